@@ -1,0 +1,43 @@
+// Errors. The library never exits or aborts: a call that can fail returns a status and fills the caller's nx_error.
+#ifndef NEXUS_ERROR_H
+#define NEXUS_ERROR_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define NX_API __attribute__((visibility("default")))
+#define NX_PRINTF(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
+
+typedef enum nx_status {
+    NX_OK = 0,
+    NX_INVALID,     // a mistake in a file, a value or the wiring
+    NX_NOT_FOUND,   // a file or a name that does not exist
+    NX_EXISTS,      // a run folder that is already in use
+    NX_UNSUPPORTED, // well formed, but beyond this build or this machine
+    NX_SYSTEM,      // memory, disk, a thread, the GPU or a child process failed
+} nx_status;
+
+typedef struct nx_error {
+    nx_status status;
+    char message[1024]; // "<file, prim or flag>: <what is wrong>; <the remedy>"
+} nx_error;
+
+// Fills `error`, which may be null, and returns `status`.
+NX_API nx_status nx_fail(nx_error *error, nx_status status, const char *format, ...) NX_PRINTF(3, 4);
+NX_API nx_status nx_out_of_memory(nx_error *error);
+
+// Returns a failed status to the caller.
+#define NX_TRY(call)                                                                                                   \
+    do {                                                                                                               \
+        nx_status nx_tried = (call);                                                                                   \
+        if (nx_tried != NX_OK)                                                                                         \
+            return nx_tried;                                                                                           \
+    } while (0)
+
+#define NX_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+#ifdef __cplusplus
+}
+#endif
+#endif

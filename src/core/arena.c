@@ -1,0 +1,45 @@
+#include "core/arena.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+// One calloc each, so that sanitizers see every bound.
+struct nx_allocation {
+    struct nx_allocation *older;
+    max_align_t bytes[];
+};
+
+void *nx_arena_array(nx_arena *arena, size_t count, size_t size) {
+    if (size && count > SIZE_MAX / 2 / size)
+        return NULL;
+    struct nx_allocation *allocation = calloc(1, sizeof *allocation + count * size);
+    if (!allocation)
+        return NULL;
+    allocation->older = arena->newest;
+    arena->newest = allocation;
+    return allocation->bytes;
+}
+
+char *nx_arena_format(nx_arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *text = length < 0 ? NULL : NX_NEW(arena, char, (size_t)length + 1);
+    if (text) {
+        va_start(arguments, format);
+        (void)vsnprintf(text, (size_t)length + 1, format, arguments);
+        va_end(arguments);
+    }
+    return text;
+}
+
+void nx_arena_free(nx_arena *arena) {
+    while (arena->newest) {
+        struct nx_allocation *older = arena->newest->older;
+        free(arena->newest);
+        arena->newest = older;
+    }
+}

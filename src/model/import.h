@@ -1,0 +1,18 @@
+// From USD files to a model: the cached model file if none of its sources has changed, else the importer's.
+#ifndef NX_MODEL_IMPORT_H
+#define NX_MODEL_IMPORT_H
+
+#include "model/model.h"
+
+typedef struct nx_import {
+    const char *vehicle, *scene; // paths
+    const char *const *layers;   // stacked over both; a later one is stronger
+    size_t layer_count;
+    const char *cache_dir;   // the cache's root; model files go in models/ below it
+    const char *package_dir; // the installed nexus_uav package, which holds the importer
+} nx_import;
+
+// Close the model even after a failure.
+nx_status nx_model_import(nx_model *model, const nx_import *import, nx_error *error);
+
+#endif

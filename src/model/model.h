@@ -1,0 +1,90 @@
+// The model file: the composed vehicle and scene as plain prims, with no meaning attached yet.
+#ifndef NX_MODEL_MODEL_H
+#define NX_MODEL_MODEL_H
+
+#include "core/arena.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum nx_value_kind {
+    NX_VALUE_NONE,    // declared or blocked, with no value
+    NX_VALUE_NUMBERS, // bools, integers, reals and their tuples and arrays; quaternions as w, x, y, z
+    NX_VALUE_TEXTS,   // strings, tokens, and asset paths made absolute
+    NX_VALUE_TARGETS, // a relationship's prim paths
+} nx_value_kind;
+
+typedef struct nx_property {
+    const char *name; // "physics:mass"
+    const char *type; // USD's name for it: "float3", "token[]", "rel"
+    bool authored;    // false for a schema's fallback
+    bool defined;     // by a schema that OpenUSD or Newton ships; ours are checked against their descriptors
+    nx_value_kind kind;
+    size_t count; // of numbers or texts: 3 for a float3
+    const double *numbers;
+    const char *const *texts;
+} nx_property;
+
+// Read in place from the file, in the prim's own axes and the stage's units.
+typedef struct nx_mesh {
+    size_t point_count, triangle_count;
+    const float *points;       // x, y, z
+    const uint32_t *triangles; // counter-clockwise from outside
+} nx_mesh;
+
+typedef struct nx_prim {
+    const char *path, *name, *type; // type is "" for a typeless prim
+    struct nx_prim *parent;         // null for a root prim
+    size_t schema_count;
+    const char **schemas; // as authored, registered or not, and the built-ins that those bring
+    size_t property_count;
+    nx_property *properties;
+    double transform[3][4]; // prim to stage, on column vectors, in the stage's own units and axes
+    bool drawn;             // visible, with the computed purpose `default` or `render`
+    nx_mesh mesh;           // empty unless type is "Mesh"
+} nx_prim;
+
+// One file with the layers over it. Prims are active and defined, instance proxies included, parents first.
+typedef struct nx_usd_stage {
+    const char *file;
+    double metres_per_unit, kilograms_per_unit; // 1 where not authored
+    bool y_up;                                  // false where not authored
+    nx_prim *root;                              // the default prim, else the only root prim; null if neither
+    size_t prim_count;
+    nx_prim **prims;
+} nx_usd_stage;
+
+// A file that went into the model.
+typedef struct nx_source {
+    const char *path;
+    const char *use; // "vehicle", "scene", "layer", or "dependency" for what those refer to
+    char sha256[65];
+} nx_source;
+
+typedef struct nx_model {
+    nx_arena arena;
+    nx_usd_stage vehicle, scene;
+    size_t source_count;
+    nx_source *sources;
+    size_t known_schema_count;
+    const char **known_schemas; // every API schema that the importer's OpenUSD has registered
+    const void *bytes;          // the file, as mapped
+    size_t size;
+} nx_model;
+
+// Reads a model file, trusting nothing in it. Close the model even after a failure.
+nx_status nx_model_open(nx_model *model, const char *path, nx_error *error);
+void nx_model_close(nx_model *model);
+
+// Lookups give null for what is not there.
+nx_prim *nx_find_prim(const nx_usd_stage *stage, const char *path);
+const nx_property *nx_find_property(const nx_prim *prim, const char *name);
+bool nx_has_schema(const nx_prim *prim, const char *schema);
+
+// Edits, in memory only. The property replaces one of its name; what it points to must outlive the model.
+nx_status nx_put_property(nx_model *model, nx_prim *prim, nx_property property, nx_error *error);
+nx_status nx_apply_schema(nx_model *model, nx_prim *prim, const char *schema, nx_error *error);
+// Adds an empty Scope under the vehicle's root. Null when memory runs out.
+nx_prim *nx_add_scope(nx_model *model, const char *name);
+
+#endif
