@@ -1,0 +1,79 @@
+# The build tree mirrors the installed package, so BUILD/bin/nexus runs in place, with BUILD/nexus_uav beside it.
+cmake_minimum_required(VERSION 3.25)
+
+file(STRINGS pyproject.toml version_line REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+project(nexus VERSION ${version} LANGUAGES C CXX)
+
+option(NEXUS_SYSTEM_LIBRARIES "Use the system's C libraries in place of the pinned ones from conda-forge" ON)
+option(NEXUS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(NEXUS_TESTS "Build the C tests" OFF)
+set(NEXUS_DOWNLOADS ${PROJECT_BINARY_DIR}/downloads CACHE PATH "Where the packages of tools/pins.toml are unpacked")
+set(NEXUS_PACKAGE_DIR ${PROJECT_BINARY_DIR}/nexus_uav)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+include(cmake/NexusFlags.cmake)
+include(cmake/NexusKernels.cmake)
+include(cmake/NexusLibraries.cmake)
+
+nexus_find_library(jansson PACKAGE jansson HEADER jansson.h BUNDLE libjansson.so.4)
+nexus_find_library(crypto PACKAGE openssl HEADER openssl/sha.h BUNDLE libcrypto.so.3)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/core/*.c src/physics/*.c src/components/*.c)
+list(REMOVE_ITEM library_sources ${command_sources})
+
+add_library(nexus_objects OBJECT ${library_sources})
+nexus_add_kernels(nexus_objects ${kernel_sources})
+target_include_directories(nexus_objects PUBLIC include src)
+target_link_libraries(nexus_objects PUBLIC nexus::jansson nexus::crypto pthread dl m)
+
+add_library(nexus SHARED)
+target_include_directories(nexus PUBLIC include)
+target_link_libraries(nexus PRIVATE nexus_objects INTERFACE m)
+set_target_properties(nexus PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${NEXUS_PACKAGE_DIR}/lib INSTALL_RPATH $ORIGIN
+                                       BUILD_WITH_INSTALL_RPATH ON LINKER_LANGUAGE C)
+
+if(command_sources)
+    add_executable(nexus_command ${command_sources})
+    nexus_add_kernels(nexus_command)
+    target_include_directories(nexus_command PRIVATE src)
+    target_link_libraries(nexus_command PRIVATE nexus)
+    set_target_properties(nexus_command PROPERTIES OUTPUT_NAME nexus RUNTIME_OUTPUT_DIRECTORY bin)
+endif()
+
+include(cmake/NexusPackage.cmake)
+
+# examples/NAME.c becomes BUILD/examples/NAME, the target examples_NAME; bench/ likewise.
+foreach(folder examples bench)
+    add_custom_target(nexus_${folder})
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+    foreach(source IN LISTS sources)
+        cmake_path(GET source STEM name)
+        add_executable(${folder}_${name} ${source})
+        nexus_add_kernels(${folder}_${name} ${source})
+        target_link_libraries(${folder}_${name} PRIVATE nexus)
+        set_target_properties(${folder}_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${folder})
+        add_dependencies(nexus_${folder} ${folder}_${name})
+    endforeach()
+endforeach()
+
+if(NEXUS_TESTS)
+    enable_testing()
+    nexus_find_library(cmocka PACKAGE cmocka HEADER cmocka.h)
+    file(GLOB sources CONFIGURE_DEPENDS tests/c/test_*.c)
+    foreach(source IN LISTS sources)
+        cmake_path(GET source STEM name)
+        add_executable(${name} ${source})
+        nexus_add_kernels(${name} ${source})
+        target_link_libraries(${name} PRIVATE nexus_objects nexus::cmocka)
+        target_compile_definitions(${name} PRIVATE NX_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                                   NX_SHARED_DIR="${PROJECT_SOURCE_DIR}/../shared")
+        # A test holds the library's code, so it sits as deep in the package as the library does.
+        set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${NEXUS_PACKAGE_DIR}/tests)
+        add_test(NAME ${name} COMMAND ${name})
+        set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
+    endforeach()
+endif()
