@@ -1,0 +1,232 @@
+// Writing a component. Its descriptor is its one declaration: the USD schema, validation, the reference page,
+// the layout of a world and the state hash all come from it.
+//
+// A component's *instance* is a C struct. Its *ports* are pointers to structs of nx_real and nx_int, which the run
+// aims at each world's slots. Its other members are plain values, fixed at build and the same in every world.
+#ifndef NEXUS_COMPONENT_H
+#define NEXUS_COMPONENT_H
+
+#include <nexus/ending.h>
+#include <nexus/error.h>
+#include <nexus/kernel.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Where a component's stages run, in the ring's order. Clock, scene, clear, step and state are the fixed parts'.
+typedef enum nx_role {
+    NX_ROLE_CLOCK,
+    NX_ROLE_SCENE,
+    NX_ROLE_CLEAR, // from here to NX_ROLE_STEP, once a substep
+    NX_ROLE_COMMAND,
+    NX_ROLE_FORCE,
+    NX_ROLE_ACTUATOR,
+    NX_ROLE_STEP,
+    NX_ROLE_STATE,
+    NX_ROLE_SENSOR,
+    NX_ROLE_ESTIMATOR,
+    NX_ROLE_GUIDANCE,
+    NX_ROLE_CONTROLLER,
+    NX_ROLES
+} nx_role;
+
+// ---- A world ----
+
+typedef struct nx_world {
+    nx_int tick;   // 0 in the start pass
+    nx_int ending; // an nx_ending; once set, the world finishes its tick and freezes
+    nx_int number, episode;
+    nx_int frozen; // the loop's own
+} nx_world;
+
+// The first ending of a world stands.
+NX_INLINE void nx_end_world(nx_world *world, nx_mask when, nx_ending ending) {
+    world->ending = nx_int_select(nx_and(when, nx_is_zero(world->ending)), nx_int_lit(ending), world->ending);
+}
+
+// ---- Signal types ----
+
+typedef enum nx_field_kind {
+    NX_FIELD_REAL,
+    NX_FIELD_INT,
+    NX_FIELD_TIME, // a tick's number, which a history holds as float64 seconds
+    NX_FIELD_WIDE, // a float64 that the writer's `widen` works out on the host
+} nx_field_kind;
+
+typedef struct nx_field {
+    const char *name; // null for a plain value, which takes the signal's name
+    nx_field_kind kind;
+    size_t length; // of an array; 0 for one number
+    size_t offset; // in the struct
+} nx_field;
+
+// A type with no fields is the plant's own business: it has no history and takes no connection.
+typedef struct nx_type {
+    const char *name;
+    size_t size;
+    const nx_field *fields;
+    size_t field_count;
+} nx_type;
+
+NX_API extern const nx_type nx_real_type;
+
+// ---- Attributes ----
+
+// An attribute's USD type, and what holds its value.
+typedef enum nx_attribute_type {
+    // In the struct behind the NX_ATTRIBUTES port. These can vary by world.
+    NX_FLOAT,  // nx_real
+    NX_FLOAT3, // nx_vec3
+    // In the instance, fixed at build.
+    NX_DOUBLE,        // double
+    NX_DOUBLE3,       // double[3]
+    NX_INT,           // int
+    NX_BOOL,          // bool
+    NX_TOKEN,         // int: the index among `choices`, the first of which is the default
+    NX_STRING,        // const char *
+    NX_DOUBLE3_ARRAY, // nx_points
+} nx_attribute_type;
+
+typedef struct nx_points {
+    const double (*points)[3];
+    size_t count;
+} nx_points;
+
+// Values are finite, unless they equal the default.
+typedef enum nx_range { NX_ANY, NX_NOT_NEGATIVE, NX_POSITIVE, NX_BETWEEN } nx_range;
+
+// A default that the component's build works out from the vehicle.
+#define NX_AUTO __builtin_nan("")
+
+typedef struct nx_attribute {
+    const char *name; // "nexus:accNoise"
+    nx_attribute_type type;
+    size_t offset;
+    double fallback[3];
+    nx_range range;
+    double low, high;           // for NX_BETWEEN, both included
+    const char *const *choices; // for NX_TOKEN, ending in null
+    const char *unit, *meaning;
+} nx_attribute;
+
+// ---- Ports ----
+
+typedef enum nx_port_kind {
+    NX_PORT_ATTRIBUTES,
+    NX_PORT_NOISE,
+    NX_PORT_OWN,
+    NX_PORT_OUTPUT,
+    NX_PORT_INPUT,
+    NX_PORT_LIST,
+    NX_PORT_UPDATE,
+} nx_port_kind;
+
+typedef enum nx_lifetime {
+    NX_HELD,    // from tick to tick, starting at zero; part of the state hash
+    NX_DERIVED, // a function of attributes alone, written by a derive stage
+    NX_SCRATCH, // written afresh in each tick before it is read
+} nx_lifetime;
+
+typedef struct nx_port {
+    nx_port_kind kind;
+    const char *name;
+    size_t pointer; // the member's offset in the instance
+    size_t size;    // of what it points to; for a list, of the array of pointers
+    const nx_type *type;
+    nx_lifetime lifetime;
+    size_t count;                                                      // NX_MEMBER of a size_t, or 0
+    void (*widen)(const void *self, const void *value, double *wide); // gives an output's NX_FIELD_WIDE fields
+} nx_port;
+
+#define NX_MEMBER(instance, member) (offsetof(instance, member) + 1)
+#define NX_PORT(port_kind, instance, member)                                                                           \
+    .kind = (port_kind), .name = #member, .pointer = offsetof(instance, member), .size = sizeof *((instance *)0)->member
+
+// Each goes between braces, where more fields may follow. A signal takes the member's name.
+#define NX_ATTRIBUTES(instance, member) NX_PORT(NX_PORT_ATTRIBUTES, instance, member)
+#define NX_NOISE(instance, member) NX_PORT(NX_PORT_NOISE, instance, member)
+#define NX_OWN(instance, member, how_long) NX_PORT(NX_PORT_OWN, instance, member), .lifetime = (how_long)
+#define NX_STATE(instance, member) NX_OWN(instance, member, NX_HELD)
+// With `.count = NX_MEMBER(...)`, an array as long as build says. A reader may take the leading part of one.
+#define NX_OUTPUT(instance, member, signal_type) NX_PORT(NX_PORT_OUTPUT, instance, member), .type = &(signal_type)
+#define NX_INPUT(instance, member, signal_type) NX_PORT(NX_PORT_INPUT, instance, member), .type = &(signal_type)
+// An input that the component also changes, as a force element adds to a wrench.
+#define NX_UPDATE(instance, member, signal_type) NX_PORT(NX_PORT_UPDATE, instance, member), .type = &(signal_type)
+#define NX_WORLD(instance, member) NX_UPDATE(instance, member, nx_world_type)
+// Every writer's signal: `member` is an array of pointers, and the run sets `how_many`.
+#define NX_LIST(instance, member, signal_type, how_many)                                                               \
+    .kind = NX_PORT_LIST, .name = #member, .pointer = offsetof(instance, member),                                      \
+    .size = sizeof((instance *)0)->member, .type = &(signal_type), .count = NX_MEMBER(instance, how_many)
+
+NX_API extern const nx_type nx_world_type;
+
+// ---- Stages ----
+
+typedef enum nx_phase {
+    NX_EACH_TICK, // and once in the start pass, from NX_ROLE_STATE on
+    NX_DERIVE,    // whenever attributes may have changed; device stages only
+    NX_RESET,     // once, before the start pass; device stages only
+} nx_phase;
+
+// What the loop hands a host stage.
+typedef struct nx_tick {
+    int64_t number, time_ns; // 0 in the start pass
+    size_t worlds;
+    bool done; // set it to end the run after this tick
+} nx_tick;
+
+// Called once for all worlds. Each signal and state port points to an array with one entry a world.
+typedef nx_status nx_host_function(void *self, nx_tick *tick, nx_error *error);
+
+typedef struct nx_stage {
+    const char *name;
+    const nx_kernel *kernel; // a device stage, or
+    nx_host_function *host;  // a host stage
+    nx_phase phase;
+    // A stage with either of these leaves the worlds that it skips as they were.
+    const char *rate; // the NX_FLOAT attribute that gives its rate in Hz, where 0 is every tick
+    const char *when; // device stages only: the port whose leading nx_int is nonzero where it runs
+} nx_stage;
+
+// ---- The descriptor ----
+
+// What a component's build function learns about its run.
+typedef struct nx_build {
+    const char *prim;
+    int64_t tick_ns;
+    double tick, substep; // s
+    const void *context;  // from whoever added the component to the run
+    // See <nexus/vehicle.h>.
+    const struct nx_vehicle *vehicle;
+    const struct nx_scene *scene;
+    const struct nx_frame *site; // a sensor's
+    struct nx_rotor *rotor;      // the one that a part of a rotor's chain belongs to, and describes
+    // The authored values behind the NX_ATTRIBUTES port, where build replaces each NX_AUTO.
+    void *attributes;
+    nx_error *error;
+} nx_build;
+
+#define NX_TABLE(name, array) .name##s = (array), .name##_count = NX_COUNT(array)
+
+typedef struct nx_component {
+    const char *schema;     // "NexusImuAPI"; null for a part that no file declares
+    const char *name;       // "imu"
+    const char *applies_to; // the prim type that can carry the schema
+    const char *meaning;
+    nx_role role;
+    size_t size; // of the instance, which starts zeroed
+    const nx_attribute *attributes;
+    size_t attribute_count;
+    const nx_port *ports;
+    size_t port_count;
+    const nx_stage *stages;
+    size_t stage_count;
+    // Optional. Runs after the attributes are read and before any port is wired, in the order of roles.
+    nx_status (*build)(void *self, const nx_build *build);
+} nx_component;
+
+#ifdef __cplusplus
+}
+#endif
+#endif

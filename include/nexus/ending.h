@@ -1,0 +1,14 @@
+// How a world's flight ended.
+#ifndef NEXUS_ENDING_H
+#define NEXUS_ENDING_H
+
+typedef enum nx_ending {
+    NX_FLYING,   // it has not
+    NX_FINISHED, // its mission, or the run's controls, came to their end
+    NX_CRASHED,  // it hit the ground faster than nexus:crashSpeed
+    NX_DIVERGED, // its state stopped being finite, or left what a tick can integrate
+    NX_STALLED,  // it stopped getting closer to its waypoint
+    NX_ENDINGS
+} nx_ending;
+
+#endif

@@ -1,0 +1,135 @@
+// Running a sim: describe a launch, build a run from it, step it, and read it.
+// A run belongs to one thread at a time, and runs share nothing.
+#ifndef NEXUS_RUN_H
+#define NEXUS_RUN_H
+
+#include <nexus/ending.h>
+#include <nexus/error.h>
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum nx_device { NX_DEVICE_AUTO, NX_DEVICE_CPU, NX_DEVICE_CUDA } nx_device;
+
+typedef struct nx_texts {
+    const char *const *items;
+    size_t count;
+} nx_texts;
+
+// Start from nx_launch_defaults(). Each member is the flag of `nexus run` of that name, and errors name it so.
+typedef struct nx_launch {
+    size_t size;                 // sizeof(nx_launch) as the caller compiled it
+    const char *vehicle, *scene; // a bundled name or a USD path
+    nx_texts layers;             // a later one is stronger
+    const char *model;           // a model file, in place of the three above
+    nx_texts set;                // "/prim/path.attribute=VALUE"
+    nx_texts vary;               // "/prim/path.attribute=LOW:HIGH"
+
+    const char *controller; // replaces the declared one
+    const char *controls;   // a CSV file, played in place of a controller
+    const double (*waypoints)[3];
+    size_t waypoint_count;
+    bool repeat;
+    const double *start; // x, y, z in m; null for the ground at the origin
+
+    int64_t worlds, first_world;
+    nx_device device;
+    int lanes, threads; // 0 picks the fastest
+
+    uint64_t seed;
+    double dt; // s
+    int substeps;
+    int64_t max_steps; // -1 for no limit
+    double rtf;        // sim seconds a wall second; 0 for as fast as possible
+
+    const char *run_dir; // new or empty; null for a new folder under the cache's logs/
+    bool record;
+} nx_launch;
+
+NX_API nx_launch nx_launch_defaults(void);
+NX_API const char *nx_version(void);
+
+// Composes the launch's vehicle, scene and layers into a model file, which flies with no Python.
+NX_API nx_status nx_write_model(const nx_launch *launch, const char *path, nx_error *error);
+
+typedef struct nx_run nx_run;
+
+// Builds the run, makes its folder, writes its receipt and runs the start pass. It keeps nothing of `launch`.
+NX_API nx_status nx_run_create(const nx_launch *launch, nx_run **run, nx_error *error);
+// Completes the run's files. The run is over, and can still be read.
+NX_API nx_status nx_run_finish(nx_run *run, nx_error *error);
+// Frees a run, or nothing. It finishes one that has not been, but cannot tell you if that failed.
+NX_API void nx_run_destroy(nx_run *run);
+
+// Flies `ticks` more, or fewer if the run ends first.
+NX_API nx_status nx_run_step(nx_run *run, int64_t ticks, nx_error *error);
+// Flies for about `seconds` of wall time, or until the run ends.
+NX_API nx_status nx_run_fly(nx_run *run, double seconds, nx_error *error);
+// True once every world has ended, max_steps is reached, or the run is stopped.
+NX_API bool nx_run_over(const nx_run *run);
+// Ends the run soon, on a whole tick. Safe from a signal handler and from any thread.
+NX_API void nx_run_stop(nx_run *run);
+
+typedef struct nx_stats {
+    int64_t control_steps; // ticks of the longest flight
+    int64_t worlds, first_world, flying;
+    int64_t world_ticks;      // flown, over all worlds
+    double sim_seconds;       // of the longest flight
+    double wall_seconds;      // spent stepping
+    double rtf, full_rtf;     // sim seconds a wall second, without and with the first 250 ticks
+    double world_ticks_per_s; // over wall_seconds
+    nx_device device;         // never NX_DEVICE_AUTO
+    const char *backend;      // "scalar", "avx2", "avx512", "portable", or the GPU's name
+    int lanes, threads;
+    size_t waypoint_count; // of one lap of the mission
+    bool stopped;          // by nx_run_stop
+} nx_stats;
+
+NX_API nx_stats nx_run_stats(const nx_run *run);
+NX_API const char *nx_run_folder(const nx_run *run);
+
+// Worlds are indexed from 0 in these calls, whatever first_world is.
+typedef struct nx_outcome {
+    nx_ending ending;
+    int32_t ticks;
+    int32_t reached;    // waypoints, over all laps
+    float position[3];  // m: the base body's origin
+    float impact_speed; // m/s: its hardest touch of the ground
+    uint64_t hash;      // of all its state; equal on every backend
+} nx_outcome;
+
+NX_API nx_status nx_run_outcomes(nx_run *run, size_t first, size_t count, nx_outcome *outcomes, nx_error *error);
+// Counts the worlds by ending, and gives the first world of each ending that has one. Quick for any batch.
+NX_API nx_status nx_run_endings(nx_run *run, int64_t counts[NX_ENDINGS], size_t first[NX_ENDINGS], nx_error *error);
+NX_API const char *nx_ending_name(nx_ending ending); // "crashed"
+
+// A history's row is packed, with no padding: `t` in float64 seconds, then its signal's fields.
+typedef enum nx_number { NX_FLOAT32, NX_INT32, NX_FLOAT64 } nx_number;
+
+typedef struct nx_column {
+    const char *name;
+    nx_number number;
+    size_t length; // of an array; 0 for one number
+    size_t offset; // in the row
+} nx_column;
+
+typedef struct nx_history {
+    const char *key; // "vehicle/sensors/imu/imu"
+    const nx_column *columns;
+    size_t column_count, row_size;
+} nx_history;
+
+// The run's histories, recorded or not. They live as long as the run.
+NX_API const nx_history *nx_run_histories(const nx_run *run, size_t *count);
+// A world's live value of one, as a row of `size` bytes.
+NX_API nx_status nx_run_read(nx_run *run, const char *key, size_t world, void *row, size_t size, nx_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

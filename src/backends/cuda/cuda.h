@@ -1,0 +1,12 @@
+// Worlds on an NVIDIA GPU: each segment is traced to a graph and compiled to one kernel, a thread a world.
+#ifndef NX_BACKENDS_CUDA_CUDA_H
+#define NX_BACKENDS_CUDA_CUDA_H
+
+#include "core/backend.h"
+
+// Fails with NX_UNSUPPORTED, and only then, where there is no driver, no GPU or no NVRTC.
+// Compiled kernels are cached under `cache_dir`; the NVRTC wheel is looked for beside `package_dir`.
+nx_status nx_cuda_backend(nx_worlds worlds, const char *cache_dir, const char *package_dir, nx_backend **backend,
+                          nx_error *error);
+
+#endif
