@@ -1,0 +1,107 @@
+# make           build and install into .venv/
+# make fly       fly the bundled quadrotor round a square
+# make test      run the C and Python tests
+# make bench     print our figures beside the rivals'
+# make lint      check format, static analysis, types and includes
+# make sanitize  run the tests under ASan and UBSan
+# make format    reformat the sources
+# make clean     delete .venv/ and build/
+
+PYTHON ?= python3
+MAKEFLAGS += --no-print-directory --silent
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+.PHONY: all fly test bench lint sanitize format clean
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export NEXUS_SYSTEM_LIBRARIES ?= OFF
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+# Folders count as inputs too, so that deleting a file rebuilds.
+INPUTS := CMakeLists.txt pyproject.toml \
+          $(shell find $(wildcard assets cmake include python src tools) -name __pycache__ -prune -o -print)
+C_FILES = $(shell find $(wildcard bench examples include src tests) -name '*.[ch]' -o -name '*.[ch]pp')
+OTHER_CC = $(if $(findstring clang,$(shell $(CC) --version)),gcc,clang)
+OTHER_CXX = $(if $(filter gcc,$(OTHER_CC)),g++,clang++)
+HAVE_OTHER = $(and $(shell command -v $(OTHER_CC)),$(shell command -v $(OTHER_CXX)))
+
+DOWNLOADS := $(CURDIR)/build/downloads
+QUIET := sh tools/quiet.sh
+CONFIGURE := $(QUIET) cmake -S . -G Ninja -DPython_EXECUTABLE="$(CURDIR)/.venv/bin/python" \
+             -DNEXUS_DOWNLOADS="$(DOWNLOADS)" -DNEXUS_SYSTEM_LIBRARIES=$(NEXUS_SYSTEM_LIBRARIES)
+NINJA := ninja --quiet
+CTEST := ctest --parallel 2 --output-on-failure --no-tests=error --progress
+PYTEST := NEXUS_PYTHON="$(CURDIR)/.venv/bin/python" .venv/bin/python -m pytest -q -n 2
+
+all: .venv/.installed
+	:
+
+fly: all
+	.venv/bin/nexus run --vehicle quad --scene empty --controller pid --waypoint 0,0,2 --waypoint 4,0,2 \
+	    --waypoint 4,4,2 --waypoint 0,4,2 --waypoint 0,0,2 --waypoint 0,0,0
+
+test: all .venv/.needs-test
+	echo "Building the tests"
+	$(CONFIGURE) -B build/main -DNEXUS_TESTS=ON
+	$(NINJA) -C build/main
+	$(CTEST) --test-dir build/main
+	$(if $(HAVE_OTHER),$(BUILD_OTHER))
+	$(if $(HAVE_OTHER),NEXUS_OTHER_COMMAND="$(CURDIR)/build/$(OTHER_CC)/bin/nexus") $(PYTEST)
+
+define BUILD_OTHER
+echo "Building with $(OTHER_CC), to compare bits"
+CC=$(OTHER_CC) CXX=$(OTHER_CXX) $(CONFIGURE) -B build/$(OTHER_CC)
+$(NINJA) -C build/$(OTHER_CC) nexus_package
+endef
+
+bench: all .venv/.needs-test
+	$(CONFIGURE) -B build/main
+	$(NINJA) -C build/main nexus_bench
+	.venv/bin/python bench/run.py
+
+sanitize: .venv/.needs-build .venv/.needs-test
+	echo "Building with ASan and UBSan"
+	$(CONFIGURE) -B build/sanitize -DNEXUS_TESTS=ON -DNEXUS_SANITIZE=ON
+	$(NINJA) -C build/sanitize
+	$(SANITIZER_OPTIONS) $(CTEST) --test-dir build/sanitize
+	$(SANITIZER_OPTIONS) NEXUS_COMMAND="$(CURDIR)/build/sanitize/bin/nexus" $(PYTEST)
+
+# A finding aborts, since a test of bad input would take the default exit status of 1 for a clean refusal.
+SANITIZER_OPTIONS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1 \
+                     UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
+
+lint: .venv/.needs-build .venv/.needs-lint
+	echo "Checking format, includes and types"
+	clang-format --dry-run --Werror $(C_FILES)
+	ruff format --quiet --check
+	ruff check --quiet
+	$(QUIET) mypy
+	.venv/bin/python tools/check_includes.py
+	echo "Running clang-tidy"
+	$(CONFIGURE) -B build/lint -DNEXUS_TESTS=ON
+	printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 4 -P "$$(nproc)" $(QUIET) clang-tidy --quiet -p build/lint
+
+format: .venv/.needs-lint
+	clang-format -i $(C_FILES)
+	ruff check --quiet --fix-only
+	ruff format --quiet
+
+clean:
+	rm -rf .venv build
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("$(PYTHON): too old; run make PYTHON=<Python 3.11 or later>")'
+	$(PYTHON) -m venv .venv
+
+.venv/.needs-%: pyproject.toml | .venv/pyvenv.cfg
+	echo "Installing the $* requirements into .venv"
+	.venv/bin/python tools/requirements.py $* > $@
+	$(QUIET) .venv/bin/python -m pip install --requirement $@
+
+# The stamp is dated from before the build, so that a file edited meanwhile is built next time.
+.venv/.installed: $(INPUTS) .venv/.needs-build
+	echo "Building .venv/bin/nexus"
+	touch $@.new
+	SKBUILD_BUILD_DIR=build/main SKBUILD_CMAKE_DEFINE="NEXUS_DOWNLOADS=$(DOWNLOADS)" \
+	    $(QUIET) .venv/bin/python -m pip install --no-build-isolation --no-deps --force-reinstall .
+	mv $@.new $@

@@ -1,0 +1,20 @@
+"""Usage: requirements.py build|lint|test. Prints what pyproject.toml lists for that job, as a requirements file."""
+
+import sys
+import tomllib
+from pathlib import Path
+
+
+def main() -> None:
+    pyproject = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())
+    project, groups = pyproject["project"], pyproject["dependency-groups"]
+    jobs = {
+        "build": pyproject["build-system"]["requires"] + groups["build"] + project["dependencies"],
+        "lint": groups["lint"],
+        "test": project["optional-dependencies"]["test"],
+    }
+    print(*jobs[sys.argv[1]], sep="\n")
+
+
+if __name__ == "__main__":
+    main()
