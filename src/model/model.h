@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { NX_MODEL_VERSION = 1 }; // of the format in docs/model-file.md
+
 typedef enum nx_value_kind {
     NX_VALUE_NONE,    // declared or blocked, with no value
     NX_VALUE_NUMBERS, // bools, integers, reals and their tuples and arrays; quaternions as w, x, y, z
@@ -70,6 +72,8 @@ typedef struct nx_model {
     const char **known_schemas; // every API schema that the importer's OpenUSD has registered
     const void *bytes;          // the file, as mapped
     size_t size;
+    size_t tool_count;
+    nx_source *tools; // the importer's own code and the schema plugins that it read; their use is "tool"
 } nx_model;
 
 // Reads a model file, trusting nothing in it. Close the model even after a failure.

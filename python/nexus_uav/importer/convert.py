@@ -1,0 +1,70 @@
+"""One import, from the files' paths to the model file."""
+
+import gc
+from collections.abc import Sequence
+from pathlib import Path
+
+from pxr import Plug, Usd
+
+from .checks import check
+from .compose import Composed
+from .errors import Refusal, Status
+from .files import Files, file_of, fingerprint
+from .flatten import flatten
+from .model_file import ModelFile
+
+ATTEMPTS = 4
+
+
+def register_schemas(package: Path) -> list[Path]:
+    """Returns the files that give schemas' fallbacks."""
+    newton = [package / "schemas/newton" / name for name in ("plugInfo.json", "generatedSchema.usda")]
+    for path in newton:
+        if not path.is_file():
+            raise Refusal(path, "is missing", "install nexus again", Status.SYSTEM)
+    registry = Plug.Registry()
+    registry.RegisterPlugins(str(newton[0]))
+    plugins = map(registry.GetPluginWithName, ("usdGeom", "usdPhysics"))
+    return newton + [Path(plugin.resourcePath, "generatedSchema.usda") for plugin in plugins]
+
+
+def api_schemas() -> list[str]:
+    types = Plug.Registry().GetAllDerivedTypes(Usd.APISchemaBase)
+    return sorted(filter(None, map(Usd.SchemaRegistry.GetAPISchemaTypeName, types)))
+
+
+class Import:
+    def __init__(self, vehicle: str, scene: str, layers: Sequence[str], found_late: Sequence[str]) -> None:
+        self.files = Files()
+        for path in found_late:
+            self.files.preload(path)
+        self.vehicle, self.scene = Composed(self.files, vehicle, layers), Composed(self.files, scene, layers)
+        self.vehicle.leave_to(self.scene)
+        self.scene.leave_to(self.vehicle)
+        check(self.vehicle, self.scene, self.files)
+        self.model = ModelFile()
+        self.index = {"vehicle": flatten(self.vehicle, self.model), "scene": flatten(self.scene, self.model)}
+
+        self.uses = [(vehicle, "vehicle"), (scene, "scene"), *((layer, "layer") for layer in layers)]
+        used = [*self.vehicle.stage.GetUsedLayers(), *self.scene.stage.GetUsedLayers()]
+        dependencies = {file_of(layer.identifier) for layer in used if not layer.anonymous} - {vehicle, scene, *layers}
+        self.uses += [(path, "dependency") for path in sorted(dependencies)]
+
+
+def convert(output: str, vehicle: str, scene: str, layers: Sequence[str], package: Path) -> None:
+    tool_paths = sorted(package.glob("importer/*.py")) + register_schemas(package)
+    tools = [(str(path), "tool", fingerprint(str(path)).sha256) for path in tool_paths]
+    unsure: list[str] = []
+    for _ in range(ATTEMPTS):
+        done = Import(vehicle, scene, layers, unsure)
+        # A file may have been edited meanwhile, or be named by an expression and so not have been hashed in time.
+        changed = [path for path, _ in done.uses if not done.files.is_unchanged(file_of(path))]
+        if not changed:
+            sources = [(path, use, done.files.fingerprints[file_of(path)].sha256) for path, use in done.uses]
+            index = {"sources": sources, "tools": tools, "schemas": api_schemas(), **done.index}
+            done.model.write(output, index, f"{vehicle}, {scene}")
+            return
+        unsure += changed
+        del done
+        gc.collect()  # OpenUSD reads a layer afresh only once nothing holds it
+    raise Refusal(unsure[-1], "keeps changing while it is read", "run again once it is saved")

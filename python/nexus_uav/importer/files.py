@@ -1,0 +1,117 @@
+"""Opens USD files ahead of composition, so that each is hashed before OpenUSD reads it."""
+
+import codecs
+import hashlib
+import os
+import re
+from typing import NamedTuple
+
+from pxr import Ar, Sdf, Tf
+
+from .errors import Refusal, Status, usd_reason
+
+
+class Fingerprint(NamedTuple):
+    sha256: str
+    changed_ns: int  # shows an edit that was undone again
+
+
+def fingerprint(path: str) -> Fingerprint:
+    with open(path, "rb") as file:
+        return Fingerprint(hashlib.file_digest(file, "sha256").hexdigest(), os.fstat(file.fileno()).st_ctime_ns)
+
+
+def file_of(identifier: str) -> str:
+    """The file on disk that holds a layer: for one inside a .usdz, the package."""
+    path = Sdf.Layer.SplitIdentifier(identifier)[0]
+    return str(Ar.SplitPackageRelativePathOuter(path)[0])
+
+
+def parse(path: str) -> Sdf.Layer:
+    with open(file_of(path), "rb") as file:
+        start = file.read(8)
+        if start.startswith(codecs.BOM_UTF8):  # which OpenUSD refuses; composition finds this layer by its path
+            layer = Sdf.Layer.New(Sdf.FileFormat.FindById("usda"), path)
+            layer.ImportFromString((start + file.read()).decode("utf-8-sig"))
+            return layer
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise Refusal(path, "is UTF-16 text", "save it as UTF-8")
+    if start == b"version ":
+        raise Refusal(path, "is a Git LFS pointer, not the file itself", "run `git lfs pull`")
+    layer = Sdf.Layer.FindOrOpen(path)
+    if not layer:
+        raise Refusal(path, "is not a layer that OpenUSD can find or read", "check the path and the package's contents")
+    return layer
+
+
+def parse_error(path: str, reason: str) -> Refusal:
+    found = re.search(r":(\d+):(\d+): (.*)", reason)
+    if found:
+        return Refusal(f"{path}:{found[1]}", f"cannot be parsed ({found[3][:300]})", "correct that line")
+    remedy = "export it again; a text file starts with `#usda 1.0`"
+    return Refusal(path, f"cannot be read as USD ({reason[:300]})", remedy)
+
+
+class Files:
+    def __init__(self) -> None:
+        self.fingerprints: dict[str, Fingerprint] = {}
+        self.failures: dict[str, Refusal] = {}  # these count only if composition needs the file
+        self._layers: dict[str, Sdf.Layer] = {}
+
+    def open(self, path: str) -> Sdf.Layer:
+        self.preload(path)
+        if path in self.failures:
+            raise self.failures[path]
+        return self._layers[path]
+
+    def preload(self, first: str) -> None:
+        """Opens a layer and all that it refers to."""
+        pending = [(first, "")]
+        while pending:
+            path, referrer = pending.pop()
+            if path in self._layers or path in self.failures:
+                continue
+            try:
+                layer = self._layers[path] = self._open_one(path, referrer)
+            except Refusal as refusal:
+                self.failures[path] = refusal.with_traceback(None)
+                continue
+            assets = [asset for asset in layer.GetCompositionAssetDependencies() if asset]
+            pending += [(anchored(layer, asset), path) for asset in assets]
+
+    def _open_one(self, path: str, referrer: str) -> Sdf.Layer:
+        file = file_of(path)
+        if not os.path.exists(file):
+            remedy = f"put it there, or correct the path in {referrer}" if referrer else "check the path"
+            raise Refusal(path, "no such file", remedy, Status.NOT_FOUND)
+        if not os.path.isfile(file) or not Sdf.FileFormat.FindByExtension(file):
+            raise Refusal(path, "is not a USD file", "name a .usda, .usdc, .usd or .usdz file")
+        try:
+            if file not in self.fingerprints:
+                self.fingerprints[file] = fingerprint(file)
+            return parse(path)
+        except OSError as error:
+            raise Refusal(path, f"cannot be read ({error.strerror})", "check its permissions", Status.SYSTEM) from None
+        except UnicodeError:
+            raise Refusal(path, "is not UTF-8 text", "save it as UTF-8") from None
+        except Tf.ErrorException as error:
+            raise parse_error(path, usd_reason(error)) from None
+
+    def failure_in(self, message: str) -> Refusal | None:
+        """Why a file that OpenUSD's message names could not be opened."""
+        named = re.findall(r"@([^@]+)@", message)
+        paths = named[:1] + [
+            anchored(layer, named[0]) for name in named[1:] if (layer := Sdf.Layer.Find(name)) and not layer.anonymous
+        ]
+        paths += [path for path in self.failures if f"{path}:" in message]
+        return next((self.failures[path] for path in paths if path in self.failures), None)
+
+    def is_unchanged(self, file: str) -> bool:
+        return self.fingerprints.get(file) == fingerprint(file)
+
+
+def anchored(layer: Sdf.Layer, asset: str) -> str:
+    """An asset path made absolute, whether or not the file exists."""
+    if not asset or "://" in asset:
+        return asset
+    return str(Sdf.ComputeAssetPathRelativeToLayer(layer, os.path.join(".", asset)))

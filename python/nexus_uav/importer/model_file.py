@@ -1,0 +1,73 @@
+"""Writes the format of docs/model-file.md, storing each array, property and mesh once."""
+
+import enum
+import hashlib
+import json
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .errors import Refusal, Status
+
+VERSION = 1
+HEADER = struct.Struct("<8sIIQ64s")
+MAX_INDEX_SIZE = 128 << 20
+MAX_FILE_SIZE = 4 << 30
+MAX_PRIMS = 200_000
+MAX_DEPTH = 256
+
+
+class Kind(enum.IntEnum):
+    """As nx_value_kind."""
+
+    NONE = 0
+    NUMBERS = 1
+    TEXTS = 2
+    TARGETS = 3
+
+
+class Property(NamedTuple):
+    name: str
+    type: str
+    authored: bool
+    defined: bool
+    kind: Kind
+    value: tuple[int, int] | tuple[str, ...] | None  # numbers are an offset and a count
+
+
+class ModelFile:
+    def __init__(self) -> None:
+        self._offsets: dict[bytes, int] = {}
+        self._size = 0
+        self._properties: dict[Property, int] = {}
+        self._meshes: dict[tuple[int, int, int, int], int] = {}
+
+    def _add_array(self, array: bytes) -> int:
+        array += bytes(-len(array) % 8)
+        if array not in self._offsets:
+            self._offsets[array] = self._size
+            self._size += len(array)
+        return self._offsets[array]
+
+    def add_numbers(self, numbers: Sequence[float]) -> int:
+        return self._add_array(struct.pack(f"<{len(numbers)}d", *numbers))
+
+    def add_property(self, entry: Property) -> int:
+        return self._properties.setdefault(entry, len(self._properties))
+
+    def add_mesh(self, points: bytes, triangles: bytes) -> int:
+        entry = (self._add_array(points), len(points) // 12, self._add_array(triangles), len(triangles) // 12)
+        return self._meshes.setdefault(entry, len(self._meshes))
+
+    def write(self, path: str, index: dict[str, object], where: str) -> None:
+        index = index | {"properties": list(self._properties), "meshes": list(self._meshes)}
+        text = json.dumps(index, separators=(",", ":"), allow_nan=False, ensure_ascii=False).encode()
+        text += b" " * (-len(text) % 8)
+        size = HEADER.size + len(text) + self._size
+        if len(text) > MAX_INDEX_SIZE or size > MAX_FILE_SIZE:
+            wrong = "the model would pass 4 GiB, or its index 128 MiB"
+            raise Refusal(where, wrong, "simplify the meshes, or deactivate some prims", Status.UNSUPPORTED)
+        body = b"".join([text, *self._offsets])
+        with open(path, "wb") as file:
+            file.write(HEADER.pack(b"NXMODEL\n", VERSION, len(text), size, hashlib.sha256(body).hexdigest().encode()))
+            file.write(body)

@@ -1,0 +1,144 @@
+"""A prim's schemas, properties and transform, as plain values."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from pxr import Gf, Sdf, Usd, UsdGeom
+
+from .errors import Refusal
+from .files import anchored
+from .model_file import Kind, ModelFile, Property
+
+SIMULATED_PROPERTIES = ("physics:", "newton:", "nexus:", "drive:", "limit:")
+SIMULATED_SCHEMAS = ("Physics", "Newton", "Nexus")
+KEPT_PREFIXES = (*SIMULATED_PROPERTIES, "physx", "material:binding", "collection:colliders:", "primvars:displayColor")
+SHAPE_SIZES = {"size", "radius", "radiusTop", "radiusBottom", "height", "width", "length", "axis"}
+LENS = {"projection", "focalLength", "clippingRange", "horizontalAperture", "verticalAperture"}
+KEPT_NAMES = SHAPE_SIZES | LENS | {"horizontalApertureOffset", "verticalApertureOffset"}
+QUATERNIONS = (Gf.Quatd, Gf.Quatf, Gf.Quath)
+
+
+def where(prim: Usd.Prim) -> str:
+    """The strongest file that defines a prim, and the prim's path."""
+    specs = prim.GetPrimStack()
+    spec = next((spec for spec in specs if spec.specifier == Sdf.SpecifierDef), specs[0])
+    return f"{spec.layer.identifier}: {prim.GetPath()}"
+
+
+def schemas(prim: Usd.Prim) -> list[str]:
+    """GetAppliedSchemas alone would hide those that are not registered."""
+    return list(dict.fromkeys([*prim.GetPrimTypeInfo().GetAppliedAPISchemas(), *prim.GetAppliedSchemas()]))
+
+
+def is_simulated(prim: Usd.Prim) -> bool:
+    return any(name.startswith(SIMULATED_SCHEMAS) for name in [prim.GetTypeName(), *schemas(prim)]) or any(
+        name.startswith(SIMULATED_PROPERTIES) for name in prim.GetAuthoredPropertyNames()
+    )
+
+
+def form(type_name: Sdf.ValueTypeName) -> tuple[bool, object]:
+    """Types of one form differ only in precision or role, such as float3 and point3d."""
+    example = type_name.scalarType.defaultValue
+    if isinstance(example, QUATERNIONS):
+        return type_name.isArray, "quaternion"
+    if hasattr(example, "dimension"):
+        return type_name.isArray, example.dimension
+    return type_name.isArray, type(example)
+
+
+def check_type(attribute: Usd.Attribute, spec: Sdf.AttributeSpec) -> None:
+    wanted = attribute.GetTypeName()
+    if spec.typeName == wanted or not attribute.GetPrim().GetPrimDefinition().GetAttributeDefinition(spec.name):
+        return
+    same_value = form(spec.typeName) == form(wanted) or (form(spec.typeName)[1], form(wanted)[1]) == (int, float)
+    if not same_value or spec.typeName.isArray != wanted.isArray or spec.name == "xformOpOrder":
+        wrong = f"is authored as {spec.typeName}, but its schema says {wanted}"
+        raise Refusal(f"{spec.layer.identifier}: {attribute.GetPath()}", wrong, f"author it as {wanted}")
+
+
+def resolve(attribute: Usd.Attribute) -> tuple[Sdf.AttributeSpec | None, Usd.TimeCode]:
+    """The strongest opinion, if any, and when to read it: the earliest time unless it has a default."""
+    for spec in attribute.GetPropertyStack() if attribute.IsAuthored() else ():
+        if not isinstance(spec, Sdf.AttributeSpec):
+            wrong = "is authored as a relationship, but is an attribute"
+            raise Refusal(f"{spec.layer.identifier}: {attribute.GetPath()}", wrong, "give it a type and a value")
+        if spec.HasDefaultValue() or spec.HasInfo("timeSamples") or spec.HasInfo("spline"):
+            check_type(attribute, spec)
+            return spec, Usd.TimeCode.Default() if spec.HasDefaultValue() else Usd.TimeCode.EarliestTime()
+    return None, Usd.TimeCode.Default()
+
+
+def value_of(prim: Usd.Prim, name: str) -> Any:
+    attribute = prim.GetAttribute(name)
+    return attribute.Get(resolve(attribute)[1]) if attribute else None
+
+
+def numbers_in(value: Any) -> Iterator[float]:
+    if isinstance(value, int | float | Sdf.TimeCode):
+        yield float(value)
+    elif isinstance(value, QUATERNIONS):
+        yield from (value.real, *value.imaginary)
+    else:
+        for part in value:
+            yield from numbers_in(part)
+
+
+def read_attribute(attribute: Usd.Attribute, defined: bool, model: ModelFile) -> Property:
+    spec, time = resolve(attribute)
+    value = attribute.Get(time)
+    type_name = spec.typeName if spec and not defined else attribute.GetTypeName()
+    authored = attribute.IsAuthored() if value is None else bool(spec) and attribute.HasAuthoredValue()
+    entry = Property(attribute.GetName(), str(type_name), authored, defined, Kind.NONE, None)
+    if value is None:
+        return entry
+    items = list(value) if type_name.isArray else [value]
+    if type_name.scalarType == Sdf.ValueTypeNames.Asset:
+        paths = (anchored(spec.layer, item.path) if spec else item.path for item in items)
+        return entry._replace(kind=Kind.TEXTS, value=tuple(paths))
+    if isinstance(type_name.scalarType.defaultValue, str | Sdf.PathExpression):
+        return entry._replace(kind=Kind.TEXTS, value=tuple(map(str, items)))
+    numbers = list(numbers_in(items))
+    return entry._replace(kind=Kind.NUMBERS, value=(model.add_numbers(numbers), len(numbers)))
+
+
+def read_relationship(relationship: Usd.Relationship, defined: bool) -> Property:
+    name, targets = relationship.GetName(), tuple(map(str, relationship.GetTargets()))
+    specs = relationship.GetPropertyStack() if relationship.IsAuthored() else []
+    for spec in specs:
+        if not isinstance(spec, Sdf.RelationshipSpec):
+            wrong = "is authored as an attribute, but is a relationship"
+            raise Refusal(f"{spec.layer.identifier}: {relationship.GetPath()}", wrong, f"write `rel {name} = </path>`")
+    if specs and not targets and name.startswith(SIMULATED_PROPERTIES):
+        for lost in specs[0].targetPathList.GetAppliedItems():
+            place = f"{specs[0].layer.identifier}: {relationship.GetPath()}"
+            raise Refusal(place, f"its target {lost} lies outside the referenced prim", "move the target inside it")
+    return Property(name, "rel", relationship.HasAuthoredTargets() or not defined, defined, Kind.TARGETS, targets)
+
+
+def properties(prim: Usd.Prim, model: ModelFile) -> Iterator[Property]:
+    defined = set(prim.GetPrimDefinition().GetPropertyNames())
+    for name in prim.GetPropertyNames():
+        if name in KEPT_NAMES or name.startswith(KEPT_PREFIXES):
+            found = prim.GetProperty(name)
+            if isinstance(found, Usd.Relationship):
+                yield read_relationship(found, name in defined)
+            else:
+                yield read_attribute(found, name in defined, model)
+
+
+def transform(prim: Usd.Prim, above: Gf.Matrix4d) -> Gf.Matrix4d:
+    """Prim to stage, on row vectors."""
+    xformable = UsdGeom.Xformable(prim)
+    order = value_of(prim, "xformOpOrder") if xformable else None
+    if not order:
+        return above
+    for name in order:
+        if name != "!resetXformStack!" and not prim.HasAttribute(name.removeprefix("!invert!")):
+            raise Refusal(where(prim), f"its xformOpOrder names {name}, which it lacks", "author that, or remove it")
+    matrix = Gf.Matrix4d(1) if xformable.GetResetXformStack() else above
+    for op in xformable.GetOrderedXformOps():
+        matrix = op.GetOpTransform(resolve(op.GetAttr())[1]) * matrix
+    if not all(map(math.isfinite, numbers_in(matrix))):
+        raise Refusal(where(prim), "its transform is not finite", "correct its xformOp values")
+    return matrix

@@ -1,0 +1,14 @@
+// Opening the files that users name.
+#ifndef NX_MODEL_FILE_H
+#define NX_MODEL_FILE_H
+
+#include <nexus/error.h>
+
+#include <stddef.h>
+
+// Opens a regular file to read, and never waits on a pipe. The caller closes `file` after a success.
+nx_status nx_open_file(const char *path, int *file, size_t *size, nx_error *error);
+// `cause` is an errno.
+nx_status nx_cannot_read(const char *path, int cause, nx_error *error);
+
+#endif

@@ -1,0 +1,179 @@
+// The cache holds one model file for each list of paths, so an edit replaces a file and adds none.
+#include "model/import.h"
+
+#include "model/file.h"
+#include "model/importer_process.h"
+#include "model/sha256.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { MAX_CACHED_FILES = 256, DRAFT_LIFE_S = 3600 };
+#define MAX_CACHED_BYTES (INT64_C(2) << 30)
+#define SUFFIX ".nxmodel"
+
+// Resolves the folder only: OpenUSD takes the format from the name, and looks for neighbours beside a link.
+static nx_status make_absolute(nx_arena *arena, const char **path, nx_error *error) {
+    int file;
+    size_t size;
+    NX_TRY(nx_open_file(*path, &file, &size, error));
+    close(file);
+    char folder[PATH_MAX], *copy = nx_arena_format(arena, "%s", *path);
+    if (!copy)
+        return nx_out_of_memory(error);
+    if (!realpath(dirname(copy), folder))
+        return nx_cannot_read(*path, errno, error);
+    const char *slash = strrchr(*path, '/');
+    *path = nx_arena_format(arena, "%s/%s", folder[1] ? folder : "", slash ? slash + 1 : *path);
+    return *path ? NX_OK : nx_out_of_memory(error);
+}
+
+static nx_status make_all_absolute(nx_arena *arena, nx_import *import, nx_error *error) {
+    NX_TRY(make_absolute(arena, &import->vehicle, error));
+    NX_TRY(make_absolute(arena, &import->scene, error));
+    const char **layers = NX_NEW(arena, const char *, import->layer_count);
+    char *package_dir = NX_NEW(arena, char, PATH_MAX);
+    if (!layers || !package_dir)
+        return nx_out_of_memory(error);
+    for (size_t i = 0; i < import->layer_count; i++) {
+        layers[i] = import->layers[i];
+        NX_TRY(make_absolute(arena, &layers[i], error));
+    }
+    if (!realpath(import->package_dir, package_dir))
+        return nx_fail(error, NX_NOT_FOUND, "%s: the nexus_uav package is not there; install nexus again",
+                       import->package_dir);
+    import->layers = layers;
+    import->package_dir = package_dir;
+    return NX_OK;
+}
+
+// Null when memory runs out.
+static const char *cached_path(nx_arena *arena, const char *folder, const nx_import *import) {
+    char hashes[2][NX_SHA256_SIZE] = {{0}}; // of the paths so far, and of the next
+    const char *first[] = {import->package_dir, import->vehicle, import->scene};
+    for (size_t i = 0; i < NX_COUNT(first) + import->layer_count; i++) {
+        const char *path = i < NX_COUNT(first) ? first[i] : import->layers[i - NX_COUNT(first)];
+        nx_sha256(path, strlen(path), hashes[1]);
+        nx_sha256(hashes, sizeof hashes, hashes[0]);
+    }
+    return nx_arena_format(arena, "%s/%s" SUFFIX, folder, hashes[0]);
+}
+
+static bool are_unchanged(const nx_source *sources, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        char sha256[NX_SHA256_SIZE];
+        if (nx_sha256_file(sources[i].path, sha256, NULL) != NX_OK || strcmp(sha256, sources[i].sha256) != 0)
+            return false;
+    }
+    return true;
+}
+
+typedef struct cached_file {
+    const char *name;
+    time_t used;
+    int64_t size;
+} cached_file;
+
+static int newest_first(const void *a, const void *b) {
+    time_t first = ((const cached_file *)a)->used, second = ((const cached_file *)b)->used;
+    return (first < second) - (first > second);
+}
+
+static int is_ours(const struct dirent *entry) { return strstr(entry->d_name, SUFFIX) != NULL; }
+
+// Removes the least recently used files past the limits, and so in time the drafts of killed runs.
+static void make_room(nx_arena *arena, const char *folder) {
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_ours, NULL);
+    if (count < 0)
+        return;
+    cached_file *files = NX_NEW(arena, cached_file, (size_t)count);
+    size_t found = 0;
+    for (int i = 0; i < count; i++) {
+        const char *name = nx_arena_format(arena, "%s/%s", folder, entries[i]->d_name);
+        struct stat about;
+        if (files && name && lstat(name, &about) == 0)
+            files[found++] = (cached_file){name, about.st_mtime, about.st_size};
+        free(entries[i]);
+    }
+    free(entries);
+    if (found)
+        qsort(files, found, sizeof *files, newest_first);
+    int64_t total = 0;
+    for (size_t i = 0; i < found; i++) {
+        total += files[i].size;
+        bool is_draft = strcmp(strrchr(files[i].name, '.'), SUFFIX) != 0;
+        bool in_writing = is_draft && time(NULL) - files[i].used < DRAFT_LIFE_S;
+        if ((i + 1 >= MAX_CACHED_FILES || total > MAX_CACHED_BYTES) && !in_writing)
+            unlink(files[i].name);
+    }
+}
+
+// Failures show when the draft is created.
+static void make_folders(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        (void)mkdir(path, 0777);
+        *slash = '/';
+    }
+}
+
+static nx_status cannot_write(const char *folder, nx_error *error) {
+    return nx_fail(error, NX_SYSTEM,
+                   "%s: the cache cannot be written (%s); make it writable, or name another cache folder", folder,
+                   strerror(errno));
+}
+
+// The draft is mapped before it is renamed, so that a concurrent run cannot swap it.
+static nx_status rebuild(nx_model *model, nx_arena *arena, const nx_import *import, const char *folder,
+                         const char *path, nx_error *error) {
+    char *draft = nx_arena_format(arena, "%s.XXXXXX", path);
+    if (!draft)
+        return nx_out_of_memory(error);
+    make_folders(draft);
+    make_room(arena, folder);
+    int file = mkstemp(draft);
+    if (file < 0)
+        return cannot_write(folder, error);
+    close(file);
+    nx_status status = nx_run_importer(arena, import, draft, error);
+    if (status == NX_OK)
+        status = nx_model_open(model, draft, error);
+    if (status == NX_OK && rename(draft, path) != 0)
+        status = cannot_write(folder, error);
+    if (status != NX_OK)
+        unlink(draft);
+    return status;
+}
+
+static nx_status import_through_cache(nx_model *model, nx_arena *arena, nx_import import, nx_error *error) {
+    NX_TRY(make_all_absolute(arena, &import, error));
+    const char *folder = nx_arena_format(arena, "%s/models", import.cache_dir);
+    const char *path = folder ? cached_path(arena, folder, &import) : NULL;
+    if (!path)
+        return nx_out_of_memory(error);
+    if (nx_model_open(model, path, NULL) == NX_OK && are_unchanged(model->sources, model->source_count) &&
+        are_unchanged(model->tools, model->tool_count)) {
+        (void)utimensat(AT_FDCWD, path, NULL, 0); // marks it as used, where the cache is writable
+        return NX_OK;
+    }
+    nx_model_close(model);
+    return rebuild(model, arena, &import, folder, path, error);
+}
+
+nx_status nx_model_import(nx_model *model, const nx_import *import, nx_error *error) {
+    *model = (nx_model){0};
+    nx_arena scratch = {0};
+    nx_status status = import_through_cache(model, &scratch, *import, error);
+    nx_arena_free(&scratch);
+    return status;
+}

@@ -1,0 +1,41 @@
+#include "model/sha256.h"
+
+#include "model/file.h"
+
+// The EVP calls first load OpenSSL's providers, which takes longer than all the rest of a cached import.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static void finish(SHA256_CTX *context, char hex[NX_SHA256_SIZE]) {
+    unsigned char digest[SHA256_DIGEST_LENGTH];
+    SHA256_Final(digest, context);
+    for (size_t i = 0; i < sizeof digest; i++)
+        (void)snprintf(hex + 2 * i, 3, "%02x", digest[i]);
+}
+
+void nx_sha256(const void *bytes, size_t size, char hex[NX_SHA256_SIZE]) {
+    SHA256_CTX context;
+    SHA256_Init(&context);
+    SHA256_Update(&context, bytes, size);
+    finish(&context, hex);
+}
+
+nx_status nx_sha256_file(const char *path, char hex[NX_SHA256_SIZE], nx_error *error) {
+    int file;
+    size_t size;
+    NX_TRY(nx_open_file(path, &file, &size, error));
+    SHA256_CTX context;
+    SHA256_Init(&context);
+    char block[1 << 15];
+    ssize_t count;
+    while ((count = read(file, block, sizeof block)) > 0)
+        SHA256_Update(&context, block, (size_t)count);
+    nx_status status = count < 0 ? nx_cannot_read(path, errno, error) : NX_OK;
+    close(file);
+    finish(&context, hex);
+    return status;
+}
