@@ -1,0 +1,13 @@
+// Numbers from text, whatever the process's locale.
+#ifndef NX_LAUNCH_NUMBERS_H
+#define NX_LAUNCH_NUMBERS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+// Reads a value as typed after --set or --vary: 2.5, inf, 1,2,3 or (1, 2, 3) or [(0,0,1),(1,0,1)], flattened.
+// `text` needs no terminator. False if it is malformed, holds a NaN, overflows or has more than `capacity` numbers.
+// `length / 2 + 1` is always capacity enough, and [] has none.
+bool nx_parse_numbers(const char *text, size_t length, double *numbers, size_t capacity, size_t *count);
+
+#endif
