@@ -1,0 +1,60 @@
+// One tick of a segment as a graph of primitives over 32-bit words. It has no branches and no effects: a conditional
+// region is the merges that end it, so a reader may skip whatever only their unchosen operands need.
+#ifndef NX_BACKENDS_GRAPH_GRAPH_H
+#define NX_BACKENDS_GRAPH_GRAPH_H
+
+#include "core/arena.h"
+#include "core/layout.h"
+
+#include <nexus/backends/trace_node.h>
+
+typedef uint32_t nx_node_id;
+
+// Besides the primitives, `op` is one of these, where `value` holds:
+//   NX_OP_LITERAL  its bits;
+//   NX_OP_START    the place in layout->stored of the slot that it reads before `derive` and the first tick;
+//   NX_OP_INPUT    the place of the slot that it reads as each tick begins;
+//   NX_OP_MERGE    its region's number. It selects, and only literals lie between the merges of one region.
+typedef struct nx_node {
+    nx_op op;
+    nx_node_id operands[3]; // earlier nodes
+    uint32_t value;
+    bool flushed; // never a denormal
+} nx_node;
+
+// What becomes of a stored slot.
+typedef struct nx_flow {
+    nx_node_id start, derived; // before and after `derive`
+    nx_node_id input, output;  // before and after a tick
+} nx_flow;
+
+typedef struct nx_graph {
+    nx_node *nodes; // no two alike
+    uint32_t node_count;
+    nx_flow *flows;      // by place in layout->stored
+    nx_node_id *samples; // what sampled calls write: each tick must compute these, read or not
+    uint32_t sample_count;
+
+    // For adding nodes.
+    nx_arena *arena;
+    uint32_t capacity;
+    uint32_t *table; // 2 * capacity entries, each 0 or a node's number + 1
+    bool out_of_memory;
+} nx_graph;
+
+// The graph lives in `arena`, and holds no node that its flows and samples do not need.
+nx_status nx_trace_segment(const nx_layout *layout, const nx_segment *segment, nx_arena *arena, nx_graph *graph,
+                           nx_error *error);
+
+int nx_operand_count(nx_op op);
+const char *nx_op_name(nx_op op); // "INT_ADD"
+
+// Finds a node or adds it, as it is. Out of memory it sets the graph's flag and gives node 0.
+nx_node_id nx_intern(nx_graph *graph, nx_node node);
+nx_node_id nx_node_of(nx_graph *graph, nx_traced value);
+void nx_remove_dead_nodes(nx_graph *graph, nx_slot flow_count);
+
+static inline nx_traced nx_literal(uint32_t bits) { return (nx_traced){NULL, bits}; }
+static inline bool nx_same(nx_traced a, nx_traced b) { return a.graph == b.graph && a.word == b.word; }
+
+#endif
