@@ -33,8 +33,11 @@ static nx_status make_absolute(nx_arena *arena, const char **path, nx_error *err
     if (!realpath(dirname(copy), folder))
         return nx_cannot_read(*path, errno, error);
     const char *slash = strrchr(*path, '/');
-    *path = nx_arena_format(arena, "%s/%s", folder[1] ? folder : "", slash ? slash + 1 : *path);
-    return *path ? NX_OK : nx_out_of_memory(error);
+    const char *absolute = nx_arena_format(arena, "%s/%s", folder[1] ? folder : "", slash ? slash + 1 : *path);
+    if (!absolute)
+        return nx_out_of_memory(error);
+    *path = absolute;
+    return NX_OK;
 }
 
 static nx_status make_all_absolute(nx_arena *arena, nx_import *import, nx_error *error) {

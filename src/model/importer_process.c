@@ -1,6 +1,3 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE // pipe2, environ
-#endif
 #include "model/importer_process.h"
 
 #include <errno.h>
@@ -102,7 +99,8 @@ static nx_status await(pid_t child, int pipe, const char *python, const nx_impor
         return nx_fail(error, NX_UNSUPPORTED, "%s, %s: not imported within %d s; simplify the files", import->vehicle,
                        import->scene, TIME_LIMIT_S);
     if (WIFSIGNALED(result))
-        return nx_fail(error, NX_SYSTEM, "%s, %s: the importer was stopped (%s); check the files with usdchecker",
+        return nx_fail(error, NX_SYSTEM,
+                       "%s, %s: the importer was stopped (%s); check the files for damage or extreme nesting",
                        import->vehicle, import->scene, strsignal(WTERMSIG(result)));
     // A host that ignores SIGCHLD gets no exit status, which leaves the message to go by.
     int code = waited < 0 && *line ? NX_INVALID : WEXITSTATUS(result);

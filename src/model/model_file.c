@@ -44,8 +44,9 @@ static void *allocate(file_reader *reader, size_t count, size_t size) {
 static bool keep(file_reader *reader, const char **text) {
     if (!*text)
         return false;
-    char *copy = allocate(reader, strlen(*text) + 1, 1);
-    *text = copy ? strcpy(copy, *text) : NULL;
+    size_t size = strlen(*text) + 1;
+    char *copy = allocate(reader, size, 1);
+    *text = copy ? memcpy(copy, *text, size) : NULL;
     return copy != NULL;
 }
 

@@ -1,13 +1,14 @@
 """Refuses what OpenUSD would pass over: files that it cannot open, and opinions that reach no prim."""
 
 import functools
+import re
 from collections.abc import Iterator
 
 from pxr import Sdf, Usd
 
 from . import values
 from .compose import Composed
-from .errors import Refusal
+from .errors import Refusal, usd_reason
 from .files import Files
 
 
@@ -21,7 +22,7 @@ def check_composition(composed: Composed, other: Composed, files: Files) -> None
         path = error.rootSite.path
         if defined_prim(other, path) and not is_own(composed, path):
             continue  # a layer's arc that is meant for the other file
-        message = " ".join(str(error).split())
+        message = re.sub(r",@anon:[^@]*@", "", usd_reason(error))
         remedy = "correct that sublayer, reference or payload"
         raise files.failure_in(message) or Refusal(composed.path, message.rstrip("."), remedy)
 
@@ -96,9 +97,9 @@ class Opinions:
             raise self._dangling(spec.layer, spec.path)
         ordered = [name for prim in prims for name in values.value_of(prim, "xformOpOrder") or ()]
         for name in spec.attributes.keys() if prims and spec.specifier != Sdf.SpecifierClass else ():
-            if name.startswith("xformOp:") and name not in ordered and f"!invert!{name}" not in ordered:
-                if not self._is_reordered(spec, prims):
-                    raise Refusal(place, f"{name} has no effect", "list it in the prim's xformOpOrder")
+            unlisted = name.startswith("xformOp:") and name not in ordered and f"!invert!{name}" not in ordered
+            if unlisted and not self._is_reordered(spec, prims):
+                raise Refusal(place, f"{name} has no effect", "list it in the prim's xformOpOrder")
 
     @staticmethod
     def _is_reordered(spec: Sdf.PrimSpec, prims: list[Usd.Prim]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pxr import Sdf, Tf, Usd
 
-from .errors import Refusal, Status
+from .errors import Refusal, Status, usd_reason
 from .files import Files
 from .model_file import MAX_DEPTH, MAX_PRIMS
 
@@ -23,7 +23,7 @@ class Composed:
         try:
             self.stage = Usd.Stage.Open(self.asset, session)
         except Tf.ErrorException as error:  # a file that cannot be parsed
-            raise files.failure_in(str(error)) or error from None
+            raise files.failure_in(usd_reason(error)) or error from None
         self.own_layers = self.stage.GetLayerStack(includeSessionLayers=False)
         self.layers = [layer for layer in self.stage.GetLayerStack() if layer not in (session, *self.own_layers)]
         self.own_roots = {spec.path for layer in self.own_layers for spec in layer.rootPrims}

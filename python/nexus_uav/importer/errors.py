@@ -1,6 +1,7 @@
 """The one error that a failed import ends in."""
 
 import enum
+import re
 
 
 class Status(enum.IntEnum):
@@ -19,6 +20,10 @@ class Refusal(Exception):
         self.status = status
 
 
-def usd_reason(error: Exception) -> str:
+def usd_reason(error: object) -> str:
     """What OpenUSD said first, without the place in its own source."""
-    return " ".join(str(getattr(error.args[0], "commentary", error)).split())
+    try:
+        reason = str(getattr(error.args[0], "commentary", error) if isinstance(error, Exception) else error)
+    except UnicodeDecodeError as undecoded:  # it quotes the file
+        reason = undecoded.object.decode(errors="replace").split(" at '")[0] + ", at a byte that is not UTF-8"
+    return re.sub(r"parse error matching .*?(?=,? at ['a])", "unexpected text", " ".join(reason.split()))

@@ -80,6 +80,11 @@ class Files:
             pending += [(anchored(layer, asset), path) for asset in assets]
 
     def _open_one(self, path: str, referrer: str) -> Sdf.Layer:
+        if is_address(path):
+            remedy = f"download it, and name the copy in {referrer}"
+            raise Refusal(path, "is an address, and only local files are read", remedy, Status.UNSUPPORTED)
+        if any("\udc80" <= character <= "\udcff" for character in path):
+            raise Refusal(path, "its path is not UTF-8, which OpenUSD needs", "rename it")
         file = file_of(path)
         if not os.path.exists(file):
             remedy = f"put it there, or correct the path in {referrer}" if referrer else "check the path"
@@ -103,15 +108,19 @@ class Files:
         paths = named[:1] + [
             anchored(layer, named[0]) for name in named[1:] if (layer := Sdf.Layer.Find(name)) and not layer.anonymous
         ]
-        paths += [path for path in self.failures if f"{path}:" in message]
+        paths += [path for path in self.failures if f"{path}:" in message or f"@{os.path.normpath(path)}@" in message]
         return next((self.failures[path] for path in paths if path in self.failures), None)
 
     def is_unchanged(self, file: str) -> bool:
         return self.fingerprints.get(file) == fingerprint(file)
 
 
+def is_address(asset: str) -> bool:
+    return re.match(r"\w+:/", asset) is not None
+
+
 def anchored(layer: Sdf.Layer, asset: str) -> str:
     """An asset path made absolute, whether or not the file exists."""
-    if not asset or "://" in asset:
+    if not asset or is_address(asset):
         return asset
     return str(Sdf.ComputeAssetPathRelativeToLayer(layer, os.path.join(".", asset)))

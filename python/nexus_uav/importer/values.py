@@ -103,12 +103,13 @@ def read_attribute(attribute: Usd.Attribute, defined: bool, model: ModelFile) ->
 
 
 def read_relationship(relationship: Usd.Relationship, defined: bool) -> Property:
-    name, targets = relationship.GetName(), tuple(map(str, relationship.GetTargets()))
+    name = relationship.GetName()
     specs = relationship.GetPropertyStack() if relationship.IsAuthored() else []
     for spec in specs:
         if not isinstance(spec, Sdf.RelationshipSpec):
             wrong = "is authored as an attribute, but is a relationship"
             raise Refusal(f"{spec.layer.identifier}: {relationship.GetPath()}", wrong, f"write `rel {name} = </path>`")
+    targets = tuple(map(str, relationship.GetTargets()))
     if specs and not targets and name.startswith(SIMULATED_PROPERTIES):
         for lost in specs[0].targetPathList.GetAppliedItems():
             place = f"{specs[0].layer.identifier}: {relationship.GetPath()}"
