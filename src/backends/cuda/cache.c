@@ -1,0 +1,56 @@
+#include "backends/cuda/cache.h"
+
+#include "model/file.h"
+#include "model/sha256.h"
+
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+char *nx_cubin_path(const char *cache_dir, const char *recipe, nx_arena *arena) {
+    char key[NX_SHA256_SIZE];
+    nx_sha256(recipe, strlen(recipe), key);
+    return nx_arena_format(arena, "%s/kernels/%s.cubin", cache_dir, key);
+}
+
+const void *nx_read_cubin(const char *path, nx_arena *arena) {
+    int file;
+    size_t size;
+    if (nx_open_file(path, &file, &size, NULL) != NX_OK)
+        return NULL;
+    char *bytes = size > NX_SHA256_SIZE ? NX_NEW(arena, char, size) : NULL;
+    bool whole = bytes && read(file, bytes, size) == (ssize_t)size;
+    close(file);
+    if (!whole)
+        return NULL;
+    char hash[NX_SHA256_SIZE];
+    nx_sha256(bytes, size - sizeof hash, hash);
+    return memcmp(bytes + size - sizeof hash, hash, sizeof hash) == 0 ? bytes : NULL;
+}
+
+static void make_parents(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        (void)mkdir(path, 0777);
+        *slash = '/';
+    }
+}
+
+void nx_write_cubin(const char *path, const void *cubin, size_t size, nx_arena *arena) {
+    char *draft = nx_arena_format(arena, "%s.XXXXXX", path);
+    if (!draft)
+        return;
+    make_parents(draft);
+    int file = mkostemp(draft, O_CLOEXEC);
+    if (file < 0)
+        return;
+    char hash[NX_SHA256_SIZE];
+    nx_sha256(cubin, size, hash);
+    bool whole = write(file, cubin, size) == (ssize_t)size && write(file, hash, sizeof hash) == sizeof hash;
+    if (close(file) != 0 || !whole || rename(draft, path) != 0)
+        (void)unlink(draft);
+}

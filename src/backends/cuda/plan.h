@@ -1,0 +1,36 @@
+// Where a segment's kernel computes each node of its graph, and where it holds each stored slot between ticks.
+#ifndef NX_BACKENDS_CUDA_PLAN_H
+#define NX_BACKENDS_CUDA_PLAN_H
+
+#include "backends/graph/graph.h"
+
+// A node that is neither invariant nor computed in every tick is computed inside each region that needs it.
+typedef struct nx_node_plan {
+    bool invariant;  // the same in all ticks, so computed ahead of them
+    bool every_tick; // computed outside the regions
+    bool sampled;
+    nx_slot resident;      // the place of the resident slot whose output it is, or NX_NO_SLOT
+    uint32_t users;        // nodes and outputs
+    uint32_t last_reading; // the number of the last region that needs it
+} nx_node_plan;
+
+typedef enum nx_holding {
+    NX_UNCHANGED, // by a tick
+    NX_CARRIED,   // in a register
+    NX_RESIDENT,  // in memory, since only regions touch it or it is a sample that no tick reads
+} nx_holding;
+
+typedef struct nx_plan {
+    nx_graph graph;
+    nx_node_plan *nodes;
+    nx_holding *holdings; // by place in layout->stored
+} nx_plan;
+
+nx_status nx_plan_segment(const nx_layout *layout, const nx_segment *segment, nx_arena *arena, nx_plan *plan,
+                          nx_error *error);
+
+// The place in layout->stored of a member of the nx_world.
+#define NX_WORLD_PLACE(layout, member) nx_place_of_slot(layout, NX_WORLD_SLOT(layout, member))
+nx_slot nx_place_of_slot(const nx_layout *layout, nx_slot stored_slot);
+
+#endif
