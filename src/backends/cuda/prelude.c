@@ -1,6 +1,8 @@
 // The device code that is the same in every run.
 #include "backends/cuda/source.h"
 
+#undef bool // a keyword on the device
+
 #define QUOTE(...) #__VA_ARGS__
 #define DEVICE_CODE(...) QUOTE(__VA_ARGS__)
 
