@@ -162,6 +162,16 @@ static nx_call random_call(fixture *self) {
     return call;
 }
 
+// Too rare to be drawn: a region reads the value that a slot had before an earlier region replaced it.
+static nx_segment ring_that_reads_late(fixture *self) {
+    nx_call *calls = NX_NEW(&self->arena, nx_call, 3);
+    calls[0] = call_of(self, COPY, MIXED + 5, CONSTANT, SCRATCH, SCRATCH);
+    calls[1] = call_of(self, MIX, MIXED + 4, CONSTANT, MIXED + 5, MIXED + 4);
+    calls[2] = call_of(self, MIX, SCRATCH, CONSTANT, MIXED + 6, MIXED + 7);
+    calls[1].when = calls[2].when = DECIDING;
+    return (nx_segment){calls, 3, true, true};
+}
+
 static void lay_out_random_rings(fixture *self) {
     lay_out(self, CONSTANT + 1, SCRATCH);
     for (nx_slot slot = DECIDING; slot <= CONSTANT; slot++)
@@ -174,6 +184,7 @@ static void lay_out_random_rings(fixture *self) {
             calls[k] = random_call(self);
         segments[i] = (nx_segment){calls, CALLS, .opens_tick = i % 4 != 3, .whole_tick = i % 4 < 2};
     }
+    segments[0] = ring_that_reads_late(self);
     nx_call *derive = NX_NEW(&self->arena, nx_call, 2);
     derive[0] = call_of(self, COPY, MIXED, CONSTANT, DERIVED, DERIVED);
     derive[1] = call_of(self, MIX, MIXED + 1, CONSTANT, MIXED + 2, DERIVED);
