@@ -76,12 +76,15 @@ NX_KERNEL(shuffle, shuffler) {
 #include <stdarg.h>
 
 #include <cmocka.h>
+#include <ftw.h>
 #include <glob.h>
 #include <math.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 typedef struct fixture {
@@ -270,13 +273,26 @@ static char *source_of(fixture *self, const char *prelude) {
     return copy;
 }
 
+static const char *compile_for_host(fixture *self) {
+    char *source = nx_arena_format(&self->arena, "%s/rings.cpp", self->folder);
+    char *library = nx_arena_format(&self->arena, "%s/rings.so", self->folder);
+    FILE *file = fopen(source, "w");
+    bool written = file && fputs(source_of(self, host_prelude), file) >= 0;
+    assert_true(file && fclose(file) == 0 && written);
+    char *command[] = {"c++", "-shared", "-fPIC", "-o", library, source, NULL};
+    pid_t child;
+    int status = -1;
+    if (posix_spawnp(&child, command[0], NULL, NULL, command, environ) != 0)
+        skip();
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    return library;
+}
+
 static void generated_source_means_what_the_rings_do(void **state) {
     fixture *self = *state;
     lay_out_random_rings(self);
-    const char *library = nx_arena_format(&self->arena, "%s/rings.so", self->folder);
-    FILE *compiler = popen(nx_arena_format(&self->arena, "c++ -x c++ -shared -fPIC -o %s -", library), "w");
-    (void)fputs(source_of(self, host_prelude), compiler);
-    assert_int_equal(pclose(compiler), 0);
+    const char *library = compile_for_host(self);
     host *other = NX_NEW(&self->arena, host, 1);
     other->backend = (nx_backend){.run = run_on_host, .gather = gather_on_host};
     assert_non_null(other->library = dlopen(library, RTLD_NOW));
@@ -474,6 +490,11 @@ static int set_up(void **state) {
     return mkdtemp(self->folder) == NULL;
 }
 
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *walk) {
+    (void)about, (void)kind, (void)walk;
+    return remove(path);
+}
+
 static int tear_down(void **state) {
     fixture *self = *state;
     if (self->cpu)
@@ -481,7 +502,7 @@ static int tear_down(void **state) {
     if (self->gpu)
         self->gpu->destroy(self->gpu);
     nx_leave_float_mode(self->mode);
-    int failed = system(nx_arena_format(&self->arena, "rm -r %s", self->folder));
+    int failed = nftw(self->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     nx_arena_free(&self->arena);
     free(self);
     return failed;

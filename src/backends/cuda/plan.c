@@ -38,7 +38,7 @@ static void find_what_every_tick_needs(nx_plan *plan) {
         nx_node_plan *user = &plan->nodes[id];
         bool merges = node->op == NX_OP_MERGE;
         user->every_tick |= merges || user->sampled;
-        for (int i = 0; i < nx_operand_count(node->op) && !user->invariant; i++) {
+        for (int i = user->invariant ? 0 : nx_operand_count(node->op); i-- > 0;) {
             nx_node_plan *operand = &plan->nodes[node->operands[i]];
             uint32_t region = merges ? node->value : user->last_reading;
             if (merges && i == 2 && user->resident != NX_NO_SLOT)
