@@ -1,0 +1,20 @@
+// The commands. Each returns the process's exit code.
+#ifndef NX_CLI_COMMANDS_H
+#define NX_CLI_COMMANDS_H
+
+#include "cli/options.h"
+
+enum { CLI_FAILED = 1, CLI_BAD_USAGE = 2, CLI_SIGNALLED = 128 };
+
+int cli_run(const cli_options *options);
+int cli_schemas(const cli_options *options);
+
+// Says why, if `status` is a failure.
+static inline int cli_exit_code(nx_status status, const nx_error *error) {
+    if (status == NX_OK)
+        return 0;
+    fprintf(stderr, "nexus: %s\n", error->message);
+    return CLI_FAILED;
+}
+
+#endif

@@ -1,0 +1,99 @@
+#include "cli/flags.h"
+
+enum { RUN = 1 << CLI_RUN, COMPOSE = 1 << CLI_COMPOSE, SCHEMAS = 1 << CLI_SCHEMAS, ALL = RUN | COMPOSE | SCHEMAS };
+
+#define FLAG(flag, its_value, its_kind, member, taken_by, text)                                                        \
+    .name = (flag), .value = (its_value), .kind = (its_kind), .offset = offsetof(cli_options, member),                 \
+    .commands = (taken_by), .meaning = (text)
+#define AT_LEAST(bound) .bounded = true, .least = (bound)
+#define UNAVAILABLE(flag) .name = (flag), .kind = CLI_UNAVAILABLE, .commands = RUN
+
+const cli_flag cli_flags[] = {
+    {FLAG("--vehicle", "V", CLI_TEXT, launch.vehicle, RUN | COMPOSE, "quad, hexa or a USD file"),
+     .heading = "What flies"},
+    {FLAG("--scene", "S", CLI_TEXT, launch.scene, RUN | COMPOSE, "empty, slalom or a USD file")},
+    {FLAG("--layer", "F", CLI_TEXTS, launch.layers, RUN | COMPOSE, "a USD layer over both; a later one is stronger")},
+    {FLAG("--model", "F", CLI_TEXT, launch.model, RUN, "a file from `nexus compose`, in place of those three")},
+    {FLAG("--set", "/PRIM.ATTR=VALUE", CLI_TEXTS, launch.set, RUN, "set an attribute")},
+
+    {FLAG("--controller", "pid", CLI_TEXT, launch.controller, RUN, "replace the controller that the vehicle declares"),
+     .heading = "The flight"},
+    {FLAG("--waypoint", "X,Y,Z", CLI_WAYPOINT, launch.waypoints, RUN, "fly here, in metres, with Z up")},
+    {FLAG("--repeat", NULL, CLI_SWITCH, launch.repeat, RUN, "fly the waypoints again until --max-steps")},
+    {FLAG("--controls", "F.csv", CLI_TEXT, launch.controls, RUN, "play motor commands: columns t, u0, u1, ...")},
+    {FLAG("--start", "X,Y,Z", CLI_START, launch.start, RUN, "start here (default: on the ground at the origin)")},
+    {FLAG("--max-steps", "N", CLI_INT64, launch.max_steps, RUN, "stop after N ticks"), AT_LEAST(0)},
+    {FLAG("--dt", "S", CLI_REAL, launch.dt, RUN, "seconds a tick")},
+    {FLAG("--substeps", "N", CLI_INT, launch.substeps, RUN, "physics steps a tick")},
+    {FLAG("--seed", "N", CLI_UINT64, launch.seed, RUN, "of the noise and of --vary")},
+    {FLAG("--rtf", "X", CLI_REAL, launch.rtf, RUN, "hold to X times real time (default: unpaced)")},
+    {FLAG("--solver", "mujoco|semi_implicit|featherstone", CLI_CHOICE, solver, RUN, "no effect: there is one solver")},
+
+    {FLAG("--worlds", "N", CLI_INT64, launch.worlds, RUN, "fly N independent copies"), .heading = "Batches"},
+    {FLAG("--vary", "/PRIM.ATTR=LOW:HIGH", CLI_TEXTS, launch.vary, RUN, "draw each world's true value from a range")},
+    {FLAG("--first-world", "K", CLI_INT64, launch.first_world, RUN, "number the worlds from K, to fly one alone")},
+    {FLAG("--device", "cpu|cuda|auto", CLI_DEVICE, launch.device, RUN, "where they fly (default: auto)")},
+    {FLAG("--lanes", "1|8|16", CLI_INT, launch.lanes, RUN, "worlds a SIMD vector (default: the fastest)"), AT_LEAST(1)},
+    {FLAG("--threads", "N", CLI_INT, launch.threads, RUN, "CPU threads (default: the fastest)"), AT_LEAST(1)},
+
+    {FLAG("--run-dir", "D", CLI_TEXT, launch.run_dir, RUN, "a new or empty folder (default: in the cache's logs/)"),
+     .heading = "Results"},
+    {FLAG("--record", NULL, CLI_SWITCH, launch.record, RUN, "write world 0's histories there, as .npy files")},
+    {FLAG("--stats-json", "F", CLI_TEXT, stats_json, RUN, "write the run's figures as JSON")},
+    {FLAG("-o", "F", CLI_TEXT, output, COMPOSE, "the model file to write")},
+    {FLAG("--plugin", "DIR", CLI_TEXT, plugin, SCHEMAS, "write the OpenUSD schema plugin into DIR instead")},
+
+    // With no meaning, the help leaves a flag out of its list.
+    {FLAG("--help", NULL, CLI_SWITCH, help, ALL, NULL)},
+    {FLAG("-h", NULL, CLI_SWITCH, help, ALL, NULL)},
+    {FLAG("--version", NULL, CLI_SWITCH, version, ALL, NULL)},
+    {UNAVAILABLE("--catalog")},
+    {UNAVAILABLE("--log")},
+    {UNAVAILABLE("--view")},
+    {UNAVAILABLE("--debug")},
+    {UNAVAILABLE("--clean")},
+    {UNAVAILABLE("--rrd-out")},
+    {UNAVAILABLE("--profile")},
+    {UNAVAILABLE("--trace")},
+    {UNAVAILABLE("--benchmark")},
+};
+const size_t cli_flag_count = NX_COUNT(cli_flags);
+_Static_assert(NX_COUNT(cli_flags) <= CLI_MOST_FLAGS, "raise CLI_MOST_FLAGS");
+
+const char *const cli_command_names[CLI_COMMANDS] = {"run", "compose", "schemas"};
+
+static const char *const USAGES[CLI_COMMANDS] = {
+    [CLI_RUN] = "Fly a drone that a USD file describes, in one world or in many.\n\n"
+                "Usage: nexus [run] --vehicle V --scene S [flags]\n"
+                "       nexus compose --vehicle V --scene S [--layer F]... -o F\n"
+                "       nexus schemas [--plugin DIR]\n"
+                "       nexus [COMMAND] --help | --version\n\n"
+                "Example:\n"
+                "  nexus run --vehicle quad --scene empty --controller pid --waypoint 0,0,2 --waypoint 3,0,2\n",
+    [CLI_COMPOSE] = "Compose USD files into one model file, which `nexus run --model` flies with no Python.\n\n"
+                    "Usage: nexus compose --vehicle V --scene S [--layer F]... -o F\n\n"
+                    "Example:\n"
+                    "  nexus compose --vehicle quad --scene empty -o quad.model\n\n",
+    [CLI_SCHEMAS] = "Print every schema's attributes and signals, in Markdown.\n\n"
+                    "Usage: nexus schemas [--plugin DIR]\n\n"
+                    "Example:\n"
+                    "  nexus schemas | less\n\n",
+};
+
+void cli_print_help(FILE *stream, cli_command command) {
+    enum { MEANING_COLUMN = 32 };
+    fputs(USAGES[command], stream);
+    for (const cli_flag *flag = cli_flags; flag < cli_flags + cli_flag_count; flag++) {
+        if (!flag->meaning || !cli_takes(command, flag))
+            continue;
+        if (flag->heading && command == CLI_RUN)
+            fprintf(stream, "\n%s:\n", flag->heading);
+        int width =
+            fprintf(stream, "  %s %s%s", flag->name, flag->value ? flag->value : "", cli_repeats(flag) ? " ..." : "");
+        if (width >= MEANING_COLUMN) {
+            fputc('\n', stream);
+            width = 0;
+        }
+        fprintf(stream, "%*s  %s\n", MEANING_COLUMN - 1 - width, "", flag->meaning);
+    }
+}

@@ -1,0 +1,115 @@
+#include "cli/flags.h"
+
+#include <string.h>
+
+enum { LONGEST_WORD = 32 };
+
+static size_t least(size_t a, size_t b) { return a < b ? a : b; }
+
+// Levenshtein's, leaving out the leading dashes. A word that only lacks its ending is one edit away.
+static size_t edit_distance(const char *typed, const char *known) {
+    typed += strspn(typed, "-");
+    known += strspn(known, "-");
+    size_t length = least(strcspn(typed, "="), LONGEST_WORD), row[LONGEST_WORD + 1];
+    if (length >= 3 && strncmp(typed, known, length) == 0)
+        return known[length] != '\0';
+    for (size_t i = 0; i <= length; i++)
+        row[i] = i;
+    for (; *known; known++) {
+        size_t diagonal = row[0]++;
+        for (size_t i = 1; i <= length; i++) {
+            size_t replaced = diagonal + (typed[i - 1] != *known);
+            diagonal = row[i];
+            row[i] = least(replaced, least(row[i], row[i - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+typedef struct suggestion {
+    const char *name;
+    size_t distance;
+} suggestion;
+
+static void consider(suggestion *best, const char *typed, const char *known) {
+    size_t distance = edit_distance(typed, known);
+    bool resembles = distance <= least(3, 2 * strlen(known + strspn(known, "-")) / 3);
+    if (resembles && (!best->name || distance < best->distance))
+        *best = (suggestion){known, distance};
+}
+
+static nx_status unknown(const char *typed, const char *what, suggestion best, nx_error *error) {
+    int length = (int)least(strcspn(typed, "="), 200);
+    if (best.name)
+        return nx_fail(error, NX_INVALID, "%.*s: unknown %s; did you mean %s?", length, typed, what, best.name);
+    return nx_fail(error, NX_INVALID, "%.*s: unknown %s; `nexus --help` lists them", length, typed, what);
+}
+
+static nx_status find_command(const char *word, cli_command *found, nx_error *error) {
+    suggestion best = {0};
+    for (cli_command command = 0; command < CLI_COMMANDS; command++) {
+        *found = command;
+        if (strcmp(word, cli_command_names[command]) == 0)
+            return NX_OK;
+        consider(&best, word, cli_command_names[command]);
+    }
+    consider(&best, word, "--help");
+    consider(&best, word, "--version");
+    return unknown(word, "command", best, error);
+}
+
+static nx_status find_flag(const char *word, cli_command command, const cli_flag **found, nx_error *error) {
+    if (*word != '-' || strspn(word, "-0123456789.") > strspn(word, "-"))
+        return nx_fail(error, NX_INVALID,
+                       "\"%.200s\": belongs to no flag; put a flag before it, or quote a value that has spaces", word);
+    suggestion best = {0};
+    size_t length = strcspn(word, "=");
+    for (const cli_flag *flag = cli_flags; flag < cli_flags + cli_flag_count; flag++) {
+        *found = flag;
+        bool matches = strlen(flag->name) == length && strncmp(flag->name, word, length) == 0;
+        if (matches && cli_takes(command, flag))
+            return NX_OK;
+        if (matches)
+            return nx_fail(error, NX_INVALID, "%s: is not a flag of `nexus %s`; `nexus %s --help` lists those",
+                           flag->name, cli_command_names[command], cli_command_names[command]);
+        if (cli_takes(command, flag) && flag->kind != CLI_UNAVAILABLE)
+            consider(&best, word, flag->name);
+    }
+    return unknown(word, "flag", best, error);
+}
+
+// Takes the flag's value from after its "=", or from the next word. One dash may start it, as in a negative number.
+static nx_status take_value(const cli_flag *flag, char ***words, const char **value, nx_error *error) {
+    const char *equals = strchr(**words, '='), *next = (*words)[1];
+    *value = equals ? equals + 1 : NULL;
+    if (flag->kind == CLI_SWITCH && equals)
+        return nx_fail(error, NX_INVALID, "%s: takes no value; give it alone, or leave it out", flag->name);
+    if (!flag->value)
+        return NX_OK;
+    if (!equals && next && strncmp(next, "--", 2) != 0)
+        *value = *++*words;
+    if (!*value || !**value)
+        return nx_fail(error, NX_INVALID, "%s: needs a value; write %s %s", flag->name, flag->name, flag->value);
+    return NX_OK;
+}
+
+nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error) {
+    *options = (cli_options){.command = CLI_RUN, .launch = nx_launch_defaults()};
+    char **words = argv + (argc > 0);
+    if (*words && **words != '-')
+        NX_TRY(find_command(*words++, &options->command, error));
+    bool given[CLI_MOST_FLAGS] = {0};
+    for (; *words && !options->help && !options->version; words++) {
+        const cli_flag *flag = cli_flags;
+        const char *value;
+        NX_TRY(find_flag(*words, options->command, &flag, error));
+        if (given[flag - cli_flags] && !cli_repeats(flag))
+            return nx_fail(error, NX_INVALID, "%s: is given twice; keep one", flag->name);
+        given[flag - cli_flags] = true;
+        NX_TRY(take_value(flag, &words, &value, error));
+        NX_TRY(cli_store(flag, value, options, error));
+    }
+    if (options->command == CLI_COMPOSE && !options->output && !options->help && !options->version)
+        return nx_fail(error, NX_INVALID, "-o: is missing; name the model file to write, as in -o quad.model");
+    return NX_OK;
+}

@@ -1,0 +1,24 @@
+// The command line, parsed.
+#ifndef NX_CLI_OPTIONS_H
+#define NX_CLI_OPTIONS_H
+
+#include <nexus/run.h>
+
+#include <stdio.h>
+
+typedef enum cli_command { CLI_RUN, CLI_COMPOSE, CLI_SCHEMAS, CLI_COMMANDS } cli_command;
+
+// Its texts point into argv.
+typedef struct cli_options {
+    cli_command command;
+    nx_launch launch;
+    const char *stats_json, *solver, *output, *plugin;
+    bool help, version;
+} cli_options;
+
+// Fails with NX_INVALID on bad usage. Free the options either way.
+nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error);
+void cli_free_options(cli_options *options);
+void cli_print_help(FILE *stream, cli_command command);
+
+#endif

@@ -1,0 +1,29 @@
+// What the command says of a run that is over.
+#ifndef NX_CLI_REPORT_H
+#define NX_CLI_REPORT_H
+
+#include <nexus/run.h>
+
+typedef struct cli_report {
+    const nx_launch *launch;
+    const char *folder;
+    nx_stats stats;
+    nx_outcome outcome; // world 0's
+    int64_t counts[NX_ENDINGS];
+    size_t first[NX_ENDINGS];
+} cli_report;
+
+// With --repeat a mission has no end to fall short of.
+static inline bool cli_mission_cut_short(const cli_report *report) {
+    return report->stats.waypoint_count && !report->launch->repeat && report->counts[NX_FLYING];
+}
+
+void cli_print_summary(const cli_report *report);
+// Fails if the run's only world crashed, diverged or stalled.
+nx_status cli_check_ending(const cli_report *report, nx_error *error);
+
+// Changes no file. With `folder_pending`, a missing folder passes, as the run may yet make it.
+nx_status cli_check_stats_path(const char *path, bool folder_pending, nx_error *error);
+nx_status cli_write_stats(const cli_report *report, const char *path, nx_error *error);
+
+#endif

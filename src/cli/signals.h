@@ -1,0 +1,13 @@
+// SIGINT, SIGTERM and SIGHUP stop the run cleanly. A second one kills the process.
+#ifndef NX_CLI_SIGNALS_H
+#define NX_CLI_SIGNALS_H
+
+#include <nexus/run.h>
+
+// Call it before building the run. A build that goes on for long after a signal is killed.
+void cli_catch_signals(void);
+// Names the run to stop, and stops it if a signal has come already. Pass null before destroying it.
+void cli_stop_on_signal(nx_run *run);
+int cli_caught_signal(void); // or 0
+
+#endif

@@ -1,0 +1,121 @@
+#include "cli/report.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+typedef struct phrase {
+    char text[160];
+} phrase;
+
+static const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
+
+// To the millimetre, with no "-0.000".
+static double rounded(float metres) { return round(metres * 1e3) / 1e3 + 0.0; }
+
+static phrase place_of(const nx_outcome *outcome) {
+    phrase place;
+    const float *position = outcome->position;
+    snprintf(place.text, sizeof place.text, "(%.3f, %.3f, %.3f) m", rounded(position[0]), rounded(position[1]),
+             rounded(position[2]));
+    return place;
+}
+
+static void print_what_flew(const cli_report *report) {
+    const nx_launch *launch = report->launch;
+    const nx_stats *stats = &report->stats;
+    if (launch->model)
+        printf("Flew %s", launch->model);
+    else
+        printf("Flew %s in %s", launch->vehicle, launch->scene);
+    if (stats->worlds > 1)
+        printf(", %" PRId64 " worlds,", stats->worlds);
+    else if (stats->first_world)
+        printf(", world %" PRId64 ",", stats->first_world);
+    if (stats->device == NX_DEVICE_CUDA)
+        printf(" on the GPU (%s)\n", stats->backend);
+    else
+        printf(" on the CPU (%s, %d thread%s)\n", stats->backend, stats->threads, plural(stats->threads));
+}
+
+static void print_time(const cli_report *report) {
+    const nx_stats *stats = &report->stats;
+    printf("  sim time    %.3f s, %" PRId64 " tick%s", stats->sim_seconds, stats->control_steps,
+           plural(stats->control_steps));
+    if (report->counts[NX_FLYING] && (stats->stopped || stats->control_steps == report->launch->max_steps))
+        printf(cli_mission_cut_short(report) ? "; %s cut the mission short" : "; stopped by %s",
+               stats->stopped ? "a signal" : "--max-steps");
+    putchar('\n');
+    if (!stats->control_steps)
+        return;
+    printf("  speed       %.*f x real time", stats->full_rtf < 100 ? 2 : 0, stats->full_rtf);
+    if (stats->worlds > 1)
+        printf(", %.2f million world-ticks/s", stats->world_ticks_per_s / 1e6);
+    putchar('\n');
+}
+
+static void print_endings(const cli_report *report) {
+    for (nx_ending ending = 0; ending < NX_ENDINGS; ending++) {
+        int64_t count = report->counts[ending];
+        if (!count)
+            continue;
+        printf("  %-10s  %" PRId64 " world%s", nx_ending_name(ending), count, plural(count));
+        if (ending != NX_FLYING && ending != NX_FINISHED)
+            printf("; fly the first alone with --worlds 1 --first-world %" PRId64,
+                   report->stats.first_world + (int64_t)report->first[ending]);
+        putchar('\n');
+    }
+}
+
+static void print_outcome(const cli_report *report) {
+    const nx_stats *stats = &report->stats;
+    char which[40] = "";
+    if (stats->worlds > 1)
+        snprintf(which, sizeof which, " (world %" PRId64 ")", stats->first_world);
+    if (stats->waypoint_count && report->launch->repeat)
+        printf("  waypoints   %d reached, %zu a lap%s\n", report->outcome.reached, stats->waypoint_count, which);
+    else if (stats->waypoint_count)
+        printf("  waypoints   %d of %zu reached%s\n", report->outcome.reached, stats->waypoint_count, which);
+    printf("  position    %s%s\n", place_of(&report->outcome).text, which);
+    printf("  state hash  %016" PRIx64 "%s\n", report->outcome.hash, which);
+}
+
+void cli_print_summary(const cli_report *report) {
+    print_what_flew(report);
+    print_time(report);
+    if (report->stats.worlds > 1)
+        print_endings(report);
+    print_outcome(report);
+    printf("  run folder  %s\n", report->folder);
+    fflush(stdout);
+}
+
+nx_status cli_check_ending(const cli_report *report, nx_error *error) {
+    const nx_outcome *outcome = &report->outcome;
+    size_t lap = report->stats.waypoint_count;
+    double seconds = report->stats.sim_seconds;
+    phrase place = place_of(outcome);
+    if (report->stats.worlds > 1)
+        return NX_OK;
+    switch (outcome->ending) {
+    case NX_CRASHED:
+        return nx_fail(
+            error, NX_INVALID,
+            "the vehicle crashed after %.3f s, at %s: it hit the ground at %.2f m/s, which is above its "
+            "nexus:crashSpeed; fly it down more gently, or raise nexus:crashSpeed on the vehicle's root prim",
+            seconds, place.text, outcome->impact_speed);
+    case NX_DIVERGED:
+        return nx_fail(error, NX_INVALID,
+                       "the simulation diverged after %.3f s, at %s; look for NaN commands and for extreme masses, "
+                       "inertias or gains, or try a smaller --dt or more --substeps",
+                       seconds, place.text);
+    case NX_STALLED:
+        return nx_fail(error, NX_INVALID,
+                       "the mission can't finish: after %.3f s, at %s, the vehicle has stopped getting closer to "
+                       "waypoint %zu of %zu; move the waypoint within reach, or raise nexus:stallTime on the guidance "
+                       "prim",
+                       seconds, place.text, lap ? (size_t)outcome->reached % lap + 1 : 0, lap);
+    default:
+        return NX_OK;
+    }
+}
