@@ -22,7 +22,7 @@ nexus_find_library(crypto PACKAGE openssl HEADER openssl/sha.h BUNDLE libcrypto.
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
-file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/core/*.c src/physics/*.c src/components/*.c)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/backends/cpu/*.c src/core/*.c src/physics/*.c src/components/*.c)
 list(REMOVE_ITEM library_sources ${command_sources})
 
 add_library(nexus_objects OBJECT ${library_sources})
@@ -36,13 +36,11 @@ target_link_libraries(nexus PRIVATE nexus_objects INTERFACE m)
 set_target_properties(nexus PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${NEXUS_PACKAGE_DIR}/lib INSTALL_RPATH $ORIGIN
                                        BUILD_WITH_INSTALL_RPATH ON LINKER_LANGUAGE C)
 
-if(command_sources)
-    add_executable(nexus_command ${command_sources})
-    nexus_add_kernels(nexus_command)
-    target_include_directories(nexus_command PRIVATE src)
-    target_link_libraries(nexus_command PRIVATE nexus)
-    set_target_properties(nexus_command PROPERTIES OUTPUT_NAME nexus RUNTIME_OUTPUT_DIRECTORY bin)
-endif()
+add_executable(nexus_command ${command_sources})
+nexus_add_kernels(nexus_command)
+target_include_directories(nexus_command PRIVATE src)
+target_link_libraries(nexus_command PRIVATE nexus)
+set_target_properties(nexus_command PROPERTIES OUTPUT_NAME nexus RUNTIME_OUTPUT_DIRECTORY bin)
 
 include(cmake/NexusPackage.cmake)
 

@@ -15,18 +15,13 @@ add_custom_target(nexus_package ALL DEPENDS nexus)
 install(TARGETS nexus LIBRARY DESTINATION nexus_uav/lib)
 install(DIRECTORY assets include ${NEXUS_PACKAGE_DIR}/schemas DESTINATION nexus_uav)
 
-if(NOT TARGET nexus_command)
-    return()
-endif()
 add_dependencies(nexus_package nexus_command)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/schemas.c)
-    set(plugin ${NEXUS_PACKAGE_DIR}/schemas/nexus)
-    add_custom_command(OUTPUT ${plugin}/plugInfo.json ${plugin}/generatedSchema.usda
-                       COMMAND nexus_command schemas --plugin ${plugin}
-                       DEPENDS nexus nexus_command COMMENT "Generating the schema plugin" VERBATIM)
-    target_sources(nexus_package PRIVATE ${plugin}/plugInfo.json)
-endif()
+set(plugin ${NEXUS_PACKAGE_DIR}/schemas/nexus)
+add_custom_command(OUTPUT ${plugin}/plugInfo.json ${plugin}/generatedSchema.usda
+                   COMMAND nexus_command schemas --plugin ${plugin}
+                   DEPENDS nexus nexus_command COMMENT "Generating the schema plugin" VERBATIM)
+target_sources(nexus_package PRIVATE ${plugin}/plugInfo.json)
 
 if(SKBUILD)
     # From the scripts' folder to the packages', in a virtual environment, on Fedora and on Debian.

@@ -135,6 +135,7 @@ typedef struct nx_port {
     size_t size;    // of what it points to; for a list, of the array of pointers
     const nx_type *type;
     nx_lifetime lifetime;
+    bool updates; // a list whose signals the component also changes
     size_t count;                                                      // NX_MEMBER of a size_t, or 0
     void (*widen)(const void *self, const void *value, double *wide); // gives an output's NX_FIELD_WIDE fields
 } nx_port;
@@ -214,6 +215,7 @@ typedef struct nx_component {
     const char *name;       // "imu"
     const char *applies_to; // the prim type that can carry the schema
     const char *meaning;
+    const char *peer; // the schema of the peer that it talks to, or null
     nx_role role;
     size_t size; // of the instance, which starts zeroed
     const nx_attribute *attributes;

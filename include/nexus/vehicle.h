@@ -3,19 +3,58 @@
 #ifndef NEXUS_VEHICLE_H
 #define NEXUS_VEHICLE_H
 
-#include <nexus/error.h>
+#include <nexus/earth.h>
+
+#include <stdbool.h>
+#include <stddef.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-enum { NX_MAX_ROTORS = 32 };
+enum { NX_MAX_ROTORS = 32, NX_MAX_CHANNELS = 64 };
 
 // A placement in the vehicle frame, which sits at the base body's origin and points forward, right and down.
 typedef struct nx_frame {
     double position[3]; // m
     double rotation[4]; // x, y, z, w: this frame's axes to the vehicle's
 } nx_frame;
+
+// Each part of a rotor's chain fills in its own members as it is built, in the order of roles.
+typedef struct nx_rotor {
+    const char *prim;
+    double position[3]; // m, from the vehicle's centre of mass
+    double axis[3];     // it turns positively about this
+    double inertia;     // kg m^2, about the axis
+
+    int channel;
+
+    double thrust_direction[3];
+    double thrust_factor; // N / (rad/s)^2
+    double drag_arm;      // m: drag torque for each newton of thrust
+
+    double top_speed;       // rad/s asked for at command 1
+    double reachable_speed; // rad/s at which the motor's torque meets the propeller's drag
+    double lag;             // s that a change of speed takes, in flight
+} nx_rotor;
+
+typedef struct nx_vehicle {
+    const char *prim;
+    double mass;          // kg
+    double centre[3];     // m: of mass
+    double inertia[3][3]; // kg m^2 about that centre, less the rotors' about their own axes
+    double attitude[4];   // x, y, z, w: vehicle frame to world at the start
+    double start[3];      // m: where its origin starts, in the world
+    bool in_the_air;      // at the start
+    double standing_height; // m: of its origin, on the ground
+    size_t rotor_count;
+    nx_rotor rotors[NX_MAX_ROTORS];
+} nx_vehicle;
+
+typedef struct nx_scene {
+    nx_geodetic origin;
+    double gravity[3]; // m/s^2, world axes
+} nx_scene;
 
 #ifdef __cplusplus
 }

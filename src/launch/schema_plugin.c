@@ -1,6 +1,7 @@
 // The codeless OpenUSD plugin. USD reads a schema's family and version from a name such as NexusPx4API_1.
 #include <nexus/schemas.h>
 
+#include "launch/attributes.h"
 #include "launch/folders.h"
 #include "launch/registry.h"
 #include "launch/schema_text.h"
@@ -51,7 +52,7 @@ static void print_escaped(FILE *stream, const char *text) {
 }
 
 static void print_attribute(FILE *stream, const nx_attribute *attribute) {
-    fprintf(stream, "    %s %s", nx_usd_type(attribute->type), attribute->name);
+    fprintf(stream, "    %s %s", nx_attribute_usd_type(attribute), attribute->name);
     if (nx_has_default(attribute)) {
         fputs(" = ", stream);
         nx_print_default(stream, attribute);
@@ -83,7 +84,7 @@ static void print_class(FILE *stream, const nx_component *component) {
     for (size_t i = 0; i < component->attribute_count; i++)
         print_attribute(stream, &component->attributes[i]);
     for (size_t i = 0; i < component->port_count; i++)
-        if (nx_takes_connection(&component->ports[i]))
+        if (nx_is_connectable(&component->ports[i]))
             fprintf(
                 stream,
                 "    rel nexus:inputs:%s (\n        doc = \"Picks among the prims that write this signal.\"\n    )\n",

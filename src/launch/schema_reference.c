@@ -1,6 +1,7 @@
 // The reference page, docs/schemas.md.
 #include <nexus/schemas.h>
 
+#include "launch/attributes.h"
 #include "launch/registry.h"
 #include "launch/schema_text.h"
 
@@ -40,7 +41,7 @@ static void print_range(FILE *stream, const nx_attribute *attribute) {
 }
 
 static void print_attribute(FILE *stream, const nx_attribute *attribute) {
-    fprintf(stream, "| `%s` | `%s` | ", attribute->name, nx_usd_type(attribute->type));
+    fprintf(stream, "| `%s` | `%s` | ", attribute->name, nx_attribute_usd_type(attribute));
     if (nx_has_default(attribute))
         nx_print_default(stream, attribute);
     else
@@ -55,7 +56,7 @@ static void print_attribute(FILE *stream, const nx_attribute *attribute) {
 }
 
 static bool is_updated(const nx_port *port) { return port->kind == NX_PORT_UPDATE && port->type->field_count; }
-static bool is_read(const nx_port *port) { return nx_takes_connection(port) || is_updated(port); }
+static bool is_read(const nx_port *port) { return nx_is_connectable(port) || is_updated(port); }
 static bool is_written(const nx_port *port) {
     return (port->kind == NX_PORT_OUTPUT && port->type->field_count) || is_updated(port);
 }

@@ -18,19 +18,6 @@ const char *nx_role_schema(nx_role role) {
     return SCHEMAS[role];
 }
 
-const char *nx_usd_type(nx_attribute_type type) {
-    static const char *const NAMES[] = {
-        [NX_FLOAT] = "float",     [NX_FLOAT3] = "float3", [NX_DOUBLE] = "double",
-        [NX_DOUBLE3] = "double3", [NX_INT] = "int",       [NX_BOOL] = "bool",
-        [NX_TOKEN] = "token",     [NX_STRING] = "string", [NX_DOUBLE3_ARRAY] = "double3[]",
-    };
-    return NAMES[type];
-}
-
-bool nx_takes_connection(const nx_port *port) {
-    return (port->kind == NX_PORT_INPUT || port->kind == NX_PORT_LIST) && port->type->field_count;
-}
-
 bool nx_has_default(const nx_attribute *attribute) { return !isnan(attribute->fallback[0]); }
 
 // The shortest spelling that reads back as the same double.

@@ -8,8 +8,6 @@
 #include <stdio.h>
 
 const char *nx_role_schema(nx_role role); // "NexusSensorRoleAPI"; null for a fixed part's role
-const char *nx_usd_type(nx_attribute_type type);
-bool nx_takes_connection(const nx_port *port);
 bool nx_has_default(const nx_attribute *attribute);
 void nx_print_default(FILE *stream, const nx_attribute *attribute); // as a .usda file spells it
 

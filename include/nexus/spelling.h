@@ -1,0 +1,25 @@
+// Finding the name that a user meant, for an error's remedy.
+#ifndef NEXUS_SPELLING_H
+#define NEXUS_SPELLING_H
+
+#include <nexus/error.h>
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Set `typed` and `slips`, the most to allow, then offer every known name.
+typedef struct nx_guess {
+    const char *typed;
+    size_t slips;     // letters added, dropped, changed or swapped; case does not count
+    const char *best; // null while nothing is near enough
+} nx_guess;
+
+NX_API void nx_offer(nx_guess *guess, const char *name);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,95 @@
+#include "backends/cpu/pool.h"
+
+#include "core/float_mode.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct member {
+    nx_pool *pool;
+    pthread_t thread;
+    sem_t go;
+} member;
+
+struct nx_pool {
+    nx_job *job;
+    void *context;
+    sem_t finished;
+    bool closing;
+    int started;
+    member members[];
+};
+
+int nx_usable_cores(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+static void wait_for(sem_t *semaphore) {
+    while (sem_wait(semaphore) != 0) { // interrupted by a signal
+    }
+}
+
+static void *serve(void *argument) {
+    member *self = argument;
+    nx_pool *pool = self->pool;
+    nx_enter_float_mode();
+    for (wait_for(&self->go); !pool->closing; wait_for(&self->go)) {
+        pool->job(pool->context, (int)(self - pool->members) + 1);
+        sem_post(&pool->finished);
+    }
+    return NULL;
+}
+
+nx_status nx_pool_create(int threads, nx_job *job, void *context, nx_pool **pool, nx_error *error) {
+    nx_pool *made = *pool = calloc(1, sizeof *made + (size_t)(threads - 1) * sizeof(member));
+    if (!made)
+        return nx_out_of_memory(error);
+    made->job = job;
+    made->context = context;
+    sem_init(&made->finished, 0, 0);
+    // The program's signals are for its own threads.
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int failure = 0;
+    while (made->started < threads - 1 && !failure) {
+        member *next = &made->members[made->started];
+        next->pool = made;
+        sem_init(&next->go, 0, 0);
+        failure = pthread_create(&next->thread, NULL, serve, next);
+        made->started += !failure;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (failure)
+        return nx_fail(error, NX_SYSTEM, "--threads %d: a thread did not start (%s); ask for fewer", threads,
+                       strerror(failure));
+    return NX_OK;
+}
+
+static void wake_all(nx_pool *pool) {
+    for (int i = 0; i < pool->started; i++)
+        sem_post(&pool->members[i].go);
+}
+
+void nx_pool_run(nx_pool *pool) {
+    wake_all(pool);
+    pool->job(pool->context, 0);
+    for (int i = 0; i < pool->started; i++)
+        wait_for(&pool->finished);
+}
+
+void nx_pool_destroy(nx_pool *pool) {
+    if (!pool)
+        return;
+    pool->closing = true;
+    wake_all(pool);
+    for (int i = 0; i < pool->started; i++)
+        pthread_join(pool->members[i].thread, NULL);
+    free(pool);
+}

@@ -1,0 +1,38 @@
+// A visit takes one block of worlds into a thread's area, through many ticks while it sits in L1, and back.
+#ifndef NX_BACKENDS_CPU_VISIT_H
+#define NX_BACKENDS_CPU_VISIT_H
+
+#include "core/backend.h"
+
+// Consecutive calls of one kernel, with their instances aimed into the area.
+typedef struct nx_placed_call {
+    nx_kernel_function *run;
+    const void *instances;
+    size_t count;
+    const void *when;            // null to run always; else `count` is 1
+    const nx_instance *original; // says what a conditional call can write
+} nx_placed_call;
+
+typedef struct nx_program {
+    const nx_placed_call *calls;
+    size_t count;
+    bool opens_tick;
+} nx_program;
+
+typedef struct nx_visit {
+    const nx_layout *layout;
+    const nx_program *program, *derive; // `derive` is null when its results stand
+    void *area, *spare;                 // each [slot][lane]
+    void *block;                        // [stored slot][lane]
+    bool in_area;                       // the area already holds this block, as the last visit left it
+    nx_slot world;                      // the place of the nx_world among the stored slots
+    uint32_t ticks;
+    uint32_t *rows;        // for lane 0, or null
+    nx_progress *progress; // added to
+} nx_visit;
+
+#ifndef __cplusplus
+extern const nx_kernel *const nx_visit_kernel;
+#endif
+
+#endif

@@ -1,0 +1,125 @@
+#include "mixer.h"
+
+#include <math.h>
+
+enum { LIFT, ROLL, PITCH, YAW, AXES };
+
+// One number for each rotor, as a share of its reachable thrust.
+typedef struct shares {
+    double of[NX_MAX_ROTORS];
+} shares;
+
+static double dot(const shares *a, const shares *b) {
+    double sum = 0;
+    for (int i = 0; i < NX_MAX_ROTORS; i++)
+        sum += a->of[i] * b->of[i];
+    return sum;
+}
+
+static void add_scaled(shares *sum, const shares *a, double scale) {
+    for (int i = 0; i < NX_MAX_ROTORS; i++)
+        sum->of[i] += scale * a->of[i];
+}
+
+static double reachable_thrust(const nx_rotor *rotor) {
+    return rotor->thrust_factor * rotor->reachable_speed * rotor->reachable_speed;
+}
+
+// The lift (N) and torques (N m) of each rotor at its reachable thrust, cant included.
+static void measure_effects(const nx_vehicle *vehicle, shares effects[AXES]) {
+    for (size_t i = 0; i < vehicle->rotor_count; i++) {
+        const nx_rotor *rotor = &vehicle->rotors[i];
+        const double *r = rotor->position, *f = rotor->thrust_direction;
+        effects[LIFT].of[i] = -f[2] * reachable_thrust(rotor);
+        for (int axis = 0; axis < 3; axis++) {
+            int next = (axis + 1) % 3, last = (axis + 2) % 3;
+            double arm = r[next] * f[last] - r[last] * f[next] - rotor->drag_arm * rotor->axis[axis];
+            effects[ROLL + axis].of[i] = arm * reachable_thrust(rotor);
+        }
+    }
+}
+
+// The least shares that give one unit of each effect and none of the others, by Gram-Schmidt. Returns how many of
+// the axes, in order, the rotors control; the rest get no shares.
+static int invert(const shares effects[AXES], shares inverse[AXES]) {
+    for (int axis = 0; axis < AXES; axis++) {
+        shares own = effects[axis];
+        for (int earlier = 0; earlier < axis; earlier++)
+            add_scaled(&own, &inverse[earlier], -dot(&effects[axis], &effects[earlier]));
+        double size = dot(&own, &own), scale = axis == LIFT ? 0 : dot(&effects[LIFT], &effects[LIFT]);
+        if (size <= 1e-10 * scale) // an arm under 0.01 mm
+            return axis;
+        add_scaled(&inverse[axis], &own, 1 / size);
+        for (int earlier = 0; earlier < axis; earlier++)
+            add_scaled(&inverse[earlier], &inverse[axis], -dot(&effects[axis], &inverse[earlier]));
+    }
+    return AXES;
+}
+
+double nx_gravity_size(const nx_scene *scene) {
+    const double *g = scene->gravity;
+    return sqrt(g[0] * g[0] + g[1] * g[1] + g[2] * g[2]);
+}
+
+static nx_status refuse_too_heavy(const nx_build *build, double lift) {
+    const nx_vehicle *vehicle = build->vehicle;
+    return nx_fail(build->error, NX_INVALID,
+                   "%s: the vehicle can't lift itself: its %zu rotors reach %.4g N of level thrust, and its %.4g kg "
+                   "weigh %.4g N; lower physics:mass, or raise nexus:ct or the motors' limits until thrust is over "
+                   "1.05 times weight",
+                   vehicle->prim, vehicle->rotor_count, lift, vehicle->mass,
+                   vehicle->mass * nx_gravity_size(build->scene));
+}
+
+static void fill_row(nx_mixer *mixer, const nx_build *build, const shares inverse[AXES], size_t index) {
+    const nx_vehicle *vehicle = build->vehicle;
+    const nx_rotor *rotor = &vehicle->rotors[index];
+    double command = rotor->reachable_speed / rotor->top_speed, most = command * command;
+    double lift = inverse[LIFT].of[index] * vehicle->mass, hover = lift * nx_gravity_size(build->scene);
+    nx_mixer_row *row = &mixer->rows[index];
+    *row = (nx_mixer_row){.lift = (float)(lift * most), .most = (float)most, .channel = rotor->channel};
+    for (int axis = 0; axis < 3; axis++) {
+        double turn = 0;
+        for (int torque = 0; torque < 3; torque++)
+            turn += inverse[ROLL + torque].of[index] * vehicle->inertia[torque][axis];
+        row->turn[axis] = (float)(turn * most);
+        // A rotor that hovers nearly idle, such as a pusher, does not limit the others.
+        if (turn != 0)
+            mixer->authority[axis] =
+                fminf(mixer->authority[axis], (float)(fmin(fmax(hover, 0.05), 1 - hover) / fabs(turn)));
+    }
+    if ((size_t)rotor->channel >= mixer->channels)
+        mixer->channels = (size_t)rotor->channel + 1;
+}
+
+nx_status nx_build_mixer(nx_mixer *mixer, const nx_build *build) {
+    const nx_vehicle *vehicle = build->vehicle;
+    shares effects[AXES] = {0}, inverse[AXES] = {0};
+    measure_effects(vehicle, effects);
+    int controlled = invert(effects, inverse);
+    if (controlled == LIFT)
+        return refuse_too_heavy(build, 0);
+    if (controlled < YAW)
+        return nx_fail(build->error, NX_INVALID,
+                       "%s: its rotors can't %s it; spread at least three of them round its centre of mass",
+                       vehicle->prim, controlled == ROLL ? "roll" : "pitch");
+    double most_lift = INFINITY;
+    for (size_t i = 0; i < vehicle->rotor_count; i++) {
+        double share = inverse[LIFT].of[i];
+        if (share > 0)
+            most_lift = fmin(most_lift, 1 / share);
+        if (share * vehicle->mass * nx_gravity_size(build->scene) < -0.02)
+            return nx_fail(build->error, NX_INVALID,
+                           "%s: the vehicle can't lift itself level, as this rotor would have to pull down; check the "
+                           "centre of mass, and that as many rotors turn each way",
+                           vehicle->rotors[i].prim);
+    }
+    if (most_lift < 1.05 * vehicle->mass * nx_gravity_size(build->scene))
+        return refuse_too_heavy(build, most_lift);
+    *mixer = (nx_mixer){.rotors = vehicle->rotor_count,
+                        .most_lift = (float)(most_lift / vehicle->mass),
+                        .authority = {INFINITY, INFINITY, controlled == AXES ? INFINITY : 0}};
+    for (size_t i = 0; i < vehicle->rotor_count; i++)
+        fill_row(mixer, build, inverse, i);
+    return NX_OK;
+}

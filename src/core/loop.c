@@ -1,0 +1,83 @@
+#include "core/loop.h"
+
+#include "core/clock.h"
+
+// The row of the tick that ends world 0 is its last.
+static nx_status keep_rows(nx_loop *loop, uint32_t count, nx_error *error) {
+    const nx_layout *layout = &loop->ring->layout;
+    const uint32_t *last = nx_next_row(loop->recorder) + (size_t)(count - 1) * layout->stored_count;
+    loop->recording = last[nx_stored_index(layout, NX_WORLD_SLOT(layout, ending))] == NX_FLYING;
+    return nx_rows_staged(loop->recorder, count, error);
+}
+
+static nx_status record_tick(nx_loop *loop, nx_error *error) {
+    nx_span first_world = {0, loop->ring->layout.stored_count, 0, 1};
+    NX_TRY(loop->backend->gather(loop->backend, first_world, nx_next_row(loop->recorder), error));
+    return keep_rows(loop, 1, error);
+}
+
+// The start, or a tick on which a host stage is due.
+static nx_status run_pass(nx_loop *loop, const nx_pass *pass, nx_error *error) {
+    nx_tick tick = {loop->tick, loop->tick * loop->ring->assembly->tick_ns, loop->worlds, false};
+    for (const nx_move *move = pass->moves; move < pass->moves + pass->count; move++) {
+        if (!move->on_host) {
+            nx_progress progress;
+            NX_TRY(loop->backend->run(loop->backend, move->index, 1, NULL, &progress, error));
+            loop->flying = progress.flying;
+        } else if (loop->exchanges[move->index].credit >= 0) {
+            NX_TRY(nx_run_exchange(&loop->exchanges[move->index], loop->backend, &tick, error));
+        }
+    }
+    for (nx_exchange *host = loop->exchanges; host < loop->exchanges + loop->ring->host_count; host++)
+        host->credit += host->earning - (host->credit >= 0 ? NX_NS_PER_S : 0);
+    loop->done = tick.done;
+    return loop->recording ? record_tick(loop, error) : NX_OK;
+}
+
+// Ticks with no host stage go to the backend together, which keeps each world in cache or registers through them.
+static nx_status run_whole_ticks(nx_loop *loop, uint32_t ticks, nx_error *error) {
+    nx_progress progress;
+    uint32_t *rows = loop->recording ? nx_next_row(loop->recorder) : NULL;
+    NX_TRY(loop->backend->run(loop->backend, loop->ring->whole_tick, ticks, rows, &progress, error));
+    loop->tick += progress.ticks;
+    loop->world_ticks += progress.world_ticks;
+    loop->flying = progress.flying;
+    for (nx_exchange *host = loop->exchanges; host < loop->exchanges + loop->ring->host_count; host++)
+        host->credit += host->earning * progress.ticks;
+    return rows ? keep_rows(loop, progress.rows, error) : NX_OK;
+}
+
+static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+// How many of the next `ticks` can go together.
+static uint32_t whole_ticks_ahead(const nx_loop *loop, int64_t ticks) {
+    ticks = smaller(ticks, loop->recording ? NX_BLOCK_ROWS - loop->recorder->staged_count : INT32_MAX);
+    for (const nx_exchange *host = loop->exchanges; host < loop->exchanges + loop->ring->host_count; host++) {
+        if (host->credit >= 0)
+            return 0;
+        if (host->earning > 0)
+            ticks = smaller(ticks, (host->earning - 1 - host->credit) / host->earning);
+    }
+    return (uint32_t)ticks;
+}
+
+nx_status nx_loop_start(nx_loop *loop, nx_error *error) {
+    NX_TRY(nx_new_exchanges(loop->ring, loop->worlds, &loop->exchanges, error));
+    loop->flying = (int64_t)loop->worlds;
+    loop->recording = loop->recorder != NULL;
+    return run_pass(loop, &loop->ring->start, error);
+}
+
+nx_status nx_loop_advance(nx_loop *loop, int64_t ticks, nx_error *error) {
+    for (int64_t end = loop->tick + ticks; loop->tick < end && !nx_loop_ended(loop);) {
+        uint32_t together = whole_ticks_ahead(loop, end - loop->tick);
+        if (together) {
+            NX_TRY(run_whole_ticks(loop, together, error));
+        } else {
+            loop->tick++;
+            loop->world_ticks += loop->flying;
+            NX_TRY(run_pass(loop, &loop->ring->tick, error));
+        }
+    }
+    return NX_OK;
+}

@@ -1,0 +1,28 @@
+// The loop: the start pass, then ticks in the ring's fixed order. It knows sim time only; core/pace.h adds the wall's.
+#ifndef NX_CORE_LOOP_H
+#define NX_CORE_LOOP_H
+
+#include "core/exchange.h"
+#include "core/recorder.h"
+
+typedef struct nx_loop {
+    // Set by the builder.
+    const nx_ring *ring;
+    nx_backend *backend;
+    nx_recorder *recorder; // or null
+    size_t worlds;
+
+    nx_exchange *exchanges;
+    int64_t tick, world_ticks, flying;
+    bool done;      // a host stage ended the run
+    bool recording; // world 0 still flies
+} nx_loop;
+
+nx_status nx_loop_start(nx_loop *loop, nx_error *error);
+
+// Runs `ticks` more, or fewer if the loop ends.
+nx_status nx_loop_advance(nx_loop *loop, int64_t ticks, nx_error *error);
+
+static inline bool nx_loop_ended(const nx_loop *loop) { return loop->done || loop->flying == 0; }
+
+#endif

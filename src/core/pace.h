@@ -1,0 +1,28 @@
+// The loop against the wall clock: pacing, timing, and work cut small enough that a stop is prompt.
+#ifndef NX_CORE_PACE_H
+#define NX_CORE_PACE_H
+
+#include "core/loop.h"
+
+#include <stdatomic.h>
+
+enum { NX_WARM_UP_TICKS = 250 };
+
+typedef struct nx_pace {
+    // Set by the builder.
+    double rtf;        // 0 for as fast as possible
+    int64_t last_tick; // the run ends on it
+
+    atomic_bool stopped;
+    int64_t stride;           // ticks between looks at the wall clock
+    double wall, warm_up;     // s spent stepping: in all, and on the first NX_WARM_UP_TICKS
+    double zero, last_drain; // when tick 0 would have been due, and when the recorder last drained
+} nx_pace;
+
+double nx_wall_seconds(void);
+bool nx_pace_over(const nx_pace *pace, const nx_loop *loop);
+
+// Advances until `ticks` have run, about `seconds` have passed, or the run is over.
+nx_status nx_pace_advance(nx_pace *pace, nx_loop *loop, int64_t ticks, double seconds, nx_error *error);
+
+#endif

@@ -1,0 +1,282 @@
+#include "core/ring.h"
+
+#include "core/clock.h"
+
+#include <string.h>
+
+typedef struct entry {
+    nx_part *part;
+    size_t stage;
+} entry;
+
+// A sequence of stages that is being gathered.
+typedef struct order {
+    const nx_assembly *assembly;
+    const bool *idle; // by part
+    entry *entries;
+    size_t count;
+} order;
+
+static const nx_stage *stage_of(entry at) { return &at.part->declared.component->stages[at.stage]; }
+
+// ---- What need not run, and what each world must store ----
+
+static bool only_computes(const nx_component *component) {
+    if (component->role < NX_ROLE_STATE || component->role == NX_ROLE_SENSOR)
+        return false;
+    for (size_t i = 0; i < component->port_count; i++) {
+        const nx_port *port = &component->ports[i];
+        if (port->kind == NX_PORT_UPDATE || (port->kind == NX_PORT_OWN && port->lifetime == NX_HELD))
+            return false;
+    }
+    for (size_t i = 0; i < component->stage_count; i++)
+        if (component->stages[i].host || component->stages[i].rate || component->stages[i].when)
+            return false;
+    return true;
+}
+
+static bool reads_from(const nx_part *reader, const nx_part *writer) {
+    for (size_t w = 0; w < writer->instance.binding_count; w++)
+        for (size_t r = 0; r < reader->instance.binding_count && writer->instance.bindings[w].writes; r++)
+            if (reader->instance.bindings[r].first == writer->instance.bindings[w].first)
+                return true;
+    return false;
+}
+
+static void wake_writers(const nx_assembly *assembly, const nx_part *reader, bool *idle) {
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        if (idle[i] && reads_from(reader, assembly->parts[i])) {
+            idle[i] = false;
+            wake_writers(assembly, assembly->parts[i], idle);
+        }
+    }
+}
+
+static void change_kind(nx_assembly *assembly, nx_slots slots, nx_slot_kind from, nx_slot_kind to) {
+    for (nx_slot slot = slots.first; slot < slots.first + slots.count; slot++)
+        if (assembly->kinds[slot] == from)
+            assembly->kinds[slot] = (uint8_t)to;
+}
+
+static void find_idle_parts(nx_assembly *assembly, bool *idle) {
+    for (size_t i = 0; i < assembly->part_count; i++)
+        idle[i] = only_computes(assembly->parts[i]->declared.component);
+    for (size_t i = 0; i < assembly->part_count; i++)
+        if (!idle[i])
+            wake_writers(assembly, assembly->parts[i], idle);
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        const nx_instance *instance = &assembly->parts[i]->instance;
+        for (size_t b = 0; b < instance->binding_count && idle[i]; b++) {
+            nx_binding binding = instance->bindings[b];
+            if (binding.writes)
+                change_kind(assembly, (nx_slots){binding.first, binding.count}, NX_SLOT_HELD, NX_SLOT_SCRATCH);
+        }
+    }
+}
+
+// A host stage sees only stored slots, and scratch that it separates from its reader must outlast the segment.
+static void store_for_hosts(nx_assembly *assembly, const order *tick) {
+    bool after_host = false;
+    for (size_t i = 0; i < tick->count; i++) {
+        const nx_part *part = tick->entries[i].part;
+        if (!stage_of(tick->entries[i])->host) {
+            if (after_host)
+                change_kind(assembly, (nx_slots){0, assembly->slot_count}, NX_SLOT_SCRATCH, NX_SLOT_KEPT);
+            after_host = false;
+            continue;
+        }
+        after_host = true;
+        for (size_t b = 0; b < part->instance.binding_count; b++) {
+            nx_slots slots = {part->instance.bindings[b].first, part->instance.bindings[b].count};
+            if (part->attributes.count && slots.first == part->attributes.first)
+                continue;
+            change_kind(assembly, slots, NX_SLOT_DERIVED, NX_SLOT_KEPT);
+            change_kind(assembly, slots, NX_SLOT_SCRATCH, NX_SLOT_KEPT);
+        }
+    }
+}
+
+static nx_status list_stored_slots(nx_assembly *assembly, nx_layout *layout, nx_error *error) {
+    nx_slot *stored = NX_NEW(assembly->arena, nx_slot, assembly->slot_count);
+    if (!stored)
+        return nx_out_of_memory(error);
+    for (nx_slot slot = 0; slot < assembly->slot_count; slot++)
+        if (assembly->kinds[slot] >= NX_SLOT_KEPT)
+            stored[layout->stored_count++] = slot;
+    layout->stored = stored;
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        nx_slots attributes = assembly->parts[i]->attributes;
+        layout->varies |= memchr(assembly->kinds + attributes.first, NX_SLOT_KEPT, attributes.count) != NULL;
+    }
+    return NX_OK;
+}
+
+// ---- The order ----
+
+static void add_roles(order *list, nx_role first, nx_role last, nx_phase phase, bool idle) {
+    for (nx_role role = first; role <= last; role++) {
+        for (size_t i = 0; i < list->assembly->part_count; i++) {
+            nx_part *part = list->assembly->parts[i];
+            const nx_component *component = part->declared.component;
+            if (component->role != role || (phase == NX_EACH_TICK && list->idle[i] != idle))
+                continue;
+            for (size_t stage = 0; stage < component->stage_count; stage++)
+                if (component->stages[stage].phase == phase)
+                    list->entries[list->count++] = (entry){part, stage};
+        }
+    }
+}
+
+static void add_phase(order *list, nx_phase phase) { add_roles(list, NX_ROLE_CLOCK, NX_ROLES - 1, phase, false); }
+static void add_ticking(order *list, nx_role first, nx_role last) { add_roles(list, first, last, NX_EACH_TICK, false); }
+
+static void order_tick(order *list) {
+    list->count = 0;
+    add_ticking(list, NX_ROLE_CLOCK, NX_ROLE_SCENE);
+    for (int substep = 0; substep < list->assembly->substeps; substep++)
+        add_ticking(list, NX_ROLE_CLEAR, NX_ROLE_STEP);
+    add_ticking(list, NX_ROLE_STATE, NX_ROLES - 1);
+}
+
+static void order_start(order *list) {
+    list->count = 0;
+    add_phase(list, NX_RESET);
+    add_phase(list, NX_DERIVE);
+    add_ticking(list, NX_ROLE_SCENE, NX_ROLE_SCENE);
+    add_ticking(list, NX_ROLE_STATE, NX_ROLES - 1);
+}
+
+// ---- Segments ----
+
+// The device stages among `count` entries.
+static nx_status make_segment(nx_arena *arena, const entry *entries, size_t count, nx_segment *segment,
+                              nx_error *error) {
+    nx_call *calls = NX_NEW(arena, nx_call, count);
+    if (!calls)
+        return nx_out_of_memory(error);
+    *segment = (nx_segment){.calls = calls};
+    for (const entry *at = entries; at < entries + count; at++)
+        if (stage_of(*at)->kernel)
+            calls[segment->call_count++] = (nx_call){stage_of(*at)->kernel, &at->part->instance,
+                                                     at->part->when[at->stage],
+                                                     at->part->declared.component->role == NX_ROLE_SENSOR};
+    return NX_OK;
+}
+
+static size_t host_index(nx_ring *ring, entry at) {
+    size_t index = 0;
+    while (index < ring->host_count && (ring->hosts[index].part != at.part || ring->hosts[index].stage != stage_of(at)))
+        index++;
+    if (index == ring->host_count)
+        ring->hosts[ring->host_count++] = (nx_host_stage){at.part, stage_of(at)};
+    return index;
+}
+
+static nx_status cut(nx_ring *ring, nx_segment *segments, const order *list, nx_pass *pass, nx_error *error) {
+    nx_arena *arena = ring->assembly->arena;
+    pass->moves = NX_NEW(arena, nx_move, list->count);
+    if (!pass->moves)
+        return nx_out_of_memory(error);
+    for (size_t first = 0, end; first < list->count; first = end) {
+        entry at = list->entries[first];
+        end = first + 1;
+        if (stage_of(at)->host) {
+            if (pass != &ring->start || at.part->declared.component->role != NX_ROLE_SENSOR)
+                pass->moves[pass->count++] = (nx_move){true, host_index(ring, at)};
+            continue;
+        }
+        while (end < list->count && !stage_of(list->entries[end])->host)
+            end++;
+        pass->moves[pass->count++] = (nx_move){false, ring->layout.segment_count};
+        NX_TRY(make_segment(arena, list->entries + first, end - first, &segments[ring->layout.segment_count++], error));
+    }
+    return NX_OK;
+}
+
+int32_t nx_host_earning(const nx_assembly *assembly, nx_host_stage host) {
+    float rate = 0;
+    if (host.stage->rate) {
+        const nx_attribute *attribute = nx_find_attribute(host.part->declared.component, host.stage->rate);
+        memcpy(&rate, &assembly->area[nx_attribute_slot(host.part, attribute)], sizeof rate);
+    }
+    return nx_credit_a_tick(rate, assembly->tick_ns);
+}
+
+static nx_status add_whole_tick(nx_ring *ring, nx_segment *segments, const order *tick, nx_error *error) {
+    ring->whole_tick = SIZE_MAX;
+    for (size_t i = 0; i < ring->host_count; i++)
+        if (nx_host_earning(ring->assembly, ring->hosts[i]) == NX_NS_PER_S)
+            return NX_OK;
+    ring->whole_tick = ring->host_count ? ring->layout.segment_count++ : ring->tick.moves[0].index;
+    nx_segment *whole = &segments[ring->whole_tick];
+    NX_TRY(make_segment(ring->assembly->arena, tick->entries, tick->count, whole, error));
+    whole->opens_tick = whole->whole_tick = true;
+    return NX_OK;
+}
+
+static nx_status add_side_segments(nx_ring *ring, order *list, nx_error *error) {
+    nx_arena *arena = ring->assembly->arena;
+    list->count = 0;
+    add_phase(list, NX_DERIVE);
+    NX_TRY(make_segment(arena, list->entries, list->count, &ring->layout.derive, error));
+    list->count = 0;
+    add_ticking(list, NX_ROLE_CLEAR, NX_ROLE_CLEAR);
+    add_ticking(list, NX_ROLE_STEP, NX_ROLE_STEP);
+    NX_TRY(make_segment(arena, list->entries, list->count, &ring->unforced, error));
+    list->count = 0;
+    add_roles(list, NX_ROLE_STATE, NX_ROLES - 1, NX_EACH_TICK, true);
+    return make_segment(arena, list->entries, list->count, &ring->idle, error);
+}
+
+nx_status nx_lay_out(nx_assembly *assembly, nx_variant scalar, nx_ring *ring, nx_error *error) {
+    nx_arena *arena = assembly->arena;
+    size_t stages = 0;
+    for (size_t i = 0; i < assembly->part_count; i++)
+        stages += assembly->parts[i]->declared.component->stage_count;
+    size_t longest = stages * (size_t)assembly->substeps;
+    bool idle[NX_MAX_PARTS];
+    order list = {assembly, idle, NX_NEW(arena, entry, longest), 0};
+    nx_segment *segments = NX_NEW(arena, nx_segment, stages + longest + 1);
+    *ring = (nx_ring){.assembly = assembly, .hosts = NX_NEW(arena, nx_host_stage, stages), .scalar = scalar};
+    ring->layout = (nx_layout){.slot_count = assembly->slot_count, .world = assembly->world, .segments = segments};
+    if (!list.entries || !segments || !ring->hosts)
+        return nx_out_of_memory(error);
+
+    find_idle_parts(assembly, idle);
+    order_start(&list);
+    NX_TRY(cut(ring, segments, &list, &ring->start, error));
+    order_tick(&list);
+    NX_TRY(cut(ring, segments, &list, &ring->tick, error));
+    segments[ring->tick.moves[0].index].opens_tick = true; // the clock's
+    NX_TRY(add_whole_tick(ring, segments, &list, error));
+    store_for_hosts(assembly, &list);
+    NX_TRY(list_stored_slots(assembly, &ring->layout, error));
+    NX_TRY(add_side_segments(ring, &list, error));
+    nx_run_on_host(ring, &ring->layout.derive);
+    return NX_OK;
+}
+
+void nx_run_on_host(const nx_ring *ring, const nx_segment *segment) {
+    for (const nx_call *call = segment->calls; call < segment->calls + segment->call_count; call++) {
+        int32_t due = 1;
+        if (call->when != NX_NO_SLOT)
+            memcpy(&due, &ring->assembly->area[call->when], sizeof due);
+        if (due)
+            call->kernel->variants[ring->scalar](call->instance->bytes, 1);
+    }
+}
+
+nx_status nx_fix_initial_world(nx_ring *ring, nx_error *error) {
+    uint32_t *initial = NX_NEW(ring->assembly->arena, uint32_t, ring->layout.slot_count);
+    if (!initial)
+        return nx_out_of_memory(error);
+    ring->layout.initial = memcpy(initial, ring->assembly->area, ring->layout.slot_count * sizeof *initial);
+    return NX_OK;
+}
+
+nx_slot nx_stored_index(const nx_layout *layout, nx_slot slot) {
+    nx_slot index = 0;
+    while (index < layout->stored_count && layout->stored[index] != slot)
+        index++;
+    return index;
+}

@@ -1,0 +1,72 @@
+#include <nexus/component.h>
+
+typedef struct stream {
+    const nx_world *world;
+    nx_noise *key;
+    nx_real *value;
+    int32_t seed[2];
+    float low, high;
+} stream;
+
+// One to one in the world's number, so no two worlds of an episode share a stream.
+NX_INLINE nx_noise stream_key(const stream *self) {
+    nx_noise seed = {nx_int_lit(self->seed[0]), nx_int_lit(self->seed[1])};
+    nx_int first = nx_random_bits(seed, self->world->number);
+    return (nx_noise){first, nx_random_bits((nx_noise){seed.second, first}, self->world->episode)};
+}
+
+NX_KERNEL(key_noise, stream) { *self->key = stream_key(self); }
+
+NX_KERNEL(draw_attribute, stream) {
+    nx_real low = nx_lit(self->low), high = nx_lit(self->high);
+    *self->value = nx_min(nx_fma(nx_uniform(stream_key(self), nx_int_lit(0)), high - low, low), high);
+}
+
+#if NX_HOST
+#include "core/hash.h"
+#include "core/seeds.h"
+
+enum { WORLD, RESULT };
+
+static const nx_port noise_ports[] = {{NX_INPUT(stream, world, nx_world_type)}, {NX_STATE(stream, key)}};
+static const nx_stage noise_stages[] = {{.name = "key", .kernel = &key_noise, .phase = NX_RESET}};
+static const nx_component noise_part = {
+    .name = "noise", .size = sizeof(stream), NX_TABLE(port, noise_ports), NX_TABLE(stage, noise_stages)};
+
+static const nx_port draw_ports[] = {{NX_INPUT(stream, world, nx_world_type)}, {NX_STATE(stream, value)}};
+static const nx_stage draw_stages[] = {{.name = "draw", .kernel = &draw_attribute, .phase = NX_RESET}};
+static const nx_component draw_part = {
+    .name = "variation", .size = sizeof(stream), NX_TABLE(port, draw_ports), NX_TABLE(stage, draw_stages)};
+
+static nx_status add_stream(nx_assembly *assembly, const nx_component *component, const char *prim, const char *name,
+                            nx_slot element, nx_part **part, nx_error *error) {
+    NX_TRY(nx_add_part(assembly, (nx_declaration){.component = component, .prim = prim}, part, error));
+    uint64_t seed = nx_hash_word(nx_hash_text(nx_hash_text(nx_hash_word(0, assembly->seed), prim), name), element);
+    stream *self = (*part)->instance.bytes;
+    self->seed[0] = (int32_t)(uint32_t)seed;
+    self->seed[1] = (int32_t)(uint32_t)(seed >> 32);
+    nx_bind_port(assembly, *part, WORLD, (nx_slots){assembly->world, sizeof(nx_world) / sizeof(nx_int)});
+    return NX_OK;
+}
+
+nx_status nx_add_noise(nx_assembly *assembly, const char *prim, const char *name, nx_slots *key, nx_error *error) {
+    nx_part *part;
+    NX_TRY(add_stream(assembly, &noise_part, prim, name, 0, &part, error));
+    NX_TRY(nx_add_slots(assembly, part, sizeof(nx_noise), NX_SLOT_KEPT, key, error));
+    nx_bind_port(assembly, part, RESULT, *key);
+    return NX_OK;
+}
+
+nx_status nx_add_variation(nx_assembly *assembly, const nx_part *owner, const nx_attribute *attribute, nx_slot element,
+                           float low, float high, nx_error *error) {
+    nx_part *part;
+    NX_TRY(add_stream(assembly, &draw_part, owner->declared.prim, attribute->name, element, &part, error));
+    stream *self = part->instance.bytes;
+    self->low = low;
+    self->high = high;
+    nx_slots value = {nx_attribute_slot(owner, attribute) + element, 1};
+    nx_set_slot_kind(assembly, value, NX_SLOT_KEPT);
+    nx_bind_port(assembly, part, RESULT, value);
+    return NX_OK;
+}
+#endif

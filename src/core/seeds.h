@@ -1,0 +1,15 @@
+// What makes one world differ from the next: its noise, and its draws of the attributes that vary.
+// Both depend only on the run's seed, the prim, the world's number and its episode.
+#ifndef NX_CORE_SEEDS_H
+#define NX_CORE_SEEDS_H
+
+#include "core/assembly.h"
+
+// Gives the slots of an nx_noise for the stream `name` of a prim.
+nx_status nx_add_noise(nx_assembly *assembly, const char *prim, const char *name, nx_slots *key, nx_error *error);
+
+// Each world draws one number of an attribute uniformly from low to high. `element` counts within a vector.
+nx_status nx_add_variation(nx_assembly *assembly, const nx_part *owner, const nx_attribute *attribute, nx_slot element,
+                           float low, float high, nx_error *error);
+
+#endif

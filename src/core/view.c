@@ -1,0 +1,128 @@
+#include "core/view.h"
+
+#include "core/clock.h"
+#include "core/hash.h"
+
+#include <string.h>
+
+enum { MOST_WIDE_FIELDS = 16 };
+
+struct nx_history_source {
+    const nx_part *part;
+    const nx_port *port;
+    nx_slot first;
+};
+
+static size_t column_size(const nx_column *column) {
+    return (column->number == NX_FLOAT64 ? 8 : 4) * (column->length ? column->length : 1);
+}
+
+static nx_status describe(nx_arena *arena, const nx_part *part, const nx_port *port, nx_history *history,
+                          nx_error *error) {
+    static const nx_number numbers[] = {[NX_FIELD_REAL] = NX_FLOAT32,
+                                        [NX_FIELD_INT] = NX_INT32,
+                                        [NX_FIELD_TIME] = NX_FLOAT64,
+                                        [NX_FIELD_WIDE] = NX_FLOAT64};
+    const nx_type *type = port->type;
+    nx_column *columns = NX_NEW(arena, nx_column, type->field_count + 1);
+    // A body or a joint has one signal, which goes by its label alone.
+    const char *key = part->declared.component->role == NX_ROLE_STATE
+                          ? part->declared.key
+                          : nx_arena_format(arena, "%s/%s", part->declared.key, port->name);
+    if (!columns || !key)
+        return nx_out_of_memory(error);
+    columns[0] = (nx_column){"t", NX_FLOAT64, 0, 0};
+    for (size_t i = 0; i < type->field_count; i++) {
+        const nx_field *field = &type->fields[i];
+        columns[i + 1] = (nx_column){field->name ? field->name : port->name, numbers[field->kind],
+                                     port->count ? nx_port_length(part, port) : field->length,
+                                     columns[i].offset + column_size(&columns[i])};
+    }
+    const nx_column *last = &columns[type->field_count];
+    *history = (nx_history){key, columns, type->field_count + 1, last->offset + column_size(last)};
+    return NX_OK;
+}
+
+static bool has_history(const nx_part *part, const nx_port *port) {
+    return part->declared.key && port->kind == NX_PORT_OUTPUT && port->type->field_count &&
+           (!port->count || port->type == &nx_real_type);
+}
+
+static nx_status check_key_is_new(const nx_histories *histories, nx_error *error) {
+    size_t newest = histories->count - 1;
+    for (size_t i = 0; i < newest; i++)
+        if (strcmp(histories->all[i].key, histories->all[newest].key) == 0)
+            return nx_fail(error, NX_INVALID, "%s: its history %s is also that of %s; rename one of the two prims",
+                           histories->sources[newest].part->declared.prim, histories->all[i].key,
+                           histories->sources[i].part->declared.prim);
+    return NX_OK;
+}
+
+nx_status nx_list_histories(const nx_assembly *assembly, nx_histories *histories, nx_error *error) {
+    size_t ports = 0;
+    for (size_t i = 0; i < assembly->part_count; i++)
+        ports += assembly->parts[i]->declared.component->port_count;
+    *histories = (nx_histories){NX_NEW(assembly->arena, nx_history, ports),
+                                NX_NEW(assembly->arena, struct nx_history_source, ports), 0};
+    if (!histories->all || !histories->sources)
+        return nx_out_of_memory(error);
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        const nx_part *part = assembly->parts[i];
+        for (size_t p = 0; p < part->declared.component->port_count; p++) {
+            const nx_port *port = &part->declared.component->ports[p];
+            if (!has_history(part, port))
+                continue;
+            histories->sources[histories->count] = (struct nx_history_source){part, port, part->ports[p].first};
+            NX_TRY(describe(assembly->arena, part, port, &histories->all[histories->count++], error));
+            NX_TRY(check_key_is_new(histories, error));
+        }
+    }
+    return NX_OK;
+}
+
+void nx_show_world(const nx_ring *ring, const uint32_t *stored, bool same_world) {
+    const nx_layout *layout = &ring->layout;
+    for (nx_slot i = 0; i < layout->stored_count; i++)
+        memcpy(&ring->assembly->area[layout->stored[i]], &stored[i], sizeof *stored);
+    if (layout->varies && !same_world)
+        nx_run_on_host(ring, &layout->derive);
+    nx_run_on_host(ring, &ring->idle);
+}
+
+static void write_seconds(const nx_assembly *assembly, const void *tick, char *cell) {
+    int32_t number;
+    memcpy(&number, tick, sizeof number);
+    double seconds = (double)(number * assembly->tick_ns) / NX_NS_PER_S;
+    memcpy(cell, &seconds, sizeof seconds);
+}
+
+void nx_write_row(const nx_ring *ring, const nx_histories *histories, size_t index, void *row) {
+    const nx_assembly *assembly = ring->assembly;
+    const struct nx_history_source *source = &histories->sources[index];
+    const nx_type *type = source->port->type;
+    const char *value = (const char *)&assembly->area[source->first];
+    double wide[MOST_WIDE_FIELDS] = {0}, *next_wide = wide;
+    if (source->port->widen)
+        source->port->widen(source->part->instance.bytes, value, wide);
+    write_seconds(assembly, &assembly->area[NX_WORLD_SLOT(assembly, tick)], row);
+    for (size_t i = 0; i < type->field_count; i++) {
+        const nx_column *column = &histories->all[index].columns[i + 1];
+        char *cell = (char *)row + column->offset;
+        if (type->fields[i].kind == NX_FIELD_TIME)
+            write_seconds(assembly, value + type->fields[i].offset, cell);
+        else if (type->fields[i].kind == NX_FIELD_WIDE)
+            memcpy(cell, next_wide++, sizeof(double));
+        else
+            memcpy(cell, value + type->fields[i].offset, column_size(column));
+    }
+}
+
+uint64_t nx_state_hash(const nx_ring *ring, const uint32_t *stored) {
+    uint64_t hash = 0;
+    for (nx_slot i = 0; i < ring->layout.stored_count; i++) {
+        bool is_nan = (stored[i] & 0x7fffffff) > 0x7f800000; // machines differ in which NaN they make
+        if (ring->assembly->kinds[ring->layout.stored[i]] == NX_SLOT_HELD)
+            hash = nx_hash_word(hash, is_nan ? 0x7fc00000 : stored[i]);
+    }
+    return hash;
+}

@@ -1,0 +1,185 @@
+#include "core/wiring.h"
+
+#include "core/clock.h"
+#include "core/seeds.h"
+
+#include <string.h>
+
+typedef struct writer {
+    const nx_part *part;
+    const nx_port *port;
+    nx_slots slots;
+} writer;
+
+typedef struct writers {
+    writer all[NX_MAX_PARTS];
+    size_t count;
+} writers;
+
+static const nx_port *find_port(const nx_component *component, const char *name) {
+    for (size_t i = 0; i < component->port_count; i++)
+        if (strcmp(component->ports[i].name, name) == 0)
+            return &component->ports[i];
+    return NULL;
+}
+
+static nx_slots slots_of(const nx_part *part, const nx_port *port) {
+    return part->ports[port - part->declared.component->ports];
+}
+
+void *nx_port_value(nx_assembly *assembly, const nx_part *part, const char *port) {
+    const nx_port *found = find_port(part->declared.component, port);
+    return found ? assembly->area + slots_of(part, found).first : NULL;
+}
+
+// Adds the writers of `signal`, on `prim` alone unless that is null.
+static void find_writers(const nx_assembly *assembly, const char *signal, const char *prim, writers *found) {
+    for (size_t i = 0; i < assembly->part_count && found->count < NX_MAX_PARTS; i++) {
+        const nx_part *part = assembly->parts[i];
+        const nx_port *port = find_port(part->declared.component, signal);
+        if (port && port->kind == NX_PORT_OUTPUT && (!prim || strcmp(prim, part->declared.prim) == 0))
+            found->all[found->count++] = (writer){part, port, slots_of(part, port)};
+    }
+}
+
+static const nx_connection *find_connection(const nx_part *reader, const char *signal) {
+    for (size_t i = 0; i < reader->declared.connection_count; i++)
+        if (strcmp(reader->declared.connections[i].signal, signal) == 0)
+            return &reader->declared.connections[i];
+    return NULL;
+}
+
+static nx_status follow_connection(const nx_assembly *assembly, const nx_part *reader, const nx_connection *connection,
+                                   writers *found, nx_error *error) {
+    for (size_t i = 0; i < connection->target_count; i++) {
+        size_t before = found->count;
+        find_writers(assembly, connection->signal, connection->targets[i], found);
+        if (found->count == before)
+            return nx_fail(error, NX_INVALID,
+                           "%s.nexus:inputs:%s: nothing on %s writes the signal `%s`; target a prim that does",
+                           reader->declared.prim, connection->signal, connection->targets[i], connection->signal);
+    }
+    return NX_OK;
+}
+
+static int closeness(const nx_part *reader, const nx_part *candidate) {
+    const char *here = reader->declared.site, *there = candidate->declared.site;
+    return here && there && strcmp(here, there) == 0 ? 2 : candidate->declared.preferred;
+}
+
+static void keep_closest(const nx_part *reader, writers *found) {
+    size_t kept = 0;
+    int best = 0;
+    for (size_t i = 0; i < found->count; i++) {
+        int score = closeness(reader, found->all[i].part);
+        if (score > best)
+            best = score, kept = 0;
+        if (score == best)
+            found->all[kept++] = found->all[i];
+    }
+    found->count = kept;
+}
+
+static nx_status check_type(const nx_part *reader, const nx_port *port, writer from, nx_error *error) {
+    if (strcmp(port->type->name, from.port->type->name) == 0 && port->type->size == from.port->type->size)
+        return NX_OK;
+    return nx_fail(error, NX_INVALID, "%s: reads the signal `%s` as %s, but %s writes it as %s; make the two agree",
+                   reader->declared.prim, port->name, port->type->name, from.part->declared.prim,
+                   from.port->type->name);
+}
+
+static nx_status wire_list(nx_assembly *assembly, nx_part *reader, const nx_port *port, const writers *found,
+                           nx_error *error) {
+    if (found->count > port->size / sizeof(void *))
+        return nx_fail(error, NX_INVALID, "%s: takes at most %zu `%s` signals, and %zu are written; declare fewer",
+                       reader->declared.prim, port->size / sizeof(void *), port->name, found->count);
+    for (size_t i = 0; i < found->count; i++) {
+        NX_TRY(check_type(reader, port, found->all[i], error));
+        nx_bind(assembly, reader, port->pointer + i * sizeof(void *), found->all[i].slots, port->updates);
+    }
+    memcpy((char *)reader->instance.bytes + port->count - 1, &found->count, sizeof found->count);
+    return NX_OK;
+}
+
+static nx_status wire_one(nx_assembly *assembly, nx_part *reader, const nx_port *port, const writers *found,
+                          nx_error *error) {
+    const char *prim = reader->declared.prim;
+    if (found->count == 0)
+        return nx_fail(error, NX_INVALID,
+                       "%s: its %s reads the signal `%s`, which nothing writes; declare a component that does", prim,
+                       reader->declared.component->name, port->name);
+    if (found->count > 1)
+        return nx_fail(error, NX_INVALID,
+                       "%s: both %s and %s write the signal `%s` that it reads; aim `rel nexus:inputs:%s` at one", prim,
+                       found->all[0].part->declared.prim, found->all[1].part->declared.prim, port->name, port->name);
+    writer from = found->all[0];
+    NX_TRY(check_type(reader, port, from, error));
+    size_t wanted = nx_port_length(reader, port), written = nx_port_length(from.part, from.port);
+    if (wanted > written)
+        return nx_fail(error, NX_INVALID, "%s: reads entry %zu of `%s`, but %s writes only %zu; give it at least %zu",
+                       prim, wanted - 1, port->name, from.part->declared.prim, written, wanted);
+    nx_slots leading = {from.slots.first, (nx_slot)(wanted * port->size / sizeof(float))};
+    nx_bind_port(assembly, reader, (size_t)(port - reader->declared.component->ports), leading);
+    return NX_OK;
+}
+
+static nx_status wire_input(nx_assembly *assembly, nx_part *reader, const nx_port *port, nx_error *error) {
+    writers found;
+    found.count = 0;
+    const nx_connection *connection = find_connection(reader, port->name);
+    if (connection)
+        NX_TRY(follow_connection(assembly, reader, connection, &found, error));
+    else
+        find_writers(assembly, port->name, NULL, &found);
+    if (port->kind == NX_PORT_LIST)
+        return wire_list(assembly, reader, port, &found, error);
+    if (!connection)
+        keep_closest(reader, &found);
+    return wire_one(assembly, reader, port, &found, error);
+}
+
+static nx_status wire_ports(nx_assembly *assembly, nx_part *part, nx_error *error) {
+    const nx_component *component = part->declared.component;
+    for (size_t i = 0; i < component->port_count; i++) {
+        const nx_port *port = &component->ports[i];
+        if (part->ports[i].count)
+            continue;
+        if (port->kind == NX_PORT_NOISE) {
+            nx_slots key;
+            NX_TRY(nx_add_noise(assembly, part->declared.prim, component->name, &key, error));
+            nx_bind_port(assembly, part, i, key);
+        } else if (port->kind == NX_PORT_INPUT || port->kind == NX_PORT_LIST || port->kind == NX_PORT_UPDATE) {
+            NX_TRY(wire_input(assembly, part, port, error));
+        }
+    }
+    return NX_OK;
+}
+
+static nx_status wire_condition(nx_assembly *assembly, nx_part *part, size_t index, nx_error *error) {
+    const nx_component *component = part->declared.component;
+    const nx_stage *stage = &component->stages[index];
+    const nx_attribute *rate = stage->rate ? nx_find_attribute(component, stage->rate) : NULL;
+    const nx_port *when = stage->when ? find_port(component, stage->when) : NULL;
+    if ((stage->rate && (!rate || rate->type != NX_FLOAT || stage->when)) || (stage->when && (!when || stage->host)))
+        return nx_fail(error, NX_INVALID,
+                       "%s: the stage `%s` of %s has a bad condition; name one float attribute as its rate or, for a "
+                       "device stage, one port as its `when`",
+                       part->declared.prim, stage->name, component->name);
+    part->when[index] = when ? slots_of(part, when).first : NX_NO_SLOT;
+    if (rate && stage->kernel)
+        return nx_add_schedule(assembly, part, nx_attribute_slot(part, rate), &part->when[index], error);
+    return NX_OK;
+}
+
+nx_status nx_wire(nx_assembly *assembly, nx_error *error) {
+    for (size_t i = 0; i < assembly->part_count; i++)
+        NX_TRY(nx_add_own_slots(assembly, assembly->parts[i], error));
+    // This adds noise keys and schedules to the parts, and so meets them in turn.
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        nx_part *part = assembly->parts[i];
+        NX_TRY(wire_ports(assembly, part, error));
+        for (size_t stage = 0; stage < part->declared.component->stage_count; stage++)
+            NX_TRY(wire_condition(assembly, part, stage, error));
+    }
+    return NX_OK;
+}

@@ -1,0 +1,13 @@
+// Wiring: every input is joined to an output of its name, and checked, before any stage runs.
+#ifndef NX_CORE_WIRING_H
+#define NX_CORE_WIRING_H
+
+#include "core/assembly.h"
+
+// Call it once, when every part is built.
+nx_status nx_wire(nx_assembly *assembly, nx_error *error);
+
+// The scalar world's value behind a wired part's port of that name, or null.
+void *nx_port_value(nx_assembly *assembly, const nx_part *part, const char *port);
+
+#endif

@@ -1,0 +1,254 @@
+#include "launch/builder.h"
+
+#include "backends/cpu/cpu.h"
+#include "components/controller/playback.h"
+#include "core/wiring.h"
+#include "launch/attributes.h"
+#include "launch/controls_file.h"
+#include "launch/overrides.h"
+#include "launch/registry.h"
+#include "launch/settings.h"
+#include "launch/start.h"
+#include "launch/variations.h"
+#include "physics/parts.h"
+
+#include <string.h>
+
+typedef struct builder {
+    nx_model *model;
+    const nx_launch *launch;
+    nx_built *built;
+    nx_arena *arena;
+    nx_error *error;
+} builder;
+
+// All that differs from one part to the next.
+typedef struct request {
+    const nx_component *component;
+    const nx_prim *prim;
+    bool from_prim;         // its attributes and connections are the prim's
+    const nx_body *body;    // its site, or null
+    const char *key_folder; // its histories' key is this, then `key_name` or the prim's name; null for none
+    const char *key_name;
+    const void *context;
+    const nx_frame *site;
+} request;
+
+static size_t first_rotor(const nx_airframe *airframe) { return airframe->body_count - airframe->rotor_count; }
+
+static nx_status make_key(const builder *b, request asked, const char **key) {
+    const char *name = asked.key_name ? asked.key_name : asked.prim->name;
+    char *made = nx_arena_format(b->arena, "%s/%s", asked.key_folder, name + (name[0] == '/'));
+    if (!made)
+        return nx_out_of_memory(b->error);
+    for (char *letter = made; *letter && asked.component->role == NX_ROLE_SENSOR; letter++)
+        if (*letter >= 'A' && *letter <= 'Z')
+            *letter = (char)(*letter - 'A' + 'a');
+    *key = made;
+    return NX_OK;
+}
+
+static nx_status add(const builder *b, request asked, const nx_part **added) {
+    nx_built *built = b->built;
+    nx_assembly *assembly = built->assembly;
+    size_t body = asked.body ? (size_t)(asked.body - built->airframe.bodies) : 0;
+    nx_declaration declared = {.component = asked.component,
+                               .prim = asked.prim->path,
+                               .site = asked.body ? asked.body->prim->path : NULL,
+                               .preferred = asked.body && body == 0};
+    if (asked.key_folder)
+        NX_TRY(make_key(b, asked, &declared.key));
+    if (asked.from_prim)
+        NX_TRY(nx_read_connections(b->arena, asked.prim, &declared, b->error));
+    nx_part *part;
+    NX_TRY(nx_add_part(assembly, declared, &part, b->error));
+    if (asked.from_prim)
+        NX_TRY(nx_read_attributes(assembly, part, asked.prim, b->error));
+    if (added)
+        *added = part;
+    double tick = (double)assembly->tick_ns / 1e9;
+    nx_build build = {
+        .prim = declared.prim,
+        .tick_ns = assembly->tick_ns,
+        .tick = tick,
+        .substep = tick / assembly->substeps,
+        .context = asked.context ? asked.context : asked.body,
+        .vehicle = &built->vehicle,
+        .scene = &built->scene,
+        .site = asked.site,
+        .rotor = asked.body && asked.body->motor ? &built->vehicle.rotors[body - first_rotor(&built->airframe)] : NULL,
+        .attributes = assembly->area + part->attributes.first,
+        .error = b->error,
+    };
+    return asked.component->build ? asked.component->build(part->instance.bytes, &build) : NX_OK;
+}
+
+// ---- The scene ----
+
+static bool authors_gravity(const nx_prim *prim) {
+    for (size_t i = 0; i < nx_gravity_part.attribute_count; i++) {
+        const nx_property *property = nx_find_property(prim, nx_gravity_part.attributes[i].name);
+        if (property && property->authored)
+            return nx_declares(prim, &nx_gravity_part);
+    }
+    return false;
+}
+
+// The scene's own PhysicsScene speaks first, then any other in the scene, then the vehicle's.
+static nx_status add_gravity(const builder *b, const nx_prim *prim) {
+    const nx_usd_stage *stages[] = {&b->model->scene, &b->model->vehicle}, *stage = stages[0];
+    for (size_t s = 0; s < NX_COUNT(stages); s++)
+        for (size_t i = 0; i < stages[s]->prim_count && !authors_gravity(prim); i++)
+            if (authors_gravity(stages[s]->prims[i]))
+                stage = stages[s], prim = stage->prims[i];
+    b->built->gravity_scale = stage->metres_per_unit;
+    nx_gravity_context context = {stage->metres_per_unit, stage->y_up, b->built->scene.gravity};
+    return add(b, (request){&nx_gravity_part, prim, true, .context = &context}, NULL);
+}
+
+static nx_status add_scene(const builder *b) {
+    const nx_usd_stage *stage = &b->model->scene;
+    const nx_prim *found = NULL;
+    for (size_t i = 0; i < stage->prim_count; i++) {
+        if (!nx_declares(stage->prims[i], &nx_scene_part))
+            continue;
+        if (found)
+            return nx_fail(b->error, NX_INVALID, "%s: %s has NexusSceneAPI too; keep it on one of them",
+                           stage->prims[i]->path, found->path);
+        found = stage->prims[i];
+    }
+    if (!found)
+        return nx_fail(b->error, NX_INVALID,
+                       "%s: the scene does not say where it is; give it a PhysicsScene prim with NexusSceneAPI and a "
+                       "nexus:geodeticOrigin",
+                       stage->file);
+    const nx_part *part;
+    NX_TRY(add(b, (request){.component = &nx_scene_part, found, true}, &part));
+    b->built->scene.origin = nx_scene_origin(part->instance.bytes);
+    return add_gravity(b, found);
+}
+
+// ---- The plant ----
+
+static nx_status read_vehicle(const builder *b) {
+    nx_built *built = b->built;
+    const nx_part *part;
+    NX_TRY(add(b, (request){.component = &nx_vehicle_part, b->model->vehicle.root, true}, &part));
+    NX_TRY(nx_read_airframe(b->model, nx_is_forward_left_up(part->instance.bytes), &built->airframe, b->error));
+    built->vehicle.prim = b->model->vehicle.root->path;
+    nx_weigh(&built->airframe, &built->vehicle);
+    nx_choose_start(&built->airframe, b->launch->start, &built->vehicle);
+    return NX_OK;
+}
+
+static nx_status add_masses(const builder *b) {
+    const nx_airframe *airframe = &b->built->airframe;
+    const nx_body *end = airframe->bodies + airframe->body_count;
+    for (const nx_body *body = airframe->bodies; body < end; body++)
+        NX_TRY(add(b, (request){&nx_body_part, body->prim, .body = body}, NULL));
+    NX_TRY(add(b, (request){.component = &nx_mass_part, airframe->bodies[0].prim}, NULL));
+    for (const nx_body *rotor = airframe->bodies + first_rotor(airframe); rotor < end; rotor++)
+        NX_TRY(add(b, (request){&nx_hub_part, rotor->prim, .body = rotor}, NULL));
+    return NX_OK;
+}
+
+static nx_status add_step(const builder *b) {
+    nx_built *built = b->built;
+    const nx_prim *base = built->airframe.bodies[0].prim;
+    NX_TRY(add(b, (request){.component = &nx_clear_part, base}, NULL));
+    NX_TRY(add(b, (request){.component = &nx_kick_part, base}, &built->motion));
+    NX_TRY(add(b, (request){&nx_contact_part, base, .context = &built->airframe}, &built->contact));
+    return add(b, (request){.component = &nx_drift_part, base}, NULL);
+}
+
+static nx_status add_poses(const builder *b) {
+    const nx_airframe *airframe = &b->built->airframe;
+    const nx_body *base = airframe->bodies, *end = base + airframe->body_count;
+    for (const nx_body *body = base; body < end; body++)
+        NX_TRY(add(b, (request){body->motor ? &nx_rotor_pose_part : &nx_pose_part, body->prim, .body = body, "vehicle/body", body->label},
+                   body == base ? &b->built->base_pose : NULL));
+    bool taken = false; // the free joint's customary label
+    for (const nx_body *rotor = base + first_rotor(airframe); rotor < end; rotor++) {
+        NX_TRY(add(b, (request){&nx_rotor_joint_part, rotor->joint, .body = rotor, "vehicle/joints", rotor->joint_label}, NULL));
+        taken |= strcmp(rotor->joint_label, "joint_1") == 0;
+    }
+    return add(b, (request){&nx_free_joint_part, base->prim, .body = base, "vehicle/joints", taken ? "free-joint" : "joint_1"},
+               NULL);
+}
+
+// ---- Declared components ----
+
+static const nx_body *rotor_of(const nx_airframe *airframe, const nx_prim *prim) {
+    for (size_t i = first_rotor(airframe); i < airframe->body_count; i++)
+        if (airframe->bodies[i].prim == prim || airframe->bodies[i].motor == prim)
+            return &airframe->bodies[i];
+    return NULL;
+}
+
+static nx_status add_declared(const builder *b, const nx_component *component, const nx_prim *prim) {
+    static const char *const key_folders[NX_ROLES] = {[NX_ROLE_SENSOR] = "vehicle/sensors",
+                                                      [NX_ROLE_ESTIMATOR] = "vehicle/estimators",
+                                                      [NX_ROLE_GUIDANCE] = "guidance",
+                                                      [NX_ROLE_CONTROLLER] = "vehicle/controllers"};
+    nx_frame site;
+    request asked = {component, prim, true, rotor_of(&b->built->airframe, prim), .key_folder = key_folders[component->role]};
+    if (component->role < NX_ROLE_STEP && !asked.body)
+        return nx_fail(b->error, NX_INVALID, "%s: its %s belongs to no rotor of %s; move it there, or deactivate it",
+                       prim->path, component->name, b->built->vehicle.prim);
+    if (component->role == NX_ROLE_SENSOR) {
+        NX_TRY(nx_airframe_site(&b->built->airframe, prim, &site, b->error));
+        asked.site = &site;
+    }
+    return add(b, asked, component->role == NX_ROLE_GUIDANCE ? &b->built->guidance : NULL);
+}
+
+static nx_status add_role(const builder *b, nx_role role) {
+    const nx_usd_stage *stage = &b->model->vehicle;
+    const nx_prim *first = NULL;
+    for (size_t p = 0; p < stage->prim_count; p++) {
+        for (size_t i = 0; i < nx_registry_count; i++) {
+            if (nx_registry[i]->role != role || !nx_declares(stage->prims[p], nx_registry[i]))
+                continue;
+            if (first && role >= NX_ROLE_GUIDANCE)
+                return nx_fail(b->error, NX_INVALID, "%s: %s fills the same role, and a vehicle has one %s; deactivate one",
+                               stage->prims[p]->path, first->path, role == NX_ROLE_GUIDANCE ? "guidance" : "controller");
+            first = stage->prims[p];
+            NX_TRY(add_declared(b, nx_registry[i], first));
+        }
+    }
+    return NX_OK;
+}
+
+static nx_status add_playback(const builder *b) {
+    nx_controls_file file;
+    NX_TRY(nx_read_controls_file(b->arena, b->launch->controls, &file, b->error));
+    nx_recording recording = {file.rows, file.channels, file.time_ns, file.commands};
+    return add(b, (request){&nx_playback, b->model->vehicle.root, .key_folder = "vehicle/controllers", "Controller", &recording},
+               NULL);
+}
+
+static nx_status add_parts(const builder *b) {
+    static const nx_role declared_roles[] = {NX_ROLE_COMMAND,   NX_ROLE_FORCE,    NX_ROLE_ACTUATOR,  NX_ROLE_SENSOR,
+                                             NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE, NX_ROLE_CONTROLLER};
+    NX_TRY(add_scene(b));
+    NX_TRY(read_vehicle(b));
+    NX_TRY(add_masses(b));
+    NX_TRY(add_step(b));
+    NX_TRY(add_poses(b));
+    for (size_t i = 0; i < NX_COUNT(declared_roles); i++)
+        NX_TRY(add_role(b, declared_roles[i]));
+    return b->launch->controls ? add_playback(b) : NX_OK;
+}
+
+nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launch, nx_built *built, nx_error *error) {
+    nx_variant scalar;
+    NX_TRY(nx_cpu_variant(1, &scalar, error));
+    NX_TRY(nx_apply_overrides(model, launch, error));
+    NX_TRY(nx_new_assembly(arena, launch->seed, nx_tick_ns(launch), launch->substeps, &built->assembly, error));
+    NX_TRY(add_parts(&(builder){model, launch, built, arena, error}));
+    for (size_t i = 0; i < launch->vary.count; i++)
+        NX_TRY(nx_apply_variation(model, built, launch->vary.items[i], error));
+    NX_TRY(nx_wire(built->assembly, error));
+    NX_TRY(nx_lay_out(built->assembly, scalar, &built->ring, error));
+    return nx_put_at_start(built, error);
+}

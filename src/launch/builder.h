@@ -1,0 +1,12 @@
+// The builder: from a model and a launch to a wired ring, with the vehicle at its start.
+#ifndef NX_LAUNCH_BUILDER_H
+#define NX_LAUNCH_BUILDER_H
+
+#include "launch/built.h"
+
+#include <nexus/run.h>
+
+// It edits the model, which must outlive what it builds. Call it with denormals flushed.
+nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launch, nx_built *built, nx_error *error);
+
+#endif

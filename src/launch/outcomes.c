@@ -1,0 +1,159 @@
+// Reading a run: its figures, how each world ended, and live values.
+#include "core/float_mode.h"
+#include "core/wiring.h"
+#include "launch/run_state.h"
+
+#include <nexus/signals.h>
+#include <nexus/spelling.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { GATHERED_VALUES = 1 << 18 }; // at a time
+
+static double per(double amount, double seconds) { return seconds > 0 ? amount / seconds : 0; }
+
+// Zero where the guidance has nowhere to go.
+static size_t waypoint_count(const nx_built *built) {
+    const nx_attribute *waypoints =
+        built->guidance ? nx_find_attribute(built->guidance->declared.component, "nexus:waypoints") : NULL;
+    return waypoints ? ((const nx_points *)nx_attribute_home(built->assembly, built->guidance, waypoints))->count : 0;
+}
+
+nx_stats nx_run_stats(const nx_run *run) {
+    const nx_loop *loop = &run->loop;
+    double tick = 1e-9 * (double)run->built.assembly->tick_ns, wall = run->pace.wall;
+    double full_rtf = per((double)loop->tick * tick, wall);
+    return (nx_stats){
+        .control_steps = loop->tick,
+        .worlds = (int64_t)loop->worlds,
+        .first_world = run->first_world,
+        .flying = loop->done ? 0 : loop->flying,
+        .world_ticks = loop->world_ticks,
+        .sim_seconds = (double)(loop->tick * run->built.assembly->tick_ns) / 1e9,
+        .wall_seconds = wall,
+        .rtf = loop->tick > NX_WARM_UP_TICKS ? per((double)(loop->tick - NX_WARM_UP_TICKS) * tick, wall - run->pace.warm_up)
+                                             : full_rtf,
+        .full_rtf = full_rtf,
+        .world_ticks_per_s = per((double)loop->world_ticks, wall),
+        .device = run->device,
+        .backend = loop->backend->name,
+        .lanes = loop->backend->lanes,
+        .threads = loop->backend->threads,
+        .waypoint_count = waypoint_count(&run->built),
+        .stopped = atomic_load(&run->pace.stopped),
+    };
+}
+
+const char *nx_ending_name(nx_ending ending) {
+    static const char *const names[NX_ENDINGS] = {"flying", "finished", "crashed", "diverged", "stalled"};
+    return (unsigned)ending < NX_ENDINGS ? names[ending] : "unknown";
+}
+
+const nx_history *nx_run_histories(const nx_run *run, size_t *count) {
+    *count = run->histories.count;
+    return run->histories.all;
+}
+
+typedef void world_reader(nx_run *run, size_t world, const uint32_t *values, void *context);
+
+// Hands each world's slots of the span to `read`.
+static nx_status read_worlds(nx_run *run, nx_span span, world_reader *read, void *context, nx_error *error) {
+    if (span.first_world > run->loop.worlds || span.worlds > run->loop.worlds - span.first_world)
+        return nx_fail(error, NX_INVALID, "world %zu: the run has only %zu; count them from 0",
+                       span.first_world + span.worlds - 1, run->loop.worlds);
+    size_t end = span.first_world + span.worlds, most = GATHERED_VALUES / span.count;
+    uint32_t *values = calloc(span.worlds < most ? span.worlds + 1 : most, span.count * sizeof *values);
+    nx_status status = values ? NX_OK : nx_out_of_memory(error);
+    nx_float_mode mode = nx_enter_float_mode();
+    for (; span.first_world < end && status == NX_OK; span.first_world += span.worlds) {
+        span.worlds = end - span.first_world < most ? end - span.first_world : most;
+        status = run->loop.backend->gather(run->loop.backend, span, values, error);
+        for (size_t i = 0; i < span.worlds && status == NX_OK; i++)
+            read(run, span.first_world + i, values + i * span.count, context);
+    }
+    nx_leave_float_mode(mode);
+    free(values);
+    return status;
+}
+
+static nx_span whole_worlds(const nx_run *run, size_t first, size_t count) {
+    return (nx_span){0, run->built.ring.layout.stored_count, first, count};
+}
+
+// A host stage that ends the run finishes every world that still flies.
+static nx_ending ending_of(const nx_run *run, uint32_t stored) {
+    return stored == NX_FLYING && run->loop.done ? NX_FINISHED : stored < NX_ENDINGS ? (nx_ending)stored : NX_DIVERGED;
+}
+
+static void read_outcome(nx_run *run, size_t index, const uint32_t *stored, void *next) {
+    (void)index;
+    const nx_built *built = &run->built;
+    nx_assembly *assembly = built->assembly;
+    nx_show_world(&built->ring, stored, false);
+    const nx_world *world = nx_port_value(assembly, built->contact, "world");
+    const nx_pose_twist *pose = nx_port_value(assembly, built->base_pose, "pose");
+    const nx_int *reached = built->guidance ? nx_port_value(assembly, built->guidance, "reached") : NULL;
+    *(*(nx_outcome **)next)++ = (nx_outcome){
+        .ending = ending_of(run, (uint32_t)world->ending),
+        .ticks = world->tick,
+        .reached = reached ? *reached : 0,
+        .position = {pose->position.x, pose->position.y, pose->position.z},
+        .impact_speed = *(const nx_real *)nx_port_value(assembly, built->contact, "impact_speed"),
+        .hash = nx_state_hash(&built->ring, stored),
+    };
+}
+
+nx_status nx_run_outcomes(nx_run *run, size_t first, size_t count, nx_outcome *outcomes, nx_error *error) {
+    return read_worlds(run, whole_worlds(run, first, count), read_outcome, &outcomes, error);
+}
+
+typedef struct tally {
+    int64_t *counts;
+    size_t *first;
+} tally;
+
+static void count_ending(nx_run *run, size_t world, const uint32_t *stored, void *context) {
+    const tally *so_far = context;
+    nx_ending ending = ending_of(run, *stored);
+    if (so_far->counts[ending]++ == 0)
+        so_far->first[ending] = world;
+}
+
+nx_status nx_run_endings(nx_run *run, int64_t counts[NX_ENDINGS], size_t first[NX_ENDINGS], nx_error *error) {
+    const nx_layout *layout = &run->built.ring.layout;
+    memset(counts, 0, NX_ENDINGS * sizeof *counts);
+    memset(first, 0, NX_ENDINGS * sizeof *first);
+    nx_span endings = {nx_stored_index(layout, NX_WORLD_SLOT(layout, ending)), 1, 0, run->loop.worlds};
+    return read_worlds(run, endings, count_ending, &(tally){counts, first}, error);
+}
+
+typedef struct wanted_row {
+    size_t history;
+    void *row;
+} wanted_row;
+
+static void read_row(nx_run *run, size_t world, const uint32_t *stored, void *context) {
+    (void)world;
+    const wanted_row *wanted = context;
+    nx_show_world(&run->built.ring, stored, false);
+    nx_write_row(&run->built.ring, &run->histories, wanted->history, wanted->row);
+}
+
+nx_status nx_run_read(nx_run *run, const char *key, size_t world, void *row, size_t size, nx_error *error) {
+    const nx_histories *histories = &run->histories;
+    size_t index = 0;
+    while (index < histories->count && strcmp(histories->all[index].key, key) != 0)
+        index++;
+    if (index == histories->count) {
+        nx_guess guess = {key, 3, NULL};
+        for (size_t i = 0; i < histories->count; i++)
+            nx_offer(&guess, histories->all[i].key);
+        return nx_fail(error, NX_NOT_FOUND, "%s: the run has no such history; try %s", key,
+                       guess.best ? guess.best : "one that nx_run_histories lists");
+    }
+    if (size != histories->all[index].row_size)
+        return nx_fail(error, NX_INVALID, "%s: its row has %zu bytes, not %zu; lay it out as nx_run_histories says", key,
+                       histories->all[index].row_size, size);
+    return read_worlds(run, whole_worlds(run, world, 1), read_row, &(wanted_row){index, row}, error);
+}

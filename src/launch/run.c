@@ -1,0 +1,137 @@
+// A run's life: create, step, finish.
+#include "backends/cpu/cpu.h"
+#include "backends/cuda/cuda.h"
+#include "core/float_mode.h"
+#include "launch/builder.h"
+#include "launch/folders.h"
+#include "launch/install.h"
+#include "launch/receipt.h"
+#include "launch/run_state.h"
+#include "launch/settings.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// Fewer worlds than this are done on the CPU before a GPU has started.
+enum { WORLDS_FOR_A_GPU = 16384 };
+
+static nx_status open_gpu(nx_run *run, nx_worlds worlds, nx_error *error) {
+    const char *cache_dir, *package_dir;
+    NX_TRY(nx_cache_dir(&run->arena, &cache_dir, error));
+    NX_TRY(nx_package_dir(&run->arena, &package_dir, error));
+    run->device = NX_DEVICE_CUDA;
+    return nx_cuda_backend(worlds, cache_dir, package_dir, &run->loop.backend, error);
+}
+
+static nx_status open_backend(nx_run *run, const nx_launch *launch, nx_error *error) {
+    run->built.ring.layout.recorded = launch->record;
+    nx_worlds worlds = {&run->built.ring.layout, (size_t)launch->worlds, (uint32_t)launch->first_world};
+    if (launch->device == NX_DEVICE_CUDA)
+        return open_gpu(run, worlds, error);
+    if (launch->device == NX_DEVICE_AUTO && launch->worlds >= WORLDS_FOR_A_GPU && !launch->lanes && !launch->threads) {
+        nx_status status = open_gpu(run, worlds, error);
+        if (status != NX_UNSUPPORTED)
+            return status;
+    }
+    nx_variant variant;
+    NX_TRY(nx_cpu_variant(launch->lanes || launch->worlds > 1 ? launch->lanes : 1, &variant, error));
+    run->device = NX_DEVICE_CPU;
+    return nx_cpu_backend(worlds, variant, launch->threads, &run->loop.backend, error);
+}
+
+static nx_status append_rows(void *files, size_t history, const void *rows, size_t count, nx_error *error) {
+    return nx_npy_append((nx_npy *)files + history, rows, count, error);
+}
+
+static nx_status start_recording(nx_run *run, nx_error *error) {
+    run->files = NX_NEW(&run->arena, nx_npy, run->histories.count);
+    for (size_t i = 0; i < run->histories.count; i++) {
+        const nx_history *history = &run->histories.all[i];
+        const char *path = nx_arena_format(&run->arena, "%s/histories/%s.npy", run->folder, history->key);
+        if (!path || !run->files)
+            return nx_out_of_memory(error);
+        NX_TRY(nx_npy_create(&run->files[i], path, history, error));
+    }
+    return nx_new_recorder(&run->built.ring, &run->histories, append_rows, run->files, &run->loop.recorder, error);
+}
+
+static nx_status open_folder(nx_run *run, const nx_launch *launch, nx_error *error) {
+    const char *cache_dir = NULL;
+    if (!launch->run_dir)
+        NX_TRY(nx_cache_dir(&run->arena, &cache_dir, error));
+    NX_TRY(nx_make_run_folder(&run->arena, launch->run_dir, cache_dir, &run->folder, error));
+    const char *receipt = nx_arena_format(&run->arena, "%s/" NX_RECEIPT_FILE, run->folder);
+    if (!receipt)
+        return nx_out_of_memory(error);
+    nx_stats stats = nx_run_stats(run);
+    NX_TRY(nx_write_receipt(receipt, launch, &run->model, &run->built, &stats, error));
+    return launch->record ? start_recording(run, error) : NX_OK;
+}
+
+// The folder comes last, so that a launch that is refused leaves none.
+static nx_status set_up(nx_run *run, const nx_launch *launch, nx_error *error) {
+    NX_TRY(nx_check_launch(launch, error));
+    NX_TRY(nx_load_model(&run->arena, launch, &run->model, error));
+    NX_TRY(nx_build_ring(&run->arena, &run->model, launch, &run->built, error));
+    NX_TRY(nx_list_histories(run->built.assembly, &run->histories, error));
+    run->first_world = launch->first_world;
+    run->loop = (nx_loop){.ring = &run->built.ring, .worlds = (size_t)launch->worlds};
+    run->pace.rtf = launch->rtf;
+    run->pace.last_tick = launch->max_steps < 0 ? INT32_MAX : launch->max_steps;
+    NX_TRY(open_backend(run, launch, error));
+    NX_TRY(open_folder(run, launch, error));
+    return nx_loop_start(&run->loop, error);
+}
+
+nx_status nx_run_create(const nx_launch *launch, nx_run **run, nx_error *error) {
+    nx_run *made = *run = calloc(1, sizeof *made);
+    if (!made)
+        return nx_out_of_memory(error);
+    nx_float_mode mode = nx_enter_float_mode();
+    nx_status status = set_up(made, launch, error);
+    nx_leave_float_mode(mode);
+    if (status != NX_OK) {
+        nx_run_destroy(made);
+        *run = NULL;
+    }
+    return status;
+}
+
+nx_status nx_run_finish(nx_run *run, nx_error *error) {
+    run->finished = true;
+    nx_float_mode mode = nx_enter_float_mode();
+    nx_status status = run->loop.recorder ? nx_drain(run->loop.recorder, error) : NX_OK;
+    nx_leave_float_mode(mode);
+    for (size_t i = 0; i < run->histories.count && run->files; i++) {
+        nx_status closed = nx_npy_close(&run->files[i], status == NX_OK ? error : NULL);
+        status = status == NX_OK ? closed : status;
+    }
+    return status;
+}
+
+void nx_run_destroy(nx_run *run) {
+    if (!run)
+        return;
+    nx_run_finish(run, NULL);
+    if (run->loop.backend)
+        run->loop.backend->destroy(run->loop.backend);
+    nx_model_close(&run->model);
+    nx_arena_free(&run->arena);
+    free(run);
+}
+
+static nx_status advance(nx_run *run, int64_t ticks, double seconds, nx_error *error) {
+    if (run->finished)
+        return NX_OK;
+    nx_float_mode mode = nx_enter_float_mode();
+    nx_status status = nx_pace_advance(&run->pace, &run->loop, ticks, seconds, error);
+    nx_leave_float_mode(mode);
+    run->finished = status != NX_OK;
+    return status;
+}
+
+nx_status nx_run_step(nx_run *run, int64_t ticks, nx_error *error) { return advance(run, ticks, INFINITY, error); }
+nx_status nx_run_fly(nx_run *run, double seconds, nx_error *error) { return advance(run, INT64_MAX, seconds, error); }
+bool nx_run_over(const nx_run *run) { return run->finished || nx_pace_over(&run->pace, &run->loop); }
+void nx_run_stop(nx_run *run) { atomic_store(&run->pace.stopped, true); }
+const char *nx_run_folder(const nx_run *run) { return run->folder; }

@@ -1,0 +1,204 @@
+#include "launch/typos.h"
+
+#include "launch/registry.h"
+#include "model/prim_values.h"
+
+#include <nexus/spelling.h>
+
+#include <stdio.h>
+#include <string.h>
+
+static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
+
+static bool among(const char *name, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+// ---- Schemas ----
+
+static const char *const NOT_SIMULATED[] = {
+    "NexusCameraAPI",         "NexusThermalCameraAPI",  "NexusLidarAPI",
+    "NexusMotorAPI",          "NexusTorqueMotorAPI",    "NexusGimbalControllerAPI",
+    "NexusXrceAgentAPI",      "NewtonActuatorDelayAPI", "NewtonNeuralControlAPI",
+    "NewtonPositionBasedClampingAPI",
+};
+
+static bool fits_type(const char *applies_to, const char *type) {
+    static const char *const gprims[] = {"Sphere", "Cube", "Cylinder", "Capsule", "Cone", "Mesh", "Plane"};
+    bool gprim = among(type, gprims, NX_COUNT(gprims));
+    if (strcmp(applies_to, "Gprim") == 0)
+        return gprim;
+    return strcmp(applies_to, type) == 0 || (strcmp(applies_to, "Xformable") == 0 && (gprim || strcmp(type, "Xform") == 0));
+}
+
+// The schema that `name` is a near miss of, or another version of. Null for a wholly unknown family.
+static const char *schema_meant(const nx_model *model, const char *name) {
+    char spellings[3][128];
+    int family = (int)strcspn(name, "_");
+    (void)snprintf(spellings[0], sizeof spellings[0], "%.*s", family, name);
+    (void)snprintf(spellings[1], sizeof spellings[1], "%.*s_1", family, name);
+    (void)snprintf(spellings[2], sizeof spellings[2], "%.*sAPI", family, name);
+    nx_guess guess = {.slips = 2};
+    for (size_t spelling = 0; spelling < NX_COUNT(spellings); spelling++) {
+        guess.typed = spellings[spelling];
+        for (size_t i = 0; i < nx_registry_count; i++)
+            nx_offer(&guess, nx_registry[i]->schema);
+        for (size_t i = 0; i < NX_COUNT(NOT_SIMULATED); i++)
+            nx_offer(&guess, NOT_SIMULATED[i]);
+        for (size_t i = 0; i < model->known_schema_count; i++)
+            if (starts_with(model->known_schemas[i], "Physics") || starts_with(model->known_schemas[i], "Newton"))
+                nx_offer(&guess, model->known_schemas[i]);
+    }
+    return guess.best;
+}
+
+static nx_status check_placement(const nx_model *model, const nx_usd_stage *stage, const nx_prim *prim,
+                                 const nx_component *component, nx_error *error) {
+    bool of_scene = strcmp(component->applies_to, "PhysicsScene") == 0, in_scene = stage == &model->scene;
+    if (of_scene != in_scene)
+        return nx_fail(error, NX_INVALID, "%s: %s belongs in a %s, and %s is given as the %s; move it, or swap the files",
+                       prim->path, component->schema, of_scene ? "scene" : "vehicle", stage->file,
+                       in_scene ? "scene" : "vehicle");
+    bool of_root = strcmp(component->name, "vehicle") == 0;
+    if (of_root && prim != stage->root)
+        return nx_fail(error, NX_INVALID, "%s: %s belongs on the vehicle's root prim; move it to %s", prim->path,
+                       component->schema, stage->root->path);
+    if (!of_root && !fits_type(component->applies_to, prim->type))
+        return nx_fail(error, NX_INVALID, "%s: %s does not apply to a prim of type \"%s\"; make the prim a %s", prim->path,
+                       component->schema, prim->type,
+                       strcmp(component->applies_to, "Gprim") == 0 ? "shape, such as a Sphere" : component->applies_to);
+    return NX_OK;
+}
+
+static nx_status check_schema(const nx_model *model, const nx_usd_stage *stage, const nx_prim *prim, const char *applied,
+                              nx_error *error) {
+    char name[128];
+    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(applied, ":"), applied); // less its instance
+    if (among(name, NOT_SIMULATED, NX_COUNT(NOT_SIMULATED)))
+        return nx_fail(error, NX_UNSUPPORTED, "%s: %s is not simulated yet; remove it, or deactivate the prim in a layer",
+                       prim->path, name);
+    if (among(name, model->known_schemas, model->known_schema_count))
+        return NX_OK;
+    const nx_component *component = nx_find_schema(name);
+    if (component)
+        return check_placement(model, stage, prim, component, error);
+    const char *meant = schema_meant(model, name);
+    if (meant)
+        return nx_fail(error, NX_INVALID, "%s: there is no schema %s; apply %s in its place", prim->path, name, meant);
+    return NX_OK;
+}
+
+// ---- Properties ----
+
+bool nx_is_connection(const nx_prim *prim, const char *name) {
+    for (size_t i = 0; i < nx_registry_count && starts_with(name, NX_CONNECTION_PREFIX); i++)
+        if (nx_declares(prim, nx_registry[i]) && nx_takes_connection(nx_registry[i], name + strlen(NX_CONNECTION_PREFIX)))
+            return true;
+    return false;
+}
+
+// Also finds a name that was typed without its namespace.
+static void offer_property(nx_guess *guess, const char *name) {
+    const char *bare = strchr(name, ':');
+    if (bare && strcmp(bare + 1, guess->typed) == 0)
+        *guess = (nx_guess){guess->typed, 0, name};
+    nx_offer(guess, name);
+}
+
+nx_status nx_unknown_property(const char *where, const nx_prim *prim, const char *name, nx_error *error) {
+    nx_guess guess = {name, 3, NULL};
+    const char *owner = NULL;
+    for (size_t i = 0; i < prim->property_count; i++)
+        if (prim->properties[i].defined)
+            offer_property(&guess, prim->properties[i].name);
+    for (size_t i = 0; i < nx_registry_count; i++) {
+        for (size_t a = 0; a < nx_registry[i]->attribute_count; a++) {
+            const char *known = nx_registry[i]->attributes[a].name;
+            if (nx_declares(prim, nx_registry[i]))
+                offer_property(&guess, known);
+            else if (!owner && strcmp(known, name) == 0)
+                owner = nx_registry[i]->schema;
+        }
+    }
+    if (guess.best && strcmp(guess.best, name) != 0 && (!owner || guess.slips < 2))
+        return nx_fail(error, NX_INVALID, "%s%s.%s: no schema on this prim defines it; did you mean %s?", where,
+                       prim->path, name, guess.best);
+    return nx_fail(error, NX_INVALID, "%s%s.%s: no schema on this prim defines it; remove it, or apply %s", where,
+                   prim->path, name, owner && strstr(owner, "API") ? owner : "the one that does (see `nexus schemas`)");
+}
+
+static bool is_simulated(const nx_prim *prim) {
+    for (size_t i = 0; i <= prim->schema_count; i++) {
+        const char *name = i < prim->schema_count ? prim->schemas[i] : prim->type;
+        if (starts_with(name, "Physics") || starts_with(name, "Newton") || starts_with(name, "Nexus"))
+            return true;
+    }
+    return false;
+}
+
+static nx_status check_property(const nx_prim *prim, const nx_property *property, nx_error *error) {
+    const char *name = property->name;
+    bool known = true;
+    if (starts_with(name, "nexus:"))
+        known = nx_declared_attribute(prim, name) || nx_is_connection(prim, name);
+    else if (starts_with(name, "physics:") || starts_with(name, "newton:"))
+        known = property->defined || !is_simulated(prim);
+    return known ? NX_OK : nx_unknown_property("", prim, name, error);
+}
+
+// ---- Prims ----
+
+static nx_status check_actuator(const nx_prim *prim, nx_error *error) {
+    if (nx_has_schema(prim, "NewtonPIDControlAPI") != nx_has_schema(prim, "NewtonPDControlAPI"))
+        return NX_OK;
+    return nx_fail(error, NX_INVALID, "%s: an actuator takes one control law; apply NewtonPIDControlAPI or "
+                   "NewtonPDControlAPI, and not both", prim->path);
+}
+
+static bool is_the_ground(const nx_usd_stage *stage, const nx_prim *prim) {
+    int axis = nx_prim_axis(prim, "axis", "Z");
+    const double *height = prim->transform[stage->y_up ? 1 : 2];
+    return strcmp(prim->type, "Plane") == 0 && axis >= 0 && height[axis] > 0 &&
+           fabs(height[(axis + 1) % 3]) + fabs(height[(axis + 2) % 3]) + fabs(height[3]) < 1e-6;
+}
+
+static nx_status check_scenery(const nx_usd_stage *stage, const nx_prim *prim, nx_error *error) {
+    if (nx_has_schema(prim, "PhysicsRigidBodyAPI") && nx_prim_flag(prim, "physics:rigidBodyEnabled", true))
+        return nx_fail(error, NX_UNSUPPORTED, "%s: a free body in a scene is not simulated; remove PhysicsRigidBodyAPI",
+                       prim->path);
+    if (nx_has_schema(prim, "PhysicsCollisionAPI") && nx_prim_flag(prim, "physics:collisionEnabled", true) &&
+        !is_the_ground(stage, prim))
+        return nx_fail(error, NX_UNSUPPORTED,
+                       "%s: only the ground at z = 0 can be touched yet; set physics:collisionEnabled to false", prim->path);
+    return NX_OK;
+}
+
+static nx_status check_prim(const nx_model *model, const nx_usd_stage *stage, const nx_prim *prim, nx_error *error) {
+    if (strcmp(prim->type, "NewtonActuator") == 0)
+        NX_TRY(check_actuator(prim, error));
+    for (size_t i = 0; i < prim->property_count; i++)
+        NX_TRY(check_property(prim, &prim->properties[i], error));
+    return stage == &model->scene ? check_scenery(stage, prim, error) : NX_OK;
+}
+
+static nx_status check_schemas(const nx_model *model, const nx_usd_stage *stage, const nx_prim *prim, nx_error *error) {
+    for (size_t i = 0; i < prim->schema_count; i++)
+        NX_TRY(check_schema(model, stage, prim, prim->schemas[i], error));
+    return NX_OK;
+}
+
+typedef nx_status prim_check(const nx_model *, const nx_usd_stage *, const nx_prim *, nx_error *);
+
+static nx_status check_each(const nx_model *model, prim_check *check, nx_error *error) {
+    for (size_t i = 0; i < model->vehicle.prim_count; i++)
+        NX_TRY(check(model, &model->vehicle, model->vehicle.prims[i], error));
+    for (size_t i = 0; i < model->scene.prim_count; i++)
+        NX_TRY(check(model, &model->scene, model->scene.prims[i], error));
+    return NX_OK;
+}
+
+nx_status nx_check_schemas(const nx_model *model, nx_error *error) { return check_each(model, check_schemas, error); }
+nx_status nx_check_properties(const nx_model *model, nx_error *error) { return check_each(model, check_prim, error); }

@@ -1,0 +1,126 @@
+// What the scene's PhysicsScene prim says of the world: gravity, and where on Earth it is.
+#include "physics/parts.h"
+
+typedef struct gravity_attributes {
+    nx_vec3 direction; // the stage's axes
+    nx_real magnitude; // m/s^2
+} gravity_attributes;
+
+typedef struct pull {
+    const gravity_attributes *attributes;
+    nx_vec3 *gravity;
+    bool y_up, enabled;
+} pull;
+
+NX_KERNEL(derive_gravity, pull) {
+    nx_vec3 direction = self->attributes->direction;
+    if (self->y_up)
+        direction = nx_vec(direction.x, -direction.z, direction.y);
+    nx_real magnitude = self->enabled ? self->attributes->magnitude : nx_lit(0);
+    *self->gravity = nx_scale(direction, magnitude / nx_sqrt(nx_dot(direction, direction)));
+}
+
+typedef struct scene {
+    const nx_environment *attributes;
+    nx_environment *environment;
+    double origin[3], year;
+} scene;
+
+NX_KERNEL(derive_environment, scene) { *self->environment = *self->attributes; }
+
+#if NX_HOST
+#include "physics/narrow.h"
+
+static nx_status build_gravity(void *instance, const nx_build *build) {
+    const nx_gravity_context *stage = build->context;
+    gravity_attributes *values = build->attributes;
+    pull *self = instance;
+    self->y_up = stage->y_up;
+    if (nx_dot(values->direction, values->direction) == 0)
+        values->direction = stage->y_up ? nx_vec(0, -1, 0) : nx_vec(0, 0, -1);
+    values->magnitude = isinf(values->magnitude) ? 9.81f : (float)(values->magnitude * stage->metres_per_unit);
+    nx_vec3 gravity;
+    derive_gravity_body(&(pull){values, &gravity, self->y_up, self->enabled});
+    nx_widen_vector(stage->gravity, gravity);
+    return NX_OK;
+}
+
+static const nx_attribute gravity_attribute_list[] = {
+    {"physics:gravityDirection", NX_FLOAT3, offsetof(gravity_attributes, direction),
+     .meaning = "Zero means down. Tilting it makes the ground a slope."},
+    {"physics:gravityMagnitude", NX_FLOAT, offsetof(gravity_attributes, magnitude), {-INFINITY}, NX_NOT_NEGATIVE,
+     .unit = "m/s^2", .meaning = "In the stage's units of length. The default means 9.81 m/s^2."},
+    {"newton:gravityEnabled", NX_BOOL, offsetof(pull, enabled), {1}, .meaning = "False switches gravity off."},
+};
+static const nx_port gravity_ports[] = {{NX_ATTRIBUTES(pull, attributes)},
+                                        {NX_OUTPUT(pull, gravity, nx_gravity_type), .lifetime = NX_DERIVED}};
+static const nx_stage gravity_stages[] = {{.name = "derive", .kernel = &derive_gravity, .phase = NX_DERIVE}};
+const nx_component nx_gravity_part = {
+    .schema = "PhysicsScene",
+    .name = "gravity",
+    .applies_to = "PhysicsScene",
+    .meaning = "The scene's gravity.",
+    .role = NX_ROLE_SCENE,
+    .size = sizeof(pull),
+    NX_TABLE(attribute, gravity_attribute_list),
+    NX_TABLE(port, gravity_ports),
+    NX_TABLE(stage, gravity_stages),
+    .build = build_gravity,
+};
+
+nx_geodetic nx_scene_origin(const void *scene_instance) {
+    const double *origin = ((const scene *)scene_instance)->origin;
+    return (nx_geodetic){origin[0], origin[1], origin[2]};
+}
+
+static nx_status build_scene(void *instance, const nx_build *build) {
+    nx_geodetic origin = nx_scene_origin(instance);
+    if (isnan(origin.latitude))
+        return nx_fail(build->error, NX_INVALID,
+                       "%s.nexus:geodeticOrigin: the scene does not say where it is; author its latitude, longitude "
+                       "and altitude, such as `double3 nexus:geodeticOrigin = (47.4, 8.5, 488)`",
+                       build->prim);
+    if (fabs(origin.latitude) > 90 || fabs(origin.longitude) > 360 || origin.altitude < -1e3 || origin.altitude > 1e5)
+        return nx_fail(build->error, NX_INVALID,
+                       "%s.nexus:geodeticOrigin: (%g, %g, %g) is not on Earth; give a latitude within 90 degrees, a "
+                       "longitude within 360, and an altitude from -1000 to 100000 m",
+                       build->prim, origin.latitude, origin.longitude, origin.altitude);
+    nx_environment *values = build->attributes;
+    if (isnan(values->magnetic_field.x)) {
+        double field[3];
+        nx_magnetic_field(origin, ((const scene *)instance)->year, field);
+        values->magnetic_field = nx_vec((float)field[0], (float)-field[1], (float)-field[2]);
+    }
+    return NX_OK;
+}
+
+static const nx_attribute scene_attributes[] = {
+    {"nexus:geodeticOrigin", NX_DOUBLE3, offsetof(scene, origin), {NX_AUTO, NX_AUTO, NX_AUTO}, .unit = "deg, deg, m",
+     .meaning = "Latitude, longitude and height above sea level of the world's origin. Required."},
+    {"nexus:magneticField", NX_FLOAT3, offsetof(nx_environment, magnetic_field), {NX_AUTO, NX_AUTO, NX_AUTO},
+     .unit = "gauss", .meaning = "North, west, up. By default, the World Magnetic Model 2025 at the origin."},
+    {"nexus:year", NX_DOUBLE, offsetof(scene, year), {2025}, NX_BETWEEN, 2025, 2030, .unit = "year",
+     .meaning = "The date of the default magnetic field."},
+    {"nexus:seaLevelPressure", NX_FLOAT, offsetof(nx_environment, sea_level_pressure), {1013.25}, NX_POSITIVE,
+     .unit = "hPa", .meaning = "The foot of the standard atmosphere."},
+    {"nexus:temperature", NX_FLOAT, offsetof(nx_environment, temperature), {25}, NX_BETWEEN, -273.15, 1000,
+     .unit = "deg C", .meaning = "What barometers report."},
+    {"nexus:groundFriction", NX_FLOAT, offsetof(nx_environment, ground_friction), {1}, NX_NOT_NEGATIVE,
+     .meaning = "Coulomb friction of the ground, averaged with that of a collider's physics material."},
+};
+static const nx_port scene_ports[] = {{NX_ATTRIBUTES(scene, attributes)},
+                                      {NX_OUTPUT(scene, environment, nx_environment_type), .lifetime = NX_DERIVED}};
+static const nx_stage scene_stages[] = {{.name = "derive", .kernel = &derive_environment, .phase = NX_DERIVE}};
+const nx_component nx_scene_part = {
+    .schema = "NexusSceneAPI",
+    .name = "scene",
+    .applies_to = "PhysicsScene",
+    .meaning = "Where a scene is on Earth, its air and its ground. A scene has exactly one.",
+    .role = NX_ROLE_SCENE,
+    .size = sizeof(scene),
+    NX_TABLE(attribute, scene_attributes),
+    NX_TABLE(port, scene_ports),
+    NX_TABLE(stage, scene_stages),
+    .build = build_scene,
+};
+#endif

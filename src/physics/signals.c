@@ -1,0 +1,66 @@
+// The shipped signal types, as their histories show them.
+#include <nexus/mount.h>
+
+#include "model/geometry.h"
+
+#define REALS(type, member) {#member, NX_FIELD_REAL, sizeof((type *)0)->member / sizeof(nx_real), offsetof(type, member)}
+#define ONE(type, member, kind) {#member, kind, 0, offsetof(type, member)}
+
+static const nx_field pose_twist[] = {REALS(nx_pose_twist, position), REALS(nx_pose_twist, orientation),
+                                      REALS(nx_pose_twist, linear_velocity), REALS(nx_pose_twist, angular_velocity)};
+const nx_type nx_pose_twist_type = {"PoseTwist", sizeof(nx_pose_twist), NX_TABLE(field, pose_twist)};
+
+static const nx_field position[] = {{NULL, NX_FIELD_REAL, 3, 0}};
+const nx_type nx_position_type = {"position", sizeof(nx_vec3), NX_TABLE(field, position)};
+
+static const nx_field count[] = {{NULL, NX_FIELD_INT, 0, 0}};
+const nx_type nx_count_type = {"count", sizeof(nx_int), NX_TABLE(field, count)};
+
+static const nx_field imu[] = {ONE(nx_imu_sample, time, NX_FIELD_TIME), REALS(nx_imu_sample, accel),
+                               REALS(nx_imu_sample, gyro)};
+const nx_type nx_imu_sample_type = {"ImuSample", sizeof(nx_imu_sample), NX_TABLE(field, imu)};
+
+static const nx_field mag[] = {ONE(nx_mag_sample, time, NX_FIELD_TIME), REALS(nx_mag_sample, field)};
+const nx_type nx_mag_sample_type = {"MagSample", sizeof(nx_mag_sample), NX_TABLE(field, mag)};
+
+static const nx_field baro[] = {ONE(nx_baro_sample, time, NX_FIELD_TIME), ONE(nx_baro_sample, pressure, NX_FIELD_REAL),
+                                ONE(nx_baro_sample, altitude, NX_FIELD_REAL),
+                                ONE(nx_baro_sample, temperature, NX_FIELD_REAL)};
+const nx_type nx_baro_sample_type = {"BaroSample", sizeof(nx_baro_sample), NX_TABLE(field, baro)};
+
+static const nx_field gps[] = {ONE(nx_gps_sample, time, NX_FIELD_TIME),
+                               {"lat", NX_FIELD_WIDE, 0, 0},
+                               {"lon", NX_FIELD_WIDE, 0, 0},
+                               {"alt", NX_FIELD_WIDE, 0, 0},
+                               REALS(nx_gps_sample, velocity),
+                               ONE(nx_gps_sample, ground_speed, NX_FIELD_REAL),
+                               ONE(nx_gps_sample, fix_type, NX_FIELD_INT)};
+const nx_type nx_gps_sample_type = {"GpsSample", sizeof(nx_gps_sample), NX_TABLE(field, gps)};
+
+const nx_type nx_constant_type = {.name = "constant", .size = sizeof(nx_real)};
+const nx_type nx_gravity_type = {.name = "gravity", .size = sizeof(nx_vec3)};
+const nx_type nx_environment_type = {.name = "environment", .size = sizeof(nx_environment)};
+const nx_type nx_mass_properties_type = {.name = "mass properties", .size = sizeof(nx_mass_properties)};
+const nx_type nx_motion_type = {.name = "motion", .size = sizeof(nx_motion)};
+const nx_type nx_wrench_type = {.name = "wrench", .size = sizeof(nx_wrench)};
+const nx_type nx_hub_type = {.name = "hub", .size = sizeof(nx_hub)};
+const nx_type nx_spin_type = {.name = "spin", .size = sizeof(nx_spin)};
+const nx_type nx_shaft_type = {.name = "shaft", .size = sizeof(nx_shaft)};
+const nx_type nx_speed_target_type = {.name = "speed target", .size = sizeof(nx_speed_target)};
+
+nx_geodetic nx_gps_place(nx_geodetic origin, const nx_gps_sample *sample) {
+    nx_vec3 high = sample->offset, low = sample->offset_low;
+    return nx_geodetic_at(origin, (double[]){(double)high.x + low.x, (double)high.y + low.y, (double)high.z + low.z});
+}
+
+nx_mount nx_mount_at(const nx_frame *site) {
+    nx_dmat turn = nx_dquat_matrix(nx_dquat_load(site->rotation));
+    nx_mount mount = {.turned = false};
+    for (int axis = 0; axis < 3; axis++) {
+        mount.position[axis] = (float)site->position[axis];
+        mount.turned |= site->rotation[axis] != 0;
+        for (int i = 0; i < 3; i++)
+            mount.axes[axis][i] = (float)turn.m[i][axis];
+    }
+    return mount;
+}

@@ -1,0 +1,94 @@
+"""Fixtures that run the command as a user would."""
+
+import itertools
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
+COMMAND = os.environ.get("NEXUS_COMMAND", str(ROOT / ".venv/bin/nexus"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_dir(tmp_path_factory):
+    """Every run of the suite keeps out of the user's cache."""
+    path = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NEXUS_CACHE_DIR", str(path))
+        yield path
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs ../shared")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def nexus():
+    def run(*args, command=COMMAND, env=None, timeout=120, **options):
+        return subprocess.run(
+            [command, *map(str, args)],
+            capture_output=True,
+            text=True,
+            check=False,
+            env={**os.environ, **(env or {})},
+            timeout=timeout,
+            **options,
+        )
+
+    return run
+
+
+@dataclass
+class Flight:
+    done: subprocess.CompletedProcess
+    folder: Path
+    stats: dict
+
+    def __getitem__(self, key):
+        """A history, where the flight was recorded."""
+        return np.load(self.folder / "histories" / f"{key}.npy")
+
+    @property
+    def receipt(self):
+        return json.loads((self.folder / "receipt.json").read_text())
+
+
+@pytest.fixture
+def fly(nexus, tmp_path):
+    """Runs `nexus run` and expects it to exit with `code`. The vehicle and the scene default to bundled ones."""
+    numbers = itertools.count()
+
+    def run(*args, vehicle="quad", scene="empty", code=0, **options):
+        folder = tmp_path / f"run{next(numbers)}"
+        stats = folder.with_suffix(".json")
+        files = ("--vehicle", vehicle, "--scene", scene, "--run-dir", folder, "--stats-json", stats)
+        done = nexus("run", *files, *args, **options)
+        assert done.returncode == code, done.stderr
+        return Flight(done, folder, json.loads(stats.read_text()))
+
+    return run
+
+
+@pytest.fixture
+def refusal(nexus, tmp_path):
+    """Runs `nexus run`, expects it to refuse before flying, and gives its one line of error."""
+
+    def run(*args, vehicle="quad", scene="empty", **options):
+        folder = tmp_path / "refused"
+        done = nexus("run", "--vehicle", vehicle, "--scene", scene, "--run-dir", folder, *args, **options)
+        assert done.returncode == 1, done.stdout + done.stderr
+        assert done.stderr.startswith("nexus: ")
+        assert done.stderr.count("\n") == 1, done.stderr
+        assert not folder.exists()
+        return done.stderr
+
+    return run
