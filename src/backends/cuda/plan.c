@@ -1,12 +1,5 @@
 #include "backends/cuda/plan.h"
 
-nx_slot nx_place_of_slot(const nx_layout *layout, nx_slot stored_slot) {
-    nx_slot place = 0;
-    while (layout->stored[place] != stored_slot)
-        place++;
-    return place;
-}
-
 static void find_invariants_and_users(nx_plan *plan) {
     const nx_graph *graph = &plan->graph;
     for (nx_node_id id = 0; id < graph->node_count; id++) {

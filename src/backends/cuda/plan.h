@@ -3,6 +3,7 @@
 #define NX_BACKENDS_CUDA_PLAN_H
 
 #include "backends/graph/graph.h"
+#include "core/ring.h"
 
 // A node that is neither invariant nor computed in every tick is computed inside each region that needs it.
 typedef struct nx_node_plan {
@@ -30,7 +31,6 @@ nx_status nx_plan_segment(const nx_layout *layout, const nx_segment *segment, nx
                           nx_error *error);
 
 // The place in layout->stored of a member of the nx_world.
-#define NX_WORLD_PLACE(layout, member) nx_place_of_slot(layout, NX_WORLD_SLOT(layout, member))
-nx_slot nx_place_of_slot(const nx_layout *layout, nx_slot stored_slot);
+#define NX_WORLD_PLACE(layout, member) nx_stored_index(layout, NX_WORLD_SLOT(layout, member))
 
 #endif
