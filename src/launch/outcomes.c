@@ -1,7 +1,8 @@
 // Reading a run: its figures, how each world ended, and live values.
+#include "launch/outcomes.h"
+
 #include "core/float_mode.h"
 #include "core/wiring.h"
-#include "launch/run_state.h"
 
 #include <nexus/signals.h>
 #include <nexus/spelling.h>
@@ -55,10 +56,8 @@ const nx_history *nx_run_histories(const nx_run *run, size_t *count) {
     return run->histories.all;
 }
 
-typedef void world_reader(nx_run *run, size_t world, const uint32_t *values, void *context);
-
 // Hands each world's slots of the span to `read`.
-static nx_status read_worlds(nx_run *run, nx_span span, world_reader *read, void *context, nx_error *error) {
+static nx_status read_worlds(nx_run *run, nx_span span, nx_world_reader *read, void *context, nx_error *error) {
     if (span.first_world > run->loop.worlds || span.worlds > run->loop.worlds - span.first_world)
         return nx_fail(error, NX_INVALID, "world %zu: the run has only %zu; count them from 0",
                        span.first_world + span.worlds - 1, run->loop.worlds);
@@ -77,8 +76,9 @@ static nx_status read_worlds(nx_run *run, nx_span span, world_reader *read, void
     return status;
 }
 
-static nx_span whole_worlds(const nx_run *run, size_t first, size_t count) {
-    return (nx_span){0, run->built.ring.layout.stored_count, first, count};
+nx_status nx_read_whole_worlds(nx_run *run, size_t first, size_t count, nx_world_reader *read, void *context,
+                               nx_error *error) {
+    return read_worlds(run, (nx_span){0, run->built.ring.layout.stored_count, first, count}, read, context, error);
 }
 
 // A host stage that ends the run finishes every world that still flies.
@@ -86,15 +86,14 @@ static nx_ending ending_of(const nx_run *run, uint32_t stored) {
     return stored == NX_FLYING && run->loop.done ? NX_FINISHED : stored < NX_ENDINGS ? (nx_ending)stored : NX_DIVERGED;
 }
 
-static void read_outcome(nx_run *run, size_t index, const uint32_t *stored, void *next) {
-    (void)index;
+nx_outcome nx_outcome_of(nx_run *run, const uint32_t *stored) {
     const nx_built *built = &run->built;
     nx_assembly *assembly = built->assembly;
     nx_show_world(&built->ring, stored, false);
     const nx_world *world = nx_port_value(assembly, built->contact, "world");
     const nx_pose_twist *pose = nx_port_value(assembly, built->base_pose, "pose");
     const nx_int *reached = built->guidance ? nx_port_value(assembly, built->guidance, "reached") : NULL;
-    *(*(nx_outcome **)next)++ = (nx_outcome){
+    return (nx_outcome){
         .ending = ending_of(run, (uint32_t)world->ending),
         .ticks = world->tick,
         .reached = reached ? *reached : 0,
@@ -104,8 +103,13 @@ static void read_outcome(nx_run *run, size_t index, const uint32_t *stored, void
     };
 }
 
+static void read_outcome(nx_run *run, size_t world, const uint32_t *stored, void *next) {
+    (void)world;
+    *(*(nx_outcome **)next)++ = nx_outcome_of(run, stored);
+}
+
 nx_status nx_run_outcomes(nx_run *run, size_t first, size_t count, nx_outcome *outcomes, nx_error *error) {
-    return read_worlds(run, whole_worlds(run, first, count), read_outcome, &outcomes, error);
+    return nx_read_whole_worlds(run, first, count, read_outcome, &outcomes, error);
 }
 
 typedef struct tally {
@@ -155,5 +159,5 @@ nx_status nx_run_read(nx_run *run, const char *key, size_t world, void *row, siz
     if (size != histories->all[index].row_size)
         return nx_fail(error, NX_INVALID, "%s: its row has %zu bytes, not %zu; lay it out as nx_run_histories says", key,
                        histories->all[index].row_size, size);
-    return read_worlds(run, whole_worlds(run, world, 1), read_row, &(wanted_row){index, row}, error);
+    return nx_read_whole_worlds(run, world, 1, read_row, &(wanted_row){index, row}, error);
 }

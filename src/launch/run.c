@@ -8,6 +8,7 @@
 #include "launch/receipt.h"
 #include "launch/run_state.h"
 #include "launch/settings.h"
+#include "launch/world_table.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -97,11 +98,17 @@ nx_status nx_run_create(const nx_launch *launch, nx_run **run, nx_error *error) 
     return status;
 }
 
+static nx_status finish_recording(nx_run *run, nx_error *error) {
+    nx_float_mode mode = nx_enter_float_mode();
+    nx_status status = nx_drain(run->loop.recorder, error);
+    nx_leave_float_mode(mode);
+    run->loop.recorder = NULL;
+    return status == NX_OK ? nx_write_world_table(run, error) : status;
+}
+
 nx_status nx_run_finish(nx_run *run, nx_error *error) {
     run->finished = true;
-    nx_float_mode mode = nx_enter_float_mode();
-    nx_status status = run->loop.recorder ? nx_drain(run->loop.recorder, error) : NX_OK;
-    nx_leave_float_mode(mode);
+    nx_status status = run->loop.recorder ? finish_recording(run, error) : NX_OK;
     for (size_t i = 0; i < run->histories.count && run->files; i++) {
         nx_status closed = nx_npy_close(&run->files[i], status == NX_OK ? error : NULL);
         status = status == NX_OK ? closed : status;

@@ -1,0 +1,44 @@
+"""The same bits across compilers and machines. tests/c/test_run.c covers every backend and each world alone."""
+
+import csv
+import os
+
+import pytest
+
+MISSION = ("--waypoint", "0.5,0.2,1", "--waypoint", "0.8,0,0", "--record")
+
+
+def worlds(flight):
+    with (flight.folder / "worlds.csv").open() as table:
+        return list(csv.DictReader(table))
+
+
+def batch(vehicle):
+    return (*MISSION, "--vary", f"/{vehicle}/airframe.physics:mass={'1.1:1.9' if vehicle == 'quad' else '3:6'}")
+
+
+@pytest.mark.parametrize(
+    ("vehicle", "count", "flags", "cpu"),
+    [
+        ("quad", 4099, (), ""),
+        ("quad", 4099, ("--lanes", 8), ""),
+        ("quad", 4099, ("--lanes", 1), ""),
+        ("quad", 99, ("--lanes", 8), "portable"),
+        ("hexa", 99, ("--substeps", 2), ""),
+    ],
+)
+def test_gcc_and_clang_agree_on_every_world(fly, vehicle, count, flags, cpu):
+    other = os.environ.get("NEXUS_OTHER_COMMAND") or pytest.skip("needs a build by a second compiler")
+    args = (*batch(vehicle), "--worlds", count, *flags)
+    ours = worlds(fly(*args, vehicle=vehicle))
+    assert len({world["state_hash"] for world in ours}) == count
+    assert worlds(fly(*args, vehicle=vehicle, command=other, env={"NEXUS_CPU": cpu})) == ours
+
+
+def test_the_table_holds_each_worlds_draw_and_outcome(fly):
+    table = worlds(fly(*batch("quad"), "--worlds", 2000, "--first-world", 7))
+    masses = sorted(float(world["/quad/airframe.physics:mass"]) for world in table)
+    assert max(abs((mass - 1.1) / 0.8 - rank / 2000) for rank, mass in enumerate(masses)) < 0.04  # Kolmogorov's test
+    alone = fly(*batch("quad"), "--first-world", 1234)
+    assert worlds(alone) == [table[1234 - 7]]
+    assert alone.stats["state_hash"] == table[1234 - 7]["state_hash"]
