@@ -51,10 +51,13 @@ typedef struct shuffler {
     nx_world *world;
     nx_int *a, *b, *out, *second_out;
     action does;
+    int more_rounds; // make its region a large one
 } shuffler;
 
 NX_KERNEL(shuffle, shuffler) {
     nx_int a = *self->a, mixed = nx_random_bits((nx_noise){a, *self->b}, self->world->number);
+    for (int i = 0; i < self->more_rounds; i++)
+        mixed = nx_random_bits((nx_noise){a, mixed}, mixed);
     if (self->does == END)
         nx_end_world(self->world, nx_is_zero(nx_int_and(mixed, nx_int_lit(127))), NX_CRASHED);
     else
@@ -162,6 +165,7 @@ static nx_call random_call(fixture *self) {
     nx_call call = call_of(self, does, a, b, out, between(self, MIXED, SCRATCH + 1));
     call.when = draw(self) % 2 ? between(self, DECIDING, MIXED) : NX_NO_SLOT;
     call.sampled = draw(self) % 2;
+    ((shuffler *)call.instance->bytes)->more_rounds = call.when != NX_NO_SLOT && draw(self) % 12 == 0 ? 40 : 0;
     return call;
 }
 
@@ -223,6 +227,7 @@ static const char host_prelude[] =
     "#define __device__\n#define __global__\n#define __shared__ static\n#define __launch_bounds__(...)\n"
     "size_t world_in_hand; word (*primitive)(const char *, word, word, word); struct { int x; } threadIdx;\n"
     "size_t thread_number() { return world_in_hand; }\n"
+    "void forget(size_t) {}\n"
     "struct nx_progress { long long world_ticks, flying; word ticks, rows; };\n"
     "void report(nx_progress *p, word ran, bool flying) { p->world_ticks += ran; p->flying += flying;\n"
     "    if (ran > p->ticks) p->ticks = ran;\n"
@@ -292,6 +297,7 @@ static const char *compile_for_host(fixture *self) {
 static void generated_source_means_what_the_rings_do(void **state) {
     fixture *self = *state;
     lay_out_random_rings(self);
+    assert_non_null(strstr(source_of(self, ""), "aside["));
     const char *library = compile_for_host(self);
     host *other = NX_NEW(&self->arena, host, 1);
     other->backend = (nx_backend){.run = run_on_host, .gather = gather_on_host};

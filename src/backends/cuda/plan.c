@@ -31,17 +31,21 @@ static void find_what_every_tick_needs(nx_plan *plan) {
         nx_node_plan *user = &plan->nodes[id];
         bool merges = node->op == NX_OP_MERGE;
         user->every_tick |= merges || user->sampled;
+        nx_node_id use = user->every_tick ? id : user->last_use;
         for (int i = user->invariant ? 0 : nx_operand_count(node->op); i-- > 0;) {
             nx_node_plan *operand = &plan->nodes[node->operands[i]];
-            uint32_t region = merges ? node->value : user->last_reading;
             if (merges && i == 2 && user->resident != NX_NO_SLOT)
                 continue; // it is in memory already
-            if (merges ? i != 1 : user->every_tick)
-                operand->every_tick = true;
-            else if (region > operand->last_reading)
-                operand->last_reading = region;
+            operand->every_tick |= merges ? i != 1 : user->every_tick;
+            if (use > operand->last_use)
+                operand->last_use = use;
         }
     }
+}
+
+static bool used_after(const nx_graph *graph, nx_node_id last_use, nx_node_id output) {
+    // The merges of one region happen together.
+    return last_use > output && graph->nodes[last_use].value != graph->nodes[output].value;
 }
 
 // A slot can't stay in memory if its old value is needed outside the regions, or after the region that replaces it.
@@ -51,11 +55,12 @@ static nx_holding settle_holding(nx_plan *plan, nx_slot place) {
     if (flow.input == flow.output)
         return NX_UNCHANGED;
     if (output->resident == place) {
-        if (!input->every_tick && input->last_reading <= plan->graph.nodes[flow.output].value)
+        if (!input->every_tick && !used_after(&plan->graph, input->last_use, flow.output))
             return NX_RESIDENT;
         output->resident = NX_NO_SLOT;
     }
     input->every_tick = true;
+    output->last_use = plan->graph.node_count;
     return NX_CARRIED;
 }
 

@@ -10,9 +10,9 @@ typedef struct nx_node_plan {
     bool invariant;  // the same in all ticks, so computed ahead of them
     bool every_tick; // computed outside the regions
     bool sampled;
-    nx_slot resident;      // the place of the resident slot whose output it is, or NX_NO_SLOT
-    uint32_t users;        // nodes and outputs
-    uint32_t last_reading; // the number of the last region that needs it
+    nx_slot resident;    // the place of the resident slot whose output it is, or NX_NO_SLOT
+    uint32_t users;      // nodes and outputs
+    nx_node_id last_use; // the last node of every tick that needs it, or 0; if it is carried out, the count of nodes
 } nx_node_plan;
 
 typedef enum nx_holding {

@@ -52,6 +52,9 @@ const char nx_cuda_prelude[] = DEVICE_CODE(
 
     __device__ inline size_t thread_number() { return (size_t)blockIdx.x * NX_CUDA_BLOCK + threadIdx.x; }
 
+    // Makes the compiler work out afresh whatever depends on `value`.
+    __device__ inline void forget(size_t &value) { asm volatile("" : "+l"(value)); }
+
     // Every thread of a block calls it, with the ticks that its world ran.
     __device__ inline void report(nx_progress *progress, word ran, bool flying) {
         __shared__ unsigned long long sums[NX_CUDA_BLOCK / 32];

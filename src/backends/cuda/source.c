@@ -8,8 +8,9 @@
 #include <stdlib.h>
 
 enum {
-    BLOCKS_PER_MULTIPROCESSOR = 4, // at least, which caps a thread's registers
+    BLOCKS_PER_MULTIPROCESSOR = 3, // at least, which caps a thread's registers
     SHARED_SLOTS = 64,             // at most; other resident slots stay in global memory
+    LARGE_REGION = 500,            // nodes
 };
 
 typedef struct writer {
@@ -69,13 +70,13 @@ static void define(writer *self, int depth, nx_node_id id) {
         return;
     if (node->op == NX_OP_START || node->op == NX_OP_INPUT) {
         phrase slot = node->op == NX_OP_START ? in_global(node->value) : held(self, node->value);
-        line(self, depth, "const word v%u = %s;", id, slot.text);
+        line(self, depth, "word v%u = %s;", id, slot.text);
         return;
     }
     phrase operands[3] = {0};
     for (int i = 0; i < nx_operand_count(node->op); i++)
         operands[i] = say("%s%s", i ? ", " : "", value(self, node->operands[i]).text);
-    line(self, depth, "const word v%u = %s(%s%s%s);", id, nx_op_name(node->op == NX_OP_MERGE ? NX_OP_SELECT : node->op),
+    line(self, depth, "word v%u = %s(%s%s%s);", id, nx_op_name(node->op == NX_OP_MERGE ? NX_OP_SELECT : node->op),
          operands[0].text, operands[1].text, operands[2].text);
 }
 
@@ -93,7 +94,8 @@ static bool is_merge_of(const writer *self, nx_node_id id, uint32_t region) {
     return node->op == NX_OP_MERGE && node->value == region && !self->plan.nodes[id].invariant;
 }
 
-static void define_needs_of_region(writer *self, uint32_t region, nx_node_id end) {
+// Returns how many nodes it needs.
+static uint32_t find_needs_of_region(writer *self, uint32_t region, nx_node_id end) {
     for (nx_node_id id = end; id-- > 0;) {
         const nx_node *node = &self->plan.graph.nodes[id];
         if (is_merge_of(self, id, region))
@@ -104,9 +106,35 @@ static void define_needs_of_region(writer *self, uint32_t region, nx_node_id end
             for (int i = 0; i < nx_operand_count(node->op); i++)
                 self->last_region[node->operands[i]] = region + 1;
     }
+    uint32_t count = 0;
     for (nx_node_id id = 0; id < end; id++)
-        if (self->last_region[id] == region + 1)
-            define(self, 3, id);
+        count += self->last_region[id] == region + 1;
+    return count;
+}
+
+static bool outlives_region(const writer *self, nx_node_id id, nx_node_id first, nx_node_id end) {
+    const nx_node_plan *node = &self->plan.nodes[id];
+    if (node->invariant)
+        return node->last_use != 0 && self->plan.graph.nodes[id].op != NX_OP_LITERAL;
+    return node->every_tick && id < first && node->last_use >= end;
+}
+
+// A large region, such as contact, wants every register, and the compiler would make room by spilling in every tick.
+// So the region itself puts aside what outlives it, and takes that back at its end.
+static void put_aside(writer *self, nx_node_id first, nx_node_id end, bool back) {
+    uint32_t count = 0;
+    for (nx_node_id id = 0; id < self->plan.graph.node_count; id++)
+        count += outlives_region(self, id, first, end);
+    if (!back && count)
+        line(self, 3, "volatile word aside[%u];", count);
+    for (nx_node_id id = self->plan.graph.node_count; id-- > 0;) {
+        if (!outlives_region(self, id, first, end))
+            continue;
+        if (back)
+            line(self, 3, "v%u = aside[%u];", id, --count);
+        else
+            line(self, 3, "aside[%u] = v%u;", --count, id);
+    }
 }
 
 // From its first merge; returns the node after its last.
@@ -122,7 +150,12 @@ static nx_node_id write_region(writer *self, nx_node_id first) {
             line(self, 2, "word v%u = %s;", id, value(self, graph->nodes[id].operands[2]).text);
     }
     line(self, 2, "if (%s) {", value(self, graph->nodes[first].operands[0]).text);
-    define_needs_of_region(self, region, end);
+    bool large = find_needs_of_region(self, region, end) >= LARGE_REGION && self->segment->whole_tick;
+    if (large)
+        put_aside(self, first, end, false);
+    for (nx_node_id id = 0; id < end; id++)
+        if (self->last_region[id] == region + 1)
+            define(self, 3, id);
     for (nx_node_id id = first; id < end; id++) {
         if (!is_merge_of(self, id, region))
             continue;
@@ -130,6 +163,8 @@ static nx_node_id write_region(writer *self, nx_node_id first) {
             line(self, 3, "v%u = %s;", id, value(self, graph->nodes[id].operands[1]).text);
         keep(self, 3, id, graph->nodes[id].operands[1]);
     }
+    if (large)
+        put_aside(self, first, end, true);
     line(self, 2, "}");
     return end;
 }
@@ -182,6 +217,7 @@ static void write_loads(writer *self) {
 }
 
 static void write_stores(writer *self) {
+    line(self, 1, "forget(worlds);"); // or the loads' addresses would hold registers through the ticks
     for (nx_slot place = 0; place < self->layout->stored_count; place++)
         if (self->plan.holdings[place] != NX_UNCHANGED && !held_in_global(self, place))
             line(self, 1, "%s = %s;", in_global(place).text, held(self, place).text);
