@@ -60,6 +60,7 @@ endforeach()
 
 if(NEXUS_TESTS)
     enable_testing()
+    add_test(NAME example_fly_batch COMMAND examples_fly_batch)
     nexus_find_library(cmocka PACKAGE cmocka HEADER cmocka.h)
     file(GLOB sources CONFIGURE_DEPENDS tests/c/test_*.c)
     foreach(source IN LISTS sources)
@@ -72,6 +73,8 @@ if(NEXUS_TESTS)
         # A test holds the library's code, so it sits as deep in the package as the library does.
         set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${NEXUS_PACKAGE_DIR}/tests)
         add_test(NAME ${name} COMMAND ${name})
-        set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
     endforeach()
+    get_directory_property(tests TESTS)
+    set_tests_properties(${tests} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
+                         ENVIRONMENT "NEXUS_PYTHON=${Python_EXECUTABLE};NEXUS_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
 endif()

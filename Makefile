@@ -57,7 +57,7 @@ endef
 bench: all .venv/.needs-test
 	$(CONFIGURE) -B build/main
 	$(NINJA) -C build/main nexus_bench
-	.venv/bin/python bench/run.py
+	NEXUS_PYTHON="$(CURDIR)/.venv/bin/python" .venv/bin/python bench/run.py
 
 sanitize: .venv/.needs-build .venv/.needs-test
 	echo "Building with ASan and UBSan"

@@ -1,0 +1,109 @@
+"""Print our figures beside the rivals', all measured in this one run. docs/speed.md gives the method."""
+
+import argparse
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from flights import ROOT, NoDeviceError, Vehicle, c_api, seconds_to_first_tick, world_ticks_per_s
+from rivals import RivalFigures, measure_rivals
+
+REFERENCE_QUAD = ROOT.parent / "shared/vehicles/quad.usda"
+QUAD = (
+    Vehicle("the reference quad", str(REFERENCE_QUAD), "vehicle", 2.0)
+    if REFERENCE_QUAD.exists()
+    else Vehicle("the bundled quad", "quad", "quad", 1.45)
+)
+HEXA = Vehicle("the bundled hexa", "hexa", "hexa", 4.3)
+TWENTY_SECONDS = 5000  # ticks
+LONG_FLIGHT = 1_000_000
+
+Row = tuple[str, str, str, str, str]  # work, ours, against, ratio, target
+
+
+def ratio(value: float, target: float | None) -> tuple[str, str]:
+    return f"{value:.2f} x", f"{target:g} x, {'met' if value >= target else 'MISSED'}" if target else ""
+
+
+def one_world(core: int, rivals: RivalFigures, scratch: Path) -> Iterator[Row]:
+    crazyflow, mujoco = rivals["crazyflow"]["one_world_ns_per_tick"], rivals["mujoco"]
+    for work, vehicle, flags, rival, theirs, target in (
+        ("quad, no sensors", QUAD, ("--layer", QUAD.without_sensors(scratch)), "Crazyflow", crazyflow, 2),
+        ("quad, four sensors", QUAD, (), "MuJoCo, rotors on joints", mujoco["quad_jointed_ns"], 8),
+        ("quad, four sensors", QUAD, (), "MuJoCo, one body", mujoco["quad_one_body_ns"], None),
+        ("hexa, four sensors", HEXA, (), "MuJoCo, rotors on joints", mujoco["hexa_jointed_ns"], None),
+    ):
+        ours = 1e9 / world_ticks_per_s(vehicle, {core}, 1, LONG_FLIGHT, *flags)
+        yield f"1 world: {work}", f"{ours:.0f} ns a tick", f"{rival}: {theirs:.0f} ns", *ratio(theirs / ours, target)
+    ours = c_api(QUAD, {core}, 1, LONG_FLIGHT // 4)["one_a_call_ns"]
+    theirs = mujoco["quad_jointed_ns"]
+    against = f"MuJoCo, rotors on joints: {theirs:.0f} ns"
+    yield "1 world: quad, C API, a call a tick", f"{ours:.0f} ns a tick", against, *ratio(theirs / ours, None)
+
+
+def batches(cores: list[int], rivals: RivalFigures) -> Iterator[Row]:
+    theirs = rivals["crazyflow"]["best_world_ticks_per_s"]
+
+    def row(work: str, ours: float, target: float | None = None) -> Row:
+        return work, f"{ours / 1e6:.1f} M/s", f"Crazyflow's best: {theirs / 1e6:.2f} M/s", *ratio(ours / theirs, target)
+
+    def rate(vehicle: Vehicle, worlds: int, *flags: object, threads: int = 1) -> float:
+        return world_ticks_per_s(vehicle, set(cores[:threads]), worlds, TWENTY_SECONDS, "--threads", threads, *flags)
+
+    single = rate(QUAD, 4096)
+    yield row("4,096 worlds: quad", single, 12)
+    if len(cores) > 1:
+        double = rate(QUAD, 4096, threads=2)
+        yield "4,096 worlds: quad, two threads", f"{double / 1e6:.1f} M/s", "one thread", *ratio(double / single, 1.9)
+    yield row("4,096 worlds: quad, 8 lanes", rate(QUAD, 4096, "--lanes", 8))
+    yield row("4,096 worlds: quad, C API, a call a tick", 4096e9 / c_api(QUAD, {cores[0]}, 4096, 1000)["one_a_call_ns"])
+    yield row("4,099 worlds: hexa", rate(HEXA, 4099))
+    yield row("17 worlds: quad", rate(QUAD, 17))
+
+
+def gpu(cores: list[int]) -> Iterator[Row]:
+    for work, vehicle, worlds, target in (("quad", QUAD, 1_000_000, 15), ("hexa", HEXA, 1_000_003, None)):
+        try:
+            ours = world_ticks_per_s(vehicle, set(cores), worlds, TWENTY_SECONDS, "--device", "cuda") / 1e9
+        except NoDeviceError:
+            yield "GPU", "skipped: there is none", "", "", ""
+            return
+        yield f"GPU, {worlds:,} worlds: {work}", f"{ours:.1f} G/s", "", "", f"{target} G/s on an H100" if target else ""
+
+
+def start_up(core: int) -> Iterator[Row]:
+    def row(work: str, value: float, most: float, unit: str) -> Row:
+        return work, f"{value:.3g} {unit}", "", "", f"{most:g} {unit}, {'met' if value <= most else 'MISSED'}"
+
+    yield row("start to first tick, model cached", 1e3 * seconds_to_first_tick(QUAD, {core}, cached=True), 20, "ms")
+    yield row("start to first tick, nothing cached", 1e3 * seconds_to_first_tick(QUAD, {core}, cached=False), 500, "ms")
+    one, many = (c_api(QUAD, {core}, worlds, 2)["peak_bytes"] for worlds in (1, 100_001))
+    yield row("memory, one world", one / 1e6, 20, "MB")
+    yield row("memory, each world more", (many - one) / 100_000 / 1e3, 2, "KB")
+
+
+def print_table(rows: list[Row]) -> None:
+    rows = [("Work", "nexus", "Against", "Ratio", "Target"), *rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [[cell.ljust(width) for cell, width in zip(row, widths, strict=True)] for row in rows]
+    lines.insert(1, ["-" * width for width in widths])
+    print("\n".join(f"| {' | '.join(line)} |" for line in lines))
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    cores = sorted(os.sched_getaffinity(0))
+    print("Timing the rivals, then nexus; this takes about two minutes.", flush=True)
+    rivals = measure_rivals(cores[0])
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["NEXUS_CACHE_DIR"] = scratch
+        rows = [*one_world(cores[0], rivals, Path(scratch)), *batches(cores, rivals), *gpu(cores), *start_up(cores[0])]
+    crazyflow = rivals["crazyflow"]
+    print(f"\nThe quad is {QUAD.label}. Crazyflow {crazyflow['version']} on JAX {crazyflow['jax_version']}, ", end="")
+    print(f"MuJoCo {rivals['mujoco']['version']}. Rates are world-ticks a second, on one core unless stated.\n")
+    print_table(rows)
+
+
+if __name__ == "__main__":
+    main()
