@@ -130,7 +130,7 @@ static void open_gpu_or_skip(fixture *self, nx_worlds worlds) {
 }
 
 static uint32_t *gathered(fixture *self, nx_backend *backend, nx_span span) {
-    uint32_t *values = NX_NEW(&self->arena, uint32_t, span.worlds * span.count);
+    uint32_t *values = NX_NEW(&self->arena, uint32_t, span.worlds *span.count);
     ASSERT_OK(backend->gather(backend, span, values, &error));
     return values;
 }

@@ -9,6 +9,7 @@
 
 // For lists of X(result, name, parameters). The second needs `self`, `library` and `found` in scope.
 #define NX_DECLARE_SYMBOL(result, name, ...) result (*name)(__VA_ARGS__);
-#define NX_FIND_SYMBOL(result, name, ...) found &= (self->name = (result(*)(__VA_ARGS__))dlsym(library, #name)) != NULL;
+#define NX_FIND_SYMBOL(result, name, ...)                                                                              \
+    found &= (self->name = (result (*)(__VA_ARGS__))dlsym(library, #name)) != NULL;
 
 #endif
