@@ -1,5 +1,7 @@
 #include "launch/folders.h"
 
+#include "system/file.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -11,35 +13,6 @@
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
-
-static nx_status cannot_use(const char *folder, int cause, nx_error *error) {
-    return nx_fail(error, NX_SYSTEM, "%.700s: cannot be used as a folder (%s); name a place where you can write",
-                   folder, strerror(cause));
-}
-
-// Returns an errno, or 0 if the folder is there afterwards, whoever made it.
-static int make_folder(const char *path) {
-    if (mkdir(path, 0777) == 0)
-        return 0;
-    int cause = errno == EEXIST ? ENOTDIR : errno;
-    struct stat about;
-    return stat(path, &about) == 0 && S_ISDIR(about.st_mode) ? 0 : cause;
-}
-
-nx_status nx_make_folders(const char *path, nx_error *error) {
-    char parent[PATH_MAX];
-    if (snprintf(parent, sizeof parent, "%s", path) >= (int)sizeof parent)
-        return cannot_use(path, ENAMETOOLONG, error);
-    int cause = 0;
-    for (char *slash = strchr(parent + (*parent == '/'), '/'); slash && !cause; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        cause = make_folder(parent);
-        *slash = '/';
-    }
-    if (!cause)
-        cause = make_folder(path);
-    return cause ? cannot_use(path, cause, error) : NX_OK;
-}
 
 // Returns an errno, which is EEXIST if the folder holds anything. Of runs that all find it empty, O_EXCL lets one in.
 static int claim_folder(const char *path) {
@@ -70,7 +43,7 @@ static nx_status take_folder(nx_arena *arena, const char *path, const char **fol
                        "%s: is not empty, and a run writes over nothing; name a new or empty folder with --run-dir",
                        path);
     if (cause)
-        return cannot_use(path, cause, error);
+        return nx_unusable_folder(path, cause, error);
     *folder = nx_arena_format(arena, "%s", absolute);
     return *folder ? NX_OK : nx_out_of_memory(error);
 }

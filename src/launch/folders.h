@@ -1,11 +1,8 @@
-// Making folders, and choosing the one that holds a run's files.
+// Choosing the folder that holds a run's files.
 #ifndef NX_LAUNCH_FOLDERS_H
 #define NX_LAUNCH_FOLDERS_H
 
 #include "core/arena.h"
-
-// Makes `path` and its parents, where they are missing.
-nx_status nx_make_folders(const char *path, nx_error *error);
 
 // Takes the `named` folder, which must be new or empty, or with null makes a new one under `cache_dir`/logs.
 // No two runs get the same folder: the one that gets it leaves an empty NX_RECEIPT_FILE there, to write over.

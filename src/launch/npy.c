@@ -1,7 +1,7 @@
 #include "launch/npy.h"
 
 #include "core/arena.h"
-#include "launch/folders.h"
+#include "system/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,7 +2,7 @@
 #include <nexus/schemas.h>
 
 #include "launch/attributes.h"
-#include "launch/folders.h"
+#include "system/file.h"
 #include "launch/registry.h"
 #include "launch/schema_text.h"
 

@@ -1,6 +1,6 @@
 #include "launch/schema_text.h"
 
-#include "launch/numbers.h"
+#include "system/numbers.h"
 
 #include <errno.h>
 #include <float.h>

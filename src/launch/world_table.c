@@ -1,7 +1,7 @@
 #include "launch/world_table.h"
 
 #include "launch/attributes.h"
-#include "launch/numbers.h"
+#include "system/numbers.h"
 #include "launch/outcomes.h"
 
 #include <errno.h>

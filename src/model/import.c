@@ -1,9 +1,9 @@
 // The cache holds one model file for each list of paths, so an edit replaces a file and adds none.
 #include "model/import.h"
 
-#include "model/file.h"
+#include "system/file.h"
 #include "model/importer_process.h"
-#include "model/sha256.h"
+#include "system/sha256.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -121,15 +121,6 @@ static void make_room(nx_arena *arena, const char *folder) {
     }
 }
 
-// Failures show when the draft is created.
-static void make_folders(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        (void)mkdir(path, 0777);
-        *slash = '/';
-    }
-}
-
 static nx_status cannot_write(const char *folder, nx_error *error) {
     return nx_fail(error, NX_SYSTEM,
                    "%s: the cache cannot be written (%s); make it writable, or name another cache folder", folder,
@@ -142,7 +133,7 @@ static nx_status rebuild(nx_model *model, nx_arena *arena, const nx_import *impo
     char *draft = nx_arena_format(arena, "%s.XXXXXX", path);
     if (!draft)
         return nx_out_of_memory(error);
-    make_folders(draft);
+    (void)nx_make_folders(folder, NULL); // a failure shows when the draft is created
     make_room(arena, folder);
     int file = mkstemp(draft);
     if (file < 0)

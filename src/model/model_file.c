@@ -1,7 +1,7 @@
 // Reads the model file of docs/model-file.md: a header, a JSON index, then arrays that are used in place.
-#include "model/file.h"
+#include "system/file.h"
 #include "model/model.h"
-#include "model/sha256.h"
+#include "system/sha256.h"
 
 #include <jansson.h>
 

@@ -1,4 +1,5 @@
 #include "launch/folders.h"
+#include "system/file.h"
 
 #include "scratch_folder.h"
 

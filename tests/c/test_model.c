@@ -1,6 +1,6 @@
 // The model file's reader, on files made here by the description in docs/model-file.md.
 #include "model/model.h"
-#include "model/sha256.h"
+#include "system/sha256.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,4 +1,4 @@
-#include "launch/numbers.h"
+#include "system/numbers.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,7 +1,7 @@
 #include "backends/cuda/cache.h"
 
-#include "model/file.h"
-#include "model/sha256.h"
+#include "system/file.h"
+#include "system/sha256.h"
 
 #include <fcntl.h>
 #include <stdbool.h>
@@ -32,19 +32,11 @@ const void *nx_read_cubin(const char *path, nx_arena *arena) {
     return memcmp(bytes + size - sizeof hash, hash, sizeof hash) == 0 ? bytes : NULL;
 }
 
-static void make_parents(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        (void)mkdir(path, 0777);
-        *slash = '/';
-    }
-}
-
 void nx_write_cubin(const char *path, const void *cubin, size_t size, nx_arena *arena) {
     char *draft = nx_arena_format(arena, "%s.XXXXXX", path);
-    if (!draft)
+    const char *folder = nx_arena_format(arena, "%.*s", (int)(strrchr(path, '/') - path), path);
+    if (!draft || !folder || nx_make_folders(folder, NULL) != NX_OK)
         return;
-    make_parents(draft);
     int file = mkostemp(draft, O_CLOEXEC);
     if (file < 0)
         return;

@@ -1,6 +1,6 @@
-#include "model/sha256.h"
+#include "system/sha256.h"
 
-#include "model/file.h"
+#include "system/file.h"
 
 // The EVP calls first load OpenSSL's providers, which takes longer than all the rest of a cached import.
 #define OPENSSL_SUPPRESS_DEPRECATED

@@ -1,6 +1,6 @@
-// Opening the files that users name.
-#ifndef NX_MODEL_FILE_H
-#define NX_MODEL_FILE_H
+// Opening the files that users name, and making folders.
+#ifndef NX_SYSTEM_FILE_H
+#define NX_SYSTEM_FILE_H
 
 #include <nexus/error.h>
 
@@ -10,5 +10,9 @@
 nx_status nx_open_file(const char *path, int *file, size_t *size, nx_error *error);
 // `cause` is an errno.
 nx_status nx_cannot_read(const char *path, int cause, nx_error *error);
+
+// Makes `path` and its parents, where they are missing.
+nx_status nx_make_folders(const char *path, nx_error *error);
+nx_status nx_unusable_folder(const char *folder, int cause, nx_error *error);
 
 #endif

@@ -1,6 +1,6 @@
 // Numbers from text, whatever the process's locale.
-#ifndef NX_LAUNCH_NUMBERS_H
-#define NX_LAUNCH_NUMBERS_H
+#ifndef NX_SYSTEM_NUMBERS_H
+#define NX_SYSTEM_NUMBERS_H
 
 #include <locale.h>
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "launch/numbers.h"
+#include "system/numbers.h"
 
 #include <errno.h>
 #include <math.h>

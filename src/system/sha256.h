@@ -1,6 +1,6 @@
 // SHA-256, as 64 lower-case hexadecimal digits and a terminator.
-#ifndef NX_MODEL_SHA256_H
-#define NX_MODEL_SHA256_H
+#ifndef NX_SYSTEM_SHA256_H
+#define NX_SYSTEM_SHA256_H
 
 #include <nexus/error.h>
 
