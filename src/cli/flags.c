@@ -73,7 +73,7 @@ static const char *const USAGES[CLI_COMMANDS] = {
     [CLI_COMPOSE] = "Compose USD files into one model file, which `nexus run --model` flies with no Python.\n\n"
                     "Usage: nexus compose --vehicle V --scene S [--layer F]... -o F\n\n"
                     "Example:\n"
-                    "  nexus compose --vehicle quad --scene empty -o quad.model\n\n",
+                    "  nexus compose --vehicle quad --scene empty -o quad.nxmodel\n\n",
     [CLI_SCHEMAS] = "Print every schema's attributes and signals, in Markdown.\n\n"
                     "Usage: nexus schemas [--plugin DIR]\n\n"
                     "Example:\n"

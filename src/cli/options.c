@@ -1,60 +1,55 @@
 #include "cli/flags.h"
 
+#include <nexus/spelling.h>
+
 #include <string.h>
 
-enum { LONGEST_WORD = 32 };
-
-static size_t least(size_t a, size_t b) { return a < b ? a : b; }
-
-// Levenshtein's, leaving out the leading dashes. A word that only lacks its ending is one edit away.
-static size_t edit_distance(const char *typed, const char *known) {
-    typed += strspn(typed, "-");
-    known += strspn(known, "-");
-    size_t length = least(strcspn(typed, "="), LONGEST_WORD), row[LONGEST_WORD + 1];
-    if (length >= 3 && strncmp(typed, known, length) == 0)
-        return known[length] != '\0';
-    for (size_t i = 0; i <= length; i++)
-        row[i] = i;
-    for (; *known; known++) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i <= length; i++) {
-            size_t replaced = diagonal + (typed[i - 1] != *known);
-            diagonal = row[i];
-            row[i] = least(replaced, least(row[i], row[i - 1]) + 1);
-        }
-    }
-    return row[length];
-}
-
+// The command or flag that a word resembles, whatever dashes either starts with.
 typedef struct suggestion {
+    char typed[64];
     const char *name;
-    size_t distance;
+    size_t slips;
 } suggestion;
 
-static void consider(suggestion *best, const char *typed, const char *known) {
-    size_t distance = edit_distance(typed, known);
-    bool resembles = distance <= least(3, 2 * strlen(known + strspn(known, "-")) / 3);
-    if (resembles && (!best->name || distance < best->distance))
-        *best = (suggestion){known, distance};
+static const char *undashed(const char *word) { return word + strspn(word, "-"); }
+
+static suggestion suggest_for(const char *word) {
+    suggestion best = {.slips = 3};
+    snprintf(best.typed, sizeof best.typed, "%.*s", (int)strcspn(undashed(word), "="), undashed(word));
+    return best;
+}
+
+static void consider(suggestion *best, const char *known) {
+    const char *name = undashed(known);
+    size_t length = strlen(best->typed);
+    nx_guess guess = {best->typed, strlen(name) < 2 * best->slips ? strlen(name) / 2 : best->slips, NULL};
+    nx_offer(&guess, name);
+    if (!guess.best && length >= 3 && strncmp(best->typed, name, length) == 0) // it only lacks its ending
+        guess = (nx_guess){best->typed, 1, name};
+    if (guess.best && (!best->name || guess.slips < best->slips)) {
+        best->name = known;
+        best->slips = guess.slips;
+    }
 }
 
 static nx_status unknown(const char *typed, const char *what, suggestion best, nx_error *error) {
-    int length = (int)least(strcspn(typed, "="), 200);
+    size_t before_value = strcspn(typed, "=");
+    int length = before_value < 200 ? (int)before_value : 200;
     if (best.name)
         return nx_fail(error, NX_INVALID, "%.*s: unknown %s; did you mean %s?", length, typed, what, best.name);
     return nx_fail(error, NX_INVALID, "%.*s: unknown %s; `nexus --help` lists them", length, typed, what);
 }
 
 static nx_status find_command(const char *word, cli_command *found, nx_error *error) {
-    suggestion best = {0};
+    suggestion best = suggest_for(word);
     for (cli_command command = 0; command < CLI_COMMANDS; command++) {
         *found = command;
         if (strcmp(word, cli_command_names[command]) == 0)
             return NX_OK;
-        consider(&best, word, cli_command_names[command]);
+        consider(&best, cli_command_names[command]);
     }
-    consider(&best, word, "--help");
-    consider(&best, word, "--version");
+    consider(&best, "--help");
+    consider(&best, "--version");
     return unknown(word, "command", best, error);
 }
 
@@ -62,7 +57,7 @@ static nx_status find_flag(const char *word, cli_command command, const cli_flag
     if (*word != '-' || strspn(word, "-0123456789.") > strspn(word, "-"))
         return nx_fail(error, NX_INVALID,
                        "\"%.200s\": belongs to no flag; put a flag before it, or quote a value that has spaces", word);
-    suggestion best = {0};
+    suggestion best = suggest_for(word);
     size_t length = strcspn(word, "=");
     for (const cli_flag *flag = cli_flags; flag < cli_flags + cli_flag_count; flag++) {
         *found = flag;
@@ -73,7 +68,7 @@ static nx_status find_flag(const char *word, cli_command command, const cli_flag
             return nx_fail(error, NX_INVALID, "%s: is not a flag of `nexus %s`; `nexus %s --help` lists those",
                            flag->name, cli_command_names[command], cli_command_names[command]);
         if (cli_takes(command, flag) && flag->kind != CLI_UNAVAILABLE)
-            consider(&best, word, flag->name);
+            consider(&best, flag->name);
     }
     return unknown(word, "flag", best, error);
 }
@@ -110,6 +105,6 @@ nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error
         NX_TRY(cli_store(flag, value, options, error));
     }
     if (options->command == CLI_COMPOSE && !options->output && !options->help && !options->version)
-        return nx_fail(error, NX_INVALID, "-o: is missing; name the model file to write, as in -o quad.model");
+        return nx_fail(error, NX_INVALID, "-o: is missing; name the model file to write, as in -o quad.nxmodel");
     return NX_OK;
 }

@@ -72,10 +72,15 @@ static void print_outcome(const cli_report *report) {
     char which[40] = "";
     if (stats->worlds > 1)
         snprintf(which, sizeof which, " (world %" PRId64 ")", stats->first_world);
-    if (stats->waypoint_count && report->launch->repeat)
+    bool laps = report->launch->repeat || (size_t)report->outcome.reached > stats->waypoint_count;
+    if (stats->waypoint_count && laps)
         printf("  waypoints   %d reached, %zu a lap%s\n", report->outcome.reached, stats->waypoint_count, which);
     else if (stats->waypoint_count)
         printf("  waypoints   %d of %zu reached%s\n", report->outcome.reached, stats->waypoint_count, which);
+    else if (report->launch->controls)
+        printf("  controls    %s\n", report->launch->controls);
+    else
+        printf("  waypoints   none, so the mission was to hover; give some with --waypoint X,Y,Z\n");
     printf("  position    %s%s\n", place_of(&report->outcome).text, which);
     printf("  state hash  %016" PRIx64 "%s\n", report->outcome.hash, which);
 }
@@ -110,11 +115,18 @@ nx_status cli_check_ending(const cli_report *report, nx_error *error) {
                        "inertias or gains, or try a smaller --dt or more --substeps",
                        seconds, place.text);
     case NX_STALLED:
+        if (!lap)
+            return nx_fail(
+                error, NX_INVALID,
+                "the mission can't finish: after %.3f s, at %s, the vehicle has stopped getting closer to "
+                "where it should hover; check its thrust and gains, or raise nexus:stallTime on the guidance "
+                "prim",
+                seconds, place.text);
         return nx_fail(error, NX_INVALID,
                        "the mission can't finish: after %.3f s, at %s, the vehicle has stopped getting closer to "
                        "waypoint %zu of %zu; move the waypoint within reach, or raise nexus:stallTime on the guidance "
                        "prim",
-                       seconds, place.text, lap ? (size_t)outcome->reached % lap + 1 : 0, lap);
+                       seconds, place.text, (size_t)outcome->reached % lap + 1, lap);
     default:
         return NX_OK;
     }

@@ -10,9 +10,9 @@ static const struct {
     const char *usd;
     size_t width;
 } TYPES[] = {
-    [NX_FLOAT] = {"float", 1}, [NX_FLOAT3] = {"float3", 3}, [NX_DOUBLE] = {"double", 1},
-    [NX_DOUBLE3] = {"double3", 3}, [NX_INT] = {"int", 1},   [NX_BOOL] = {"bool", 1},
-    [NX_TOKEN] = {"token", 0}, [NX_STRING] = {"string", 0}, [NX_DOUBLE3_ARRAY] = {"double3[]", 0},
+    [NX_FLOAT] = {"float", 1},     [NX_FLOAT3] = {"float3", 3}, [NX_DOUBLE] = {"double", 1},
+    [NX_DOUBLE3] = {"double3", 3}, [NX_INT] = {"int", 1},       [NX_BOOL] = {"bool", 1},
+    [NX_TOKEN] = {"token", 0},     [NX_STRING] = {"string", 0}, [NX_DOUBLE3_ARRAY] = {"double3[]", 0},
 };
 
 size_t nx_attribute_width(const nx_attribute *attribute) { return TYPES[attribute->type].width; }
@@ -67,7 +67,8 @@ static nx_status read_token(const nx_prim *prim, const nx_attribute *attribute, 
         if (strcmp(attribute->choices[*index], text) == 0)
             return NX_OK;
         size_t used = strlen(choices);
-        (void)snprintf(choices + used, sizeof choices - used, "%s\"%s\"", used ? " or " : "", attribute->choices[*index]);
+        (void)snprintf(choices + used, sizeof choices - used, "%s\"%s\"", used ? " or " : "",
+                       attribute->choices[*index]);
     }
     return nx_fail(error, NX_INVALID, "%s.%s: \"%s\" is not one of its values; give %s", prim->path, attribute->name,
                    text, choices);

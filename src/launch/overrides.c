@@ -2,7 +2,7 @@
 
 #include "core/assembly.h"
 #include "launch/attributes.h"
-#include "launch/numbers.h"
+#include "system/numbers.h"
 #include "launch/registry.h"
 #include "launch/typos.h"
 
@@ -79,15 +79,16 @@ static nx_status put_numbers(nx_model *model, nx_prim *prim, const char *name, c
     if (!copy)
         return nx_out_of_memory(error);
     memcpy(copy, numbers, count * sizeof *copy);
-    return nx_put_property(model, prim, (nx_property){name, type, true, true, NX_VALUE_NUMBERS, count, copy, NULL}, error);
+    return nx_put_property(model, prim, (nx_property){name, type, true, true, NX_VALUE_NUMBERS, count, copy, NULL},
+                           error);
 }
 
 static nx_status give_mission(nx_model *model, const nx_launch *launch, nx_error *error) {
     nx_prim *prim;
     NX_TRY(ensure_role(model, nx_find_schema("NexusMissionAPI"), "Guidance", &prim, error));
     if (launch->waypoint_count)
-        NX_TRY(put_numbers(model, prim, "nexus:waypoints", "double3[]", launch->waypoints[0], 3 * launch->waypoint_count,
-                           error));
+        NX_TRY(put_numbers(model, prim, "nexus:waypoints", "double3[]", launch->waypoints[0],
+                           3 * launch->waypoint_count, error));
     // With nowhere to go, it hovers for all the steps that were asked for.
     const nx_property *waypoints = nx_find_property(prim, "nexus:waypoints");
     bool hovers = launch->max_steps >= 0 && (!waypoints || !waypoints->count);
@@ -129,9 +130,10 @@ static nx_status unknown_prim(const nx_model *model, const char *flag, const cha
     if (guess.best || namesake)
         return nx_fail(error, NX_NOT_FOUND, "%s: there is no active prim %s; did you mean %s?", flag, path,
                        guess.best ? guess.best : namesake);
-    return nx_fail(error, NX_NOT_FOUND,
-                   "%s: there is no active prim %s in the vehicle or the scene; give a whole path, such as one under %s",
-                   flag, path, model->vehicle.root->path);
+    return nx_fail(
+        error, NX_NOT_FOUND,
+        "%s: there is no active prim %s in the vehicle or the scene; give a whole path, such as one under %s", flag,
+        path, model->vehicle.root->path);
 }
 
 nx_status nx_parse_assignment(nx_model *model, const char *flag, const char *form, const char *text,
@@ -143,8 +145,11 @@ nx_status nx_parse_assignment(nx_model *model, const char *flag, const char *for
     if (path[0] != '/' || !equals || !dot || dot + 1 >= equals)
         return nx_fail(error, NX_INVALID, "%s %s: that is not an assignment; write /prim/path.attribute=%s", flag, text,
                        form);
+    const char *value = equals + 1 + strspn(equals + 1, " ");
+    while (equals[-1] == ' ') // as a .usda file spaces it
+        equals--;
     *equals = *dot = '\0';
-    *assignment = (nx_assignment){nx_find_prim(&model->vehicle, path), dot + 1, equals + 1};
+    *assignment = (nx_assignment){nx_find_prim(&model->vehicle, path), dot + 1, value};
     if (!assignment->prim)
         assignment->prim = nx_find_prim(&model->scene, path);
     return assignment->prim ? NX_OK : unknown_prim(model, flag, path, error);
@@ -159,8 +164,20 @@ static nx_status set_text(nx_model *model, nx_assignment to, nx_property shape, 
         *text = enclosed ? nx_arena_format(&model->arena, "%.*s", (int)length - 2, to.value + 1) : to.value;
     if (!text || !*text)
         return nx_out_of_memory(error);
-    return nx_put_property(model, to.prim, (nx_property){to.attribute, shape.type, true, true, shape.kind, 1, NULL, text},
-                           error);
+    return nx_put_property(model, to.prim,
+                           (nx_property){to.attribute, shape.type, true, true, shape.kind, 1, NULL, text}, error);
+}
+
+static nx_status not_of_shape(nx_assignment to, nx_property shape, nx_error *error) {
+    char several[64];
+    (void)snprintf(several, sizeof several, "%zu numbers with commas between", shape.count);
+    const char *wanted = shape.count == 1 ? "one number, such as 1.5" : several;
+    if (strcmp(shape.type, "bool") == 0)
+        wanted = "true or false";
+    else if (strchr(shape.type, '['))
+        wanted = strchr(shape.type, '3') ? "a list such as [(0, 0, 2), (3, 0, 2)]" : "a list such as [1, 2]";
+    return nx_fail(error, NX_INVALID, "--set %s.%s: \"%s\" is no %s; give %s", to.prim->path, to.attribute, to.value,
+                   shape.type, wanted);
 }
 
 static nx_status set_numbers(nx_model *model, nx_assignment to, nx_property shape, nx_error *error) {
@@ -175,9 +192,7 @@ static nx_status set_numbers(nx_model *model, nx_assignment to, nx_property shap
     if (!nx_parse_numbers(text, length, numbers, length / 2 + 1, &count) ||
         (is_array ? strchr(shape.type, '3') && count % 3 : count != shape.count) ||
         (is_bool && numbers[0] != 0 && numbers[0] != 1))
-        return nx_fail(error, NX_INVALID, "--set %s.%s: \"%s\" is not a %s; give %s", to.prim->path, to.attribute, to.value,
-                       shape.type,
-                       is_bool ? "true or false" : shape.count == 1 ? "one number" : "its numbers with commas between");
+        return not_of_shape(to, shape, error);
     // As USD would hold them, so that --set and a layer give the same bits.
     bool single = !strstr(shape.type, "double") && strchr(shape.type, 'f');
     for (size_t i = 0; i < count && single; i++)
@@ -214,8 +229,9 @@ static nx_status apply_set(nx_model *model, const char *text, nx_error *error) {
     NX_TRY(nx_parse_assignment(model, "--set", "VALUE", text, &to, error));
     for (size_t i = 0; i < NX_COUNT(composed); i++)
         if (strncmp(to.attribute, composed[i], strlen(composed[i])) == 0)
-            return nx_fail(error, NX_UNSUPPORTED, "--set %s.%s: USD works this out as it composes; author it in a --layer",
-                           to.prim->path, to.attribute);
+            return nx_fail(error, NX_UNSUPPORTED,
+                           "--set %s.%s: USD works this out as it composes; author it in a --layer", to.prim->path,
+                           to.attribute);
     NX_TRY(find_shape(model, to, &shape, error));
     return shape.kind == NX_VALUE_NUMBERS ? set_numbers(model, to, shape, error) : set_text(model, to, shape, error);
 }

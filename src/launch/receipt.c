@@ -1,7 +1,7 @@
 #include "launch/receipt.h"
 
 #include "launch/attributes.h"
-#include "model/sha256.h"
+#include "system/sha256.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -21,7 +21,9 @@ static json_t *append(json_t *array, json_t *value) {
     return NULL;
 }
 
-static json_t *number(double value) { return isfinite(value) ? json_real(value) : json_string(value > 0 ? "inf" : "-inf"); }
+static json_t *number(double value) {
+    return isfinite(value) ? json_real(value) : json_string(value > 0 ? "inf" : "-inf");
+}
 
 // The shortest decimal that is this float: 0.02, and not 0.019999999552965164.
 static double as_authored(float value) {
@@ -75,7 +77,8 @@ static json_t *declarations(nx_assembly *assembly) {
         if (!component->schema)
             continue;
         json_t *values = json_object();
-        for (const nx_attribute *each = component->attributes; each < component->attributes + component->attribute_count; each++)
+        for (const nx_attribute *each = component->attributes;
+             each < component->attributes + component->attribute_count; each++)
             json_object_set_new(values, each->name, attribute_value(each, nx_attribute_home(assembly, part, each)));
         all = append(all, json_pack("{ss ss ss so}", "prim", part->declared.prim, "schema", component->schema, "class",
                                     component->name, "values", values));
@@ -105,12 +108,13 @@ static json_t *texts(nx_texts list) {
 
 static json_t *runtime(const nx_launch *launch, const nx_stats *stats) {
     // JSON's integers are signed.
-    json_t *seed = launch->seed <= INT64_MAX ? json_integer((json_int_t)launch->seed) : json_sprintf("%" PRIu64, launch->seed);
+    json_t *seed =
+        launch->seed <= INT64_MAX ? json_integer((json_int_t)launch->seed) : json_sprintf("%" PRIu64, launch->seed);
     return json_pack("{ss ss si si so sf si so sf sI sI}", "device", stats->device == NX_DEVICE_CUDA ? "cuda" : "cpu",
                      "backend", stats->backend, "lanes", stats->lanes, "threads", stats->threads, "seed", seed, "dt",
                      launch->dt, "substeps", launch->substeps, "max_steps",
-                     launch->max_steps < 0 ? json_null() : json_integer(launch->max_steps), "rtf", launch->rtf, "worlds",
-                     (json_int_t)launch->worlds, "first_world", (json_int_t)launch->first_world);
+                     launch->max_steps < 0 ? json_null() : json_integer(launch->max_steps), "rtf", launch->rtf,
+                     "worlds", (json_int_t)launch->worlds, "first_world", (json_int_t)launch->first_world);
 }
 
 static nx_status save(const char *path, json_t *receipt, nx_error *error) {
@@ -119,8 +123,8 @@ static nx_status save(const char *path, json_t *receipt, nx_error *error) {
     int failed = json_dump_file(receipt, path, JSON_INDENT(1)), cause = errno;
     json_decref(receipt);
     if (failed)
-        return nx_fail(error, NX_SYSTEM, "%s: it cannot be written (%s); free some disk, or name another --run-dir", path,
-                       strerror(cause));
+        return nx_fail(error, NX_SYSTEM, "%s: it cannot be written (%s); free some disk, or name another --run-dir",
+                       path, strerror(cause));
     return NX_OK;
 }
 
@@ -136,10 +140,10 @@ nx_status nx_write_receipt(const char *path, const nx_launch *launch, const nx_m
         json_decref(files);
         return status;
     }
-    json_t *receipt = json_pack(
-        "{si ss ss? ss? so ss? so so so so so}", "receipt_version", RECEIPT_VERSION, "version", nx_version(), "vehicle",
-        launch->vehicle, "scene", launch->scene, "files", files, "controller", launch->controller, "set", texts(launch->set),
-        "vary", texts(launch->vary), "start", launch->start ? triple(launch->start) : json_null(), "runtime",
-        runtime(launch, stats), "declarations", declarations(built->assembly));
+    json_t *receipt = json_pack("{si ss ss? ss? so ss? so so so so so}", "receipt_version", RECEIPT_VERSION, "version",
+                                nx_version(), "vehicle", launch->vehicle, "scene", launch->scene, "files", files,
+                                "controller", launch->controller, "set", texts(launch->set), "vary",
+                                texts(launch->vary), "start", launch->start ? triple(launch->start) : json_null(),
+                                "runtime", runtime(launch, stats), "declarations", declarations(built->assembly));
     return save(path, receipt, error);
 }

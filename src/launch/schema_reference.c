@@ -44,8 +44,8 @@ static void print_attribute(FILE *stream, const nx_attribute *attribute) {
     fprintf(stream, "| `%s` | `%s` | ", attribute->name, nx_attribute_usd_type(attribute));
     if (nx_has_default(attribute))
         nx_print_default(stream, attribute);
-    else
-        fputs("*auto*", stream);
+    else // USD's word for no value
+        fputs(attribute->meaning && strstr(attribute->meaning, "Required.") ? "None" : "*auto*", stream);
     fputs(" | ", stream);
     print_cell(stream, attribute->unit);
     fputs(" | ", stream);

@@ -28,11 +28,13 @@ static nx_status check_range(const char *flag, double value, double low, double 
 
 static nx_status check_files(const nx_launch *launch, nx_error *error) {
     if (launch->size != sizeof *launch)
-        return nx_fail(error, NX_INVALID, "nx_launch: its size is not this library's; start from nx_launch_defaults(), "
+        return nx_fail(error, NX_INVALID,
+                       "nx_launch: its size is not this library's; start from nx_launch_defaults(), "
                        "and compile against the headers of nexus " NX_VERSION);
     if (launch->model && (launch->vehicle || launch->scene || launch->layers.count))
-        return nx_fail(error, NX_INVALID,
-                       "--model: it already holds a vehicle, a scene and their layers; drop --vehicle, --scene and --layer");
+        return nx_fail(
+            error, NX_INVALID,
+            "--model: it already holds a vehicle, a scene and their layers; drop --vehicle, --scene and --layer");
     if (!launch->model && !launch->vehicle)
         return nx_fail(error, NX_INVALID, "--vehicle is missing; give a USD file, or a bundled name such as quad");
     if (!launch->model && !launch->scene)
@@ -42,10 +44,14 @@ static nx_status check_files(const nx_launch *launch, nx_error *error) {
 
 static nx_status check_flight(const nx_launch *launch, nx_error *error) {
     if (launch->controls && (launch->controller || launch->waypoint_count || launch->repeat))
-        return nx_fail(error, NX_INVALID, "--controls: it flies in place of a controller and its mission; drop it, or drop %s",
-                       launch->controller ? "--controller" : launch->repeat ? "--repeat" : "--waypoint");
+        return nx_fail(error, NX_INVALID,
+                       "--controls: it flies in place of a controller and its mission; drop it, or drop %s",
+                       launch->controller ? "--controller"
+                       : launch->repeat   ? "--repeat"
+                                          : "--waypoint");
+    static const char *const starts[] = {"--start with X =", "--start with Y =", "--start with Z ="};
     for (int axis = 0; axis < 3 && launch->start; axis++)
-        NX_TRY(check_range("--start", launch->start[axis], axis == 2 ? 0 : -1e6, 1e6, error));
+        NX_TRY(check_range(starts[axis], launch->start[axis], axis == 2 ? 0 : -1e6, 1e6, error));
     NX_TRY(check_range("--dt", launch->dt, 1e-6, 0.1, error));
     NX_TRY(check_range("--substeps", launch->substeps, 1, 100, error));
     if (launch->max_steps != -1)
@@ -55,7 +61,8 @@ static nx_status check_flight(const nx_launch *launch, nx_error *error) {
 
 static nx_status check_machine(const nx_launch *launch, nx_error *error) {
     NX_TRY(check_range("--worlds", (double)launch->worlds, 1, INT32_MAX, error));
-    NX_TRY(check_range("--first-world", (double)launch->first_world, 0, (double)(UINT32_MAX - launch->worlds + 1), error));
+    NX_TRY(
+        check_range("--first-world", (double)launch->first_world, 0, (double)(UINT32_MAX - launch->worlds + 1), error));
     if (launch->threads)
         NX_TRY(check_range("--threads", launch->threads, 1, 1024, error));
     if (launch->lanes != 0 && launch->lanes != 1 && launch->lanes != 8 && launch->lanes != 16)
@@ -78,10 +85,7 @@ typedef struct bundle {
 static const bundle VEHICLES = {"--vehicle", "vehicles", {"quad", "hexa"}};
 static const bundle SCENES = {"--scene", "scenes", {"empty", "slalom"}};
 
-static bool is_path(const char *text) {
-    const char *suffix = strrchr(text, '.');
-    return strchr(text, '/') || (suffix && strncasecmp(suffix, ".usd", 4) == 0);
-}
+static bool is_path(const char *text) { return strpbrk(text, "./") != NULL; }
 
 static nx_status resolve(nx_arena *arena, const char *package_dir, const bundle *kind, const char **name,
                          nx_error *error) {
@@ -117,8 +121,9 @@ static nx_status save_model(const nx_model *model, const char *path, nx_error *e
     bool written = file && fwrite(model->bytes, 1, model->size, file) == model->size;
     if (file && fclose(file) != 0)
         written = false;
-    return written ? NX_OK
-                   : nx_fail(error, NX_SYSTEM, "%s: it cannot be written (%s); name another file", path, strerror(errno));
+    return written
+               ? NX_OK
+               : nx_fail(error, NX_SYSTEM, "%s: it cannot be written (%s); name another file", path, strerror(errno));
 }
 
 nx_status nx_write_model(const nx_launch *launch, const char *path, nx_error *error) {

@@ -1,5 +1,6 @@
 #include "launch/typos.h"
 
+#include "core/assembly.h"
 #include "launch/registry.h"
 #include "model/prim_values.h"
 
@@ -17,13 +18,28 @@ static bool among(const char *name, const char *const *names, size_t count) {
     return false;
 }
 
+// Short names lie close together.
+static nx_guess near_miss_of(const char *typed) { return (nx_guess){typed, strlen(typed) < 8 ? 1 : 2, NULL}; }
+
+static bool is_simulated_schema(const char *name) {
+    return starts_with(name, "Physics") || starts_with(name, "Newton") || starts_with(name, "Nexus");
+}
+
+static bool is_simulated(const nx_prim *prim) {
+    for (size_t i = 0; i < prim->schema_count; i++)
+        if (is_simulated_schema(prim->schemas[i]))
+            return true;
+    return is_simulated_schema(prim->type);
+}
+
 // ---- Schemas ----
 
+static bool is_api(const char *schema) { return strstr(schema, "API") != NULL; }
+
 static const char *const NOT_SIMULATED[] = {
-    "NexusCameraAPI",         "NexusThermalCameraAPI",  "NexusLidarAPI",
-    "NexusMotorAPI",          "NexusTorqueMotorAPI",    "NexusGimbalControllerAPI",
-    "NexusXrceAgentAPI",      "NewtonActuatorDelayAPI", "NewtonNeuralControlAPI",
-    "NewtonPositionBasedClampingAPI",
+    "NexusCameraAPI",         "NexusThermalCameraAPI",          "NexusLidarAPI",     "NexusMotorAPI",
+    "NexusTorqueMotorAPI",    "NexusGimbalControllerAPI",       "NexusXrceAgentAPI", "NewtonActuatorDelayAPI",
+    "NewtonNeuralControlAPI", "NewtonPositionBasedClampingAPI",
 };
 
 static bool fits_type(const char *applies_to, const char *type) {
@@ -31,7 +47,8 @@ static bool fits_type(const char *applies_to, const char *type) {
     bool gprim = among(type, gprims, NX_COUNT(gprims));
     if (strcmp(applies_to, "Gprim") == 0)
         return gprim;
-    return strcmp(applies_to, type) == 0 || (strcmp(applies_to, "Xformable") == 0 && (gprim || strcmp(type, "Xform") == 0));
+    return strcmp(applies_to, type) == 0 ||
+           (strcmp(applies_to, "Xformable") == 0 && (gprim || strcmp(type, "Xform") == 0));
 }
 
 // The schema that `name` is a near miss of, or another version of. Null for a wholly unknown family.
@@ -41,7 +58,7 @@ static const char *schema_meant(const nx_model *model, const char *name) {
     (void)snprintf(spellings[0], sizeof spellings[0], "%.*s", family, name);
     (void)snprintf(spellings[1], sizeof spellings[1], "%.*s_1", family, name);
     (void)snprintf(spellings[2], sizeof spellings[2], "%.*sAPI", family, name);
-    nx_guess guess = {.slips = 2};
+    nx_guess guess = {.slips = family < 14 ? 1 : 2}; // most of a short name is "Nexus" and "API"
     for (size_t spelling = 0; spelling < NX_COUNT(spellings); spelling++) {
         guess.typed = spellings[spelling];
         for (size_t i = 0; i < nx_registry_count; i++)
@@ -49,7 +66,7 @@ static const char *schema_meant(const nx_model *model, const char *name) {
         for (size_t i = 0; i < NX_COUNT(NOT_SIMULATED); i++)
             nx_offer(&guess, NOT_SIMULATED[i]);
         for (size_t i = 0; i < model->known_schema_count; i++)
-            if (starts_with(model->known_schemas[i], "Physics") || starts_with(model->known_schemas[i], "Newton"))
+            if (is_simulated_schema(model->known_schemas[i]))
                 nx_offer(&guess, model->known_schemas[i]);
     }
     return guess.best;
@@ -59,35 +76,37 @@ static nx_status check_placement(const nx_model *model, const nx_usd_stage *stag
                                  const nx_component *component, nx_error *error) {
     bool of_scene = strcmp(component->applies_to, "PhysicsScene") == 0, in_scene = stage == &model->scene;
     if (of_scene != in_scene)
-        return nx_fail(error, NX_INVALID, "%s: %s belongs in a %s, and %s is given as the %s; move it, or swap the files",
-                       prim->path, component->schema, of_scene ? "scene" : "vehicle", stage->file,
-                       in_scene ? "scene" : "vehicle");
+        return nx_fail(error, NX_INVALID,
+                       "%s: %s belongs in a %s, and %s is given as the %s; move it, or swap the files", prim->path,
+                       component->schema, of_scene ? "scene" : "vehicle", stage->file, in_scene ? "scene" : "vehicle");
     bool of_root = strcmp(component->name, "vehicle") == 0;
     if (of_root && prim != stage->root)
         return nx_fail(error, NX_INVALID, "%s: %s belongs on the vehicle's root prim; move it to %s", prim->path,
                        component->schema, stage->root->path);
     if (!of_root && !fits_type(component->applies_to, prim->type))
-        return nx_fail(error, NX_INVALID, "%s: %s does not apply to a prim of type \"%s\"; make the prim a %s", prim->path,
-                       component->schema, prim->type,
+        return nx_fail(error, NX_INVALID, "%s: %s does not apply to a prim of type \"%s\"; make the prim a %s",
+                       prim->path, component->schema, prim->type,
                        strcmp(component->applies_to, "Gprim") == 0 ? "shape, such as a Sphere" : component->applies_to);
     return NX_OK;
 }
 
-static nx_status check_schema(const nx_model *model, const nx_usd_stage *stage, const nx_prim *prim, const char *applied,
-                              nx_error *error) {
+static nx_status check_schema(const nx_model *model, const nx_usd_stage *stage, const nx_prim *prim,
+                              const char *applied, nx_error *error) {
     char name[128];
     (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(applied, ":"), applied); // less its instance
     if (among(name, NOT_SIMULATED, NX_COUNT(NOT_SIMULATED)))
-        return nx_fail(error, NX_UNSUPPORTED, "%s: %s is not simulated yet; remove it, or deactivate the prim in a layer",
-                       prim->path, name);
+        return nx_fail(error, NX_UNSUPPORTED,
+                       "%s: %s is not simulated yet; remove it, or deactivate the prim in a layer", prim->path, name);
     if (among(name, model->known_schemas, model->known_schema_count))
-        return NX_OK;
+        return is_api(name) ? NX_OK
+                            : nx_fail(error, NX_INVALID, "%s: %s is a prim type, and no API schema; write `def %s`",
+                                      prim->path, name, name);
     const nx_component *component = nx_find_schema(name);
     if (component)
         return check_placement(model, stage, prim, component, error);
     const char *meant = schema_meant(model, name);
     if (meant)
-        return nx_fail(error, NX_INVALID, "%s: there is no schema %s; apply %s in its place", prim->path, name, meant);
+        return nx_fail(error, NX_INVALID, "%s: there is no schema %s; did you mean %s?", prim->path, name, meant);
     return NX_OK;
 }
 
@@ -95,7 +114,8 @@ static nx_status check_schema(const nx_model *model, const nx_usd_stage *stage, 
 
 bool nx_is_connection(const nx_prim *prim, const char *name) {
     for (size_t i = 0; i < nx_registry_count && starts_with(name, NX_CONNECTION_PREFIX); i++)
-        if (nx_declares(prim, nx_registry[i]) && nx_takes_connection(nx_registry[i], name + strlen(NX_CONNECTION_PREFIX)))
+        if (nx_declares(prim, nx_registry[i]) &&
+            nx_takes_connection(nx_registry[i], name + strlen(NX_CONNECTION_PREFIX)))
             return true;
     return false;
 }
@@ -108,44 +128,57 @@ static void offer_property(nx_guess *guess, const char *name) {
     nx_offer(guess, name);
 }
 
-nx_status nx_unknown_property(const char *where, const nx_prim *prim, const char *name, nx_error *error) {
-    nx_guess guess = {name, 3, NULL};
-    const char *owner = NULL;
+static void offer_properties(nx_guess *guess, const nx_prim *prim) {
     for (size_t i = 0; i < prim->property_count; i++)
         if (prim->properties[i].defined)
-            offer_property(&guess, prim->properties[i].name);
-    for (size_t i = 0; i < nx_registry_count; i++) {
-        for (size_t a = 0; a < nx_registry[i]->attribute_count; a++) {
-            const char *known = nx_registry[i]->attributes[a].name;
-            if (nx_declares(prim, nx_registry[i]))
-                offer_property(&guess, known);
-            else if (!owner && strcmp(known, name) == 0)
-                owner = nx_registry[i]->schema;
-        }
-    }
+            offer_property(guess, prim->properties[i].name);
+    for (size_t i = 0; i < nx_registry_count; i++)
+        for (size_t a = 0; a < nx_registry[i]->attribute_count && nx_declares(prim, nx_registry[i]); a++)
+            offer_property(guess, nx_registry[i]->attributes[a].name);
+}
+
+// A schema that the prim lacks, and that has the attribute.
+static const char *owner_of(const nx_prim *prim, const char *name) {
+    for (size_t i = 0; i < nx_registry_count; i++)
+        if (!nx_declares(prim, nx_registry[i]) && nx_find_attribute(nx_registry[i], name))
+            return nx_registry[i]->schema;
+    return NULL;
+}
+
+nx_status nx_unknown_property(const char *where, const nx_prim *prim, const char *name, nx_error *error) {
+    nx_guess guess = {name, 3, NULL};
+    offer_properties(&guess, prim);
+    const char *owner = owner_of(prim, name);
     if (guess.best && strcmp(guess.best, name) != 0 && (!owner || guess.slips < 2))
         return nx_fail(error, NX_INVALID, "%s%s.%s: no schema on this prim defines it; did you mean %s?", where,
                        prim->path, name, guess.best);
     return nx_fail(error, NX_INVALID, "%s%s.%s: no schema on this prim defines it; remove it, or apply %s", where,
-                   prim->path, name, owner && strstr(owner, "API") ? owner : "the one that does (see `nexus schemas`)");
+                   prim->path, name, owner && is_api(owner) ? owner : "the one that does (see `nexus schemas`)");
 }
 
-static bool is_simulated(const nx_prim *prim) {
-    for (size_t i = 0; i <= prim->schema_count; i++) {
-        const char *name = i < prim->schema_count ? prim->schemas[i] : prim->type;
-        if (starts_with(name, "Physics") || starts_with(name, "Newton") || starts_with(name, "Nexus"))
-            return true;
-    }
-    return false;
+// Whether a name outside our namespaces was meant for one, as nexsus:ct or a bare mass was.
+static bool is_near_miss(const nx_prim *prim, const char *name) {
+    static const char *const ours[] = {"nexus", "physics", "newton"};
+    char space[16];
+    (void)snprintf(space, sizeof space, "%.*s", (int)strcspn(name, ":"), name);
+    nx_guess of_space = near_miss_of(space), of_name = near_miss_of(name);
+    for (size_t i = 0; i < NX_COUNT(ours) && strchr(name, ':'); i++)
+        nx_offer(&of_space, ours[i]);
+    offer_properties(&of_name, prim);
+    return of_space.best || of_name.best;
 }
 
 static nx_status check_property(const nx_prim *prim, const nx_property *property, nx_error *error) {
     const char *name = property->name;
+    if (property->kind == NX_VALUE_NONE && *property->type) // a layer can block it, and cannot remove it
+        return NX_OK;
     bool known = true;
     if (starts_with(name, "nexus:"))
         known = nx_declared_attribute(prim, name) || nx_is_connection(prim, name);
     else if (starts_with(name, "physics:") || starts_with(name, "newton:"))
-        known = property->defined || !is_simulated(prim);
+        known = property->defined || !(is_simulated(prim) || owner_of(prim, name));
+    else if (!property->defined && is_simulated(prim))
+        known = !is_near_miss(prim, name);
     return known ? NX_OK : nx_unknown_property("", prim, name, error);
 }
 
@@ -154,8 +187,10 @@ static nx_status check_property(const nx_prim *prim, const nx_property *property
 static nx_status check_actuator(const nx_prim *prim, nx_error *error) {
     if (nx_has_schema(prim, "NewtonPIDControlAPI") != nx_has_schema(prim, "NewtonPDControlAPI"))
         return NX_OK;
-    return nx_fail(error, NX_INVALID, "%s: an actuator takes one control law; apply NewtonPIDControlAPI or "
-                   "NewtonPDControlAPI, and not both", prim->path);
+    return nx_fail(error, NX_INVALID,
+                   "%s: an actuator takes one control law; apply NewtonPIDControlAPI or "
+                   "NewtonPDControlAPI, and not both",
+                   prim->path);
 }
 
 static bool is_the_ground(const nx_usd_stage *stage, const nx_prim *prim) {
@@ -172,7 +207,8 @@ static nx_status check_scenery(const nx_usd_stage *stage, const nx_prim *prim, n
     if (nx_has_schema(prim, "PhysicsCollisionAPI") && nx_prim_flag(prim, "physics:collisionEnabled", true) &&
         !is_the_ground(stage, prim))
         return nx_fail(error, NX_UNSUPPORTED,
-                       "%s: only the ground at z = 0 can be touched yet; set physics:collisionEnabled to false", prim->path);
+                       "%s: only the ground at z = 0 can be touched yet; set physics:collisionEnabled to false",
+                       prim->path);
     return NX_OK;
 }
 
@@ -184,7 +220,33 @@ static nx_status check_prim(const nx_model *model, const nx_usd_stage *stage, co
     return stage == &model->scene ? check_scenery(stage, prim, error) : NX_OK;
 }
 
+// USD gives a prim of an unknown type no meaning, and no transform.
+static nx_status check_type(const nx_model *model, const nx_prim *prim, nx_error *error) {
+    if (is_api(prim->type))
+        return nx_fail(error, NX_INVALID, "%s: %s is no prim type; list it in the prim's apiSchemas", prim->path,
+                       prim->type);
+    if (!*prim->type || among(prim->type, model->known_schemas, model->known_schema_count))
+        return NX_OK;
+    nx_guess guess = near_miss_of(prim->type);
+    for (size_t i = 0; i < model->known_schema_count; i++) {
+        const char *known = model->known_schemas[i];
+        if (starts_with(known, "Physics") && strcmp(known + strlen("Physics"), prim->type) == 0)
+            guess = (nx_guess){prim->type, 0, known};
+        if (!is_api(known))
+            nx_offer(&guess, known);
+    }
+    if (guess.best)
+        return nx_fail(error, NX_INVALID, "%s: there is no prim type %s; did you mean %s?", prim->path, prim->type,
+                       guess.best);
+    if (is_simulated(prim))
+        return nx_fail(error, NX_UNSUPPORTED,
+                       "%s: a prim of type %s is not simulated; correct the type, or deactivate the prim in a layer",
+                       prim->path, prim->type);
+    return NX_OK;
+}
+
 static nx_status check_schemas(const nx_model *model, const nx_usd_stage *stage, const nx_prim *prim, nx_error *error) {
+    NX_TRY(check_type(model, prim, error));
     for (size_t i = 0; i < prim->schema_count; i++)
         NX_TRY(check_schema(model, stage, prim, prim->schemas[i], error));
     return NX_OK;

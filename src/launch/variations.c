@@ -2,7 +2,7 @@
 
 #include "core/seeds.h"
 #include "launch/attributes.h"
-#include "launch/numbers.h"
+#include "system/numbers.h"
 #include "launch/overrides.h"
 #include "launch/typos.h"
 #include "physics/parts.h"
@@ -18,13 +18,15 @@ typedef struct target {
 static nx_status find_target(const nx_assembly *assembly, nx_assignment to, target *found, nx_error *error) {
     for (size_t i = 0; i < assembly->part_count && !found->attribute; i++)
         if (strcmp(assembly->parts[i]->declared.prim, to.prim->path) == 0)
-            *found = (target){assembly->parts[i], nx_find_attribute(assembly->parts[i]->declared.component, to.attribute)};
+            *found =
+                (target){assembly->parts[i], nx_find_attribute(assembly->parts[i]->declared.component, to.attribute)};
     if (!found->attribute && !nx_find_property(to.prim, to.attribute))
         return nx_unknown_property("--vary ", to.prim, to.attribute, error);
     if (!found->attribute || !nx_can_vary(found->attribute) || !nx_has_stage(found->part->declared.component, false))
-        return nx_fail(error, NX_INVALID,
-                       "--vary %s.%s: it is the same in every world; use --set, or see `nexus schemas` for what can vary",
-                       to.prim->path, to.attribute);
+        return nx_fail(
+            error, NX_INVALID,
+            "--vary %s.%s: it is the same in every world; use --set, or see `nexus schemas` for what can vary",
+            to.prim->path, to.attribute);
     if (assembly->kinds[nx_attribute_slot(found->part, found->attribute)] != NX_SLOT_CONSTANT)
         return nx_fail(error, NX_INVALID, "--vary %s.%s: it is varied twice; give it one range", to.prim->path,
                        to.attribute);
@@ -71,6 +73,12 @@ nx_status nx_apply_variation(nx_model *model, nx_built *built, const char *text,
         NX_TRY(nx_check_number("--vary ", to.prim->path, found.attribute, high[i], error));
         if (low[i] > high[i])
             return nx_fail(error, NX_INVALID, "--vary %s: the range runs backward; put the lower end first", text);
+        if (strcmp(to.attribute, "physics:diagonalInertia") == 0 &&
+            low[i] > 1.001 * (high[(i + 1) % 3] + high[(i + 2) % 3]))
+            return nx_fail(error, NX_INVALID,
+                           "--vary %s: every inertia in that range is impossible; keep each moment within the sum of "
+                           "the other two",
+                           text);
         double scale = si_for_each_unit(model, built, to.prim, to.attribute, i);
         NX_TRY(nx_add_variation(built->assembly, found.part, found.attribute, (nx_slot)i, (float)(low[i] * scale),
                                 (float)(high[i] * scale), error));

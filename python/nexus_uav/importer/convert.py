@@ -28,9 +28,11 @@ def register_schemas(package: Path) -> list[Path]:
     return newton + [Path(plugin.resourcePath, "generatedSchema.usda") for plugin in plugins]
 
 
-def api_schemas() -> list[str]:
-    types = Plug.Registry().GetAllDerivedTypes(Usd.APISchemaBase)
-    return sorted(filter(None, map(Usd.SchemaRegistry.GetAPISchemaTypeName, types)))
+def known_schemas() -> list[str]:
+    """API schemas and prim types."""
+    types = Plug.Registry().GetAllDerivedTypes(Usd.SchemaBase)
+    namers = (Usd.SchemaRegistry.GetAPISchemaTypeName, Usd.SchemaRegistry.GetConcreteSchemaTypeName)
+    return sorted(filter(None, (name_of(each) for each in types for name_of in namers)))
 
 
 class Import:
@@ -61,7 +63,7 @@ def convert(output: str, vehicle: str, scene: str, layers: Sequence[str], packag
         changed = [path for path, _ in done.uses if not done.files.is_unchanged(file_of(path))]
         if not changed:
             sources = [(path, use, done.files.fingerprints[file_of(path)].sha256) for path, use in done.uses]
-            index = {"sources": sources, "tools": tools, "schemas": api_schemas(), **done.index}
+            index = {"sources": sources, "tools": tools, "schemas": known_schemas(), **done.index}
             done.model.write(output, index, f"{vehicle}, {scene}")
             return
         unsure += changed

@@ -29,14 +29,18 @@ def file_of(identifier: str) -> str:
 
 def parse(path: str) -> Sdf.Layer:
     with open(file_of(path), "rb") as file:
-        start = file.read(8)
+        start = file.read(16)
         if start.startswith(codecs.BOM_UTF8):  # which OpenUSD refuses; composition finds this layer by its path
             layer = Sdf.Layer.New(Sdf.FileFormat.FindById("usda"), path)
             layer.ImportFromString((start + file.read()).decode("utf-8-sig"))
             return layer
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise Refusal(path, "is UTF-16 text", "save it as UTF-8")
-    if start == b"version ":
+    if not start:
+        raise Refusal(path, "is empty", "save it again; a text file starts with `#usda 1.0`")
+    if re.match(rb"#usda 1\.0\r[^\n]", start):
+        raise Refusal(path, "its lines end in CR alone", "save it with LF or CRLF line endings")
+    if start.startswith(b"version "):
         raise Refusal(path, "is a Git LFS pointer, not the file itself", "run `git lfs pull`")
     layer = Sdf.Layer.FindOrOpen(path)
     if not layer:

@@ -16,6 +16,7 @@ KEPT_PREFIXES = (*SIMULATED_PROPERTIES, "physx", "material:binding", "collection
 SHAPE_SIZES = {"size", "radius", "radiusTop", "radiusBottom", "height", "width", "length", "axis"}
 LENS = {"projection", "focalLength", "clippingRange", "horizontalAperture", "verticalAperture"}
 KEPT_NAMES = SHAPE_SIZES | LENS | {"horizontalApertureOffset", "verticalApertureOffset"}
+OPEN_NAMESPACES = ("xformOp:", "primvars:", "inputs:", "outputs:")
 QUATERNIONS = (Gf.Quatd, Gf.Quatf, Gf.Quath)
 
 
@@ -117,6 +118,10 @@ def read_relationship(relationship: Usd.Relationship, defined: bool) -> Property
     return Property(name, "rel", relationship.HasAuthoredTargets() or not defined, defined, Kind.TARGETS, targets)
 
 
+def says_something(found: Usd.Property) -> bool:
+    return bool(found.GetTargets() if isinstance(found, Usd.Relationship) else found.HasAuthoredValue())
+
+
 def properties(prim: Usd.Prim, model: ModelFile) -> Iterator[Property]:
     defined = set(prim.GetPrimDefinition().GetPropertyNames())
     for name in prim.GetPropertyNames():
@@ -126,6 +131,8 @@ def properties(prim: Usd.Prim, model: ModelFile) -> Iterator[Property]:
                 yield read_relationship(found, name in defined)
             else:
                 yield read_attribute(found, name in defined, model)
+        elif name not in defined and not name.startswith(OPEN_NAMESPACES) and says_something(prim.GetProperty(name)):
+            yield Property(name, "", True, False, Kind.NONE, None)  # the name alone, in case it is a typo
 
 
 def transform(prim: Usd.Prim, above: Gf.Matrix4d) -> Gf.Matrix4d:
