@@ -13,12 +13,12 @@ enum { NX_MAX_BODIES = 128, NX_MAX_SUPPORTS = 96 };
 
 // Mass properties, on the body prim's own axes as authored (scale applied), so that they match the attributes.
 typedef struct nx_mass {
-    double mass;                 // kg; 0 for a massless fixed body
-    double centre[3];            // m
-    double moments[3];           // kg m^2, about the centre, on the principal axes
-    double principal_axes[4];    // x, y, z, w: principal axes to the prim's axes
-    bool moments_follow_mass;    // not authored, so they scale with physics:mass
-    double centre_scale[3];      // m for each unit of physics:centerOfMass
+    double mass;              // kg; 0 for a massless fixed body
+    double centre[3];         // m
+    double moments[3];        // kg m^2, about the centre, on the principal axes
+    double principal_axes[4]; // x, y, z, w: principal axes to the prim's axes
+    bool moments_follow_mass; // not authored, so they scale with physics:mass
+    double centre_scale[3];   // m for each unit of physics:centerOfMass
 } nx_mass;
 
 typedef struct nx_body {
@@ -26,7 +26,7 @@ typedef struct nx_body {
     const nx_prim *joint; // to its parent; null for the base
     const char *label;    // the prim's name if unique among bodies, else its path
     nx_frame authored;    // the prim's own axes
-    nx_frame frame;       // the axes that its history reports: forward-right-down like the base's, a rotor's as authored
+    nx_frame frame; // the axes that its history reports: forward-right-down like the base's, a rotor's as authored
     nx_mass mass;
     // A rotor only:
     const nx_prim *motor;    // the NewtonActuator aimed at its joint
@@ -40,6 +40,7 @@ typedef struct nx_support {
     double centre[3], axis[3];
     double ball_radius, disc_radius; // m
     double friction;                 // of the collider's physics material; NaN where it has none
+    bool on_rim;                     // a point on the rim of a disc about `axis`, there to let that disc lie flat
 } nx_support;
 
 typedef struct nx_airframe {
@@ -48,7 +49,7 @@ typedef struct nx_airframe {
     size_t rotor_count;            // the last of `bodies`; at most NX_MAX_ROTORS
     size_t support_count;          // at least 1: a vehicle with no collider stands on its centre of mass
     nx_support supports[NX_MAX_SUPPORTS];
-    double attitude[4];                     // x, y, z, w: vehicle frame to world at the start
+    double attitude[4];                      // x, y, z, w: vehicle frame to world at the start
     double velocity[3], angular_velocity[3]; // m/s and rad/s in the vehicle frame: the base's, as authored
     // For nx_airframe_site; private to src/model.
     double stage_to_vehicle[3][4], axes_turn[4];

@@ -177,7 +177,7 @@ static void add_rim_points(const chooser *c, const nx_candidate *cap, nx_airfram
     for (int i = 0; i < RIM_POINTS && airframe->support_count < NX_MAX_SUPPORTS; i++) {
         if (bears_weight(c, &cap->support, spoke)) {
             nx_support *point = &airframe->supports[airframe->support_count++];
-            *point = (nx_support){.axis = {0, 0, 1}, .friction = cap->support.friction};
+            *point = (nx_support){.axis = {axis.x, axis.y, axis.z}, .friction = cap->support.friction, .on_rim = true};
             nx_dvec_store(point->centre, nx_dvec_add(nx_dvec_load(cap->support.centre), spoke));
         }
         spoke = nx_dvec_scale(nx_dvec_add(spoke, nx_dvec_cross(axis, spoke)), M_SQRT1_2); // an eighth of a turn

@@ -4,7 +4,7 @@
 
 enum {
     CORNERS = 4,         // slots for the lowest point toward each corner of the footprint
-    SLOTS = CORNERS + 1, // and one for the lowest of all, where that is none of them
+    SLOTS = CORNERS + 1, // and a spare for the lowest of all, where that is none of them
     ITERATIONS = 4,
     MOST_SUPPORTS = 96,
 };
@@ -14,6 +14,7 @@ typedef struct support {
     float centre[3], axis[3], ball_radius, disc_radius;
     float friction;        // negative for the ground's own
     float handicap[SLOTS]; // m added to its height in the race for each slot
+    bool on_rim;
 } support;
 
 typedef struct contact_state {
@@ -31,6 +32,7 @@ typedef struct contact {
     nx_real *impact_speed;
     float box_centre[3], box_half[3], reach; // m: a box round the supports, and their distance from the centre of mass
     float substep, push_rate, softness, resting_impulse;
+    float sag; // m: how far one slot sinks under the whole weight
     size_t support_count;
     support supports[MOST_SUPPORTS];
 } contact;
@@ -63,7 +65,12 @@ NX_INLINE touch lowest_point(const support *shape, nx_vec3 up, nx_real ground_fr
     }
     nx_real friction =
         shape->friction < 0 ? ground_friction : (nx_lit(shape->friction) + ground_friction) * nx_lit(0.5f);
-    return (touch){point, nx_dot(up, point), friction};
+    nx_real height = nx_dot(up, point);
+    // A cap that stands on its edge rolls on its disc alone: points coming round would brake it.
+    if (shape->on_rim)
+        height = nx_select(nx_less(nx_abs(nx_dot(up, nx_vec_lit(shape->axis))), nx_lit(0.5f)), nx_lit(__builtin_inff()),
+                           height);
+    return (touch){point, height, friction};
 }
 
 NX_INLINE void fill_slots(const contact *self, touch *slots) {
@@ -88,7 +95,7 @@ typedef struct rows {
     nx_real height, bias, normal_step, friction_step, friction;
 } rows;
 
-NX_INLINE rows make_rows(const contact *self, touch at) {
+NX_INLINE rows make_rows(const contact *self, touch at, bool spare) {
     const nx_mass_properties *mass = self->mass;
     nx_mat3 axes = self->motion->rotation;
     nx_vec3 arm = nx_sub(at.point, mass->centre);
@@ -98,9 +105,11 @@ NX_INLINE rows make_rows(const contact *self, touch at) {
                               nx_scale(nx_times(mass->inverse_inertia, made.lever.y), mass->mass),
                               nx_scale(nx_times(mass->inverse_inertia, made.lever.z), mass->mass)};
     made.height = nx_add_dot(self->motion->position.z, axes.z, arm);
+    // The spare slot is left out of what the corners can bear: on a flat face it would hop from point to point.
+    nx_real gap = spare ? made.height + nx_lit(self->sag) : made.height;
     // Above the ground a point may just reach it in this substep. Below, it is pushed out at up to 1 m/s.
-    nx_real closing = made.height * nx_lit(1 / self->substep);
-    made.bias = nx_max(nx_max(closing, made.height * nx_lit(self->push_rate)), nx_lit(-1));
+    nx_real closing = gap * nx_lit(1 / self->substep);
+    made.bias = nx_max(nx_max(closing, gap * nx_lit(self->push_rate)), nx_lit(-1));
     made.normal_step = nx_lit(1) / nx_add_dot(nx_lit(1 + self->softness), made.lever.z, made.response.z);
     made.friction_step = nx_lit(1) / nx_max(nx_add_dot(nx_lit(1), made.lever.x, made.response.x),
                                             nx_add_dot(nx_lit(1), made.lever.y, made.response.y));
@@ -157,7 +166,7 @@ NX_KERNEL(touch_ground, contact) {
     rows slots[SLOTS];
     fill_slots(self, touches);
     for (int k = 0; k < SLOTS; k++)
-        slots[k] = make_rows(self, touches[k]);
+        slots[k] = make_rows(self, touches[k], k == CORNERS);
     twist body = {self->motion->velocity, self->motion->rate};
     judge_impact(self, slots, body);
 
@@ -213,7 +222,8 @@ static support narrow_support(const nx_support *from) {
     const double lean = 0.06; // rad of tilt up to which the far side of the footprint keeps its slots
     support made = {.ball_radius = (float)from->ball_radius,
                     .disc_radius = (float)from->disc_radius,
-                    .friction = isnan(from->friction) ? -1 : (float)from->friction};
+                    .friction = isnan(from->friction) ? -1 : (float)from->friction,
+                    .on_rim = from->on_rim};
     nx_narrow(made.centre, from->centre, 3);
     nx_narrow(made.axis, from->axis, 3);
     for (int k = 0; k < CORNERS; k++)
@@ -243,7 +253,9 @@ static nx_status build_contact(void *instance, const nx_build *build) {
     self->substep = (float)h;
     self->push_rate = (float)(frequency / (2 * damping_ratio + h * frequency));
     self->softness = (float)(1 / (h * frequency * (2 * damping_ratio + h * frequency)));
-    self->resting_impulse = (float)(h * fmax(nx_dvec_length(nx_dvec_load(build->scene->gravity)), 9.81));
+    double gravity = fmax(nx_dvec_length(nx_dvec_load(build->scene->gravity)), 9.81);
+    self->resting_impulse = (float)(h * gravity);
+    self->sag = (float)(gravity / (frequency * frequency));
     return NX_OK;
 }
 
