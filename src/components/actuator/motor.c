@@ -24,16 +24,23 @@ typedef struct motor {
     const nx_speed_target *speed_target;
     const nx_real *drag;
     const nx_hub *hub;
+    const nx_mass_properties *mass;
     const nx_spin *spin;
     nx_shaft *shaft;
     nx_real *top_speed;
     motor_derived *derived;
     double kp, ki;
+    float rotors;
 } motor;
 
 NX_INLINE line make_line(const motor *self, nx_real slope) {
     nx_real steepest_drag = nx_lit(2) * *self->drag * self->attributes->velocity_limit;
-    nx_real share = nx_lit(1) / nx_max((slope + steepest_drag) * self->hub->speed_gain, nx_lit(1));
+    // The speed is against the airframe, which every motor turns the other way.
+    const nx_hub *hub = self->hub;
+    nx_real recoil =
+        nx_lit(self->rotors) * hub->inertia * nx_dot(hub->axis, nx_times(self->mass->inverse_inertia, hub->axis));
+    nx_real gain = nx_fma(recoil, hub->speed_gain, hub->speed_gain);
+    nx_real share = nx_lit(1) / nx_max((slope + steepest_drag) * gain, nx_lit(1));
     return (line){share, slope * share, nx_lit(1) - share};
 }
 
@@ -41,7 +48,8 @@ NX_KERNEL(derive_motor, motor) {
     const motor_attributes *values = self->attributes;
     // No envelope is authored as an infinite stall torque.
     nx_mask enveloped = nx_less(values->saturation_effort, nx_lit(__builtin_inff()));
-    line envelope = make_line(self, nx_select(enveloped, values->saturation_effort / values->velocity_limit, nx_lit(0)));
+    line envelope =
+        make_line(self, nx_select(enveloped, values->saturation_effort / values->velocity_limit, nx_lit(0)));
     *self->derived = (motor_derived){make_line(self, values->kd), envelope, values->saturation_effort * envelope.share,
                                      nx_min(values->max_motor_effort, values->max_effort)};
     *self->top_speed = values->velocity_limit;
@@ -83,7 +91,7 @@ static void describe_motor(const motor_attributes *values, nx_rotor *rotor) {
 }
 
 static nx_status build_motor(void *instance, const nx_build *build) {
-    const motor *self = instance;
+    motor *self = instance;
     const motor_attributes *values = build->attributes;
     if (self->kp != 0 || self->ki != 0)
         return nx_fail(build->error, NX_UNSUPPORTED,
@@ -94,23 +102,49 @@ static nx_status build_motor(void *instance, const nx_build *build) {
                        "%s.newton:velocityLimit: a rotor's motor needs a no-load speed; apply NewtonDCMotorClampingAPI "
                        "and author it, in rad/s",
                        build->prim);
+    self->rotors = (float)build->vehicle->rotor_count;
     describe_motor(values, build->rotor);
     return NX_OK;
 }
 
 static const nx_attribute attributes[] = {
-    {"newton:kd", NX_FLOAT, offsetof(motor_attributes, kd), {0}, NX_NOT_NEGATIVE, .unit = "N m s/rad",
+    {"newton:kd",
+     NX_FLOAT,
+     offsetof(motor_attributes, kd),
+     {0},
+     NX_NOT_NEGATIVE,
+     .unit = "N m s/rad",
      .meaning = "Torque for each rad/s short of the target."},
     {"newton:kp", NX_DOUBLE, offsetof(motor, kp), .unit = "N m/rad", .meaning = "Must be 0 on a rotor."},
     {"newton:ki", NX_DOUBLE, offsetof(motor, ki), .unit = "N m/(rad s)", .meaning = "Must be 0 on a rotor."},
     {"newton:constEffort", NX_FLOAT, offsetof(motor_attributes, const_effort), .unit = "N m", .meaning = "A bias."},
-    {"newton:saturationEffort", NX_FLOAT, offsetof(motor_attributes, saturation_effort), {INFINITY}, NX_NOT_NEGATIVE,
-     .unit = "N m", .meaning = "Stall torque."},
-    {"newton:velocityLimit", NX_FLOAT, offsetof(motor_attributes, velocity_limit), {INFINITY}, NX_POSITIVE,
-     .unit = "rad/s", .meaning = "No-load speed. Required."},
-    {"newton:maxMotorEffort", NX_FLOAT, offsetof(motor_attributes, max_motor_effort), {INFINITY}, NX_NOT_NEGATIVE,
-     .unit = "N m", .meaning = "A flat cap on the torque."},
-    {"newton:maxEffort", NX_FLOAT, offsetof(motor_attributes, max_effort), {INFINITY}, NX_NOT_NEGATIVE, .unit = "N m",
+    {"newton:saturationEffort",
+     NX_FLOAT,
+     offsetof(motor_attributes, saturation_effort),
+     {INFINITY},
+     NX_NOT_NEGATIVE,
+     .unit = "N m",
+     .meaning = "Stall torque."},
+    {"newton:velocityLimit",
+     NX_FLOAT,
+     offsetof(motor_attributes, velocity_limit),
+     {INFINITY},
+     NX_POSITIVE,
+     .unit = "rad/s",
+     .meaning = "No-load speed. Required."},
+    {"newton:maxMotorEffort",
+     NX_FLOAT,
+     offsetof(motor_attributes, max_motor_effort),
+     {INFINITY},
+     NX_NOT_NEGATIVE,
+     .unit = "N m",
+     .meaning = "A flat cap on the torque."},
+    {"newton:maxEffort",
+     NX_FLOAT,
+     offsetof(motor_attributes, max_effort),
+     {INFINITY},
+     NX_NOT_NEGATIVE,
+     .unit = "N m",
      .meaning = "Another, from NewtonMaxEffortClampingAPI."},
 };
 static const nx_port ports[] = {
@@ -118,6 +152,7 @@ static const nx_port ports[] = {
     {NX_INPUT(motor, speed_target, nx_speed_target_type)},
     {NX_INPUT(motor, drag, nx_constant_type)},
     {NX_INPUT(motor, hub, nx_hub_type)},
+    {NX_INPUT(motor, mass, nx_mass_properties_type)},
     {NX_INPUT(motor, spin, nx_spin_type)},
     {NX_UPDATE(motor, shaft, nx_shaft_type)},
     {NX_OUTPUT(motor, top_speed, nx_constant_type), .lifetime = NX_DERIVED},
