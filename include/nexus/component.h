@@ -28,6 +28,7 @@ typedef enum nx_role {
     NX_ROLE_ESTIMATOR,
     NX_ROLE_GUIDANCE,
     NX_ROLE_CONTROLLER,
+    NX_ROLE_PEER, // see <nexus/peer.h>
     NX_ROLES
 } nx_role;
 
@@ -135,6 +136,7 @@ typedef struct nx_port {
     size_t size;    // of what it points to; for a list, of the array of pointers
     const nx_type *type;
     nx_lifetime lifetime;
+    bool optional; // an input that stays null where nothing writes it
     bool updates; // a list whose signals the component also changes
     size_t count;                                                      // NX_MEMBER of a size_t, or 0
     void (*widen)(const void *self, const void *value, double *wide); // gives an output's NX_FIELD_WIDE fields
@@ -215,7 +217,6 @@ typedef struct nx_component {
     const char *name;       // "imu"
     const char *applies_to; // the prim type that can carry the schema
     const char *meaning;
-    const char *peer; // the schema of the peer that it talks to, or null
     nx_role role;
     size_t size; // of the instance, which starts zeroed
     const nx_attribute *attributes;
@@ -226,6 +227,14 @@ typedef struct nx_component {
     size_t stage_count;
     // Optional. Runs after the attributes are read and before any port is wired, in the order of roles.
     nx_status (*build)(void *self, const nx_build *build);
+
+    // A controller's: the schema of the guidance that a launch's mission goes to.
+    const char *guidance;
+    // The rest is for <nexus/peer.h>. These two name a peer, which goes when the component is replaced.
+    const char *talks_to; // the vehicle may declare it, or leave it to be started elsewhere
+    const char *required; // the run starts it, declared or not
+    const struct nx_lifecycle *lifecycle;
+    const struct nx_peer *peer; // for NX_ROLE_PEER
 } nx_component;
 
 #ifdef __cplusplus

@@ -15,6 +15,7 @@ typedef enum nx_status {
     NX_NOT_FOUND,   // a file or a name that does not exist
     NX_EXISTS,      // a run folder that is already in use
     NX_UNSUPPORTED, // well formed, but beyond this build or this machine
+    NX_PEER,        // a peer died, went silent or refused
     NX_SYSTEM,      // memory, disk, a thread, the GPU or a child process failed
 } nx_status;
 

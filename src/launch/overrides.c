@@ -37,8 +37,8 @@ static void drop_role(nx_model *model, nx_role role, const nx_component *kept) {
         if (!component || component == kept)
             continue;
         empty_scope(model->vehicle.prims[i]);
-        for (size_t other = 0; other < model->vehicle.prim_count && component->peer; other++)
-            if (nx_has_schema(model->vehicle.prims[other], component->peer))
+        for (size_t other = 0; other < model->vehicle.prim_count && component->talks_to; other++)
+            if (nx_has_schema(model->vehicle.prims[other], "NexusPx4SitlAPI"))
                 empty_scope(model->vehicle.prims[other]);
     }
 }

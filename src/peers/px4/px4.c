@@ -17,7 +17,7 @@ const nx_component nx_px4 = {
     .name = "px4",
     .applies_to = "Scope",
     .meaning = "PX4 as the controller. This version reads it, and flies only a replacement.",
-    .peer = "NexusPx4SitlAPI",
+    .talks_to = "px4_sitl",
     .role = NX_ROLE_CONTROLLER,
     .build = refuse,
 };
