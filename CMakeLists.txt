@@ -39,7 +39,7 @@ set_target_properties(nexus PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${NEXUS_PACKAGE_
 add_executable(nexus_command ${command_sources})
 nexus_add_kernels(nexus_command)
 target_include_directories(nexus_command PRIVATE src)
-target_link_libraries(nexus_command PRIVATE nexus)
+target_link_libraries(nexus_command PRIVATE nexus nexus::jansson)
 set_target_properties(nexus_command PROPERTIES OUTPUT_NAME nexus RUNTIME_OUTPUT_DIRECTORY bin)
 
 include(cmake/NexusPackage.cmake)

@@ -95,7 +95,6 @@ def test_vary_is_in_the_units_of_set(fly, climb, tmp_path, name, value):
     assert np.linalg.norm(given - travel()) > 1e-3
 
 
-@pytest.mark.xfail(reason="the start places the authored centre of mass, and not each world's", strict=True)
 def test_a_varied_centre_of_mass_does_not_move_the_start(fly):
     flight = fly("--vary", f"{BODY}.physics:centerOfMass=0.02:0.02", "--start", "0,0,5", "--max-steps", 0)
     assert flight.stats["final_position"] == pytest.approx([0, 0, 5], abs=1e-5)

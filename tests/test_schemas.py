@@ -81,7 +81,7 @@ def test_usd_gives_the_released_schemas(schemas):
 
 
 def spelled_value(text):
-    words = {"*auto*": None, "true": True, "false": False}
+    words = {"*auto*": None, "*required*": None, "true": True, "false": False}
     return words[text] if text in words else ast.literal_eval(text.replace("inf", "1e999"))
 
 

@@ -108,6 +108,7 @@ typedef struct nx_attribute {
     double low, high;           // for NX_BETWEEN, both included
     const char *const *choices; // for NX_TOKEN, ending in null
     const char *unit, *meaning;
+    bool required; // it has no usable default, and the component's build says so
 } nx_attribute;
 
 // ---- Ports ----
@@ -167,7 +168,7 @@ NX_API extern const nx_type nx_world_type;
 typedef enum nx_phase {
     NX_EACH_TICK, // and once in the start pass, from NX_ROLE_STATE on
     NX_DERIVE,    // whenever attributes may have changed; device stages only
-    NX_RESET,     // once, before the start pass; device stages only
+    NX_RESET,     // once, after derive and before the start pass; device stages only
 } nx_phase;
 
 // What the loop hands a host stage.

@@ -4,8 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
+#include <jansson.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,52 +33,27 @@ nx_status cli_check_stats_path(const char *path, bool folder_pending, nx_error *
     return !cause || (cause == ENOENT && folder_pending) ? NX_OK : cannot_write(path, cause, error);
 }
 
-// JSON has no NaN or infinity. Seventeen digits read back as the same double, and so as the same float.
-static void print_real(FILE *stream, const char *before, double number) {
-    fprintf(stream, isfinite(number) ? "%s%.17g" : "%snull", before, number);
-}
-
-static void print_text(FILE *stream, const char *key, const char *text) {
-    fprintf(stream, ",\n  \"%s\": \"", key);
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
-        fprintf(stream, *c < ' ' || *c == '"' || *c == '\\' ? "\\u%04x" : "%c", *c);
-    fputc('"', stream);
-}
-
-static void print_count(FILE *stream, const char *key, int64_t count) {
-    fprintf(stream, ",\n  \"%s\": %" PRId64, key, count);
-}
-
-static void print_stats(FILE *stream, const cli_report *report) {
+// What JSON cannot hold, such as NaN or a path that is not UTF-8, becomes null.
+static json_t *figures(const cli_report *report) {
     const nx_stats *stats = &report->stats;
     const nx_outcome *outcome = &report->outcome;
-    fprintf(stream, "{\n  \"control_steps\": %" PRId64, stats->control_steps);
-    print_real(stream, ",\n  \"rtf\": ", stats->rtf);
-    print_real(stream, ",\n  \"full_rtf\": ", stats->full_rtf);
-    print_count(stream, "worlds", stats->worlds);
-    print_real(stream, ",\n  \"world_ticks_per_s\": ", stats->world_ticks_per_s);
-    print_text(stream, "device", stats->device == NX_DEVICE_CUDA ? "cuda" : "cpu");
-    print_text(stream, "backend", stats->backend);
-    print_count(stream, "lanes", stats->lanes);
-    print_count(stream, "threads", stats->threads);
-    print_text(stream, "ending", nx_ending_name(outcome->ending));
-    print_count(stream, "reached", outcome->reached);
-    for (int axis = 0; axis < 3; axis++)
-        print_real(stream, axis ? ", " : ",\n  \"final_position\": [", outcome->position[axis]);
-    fprintf(stream, "],\n  \"state_hash\": \"%016" PRIx64 "\"", outcome->hash);
-    print_count(stream, "finished", report->counts[NX_FINISHED]);
-    print_count(stream, "crashed", report->counts[NX_CRASHED]);
-    print_count(stream, "diverged", report->counts[NX_DIVERGED]);
-    print_count(stream, "stalled", report->counts[NX_STALLED]);
-    print_text(stream, "run_dir", report->folder);
-    fputs("\n}\n", stream);
+    json_t *all = json_pack(
+        "{sI so? so? sI so? ss ss si si ss si s[o?o?o?] so so?}", "control_steps", (json_int_t)stats->control_steps,
+        "rtf", json_real(stats->rtf), "full_rtf", json_real(stats->full_rtf), "worlds", (json_int_t)stats->worlds,
+        "world_ticks_per_s", json_real(stats->world_ticks_per_s), "device",
+        stats->device == NX_DEVICE_CUDA ? "cuda" : "cpu", "backend", stats->backend, "lanes", stats->lanes, "threads",
+        stats->threads, "ending", nx_ending_name(outcome->ending), "reached", outcome->reached, "final_position",
+        json_real(outcome->position[0]), json_real(outcome->position[1]), json_real(outcome->position[2]), "state_hash",
+        json_sprintf("%016" PRIx64, outcome->hash), "run_dir", json_string(report->folder));
+    for (nx_ending ending = 0; ending < NX_ENDINGS; ending++)
+        if (ending != NX_FLYING)
+            json_object_set_new(all, nx_ending_name(ending), json_integer(report->counts[ending]));
+    return all;
 }
 
 nx_status cli_write_stats(const cli_report *report, const char *path, nx_error *error) {
-    FILE *stream = fopen(path, "we");
-    if (!stream)
-        return cannot_write(path, errno, error);
-    print_stats(stream, report);
-    bool failed = ferror(stream);
-    return fclose(stream) != 0 || failed ? cannot_write(path, errno, error) : NX_OK;
+    json_t *all = figures(report);
+    int failed = json_dump_file(all, path, JSON_INDENT(2)), cause = errno;
+    json_decref(all);
+    return failed ? cannot_write(path, cause, error) : NX_OK;
 }

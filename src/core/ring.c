@@ -140,8 +140,9 @@ static void order_tick(order *list) {
 
 static void order_start(order *list) {
     list->count = 0;
-    add_phase(list, NX_RESET);
+    add_roles(list, NX_ROLE_CLOCK, NX_ROLE_CLOCK, NX_RESET, false); // the seeds' draws
     add_phase(list, NX_DERIVE);
+    add_roles(list, NX_ROLE_SCENE, NX_ROLES - 1, NX_RESET, false);
     add_ticking(list, NX_ROLE_SCENE, NX_ROLE_SCENE);
     add_ticking(list, NX_ROLE_STATE, NX_ROLES - 1);
 }

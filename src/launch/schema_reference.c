@@ -42,10 +42,10 @@ static void print_range(FILE *stream, const nx_attribute *attribute) {
 
 static void print_attribute(FILE *stream, const nx_attribute *attribute) {
     fprintf(stream, "| `%s` | `%s` | ", attribute->name, nx_attribute_usd_type(attribute));
-    if (nx_has_default(attribute))
+    if (nx_has_default(attribute) && !attribute->required)
         nx_print_default(stream, attribute);
-    else // USD's word for no value
-        fputs(attribute->meaning && strstr(attribute->meaning, "Required.") ? "None" : "*auto*", stream);
+    else
+        fputs(attribute->required ? "*required*" : "*auto*", stream);
     fputs(" | ", stream);
     print_cell(stream, attribute->unit);
     fputs(" | ", stream);

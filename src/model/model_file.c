@@ -241,7 +241,7 @@ static nx_status map_file(nx_model *model, const char *path, nx_error *error) {
 
 static nx_status check_header(const file_header *header, size_t size, const char *path, nx_error *error) {
     if (memcmp(header->magic, "NXMODEL\n", sizeof header->magic) != 0)
-        return nx_fail(error, NX_INVALID, "%s: not a model file; name one that the importer wrote", path);
+        return nx_fail(error, NX_INVALID, "%s: not a model file; name one that `nexus compose` wrote", path);
     if (header->version != NX_MODEL_VERSION)
         return nx_fail(error, NX_UNSUPPORTED, "%s: a model file of version %u, and this build reads %d; " REMEDY, path,
                        header->version, NX_MODEL_VERSION);

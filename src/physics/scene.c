@@ -96,7 +96,7 @@ static nx_status build_scene(void *instance, const nx_build *build) {
 
 static const nx_attribute scene_attributes[] = {
     {"nexus:geodeticOrigin", NX_DOUBLE3, offsetof(scene, origin), {NX_AUTO, NX_AUTO, NX_AUTO}, .unit = "deg, deg, m",
-     .meaning = "Latitude, longitude and height above sea level of the world's origin. Required."},
+     .meaning = "Latitude, longitude and height above sea level of the world's origin.", .required = true},
     {"nexus:magneticField", NX_FLOAT3, offsetof(nx_environment, magnetic_field), {NX_AUTO, NX_AUTO, NX_AUTO},
      .unit = "gauss", .meaning = "North, west, up. By default, the World Magnetic Model 2025 at the origin."},
     {"nexus:year", NX_DOUBLE, offsetof(scene, year), {2025}, NX_BETWEEN, 2025, 2030, .unit = "year",

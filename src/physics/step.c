@@ -25,12 +25,25 @@ typedef struct airframe {
     const nx_mass_properties *mass;
     const nx_vec3 *gravity;
     const nx_wrench *wrench;
-    float substep;
+    float substep, authored_centre[3];
     size_t rotors;
     const nx_hub *hub[NX_MAX_ROTORS];
     const nx_shaft *shaft[NX_MAX_ROTORS];
     nx_spin *spin[NX_MAX_ROTORS];
 } airframe;
+
+// `owed` includes the low float, and what the high one cannot take of it stays there.
+NX_INLINE void move(nx_motion *motion, nx_vec3 owed) {
+    nx_vec3 from = motion->position, to = nx_add(from, owed);
+    motion->position = to;
+    motion->position_low = nx_sub(owed, nx_sub(to, from));
+}
+
+// Every world starts with its origin where the authored vehicle's is, wherever its own centre of mass lies.
+NX_KERNEL(shift_to_own_centre, airframe) {
+    nx_vec3 shift = nx_sub(self->mass->centre, nx_vec_lit(self->authored_centre));
+    move(self->motion, nx_add_times(self->motion->position_low, self->motion->rotation, shift));
+}
 
 NX_KERNEL(kick, airframe) {
     nx_motion *motion = self->motion;
@@ -53,14 +66,6 @@ NX_INLINE void follow_attitude(nx_motion *motion, nx_quat attitude) {
     motion->body_velocity = nx_transposed_times(rotation, motion->velocity);
     motion->attitude = attitude;
     motion->rotation = rotation;
-}
-
-// What the high float cannot take stays in the low one.
-NX_INLINE void move(nx_motion *motion, nx_real dt) {
-    nx_vec3 from = motion->position, owed = nx_add_scaled(motion->position_low, motion->velocity, dt);
-    nx_vec3 to = nx_add(from, owed);
-    motion->position = to;
-    motion->position_low = nx_sub(owed, nx_sub(to, from));
 }
 
 NX_INLINE void turn_rotor(nx_spin *spin, nx_real airframe_speed, nx_real dt) {
@@ -96,7 +101,7 @@ NX_KERNEL(drift, airframe) {
     q = (nx_quat){q.x * to_unit, q.y * to_unit, q.z * to_unit, q.w * to_unit};
     follow_attitude(motion, nx_quat_times(q, (nx_quat){sine.x, sine.y, sine.z, cosine}));
     motion->rate = rate;
-    move(motion, dt);
+    move(motion, nx_add_scaled(motion->position_low, motion->velocity, dt));
     for (size_t i = 0; i < self->rotors; i++)
         turn_rotor(self->spin[i], nx_dot(self->hub[i]->axis, rate), dt);
 
@@ -106,6 +111,8 @@ NX_KERNEL(drift, airframe) {
 }
 
 #if NX_HOST
+#include "physics/narrow.h"
+
 void nx_follow_attitude(nx_motion *motion) { follow_attitude(motion, motion->attitude); }
 
 static const nx_port clear_ports[] = {{NX_OUTPUT(clearing, wrench, nx_wrench_type), .lifetime = NX_SCRATCH},
@@ -117,8 +124,10 @@ const nx_component nx_clear_part = {.name = "forces",
                                     NX_TABLE(port, clear_ports),
                                     NX_TABLE(stage, clear_stages)};
 
-static nx_status build_airframe(void *self, const nx_build *build) {
-    ((airframe *)self)->substep = (float)build->substep;
+static nx_status build_airframe(void *instance, const nx_build *build) {
+    airframe *self = instance;
+    self->substep = (float)build->substep;
+    nx_narrow(self->authored_centre, build->vehicle->centre, 3);
     return NX_OK;
 }
 
@@ -131,7 +140,8 @@ static const nx_port kick_ports[] = {
     {NX_LIST(airframe, shaft, nx_shaft_type, rotors)},
     {NX_LIST(airframe, spin, nx_spin_type, rotors), .updates = true},
 };
-static const nx_stage kick_stages[] = {{.name = "kick", .kernel = &kick}};
+static const nx_stage kick_stages[] = {{.name = "shift", .kernel = &shift_to_own_centre, .phase = NX_RESET},
+{.name = "kick", .kernel = &kick}};
 const nx_component nx_kick_part = {.name = "airframe",
                                    .role = NX_ROLE_STEP,
                                    .size = sizeof(airframe),

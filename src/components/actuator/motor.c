@@ -131,7 +131,7 @@ static const nx_attribute attributes[] = {
      {INFINITY},
      NX_POSITIVE,
      .unit = "rad/s",
-     .meaning = "No-load speed. Required."},
+     .meaning = "No-load speed.", .required = true},
     {"newton:maxMotorEffort",
      NX_FLOAT,
      offsetof(motor_attributes, max_motor_effort),
