@@ -19,6 +19,7 @@ include(cmake/NexusLibraries.cmake)
 include(cmake/NexusMavlink.cmake)
 
 nexus_find_library(jansson PACKAGE jansson HEADER jansson.h BUNDLE libjansson.so.4)
+nexus_find_library(yaml PACKAGE yaml HEADER yaml.h BUNDLE libyaml-0.so.2)
 nexus_find_library(crypto PACKAGE openssl HEADER openssl/sha.h BUNDLE libcrypto.so.3)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
@@ -29,7 +30,7 @@ list(REMOVE_ITEM library_sources ${command_sources})
 add_library(nexus_objects OBJECT ${library_sources})
 nexus_add_kernels(nexus_objects ${kernel_sources})
 target_include_directories(nexus_objects PUBLIC include src)
-target_link_libraries(nexus_objects PUBLIC nexus::jansson nexus::crypto nexus::mavlink pthread dl m)
+target_link_libraries(nexus_objects PUBLIC nexus::jansson nexus::yaml nexus::crypto nexus::mavlink pthread dl m)
 
 add_library(nexus SHARED)
 target_include_directories(nexus PUBLIC include)

@@ -8,6 +8,7 @@
 #include "launch/receipt.h"
 #include "launch/run_state.h"
 #include "launch/settings.h"
+#include "launch/sources.h"
 #include "launch/world_table.h"
 
 #include <math.h>
@@ -72,7 +73,7 @@ static nx_status open_folder(nx_run *run, const nx_launch *launch, nx_error *err
 // The folder comes last, so that a launch that is refused leaves none.
 static nx_status set_up(nx_run *run, const nx_launch *launch, nx_error *error) {
     NX_TRY(nx_check_launch(launch, error));
-    NX_TRY(nx_load_model(&run->arena, launch, &run->model, error));
+    NX_TRY(nx_load_model(&run->arena, launch, &run->model, &(nx_sources){0}, error));
     NX_TRY(nx_build_ring(&run->arena, &run->model, launch, &run->built, error));
     NX_TRY(nx_list_histories(run->built.assembly, &run->histories, error));
     run->first_world = launch->first_world;

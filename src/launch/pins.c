@@ -1,0 +1,121 @@
+#include "launch/pins.h"
+
+#include "launch/paths.h"
+
+#include <nexus/spelling.h>
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define PREFIX "nexus."
+#define SUFFIX ".ref"
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define BLANKS " \t\r\n"
+
+// The first line that is not blank, trimmed in place.
+static char *first_line(char *text) {
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        text += strlen(BYTE_ORDER_MARK);
+    text += strspn(text, BLANKS);
+    size_t length = strcspn(text, "\r\n");
+    while (length && strchr(BLANKS, text[length - 1]))
+        length--;
+    text[length] = '\0';
+    return text;
+}
+
+static nx_status read_variable(nx_arena *arena, const char *peer_name, nx_pin *pin, nx_error *error) {
+    char *name = nx_arena_format(arena, "NEXUS_%s_REF", peer_name);
+    if (!name)
+        return nx_out_of_memory(error);
+    for (char *letter = name; *letter; letter++)
+        if (*letter >= 'a' && *letter <= 'z') // toupper would follow the locale
+            *letter = (char)(*letter - 'a' + 'A');
+    const char *value = getenv(name);
+    char *copy = nx_arena_format(arena, "%s", value ? value : "");
+    if (!copy)
+        return nx_out_of_memory(error);
+    const char *ref = first_line(copy);
+    if (*ref)
+        *pin = (nx_pin){ref, name};
+    return *ref == '~' ? nx_path_from(arena, name, NULL, &pin->ref, error) : NX_OK;
+}
+
+// Any other text, such as px4io/px4-sitl, may name an image.
+static bool needs_completing(const char *ref) {
+    size_t dots = strspn(ref, ".");
+    return *ref == '~' || ((dots == 1 || dots == 2) && (ref[dots] == '/' || !ref[dots]));
+}
+
+static nx_status read_file(nx_arena *arena, const char *folder, const char *peer_name, nx_pin *pin, nx_error *error) {
+    if (!folder)
+        NX_TRY(nx_working_dir(arena, &folder, error));
+    const char *path = nx_arena_format(arena, "%s/" PREFIX "%s" SUFFIX, folder, peer_name);
+    if (!path)
+        return nx_out_of_memory(error);
+    struct stat about;
+    if (lstat(path, &about) != 0)
+        return NX_OK;
+    char *text;
+    size_t size;
+    NX_TRY(nx_read_text_file(arena, path, &text, &size, error));
+    if (strlen(text) != size)
+        return nx_fail(error, NX_INVALID, "%s: it is not UTF-8 text; save it as UTF-8", path);
+    *pin = (nx_pin){first_line(text), path};
+    if (!*pin->ref || *pin->ref == '#')
+        return nx_fail(error, NX_INVALID, "%s: %s; write the pin on line 1, or delete the file", path,
+                       *pin->ref ? "it starts with a comment" : "it is empty");
+    return needs_completing(pin->ref) ? nx_path_from(arena, path, folder, &pin->ref, error) : NX_OK;
+}
+
+nx_status nx_find_pin(nx_arena *arena, const char *project_dir, const char *peer_name, const char *own_pin, nx_pin *pin,
+                      nx_error *error) {
+    *pin = (nx_pin){0};
+    NX_TRY(read_variable(arena, peer_name, pin, error));
+    if (!pin->ref)
+        NX_TRY(read_file(arena, project_dir, peer_name, pin, error));
+    if (!pin->ref && own_pin)
+        *pin = (nx_pin){own_pin, "default"};
+    return NX_OK;
+}
+
+// `file` is the name of a pin file in `folder`.
+static nx_status check_peer_name(const char *folder, const char *file, const char *const *known_peers, size_t count,
+                                 nx_error *error) {
+    char peer[NAME_MAX + 1];
+    (void)snprintf(peer, sizeof peer, "%.*s", (int)(strlen(file) - strlen(PREFIX SUFFIX)), file + strlen(PREFIX));
+    if (strcmp(peer, "kit") == 0) // the renderer of nexus-uav, whose projects keep working
+        return NX_OK;
+    nx_guess guess = {.typed = peer, .slips = NAME_MAX};
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(peer, known_peers[i]) == 0)
+            return NX_OK;
+        nx_offer(&guess, known_peers[i]);
+    }
+    return nx_fail(error, NX_INVALID, "%s/%s: no peer is named %s; rename it " PREFIX "%s" SUFFIX ", or delete it",
+                   folder, file, peer, guess.best ? guess.best : "<peer>");
+}
+
+static int is_pin_file(const struct dirent *entry) { return fnmatch(PREFIX "*" SUFFIX, entry->d_name, 0) == 0; }
+
+nx_status nx_check_pin_files(const char *project_dir, const char *const *known_peers, size_t count, nx_error *error) {
+    const char *folder = project_dir ? project_dir : ".";
+    struct dirent **files;
+    int found = scandir(folder, &files, is_pin_file, alphasort);
+    if (found < 0) // a run needs no right to list its working directory
+        return errno == ENOMEM ? nx_out_of_memory(error) : NX_OK;
+    nx_status status = NX_OK;
+    for (int i = 0; i < found; i++) {
+        if (status == NX_OK)
+            status = check_peer_name(folder, files[i]->d_name, known_peers, count, error);
+        free(files[i]);
+    }
+    free(files);
+    return status;
+}
