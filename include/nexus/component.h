@@ -9,6 +9,7 @@
 #include <nexus/ending.h>
 #include <nexus/error.h>
 #include <nexus/kernel.h>
+#include <nexus/texts.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -87,6 +88,7 @@ typedef enum nx_attribute_type {
     NX_TOKEN,         // int: the index among `choices`, the first of which is the default
     NX_STRING,        // const char *
     NX_DOUBLE3_ARRAY, // nx_points
+    NX_STRING_ARRAY,  // nx_texts
 } nx_attribute_type;
 
 typedef struct nx_points {

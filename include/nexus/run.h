@@ -5,6 +5,7 @@
 
 #include <nexus/ending.h>
 #include <nexus/error.h>
+#include <nexus/texts.h>
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,17 +17,24 @@ extern "C" {
 
 typedef enum nx_device { NX_DEVICE_AUTO, NX_DEVICE_CPU, NX_DEVICE_CUDA } nx_device;
 
-typedef struct nx_texts {
-    const char *const *items;
-    size_t count;
-} nx_texts;
+// How a run talks to its user while it is built and flown. Either call may be null.
+typedef struct nx_listener {
+    void (*note)(void *self, const char *line); // such as a pull's progress, or an autopilot's warning
+    bool (*wants_stop)(void *self);             // asked during long waits, also before nx_run_create returns
+    void *self;
+} nx_listener;
+
+// As an rtf: real time where a person flies an autopilot, with no mission and no max_steps, or where a peer runs on
+// the wall clock. Else unpaced.
+#define NX_RTF_AUTO (-1.0)
 
 // Start from nx_launch_defaults(). Each member is the flag of `nexus run` of that name, and errors name it so.
 typedef struct nx_launch {
     size_t size;                 // sizeof(nx_launch) as the caller compiled it
-    const char *vehicle, *scene; // a bundled name or a USD path
+    const char *vehicle, *scene; // a catalog's name or a USD path
+    const char *catalog;         // null for the nearest nexus.catalog.yaml
     nx_texts layers;             // a later one is stronger
-    const char *model;           // a model file, in place of the three above
+    const char *model;           // a model file, in place of the vehicle, the scene and the layers
     nx_texts set;                // "/prim/path.attribute=VALUE"
     nx_texts vary;               // "/prim/path.attribute=LOW:HIGH"
 
@@ -34,6 +42,7 @@ typedef struct nx_launch {
     const char *controls;   // a CSV file, played in place of a controller
     const double (*waypoints)[3];
     size_t waypoint_count;
+    const char *plan; // a QGroundControl plan, in place of waypoints
     bool repeat;
     const double *start; // x, y, z in m; null for the ground at the origin
 
@@ -49,6 +58,13 @@ typedef struct nx_launch {
 
     const char *run_dir; // new or empty; null for a new folder under the cache's logs/
     bool record;
+
+    const struct nx_component *const *registry; // rows that answer before the shipped ones; they outlive the run
+    size_t registry_count;
+    nx_texts fakes;     // peers, by name, whose fakes run in their place
+    bool clean;         // empties the peers' stores first
+    const char *listen; // the IPv4 address that links listen on; null for loopback
+    nx_listener listener;
 } nx_launch;
 
 NX_API nx_launch nx_launch_defaults(void);
@@ -59,14 +75,15 @@ NX_API nx_status nx_write_model(const nx_launch *launch, const char *path, nx_er
 
 typedef struct nx_run nx_run;
 
-// Builds the run, makes its folder, writes its receipt and runs the start pass. It keeps nothing of `launch`.
+// Builds the run, makes its folder, writes its receipt, starts its peers and runs the start pass. Of `launch` it
+// keeps only the registry's rows and the listener.
 NX_API nx_status nx_run_create(const nx_launch *launch, nx_run **run, nx_error *error);
-// Completes the run's files. The run is over, and can still be read.
+// Stops the run's peers and completes its files. The run is over, and can still be read.
 NX_API nx_status nx_run_finish(nx_run *run, nx_error *error);
 // Frees a run, or nothing. It finishes one that has not been, but cannot tell you if that failed.
 NX_API void nx_run_destroy(nx_run *run);
 
-// Flies `ticks` more, or fewer if the run ends first.
+// Flies `ticks` more, or fewer if the run ends first. The first call waits for the peers to dial in.
 NX_API nx_status nx_run_step(nx_run *run, int64_t ticks, nx_error *error);
 // Flies for about `seconds` of wall time, or until the run ends.
 NX_API nx_status nx_run_fly(nx_run *run, double seconds, nx_error *error);
@@ -87,11 +104,33 @@ typedef struct nx_stats {
     const char *backend;      // "scalar", "avx2", "avx512", "portable", or the GPU's name
     int lanes, threads;
     size_t waypoint_count; // of one lap of the mission
+    bool has_mission;      // which a stop can cut short
     bool stopped;          // by nx_run_stop
 } nx_stats;
 
 NX_API nx_stats nx_run_stats(const nx_run *run);
 NX_API const char *nx_run_folder(const nx_run *run);
+
+// What the run's peers and components have to tell. Each list lives as long as the run, and may grow until it finishes.
+typedef struct nx_address {
+    const char *name, *protocol; // "offboard", "udp"
+    int port, system_id;
+} nx_address;
+
+typedef struct nx_artifact {
+    const char *name, *path; // "ulog"
+} nx_artifact;
+
+typedef struct nx_figure {
+    const char *name; // "px4_warnings"
+    int64_t value;
+} nx_figure;
+
+NX_API const nx_address *nx_run_ports(const nx_run *run, size_t *count); // the links that leave the run
+NX_API const nx_artifact *nx_run_artifacts(const nx_run *run, size_t *count);
+NX_API const nx_figure *nx_run_figures(const nx_run *run, size_t *count);
+// A link inside the process, such as NX_OFFBOARD_LINK of <nexus/mavlink_link.h>; null if the run has none.
+NX_API void *nx_run_link(nx_run *run, const char *name);
 
 // Worlds are indexed from 0 in these calls, whatever first_world is.
 typedef struct nx_outcome {

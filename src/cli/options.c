@@ -90,6 +90,7 @@ static nx_status take_value(const cli_flag *flag, char ***words, const char **va
 
 nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error) {
     *options = (cli_options){.command = CLI_RUN, .launch = nx_launch_defaults()};
+    options->launch.rtf = NX_RTF_AUTO;
     char **words = argv + (argc > 0);
     if (*words && **words != '-')
         NX_TRY(find_command(*words++, &options->command, error));

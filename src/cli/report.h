@@ -6,6 +6,7 @@
 
 typedef struct cli_report {
     const nx_launch *launch;
+    const nx_run *run;
     const char *folder;
     nx_stats stats;
     nx_outcome outcome; // world 0's
@@ -13,9 +14,8 @@ typedef struct cli_report {
     size_t first[NX_ENDINGS];
 } cli_report;
 
-// With --repeat a mission has no end to fall short of.
 static inline bool cli_mission_cut_short(const cli_report *report) {
-    return report->stats.waypoint_count && !report->launch->repeat && report->counts[NX_FLYING];
+    return report->stats.has_mission && report->counts[NX_FLYING];
 }
 
 void cli_print_summary(const cli_report *report);

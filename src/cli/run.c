@@ -40,11 +40,8 @@ static nx_status fly(nx_run *run, int64_t max_steps, nx_error *error) {
     return status;
 }
 
-static nx_status fly_and_report(nx_run *run, const cli_options *options, cli_report *report, nx_error *error) {
-    if (options->stats_json)
-        NX_TRY(cli_check_stats_path(options->stats_json, false, error));
-    NX_TRY(fly(run, options->launch.max_steps, error));
-    NX_TRY(nx_run_finish(run, error));
+static nx_status report_on(nx_run *run, const cli_options *options, cli_report *report, nx_error *error) {
+    report->run = run;
     report->stats = nx_run_stats(run);
     report->folder = nx_run_folder(run);
     NX_TRY(nx_run_outcomes(run, 0, 1, &report->outcome, error));
@@ -53,6 +50,28 @@ static nx_status fly_and_report(nx_run *run, const cli_options *options, cli_rep
     nx_status written = options->stats_json ? cli_write_stats(report, options->stats_json, error) : NX_OK;
     cli_print_summary(report);
     return written == NX_OK ? cli_check_ending(report, error) : written;
+}
+
+// A flight that fails, as when a peer dies, still leaves its files, its stats and its summary.
+static nx_status fly_and_report(nx_run *run, const cli_options *options, cli_report *report, nx_error *error) {
+    if (options->stats_json)
+        NX_TRY(cli_check_stats_path(options->stats_json, false, error));
+    nx_error later;
+    nx_status status = fly(run, options->launch.max_steps, error);
+    nx_status finished = nx_run_finish(run, status == NX_OK ? error : &later);
+    status = status == NX_OK ? finished : status;
+    nx_status reported = report_on(run, options, report, status == NX_OK ? error : &later);
+    return status == NX_OK ? reported : status;
+}
+
+static void print_note(void *self, const char *line) {
+    (void)self;
+    fprintf(stderr, "%snexus: %s\n", isatty(STDERR_FILENO) ? CLEAR_LINE : "", line);
+}
+
+static bool wants_stop(void *self) {
+    (void)self;
+    return cli_caught_signal() != 0;
 }
 
 int cli_run(const cli_options *options) {
@@ -64,7 +83,9 @@ int cli_run(const cli_options *options) {
 
     cli_catch_signals();
     nx_run *run = NULL;
-    if (nx_run_create(&options->launch, &run, &error) != NX_OK) // Ctrl-C reaches the importer too, and fails it
+    nx_launch launch = options->launch;
+    launch.listener = (nx_listener){print_note, wants_stop, NULL};
+    if (nx_run_create(&launch, &run, &error) != NX_OK) // Ctrl-C reaches the importer too, and fails it
         return cli_caught_signal() ? CLI_SIGNALLED + cli_caught_signal() : cli_exit_code(error.status, &error);
     cli_stop_on_signal(run);
     cli_report report = {.launch = &options->launch};

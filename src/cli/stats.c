@@ -48,6 +48,10 @@ static json_t *figures(const cli_report *report) {
     for (nx_ending ending = 0; ending < NX_ENDINGS; ending++)
         if (ending != NX_FLYING)
             json_object_set_new(all, nx_ending_name(ending), json_integer(report->counts[ending]));
+    size_t count;
+    const nx_figure *reported = nx_run_figures(report->run, &count);
+    for (size_t i = 0; i < count; i++)
+        json_object_set_new(all, reported[i].name, json_integer(reported[i].value));
     return all;
 }
 

@@ -92,6 +92,10 @@ void cli_print_summary(const cli_report *report) {
         print_endings(report);
     print_outcome(report);
     printf("  run folder  %s\n", report->folder);
+    size_t count;
+    const nx_artifact *artifacts = nx_run_artifacts(report->run, &count);
+    for (size_t i = 0; i < count; i++)
+        printf("  %-10s  %s\n", artifacts[i].name, artifacts[i].path);
     fflush(stdout);
 }
 

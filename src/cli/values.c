@@ -11,15 +11,20 @@ static nx_status bad_value(const cli_flag *flag, const char *text, const char *c
     return nx_fail(error, NX_INVALID, "%s: \"%.200s\" %s", flag->name, text, complaint);
 }
 
+static nx_status check_least(const cli_flag *flag, const char *text, double number, nx_error *error) {
+    if (flag->bounded && number < flag->least)
+        return nx_fail(error, NX_INVALID, "%s: %.200s is below %d; raise it, or leave the flag out for the default",
+                       flag->name, text, flag->least);
+    return NX_OK;
+}
+
 static nx_status read_integer(const cli_flag *flag, const char *text, int64_t most, int64_t *number, nx_error *error) {
     char *end;
     errno = 0;
     *number = strtoll(text, &end, 10);
     if (end == text || *end)
         return bad_value(flag, text, "is not a whole number; write it in digits alone", error);
-    if (flag->bounded && *number < flag->least)
-        return nx_fail(error, NX_INVALID, "%s: %.200s is below %d; raise it, or leave the flag out for the default",
-                       flag->name, text, flag->least);
+    NX_TRY(check_least(flag, text, (double)*number, error));
     if (errno || *number > most || *number < -most)
         return bad_value(flag, text, "is too large; give a smaller number", error);
     return NX_OK;
@@ -126,9 +131,9 @@ nx_status cli_store(const cli_flag *flag, const char *text, cli_options *options
     case CLI_UINT64:
         return read_unsigned(flag, text, place, error);
     case CLI_REAL:
-        return read_reals(text, place, 1)
-                   ? NX_OK
-                   : bad_value(flag, text, "is not a finite number; write one such as 0.5", error);
+        if (!read_reals(text, place, 1))
+            return bad_value(flag, text, "is not a finite number; write one such as 0.5", error);
+        return check_least(flag, text, *(double *)place, error);
     case CLI_START:
         return read_point(flag, text, add_start(&options->launch), error);
     case CLI_WAYPOINT:

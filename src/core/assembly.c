@@ -44,6 +44,7 @@ nx_status nx_add_part(nx_assembly *assembly, nx_declaration declared, nx_part **
     };
     if (!made->instance.bytes || !made->instance.bindings || !made->ports || !made->when)
         return nx_out_of_memory(error);
+    made->host = made->instance.bytes;
     for (size_t i = 0; i < component->port_count; i++) {
         const nx_port *port = &component->ports[i];
         if (port->kind != NX_PORT_ATTRIBUTES)
@@ -112,6 +113,18 @@ const nx_attribute *nx_find_attribute(const nx_component *component, const char 
         if (strcmp(component->attributes[i].name, name) == 0)
             return &component->attributes[i];
     return NULL;
+}
+
+const nx_port *nx_find_port(const nx_component *component, const char *name) {
+    for (size_t i = 0; i < component->port_count; i++)
+        if (strcmp(component->ports[i].name, name) == 0)
+            return &component->ports[i];
+    return NULL;
+}
+
+nx_status nx_no_such_writer(const nx_part *reader, const char *signal, const char *target, nx_error *error) {
+    return nx_fail(error, NX_INVALID, "%s.nexus:inputs:%s: nothing on %s writes the signal `%s`; target a prim that does",
+                   reader->declared.prim, signal, target, signal);
 }
 
 bool nx_has_stage(const nx_component *component, bool on_host) {

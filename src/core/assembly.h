@@ -39,6 +39,7 @@ typedef struct nx_slots {
 typedef struct nx_part {
     nx_declaration declared;
     nx_instance instance;
+    void *host; // the instance that host stages and hooks get: a copy, made by the ring, where it has device stages too
     nx_slots attributes;
     nx_slots *ports; // by port, once wired; empty for a list
     nx_slot *when;   // by stage, once wired
@@ -81,6 +82,10 @@ nx_status nx_add_own_slots(nx_assembly *assembly, nx_part *part, nx_error *error
 
 // Null where the component has none of that name.
 const nx_attribute *nx_find_attribute(const nx_component *component, const char *name);
+const nx_port *nx_find_port(const nx_component *component, const char *name);
+
+// Fails, for a connection whose target does not write its signal.
+nx_status nx_no_such_writer(const nx_part *reader, const char *signal, const char *target, nx_error *error);
 
 static inline bool nx_can_vary(const nx_attribute *attribute) { return attribute->type <= NX_FLOAT3; }
 bool nx_has_stage(const nx_component *component, bool on_host);

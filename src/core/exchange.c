@@ -24,11 +24,10 @@ static bool changes_elsewhere(const nx_assembly *assembly, const nx_part *part, 
 static nx_status make_arrays(const nx_ring *ring, size_t worlds, nx_exchange *exchange, nx_error *error) {
     nx_assembly *assembly = ring->assembly;
     const nx_part *part = exchange->host.part;
-    char *instance = exchange->instance = nx_arena_array(assembly->arena, 1, part->instance.size);
+    char *instance = part->host;
     exchange->transfers = NX_NEW(assembly->arena, struct nx_transfer, part->instance.binding_count);
-    if (!instance || !exchange->transfers)
+    if (!exchange->transfers)
         return nx_out_of_memory(error);
-    memcpy(instance, part->instance.bytes, part->instance.size);
     for (size_t b = 0; b < part->instance.binding_count; b++) {
         nx_binding binding = part->instance.bindings[b];
         bool authored = part->attributes.count && binding.first == part->attributes.first;
@@ -70,7 +69,7 @@ nx_status nx_run_exchange(const nx_exchange *exchange, nx_backend *backend, nx_t
     for (const struct nx_transfer *transfer = exchange->transfers; transfer < end; transfer++)
         if (transfer->gathers)
             NX_TRY(backend->gather(backend, transfer->span, transfer->values, error));
-    NX_TRY(exchange->host.stage->host(exchange->instance, tick, error));
+    NX_TRY(exchange->host.stage->host(exchange->host.part->host, tick, error));
     for (const struct nx_transfer *transfer = exchange->transfers; transfer < end; transfer++)
         if (transfer->scatters)
             NX_TRY(backend->scatter(backend, transfer->span, transfer->values, error));

@@ -7,13 +7,12 @@
 
 typedef struct nx_exchange {
     nx_host_stage host;
-    void *instance; // the part's own copy, whose ports point to the arrays
     struct nx_transfer *transfers;
     size_t transfer_count;
     int64_t earning, credit; // see core/clock.h
 } nx_exchange;
 
-// One exchange for each of the ring's host stages. Those of one part share an instance.
+// One exchange for each of the ring's host stages. Those of one part share their arrays.
 nx_status nx_new_exchanges(const nx_ring *ring, size_t worlds, nx_exchange **exchanges, nx_error *error);
 
 nx_status nx_run_exchange(const nx_exchange *exchange, nx_backend *backend, nx_tick *tick, nx_error *error);

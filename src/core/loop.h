@@ -5,6 +5,8 @@
 #include "core/exchange.h"
 #include "core/recorder.h"
 
+#include <stdatomic.h>
+
 typedef struct nx_loop {
     // Set by the builder.
     const nx_ring *ring;
@@ -12,6 +14,7 @@ typedef struct nx_loop {
     nx_recorder *recorder; // or null
     size_t worlds;
 
+    atomic_bool stopped; // from any thread; it takes effect between ticks
     nx_exchange *exchanges;
     int64_t tick, world_ticks, flying;
     bool done;      // a host stage ended the run
@@ -23,6 +26,6 @@ nx_status nx_loop_start(nx_loop *loop, nx_error *error);
 // Runs `ticks` more, or fewer if the loop ends.
 nx_status nx_loop_advance(nx_loop *loop, int64_t ticks, nx_error *error);
 
-static inline bool nx_loop_ended(const nx_loop *loop) { return loop->done || loop->flying == 0; }
+static inline bool nx_loop_ended(const nx_loop *loop) { return loop->done || loop->flying == 0 || atomic_load(&loop->stopped); }
 
 #endif

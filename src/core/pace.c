@@ -7,7 +7,7 @@ static const double STRIDE_SECONDS = 0.04; // unpaced, strides grow until one ta
 static const double PACED_SECONDS = 0.001; // paced, a stride is a tick or this long
 static const double LONGEST_SLEEP = 0.05;
 static const double LONGEST_DEBT = 0.1; // s behind the pace, past which the run carries on instead of sprinting
-static const double DRAIN_SECONDS = 0.5;
+static const double DRAIN_SECONDS = 0.5, WATCH_SECONDS = 0.02;
 
 double nx_wall_seconds(void) {
     struct timespec now;
@@ -16,7 +16,7 @@ double nx_wall_seconds(void) {
 }
 
 bool nx_pace_over(const nx_pace *pace, const nx_loop *loop) {
-    return nx_loop_ended(loop) || loop->tick >= pace->last_tick || atomic_load(&pace->stopped);
+    return nx_loop_ended(loop) || loop->tick >= pace->last_tick;
 }
 
 static double wall_a_tick(const nx_pace *pace, const nx_loop *loop) {
@@ -39,12 +39,23 @@ static double wait_for_tick(nx_pace *pace, const nx_loop *loop, double now) {
     double since_zero = (double)loop->tick * wall_a_tick(pace, loop);
     if (now - (pace->zero + since_zero) > LONGEST_DEBT)
         pace->zero = now - since_zero;
-    while (now < pace->zero + since_zero && !atomic_load(&pace->stopped)) {
+    while (now < pace->zero + since_zero && !atomic_load(&loop->stopped)) {
         double left = pace->zero + since_zero - now;
         nanosleep(&(struct timespec){0, (long)(1e9 * (left < LONGEST_SLEEP ? left : LONGEST_SLEEP))}, NULL);
         now = nx_wall_seconds();
     }
     return now;
+}
+
+static nx_status do_chores(nx_pace *pace, nx_loop *loop, double now, nx_error *error) {
+    if (loop->recorder && now - pace->last_drain > DRAIN_SECONDS) {
+        pace->last_drain = now;
+        NX_TRY(nx_drain(loop->recorder, error));
+    }
+    if (now - pace->last_watch < WATCH_SECONDS && !nx_pace_over(pace, loop))
+        return NX_OK;
+    pace->last_watch = now;
+    return pace->watch(pace->context, now, 1e-9 * (double)(loop->tick * loop->ring->assembly->tick_ns), error);
 }
 
 nx_status nx_pace_advance(nx_pace *pace, nx_loop *loop, int64_t ticks, double seconds, nx_error *error) {
@@ -56,10 +67,7 @@ nx_status nx_pace_advance(nx_pace *pace, nx_loop *loop, int64_t ticks, double se
         double began = now;
         NX_TRY(nx_loop_advance(loop, stride, error));
         ticks -= stride;
-        if (loop->recorder && now - pace->last_drain > DRAIN_SECONDS) {
-            NX_TRY(nx_drain(loop->recorder, error));
-            pace->last_drain = now;
-        }
+        NX_TRY(do_chores(pace, loop, now, error));
         now = nx_wall_seconds();
         if (stride >= pace->stride && now - began < STRIDE_SECONDS)
             pace->stride = 2 * stride;

@@ -4,16 +4,17 @@
 
 #include "core/loop.h"
 
-#include <stdatomic.h>
-
 enum { NX_WARM_UP_TICKS = 250 };
 
 typedef struct nx_pace {
     // Set by the builder.
     double rtf;        // 0 for as fast as possible
     int64_t last_tick; // the run ends on it
+    // Called between ticks, about every 20 ms. A failure fails the run.
+    nx_status (*watch)(void *context, double wall_seconds, double sim_seconds, nx_error *error);
+    void *context;
 
-    atomic_bool stopped;
+    double last_watch;
     int64_t stride;           // ticks between looks at the wall clock
     double wall, warm_up;     // s spent stepping: in all, and on the first NX_WARM_UP_TICKS
     double zero, last_drain; // when tick 0 would have been due, and when the recorder last drained

@@ -2,6 +2,8 @@
 
 #include "core/clock.h"
 
+#include <nexus/peer.h>
+
 #include <string.h>
 
 typedef struct entry {
@@ -58,6 +60,8 @@ static void change_kind(nx_assembly *assembly, nx_slots slots, nx_slot_kind from
             assembly->kinds[slot] = (uint8_t)to;
 }
 
+// The hash is of what carries a flight on. What a stateless part or the host wrote is not, so it does not matter to
+// the hash who reads a pose, or whether the controls come from an autopilot or from a file.
 static void find_idle_parts(nx_assembly *assembly, bool *idle) {
     for (size_t i = 0; i < assembly->part_count; i++)
         idle[i] = only_computes(assembly->parts[i]->declared.component);
@@ -65,13 +69,26 @@ static void find_idle_parts(nx_assembly *assembly, bool *idle) {
         if (!idle[i])
             wake_writers(assembly, assembly->parts[i], idle);
     for (size_t i = 0; i < assembly->part_count; i++) {
-        const nx_instance *instance = &assembly->parts[i]->instance;
-        for (size_t b = 0; b < instance->binding_count && idle[i]; b++) {
-            nx_binding binding = instance->bindings[b];
-            if (binding.writes)
-                change_kind(assembly, (nx_slots){binding.first, binding.count}, NX_SLOT_HELD, NX_SLOT_SCRATCH);
-        }
+        const nx_part *part = assembly->parts[i];
+        const nx_component *component = part->declared.component;
+        bool on_host_alone = nx_has_stage(component, true) && !nx_has_stage(component, false);
+        for (size_t p = 0; p < component->port_count && (only_computes(component) || on_host_alone); p++)
+            if (component->ports[p].kind == NX_PORT_OUTPUT || component->ports[p].kind == NX_PORT_OWN)
+                change_kind(assembly, part->ports[p], NX_SLOT_HELD, idle[i] ? NX_SLOT_SCRATCH : NX_SLOT_KEPT);
     }
+}
+
+static nx_status copy_for_hosts(nx_assembly *assembly, nx_error *error) {
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        nx_part *part = assembly->parts[i];
+        if (!nx_has_stage(part->declared.component, true) || !nx_has_stage(part->declared.component, false))
+            continue;
+        part->host = nx_arena_array(assembly->arena, 1, part->instance.size);
+        if (!part->host)
+            return nx_out_of_memory(error);
+        memcpy(part->host, part->instance.bytes, part->instance.size);
+    }
+    return NX_OK;
 }
 
 // A host stage sees only stored slots, and scratch that it separates from its reader must outlast the segment.
@@ -173,6 +190,11 @@ static size_t host_index(nx_ring *ring, entry at) {
     return index;
 }
 
+// Of its host stages.
+static bool skips_the_start(const nx_component *component) {
+    return component->role == NX_ROLE_SENSOR || (component->lifecycle && component->lifecycle->attached);
+}
+
 static nx_status cut(nx_ring *ring, nx_segment *segments, const order *list, nx_pass *pass, nx_error *error) {
     nx_arena *arena = ring->assembly->arena;
     pass->moves = NX_NEW(arena, nx_move, list->count);
@@ -182,7 +204,7 @@ static nx_status cut(nx_ring *ring, nx_segment *segments, const order *list, nx_
         entry at = list->entries[first];
         end = first + 1;
         if (stage_of(at)->host) {
-            if (pass != &ring->start || at.part->declared.component->role != NX_ROLE_SENSOR)
+            if (pass != &ring->start || !skips_the_start(at.part->declared.component))
                 pass->moves[pass->count++] = (nx_move){true, host_index(ring, at)};
             continue;
         }
@@ -254,7 +276,7 @@ nx_status nx_lay_out(nx_assembly *assembly, nx_variant scalar, nx_ring *ring, nx
     NX_TRY(list_stored_slots(assembly, &ring->layout, error));
     NX_TRY(add_side_segments(ring, &list, error));
     nx_run_on_host(ring, &ring->layout.derive);
-    return NX_OK;
+    return copy_for_hosts(assembly, error);
 }
 
 void nx_run_on_host(const nx_ring *ring, const nx_segment *segment) {

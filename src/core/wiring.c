@@ -16,19 +16,12 @@ typedef struct writers {
     size_t count;
 } writers;
 
-static const nx_port *find_port(const nx_component *component, const char *name) {
-    for (size_t i = 0; i < component->port_count; i++)
-        if (strcmp(component->ports[i].name, name) == 0)
-            return &component->ports[i];
-    return NULL;
-}
-
 static nx_slots slots_of(const nx_part *part, const nx_port *port) {
     return part->ports[port - part->declared.component->ports];
 }
 
 void *nx_port_value(nx_assembly *assembly, const nx_part *part, const char *port) {
-    const nx_port *found = find_port(part->declared.component, port);
+    const nx_port *found = nx_find_port(part->declared.component, port);
     return found ? assembly->area + slots_of(part, found).first : NULL;
 }
 
@@ -36,7 +29,7 @@ void *nx_port_value(nx_assembly *assembly, const nx_part *part, const char *port
 static void find_writers(const nx_assembly *assembly, const char *signal, const char *prim, writers *found) {
     for (size_t i = 0; i < assembly->part_count && found->count < NX_MAX_PARTS; i++) {
         const nx_part *part = assembly->parts[i];
-        const nx_port *port = find_port(part->declared.component, signal);
+        const nx_port *port = nx_find_port(part->declared.component, signal);
         if (port && port->kind == NX_PORT_OUTPUT && (!prim || strcmp(prim, part->declared.prim) == 0))
             found->all[found->count++] = (writer){part, port, slots_of(part, port)};
     }
@@ -55,9 +48,7 @@ static nx_status follow_connection(const nx_assembly *assembly, const nx_part *r
         size_t before = found->count;
         find_writers(assembly, connection->signal, connection->targets[i], found);
         if (found->count == before)
-            return nx_fail(error, NX_INVALID,
-                           "%s.nexus:inputs:%s: nothing on %s writes the signal `%s`; target a prim that does",
-                           reader->declared.prim, connection->signal, connection->targets[i], connection->signal);
+            return nx_no_such_writer(reader, connection->signal, connection->targets[i], error);
     }
     return NX_OK;
 }
@@ -104,6 +95,8 @@ static nx_status wire_list(nx_assembly *assembly, nx_part *reader, const nx_port
 static nx_status wire_one(nx_assembly *assembly, nx_part *reader, const nx_port *port, const writers *found,
                           nx_error *error) {
     const char *prim = reader->declared.prim;
+    if (found->count == 0 && port->optional)
+        return NX_OK;
     if (found->count == 0)
         return nx_fail(error, NX_INVALID,
                        "%s: its %s reads the signal `%s`, which nothing writes; declare a component that does", prim,
@@ -159,7 +152,7 @@ static nx_status wire_condition(nx_assembly *assembly, nx_part *part, size_t ind
     const nx_component *component = part->declared.component;
     const nx_stage *stage = &component->stages[index];
     const nx_attribute *rate = stage->rate ? nx_find_attribute(component, stage->rate) : NULL;
-    const nx_port *when = stage->when ? find_port(component, stage->when) : NULL;
+    const nx_port *when = stage->when ? nx_find_port(component, stage->when) : NULL;
     if ((stage->rate && (!rate || rate->type != NX_FLOAT || stage->when)) || (stage->when && (!when || stage->host)))
         return nx_fail(error, NX_INVALID,
                        "%s: the stage `%s` of %s has a bad condition; name one float attribute as its rate or, for a "

@@ -1,6 +1,6 @@
 #include "launch/attributes.h"
 
-#include "launch/typos.h"
+#include "launch/registry.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -12,11 +12,15 @@ static const struct {
 } TYPES[] = {
     [NX_FLOAT] = {"float", 1},     [NX_FLOAT3] = {"float3", 3}, [NX_DOUBLE] = {"double", 1},
     [NX_DOUBLE3] = {"double3", 3}, [NX_INT] = {"int", 1},       [NX_BOOL] = {"bool", 1},
-    [NX_TOKEN] = {"token", 0},     [NX_STRING] = {"string", 0}, [NX_DOUBLE3_ARRAY] = {"double3[]", 0},
+    [NX_TOKEN] = {"token", 0},     [NX_STRING] = {"string", 0}, [NX_DOUBLE3_ARRAY] = {"double3[]", 0}, [NX_STRING_ARRAY] = {"string[]", 0},
 };
 
 size_t nx_attribute_width(const nx_attribute *attribute) { return TYPES[attribute->type].width; }
 const char *nx_attribute_usd_type(const nx_attribute *attribute) { return TYPES[attribute->type].usd; }
+
+bool nx_holds_text(const nx_attribute *attribute) {
+    return attribute->type == NX_TOKEN || attribute->type == NX_STRING || attribute->type == NX_STRING_ARRAY;
+}
 
 static bool in_range(const nx_attribute *attribute, double value) {
     switch (attribute->range) {
@@ -75,8 +79,8 @@ static nx_status read_token(const nx_prim *prim, const nx_attribute *attribute, 
 }
 
 static bool has_shape(const nx_attribute *attribute, const nx_property *property) {
-    if (attribute->type == NX_TOKEN || attribute->type == NX_STRING)
-        return property->kind == NX_VALUE_TEXTS && property->count == 1;
+    if (nx_holds_text(attribute))
+        return property->kind == NX_VALUE_TEXTS && (property->count == 1 || attribute->type == NX_STRING_ARRAY);
     if (attribute->type == NX_DOUBLE3_ARRAY)
         return property->kind == NX_VALUE_NUMBERS && strstr(property->type, "3") && property->count % 3 == 0;
     return property->kind == NX_VALUE_NUMBERS && property->count == nx_attribute_width(attribute);
@@ -97,6 +101,10 @@ static nx_status read_attribute(const nx_prim *prim, const nx_attribute *attribu
         return read_token(prim, attribute, property->texts[0], home, error);
     if (attribute->type == NX_STRING) {
         *(const char **)home = property->texts[0];
+        return NX_OK;
+    }
+    if (attribute->type == NX_STRING_ARRAY) {
+        *(nx_texts *)home = (nx_texts){property->texts, property->count};
         return NX_OK;
     }
     for (size_t i = 0; i < property->count; i++)
@@ -122,7 +130,7 @@ nx_status nx_read_connections(nx_arena *arena, const nx_prim *prim, nx_declarati
         return nx_out_of_memory(error);
     declared->connections = connections;
     for (const nx_property *each = prim->properties; each < prim->properties + prim->property_count; each++) {
-        if (!nx_is_connection(prim, each->name) || each->kind == NX_VALUE_NONE)
+        if (strncmp(each->name, NX_CONNECTION_PREFIX, strlen(NX_CONNECTION_PREFIX)) != 0 || each->kind == NX_VALUE_NONE)
             continue;
         if (each->kind != NX_VALUE_TARGETS)
             return nx_fail(error, NX_INVALID, "%s.%s: it is authored as %s; author it as a rel", prim->path, each->name,

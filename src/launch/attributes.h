@@ -17,6 +17,7 @@ nx_status nx_check_number(const char *where, const char *prim, const nx_attribut
 
 // How many numbers a value has; 0 for text, and for an array.
 size_t nx_attribute_width(const nx_attribute *attribute);
+bool nx_holds_text(const nx_attribute *attribute);
 const char *nx_attribute_usd_type(const nx_attribute *attribute);
 
 #endif

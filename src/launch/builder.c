@@ -10,6 +10,7 @@
 #include "launch/settings.h"
 #include "launch/start.h"
 #include "launch/variations.h"
+#include "peers/inputs.h"
 #include "physics/parts.h"
 
 #include <string.h>
@@ -206,14 +207,14 @@ static nx_status add_role(const builder *b, nx_role role) {
     const nx_usd_stage *stage = &b->model->vehicle;
     const nx_prim *first = NULL;
     for (size_t p = 0; p < stage->prim_count; p++) {
-        for (size_t i = 0; i < nx_registry_count; i++) {
-            if (nx_registry[i]->role != role || !nx_declares(stage->prims[p], nx_registry[i]))
+        for (size_t i = 0; i < b->model->registry->count; i++) {
+            if (b->model->registry->rows[i]->role != role || !nx_declares(stage->prims[p], b->model->registry->rows[i]))
                 continue;
-            if (first && role >= NX_ROLE_GUIDANCE)
+            if (first && (role == NX_ROLE_GUIDANCE || role == NX_ROLE_CONTROLLER))
                 return nx_fail(b->error, NX_INVALID, "%s: %s fills the same role, and a vehicle has one %s; deactivate one",
                                stage->prims[p]->path, first->path, role == NX_ROLE_GUIDANCE ? "guidance" : "controller");
             first = stage->prims[p];
-            NX_TRY(add_declared(b, nx_registry[i], first));
+            NX_TRY(add_declared(b, b->model->registry->rows[i], first));
         }
     }
     return NX_OK;
@@ -229,7 +230,7 @@ static nx_status add_playback(const builder *b) {
 
 static nx_status add_parts(const builder *b) {
     static const nx_role declared_roles[] = {NX_ROLE_COMMAND,   NX_ROLE_FORCE,    NX_ROLE_ACTUATOR,  NX_ROLE_SENSOR,
-                                             NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE, NX_ROLE_CONTROLLER};
+                                             NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE, NX_ROLE_CONTROLLER, NX_ROLE_PEER};
     NX_TRY(add_scene(b));
     NX_TRY(read_vehicle(b));
     NX_TRY(add_masses(b));
@@ -237,12 +238,19 @@ static nx_status add_parts(const builder *b) {
     NX_TRY(add_poses(b));
     for (size_t i = 0; i < NX_COUNT(declared_roles); i++)
         NX_TRY(add_role(b, declared_roles[i]));
-    return b->launch->controls ? add_playback(b) : NX_OK;
+    if (b->launch->controls)
+        NX_TRY(add_playback(b));
+    nx_assembly *assembly = b->built->assembly;
+    for (size_t i = 0; i < assembly->part_count; i++)
+        if (assembly->parts[i]->declared.component->peer)
+            NX_TRY(nx_add_peer_inputs(assembly, assembly->parts[i], b->error));
+    return NX_OK;
 }
 
 nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launch, nx_built *built, nx_error *error) {
     nx_variant scalar;
     NX_TRY(nx_cpu_variant(1, &scalar, error));
+    NX_TRY(nx_make_registry(arena, launch, &model->registry, error));
     NX_TRY(nx_apply_overrides(model, launch, error));
     NX_TRY(nx_new_assembly(arena, launch->seed, nx_tick_ns(launch), launch->substeps, &built->assembly, error));
     NX_TRY(add_parts(&(builder){model, launch, built, arena, error}));

@@ -14,11 +14,21 @@ enum { GATHERED_VALUES = 1 << 18 }; // at a time
 
 static double per(double amount, double seconds) { return seconds > 0 ? amount / seconds : 0; }
 
-// Zero where the guidance has nowhere to go.
+static const void *guidance_value(const nx_built *built, const char *name) {
+    const nx_attribute *attribute = built->guidance ? nx_find_attribute(built->guidance->declared.component, name) : NULL;
+    return attribute ? nx_attribute_home(built->assembly, built->guidance, attribute) : NULL;
+}
+
 static size_t waypoint_count(const nx_built *built) {
-    const nx_attribute *waypoints =
-        built->guidance ? nx_find_attribute(built->guidance->declared.component, "nexus:waypoints") : NULL;
-    return waypoints ? ((const nx_points *)nx_attribute_home(built->assembly, built->guidance, waypoints))->count : 0;
+    const nx_points *waypoints = guidance_value(built, "nexus:waypoints");
+    return waypoints ? waypoints->count : 0;
+}
+
+// One that repeats has no end, and hovering is no mission.
+static bool has_mission(const nx_built *built) {
+    const bool *repeats = guidance_value(built, "nexus:repeat");
+    const char *const *plan = guidance_value(built, "nexus:plan");
+    return (waypoint_count(built) || (plan && **plan)) && !(repeats && *repeats);
 }
 
 nx_stats nx_run_stats(const nx_run *run) {
@@ -42,13 +52,33 @@ nx_stats nx_run_stats(const nx_run *run) {
         .lanes = loop->backend->lanes,
         .threads = loop->backend->threads,
         .waypoint_count = waypoint_count(&run->built),
-        .stopped = atomic_load(&run->pace.stopped),
+        .has_mission = has_mission(&run->built),
+        .stopped = atomic_load(&run->loop.stopped),
     };
 }
 
 const char *nx_ending_name(nx_ending ending) {
     static const char *const names[NX_ENDINGS] = {"flying", "finished", "crashed", "diverged", "stalled"};
     return (unsigned)ending < NX_ENDINGS ? names[ending] : "unknown";
+}
+
+const nx_address *nx_run_ports(const nx_run *run, size_t *count) {
+    *count = run->outside.services.port_count;
+    return run->outside.services.ports;
+}
+
+const nx_artifact *nx_run_artifacts(const nx_run *run, size_t *count) {
+    *count = run->outside.services.artifact_count;
+    return run->outside.services.artifacts;
+}
+
+const nx_figure *nx_run_figures(const nx_run *run, size_t *count) {
+    *count = run->outside.services.figure_count;
+    return run->outside.services.figures;
+}
+
+void *nx_run_link(nx_run *run, const char *name) {
+    return nx_find_link(&(nx_context){.services = &run->outside.services}, name);
 }
 
 const nx_history *nx_run_histories(const nx_run *run, size_t *count) {

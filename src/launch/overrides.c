@@ -3,6 +3,7 @@
 #include "core/assembly.h"
 #include "launch/attributes.h"
 #include "system/numbers.h"
+#include "launch/flight_stack.h"
 #include "launch/registry.h"
 #include "launch/typos.h"
 
@@ -11,111 +12,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
-
-// ---- The flight stack ----
-
-static const nx_component *component_in_role(const nx_prim *prim, nx_role role) {
-    for (size_t i = 0; i < nx_registry_count; i++)
-        if (nx_registry[i]->role == role && nx_declares(prim, nx_registry[i]))
-            return nx_registry[i];
-    return NULL;
-}
-
-static nx_prim *first_in_role(const nx_model *model, nx_role role) {
-    for (size_t i = 0; i < model->vehicle.prim_count; i++)
-        if (component_in_role(model->vehicle.prims[i], role))
-            return model->vehicle.prims[i];
-    return NULL;
-}
-
-static void empty_scope(nx_prim *prim) { prim->schema_count = prim->property_count = 0; }
-
-// Each component of the role goes, with its peer, unless it is `kept`.
-static void drop_role(nx_model *model, nx_role role, const nx_component *kept) {
-    for (size_t i = 0; i < model->vehicle.prim_count; i++) {
-        const nx_component *component = component_in_role(model->vehicle.prims[i], role);
-        if (!component || component == kept)
-            continue;
-        empty_scope(model->vehicle.prims[i]);
-        for (size_t other = 0; other < model->vehicle.prim_count && component->talks_to; other++)
-            if (nx_has_schema(model->vehicle.prims[other], "NexusPx4SitlAPI"))
-                empty_scope(model->vehicle.prims[other]);
-    }
-}
-
-// Gives the vehicle's component of that role, which it declares on the Scope `name` if there is none.
-static nx_status ensure_role(nx_model *model, const nx_component *fallback, const char *name, nx_prim **prim,
-                             nx_error *error) {
-    *prim = first_in_role(model, fallback->role);
-    if (*prim)
-        return NX_OK;
-    const char *path = nx_arena_format(&model->arena, "%s/%s", model->vehicle.root->path, name);
-    *prim = path ? nx_find_prim(&model->vehicle, path) : NULL;
-    if (!*prim)
-        *prim = nx_add_scope(model, name);
-    return *prim ? nx_apply_schema(model, *prim, fallback->schema, error) : nx_out_of_memory(error);
-}
-
-static nx_status replace_controller(nx_model *model, const char *name, nx_error *error) {
-    char names[256] = "";
-    for (size_t i = 0; i < nx_registry_count; i++) {
-        const nx_component *component = nx_registry[i];
-        if (component->role != NX_ROLE_CONTROLLER)
-            continue;
-        if (strcmp(component->name, name) == 0) {
-            nx_prim *prim;
-            drop_role(model, NX_ROLE_CONTROLLER, component);
-            return ensure_role(model, component, "Controller", &prim, error);
-        }
-        size_t used = strlen(names);
-        (void)snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", component->name);
-    }
-    return nx_fail(error, NX_NOT_FOUND, "--controller %s: there is no such controller; give one of: %s", name, names);
-}
-
-static nx_status put_numbers(nx_model *model, nx_prim *prim, const char *name, const char *type, const double *numbers,
-                             size_t count, nx_error *error) {
-    double *copy = NX_NEW(&model->arena, double, count);
-    if (!copy)
-        return nx_out_of_memory(error);
-    memcpy(copy, numbers, count * sizeof *copy);
-    return nx_put_property(model, prim, (nx_property){name, type, true, true, NX_VALUE_NUMBERS, count, copy, NULL},
-                           error);
-}
-
-static nx_status give_mission(nx_model *model, const nx_launch *launch, nx_error *error) {
-    nx_prim *prim;
-    NX_TRY(ensure_role(model, nx_find_schema("NexusMissionAPI"), "Guidance", &prim, error));
-    if (launch->waypoint_count)
-        NX_TRY(put_numbers(model, prim, "nexus:waypoints", "double3[]", launch->waypoints[0],
-                           3 * launch->waypoint_count, error));
-    // With nowhere to go, it hovers for all the steps that were asked for.
-    const nx_property *waypoints = nx_find_property(prim, "nexus:waypoints");
-    bool hovers = launch->max_steps >= 0 && (!waypoints || !waypoints->count);
-    return launch->repeat || hovers ? put_numbers(model, prim, "nexus:repeat", "bool", &(double){1}, 1, error) : NX_OK;
-}
-
-static nx_status complete_flight_stack(nx_model *model, const nx_launch *launch, nx_error *error) {
-    if (launch->controls) {
-        drop_role(model, NX_ROLE_CONTROLLER, NULL);
-        drop_role(model, NX_ROLE_GUIDANCE, NULL);
-        return NX_OK;
-    }
-    if (launch->controller)
-        NX_TRY(replace_controller(model, launch->controller, error));
-    nx_prim *prim = first_in_role(model, NX_ROLE_CONTROLLER);
-    if (!prim)
-        return nx_fail(error, NX_INVALID,
-                       "%s: the vehicle declares no controller; add --controller pid, or play motor commands with "
-                       "--controls",
-                       model->vehicle.file);
-    const nx_component *controller = component_in_role(prim, NX_ROLE_CONTROLLER);
-    if (nx_takes_connection(controller, "estimate"))
-        NX_TRY(ensure_role(model, nx_find_schema("NexusGroundTruthAPI"), "Estimator", &prim, error));
-    return nx_takes_connection(controller, "setpoint") ? give_mission(model, launch, error) : NX_OK;
-}
-
-// ---- --set ----
 
 static nx_status unknown_prim(const nx_model *model, const char *flag, const char *path, nx_error *error) {
     nx_guess guess = {path, 3, NULL};
@@ -155,17 +51,32 @@ nx_status nx_parse_assignment(nx_model *model, const char *flag, const char *for
     return assignment->prim ? NX_OK : unknown_prim(model, flag, path, error);
 }
 
+// Takes spaces off both ends, then one pair of the brackets or quotes in `pairs`.
+static char *unwrap(char *text, const char *pairs) {
+    text += strspn(text, " ");
+    size_t length = strlen(text);
+    while (length && text[length - 1] == ' ')
+        text[--length] = '\0';
+    for (; *pairs && length >= 2; pairs += 2) {
+        if (text[0] == pairs[0] && text[length - 1] == pairs[1]) {
+            text[length - 1] = '\0';
+            return text + 1;
+        }
+    }
+    return text;
+}
+
+// A list has commas between its texts, and may be written as in a .usda file.
 static nx_status set_text(nx_model *model, nx_assignment to, nx_property shape, nx_error *error) {
-    size_t length = strlen(to.value);
-    bool enclosed = length >= 2 && ((to.value[0] == '"' && to.value[length - 1] == '"') ||
-                                    (to.value[0] == '<' && to.value[length - 1] == '>'));
-    const char **text = NX_NEW(&model->arena, const char *, 1);
-    if (text)
-        *text = enclosed ? nx_arena_format(&model->arena, "%.*s", (int)length - 2, to.value + 1) : to.value;
-    if (!text || !*text)
+    bool is_list = shape.kind == NX_VALUE_TARGETS || strchr(shape.type, '[');
+    char *rest = nx_arena_format(&model->arena, "%s", to.value);
+    const char **texts = NX_NEW(&model->arena, const char *, strlen(to.value) + 1);
+    if (!rest || !texts)
         return nx_out_of_memory(error);
-    return nx_put_property(model, to.prim,
-                           (nx_property){to.attribute, shape.type, true, true, shape.kind, 1, NULL, text}, error);
+    size_t count = 0;
+    for (rest = is_list ? unwrap(rest, "[]") : rest; rest && (*rest || !is_list);)
+        texts[count++] = unwrap(strsep(&rest, is_list ? "," : ""), "\"\"<>");
+    return nx_put_texts(model, to.prim, to.attribute, shape.type, shape.kind, texts, count, error);
 }
 
 static nx_status not_of_shape(nx_assignment to, nx_property shape, nx_error *error) {
@@ -197,28 +108,27 @@ static nx_status set_numbers(nx_model *model, nx_assignment to, nx_property shap
     bool single = !strstr(shape.type, "double") && strchr(shape.type, 'f');
     for (size_t i = 0; i < count && single; i++)
         numbers[i] = (float)numbers[i];
-    return put_numbers(model, to.prim, to.attribute, shape.type, numbers, count, error);
+    return nx_put_numbers(model, to.prim, to.attribute, shape.type, numbers, count, error);
 }
 
 // The type, kind and count that the attribute's value must have.
 static nx_status find_shape(nx_model *model, nx_assignment to, nx_property *shape, nx_error *error) {
-    const nx_component *mass = nx_find_schema("PhysicsMassAPI");
+    const nx_component *mass = nx_find_schema(model->registry, "PhysicsMassAPI");
     if (nx_has_schema(to.prim, "PhysicsRigidBodyAPI") && !nx_declares(to.prim, mass) &&
         nx_find_attribute(mass, to.attribute))
         NX_TRY(nx_apply_schema(model, to.prim, mass->schema, error));
-    const nx_attribute *attribute = nx_declared_attribute(to.prim, to.attribute);
+    const nx_attribute *attribute = nx_declared_attribute(model->registry, to.prim, to.attribute);
     const nx_property *property = nx_find_property(to.prim, to.attribute);
     if (attribute)
         *shape = (nx_property){.type = nx_attribute_usd_type(attribute),
-                               .kind = attribute->type == NX_TOKEN || attribute->type == NX_STRING ? NX_VALUE_TEXTS
-                                                                                                   : NX_VALUE_NUMBERS,
+                               .kind = nx_holds_text(attribute) ? NX_VALUE_TEXTS : NX_VALUE_NUMBERS,
                                .count = nx_attribute_width(attribute)};
-    else if (nx_is_connection(to.prim, to.attribute))
+    else if (nx_is_relationship(model->registry, to.prim, to.attribute))
         *shape = (nx_property){.type = "rel", .kind = NX_VALUE_TARGETS};
     else if (property && property->defined && property->kind != NX_VALUE_NONE)
         *shape = *property;
     else
-        return nx_unknown_property("--set ", to.prim, to.attribute, error);
+        return nx_unknown_property(model, "--set ", to.prim, to.attribute, error);
     return NX_OK;
 }
 
@@ -244,7 +154,7 @@ nx_status nx_apply_overrides(nx_model *model, const nx_launch *launch, nx_error 
         NX_TRY(nx_apply_schema(model, model->vehicle.root, "NexusVehicleAPI", error));
     // A misspelt controller is reported as that, and not as a missing one.
     NX_TRY(nx_check_schemas(model, error));
-    NX_TRY(complete_flight_stack(model, launch, error));
+    NX_TRY(nx_complete_flight_stack(model, launch, error));
     for (size_t i = 0; i < launch->set.count; i++)
         NX_TRY(apply_set(model, launch->set.items[i], error));
     return nx_check_properties(model, error);

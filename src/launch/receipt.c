@@ -1,6 +1,7 @@
 #include "launch/receipt.h"
 
 #include "launch/attributes.h"
+#include "launch/folders.h"
 #include "system/sha256.h"
 
 #include <errno.h>
@@ -38,6 +39,13 @@ static double as_authored(float value) {
 
 static json_t *triple(const double v[3]) { return json_pack("[ooo]", number(v[0]), number(v[1]), number(v[2])); }
 
+static json_t *texts(nx_texts list) {
+    json_t *all = json_array();
+    for (size_t i = 0; i < list.count; i++)
+        all = append(all, json_string(list.items[i]));
+    return all;
+}
+
 static json_t *attribute_value(const nx_attribute *attribute, const void *home) {
     float reals[3] = {0};
     json_t *points;
@@ -60,6 +68,8 @@ static json_t *attribute_value(const nx_attribute *attribute, const void *home) 
         return json_string(attribute->choices[*(const int *)home]);
     case NX_STRING:
         return json_string(*(const char *const *)home);
+    case NX_STRING_ARRAY:
+        return texts(*(const nx_texts *)home);
     case NX_DOUBLE3_ARRAY:
         points = json_array();
         for (size_t i = 0; i < ((const nx_points *)home)->count; i++)
@@ -99,21 +109,15 @@ static nx_status add_file(json_t **files, const char *use, const char *path, nx_
     return NX_OK;
 }
 
-static json_t *texts(nx_texts list) {
-    json_t *all = json_array();
-    for (size_t i = 0; i < list.count; i++)
-        all = append(all, json_string(list.items[i]));
-    return all;
-}
-
-static json_t *runtime(const nx_launch *launch, const nx_stats *stats) {
+static json_t *runtime(const nx_run *run, const nx_launch *launch) {
+    nx_stats stats = nx_run_stats(run);
     // JSON's integers are signed.
     json_t *seed =
         launch->seed <= INT64_MAX ? json_integer((json_int_t)launch->seed) : json_sprintf("%" PRIu64, launch->seed);
-    return json_pack("{ss ss si si so sf si so sf sI sI}", "device", stats->device == NX_DEVICE_CUDA ? "cuda" : "cpu",
-                     "backend", stats->backend, "lanes", stats->lanes, "threads", stats->threads, "seed", seed, "dt",
+    return json_pack("{ss ss si si so sf si so sf sI sI}", "device", stats.device == NX_DEVICE_CUDA ? "cuda" : "cpu",
+                     "backend", stats.backend, "lanes", stats.lanes, "threads", stats.threads, "seed", seed, "dt",
                      launch->dt, "substeps", launch->substeps, "max_steps",
-                     launch->max_steps < 0 ? json_null() : json_integer(launch->max_steps), "rtf", launch->rtf,
+                     launch->max_steps < 0 ? json_null() : json_integer(launch->max_steps), "rtf", run->pace.rtf,
                      "worlds", (json_int_t)launch->worlds, "first_world", (json_int_t)launch->first_world);
 }
 
@@ -128,22 +132,57 @@ static nx_status save(const char *path, json_t *receipt, nx_error *error) {
     return NX_OK;
 }
 
-nx_status nx_write_receipt(const char *path, const nx_launch *launch, const nx_model *model, const nx_built *built,
-                           const nx_stats *stats, nx_error *error) {
-    json_t *files = json_array();
+static json_t *catalogs(const nx_sources *sources) {
+    json_t *all = json_array();
+    for (size_t i = 0; i < sources->catalog_count; i++) {
+        nx_catalog_source each = sources->catalogs[i];
+        all = append(all, json_pack("{ss ss ss}", "kind", each.kind, "name", each.name, "path", each.path));
+    }
+    return all;
+}
+
+static json_t *peers(const nx_services *services, const nx_launch *launch) {
+    json_t *all = json_object();
+    for (size_t i = 0; i < services->member_count; i++) {
+        const nx_context *peer = &services->members[i].context;
+        bool fake = false;
+        for (size_t f = 0; f < launch->fakes.count; f++)
+            fake |= strcmp(launch->fakes.items[f], peer->name) == 0;
+        if (nx_peer_of(&services->members[i]))
+            json_object_set_new(all, peer->name,
+                                json_pack("{ss? ss? sb si sb}", "ref", peer->pin.ref, "source", peer->pin.source, "fake",
+                                          fake, "instance", peer->instance, "clean", peer->clean));
+    }
+    for (const nx_fact *fact = services->facts; fact < services->facts + services->fact_count; fact++)
+        json_object_set_new(json_object_get(all, fact->peer), fact->name, json_string(fact->value));
+    return all;
+}
+
+static nx_status list_files(const nx_model *model, const nx_launch *launch, json_t **files, nx_error *error) {
+    const char *others[][2] = {{"model", launch->model}, {"controls", launch->controls}, {"plan", launch->plan}};
     for (const nx_source *source = model->sources; source < model->sources + model->source_count; source++)
-        files = append(files, file_entry(source->use, source->path, source->sha256));
-    nx_status status = launch->model ? add_file(&files, "model", launch->model, error) : NX_OK;
-    if (status == NX_OK && launch->controls)
-        status = add_file(&files, "controls", launch->controls, error);
+        *files = append(*files, file_entry(source->use, source->path, source->sha256));
+    for (size_t i = 0; i < NX_COUNT(others); i++)
+        if (others[i][1])
+            NX_TRY(add_file(files, others[i][0], others[i][1], error));
+    return NX_OK;
+}
+
+nx_status nx_write_receipt(nx_run *run, const nx_launch *launch, nx_error *error) {
+    const char *path = nx_arena_format(&run->arena, "%s/" NX_RECEIPT_FILE, run->folder);
+    json_t *files = json_array();
+    nx_status status = path ? list_files(&run->model, launch, &files, error) : nx_out_of_memory(error);
     if (status != NX_OK) {
         json_decref(files);
         return status;
     }
-    json_t *receipt = json_pack("{si ss ss? ss? so ss? so so so so so}", "receipt_version", RECEIPT_VERSION, "version",
-                                nx_version(), "vehicle", launch->vehicle, "scene", launch->scene, "files", files,
-                                "controller", launch->controller, "set", texts(launch->set), "vary",
-                                texts(launch->vary), "start", launch->start ? triple(launch->start) : json_null(),
-                                "runtime", runtime(launch, stats), "declarations", declarations(built->assembly));
+    const double *scene_start = run->sources.scene_start;
+    json_t *receipt = json_pack(
+        "{si ss ss? ss? so so so ss? so so so so so so}", "receipt_version", RECEIPT_VERSION, "version", nx_version(),
+        "vehicle", launch->vehicle, "scene", launch->scene, "catalogs", catalogs(&run->sources), "scene_start",
+        scene_start ? triple(scene_start) : json_null(), "files", files, "controller", launch->controller, "set",
+        texts(launch->set), "vary", texts(launch->vary), "start", launch->start ? triple(launch->start) : json_null(),
+        "runtime", runtime(run, launch), "peers", peers(&run->outside.services, launch), "declarations",
+        declarations(run->built.assembly));
     return save(path, receipt, error);
 }

@@ -2,11 +2,8 @@
 #ifndef NX_LAUNCH_RECEIPT_H
 #define NX_LAUNCH_RECEIPT_H
 
-#include "launch/built.h"
+#include "launch/run_state.h"
 
-#include <nexus/run.h>
-
-nx_status nx_write_receipt(const char *path, const nx_launch *launch, const nx_model *model, const nx_built *built,
-                           const nx_stats *stats, nx_error *error);
+nx_status nx_write_receipt(nx_run *run, const nx_launch *launch, nx_error *error);
 
 #endif

@@ -1,35 +1,106 @@
 #include "launch/registry.h"
 
+#include "core/assembly.h"
 #include "physics/parts.h"
 
+#include <nexus/peer.h>
+
+#include <stdio.h>
 #include <string.h>
 
 extern const nx_component nx_imu, nx_mag, nx_baro, nx_gps, nx_esc, nx_propeller, nx_motor;
 extern const nx_component nx_ground_truth, nx_mission, nx_pid, nx_px4, nx_px4_sitl;
 
-const nx_component *const nx_registry[] = {
+static const nx_component *const SHIPPED[] = {
     &nx_vehicle_part, &nx_body_part, &nx_propeller,    &nx_esc,     &nx_motor, &nx_imu, &nx_mag,      &nx_baro,
     &nx_gps,          &nx_ground_truth, &nx_mission, &nx_pid,   &nx_px4, &nx_px4_sitl, &nx_scene_part, &nx_gravity_part,
 };
-const size_t nx_registry_count = NX_COUNT(nx_registry);
+const nx_registry nx_shipped = {SHIPPED, NX_COUNT(SHIPPED)};
 
-const nx_component *nx_find_schema(const char *schema) {
-    for (size_t i = 0; i < nx_registry_count; i++)
-        if (strcmp(nx_registry[i]->schema, schema) == 0)
-            return nx_registry[i];
+const nx_component *nx_find_schema(const nx_registry *registry, const char *schema) {
+    for (size_t i = 0; i < registry->count; i++)
+        if (strcmp(registry->rows[i]->schema, schema) == 0)
+            return registry->rows[i];
     return NULL;
 }
+
+const nx_component *nx_find_named(const nx_registry *registry, nx_role role, const char *name) {
+    for (size_t i = 0; i < registry->count; i++)
+        if (registry->rows[i]->role == role && strcmp(registry->rows[i]->name, name) == 0)
+            return registry->rows[i];
+    return NULL;
+}
+
+void nx_list_names(const nx_registry *registry, nx_role role, char *text, size_t size) {
+    *text = '\0';
+    for (size_t i = 0, used = 0; i < registry->count; i++, used = strlen(text))
+        if (registry->rows[i]->role == role)
+            (void)snprintf(text + used, size - used, "%s%s", used ? ", " : "", registry->rows[i]->name);
+}
+
+// ---- A launch's registry ----
+
+static nx_status check_row(const nx_registry *earlier, const nx_component *row, nx_error *error) {
+    if (!row || !row->schema || !*row->schema || !row->name || !row->applies_to)
+        return nx_fail(error, NX_INVALID, "the registry row %s: it names no schema, or lacks a name or applies_to; "
+                       "give its nx_component all three", row && row->name ? row->name : "with no name");
+    if (nx_find_schema(earlier, row->schema))
+        return nx_fail(error, NX_INVALID, "the registry row %s: an earlier row has its schema, %s; keep one", row->name,
+                       row->schema);
+    bool fixed = row->role < NX_ROLE_COMMAND || row->role == NX_ROLE_STEP || row->role == NX_ROLE_STATE;
+    if (fixed || row->role >= NX_ROLES || (row->role == NX_ROLE_PEER) != (row->peer && row->peer->start))
+        return nx_fail(error, NX_INVALID,
+                       "the registry row %s: its role does not fit; give a component's role, or NX_ROLE_PEER and an "
+                       "nx_peer that has `start`", row->name);
+    return NX_OK;
+}
+
+static nx_status use_fake(const nx_registry *registry, const nx_component **rows, const char *name, nx_error *error) {
+    const nx_component *real = nx_find_named(registry, NX_ROLE_PEER, name);
+    if (!real) {
+        char names[256];
+        nx_list_names(registry, NX_ROLE_PEER, names, sizeof names);
+        return nx_fail(error, NX_NOT_FOUND, "--fake %s: there is no such peer; give one of: %s", name, names);
+    }
+    if (!real->peer->fake)
+        return nx_fail(error, NX_NOT_FOUND, "--fake %s: it has no fake, or is one already; give its nx_peer one", name);
+    for (size_t i = 0; i < registry->count; i++)
+        if (rows[i] == real)
+            rows[i] = real->peer->fake;
+    return NX_OK;
+}
+
+nx_status nx_make_registry(nx_arena *arena, const nx_launch *launch, const nx_registry **registry, nx_error *error) {
+    nx_registry *made = NX_NEW(arena, nx_registry, 1);
+    const nx_component **rows = NX_NEW(arena, const nx_component *, launch->registry_count + nx_shipped.count);
+    if (!made || !rows)
+        return nx_out_of_memory(error);
+    *registry = made;
+    made->rows = rows;
+    for (size_t i = 0; i < launch->registry_count; i++) {
+        NX_TRY(check_row(made, launch->registry[i], error));
+        rows[made->count++] = launch->registry[i];
+    }
+    for (size_t i = 0; i < nx_shipped.count; i++)
+        if (!nx_find_schema(made, nx_shipped.rows[i]->schema))
+            rows[made->count++] = nx_shipped.rows[i];
+    for (size_t i = 0; i < launch->fakes.count; i++)
+        NX_TRY(use_fake(made, rows, launch->fakes.items[i], error));
+    return NX_OK;
+}
+
+// ---- What a prim declares ----
 
 bool nx_declares(const nx_prim *prim, const nx_component *component) {
     return nx_has_schema(prim, component->schema) || strcmp(prim->type, component->schema) == 0;
 }
 
-const nx_attribute *nx_declared_attribute(const nx_prim *prim, const char *name) {
-    for (size_t i = 0; i < nx_registry_count; i++)
-        for (size_t a = 0; a < nx_registry[i]->attribute_count && nx_declares(prim, nx_registry[i]); a++)
-            if (strcmp(nx_registry[i]->attributes[a].name, name) == 0)
-                return &nx_registry[i]->attributes[a];
-    return NULL;
+const nx_attribute *nx_declared_attribute(const nx_registry *registry, const nx_prim *prim, const char *name) {
+    const nx_attribute *found = NULL;
+    for (size_t i = 0; i < registry->count && !found; i++)
+        if (nx_declares(prim, registry->rows[i]))
+            found = nx_find_attribute(registry->rows[i], name);
+    return found;
 }
 
 bool nx_is_connectable(const nx_port *port) {
@@ -37,8 +108,34 @@ bool nx_is_connectable(const nx_port *port) {
 }
 
 bool nx_takes_connection(const nx_component *component, const char *signal) {
-    for (const nx_port *port = component->ports; port < component->ports + component->port_count; port++)
-        if (nx_is_connectable(port) && strcmp(port->name, signal) == 0)
+    for (size_t i = 0; i < component->port_count; i++)
+        if (nx_is_connectable(&component->ports[i]) && strcmp(component->ports[i].name, signal) == 0)
             return true;
+    return false;
+}
+
+// Null unless `name` starts with `prefix`.
+static const char *after(const char *prefix, const char *name) {
+    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
+}
+
+static bool is_listed(const char *const *names, const char *name) {
+    for (; name && names && *names; names++)
+        if (strcmp(*names, name) == 0)
+            return true;
+    return false;
+}
+
+bool nx_is_relationship(const nx_registry *registry, const nx_prim *prim, const char *name) {
+    const char *signal = after(NX_CONNECTION_PREFIX, name), *line = after(NX_SERIAL_PREFIX, name);
+    for (size_t i = 0; i < registry->count && (signal || line); i++) {
+        const nx_component *row = registry->rows[i];
+        if (!nx_declares(prim, row))
+            continue;
+        if (signal && nx_takes_connection(row, signal))
+            return true;
+        if (row->peer && (is_listed(row->peer->inputs, signal) || is_listed(row->peer->lines, line)))
+            return true;
+    }
     return false;
 }

@@ -1,24 +1,41 @@
-// The components that a file can declare, by schema.
+// The components and peers that a file can declare, by schema.
 #ifndef NX_LAUNCH_REGISTRY_H
 #define NX_LAUNCH_REGISTRY_H
 
 #include "model/model.h"
 
 #include <nexus/component.h>
+#include <nexus/run.h>
+
+#define NX_CONNECTION_PREFIX "nexus:inputs:"
+#define NX_SERIAL_PREFIX "nexus:serial:"
 
 // A row whose schema does not start with "Nexus" describes what we read of UsdPhysics' or Newton's.
-extern const nx_component *const nx_registry[];
-extern const size_t nx_registry_count;
+typedef struct nx_registry {
+    const nx_component *const *rows;
+    size_t count;
+} nx_registry;
 
-const nx_component *nx_find_schema(const char *schema); // or null
+extern const nx_registry nx_shipped;
+
+// The launch's own rows, then the shipped ones that they do not replace, with a fake for each peer that it names.
+nx_status nx_make_registry(nx_arena *arena, const nx_launch *launch, const nx_registry **registry, nx_error *error);
+
+// Lookups give null for what is not there.
+const nx_component *nx_find_schema(const nx_registry *registry, const char *schema);
+const nx_component *nx_find_named(const nx_registry *registry, nx_role role, const char *name);
+// Prints the names of a role's rows, with commas between.
+void nx_list_names(const nx_registry *registry, nx_role role, char *text, size_t size);
 
 // Whether a prim declares the component, by an applied schema or by its type.
 bool nx_declares(const nx_prim *prim, const nx_component *component);
-// The attribute of that name among the components that a prim declares, or null.
-const nx_attribute *nx_declared_attribute(const nx_prim *prim, const char *name);
+const nx_attribute *nx_declared_attribute(const nx_registry *registry, const nx_prim *prim, const char *name);
+// Whether a component on the prim has a relationship of that name: a connection, or a peer's serial line.
+bool nx_is_relationship(const nx_registry *registry, const nx_prim *prim, const char *name);
+
 // Whether a file can connect the port, by a relationship nexus:inputs:<signal>.
 bool nx_is_connectable(const nx_port *port);
-// Whether the component reads that signal, and so takes a connection nexus:inputs:<signal>.
+// Whether the component reads that signal, and so takes such a connection.
 bool nx_takes_connection(const nx_component *component, const char *signal);
 
 #endif

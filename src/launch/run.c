@@ -5,6 +5,7 @@
 #include "launch/builder.h"
 #include "launch/folders.h"
 #include "launch/install.h"
+#include "launch/outside.h"
 #include "launch/receipt.h"
 #include "launch/run_state.h"
 #include "launch/settings.h"
@@ -62,26 +63,58 @@ static nx_status open_folder(nx_run *run, const nx_launch *launch, nx_error *err
     if (!launch->run_dir)
         NX_TRY(nx_cache_dir(&run->arena, &cache_dir, error));
     NX_TRY(nx_make_run_folder(&run->arena, launch->run_dir, cache_dir, &run->folder, error));
-    const char *receipt = nx_arena_format(&run->arena, "%s/" NX_RECEIPT_FILE, run->folder);
-    if (!receipt)
-        return nx_out_of_memory(error);
-    nx_stats stats = nx_run_stats(run);
-    NX_TRY(nx_write_receipt(receipt, launch, &run->model, &run->built, &stats, error));
+    NX_TRY(nx_write_receipt(run, launch, error));
     return launch->record ? start_recording(run, error) : NX_OK;
 }
 
-// The folder comes last, so that a launch that is refused leaves none.
-static nx_status set_up(nx_run *run, const nx_launch *launch, nx_error *error) {
+static double choose_rtf(const nx_built *built, const nx_launch *launch) {
+    bool real_time = false;
+    for (size_t i = 0; i < built->assembly->part_count; i++) {
+        const nx_component *component = built->assembly->parts[i]->declared.component;
+        bool is_autopilot = component->role == NX_ROLE_CONTROLLER && component->talks_to;
+        real_time |= is_autopilot && !built->guidance && launch->max_steps < 0;
+        real_time |= component->peer && component->peer->clock == NX_FREE;
+    }
+    return launch->rtf == NX_RTF_AUTO ? real_time : launch->rtf;
+}
+
+static nx_status watch(void *outside, double wall_seconds, double sim_seconds, nx_error *error) {
+    return nx_watch_peers(outside, wall_seconds, sim_seconds, error);
+}
+
+static nx_status build(nx_run *run, const nx_launch *launch, nx_error *error) {
     NX_TRY(nx_check_launch(launch, error));
-    NX_TRY(nx_load_model(&run->arena, launch, &run->model, &(nx_sources){0}, error));
+    NX_TRY(nx_load_model(&run->arena, launch, &run->model, &run->sources, error));
+    for (size_t i = 0; i < run->sources.notes.count && launch->listener.note; i++)
+        launch->listener.note(launch->listener.self, run->sources.notes.items[i]);
     NX_TRY(nx_build_ring(&run->arena, &run->model, launch, &run->built, error));
-    NX_TRY(nx_list_histories(run->built.assembly, &run->histories, error));
     run->first_world = launch->first_world;
-    run->loop = (nx_loop){.ring = &run->built.ring, .worlds = (size_t)launch->worlds};
-    run->pace.rtf = launch->rtf;
-    run->pace.last_tick = launch->max_steps < 0 ? INT32_MAX : launch->max_steps;
+    run->loop.ring = &run->built.ring;
+    run->loop.worlds = (size_t)launch->worlds;
+    run->pace = (nx_pace){.rtf = choose_rtf(&run->built, launch),
+                          .last_tick = launch->max_steps < 0 ? INT32_MAX : launch->max_steps,
+                          .watch = watch,
+                          .context = &run->outside};
+    NX_TRY(nx_gather_outside(run, launch, error));
+    return nx_list_histories(run->built.assembly, &run->histories, error);
+}
+
+// The folder comes late, so that a launch that is refused leaves none.
+static nx_status set_up(nx_run *run, const nx_launch *launch, nx_error *error) {
+    run->outside.instance_lock = -1;
+    run->outside.services.arena = &run->arena;
+    run->outside.services.stopped = &run->loop.stopped;
+    run->outside.services.listener = launch->listener;
+    NX_TRY(build(run, launch, error));
     NX_TRY(open_backend(run, launch, error));
+    NX_TRY(nx_prepare_outside(&run->outside, error));
     NX_TRY(open_folder(run, launch, error));
+    size_t facts = run->outside.services.fact_count;
+    NX_TRY(nx_start_outside(&run->outside, run->folder, error));
+    if (run->outside.services.fact_count > facts)
+        NX_TRY(nx_write_receipt(run, launch, error));
+    if (launch->listener.wants_stop && launch->listener.wants_stop(launch->listener.self))
+        nx_run_stop(run);
     return nx_loop_start(&run->loop, error);
 }
 
@@ -110,6 +143,8 @@ static nx_status finish_recording(nx_run *run, nx_error *error) {
 nx_status nx_run_finish(nx_run *run, nx_error *error) {
     run->finished = true;
     nx_status status = run->loop.recorder ? finish_recording(run, error) : NX_OK;
+    nx_status stopped = nx_close_outside(&run->outside, status == NX_OK ? error : NULL);
+    status = status == NX_OK ? stopped : status;
     for (size_t i = 0; i < run->histories.count && run->files; i++) {
         nx_status closed = nx_npy_close(&run->files[i], status == NX_OK ? error : NULL);
         status = status == NX_OK ? closed : status;
@@ -129,10 +164,14 @@ void nx_run_destroy(nx_run *run) {
 }
 
 static nx_status advance(nx_run *run, int64_t ticks, double seconds, nx_error *error) {
-    if (run->finished)
+    if (nx_run_over(run))
         return NX_OK;
     nx_float_mode mode = nx_enter_float_mode();
-    nx_status status = nx_pace_advance(&run->pace, &run->loop, ticks, seconds, error);
+    nx_status status = run->outside.attached ? NX_OK : nx_await_peers(&run->outside, error);
+    if (status == NX_OK && !run->outside.attached) // the wait was cut short
+        nx_run_stop(run);
+    if (status == NX_OK)
+        status = nx_pace_advance(&run->pace, &run->loop, ticks, seconds, error);
     nx_leave_float_mode(mode);
     run->finished = status != NX_OK;
     return status;
@@ -141,5 +180,5 @@ static nx_status advance(nx_run *run, int64_t ticks, double seconds, nx_error *e
 nx_status nx_run_step(nx_run *run, int64_t ticks, nx_error *error) { return advance(run, ticks, INFINITY, error); }
 nx_status nx_run_fly(nx_run *run, double seconds, nx_error *error) { return advance(run, INT64_MAX, seconds, error); }
 bool nx_run_over(const nx_run *run) { return run->finished || nx_pace_over(&run->pace, &run->loop); }
-void nx_run_stop(nx_run *run) { atomic_store(&run->pace.stopped, true); }
+void nx_run_stop(nx_run *run) { atomic_store(&run->loop.stopped, true); }
 const char *nx_run_folder(const nx_run *run) { return run->folder; }

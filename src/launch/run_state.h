@@ -5,11 +5,15 @@
 #include "core/pace.h"
 #include "launch/built.h"
 #include "launch/npy.h"
+#include "launch/sources.h"
+#include "peers/lifecycle.h"
 
 struct nx_run {
     nx_arena arena;
     nx_model model;
+    nx_sources sources;
     nx_built built;
+    nx_outside outside;
     nx_histories histories;
     nx_loop loop;
     nx_pace pace;

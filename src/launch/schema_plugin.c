@@ -36,9 +36,9 @@ static void print_plug_info(FILE *stream) {
             print_type(stream, separator, nx_role_schema(role), NULL);
             separator = ",";
         }
-    for (size_t i = 0; i < nx_registry_count; i++)
-        if (is_ours(nx_registry[i]))
-            print_type(stream, separator, nx_registry[i]->schema, nx_registry[i]->applies_to);
+    for (size_t i = 0; i < nx_shipped.count; i++)
+        if (is_ours(nx_shipped.rows[i]))
+            print_type(stream, separator, nx_shipped.rows[i]->schema, nx_shipped.rows[i]->applies_to);
     fputs("\n    }}\n  }]\n}\n", stream);
 }
 
@@ -98,9 +98,9 @@ static void print_classes(FILE *stream) {
         if (nx_role_schema(role))
             fprintf(stream, "\nclass \"%s\" (\n    doc = \"Built into each schema of this role.\"\n)\n{\n}\n",
                     nx_role_schema(role));
-    for (size_t i = 0; i < nx_registry_count; i++)
-        if (is_ours(nx_registry[i]))
-            print_class(stream, nx_registry[i]);
+    for (size_t i = 0; i < nx_shipped.count; i++)
+        if (is_ours(nx_shipped.rows[i]))
+            print_class(stream, nx_shipped.rows[i]);
 }
 
 static nx_status write_file(const char *folder, const char *name, void (*print)(FILE *), nx_error *error) {

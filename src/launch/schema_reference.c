@@ -96,8 +96,8 @@ static void print_schema(FILE *stream, const nx_component *component) {
 
 static void print_page(FILE *stream) {
     fputs(INTRODUCTION, stream);
-    for (size_t i = 0; i < nx_registry_count; i++)
-        print_schema(stream, nx_registry[i]);
+    for (size_t i = 0; i < nx_shipped.count; i++)
+        print_schema(stream, nx_shipped.rows[i]);
 }
 
 nx_status nx_write_schema_reference(FILE *stream, nx_error *error) {

@@ -56,6 +56,7 @@ void nx_print_default(FILE *stream, const nx_attribute *attribute) {
         fputs("\"\"", stream);
         break;
     case NX_DOUBLE3_ARRAY:
+    case NX_STRING_ARRAY:
         fputs("[]", stream);
         break;
     }

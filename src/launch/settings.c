@@ -1,5 +1,6 @@
 #include "launch/settings.h"
 
+#include <arpa/inet.h>
 #include <math.h>
 
 const char *nx_version(void) { return NX_VERSION; }
@@ -36,12 +37,15 @@ nx_status nx_check_files(const nx_launch *launch, nx_error *error) {
 }
 
 static nx_status check_flight(const nx_launch *launch, nx_error *error) {
-    if (launch->controls && (launch->controller || launch->waypoint_count || launch->repeat))
+    if (launch->controls && (launch->controller || launch->waypoint_count || launch->plan || launch->repeat))
         return nx_fail(error, NX_INVALID,
                        "--controls: it flies in place of a controller and its mission; drop it, or drop %s",
                        launch->controller ? "--controller"
-                       : launch->repeat   ? "--repeat"
+                       : launch->repeat   ? "--repeat" : launch->plan ? "--plan"
                                           : "--waypoint");
+    if (launch->plan && (launch->waypoint_count || launch->repeat))
+        return nx_fail(error, NX_INVALID, "--plan: it is the whole mission; drop it, or drop %s",
+                       launch->repeat ? "--repeat" : "--waypoint");
     static const char *const starts[] = {"--start with X =", "--start with Y =", "--start with Z ="};
     for (int axis = 0; axis < 3 && launch->start; axis++)
         NX_TRY(check_range(starts[axis], launch->start[axis], axis == 2 ? 0 : -1e6, 1e6, error));
@@ -49,7 +53,7 @@ static nx_status check_flight(const nx_launch *launch, nx_error *error) {
     NX_TRY(check_range("--substeps", launch->substeps, 1, 100, error));
     if (launch->max_steps != -1)
         NX_TRY(check_range("--max-steps", (double)launch->max_steps, 0, INT32_MAX, error));
-    return check_range("--rtf", launch->rtf, 0, 1e9, error);
+    return launch->rtf == NX_RTF_AUTO ? NX_OK : check_range("--rtf", launch->rtf, 0, 1e9, error);
 }
 
 static nx_status check_machine(const nx_launch *launch, nx_error *error) {
@@ -60,6 +64,9 @@ static nx_status check_machine(const nx_launch *launch, nx_error *error) {
         NX_TRY(check_range("--threads", launch->threads, 1, 1024, error));
     if (launch->lanes != 0 && launch->lanes != 1 && launch->lanes != 8 && launch->lanes != 16)
         return nx_fail(error, NX_INVALID, "--lanes %d: there are no such lanes; give 1, 8 or 16", launch->lanes);
+    if (launch->listen && inet_pton(AF_INET, launch->listen, &(struct in_addr){0}) != 1)
+        return nx_fail(error, NX_INVALID, "--listen %s: that is no IPv4 address; give one of this machine's, or 0.0.0.0",
+                       launch->listen);
     return check_range("--device", launch->device, NX_DEVICE_AUTO, NX_DEVICE_CUDA, error);
 }
 

@@ -61,8 +61,8 @@ static const char *schema_meant(const nx_model *model, const char *name) {
     nx_guess guess = {.slips = family < 14 ? 1 : 2}; // most of a short name is "Nexus" and "API"
     for (size_t spelling = 0; spelling < NX_COUNT(spellings); spelling++) {
         guess.typed = spellings[spelling];
-        for (size_t i = 0; i < nx_registry_count; i++)
-            nx_offer(&guess, nx_registry[i]->schema);
+        for (size_t i = 0; i < model->registry->count; i++)
+            nx_offer(&guess, model->registry->rows[i]->schema);
         for (size_t i = 0; i < NX_COUNT(NOT_SIMULATED); i++)
             nx_offer(&guess, NOT_SIMULATED[i]);
         for (size_t i = 0; i < model->known_schema_count; i++)
@@ -101,7 +101,7 @@ static nx_status check_schema(const nx_model *model, const nx_usd_stage *stage, 
         return is_api(name) ? NX_OK
                             : nx_fail(error, NX_INVALID, "%s: %s is a prim type, and no API schema; write `def %s`",
                                       prim->path, name, name);
-    const nx_component *component = nx_find_schema(name);
+    const nx_component *component = nx_find_schema(model->registry, name);
     if (component)
         return check_placement(model, stage, prim, component, error);
     const char *meant = schema_meant(model, name);
@@ -112,14 +112,6 @@ static nx_status check_schema(const nx_model *model, const nx_usd_stage *stage, 
 
 // ---- Properties ----
 
-bool nx_is_connection(const nx_prim *prim, const char *name) {
-    for (size_t i = 0; i < nx_registry_count && starts_with(name, NX_CONNECTION_PREFIX); i++)
-        if (nx_declares(prim, nx_registry[i]) &&
-            nx_takes_connection(nx_registry[i], name + strlen(NX_CONNECTION_PREFIX)))
-            return true;
-    return false;
-}
-
 // Also finds a name that was typed without its namespace.
 static void offer_property(nx_guess *guess, const char *name) {
     const char *bare = strchr(name, ':');
@@ -128,27 +120,27 @@ static void offer_property(nx_guess *guess, const char *name) {
     nx_offer(guess, name);
 }
 
-static void offer_properties(nx_guess *guess, const nx_prim *prim) {
+static void offer_properties(const nx_model *model, nx_guess *guess, const nx_prim *prim) {
     for (size_t i = 0; i < prim->property_count; i++)
         if (prim->properties[i].defined)
             offer_property(guess, prim->properties[i].name);
-    for (size_t i = 0; i < nx_registry_count; i++)
-        for (size_t a = 0; a < nx_registry[i]->attribute_count && nx_declares(prim, nx_registry[i]); a++)
-            offer_property(guess, nx_registry[i]->attributes[a].name);
+    for (size_t i = 0; i < model->registry->count; i++)
+        for (size_t a = 0; a < model->registry->rows[i]->attribute_count && nx_declares(prim, model->registry->rows[i]); a++)
+            offer_property(guess, model->registry->rows[i]->attributes[a].name);
 }
 
 // A schema that the prim lacks, and that has the attribute.
-static const char *owner_of(const nx_prim *prim, const char *name) {
-    for (size_t i = 0; i < nx_registry_count; i++)
-        if (!nx_declares(prim, nx_registry[i]) && nx_find_attribute(nx_registry[i], name))
-            return nx_registry[i]->schema;
+static const char *owner_of(const nx_model *model, const nx_prim *prim, const char *name) {
+    for (size_t i = 0; i < model->registry->count; i++)
+        if (!nx_declares(prim, model->registry->rows[i]) && nx_find_attribute(model->registry->rows[i], name))
+            return model->registry->rows[i]->schema;
     return NULL;
 }
 
-nx_status nx_unknown_property(const char *where, const nx_prim *prim, const char *name, nx_error *error) {
+nx_status nx_unknown_property(const nx_model *model, const char *where, const nx_prim *prim, const char *name, nx_error *error) {
     nx_guess guess = {name, 3, NULL};
-    offer_properties(&guess, prim);
-    const char *owner = owner_of(prim, name);
+    offer_properties(model, &guess, prim);
+    const char *owner = owner_of(model, prim, name);
     if (guess.best && strcmp(guess.best, name) != 0 && (!owner || guess.slips < 2))
         return nx_fail(error, NX_INVALID, "%s%s.%s: no schema on this prim defines it; did you mean %s?", where,
                        prim->path, name, guess.best);
@@ -157,29 +149,29 @@ nx_status nx_unknown_property(const char *where, const nx_prim *prim, const char
 }
 
 // Whether a name outside our namespaces was meant for one, as nexsus:ct or a bare mass was.
-static bool is_near_miss(const nx_prim *prim, const char *name) {
+static bool is_near_miss(const nx_model *model, const nx_prim *prim, const char *name) {
     static const char *const ours[] = {"nexus", "physics", "newton"};
     char space[16];
     (void)snprintf(space, sizeof space, "%.*s", (int)strcspn(name, ":"), name);
     nx_guess of_space = near_miss_of(space), of_name = near_miss_of(name);
     for (size_t i = 0; i < NX_COUNT(ours) && strchr(name, ':'); i++)
         nx_offer(&of_space, ours[i]);
-    offer_properties(&of_name, prim);
+    offer_properties(model, &of_name, prim);
     return of_space.best || of_name.best;
 }
 
-static nx_status check_property(const nx_prim *prim, const nx_property *property, nx_error *error) {
+static nx_status check_property(const nx_model *model, const nx_prim *prim, const nx_property *property, nx_error *error) {
     const char *name = property->name;
     if (property->kind == NX_VALUE_NONE && *property->type) // a layer can block it, and cannot remove it
         return NX_OK;
     bool known = true;
     if (starts_with(name, "nexus:"))
-        known = nx_declared_attribute(prim, name) || nx_is_connection(prim, name);
+        known = nx_declared_attribute(model->registry, prim, name) || nx_is_relationship(model->registry, prim, name);
     else if (starts_with(name, "physics:") || starts_with(name, "newton:"))
-        known = property->defined || !(is_simulated(prim) || owner_of(prim, name));
+        known = property->defined || !(is_simulated(prim) || owner_of(model, prim, name));
     else if (!property->defined && is_simulated(prim))
-        known = !is_near_miss(prim, name);
-    return known ? NX_OK : nx_unknown_property("", prim, name, error);
+        known = !is_near_miss(model, prim, name);
+    return known ? NX_OK : nx_unknown_property(model, "", prim, name, error);
 }
 
 // ---- Prims ----
@@ -216,7 +208,7 @@ static nx_status check_prim(const nx_model *model, const nx_usd_stage *stage, co
     if (strcmp(prim->type, "NewtonActuator") == 0)
         NX_TRY(check_actuator(prim, error));
     for (size_t i = 0; i < prim->property_count; i++)
-        NX_TRY(check_property(prim, &prim->properties[i], error));
+        NX_TRY(check_property(model, prim, &prim->properties[i], error));
     return stage == &model->scene ? check_scenery(stage, prim, error) : NX_OK;
 }
 

@@ -8,11 +8,6 @@ nx_status nx_check_schemas(const nx_model *model, nx_error *error);
 nx_status nx_check_properties(const nx_model *model, nx_error *error);
 
 // Fails, for a property that no schema on the prim defines. `where` starts the message, and may be empty.
-nx_status nx_unknown_property(const char *where, const nx_prim *prim, const char *name, nx_error *error);
-
-// Whether a component on the prim takes the relationship of that name as a connection.
-bool nx_is_connection(const nx_prim *prim, const char *name);
-
-#define NX_CONNECTION_PREFIX "nexus:inputs:"
+nx_status nx_unknown_property(const nx_model *model, const char *where, const nx_prim *prim, const char *name, nx_error *error);
 
 #endif

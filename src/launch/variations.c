@@ -15,13 +15,13 @@ typedef struct target {
     const nx_attribute *attribute;
 } target;
 
-static nx_status find_target(const nx_assembly *assembly, nx_assignment to, target *found, nx_error *error) {
+static nx_status find_target(const nx_model *model, const nx_assembly *assembly, nx_assignment to, target *found, nx_error *error) {
     for (size_t i = 0; i < assembly->part_count && !found->attribute; i++)
         if (strcmp(assembly->parts[i]->declared.prim, to.prim->path) == 0)
             *found =
                 (target){assembly->parts[i], nx_find_attribute(assembly->parts[i]->declared.component, to.attribute)};
     if (!found->attribute && !nx_find_property(to.prim, to.attribute))
-        return nx_unknown_property("--vary ", to.prim, to.attribute, error);
+        return nx_unknown_property(model, "--vary ", to.prim, to.attribute, error);
     if (!found->attribute || !nx_can_vary(found->attribute) || !nx_has_stage(found->part->declared.component, false))
         return nx_fail(
             error, NX_INVALID,
@@ -60,7 +60,7 @@ nx_status nx_apply_variation(nx_model *model, nx_built *built, const char *text,
     nx_assignment to;
     target found = {0};
     NX_TRY(nx_parse_assignment(model, "--vary", "LOW:HIGH", text, &to, error));
-    NX_TRY(find_target(built->assembly, to, &found, error));
+    NX_TRY(find_target(model, built->assembly, to, &found, error));
     size_t width = nx_attribute_width(found.attribute);
     const char *colon = strchr(to.value, ':');
     double low[3], high[3];

@@ -46,6 +46,28 @@ nx_status nx_put_property(nx_model *model, nx_prim *prim, nx_property property, 
     return NX_OK;
 }
 
+nx_status nx_put_numbers(nx_model *model, nx_prim *prim, const char *name, const char *type, const double *numbers,
+                         size_t count, nx_error *error) {
+    double *copy = NX_NEW(&model->arena, double, count);
+    if (!copy)
+        return nx_out_of_memory(error);
+    memcpy(copy, numbers, count * sizeof *copy);
+    return nx_put_property(model, prim, (nx_property){name, type, true, true, NX_VALUE_NUMBERS, count, copy, NULL}, error);
+}
+
+nx_status nx_put_texts(nx_model *model, nx_prim *prim, const char *name, const char *type, nx_value_kind kind,
+                       const char *const *texts, size_t count, nx_error *error) {
+    const char **copy = NX_NEW(&model->arena, const char *, count);
+    if (!copy)
+        return nx_out_of_memory(error);
+    for (size_t i = 0; i < count; i++) {
+        copy[i] = nx_arena_format(&model->arena, "%s", texts[i]);
+        if (!copy[i])
+            return nx_out_of_memory(error);
+    }
+    return nx_put_property(model, prim, (nx_property){name, type, true, true, kind, count, NULL, copy}, error);
+}
+
 nx_status nx_apply_schema(nx_model *model, nx_prim *prim, const char *schema, nx_error *error) {
     if (nx_has_schema(prim, schema))
         return NX_OK;

@@ -72,6 +72,7 @@ typedef struct nx_model {
     const char **known_schemas; // every API schema that the importer's OpenUSD has registered
     const void *bytes;          // the file, as mapped
     size_t size;
+    const struct nx_registry *registry; // what its schemas declare; the builder sets it
     size_t tool_count;
     nx_source *tools; // the importer's own code and the schema plugins that it read; their use is "tool"
 } nx_model;
@@ -87,6 +88,11 @@ bool nx_has_schema(const nx_prim *prim, const char *schema);
 
 // Edits, in memory only. The property replaces one of its name; what it points to must outlive the model.
 nx_status nx_put_property(nx_model *model, nx_prim *prim, nx_property property, nx_error *error);
+// These two copy the values, and mark the property as authored and defined.
+nx_status nx_put_numbers(nx_model *model, nx_prim *prim, const char *name, const char *type, const double *numbers,
+                         size_t count, nx_error *error);
+nx_status nx_put_texts(nx_model *model, nx_prim *prim, const char *name, const char *type, nx_value_kind kind,
+                       const char *const *texts, size_t count, nx_error *error);
 nx_status nx_apply_schema(nx_model *model, nx_prim *prim, const char *schema, nx_error *error);
 // Adds an empty Scope under the vehicle's root. Null when memory runs out.
 nx_prim *nx_add_scope(nx_model *model, const char *name);

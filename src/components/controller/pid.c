@@ -214,5 +214,6 @@ const nx_component nx_pid = {
     NX_TABLE(port, ports),
     NX_TABLE(stage, stages),
     .build = build_pid,
+    .guidance = "NexusMissionAPI",
 };
 #endif

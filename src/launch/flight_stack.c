@@ -1,0 +1,182 @@
+#include "launch/flight_stack.h"
+
+#include "core/assembly.h"
+#include "launch/registry.h"
+
+#include <string.h>
+
+static const nx_component *component_in_role(const nx_model *model, const nx_prim *prim, nx_role role) {
+    for (size_t i = 0; i < model->registry->count; i++)
+        if (model->registry->rows[i]->role == role && nx_declares(prim, model->registry->rows[i]))
+            return model->registry->rows[i];
+    return NULL;
+}
+
+static nx_prim *first_in_role(const nx_model *model, nx_role role) {
+    for (size_t i = 0; i < model->vehicle.prim_count; i++)
+        if (component_in_role(model, model->vehicle.prims[i], role))
+            return model->vehicle.prims[i];
+    return NULL;
+}
+
+static nx_prim *first_declaring(const nx_model *model, const nx_component *component) {
+    for (size_t i = 0; i < model->vehicle.prim_count && component; i++)
+        if (nx_declares(model->vehicle.prims[i], component))
+            return model->vehicle.prims[i];
+    return NULL;
+}
+
+static const nx_component *peer_named(const nx_model *model, const char *name) {
+    return name ? nx_find_named(model->registry, NX_ROLE_PEER, name) : NULL;
+}
+
+static void empty_scope(nx_prim *prim) {
+    if (prim)
+        prim->schema_count = prim->property_count = 0;
+}
+
+// Each component of the role goes, with its peer, unless it is `kept`.
+static void drop_role(nx_model *model, nx_role role, const nx_component *kept) {
+    for (size_t i = 0; i < model->vehicle.prim_count; i++) {
+        const nx_component *component = component_in_role(model, model->vehicle.prims[i], role);
+        if (!component || component == kept)
+            continue;
+        empty_scope(model->vehicle.prims[i]);
+        empty_scope(first_declaring(model, peer_named(model, component->talks_to)));
+    }
+}
+
+// On the Scope `name` under the vehicle's root, which it adds if there is none.
+static nx_status declare(nx_model *model, const nx_component *component, const char *name, nx_prim **prim,
+                         nx_error *error) {
+    const char *path = nx_arena_format(&model->arena, "%s/%s", model->vehicle.root->path, name);
+    *prim = path ? nx_find_prim(&model->vehicle, path) : NULL;
+    if (!*prim)
+        *prim = nx_add_scope(model, name);
+    return *prim ? nx_apply_schema(model, *prim, component->schema, error) : nx_out_of_memory(error);
+}
+
+static nx_status ensure_role(nx_model *model, const nx_component *fallback, const char *name, nx_prim **prim,
+                             nx_error *error) {
+    *prim = first_in_role(model, fallback->role);
+    return *prim ? NX_OK : declare(model, fallback, name, prim, error);
+}
+
+// The peer px4_sitl goes on the Scope Px4Sitl.
+static nx_status ensure_peer(nx_model *model, const nx_component *wanting, const char *name, nx_error *error) {
+    const nx_component *peer = peer_named(model, name);
+    if (!peer)
+        return nx_fail(error, NX_NOT_FOUND, "%s: it needs the peer %s, which the registry lacks; give that a row",
+                       wanting->schema, name);
+    char *scope = nx_arena_format(&model->arena, "%s", name), *end = scope;
+    if (!scope)
+        return nx_out_of_memory(error);
+    for (const char *letter = name; *letter; letter++) {
+        bool capital = (letter == name || letter[-1] == '_') && *letter >= 'a' && *letter <= 'z';
+        if (*letter != '_')
+            *end++ = (char)(capital ? *letter - 'a' + 'A' : *letter);
+    }
+    *end = '\0';
+    nx_prim *prim;
+    return first_declaring(model, peer) ? NX_OK : declare(model, peer, scope, &prim, error);
+}
+
+static nx_status replace_controller(nx_model *model, const char *name, nx_error *error) {
+    const nx_component *controller = nx_find_named(model->registry, NX_ROLE_CONTROLLER, name);
+    if (!controller) {
+        char names[256];
+        nx_list_names(model->registry, NX_ROLE_CONTROLLER, names, sizeof names);
+        return nx_fail(error, NX_NOT_FOUND, "--controller %s: there is no such controller; give one of: %s", name, names);
+    }
+    bool declared = first_declaring(model, controller) != NULL;
+    drop_role(model, NX_ROLE_CONTROLLER, controller);
+    if (declared)
+        return NX_OK;
+    nx_prim *prim;
+    NX_TRY(declare(model, controller, "Controller", &prim, error));
+    return controller->talks_to ? ensure_peer(model, controller, controller->talks_to, error) : NX_OK;
+}
+
+// A guidance that was declared for another controller hands its waypoints on to this one's.
+static nx_status ensure_guidance(nx_model *model, const nx_component *controller, nx_prim **prim, nx_error *error) {
+    const nx_component *wanted = nx_find_schema(model->registry, controller->guidance);
+    if (!wanted)
+        return nx_fail(error, NX_NOT_FOUND, "%s: it needs the guidance %s, which the registry lacks; give that a row",
+                       controller->schema, controller->guidance);
+    NX_TRY(ensure_role(model, wanted, "Guidance", prim, error));
+    const nx_component *declared = component_in_role(model, *prim, NX_ROLE_GUIDANCE);
+    bool another_controllers = false;
+    for (size_t i = 0; i < model->registry->count && declared != wanted; i++) {
+        const char *schema = model->registry->rows[i]->guidance;
+        another_controllers |= schema && strcmp(schema, declared->schema) == 0;
+    }
+    if (!another_controllers)
+        return NX_OK;
+    size_t kept = 0;
+    for (size_t i = 0; i < (*prim)->property_count; i++) {
+        const char *name = (*prim)->properties[i].name;
+        if (nx_find_attribute(wanted, name) || !nx_find_attribute(declared, name) || strcmp(name, "nexus:plan") == 0)
+            (*prim)->properties[kept++] = (*prim)->properties[i];
+    }
+    (*prim)->property_count = kept;
+    (*prim)->schema_count = 0;
+    return nx_apply_schema(model, *prim, wanted->schema, error);
+}
+
+static nx_status give_plan(nx_model *model, nx_prim *guidance, const char *path, nx_error *error) {
+    if (!nx_declared_attribute(model->registry, guidance, "nexus:plan"))
+        return nx_fail(error, NX_INVALID, "--plan: only an autopilot flies one; add --controller px4, or use --waypoint");
+    return nx_put_texts(model, guidance, "nexus:plan", "string", NX_VALUE_TEXTS, &path, 1, error);
+}
+
+static nx_status give_mission(nx_model *model, const nx_launch *launch, const nx_component *controller, nx_error *error) {
+    // An autopilot can do without: a person or a script then flies it.
+    bool needs_one = nx_takes_connection(controller, "setpoint");
+    if (!launch->waypoint_count && !launch->plan && !launch->repeat && !needs_one && !first_in_role(model, NX_ROLE_GUIDANCE))
+        return NX_OK;
+    nx_prim *prim = first_in_role(model, NX_ROLE_GUIDANCE);
+    if (controller->guidance)
+        NX_TRY(ensure_guidance(model, controller, &prim, error));
+    if (!prim)
+        return nx_fail(error, NX_INVALID, "%s: no guidance goes with this controller; declare one, or give it no mission",
+                       controller->schema);
+    if (launch->plan)
+        NX_TRY(give_plan(model, prim, launch->plan, error));
+    if (launch->waypoint_count)
+        NX_TRY(nx_put_numbers(model, prim, "nexus:waypoints", "double3[]", launch->waypoints[0], 3 * launch->waypoint_count, error));
+    // With nowhere to go, it hovers for all the steps that were asked for.
+    const nx_property *waypoints = nx_find_property(prim, "nexus:waypoints");
+    bool hovers = needs_one && launch->max_steps >= 0 && (!waypoints || !waypoints->count) &&
+                  nx_declared_attribute(model->registry, prim, "nexus:repeat");
+    return launch->repeat || hovers ? nx_put_numbers(model, prim, "nexus:repeat", "bool", &(double){1}, 1, error) : NX_OK;
+}
+
+static nx_status choose_controller(nx_model *model, const nx_launch *launch, nx_error *error) {
+    if (launch->controller)
+        NX_TRY(replace_controller(model, launch->controller, error));
+    nx_prim *prim = first_in_role(model, NX_ROLE_CONTROLLER);
+    if (!prim)
+        return nx_fail(error, NX_INVALID,
+                       "%s: the vehicle declares no controller; add --controller pid or --controller px4, or play motor "
+                       "commands with --controls",
+                       model->vehicle.file);
+    const nx_component *controller = component_in_role(model, prim, NX_ROLE_CONTROLLER);
+    if (nx_takes_connection(controller, "estimate"))
+        NX_TRY(ensure_role(model, nx_find_schema(model->registry, "NexusGroundTruthAPI"), "Estimator", &prim, error));
+    return give_mission(model, launch, controller, error);
+}
+
+nx_status nx_complete_flight_stack(nx_model *model, const nx_launch *launch, nx_error *error) {
+    if (launch->controls) {
+        drop_role(model, NX_ROLE_CONTROLLER, NULL);
+        drop_role(model, NX_ROLE_GUIDANCE, NULL);
+    } else {
+        NX_TRY(choose_controller(model, launch, error));
+    }
+    for (size_t i = 0; i < model->registry->count; i++) {
+        const nx_component *row = model->registry->rows[i];
+        if (row->required && first_declaring(model, row))
+            NX_TRY(ensure_peer(model, row, row->required, error));
+    }
+    return NX_OK;
+}
