@@ -101,7 +101,7 @@ typedef struct nx_stats {
     double rtf, full_rtf;     // sim seconds a wall second, without and with the first 250 ticks
     double world_ticks_per_s; // over wall_seconds
     nx_device device;         // never NX_DEVICE_AUTO
-    const char *backend;      // "scalar", "avx2", "avx512", "portable", or the GPU's name
+    const char *backend;      // "scalar", "avx2", "avx512", "portable" or "cuda"
     int lanes, threads;
     size_t waypoint_count; // of one lap of the mission
     bool has_mission;      // which a stop can cut short

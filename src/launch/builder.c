@@ -6,6 +6,7 @@
 #include "launch/attributes.h"
 #include "launch/controls_file.h"
 #include "launch/overrides.h"
+#include "launch/plan_home.h"
 #include "launch/registry.h"
 #include "launch/settings.h"
 #include "launch/start.h"
@@ -252,6 +253,7 @@ nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launc
     NX_TRY(nx_cpu_variant(1, &scalar, error));
     NX_TRY(nx_make_registry(arena, launch, &model->registry, error));
     NX_TRY(nx_apply_overrides(model, launch, error));
+    NX_TRY(nx_move_origin_to_plan(model, launch->listener, error));
     NX_TRY(nx_new_assembly(arena, launch->seed, nx_tick_ns(launch), launch->substeps, &built->assembly, error));
     NX_TRY(add_parts(&(builder){model, launch, built, arena, error}));
     for (size_t i = 0; i < launch->vary.count; i++)

@@ -11,7 +11,7 @@
 static bool is_ours(const nx_component *component) { return strncmp(component->schema, "Nexus", strlen("Nexus")) == 0; }
 
 // USD refuses a type whose name is also its alias.
-static void print_type(FILE *stream, const char *separator, const char *schema, const char *applies_to) {
+static void print_type(FILE *stream, const char *separator, const char *schema, const nx_component *component) {
     fprintf(stream,
             "%s\n"
             "      \"Usd%s\": {\n"
@@ -19,8 +19,10 @@ static void print_type(FILE *stream, const char *separator, const char *schema, 
             "        \"alias\": {\"UsdSchemaBase\": \"%s\"},\n"
             "        \"bases\": [\"UsdAPISchemaBase\"],\n",
             separator, schema, schema, schema);
-    if (applies_to)
-        fprintf(stream, "        \"apiSchemaCanOnlyApplyTo\": [\"%s\"],\n", applies_to);
+    if (component)
+        fprintf(stream, "        \"apiSchemaCanOnlyApplyTo\": [\"%s\"],\n", component->applies_to);
+    if (component && component->peer)
+        fprintf(stream, "        \"nexusPeer\": \"%s\",\n", component->name);
     fputs("        \"schemaKind\": \"singleApplyAPI\"\n      }", stream);
 }
 
@@ -38,7 +40,7 @@ static void print_plug_info(FILE *stream) {
         }
     for (size_t i = 0; i < nx_shipped.count; i++)
         if (is_ours(nx_shipped.rows[i]))
-            print_type(stream, separator, nx_shipped.rows[i]->schema, nx_shipped.rows[i]->applies_to);
+            print_type(stream, separator, nx_shipped.rows[i]->schema, nx_shipped.rows[i]);
     fputs("\n    }}\n  }]\n}\n", stream);
 }
 

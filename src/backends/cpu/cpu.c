@@ -5,6 +5,7 @@
 #include "core/arena.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -211,12 +212,20 @@ static nx_status set_up(cpu *self, nx_worlds worlds, nx_error *error) {
     return nx_pool_create(self->backend.threads, work, self, &self->pool, error);
 }
 
+static const struct {
+    const char *name;
+    int lanes;
+} VARIANTS[NX_VARIANTS] = {[NX_SCALAR] = {"scalar", 1}, [NX_FMA] = {"scalar", 1},   [NX_PORTABLE] = {"portable", 8},
+                           [NX_AVX2] = {"avx2", 8},     [NX_AVX512] = {"avx512", 16}};
+
+nx_status nx_describe_cpu(char *text, size_t size, nx_error *error) {
+    nx_variant widest;
+    NX_TRY(nx_cpu_variant(0, &widest, error));
+    (void)snprintf(text, size, "%d cores, %d lanes (%s)", nx_usable_cores(), VARIANTS[widest].lanes, VARIANTS[widest].name);
+    return NX_OK;
+}
+
 nx_status nx_cpu_backend(nx_worlds worlds, nx_variant variant, int threads, nx_backend **backend, nx_error *error) {
-    static const struct {
-        const char *name;
-        int lanes;
-    } variants[NX_VARIANTS] = {[NX_SCALAR] = {"scalar", 1}, [NX_FMA] = {"scalar", 1},   [NX_PORTABLE] = {"portable", 8},
-                               [NX_AVX2] = {"avx2", 8},     [NX_AVX512] = {"avx512", 16}};
     nx_arena arena = {0};
     cpu *self = NX_NEW(&arena, cpu, 1);
     if (!self)
@@ -224,11 +233,11 @@ nx_status nx_cpu_backend(nx_worlds worlds, nx_variant variant, int threads, nx_b
     self->arena = arena;
     self->layout = worlds.layout;
     self->variant = variant;
-    self->lanes = (size_t)variants[variant].lanes;
+    self->lanes = (size_t)VARIANTS[variant].lanes;
     self->block_count = (worlds.count + self->lanes - 1) / self->lanes;
     threads = threads ? threads : nx_usable_cores();
     threads = (size_t)threads < self->block_count ? threads : (int)self->block_count;
-    self->backend = (nx_backend){run, gather, scatter, destroy, variants[variant].name, variants[variant].lanes, threads};
+    self->backend = (nx_backend){run, gather, scatter, destroy, VARIANTS[variant].name, VARIANTS[variant].lanes, threads};
     nx_status status = set_up(self, worlds, error);
     if (status == NX_OK)
         *backend = &self->backend;

@@ -8,6 +8,8 @@
 // $NEXUS_CPU, one of portable, avx2 and avx512, caps the instructions used.
 nx_status nx_cpu_variant(int lanes, nx_variant *variant, nx_error *error);
 
+nx_status nx_describe_cpu(char *text, size_t size, nx_error *error);
+
 // `threads` of 0 takes every core that the process may use.
 nx_status nx_cpu_backend(nx_worlds worlds, nx_variant variant, int threads, nx_backend **backend, nx_error *error);
 

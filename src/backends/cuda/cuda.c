@@ -236,3 +236,15 @@ nx_status nx_cuda_backend(nx_worlds worlds, const char *cache_dir, const char *p
         destroy(&self->backend);
     return status;
 }
+
+nx_status nx_describe_gpu(const char *package_dir, char *text, size_t size, nx_error *error) {
+    nx_driver driver = {0};
+    nx_compiler compiler = {0};
+    NX_TRY(nx_open_driver(&driver, error));
+    NX_TRY(nx_open_compiler(&compiler, package_dir, driver.cuda_major, driver.architecture, error));
+    char name[128] = "";
+    NX_TRY(nx_driver_status(&driver, driver.cuDeviceGetName(name, sizeof name, driver.device), "giving its name", error));
+    (void)snprintf(text, size, "%s, with a CUDA %d driver and NVRTC %d.%d", name, driver.cuda_major, compiler.major,
+                   compiler.minor);
+    return NX_OK;
+}

@@ -9,4 +9,7 @@
 nx_status nx_cuda_backend(nx_worlds worlds, const char *cache_dir, const char *package_dir, nx_backend **backend,
                           nx_error *error);
 
+// Fails as the backend would, and compiles nothing.
+nx_status nx_describe_gpu(const char *package_dir, char *text, size_t size, nx_error *error);
+
 #endif

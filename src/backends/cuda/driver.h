@@ -18,6 +18,7 @@ enum { NX_CUDA_OUT_OF_MEMORY = 2 };
     X(int, cuDriverGetVersion, int *version)                                                                           \
     X(int, cuGetErrorString, int result, const char **text)                                                            \
     X(int, cuDeviceGet, int *device, int ordinal)                                                                      \
+    X(int, cuDeviceGetName, char *name, int size, int device) \
     X(int, cuDeviceGetAttribute, int *value, int attribute, int device)                                                \
     X(int, cuDevicePrimaryCtxRetain, void **context, int device)                                                       \
     X(int, cuDevicePrimaryCtxRelease_v2, int device)                                                                   \
