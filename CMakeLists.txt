@@ -21,16 +21,21 @@ include(cmake/NexusMavlink.cmake)
 nexus_find_library(jansson PACKAGE jansson HEADER jansson.h BUNDLE libjansson.so.4)
 nexus_find_library(yaml PACKAGE yaml HEADER yaml.h BUNDLE libyaml-0.so.2)
 nexus_find_library(crypto PACKAGE openssl HEADER openssl/sha.h BUNDLE libcrypto.so.3)
+# The system's libcurl runs, since it knows the system's certificates and gets its security fixes.
+nexus_find_headers(curl PACKAGE libcurl HEADER curl/curl.h)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/backends/cpu/*.c src/core/*.c src/physics/*.c src/components/*.c)
-list(REMOVE_ITEM library_sources ${command_sources})
+file(GLOB keeper_sources CONFIGURE_DEPENDS src/peers/keeper/*.c)
+list(REMOVE_ITEM library_sources ${command_sources} ${keeper_sources})
 
 add_library(nexus_objects OBJECT ${library_sources})
 nexus_add_kernels(nexus_objects ${kernel_sources})
 target_include_directories(nexus_objects PUBLIC include src)
-target_link_libraries(nexus_objects PUBLIC nexus::jansson nexus::yaml nexus::crypto nexus::mavlink pthread dl m)
+target_link_libraries(nexus_objects PUBLIC nexus::jansson nexus::yaml nexus::crypto nexus::curl nexus::mavlink
+                                           pthread dl m)
+include(cmake/NexusKeeper.cmake)
 
 add_library(nexus SHARED)
 target_include_directories(nexus PUBLIC include)

@@ -30,3 +30,16 @@ function(nexus_find_library name)
     set_target_properties(nexus::${name} PROPERTIES IMPORTED_LOCATION ${library}
                                                     INTERFACE_INCLUDE_DIRECTORIES ${headers})
 endfunction()
+
+# nexus_find_headers(NAME PACKAGE package HEADER header) defines nexus::NAME for a library that is loaded at run time.
+function(nexus_find_headers name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "" "PACKAGE;HEADER" "")
+    if(NEXUS_SYSTEM_LIBRARIES)
+        find_path(headers ${arg_HEADER} NO_CACHE REQUIRED)
+    else()
+        nexus_fetch(${arg_PACKAGE} folder)
+        set(headers ${folder}/include)
+    endif()
+    add_library(nexus::${name} INTERFACE IMPORTED)
+    set_target_properties(nexus::${name} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${headers})
+endfunction()
