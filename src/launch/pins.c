@@ -1,5 +1,6 @@
 #include "launch/pins.h"
 
+#include "launch/name_list.h"
 #include "launch/paths.h"
 
 #include <nexus/spelling.h>
@@ -92,14 +93,17 @@ static nx_status check_peer_name(const char *folder, const char *file, const cha
     (void)snprintf(peer, sizeof peer, "%.*s", (int)(strlen(file) - strlen(PREFIX SUFFIX)), file + strlen(PREFIX));
     if (strcmp(peer, "kit") == 0) // the renderer of nexus-uav, whose projects keep working
         return NX_OK;
-    nx_guess guess = {.typed = peer, .slips = NAME_MAX};
+    nx_guess guess = {.typed = peer, .slips = 5};
+    char known[256] = "";
     for (size_t i = 0; i < count; i++) {
         if (strcmp(peer, known_peers[i]) == 0)
             return NX_OK;
         nx_offer(&guess, known_peers[i]);
+        nx_list_name(known, sizeof known, known_peers[i]);
     }
-    return nx_fail(error, NX_INVALID, "%s/%s: no peer is named %s; rename it " PREFIX "%s" SUFFIX ", or delete it",
-                   folder, file, peer, guess.best ? guess.best : "<peer>");
+    return nx_fail(error, NX_INVALID,
+                   "%s/%s: no peer is named %s (there are: %s); rename it " PREFIX "%s" SUFFIX ", or delete it", folder,
+                   file, peer, known, guess.best ? guess.best : "<peer>");
 }
 
 static int is_pin_file(const struct dirent *entry) { return fnmatch(PREFIX "*" SUFFIX, entry->d_name, 0) == 0; }

@@ -1,5 +1,6 @@
 #include "launch/sources.h"
 
+#include "launch/catalog.h"
 #include "launch/install.h"
 #include "launch/settings.h"
 #include "model/import.h"
@@ -9,40 +10,96 @@
 #include <string.h>
 #include <strings.h>
 
-typedef struct bundle {
-    const char *flag, *folder, *names[2];
-} bundle;
-
-static const bundle VEHICLES = {"--vehicle", "vehicles", {"quad", "hexa"}};
-static const bundle SCENES = {"--scene", "scenes", {"empty", "slalom"}};
-
-static bool is_path(const char *text) { return strpbrk(text, "./") != NULL; }
-
-static nx_status resolve(nx_arena *arena, const char *package_dir, const bundle *kind, const char **name,
-                         nx_error *error) {
-    if (is_path(*name))
+static nx_status read_catalogs(nx_arena *arena, const char *package_dir, const char *project, nx_sources *sources,
+                               const nx_entry **newest, nx_error *error) {
+    const char *assets = nx_arena_format(arena, "%s/assets", package_dir);
+    const char *bundled = nx_arena_format(arena, "%s/assets/catalog.yaml", package_dir);
+    nx_catalog_source *catalogs = NX_NEW(arena, nx_catalog_source, 2);
+    if (!assets || !bundled || !catalogs)
+        return nx_out_of_memory(error);
+    sources->catalogs = catalogs;
+    catalogs[sources->catalog_count++] = (nx_catalog_source){"bundled", "nexus", bundled};
+    NX_TRY(nx_read_catalog_file(arena, bundled, assets, newest, error));
+    if (!project)
         return NX_OK;
-    for (size_t i = 0; i < NX_COUNT(kind->names); i++) {
-        if (strcmp(*name, kind->names[i]) == 0) {
-            *name = nx_arena_format(arena, "%s/assets/%s/%s.usda", package_dir, kind->folder, *name);
-            return *name ? NX_OK : nx_out_of_memory(error);
-        }
-    }
-    return nx_fail(error, NX_NOT_FOUND, "%s %s: nothing bundled has that name; give %s, %s, or the path of a USD file",
-                   kind->flag, *name, kind->names[0], kind->names[1]);
+    const char *name = strrchr(sources->project_dir, '/') + 1;
+    catalogs[sources->catalog_count++] = (nx_catalog_source){"project", name, project};
+    return nx_read_catalog_file(arena, project, sources->project_dir, newest, error);
+}
+
+static nx_status keep_notes(nx_arena *arena, const nx_stack *vehicle, const nx_stack *scene, nx_sources *sources,
+                            nx_error *error) {
+    const char **notes = NX_NEW(arena, const char *, vehicle->note_count + scene->note_count);
+    if (!notes)
+        return nx_out_of_memory(error);
+    for (size_t i = 0; i < vehicle->note_count; i++)
+        notes[sources->notes.count++] = vehicle->notes[i];
+    for (size_t i = 0; i < scene->note_count; i++)
+        notes[sources->notes.count++] = scene->notes[i];
+    sources->notes.items = notes;
+    return NX_OK;
+}
+
+// In the order of a model's sources: the vehicle, the scene, then the layers from the weakest. Null without memory.
+static nx_asset *list_assets(nx_arena *arena, const nx_stack *vehicle, const nx_stack *scene, nx_texts launch_layers,
+                             size_t *count) {
+    *count = 2 + vehicle->layer_count + launch_layers.count;
+    nx_asset *assets = NX_NEW(arena, nx_asset, *count), *next = assets;
+    if (!assets)
+        return NULL;
+    *next++ = vehicle->usd;
+    *next++ = scene->usd;
+    for (size_t i = vehicle->layer_count; i > 0; i--)
+        *next++ = *vehicle->layers[i - 1];
+    for (size_t i = 0; i < launch_layers.count; i++)
+        *next++ = (nx_asset){.path = launch_layers.items[i]};
+    return assets;
+}
+
+static nx_status import_assets(nx_arena *arena, const nx_asset *assets, size_t count, nx_import import, nx_model *model,
+                               nx_error *error) {
+    const char **paths = NX_NEW(arena, const char *, count);
+    if (!paths)
+        return nx_out_of_memory(error);
+    for (size_t i = 0; i < count; i++)
+        NX_TRY(nx_locate_asset(arena, &assets[i], &paths[i], error));
+    import.vehicle = paths[0];
+    import.scene = paths[1];
+    import.layers = paths + 2;
+    import.layer_count = count - 2;
+    NX_TRY(nx_model_import(model, &import, error));
+    // A file may have been saved between its check and its import.
+    for (size_t i = 0; i < count && i < model->source_count; i++)
+        NX_TRY(nx_check_asset_hash(&assets[i], paths[i], model->sources[i].sha256, error));
+    return NX_OK;
+}
+
+static nx_status compose(nx_arena *arena, const nx_launch *launch, const char *project, nx_model *model,
+                         nx_sources *sources, nx_error *error) {
+    nx_import import = {0};
+    NX_TRY(nx_cache_dir(arena, &import.cache_dir, error));
+    NX_TRY(nx_package_dir(arena, &import.package_dir, error));
+    const nx_entry *newest = NULL;
+    NX_TRY(read_catalogs(arena, import.package_dir, project, sources, &newest, error));
+    nx_stack vehicle, scene;
+    NX_TRY(nx_look_up(arena, newest, NX_VEHICLE_ENTRY, launch->vehicle, &vehicle, error));
+    NX_TRY(nx_look_up(arena, newest, NX_SCENE_ENTRY, launch->scene, &scene, error));
+    NX_TRY(keep_notes(arena, &vehicle, &scene, sources, error));
+    import.scene_start = scene.start;
+    size_t count;
+    const nx_asset *assets = list_assets(arena, &vehicle, &scene, launch->layers, &count);
+    return assets ? import_assets(arena, assets, count, import, model, error) : nx_out_of_memory(error);
 }
 
 nx_status nx_load_model(nx_arena *arena, const nx_launch *launch, nx_model *model, nx_sources *sources,
                         nx_error *error) {
     *sources = (nx_sources){0};
-    if (launch->model)
-        return nx_model_open(model, launch->model, error);
-    nx_import import = {launch->vehicle, launch->scene, launch->layers.items, launch->layers.count, NULL, NULL};
-    NX_TRY(nx_cache_dir(arena, &import.cache_dir, error));
-    NX_TRY(nx_package_dir(arena, &import.package_dir, error));
-    NX_TRY(resolve(arena, import.package_dir, &VEHICLES, &import.vehicle, error));
-    NX_TRY(resolve(arena, import.package_dir, &SCENES, &import.scene, error));
-    return nx_model_import(model, &import, error);
+    const char *project;
+    NX_TRY(nx_find_project_catalog(arena, launch->catalog, &project, &sources->project_dir, error));
+    NX_TRY(launch->model ? nx_model_open(model, launch->model, error)
+                         : compose(arena, launch, project, model, sources, error));
+    sources->scene_start = model->scene_start;
+    return NX_OK;
 }
 
 static nx_status save_model(const nx_model *model, const char *path, nx_error *error) {

@@ -12,7 +12,7 @@ typedef struct nx_catalog_source {
     const char *path; // absolute
 } nx_catalog_source;
 
-// Where a model came from. The arena holds all of it.
+// Where a model came from. It lasts as long as the arena and the model.
 typedef struct nx_sources {
     const nx_catalog_source *catalogs; // as read, the strongest last; none under --model
     size_t catalog_count;

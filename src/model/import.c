@@ -1,8 +1,8 @@
 // The cache holds one model file for each list of paths, so an edit replaces a file and adds none.
 #include "model/import.h"
 
-#include "system/file.h"
 #include "model/importer_process.h"
+#include "system/file.h"
 #include "system/sha256.h"
 
 #include <dirent.h>
@@ -21,8 +21,7 @@ enum { MAX_CACHED_FILES = 256, DRAFT_LIFE_S = 3600 };
 #define MAX_CACHED_BYTES (INT64_C(2) << 30)
 #define SUFFIX ".nxmodel"
 
-// Resolves the folder only: OpenUSD takes the format from the name, and looks for neighbours beside a link.
-static nx_status make_absolute(nx_arena *arena, const char **path, nx_error *error) {
+nx_status nx_make_absolute(nx_arena *arena, const char **path, nx_error *error) {
     int file;
     size_t size;
     NX_TRY(nx_open_file(*path, &file, &size, error));
@@ -41,15 +40,15 @@ static nx_status make_absolute(nx_arena *arena, const char **path, nx_error *err
 }
 
 static nx_status make_all_absolute(nx_arena *arena, nx_import *import, nx_error *error) {
-    NX_TRY(make_absolute(arena, &import->vehicle, error));
-    NX_TRY(make_absolute(arena, &import->scene, error));
+    NX_TRY(nx_make_absolute(arena, &import->vehicle, error));
+    NX_TRY(nx_make_absolute(arena, &import->scene, error));
     const char **layers = NX_NEW(arena, const char *, import->layer_count);
     char *package_dir = NX_NEW(arena, char, PATH_MAX);
     if (!layers || !package_dir)
         return nx_out_of_memory(error);
     for (size_t i = 0; i < import->layer_count; i++) {
         layers[i] = import->layers[i];
-        NX_TRY(make_absolute(arena, &layers[i], error));
+        NX_TRY(nx_make_absolute(arena, &layers[i], error));
     }
     if (!realpath(import->package_dir, package_dir))
         return nx_fail(error, NX_NOT_FOUND, "%s: the nexus_uav package is not there; install nexus again",
@@ -66,6 +65,10 @@ static const char *cached_path(nx_arena *arena, const char *folder, const nx_imp
     for (size_t i = 0; i < NX_COUNT(first) + import->layer_count; i++) {
         const char *path = i < NX_COUNT(first) ? first[i] : import->layers[i - NX_COUNT(first)];
         nx_sha256(path, strlen(path), hashes[1]);
+        nx_sha256(hashes, sizeof hashes, hashes[0]);
+    }
+    if (import->scene_start) {
+        nx_sha256(import->scene_start, sizeof(double[3]), hashes[1]);
         nx_sha256(hashes, sizeof hashes, hashes[0]);
     }
     return nx_arena_format(arena, "%s/%s" SUFFIX, folder, hashes[0]);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <jansson.h>
 #include <libgen.h>
 #include <poll.h>
 #include <signal.h>
@@ -30,13 +31,23 @@ static const char *find_python(nx_arena *arena, const char *package_dir) {
     return name ? nx_arena_format(arena, "%s/bin%s", dirname(dirname(versioned)), name) : "";
 }
 
+// Null when memory runs out. JSON spells numbers alike in every locale.
+static const char *start_flag(nx_arena *arena, const double *start) {
+    json_t *point = start ? json_pack("[fff]", start[0], start[1], start[2]) : json_null();
+    char text[128];
+    size_t length = json_dumpb(point, text, sizeof text, JSON_ENCODE_ANY);
+    json_decref(point);
+    return length ? nx_arena_format(arena, "--start=%.*s", (int)length, text) : NULL;
+}
+
 static const char **command_line(nx_arena *arena, const nx_import *import, const char *output) {
     const char *python = find_python(arena, import->package_dir);
     const char *script = nx_arena_format(arena, "%s/importer/__main__.py", import->package_dir);
+    const char *start = start_flag(arena, import->scene_start);
     // -I keeps the working directory's modules and PYTHONPATH out.
-    const char *first[] = {python, "-I", script, output, import->vehicle, import->scene};
+    const char *first[] = {python, "-I", script, start, output, import->vehicle, import->scene};
     const char **words = NX_NEW(arena, const char *, NX_COUNT(first) + import->layer_count + 1);
-    if (!python || !script || !words)
+    if (!python || !script || !start || !words)
         return NULL;
     memcpy(words, first, sizeof first);
     for (size_t i = 0; i < import->layer_count; i++)

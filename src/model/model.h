@@ -66,6 +66,7 @@ typedef struct nx_source {
 typedef struct nx_model {
     nx_arena arena;
     nx_usd_stage vehicle, scene;
+    const double *scene_start; // the catalog's, which the scene's transforms already allow for; or null
     size_t source_count;
     nx_source *sources;
     size_t known_schema_count;

@@ -1,6 +1,6 @@
 // Reads the model file of docs/model-file.md: a header, a JSON index, then arrays that are used in place.
-#include "system/file.h"
 #include "model/model.h"
+#include "system/file.h"
 #include "system/sha256.h"
 
 #include <jansson.h>
@@ -199,6 +199,11 @@ static bool read_stage(file_reader *reader, json_t *json, nx_usd_stage *stage) {
     return stage->metres_per_unit > 0 && stage->kilograms_per_unit > 0 && keep(reader, &stage->file);
 }
 
+static const double *read_point(file_reader *reader, json_t *json) {
+    double *point = allocate(reader, 3, sizeof *point);
+    return point && json_unpack(json, "[FFF!]", &point[0], &point[1], &point[2]) == 0 ? point : NULL;
+}
+
 // Returns the part that is malformed, or null.
 static const char *read_index(file_reader *reader, json_t *index, nx_model *model) {
     if (!(model->sources = read_list(reader, json_object_get(index, "sources"), read_source, sizeof(nx_source),
@@ -215,6 +220,9 @@ static const char *read_index(file_reader *reader, json_t *index, nx_model *mode
     if (!(reader->meshes =
               read_list(reader, json_object_get(index, "meshes"), read_mesh, sizeof(nx_mesh), &reader->mesh_count)))
         return "meshes";
+    json_t *start = json_object_get(index, "scene_start");
+    if (start && !(model->scene_start = read_point(reader, start)))
+        return "scene_start";
     if (!read_stage(reader, json_object_get(index, "vehicle"), &model->vehicle))
         return "vehicle";
     return read_stage(reader, json_object_get(index, "scene"), &model->scene) ? NULL : "scene";

@@ -1,9 +1,10 @@
-"""The importer as a program: python -I __main__.py OUTPUT VEHICLE SCENE [LAYER]...
+"""The importer as a program: python -I __main__.py [--start=[X,Y,Z]] OUTPUT VEHICLE SCENE [LAYER]...
 
 It exits with an nx_status, and after a failure its stderr holds one line.
 """
 
 import ctypes
+import json
 import os
 import signal
 import sys
@@ -25,13 +26,13 @@ def isolate() -> None:
     package.__path__ = [str(PACKAGE)]
 
 
-def run(output: str, vehicle: str, scene: str, *layers: str) -> tuple[int, str]:
+def run(start: list[float] | None, output: str, vehicle: str, scene: str, *layers: str) -> tuple[int, str]:
     from nexus_uav.importer.errors import Refusal, Status
 
     try:
         from nexus_uav.importer.convert import convert
 
-        convert(output, vehicle, scene, layers, PACKAGE)
+        convert(output, vehicle, scene, layers, start, PACKAGE)
     except Refusal as refusal:
         return refusal.status, str(refusal)
     except ImportError as error:
@@ -44,15 +45,17 @@ def run(output: str, vehicle: str, scene: str, *layers: str) -> tuple[int, str]:
 
 
 def main() -> None:
-    if len(sys.argv) < 4:
-        sys.exit("usage: importer OUTPUT VEHICLE SCENE [LAYER]...")
+    words = sys.argv[1:]
+    start = json.loads(words.pop(0).removeprefix("--start=")) if words and words[0].startswith("--start=") else None
+    if len(words) < 3:
+        sys.exit("usage: importer [--start=[X,Y,Z]] OUTPUT VEHICLE SCENE [LAYER]...")
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    paths = [os.path.abspath(path) for path in sys.argv[1:]]
+    paths = [os.path.abspath(path) for path in words]
     isolate()
     stderr = os.dup(2)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # OpenUSD prints its warnings; those that matter become refusals
-    status, message = run(*paths)
+    status, message = run(start, *paths)
     if status:
         os.write(stderr, os.fsencode(" ".join(message.splitlines()) + "\n"))
     os._exit(status)  # skips the slow teardown of OpenUSD

@@ -36,7 +36,9 @@ def known_schemas() -> list[str]:
 
 
 class Import:
-    def __init__(self, vehicle: str, scene: str, layers: Sequence[str], found_late: Sequence[str]) -> None:
+    def __init__(
+        self, vehicle: str, scene: str, layers: Sequence[str], start: Sequence[float] | None, found_late: Sequence[str]
+    ) -> None:
         self.files = Files()
         for path in found_late:
             self.files.preload(path)
@@ -45,7 +47,12 @@ class Import:
         self.scene.leave_to(self.vehicle)
         check(self.vehicle, self.scene, self.files)
         self.model = ModelFile()
-        self.index = {"vehicle": flatten(self.vehicle, self.model), "scene": flatten(self.scene, self.model)}
+        self.index: dict[str, object] = {
+            "vehicle": flatten(self.vehicle, self.model),
+            "scene": flatten(self.scene, self.model, start or (0, 0, 0)),
+        }
+        if start:
+            self.index["scene_start"] = start
 
         self.uses = [(vehicle, "vehicle"), (scene, "scene"), *((layer, "layer") for layer in layers)]
         used = [*self.vehicle.stage.GetUsedLayers(), *self.scene.stage.GetUsedLayers()]
@@ -53,12 +60,14 @@ class Import:
         self.uses += [(path, "dependency") for path in sorted(dependencies)]
 
 
-def convert(output: str, vehicle: str, scene: str, layers: Sequence[str], package: Path) -> None:
+def convert(
+    output: str, vehicle: str, scene: str, layers: Sequence[str], start: Sequence[float] | None, package: Path
+) -> None:
     tool_paths = sorted(package.glob("importer/*.py")) + register_schemas(package)
     tools = [(str(path), "tool", fingerprint(str(path)).sha256) for path in tool_paths]
     unsure: list[str] = []
     for _ in range(ATTEMPTS):
-        done = Import(vehicle, scene, layers, unsure)
+        done = Import(vehicle, scene, layers, start, unsure)
         # A file may have been edited meanwhile, or be named by an expression and so not have been hashed in time.
         changed = [path for path, _ in done.uses if not done.files.is_unchanged(file_of(path))]
         if not changed:

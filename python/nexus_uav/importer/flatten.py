@@ -1,5 +1,6 @@
 """Turns a composed stage into the model file's list of prims."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pxr import Gf, Tf, Usd
@@ -40,9 +41,10 @@ def check_supported(prim: Usd.Prim) -> None:
 
 
 class Flattener:
-    def __init__(self, model: ModelFile) -> None:
+    def __init__(self, model: ModelFile, origin: Gf.Vec3d) -> None:
         self.rows: list[list[object]] = []
         self._model = model
+        self._origin = origin
         self._meshes: dict[Usd.Prim, int] = {}
 
     def add_tree(self, prim: Usd.Prim, above: Inherited) -> None:
@@ -61,13 +63,15 @@ class Flattener:
                 self.add_tree(child, own)
 
     def _row(self, prim: Usd.Prim, own: Inherited, parent: int) -> list[object]:
+        # Shifted here and not at the root, which a prim that resets the transform stack would escape.
+        placed = Gf.Matrix4d(own.transform).SetTranslateOnly(own.transform.ExtractTranslation() - self._origin)
         return [
             str(prim.GetPath()),
             prim.GetTypeName(),
             parent,
             values.schemas(prim),
             [self._model.add_property(entry) for entry in values.properties(prim, self._model)],
-            self._model.add_numbers([number for axis in range(3) for number in own.transform.GetColumn(axis)]),
+            self._model.add_numbers([number for axis in range(3) for number in placed.GetColumn(axis)]),
             own.visible and own.purpose in ("default", "render"),
             self._mesh(prim) if prim.GetTypeName() == "Mesh" else -1,
         ]
@@ -81,8 +85,10 @@ class Flattener:
         return self._meshes[source]
 
 
-def flatten(composed: Composed, model: ModelFile) -> dict[str, object]:
-    flattener = Flattener(model)
+def flatten(composed: Composed, model: ModelFile, start: Sequence[float] = (0, 0, 0)) -> dict[str, object]:
+    """Moves `start`, in metres on the world's Z-up axes, to the origin."""
+    x, y, z = (metres / composed.unit("metersPerUnit") for metres in start)
+    flattener = Flattener(model, Gf.Vec3d(x, z, -y) if composed.is_y_up() else Gf.Vec3d(x, y, z))
     for root in composed.roots:
         flattener.add_tree(root, Inherited(-1, Gf.Matrix4d(1), True, "default"))
     root_path = composed.root_path()
