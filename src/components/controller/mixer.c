@@ -92,6 +92,25 @@ static void fill_row(nx_mixer *mixer, const nx_build *build, const shares invers
         mixer->channels = (size_t)rotor->channel + 1;
 }
 
+// A rotor's lag is given at 0.7 of its reachable speed. Slower than that, its drag damps it less.
+static double lag_at(const nx_rotor *rotor, double speed) {
+    double damping = 2 * rotor->thrust_factor * rotor->drag_arm / rotor->inertia; // 1/s for each rad/s
+    double lost = damping * fmax(0.7 * rotor->reachable_speed - speed, 0);
+    return 1 / fmax(1 / rotor->lag - lost, fmin(damping * speed, 1 / rotor->lag));
+}
+
+static void add_to_hover(nx_hover *hover, const nx_build *build, const nx_rotor *rotor, const nx_mixer_row *row) {
+    if (rotor->thrust_factor * rotor->reachable_speed == 0)
+        return;
+    double command = sqrt(fmax(row->lift * nx_gravity_size(build->scene), 0.05 * row->most));
+    double speed = command * rotor->top_speed, momentum = rotor->inertia * speed * rotor->axis[2];
+    hover->lag = fmax(hover->lag, lag_at(rotor, speed));
+    // In one lag, a motor can add at least a ninth of its reachable speed.
+    hover->spool_time = fmax(hover->spool_time, 9 * rotor->lag * speed / rotor->reachable_speed);
+    hover->momentum += momentum;
+    hover->yaw_kick -= momentum * row->turn[2] / (2 * command * command * build->vehicle->inertia[2][2]);
+}
+
 nx_status nx_build_mixer(nx_mixer *mixer, const nx_build *build) {
     const nx_vehicle *vehicle = build->vehicle;
     shares effects[AXES] = {0}, inverse[AXES] = {0};
@@ -119,7 +138,9 @@ nx_status nx_build_mixer(nx_mixer *mixer, const nx_build *build) {
     *mixer = (nx_mixer){.rotors = vehicle->rotor_count,
                         .most_lift = (float)(most_lift / vehicle->mass),
                         .authority = {INFINITY, INFINITY, controlled == AXES ? INFINITY : 0}};
-    for (size_t i = 0; i < vehicle->rotor_count; i++)
+    for (size_t i = 0; i < vehicle->rotor_count; i++) {
         fill_row(mixer, build, inverse, i);
+        add_to_hover(&mixer->hover, build, &vehicle->rotors[i], &mixer->rows[i]);
+    }
     return NX_OK;
 }

@@ -13,10 +13,19 @@ typedef struct nx_mixer_row {
     int channel;
 } nx_mixer_row;
 
+// How the rotors behave round a hover.
+typedef struct nx_hover {
+    double lag;        // s, of the slowest
+    double spool_time; // s to get there from rest, with torque to spare
+    double momentum;   // N m s: their sum about body z
+    double yaw_kick;   // s: the yaw rate that changing their speeds gives at once, for each rad/s^2 that it then gives
+} nx_hover;
+
 typedef struct nx_mixer {
     size_t rotors, channels;
     float most_lift;    // m/s^2, with no rotor saturated
     float authority[3]; // rad/s^2 about each axis alone, in a hover; 0 about z where the rotors cannot yaw
+    nx_hover hover;
     nx_mixer_row rows[NX_MAX_ROTORS];
 } nx_mixer;
 

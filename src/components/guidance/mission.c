@@ -3,15 +3,27 @@
 
 enum { MOST_WAYPOINTS = 256 };
 
+// A landing has two legs, so that the vehicle touches down with no level speed.
+enum leg { TO_WAYPOINT, TO_ABOVE_SPOT, TO_GROUND };
+
+#define STEADY_TIME 0.7f // s between them
+
+// m above the standing height
+#define LANDS_BELOW 0.03f    // a waypoint under this lands
+#define APPROACH_HEIGHT 0.5f // where a landing's first leg ends
+#define DESCENT_AIM (-0.3f)  // under the ground, so that the descent ends
+#define TOUCHING 0.01f
+
 typedef struct mission_attributes {
-    nx_real reached_distance, final_hold, stall_time;
+    nx_real reached_distance, final_hold, settle_time, stall_time;
 } mission_attributes;
 
 typedef struct mission_state {
-    nx_int index;
-    nx_int since;       // the tick of the last arrival, or of the last gain on the waypoint
-    nx_real to_beat;    // m^2: a distance below this is a gain
-    nx_real touch_down; // m: the height that counts as the waypoint's, which is above one that means "land"
+    nx_int index, leg;
+    nx_int since;    // the tick at which the leg began, or of the last gain on its end
+    nx_real steady;  // s that it has been settled above the landing spot
+    nx_real to_beat; // m^2: a distance below this is a gain
+    nx_real height;  // m: of the leg's end
 } mission_state;
 
 typedef struct mission {
@@ -19,7 +31,7 @@ typedef struct mission {
     nx_world *world;
     const nx_pose_twist *estimate;
     mission_state *state;
-    nx_int *arrived, *reached;
+    nx_int *due, *reached;
     nx_vec3 *setpoint;
     float tick, standing_height;
     bool repeat;
@@ -28,41 +40,99 @@ typedef struct mission {
     float waypoints[MOST_WAYPOINTS][3];
 } mission;
 
-NX_INLINE void aim(const mission *self, nx_int index) {
-    nx_vec3 goal = nx_vec_lit(self->waypoints[0]);
-    for (int i = 1; i < self->count; i++)
-        goal = nx_vec_select(nx_int_less(index, nx_int_lit(i)), goal, nx_vec_lit(self->waypoints[i]));
-    *self->setpoint = goal;
-    *self->state = (mission_state){index, self->world->tick, nx_lit(__builtin_inff()),
-                                   nx_max(goal.z, nx_lit(self->standing_height))};
+NX_INLINE void begin_leg(const mission *self, nx_mask when, nx_int leg, nx_vec3 setpoint, nx_real height) {
+    mission_state *state = self->state;
+    *self->setpoint = nx_vec_select(when, setpoint, *self->setpoint);
+    state->leg = nx_int_select(when, leg, state->leg);
+    state->to_beat = nx_select(when, nx_lit(__builtin_inff()), state->to_beat);
+    state->height = nx_select(when, height, state->height);
 }
 
-NX_KERNEL(begin_mission, mission) { aim(self, nx_int_lit(0)); }
+NX_INLINE void aim_at_waypoint(const mission *self, nx_mask when) {
+    nx_vec3 goal = nx_vec_lit(self->waypoints[0]);
+    for (int i = 1; i < self->count; i++)
+        goal = nx_vec_select(nx_int_less(self->state->index, nx_int_lit(i)), goal, nx_vec_lit(self->waypoints[i]));
+    nx_mask lands = nx_less(goal.z, nx_lit(self->standing_height + LANDS_BELOW));
+    goal.z = nx_select(lands, nx_lit(self->standing_height + APPROACH_HEIGHT), goal.z);
+    begin_leg(self, when, nx_int_select(lands, nx_int_lit(TO_ABOVE_SPOT), nx_int_lit(TO_WAYPOINT)), goal, goal.z);
+}
 
-NX_KERNEL(watch_mission, mission) {
-    const mission_attributes *values = self->attributes;
-    mission_state *state = self->state;
-    nx_vec3 gap = nx_sub(nx_vec(self->setpoint->x, self->setpoint->y, state->touch_down), self->estimate->position);
-    nx_real square = nx_dot(gap, gap);
+NX_INLINE void aim_at_ground(const mission *self, nx_mask when) {
+    nx_vec3 below = nx_vec(self->setpoint->x, self->setpoint->y, nx_lit(self->standing_height + DESCENT_AIM));
+    begin_leg(self, when, nx_int_lit(TO_GROUND), below, nx_lit(self->standing_height));
+}
+
+NX_KERNEL(begin_mission, mission) { aim_at_waypoint(self, nx_is_zero(self->state->index)); }
+
+typedef struct progress {
+    nx_vec3 gap;    // to the leg's end
+    nx_real square; // of its length
+    nx_real waited; // s since the last gain, or into the final hold
+    nx_mask under_way, near;
+} progress;
+
+NX_INLINE progress measure(const mission *self) {
+    const mission_state *state = self->state;
+    nx_vec3 gap = nx_sub(nx_vec(self->setpoint->x, self->setpoint->y, state->height), self->estimate->position);
+    nx_real square = nx_dot(gap, gap), reach = self->attributes->reached_distance;
+    nx_real ticks = nx_to_real(nx_int_sub(self->world->tick, state->since));
     nx_mask under_way = nx_int_less(state->index, nx_int_lit(self->count));
-    nx_mask near = nx_less(square, values->reached_distance * values->reached_distance);
-    *self->arrived = nx_flag(nx_and(under_way, near));
+    return (progress){gap, square, nx_fma(ticks, nx_lit(self->tick), nx_lit(self->tick / 2)), under_way,
+                      nx_and(under_way, nx_less(square, reach * reach))};
+}
+
+// All that most ticks need.
+NX_KERNEL(watch_mission, mission) {
+    mission_state *state = self->state;
+    progress now = measure(self);
+    nx_real patience = nx_select(now.under_way, self->attributes->stall_time, self->attributes->final_hold);
+    *self->due = nx_flag(nx_or(now.near, nx_less(patience, now.waited)));
 
     // A gain is a part in 10^5 of the distance: under a metre on a leg of 100 km, yet no crawl goes on for ever.
-    nx_mask gaining = nx_and(under_way, nx_less(square, state->to_beat));
-    state->to_beat = nx_select(gaining, square * nx_lit(1 - 2e-5f), state->to_beat);
+    nx_mask gaining = nx_and(now.under_way, nx_less(now.square, state->to_beat));
+    state->to_beat = nx_select(gaining, now.square * nx_lit(1 - 2e-5f), state->to_beat);
     state->since = nx_int_select(gaining, self->world->tick, state->since);
-    nx_real waited = nx_fma(nx_to_real(nx_int_sub(self->world->tick, state->since)), nx_lit(self->tick), nx_lit(self->tick / 2));
-    nx_end_world(self->world, nx_and(under_way, nx_less(values->stall_time, waited)), NX_STALLED);
-    nx_end_world(self->world, nx_and(nx_not(under_way), nx_less(values->final_hold, waited)), NX_FINISHED);
+}
+
+// Within the distance, and still so a second later at this velocity.
+NX_INLINE nx_mask is_settled(nx_vec3 gap, nx_vec3 velocity, float distance) {
+    nx_vec3 later = nx_add_scaled(gap, velocity, nx_lit(-1));
+    return nx_less(nx_max(nx_dot(gap, gap), nx_dot(later, later)), nx_lit(distance * distance));
+}
+
+NX_INLINE nx_vec3 level_part(nx_vec3 v) { return nx_vec(v.x, v.y, nx_lit(0)); }
+
+NX_INLINE nx_mask on_leg(const mission *self, enum leg leg) { return nx_int_equal(self->state->leg, nx_int_lit(leg)); }
+
+NX_INLINE void end_if_over(const mission *self, progress now) {
+    const mission_attributes *values = self->attributes;
+    nx_end_world(self->world, nx_and(now.under_way, nx_less(values->stall_time, now.waited)), NX_STALLED);
+    nx_mask settled = nx_or(on_leg(self, TO_GROUND), is_settled(now.gap, self->estimate->linear_velocity, 0.035f));
+    nx_real hold = values->final_hold + nx_select(settled, nx_lit(0), values->settle_time);
+    nx_end_world(self->world, nx_and(nx_not(now.under_way), nx_less(hold, now.waited)), NX_FINISHED);
 }
 
 NX_KERNEL(advance_mission, mission) {
-    nx_int next = nx_int_add(self->state->index, nx_int_lit(1));
+    mission_state *state = self->state;
+    progress now = measure(self);
+    end_if_over(self, now);
+
+    // A descent that gains nothing for a second has come to rest higher than the vehicle stood at the start.
+    nx_mask down =
+        nx_and(on_leg(self, TO_GROUND), nx_or(nx_less(-now.gap.z, nx_lit(TOUCHING)), nx_less(nx_lit(1), now.waited)));
+    nx_mask arrived = nx_and(now.near, nx_or(on_leg(self, TO_WAYPOINT), down));
+    nx_mask over_spot = is_settled(level_part(now.gap), level_part(self->estimate->linear_velocity), 0.025f);
+    state->steady =
+        nx_select(nx_and(on_leg(self, TO_ABOVE_SPOT), over_spot), state->steady + nx_lit(self->tick), nx_lit(0));
+    aim_at_ground(self, nx_less(nx_lit(STEADY_TIME), state->steady));
+
+    nx_int next = nx_int_add(state->index, nx_flag(arrived));
     if (self->repeat)
         next = nx_int_select(nx_int_equal(next, nx_int_lit(self->count)), nx_int_lit(0), next);
-    aim(self, next);
-    *self->reached = nx_int_add(*self->reached, nx_int_lit(1));
+    state->index = next;
+    state->since = nx_int_select(arrived, self->world->tick, state->since);
+    *self->reached = nx_int_add(*self->reached, nx_flag(arrived));
+    aim_at_waypoint(self, nx_and(arrived, nx_int_less(next, nx_int_lit(self->count))));
 }
 
 #if NX_HOST
@@ -89,9 +159,12 @@ static nx_status build_mission(void *instance, const nx_build *build) {
         for (int axis = 0; axis < 3; axis++)
             self->waypoints[i][axis] = (float)point[axis];
     }
+    mission_attributes *values = build->attributes;
+    if (isnan(values->settle_time))
+        values->settle_time = values->final_hold < 2 ? 0 : 60;
     if (self->repeat && plan.count == 1) { // it stays there
         self->repeat = false;
-        ((mission_attributes *)build->attributes)->final_hold = INFINITY;
+        values->final_hold = INFINITY;
     }
     self->count = (int)plan.count;
     self->tick = (float)build->tick;
@@ -103,11 +176,34 @@ static const nx_attribute attributes[] = {
     {"nexus:waypoints", NX_DOUBLE3_ARRAY, offsetof(mission, authored), .unit = "m",
      .meaning = "Up to 256, in world axes; z = 0 lands. With none, it hovers at 2 m, or where it starts in the air."},
     {"nexus:repeat", NX_BOOL, offsetof(mission, repeat), .meaning = "Flies the waypoints again and again."},
-    {"nexus:reachedDistance", NX_FLOAT, offsetof(mission_attributes, reached_distance), {0.3}, NX_POSITIVE, .unit = "m",
-     .meaning = "A waypoint nearer than this is reached."},
-    {"nexus:finalHold", NX_FLOAT, offsetof(mission_attributes, final_hold), {2}, NX_NOT_NEGATIVE, .unit = "s",
+    {"nexus:reachedDistance",
+     NX_FLOAT,
+     offsetof(mission_attributes, reached_distance),
+     {0.3},
+     NX_POSITIVE,
+     .unit = "m",
+     .meaning = "A waypoint nearer than this is reached; a landing, once it also touches down."},
+    {"nexus:finalHold",
+     NX_FLOAT,
+     offsetof(mission_attributes, final_hold),
+     {2},
+     NX_NOT_NEGATIVE,
+     .unit = "s",
      .meaning = "The flight ends this long after the last waypoint is reached."},
-    {"nexus:stallTime", NX_FLOAT, offsetof(mission_attributes, stall_time), {30}, NX_POSITIVE, .unit = "s",
+    {"nexus:settleTime",
+     NX_FLOAT,
+     offsetof(mission_attributes, settle_time),
+     {NX_AUTO},
+     NX_NOT_NEGATIVE,
+     .unit = "s",
+     .meaning = "The hold lasts up to this much longer, until the vehicle has settled within 5 cm. By default 60, or 0 "
+                "after a hold of under 2 s."},
+    {"nexus:stallTime",
+     NX_FLOAT,
+     offsetof(mission_attributes, stall_time),
+     {30},
+     NX_POSITIVE,
+     .unit = "s",
      .meaning = "A mission that gets no closer to its waypoint for this long can't finish."},
 };
 static const nx_port ports[] = {
@@ -115,14 +211,14 @@ static const nx_port ports[] = {
     {NX_WORLD(mission, world)},
     {NX_INPUT(mission, estimate, nx_pose_twist_type)},
     {NX_STATE(mission, state)},
-    {NX_OWN(mission, arrived, NX_SCRATCH)},
+    {NX_OWN(mission, due, NX_SCRATCH)},
     {NX_OUTPUT(mission, setpoint, nx_position_type)},
     {NX_OUTPUT(mission, reached, nx_count_type)},
 };
 static const nx_stage stages[] = {
     {.name = "begin", .kernel = &begin_mission, .phase = NX_RESET},
     {.name = "watch", .kernel = &watch_mission},
-    {.name = "advance", .kernel = &advance_mission, .when = "arrived"},
+    {.name = "advance", .kernel = &advance_mission, .when = "due"},
 };
 const nx_component nx_mission = {
     .schema = "NexusMissionAPI",
