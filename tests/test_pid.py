@@ -158,3 +158,8 @@ def test_the_controller_knows_an_authored_mass_but_not_a_varied_one(fly, ordinar
 )
 def test_a_vehicle_that_cannot_fly_is_refused(refusal, ordinary, setting, words):
     assert words in refusal(*PID, "--set", f"/vehicle/base.{setting}", vehicle=ordinary)
+
+
+def test_a_tick_too_coarse_to_fly_is_refused(fly, refusal, ordinary):
+    assert "--dt 0.05: that is too coarse" in refusal(*PID, "--dt", 0.05, vehicle=ordinary)
+    assert_settles(fly, ordinary, (3, 2, 2), "--dt", 0.02, *waypoints((3, 2, 2)))

@@ -211,6 +211,10 @@ static void choose_limits(pid_attributes *values, const pid *self, const nx_buil
 static nx_status build_pid(void *instance, const nx_build *build) {
     pid *self = instance;
     const nx_vehicle *vehicle = build->vehicle;
+    const double coarsest_tick = 0.02; // s: at 0.03 some vehicles are lost, and at 0.05 one in fifteen
+    if (build->tick_ns > 1e9 * coarsest_tick + 0.5)
+        return nx_fail(build->error, NX_INVALID, "--dt %g: that is too coarse for %s to fly reliably; give at most %g",
+                       build->tick, build->prim, coarsest_tick);
     NX_TRY(nx_build_mixer(&self->mixer, build));
     double gravity = nx_gravity_size(build->scene), spare = self->mixer.most_lift - gravity;
     const nx_hover *hover = &self->mixer.hover;
