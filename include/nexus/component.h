@@ -96,6 +96,8 @@ typedef struct nx_points {
 // Values are finite, unless they equal the default.
 typedef enum nx_range { NX_ANY, NX_NOT_NEGATIVE, NX_POSITIVE, NX_BETWEEN } nx_range;
 
+// Gives an attribute's `fallback` in a table, after which its range may follow.
+#define NX_DEFAULT(...) .fallback = {__VA_ARGS__}
 // A default that the component's build works out from the vehicle.
 #define NX_AUTO __builtin_nan("")
 
@@ -136,8 +138,8 @@ typedef struct nx_port {
     size_t size;    // of what it points to; for a list, of the array of pointers
     const nx_type *type;
     nx_lifetime lifetime;
-    bool updates; // a list whose signals the component also changes
-    size_t count;                                                      // NX_MEMBER of a size_t, or 0
+    bool updates;                                                     // a list whose signals the component also changes
+    size_t count;                                                     // NX_MEMBER of a size_t, or 0
     void (*widen)(const void *self, const void *value, double *wide); // gives an output's NX_FIELD_WIDE fields
 } nx_port;
 

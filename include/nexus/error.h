@@ -27,6 +27,11 @@ typedef struct nx_error {
 NX_API nx_status nx_fail(nx_error *error, nx_status status, const char *format, ...) NX_PRINTF(3, 4);
 NX_API nx_status nx_out_of_memory(nx_error *error);
 
+#ifdef __clang_analyzer__ // which cannot see into other files
+#define nx_fail(error, status, ...) (nx_fail(error, status, __VA_ARGS__), (status))
+#define nx_out_of_memory(error) (nx_out_of_memory(error), NX_SYSTEM)
+#endif
+
 // Returns a failed status to the caller.
 #define NX_TRY(call)                                                                                                   \
     do {                                                                                                               \

@@ -79,8 +79,8 @@ typedef struct nx_wrench {
 
 // Each rotor has a `hub`, a `spin` and a `shaft`, which the parts of its chain take from their own site.
 typedef struct nx_hub {
-    nx_vec3 axis, arm; // body axes; the arm runs from the centre of mass
-    nx_real inertia;   // about the axis
+    nx_vec3 axis, arm;  // body axes; the arm runs from the centre of mass
+    nx_real inertia;    // about the axis
     nx_real speed_gain; // rad/s that one N m adds in a substep
 } nx_hub;
 

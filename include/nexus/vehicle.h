@@ -35,18 +35,18 @@ typedef struct nx_rotor {
 
     double top_speed;       // rad/s asked for at command 1
     double reachable_speed; // rad/s at which the motor's torque meets the propeller's drag
-    double lag;             // s that a change of speed takes, in flight
+    double lag;             // s at 0.7 of that speed: the servo's own, or that of gaining a sixth at full torque
 } nx_rotor;
 
 typedef struct nx_vehicle {
     const char *prim;
-    double mass;          // kg
-    double centre[3];     // m: of mass
-    double inertia[3][3]; // kg m^2 about that centre, less the rotors' about their own axes
-    double attitude[4];   // x, y, z, w: vehicle frame to world at the start
-    double start[3];      // m: where its origin starts, in the world
-    bool in_the_air;      // at the start
-    double standing_height; // m: of its origin, on the ground
+    double mass;            // kg
+    double centre[3];       // m: of mass
+    double inertia[3][3];   // kg m^2 about that centre, less the rotors' about their own axes
+    double attitude[4];     // x, y, z, w: vehicle frame to world at the start
+    double start[3];        // m: where its origin starts, in the world
+    bool in_the_air;        // at the start
+    double standing_height; // m: of its origin, when it is level and touches the ground
     size_t rotor_count;
     nx_rotor rotors[NX_MAX_ROTORS];
 } nx_vehicle;

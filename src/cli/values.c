@@ -66,10 +66,10 @@ static nx_status read_point(const cli_flag *flag, const char *text, double *poin
 
 // Returns the new waypoint, or null.
 static double *add_waypoint(nx_launch *launch) {
-    double(*points)[3] = reallocarray((void *)launch->waypoints, launch->waypoint_count + 1, sizeof *points);
+    double (*points)[3] = reallocarray((void *)launch->waypoints, launch->waypoint_count + 1, sizeof *points);
     if (!points)
         return NULL;
-    launch->waypoints = (const double(*)[3])points;
+    launch->waypoints = (const double (*)[3])points;
     return points[launch->waypoint_count++];
 }
 

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-nx_status nx_fail(nx_error *error, nx_status status, const char *format, ...) {
+nx_status(nx_fail)(nx_error *error, nx_status status, const char *format, ...) {
     if (!error)
         return status;
     // Formatted apart, so that a caller can wrap error->message in more context.
@@ -16,6 +16,6 @@ nx_status nx_fail(nx_error *error, nx_status status, const char *format, ...) {
     return status;
 }
 
-nx_status nx_out_of_memory(nx_error *error) {
+nx_status(nx_out_of_memory)(nx_error *error) {
     return nx_fail(error, NX_SYSTEM, "out of memory; fly fewer worlds, or free some memory");
 }

@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-enum { SHORTEST_STRIDE = 50 };            // ticks: fewer would spend a batch's time on moving worlds in and out
+enum { SHORTEST_STRIDE = 50 };             // ticks: fewer would spend a batch's time on moving worlds in and out
 static const double STRIDE_SECONDS = 0.04; // unpaced, strides grow until one takes this long
 static const double PACED_SECONDS = 0.001; // paced, a stride is a tick or this long
 static const double LONGEST_SLEEP = 0.05;
@@ -27,8 +27,8 @@ static int64_t next_stride(const nx_pace *pace, const nx_loop *loop, int64_t mos
     double ticks = (double)(pace->stride > SHORTEST_STRIDE ? pace->stride : SHORTEST_STRIDE);
     if (pace->rtf > 0 && 1 + PACED_SECONDS / wall_a_tick(pace, loop) < ticks)
         ticks = 1 + PACED_SECONDS / wall_a_tick(pace, loop);
-    int64_t boundary = loop->tick < NX_WARM_UP_TICKS && NX_WARM_UP_TICKS < pace->last_tick ? NX_WARM_UP_TICKS
-                                                                                           : pace->last_tick;
+    int64_t boundary =
+        loop->tick < NX_WARM_UP_TICKS && NX_WARM_UP_TICKS < pace->last_tick ? NX_WARM_UP_TICKS : pace->last_tick;
     if (boundary - loop->tick < most)
         most = boundary - loop->tick;
     return ticks < (double)most ? (int64_t)ticks : most;

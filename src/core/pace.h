@@ -14,8 +14,8 @@ typedef struct nx_pace {
     int64_t last_tick; // the run ends on it
 
     atomic_bool stopped;
-    int64_t stride;           // ticks between looks at the wall clock
-    double wall, warm_up;     // s spent stepping: in all, and on the first NX_WARM_UP_TICKS
+    int64_t stride;          // ticks between looks at the wall clock
+    double wall, warm_up;    // s spent stepping: in all, and on the first NX_WARM_UP_TICKS
     double zero, last_drain; // when tick 0 would have been due, and when the recorder last drained
 } nx_pace;
 

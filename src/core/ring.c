@@ -158,9 +158,9 @@ static nx_status make_segment(nx_arena *arena, const entry *entries, size_t coun
     *segment = (nx_segment){.calls = calls};
     for (const entry *at = entries; at < entries + count; at++)
         if (stage_of(*at)->kernel)
-            calls[segment->call_count++] = (nx_call){stage_of(*at)->kernel, &at->part->instance,
-                                                     at->part->when[at->stage],
-                                                     at->part->declared.component->role == NX_ROLE_SENSOR};
+            calls[segment->call_count++] =
+                (nx_call){stage_of(*at)->kernel, &at->part->instance, at->part->when[at->stage],
+                          at->part->declared.component->role == NX_ROLE_SENSOR};
     return NX_OK;
 }
 
@@ -235,7 +235,7 @@ nx_status nx_lay_out(nx_assembly *assembly, nx_variant scalar, nx_ring *ring, nx
     for (size_t i = 0; i < assembly->part_count; i++)
         stages += assembly->parts[i]->declared.component->stage_count;
     size_t longest = stages * (size_t)assembly->substeps;
-    bool idle[NX_MAX_PARTS];
+    bool idle[NX_MAX_PARTS] = {0};
     order list = {assembly, idle, NX_NEW(arena, entry, longest), 0};
     nx_segment *segments = NX_NEW(arena, nx_segment, stages + longest + 1);
     *ring = (nx_ring){.assembly = assembly, .hosts = NX_NEW(arena, nx_host_stage, stages), .scalar = scalar};

@@ -102,7 +102,7 @@ static nx_status read_attribute(const nx_prim *prim, const nx_attribute *attribu
     for (size_t i = 0; i < property->count; i++)
         NX_TRY(nx_check_number("", prim->path, attribute, property->numbers[i], error));
     if (attribute->type == NX_DOUBLE3_ARRAY)
-        *(nx_points *)home = (nx_points){(const double(*)[3])property->numbers, property->count / 3};
+        *(nx_points *)home = (nx_points){(const double (*)[3])property->numbers, property->count / 3};
     store_numbers(attribute, property->numbers, home);
     return NX_OK;
 }

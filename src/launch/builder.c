@@ -165,15 +165,20 @@ static nx_status add_poses(const builder *b) {
     const nx_airframe *airframe = &b->built->airframe;
     const nx_body *base = airframe->bodies, *end = base + airframe->body_count;
     for (const nx_body *body = base; body < end; body++)
-        NX_TRY(add(b, (request){body->motor ? &nx_rotor_pose_part : &nx_pose_part, body->prim, .body = body, "vehicle/body", body->label},
+        NX_TRY(add(b,
+                   (request){body->motor ? &nx_rotor_pose_part : &nx_pose_part, body->prim, .body = body,
+                             "vehicle/body", body->label},
                    body == base ? &b->built->base_pose : NULL));
     bool taken = false; // the free joint's customary label
     for (const nx_body *rotor = base + first_rotor(airframe); rotor < end; rotor++) {
-        NX_TRY(add(b, (request){&nx_rotor_joint_part, rotor->joint, .body = rotor, "vehicle/joints", rotor->joint_label}, NULL));
+        NX_TRY(add(b,
+                   (request){&nx_rotor_joint_part, rotor->joint, .body = rotor, "vehicle/joints", rotor->joint_label},
+                   NULL));
         taken |= strcmp(rotor->joint_label, "joint_1") == 0;
     }
-    return add(b, (request){&nx_free_joint_part, base->prim, .body = base, "vehicle/joints", taken ? "free-joint" : "joint_1"},
-               NULL);
+    return add(
+        b, (request){&nx_free_joint_part, base->prim, .body = base, "vehicle/joints", taken ? "free-joint" : "joint_1"},
+        NULL);
 }
 
 // ---- Declared components ----
@@ -191,7 +196,8 @@ static nx_status add_declared(const builder *b, const nx_component *component, c
                                                       [NX_ROLE_GUIDANCE] = "guidance",
                                                       [NX_ROLE_CONTROLLER] = "vehicle/controllers"};
     nx_frame site;
-    request asked = {component, prim, true, rotor_of(&b->built->airframe, prim), .key_folder = key_folders[component->role]};
+    request asked = {component, prim, true, rotor_of(&b->built->airframe, prim),
+                     .key_folder = key_folders[component->role]};
     if (component->role < NX_ROLE_STEP && !asked.body)
         return nx_fail(b->error, NX_INVALID, "%s: its %s belongs to no rotor of %s; move it there, or deactivate it",
                        prim->path, component->name, b->built->vehicle.prim);
@@ -210,8 +216,9 @@ static nx_status add_role(const builder *b, nx_role role) {
             if (nx_registry[i]->role != role || !nx_declares(stage->prims[p], nx_registry[i]))
                 continue;
             if (first && role >= NX_ROLE_GUIDANCE)
-                return nx_fail(b->error, NX_INVALID, "%s: %s fills the same role, and a vehicle has one %s; deactivate one",
-                               stage->prims[p]->path, first->path, role == NX_ROLE_GUIDANCE ? "guidance" : "controller");
+                return nx_fail(
+                    b->error, NX_INVALID, "%s: %s fills the same role, and a vehicle has one %s; deactivate one",
+                    stage->prims[p]->path, first->path, role == NX_ROLE_GUIDANCE ? "guidance" : "controller");
             first = stage->prims[p];
             NX_TRY(add_declared(b, nx_registry[i], first));
         }
@@ -223,8 +230,10 @@ static nx_status add_playback(const builder *b) {
     nx_controls_file file;
     NX_TRY(nx_read_controls_file(b->arena, b->launch->controls, &file, b->error));
     nx_recording recording = {file.rows, file.channels, file.time_ns, file.commands};
-    return add(b, (request){&nx_playback, b->model->vehicle.root, .key_folder = "vehicle/controllers", "Controller", &recording},
-               NULL);
+    return add(
+        b,
+        (request){&nx_playback, b->model->vehicle.root, .key_folder = "vehicle/controllers", "Controller", &recording},
+        NULL);
 }
 
 static nx_status add_parts(const builder *b) {

@@ -1,8 +1,8 @@
 #include "launch/controls_file.h"
 
 #include "launch/csv.h"
-#include "system/numbers.h"
 #include "system/file.h"
+#include "system/numbers.h"
 
 #include <errno.h>
 #include <math.h>

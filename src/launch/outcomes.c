@@ -33,8 +33,9 @@ nx_stats nx_run_stats(const nx_run *run) {
         .world_ticks = loop->world_ticks,
         .sim_seconds = (double)(loop->tick * run->built.assembly->tick_ns) / 1e9,
         .wall_seconds = wall,
-        .rtf = loop->tick > NX_WARM_UP_TICKS ? per((double)(loop->tick - NX_WARM_UP_TICKS) * tick, wall - run->pace.warm_up)
-                                             : full_rtf,
+        .rtf = loop->tick > NX_WARM_UP_TICKS
+                   ? per((double)(loop->tick - NX_WARM_UP_TICKS) * tick, wall - run->pace.warm_up)
+                   : full_rtf,
         .full_rtf = full_rtf,
         .world_ticks_per_s = per((double)loop->world_ticks, wall),
         .device = run->device,
@@ -157,7 +158,7 @@ nx_status nx_run_read(nx_run *run, const char *key, size_t world, void *row, siz
                        guess.best ? guess.best : "one that nx_run_histories lists");
     }
     if (size != histories->all[index].row_size)
-        return nx_fail(error, NX_INVALID, "%s: its row has %zu bytes, not %zu; lay it out as nx_run_histories says", key,
-                       histories->all[index].row_size, size);
+        return nx_fail(error, NX_INVALID, "%s: its row has %zu bytes, not %zu; lay it out as nx_run_histories says",
+                       key, histories->all[index].row_size, size);
     return nx_read_whole_worlds(run, world, 1, read_row, &(wanted_row){index, row}, error);
 }

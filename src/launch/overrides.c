@@ -2,9 +2,9 @@
 
 #include "core/assembly.h"
 #include "launch/attributes.h"
-#include "system/numbers.h"
 #include "launch/registry.h"
 #include "launch/typos.h"
+#include "system/numbers.h"
 
 #include <nexus/spelling.h>
 

@@ -8,8 +8,9 @@ extern const nx_component nx_imu, nx_mag, nx_baro, nx_gps, nx_esc, nx_propeller,
 extern const nx_component nx_ground_truth, nx_mission, nx_pid, nx_px4, nx_px4_sitl;
 
 const nx_component *const nx_registry[] = {
-    &nx_vehicle_part, &nx_body_part, &nx_propeller,    &nx_esc,     &nx_motor, &nx_imu, &nx_mag,      &nx_baro,
-    &nx_gps,          &nx_ground_truth, &nx_mission, &nx_pid,   &nx_px4, &nx_px4_sitl, &nx_scene_part, &nx_gravity_part,
+    &nx_vehicle_part, &nx_body_part, &nx_propeller,  &nx_esc,          &nx_motor,   &nx_imu,
+    &nx_mag,          &nx_baro,      &nx_gps,        &nx_ground_truth, &nx_mission, &nx_pid,
+    &nx_px4,          &nx_px4_sitl,  &nx_scene_part, &nx_gravity_part,
 };
 const size_t nx_registry_count = NX_COUNT(nx_registry);
 

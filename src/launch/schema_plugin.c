@@ -2,9 +2,9 @@
 #include <nexus/schemas.h>
 
 #include "launch/attributes.h"
-#include "system/file.h"
 #include "launch/registry.h"
 #include "launch/schema_text.h"
+#include "system/file.h"
 
 #include <string.h>
 

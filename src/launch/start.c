@@ -10,20 +10,22 @@ void nx_choose_start(const nx_airframe *airframe, const double *wanted, nx_vehic
     memcpy(vehicle->attitude, airframe->attitude, sizeof vehicle->attitude);
     if (wanted)
         memcpy(vehicle->start, wanted, sizeof vehicle->start);
-    vehicle->standing_height = nx_standing_height(airframe);
-    vehicle->in_the_air = wanted && wanted[2] > fmax(vehicle->standing_height, 0);
+    vehicle->standing_height = nx_depth_below_origin(airframe, (double[]){1, 0, 0, 0});
+    double depth = nx_depth_below_origin(airframe, airframe->attitude);
+    vehicle->in_the_air = wanted && wanted[2] > fmax(depth, 0);
     if (!vehicle->in_the_air)
-        vehicle->start[2] = vehicle->standing_height;
+        vehicle->start[2] = depth;
 }
 
 static nx_motion at_rest(const nx_vehicle *vehicle) {
     nx_dquat attitude = nx_dquat_load(vehicle->attitude);
-    nx_dvec centre = nx_dvec_add(nx_dvec_load(vehicle->start), nx_dquat_rotate(attitude, nx_dvec_load(vehicle->centre)));
+    nx_dvec centre =
+        nx_dvec_add(nx_dvec_load(vehicle->start), nx_dquat_rotate(attitude, nx_dvec_load(vehicle->centre)));
     nx_vec3 high = nx_vec((float)centre.x, (float)centre.y, (float)centre.z);
-    nx_motion motion = {
-        .position = high,
-        .position_low = nx_vec((float)(centre.x - high.x), (float)(centre.y - high.y), (float)(centre.z - high.z)),
-        .attitude = {(float)attitude.x, (float)attitude.y, (float)attitude.z, (float)attitude.w}};
+    nx_motion motion = {.position = high,
+                        .position_low =
+                            nx_vec((float)(centre.x - high.x), (float)(centre.y - high.y), (float)(centre.z - high.z)),
+                        .attitude = {(float)attitude.x, (float)attitude.y, (float)attitude.z, (float)attitude.w}};
     nx_follow_attitude(&motion);
     return motion;
 }

@@ -2,10 +2,10 @@
 
 #include "core/seeds.h"
 #include "launch/attributes.h"
-#include "system/numbers.h"
 #include "launch/overrides.h"
 #include "launch/typos.h"
 #include "physics/parts.h"
+#include "system/numbers.h"
 
 #include <math.h>
 #include <string.h>

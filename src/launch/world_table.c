@@ -1,8 +1,8 @@
 #include "launch/world_table.h"
 
 #include "launch/attributes.h"
-#include "system/numbers.h"
 #include "launch/outcomes.h"
+#include "system/numbers.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -21,7 +21,8 @@ static void print_varied(FILE *stream, const nx_assembly *assembly, bool names) 
                 float value;
                 memcpy(&value, &assembly->area[nx_attribute_slot(part, attribute) + element], sizeof value);
                 if (names) // USD allows no comma or quote in them
-                    fprintf(stream, width > 1 ? ",%s.%s[%zu]" : ",%s.%s", part->declared.prim, attribute->name, element);
+                    fprintf(stream, width > 1 ? ",%s.%s[%zu]" : ",%s.%s", part->declared.prim, attribute->name,
+                            element);
                 else
                     fprintf(stream, ",%.9g", value);
             }

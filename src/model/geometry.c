@@ -70,7 +70,7 @@ nx_dmat nx_dmat_inverse(nx_dmat a) {
 
 // Row i below is the quaternion times four times its part i. The row of the largest part loses no digits.
 static nx_dquat quaternion_of(nx_dmat rotation) {
-    double(*m)[3] = rotation.m;
+    double (*m)[3] = rotation.m;
     double xy = m[0][1] + m[1][0], xz = m[0][2] + m[2][0], yz = m[1][2] + m[2][1];
     double xw = m[2][1] - m[1][2], yw = m[0][2] - m[2][0], zw = m[1][0] - m[0][1];
     double trace = nx_dmat_trace(rotation);

@@ -1,8 +1,8 @@
 // The cache holds one model file for each list of paths, so an edit replaces a file and adds none.
 #include "model/import.h"
 
-#include "system/file.h"
 #include "model/importer_process.h"
+#include "system/file.h"
 #include "system/sha256.h"
 
 #include <dirent.h>

@@ -1,6 +1,6 @@
 // Reads the model file of docs/model-file.md: a header, a JSON index, then arrays that are used in place.
-#include "system/file.h"
 #include "model/model.h"
+#include "system/file.h"
 #include "system/sha256.h"
 
 #include <jansson.h>
@@ -233,7 +233,7 @@ static nx_status map_file(nx_model *model, const char *path, nx_error *error) {
     int cause = errno;
     close(file);
     if (bytes == MAP_FAILED)
-        return nx_cannot_read(path, cause, error);
+        return nx_fail(error, NX_SYSTEM, "%s: cannot be mapped (%s); free some memory", path, strerror(cause));
     model->bytes = bytes;
     model->size = size;
     return NX_OK;

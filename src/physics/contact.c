@@ -211,8 +211,8 @@ static double extent(const nx_airframe *airframe, nx_dvec direction) {
     return most;
 }
 
-double nx_standing_height(const nx_airframe *airframe) {
-    return extent(airframe, nx_dquat_rotate(nx_dquat_inverse(nx_dquat_load(airframe->attitude)), (nx_dvec){0, 0, -1}));
+double nx_depth_below_origin(const nx_airframe *airframe, const double attitude[4]) {
+    return extent(airframe, nx_dquat_rotate(nx_dquat_inverse(nx_dquat_load(attitude)), (nx_dvec){0, 0, -1}));
 }
 
 static support narrow_support(const nx_support *from) {

@@ -140,12 +140,13 @@ static nx_status build_body(void *self, const nx_build *build) {
 }
 
 static const nx_attribute body_attribute_list[] = {
-    {"physics:mass", NX_FLOAT, offsetof(body_attributes, mass), {NX_AUTO}, NX_POSITIVE, .unit = "kg",
+    {"physics:mass", NX_FLOAT, offsetof(body_attributes, mass), NX_DEFAULT(NX_AUTO), NX_POSITIVE, .unit = "kg",
      .meaning = "From the colliders and their density where not authored."},
-    {"physics:centerOfMass", NX_FLOAT3, offsetof(body_attributes, centre), {NX_AUTO, NX_AUTO, NX_AUTO}, .unit = "m",
-     .meaning = "On the prim's own axes."},
-    {"physics:diagonalInertia", NX_FLOAT3, offsetof(body_attributes, moments), {NX_AUTO, NX_AUTO, NX_AUTO}, NX_POSITIVE,
-     .unit = "kg m^2", .meaning = "Principal moments. Where not authored, they follow the colliders and the mass."},
+    {"physics:centerOfMass", NX_FLOAT3, offsetof(body_attributes, centre), NX_DEFAULT(NX_AUTO, NX_AUTO, NX_AUTO),
+     .unit = "m", .meaning = "On the prim's own axes."},
+    {"physics:diagonalInertia", NX_FLOAT3, offsetof(body_attributes, moments), NX_DEFAULT(NX_AUTO, NX_AUTO, NX_AUTO),
+     NX_POSITIVE, .unit = "kg m^2",
+     .meaning = "Principal moments. Where not authored, they follow the colliders and the mass."},
 };
 static const nx_port body_ports[] = {{NX_ATTRIBUTES(body, attributes)},
                                      {NX_OUTPUT(body, body_mass, nx_body_mass_type), .lifetime = NX_DERIVED}};

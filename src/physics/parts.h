@@ -32,7 +32,8 @@ void nx_follow_attitude(nx_motion *motion); // sets its rotation and body veloci
 
 // contact.c
 extern const nx_component nx_contact_part; // the nx_airframe
-double nx_standing_height(const nx_airframe *airframe);
+// How far the vehicle reaches below its origin, at an attitude.
+double nx_depth_below_origin(const nx_airframe *airframe, const double attitude[4]);
 
 // poses.c
 extern const nx_component nx_pose_part;       // an nx_body

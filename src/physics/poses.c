@@ -17,8 +17,8 @@ typedef struct body_pose {
 NX_INLINE void write_pose(const body_pose *self, nx_vec3 origin, nx_quat orientation, nx_vec3 rate) {
     const nx_motion *motion = self->motion;
     nx_vec3 centre = self->mass->centre;
-    *self->pose = (nx_pose_twist){nx_add(motion->position, nx_point_offset(motion, nx_sub(origin, centre))), orientation,
-                                  nx_point_velocity(motion, nx_sub(self->body_mass->centre, centre)),
+    *self->pose = (nx_pose_twist){nx_add(motion->position, nx_point_offset(motion, nx_sub(origin, centre))),
+                                  orientation, nx_point_velocity(motion, nx_sub(self->body_mass->centre, centre)),
                                   nx_times(motion->rotation, rate)};
 }
 

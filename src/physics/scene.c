@@ -48,9 +48,10 @@ static nx_status build_gravity(void *instance, const nx_build *build) {
 static const nx_attribute gravity_attribute_list[] = {
     {"physics:gravityDirection", NX_FLOAT3, offsetof(gravity_attributes, direction),
      .meaning = "Zero means down. Tilting it makes the ground a slope."},
-    {"physics:gravityMagnitude", NX_FLOAT, offsetof(gravity_attributes, magnitude), {-INFINITY}, NX_NOT_NEGATIVE,
-     .unit = "m/s^2", .meaning = "In the stage's units of length. The default means 9.81 m/s^2."},
-    {"newton:gravityEnabled", NX_BOOL, offsetof(pull, enabled), {1}, .meaning = "False switches gravity off."},
+    {"physics:gravityMagnitude", NX_FLOAT, offsetof(gravity_attributes, magnitude), NX_DEFAULT(-INFINITY),
+     NX_NOT_NEGATIVE, .unit = "m/s^2", .meaning = "In the stage's units of length. The default means 9.81 m/s^2."},
+    {"newton:gravityEnabled", NX_BOOL, offsetof(pull, enabled), NX_DEFAULT(1),
+     .meaning = "False switches gravity off."},
 };
 static const nx_port gravity_ports[] = {{NX_ATTRIBUTES(pull, attributes)},
                                         {NX_OUTPUT(pull, gravity, nx_gravity_type), .lifetime = NX_DERIVED}};
@@ -95,17 +96,18 @@ static nx_status build_scene(void *instance, const nx_build *build) {
 }
 
 static const nx_attribute scene_attributes[] = {
-    {"nexus:geodeticOrigin", NX_DOUBLE3, offsetof(scene, origin), {NX_AUTO, NX_AUTO, NX_AUTO}, .unit = "deg, deg, m",
-     .meaning = "Latitude, longitude and height above sea level of the world's origin.", .required = true},
-    {"nexus:magneticField", NX_FLOAT3, offsetof(nx_environment, magnetic_field), {NX_AUTO, NX_AUTO, NX_AUTO},
+    {"nexus:geodeticOrigin", NX_DOUBLE3, offsetof(scene, origin), NX_DEFAULT(NX_AUTO, NX_AUTO, NX_AUTO),
+     .unit = "deg, deg, m", .meaning = "Latitude, longitude and height above sea level of the world's origin.",
+     .required = true},
+    {"nexus:magneticField", NX_FLOAT3, offsetof(nx_environment, magnetic_field), NX_DEFAULT(NX_AUTO, NX_AUTO, NX_AUTO),
      .unit = "gauss", .meaning = "North, west, up. By default, the World Magnetic Model 2025 at the origin."},
-    {"nexus:year", NX_DOUBLE, offsetof(scene, year), {2025}, NX_BETWEEN, 2025, 2030, .unit = "year",
+    {"nexus:year", NX_DOUBLE, offsetof(scene, year), NX_DEFAULT(2025), NX_BETWEEN, 2025, 2030, .unit = "year",
      .meaning = "The date of the default magnetic field."},
-    {"nexus:seaLevelPressure", NX_FLOAT, offsetof(nx_environment, sea_level_pressure), {1013.25}, NX_POSITIVE,
+    {"nexus:seaLevelPressure", NX_FLOAT, offsetof(nx_environment, sea_level_pressure), NX_DEFAULT(1013.25), NX_POSITIVE,
      .unit = "hPa", .meaning = "The foot of the standard atmosphere."},
-    {"nexus:temperature", NX_FLOAT, offsetof(nx_environment, temperature), {25}, NX_BETWEEN, -273.15, 1000,
+    {"nexus:temperature", NX_FLOAT, offsetof(nx_environment, temperature), NX_DEFAULT(25), NX_BETWEEN, -273.15, 1000,
      .unit = "deg C", .meaning = "What barometers report."},
-    {"nexus:groundFriction", NX_FLOAT, offsetof(nx_environment, ground_friction), {1}, NX_NOT_NEGATIVE,
+    {"nexus:groundFriction", NX_FLOAT, offsetof(nx_environment, ground_friction), NX_DEFAULT(1), NX_NOT_NEGATIVE,
      .meaning = "Coulomb friction of the ground, averaged with that of a collider's physics material."},
 };
 static const nx_port scene_ports[] = {{NX_ATTRIBUTES(scene, attributes)},

@@ -3,7 +3,8 @@
 
 #include "model/geometry.h"
 
-#define REALS(type, member) {#member, NX_FIELD_REAL, sizeof((type *)0)->member / sizeof(nx_real), offsetof(type, member)}
+#define REALS(type, member)                                                                                            \
+    {#member, NX_FIELD_REAL, sizeof((type *)0)->member / sizeof(nx_real), offsetof(type, member)}
 #define ONE(type, member, kind) {#member, kind, 0, offsetof(type, member)}
 
 static const nx_field pose_twist[] = {REALS(nx_pose_twist, position), REALS(nx_pose_twist, orientation),

@@ -90,7 +90,8 @@ NX_KERNEL(drift, airframe) {
     momentum = nx_add_times(momentum, mass->inertia, rate);
 
     nx_vec3 half_rate = nx_scale(rate, half_dt);
-    nx_vec3 half_turn = nx_add_scaled(half_rate, nx_times(mass->inverse_inertia, nx_cross(momentum, half_rate)), half_dt);
+    nx_vec3 half_turn =
+        nx_add_scaled(half_rate, nx_times(mass->inverse_inertia, nx_cross(momentum, half_rate)), half_dt);
     nx_real square = nx_dot(half_turn, half_turn), cosine = NX_POLYNOMIAL(square, cosine_series);
     nx_vec3 sine = nx_scale(half_turn, NX_POLYNOMIAL(square, sine_series));
     nx_vec3 swing = nx_cross(nx_add(momentum, momentum), sine);
@@ -106,7 +107,8 @@ NX_KERNEL(drift, airframe) {
         turn_rotor(self->spin[i], nx_dot(self->hub[i]->axis, rate), dt);
 
     // The series hold to 2 rad a substep, and nothing flies at 10 km/s. A NaN anywhere reaches one of the two.
-    nx_mask sound = nx_and(nx_less(square, nx_lit(1)), nx_less(nx_dot(motion->velocity, motion->velocity), nx_lit(1e8f)));
+    nx_mask sound =
+        nx_and(nx_less(square, nx_lit(1)), nx_less(nx_dot(motion->velocity, motion->velocity), nx_lit(1e8f)));
     nx_end_world(self->world, nx_not(sound), NX_DIVERGED);
 }
 
@@ -141,7 +143,7 @@ static const nx_port kick_ports[] = {
     {NX_LIST(airframe, spin, nx_spin_type, rotors), .updates = true},
 };
 static const nx_stage kick_stages[] = {{.name = "shift", .kernel = &shift_to_own_centre, .phase = NX_RESET},
-{.name = "kick", .kernel = &kick}};
+                                       {.name = "kick", .kernel = &kick}};
 const nx_component nx_kick_part = {.name = "airframe",
                                    .role = NX_ROLE_STEP,
                                    .size = sizeof(airframe),

@@ -217,7 +217,7 @@ static void assert_rings_run_as_on_the_cpu(fixture *self, nx_backend *other) {
         rows += want.rows;
     }
     assert_true(rows > 20);
-    assert_in_range(want.flying, WORLDS / 10, WORLDS - WORLDS / 10);
+    assert_true(want.flying >= WORLDS / 10 && want.flying <= WORLDS - WORLDS / 10);
 }
 
 // ---- The generated source on the host ----

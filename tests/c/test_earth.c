@@ -62,10 +62,14 @@ static void field_matches_noaas_test_points(void **state) {
         skip();
     int points = 0;
     for (char line[512]; fgets(line, sizeof line, file);) {
-        double year, kilometres, latitude, longitude, expected[3], field[3];
-        if (sscanf(line, "%lf %lf %lf %lf %*s %*s %*s %lf %lf %lf", &year, &kilometres, &latitude, &longitude,
-                   &expected[0], &expected[1], &expected[2]) != 7)
+        if (*line == '#')
             continue;
+        double cells[10], field[3];
+        char *next = line;
+        for (size_t i = 0; i < NX_COUNT(cells); i++)
+            cells[i] = strtod(next, &next);
+        double year = cells[0], kilometres = cells[1], latitude = cells[2], longitude = cells[3];
+        const double *expected = cells + 7;
         nx_magnetic_field((nx_geodetic){latitude, longitude, 1000 * kilometres}, year, field);
         for (int axis = 0; axis < 3; axis++)
             assert_near(field[axis] / NANOTESLA, expected[axis], 0.001);

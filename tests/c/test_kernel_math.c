@@ -93,7 +93,7 @@ static void noise_is_normal_and_independent(void **state) {
         double chi_square = 0, expected = (double)SAMPLES / (BINS * BINS);
         for (int cell = 0; cell < BINS * BINS; cell++)
             chi_square += pow(counts[k][cell / BINS][cell % BINS] - expected, 2) / expected;
-        assert_in_range((int)chi_square, 255 - 90, 255 + 90); // four deviations
+        assert_true((int)chi_square >= 255 - 90 && (int)chi_square <= 255 + 90); // four deviations
     }
     double tails = 12.0 * SAMPLES * erfc(4 / M_SQRT2);
     assert_true(fabs(beyond_four - tails) < 4 * sqrt(tails));

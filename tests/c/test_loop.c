@@ -73,14 +73,16 @@ static nx_part *add(rig *r, const char *prim, nx_role role, nx_stage stage, cons
                                 .stages = own_stage,
                                 .stage_count = 1};
     nx_part *part;
-    assert_int_equal(nx_add_part(r->assembly, (nx_declaration){.component = component, .prim = prim}, &part, NULL), NX_OK);
+    assert_int_equal(nx_add_part(r->assembly, (nx_declaration){.component = component, .prim = prim}, &part, NULL),
+                     NX_OK);
     return part;
 }
 
 static toy *self_of(const nx_part *part) { return part->instance.bytes; }
 
 static nx_part *add_writer(rig *r, const char *prim, int digit) {
-    nx_part *part = add(r, prim, NX_ROLE_SENSOR, (nx_stage){.kernel = &write_digit}, PORTS({NX_OUTPUT(toy, value, nx_real_type)}));
+    nx_part *part =
+        add(r, prim, NX_ROLE_SENSOR, (nx_stage){.kernel = &write_digit}, PORTS({NX_OUTPUT(toy, value, nx_real_type)}));
     self_of(part)->digit = digit;
     return part;
 }
@@ -96,9 +98,11 @@ static nx_part *at_rate(rig *r, nx_part *part, float hertz) {
 }
 
 static nx_part *add_counter(rig *r, float hertz) {
-    return at_rate(r, add(r, "/counter", NX_ROLE_SENSOR, (nx_stage){.kernel = &count_calls, .rate = "nexus:rate"},
-                          PORTS({NX_STATE(toy, calls)}, {NX_ATTRIBUTES(toy, attributes)}, {NX_OUTPUT(toy, value, nx_real_type)})),
-                   hertz);
+    return at_rate(
+        r,
+        add(r, "/counter", NX_ROLE_SENSOR, (nx_stage){.kernel = &count_calls, .rate = "nexus:rate"},
+            PORTS({NX_STATE(toy, calls)}, {NX_ATTRIBUTES(toy, attributes)}, {NX_OUTPUT(toy, value, nx_real_type)})),
+        hertz);
 }
 
 static void start(rig *r, size_t worlds) {
@@ -108,7 +112,8 @@ static void start(rig *r, size_t worlds) {
     assert_int_equal(nx_fix_initial_world(&r->ring, NULL), NX_OK);
     assert_int_equal(nx_cpu_variant(worlds > 1 ? 0 : 1, &variant, NULL), NX_OK);
     r->loop = (nx_loop){.ring = &r->ring, .worlds = worlds};
-    assert_int_equal(nx_cpu_backend((nx_worlds){&r->ring.layout, worlds, 0}, variant, 2, &r->loop.backend, NULL), NX_OK);
+    assert_int_equal(nx_cpu_backend((nx_worlds){&r->ring.layout, worlds, 0}, variant, 2, &r->loop.backend, NULL),
+                     NX_OK);
     assert_int_equal(nx_loop_start(&r->loop, NULL), NX_OK);
 }
 

@@ -206,7 +206,7 @@ static void a_mutated_file_is_refused_or_sound(void **state) {
         }
         nx_model_close(&model);
     }
-    assert_in_range(opened, rounds / 20, rounds / 2);
+    assert_true(opened >= rounds / 20 && opened <= rounds / 2);
 }
 
 int main(void) {

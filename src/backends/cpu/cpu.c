@@ -199,8 +199,9 @@ static nx_status set_up(cpu *self, nx_worlds worlds, nx_error *error) {
     double needed = (double)self->block_count * (double)block_bytes;
     self->blocks = needed < 0.9 * memory ? aligned(&self->arena, self->block_count, block_bytes) : NULL;
     if (!self->blocks)
-        return nx_fail(error, NX_SYSTEM, "--worlds %zu: they need %.1f GB, which this machine lacks; fly fewer at a time",
-                       worlds.count, needed / 1e9);
+        return nx_fail(error, NX_SYSTEM,
+                       "--worlds %zu: they need %.1f GB, which this machine lacks; fly fewer at a time", worlds.count,
+                       needed / 1e9);
     while (layout->stored[self->world] != layout->world)
         self->world++;
     fill_blocks(self, worlds);
@@ -215,8 +216,11 @@ nx_status nx_cpu_backend(nx_worlds worlds, nx_variant variant, int threads, nx_b
     static const struct {
         const char *name;
         int lanes;
-    } variants[NX_VARIANTS] = {[NX_SCALAR] = {"scalar", 1}, [NX_FMA] = {"scalar", 1},   [NX_PORTABLE] = {"portable", 8},
-                               [NX_AVX2] = {"avx2", 8},     [NX_AVX512] = {"avx512", 16}};
+    } variants[NX_VARIANTS] = {[NX_SCALAR] = {"scalar", 1},
+                               [NX_FMA] = {"scalar", 1},
+                               [NX_PORTABLE] = {"portable", 8},
+                               [NX_AVX2] = {"avx2", 8},
+                               [NX_AVX512] = {"avx512", 16}};
     nx_arena arena = {0};
     cpu *self = NX_NEW(&arena, cpu, 1);
     if (!self)
@@ -228,7 +232,8 @@ nx_status nx_cpu_backend(nx_worlds worlds, nx_variant variant, int threads, nx_b
     self->block_count = (worlds.count + self->lanes - 1) / self->lanes;
     threads = threads ? threads : nx_usable_cores();
     threads = (size_t)threads < self->block_count ? threads : (int)self->block_count;
-    self->backend = (nx_backend){run, gather, scatter, destroy, variants[variant].name, variants[variant].lanes, threads};
+    self->backend =
+        (nx_backend){run, gather, scatter, destroy, variants[variant].name, variants[variant].lanes, threads};
     nx_status status = set_up(self, worlds, error);
     if (status == NX_OK)
         *backend = &self->backend;

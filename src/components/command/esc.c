@@ -29,7 +29,7 @@ static nx_status build_esc(void *instance, const nx_build *build) {
 }
 
 static const nx_attribute attributes[] = {
-    {"nexus:channel", NX_INT, offsetof(esc, channel), {0}, NX_BETWEEN, 0, NX_MAX_CHANNELS - 1,
+    {"nexus:channel", NX_INT, offsetof(esc, channel), NX_DEFAULT(0), NX_BETWEEN, 0, NX_MAX_CHANNELS - 1,
      .meaning = "Its entry of the controls: PX4's motor number less one."},
 };
 static const nx_port ports[] = {

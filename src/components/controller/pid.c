@@ -169,10 +169,11 @@ static double best_rate_gain(const pid *self, double lead_gain) {
 // be stable with no lag at all: a motor that lags for want of torque follows a small change at once.
 static double best_lead_gain(const pid *self) {
     double lead_gain = fmin(fmax(self->mixer.hover.lag / 0.025 - 1, 0), 10);
-    for (; lead_gain > 2; lead_gain = fmax(0.9 * lead_gain, 2)) {
+    while (lead_gain > 2) {
         double rate_gain = best_rate_gain(self, lead_gain), first_response = rate_gain * (1 + lead_gain);
         if (first_response * self->tick < 0.7 && first_response * rate_gain / 4 < tilt_authority(self))
             break;
+        lead_gain = fmax(0.9 * lead_gain, 2);
     }
     return lead_gain;
 }
@@ -191,7 +192,7 @@ static void choose_gains(pid_attributes *values, const pid *self, const nx_build
     // it soon takes all of the motors' torque.
     double kick_share = hover->yaw_kick < 0 ? 0.3 : fmin(0.3 * (lag + build->tick) / build->tick, 1);
     fall_back(&values->yaw_rate_gain, fmin(values->rate_gain / 3, kick_share / fabs(hover->yaw_kick)));
-    fall_back(&values->yaw_gain, fmin(values->yaw_rate_gain / 3, 0.6 * sqrt(self->most_yaw)));
+    fall_back(&values->yaw_gain, fmin(values->yaw_rate_gain / 3, 0.6 * sqrt((double)self->most_yaw)));
 }
 
 // No faster than it can stop from, with the thrust that it has to spare.
@@ -238,10 +239,13 @@ static nx_status build_pid(void *instance, const nx_build *build) {
 }
 
 #define TUNED(usd_name, member, value_range, value_unit, text)                                                         \
-    {                                                                                                                  \
-        usd_name, NX_FLOAT, offsetof(pid_attributes, member), {NX_AUTO}, value_range, .unit = (value_unit),            \
-                                                                                      .meaning = (text)                \
-    }
+    {usd_name,                                                                                                         \
+     NX_FLOAT,                                                                                                         \
+     offsetof(pid_attributes, member),                                                                                 \
+     NX_DEFAULT(NX_AUTO),                                                                                              \
+     value_range,                                                                                                      \
+     .unit = (value_unit),                                                                                             \
+     .meaning = (text)}
 
 static const nx_attribute attributes[] = {
     TUNED("nexus:positionGain", position_gain, NX_NOT_NEGATIVE, "1/s", "Position error to velocity."),
@@ -256,24 +260,10 @@ static const nx_attribute attributes[] = {
     TUNED("nexus:maxSpeed", max_speed, NX_POSITIVE, "m/s", "Level speed; at most 5 by default."),
     TUNED("nexus:maxClimb", max_climb, NX_POSITIVE, "m/s", "At most 3 by default."),
     TUNED("nexus:maxDescent", max_descent, NX_POSITIVE, "m/s", "At most 1.5 by default."),
-    {"nexus:maxTilt",
-     NX_FLOAT,
-     offsetof(pid_attributes, max_tilt),
-     {0.6},
-     NX_BETWEEN,
-     0.01,
-     1.5,
-     .unit = "rad",
-     .meaning = "Of the thrust from the world's +Z."},
-    {"nexus:heading",
-     NX_FLOAT,
-     offsetof(pid_attributes, heading),
-     {NX_AUTO},
-     NX_BETWEEN,
-     -2 * NX_PI,
-     2 * NX_PI,
-     .unit = "rad",
-     .meaning = "World yaw to hold, from north toward west. By default, that of the start."},
+    {"nexus:maxTilt", NX_FLOAT, offsetof(pid_attributes, max_tilt), NX_DEFAULT(0.6), NX_BETWEEN, 0.01, 1.5,
+     .unit = "rad", .meaning = "Of the thrust from the world's +Z."},
+    {"nexus:heading", NX_FLOAT, offsetof(pid_attributes, heading), NX_DEFAULT(NX_AUTO), NX_BETWEEN, -2 * NX_PI,
+     2 * NX_PI, .unit = "rad", .meaning = "World yaw to hold, from north toward west. By default, that of the start."},
 };
 static const nx_port ports[] = {
     {NX_ATTRIBUTES(pid, attributes)},

@@ -7,7 +7,7 @@
 typedef struct playback {
     nx_real *controls;
     nx_recording recording;
-    size_t played;     // rows
+    size_t played;    // rows
     int64_t slack_ns; // a row this much after a tick is that tick's: files round their times
 } playback;
 

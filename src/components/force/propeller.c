@@ -30,8 +30,10 @@ NX_KERNEL(blow, propeller) {
     nx_real speed = self->spin->speed;
     nx_vec3 velocity = nx_add_cross(self->motion->body_velocity, self->motion->rate, arm);
     nx_vec3 in_plane = nx_add_scaled(velocity, axis, -nx_dot(axis, velocity));
-    nx_real thrust = nx_max(nx_lit(0), nx_fma(-values->aero_h, nx_dot(in_plane, in_plane), *self->thrust_factor * speed * speed));
-    nx_vec3 force = nx_add_scaled(nx_scale(axis, thrust * nx_lit(self->side)), in_plane, -(values->aero_hforce * nx_abs(speed)));
+    nx_real thrust =
+        nx_max(nx_lit(0), nx_fma(-values->aero_h, nx_dot(in_plane, in_plane), *self->thrust_factor * speed * speed));
+    nx_vec3 force =
+        nx_add_scaled(nx_scale(axis, thrust * nx_lit(self->side)), in_plane, -(values->aero_hforce * nx_abs(speed)));
     // The drag torque acts on the rotor. The airframe feels it through the motor.
     self->shaft->load = nx_fma(values->cd, thrust, self->shaft->load);
     *self->wrench = (nx_wrench){nx_add(self->wrench->force, force), nx_add(self->wrench->torque, nx_cross(arm, force))};
@@ -53,14 +55,14 @@ static nx_status build_propeller(void *instance, const nx_build *build) {
 }
 
 static const nx_attribute attributes[] = {
-    {"nexus:ct", NX_FLOAT, offsetof(propeller_attributes, ct), {0}, NX_NOT_NEGATIVE, .unit = "N/rpm^2",
+    {"nexus:ct", NX_FLOAT, offsetof(propeller_attributes, ct), NX_DEFAULT(0), NX_NOT_NEGATIVE, .unit = "N/rpm^2",
      .meaning = "Static thrust is ct rpm^2."},
-    {"nexus:cd", NX_FLOAT, offsetof(propeller_attributes, cd), {0}, NX_NOT_NEGATIVE, .unit = "m",
+    {"nexus:cd", NX_FLOAT, offsetof(propeller_attributes, cd), NX_DEFAULT(0), NX_NOT_NEGATIVE, .unit = "m",
      .meaning = "Drag torque for each newton of thrust."},
-    {"nexus:aeroH", NX_FLOAT, offsetof(propeller_attributes, aero_h), {0}, NX_ANY, .unit = "kg/m",
+    {"nexus:aeroH", NX_FLOAT, offsetof(propeller_attributes, aero_h), NX_DEFAULT(0), NX_ANY, .unit = "kg/m",
      .meaning = "Thrust lost for each (in-plane speed)^2."},
-    {"nexus:aeroHforce", NX_FLOAT, offsetof(propeller_attributes, aero_hforce), {0}, NX_NOT_NEGATIVE, .unit = "kg/rad",
-     .meaning = "In-plane drag for each (rotor speed x in-plane speed)."},
+    {"nexus:aeroHforce", NX_FLOAT, offsetof(propeller_attributes, aero_hforce), NX_DEFAULT(0), NX_NOT_NEGATIVE,
+     .unit = "kg/rad", .meaning = "In-plane drag for each (rotor speed x in-plane speed)."},
 };
 static const nx_port ports[] = {
     {NX_ATTRIBUTES(propeller, attributes)},

@@ -117,7 +117,7 @@ NX_KERNEL(advance_mission, mission) {
     progress now = measure(self);
     end_if_over(self, now);
 
-    // A descent that gains nothing for a second has come to rest higher than the vehicle stood at the start.
+    // A descent that gains nothing for a second has come to rest higher than a level vehicle would.
     nx_mask down =
         nx_and(on_leg(self, TO_GROUND), nx_or(nx_less(-now.gap.z, nx_lit(TOUCHING)), nx_less(nx_lit(1), now.waited)));
     nx_mask arrived = nx_and(now.near, nx_or(on_leg(self, TO_WAYPOINT), down));
@@ -176,34 +176,15 @@ static const nx_attribute attributes[] = {
     {"nexus:waypoints", NX_DOUBLE3_ARRAY, offsetof(mission, authored), .unit = "m",
      .meaning = "Up to 256, in world axes; z = 0 lands. With none, it hovers at 2 m, or where it starts in the air."},
     {"nexus:repeat", NX_BOOL, offsetof(mission, repeat), .meaning = "Flies the waypoints again and again."},
-    {"nexus:reachedDistance",
-     NX_FLOAT,
-     offsetof(mission_attributes, reached_distance),
-     {0.3},
-     NX_POSITIVE,
-     .unit = "m",
-     .meaning = "A waypoint nearer than this is reached; a landing, once it also touches down."},
-    {"nexus:finalHold",
-     NX_FLOAT,
-     offsetof(mission_attributes, final_hold),
-     {2},
-     NX_NOT_NEGATIVE,
-     .unit = "s",
+    {"nexus:reachedDistance", NX_FLOAT, offsetof(mission_attributes, reached_distance), NX_DEFAULT(0.3), NX_POSITIVE,
+     .unit = "m", .meaning = "A waypoint nearer than this is reached; a landing, once it also touches down."},
+    {"nexus:finalHold", NX_FLOAT, offsetof(mission_attributes, final_hold), NX_DEFAULT(2), NX_NOT_NEGATIVE, .unit = "s",
      .meaning = "The flight ends this long after the last waypoint is reached."},
-    {"nexus:settleTime",
-     NX_FLOAT,
-     offsetof(mission_attributes, settle_time),
-     {NX_AUTO},
-     NX_NOT_NEGATIVE,
+    {"nexus:settleTime", NX_FLOAT, offsetof(mission_attributes, settle_time), NX_DEFAULT(NX_AUTO), NX_NOT_NEGATIVE,
      .unit = "s",
      .meaning = "The hold lasts up to this much longer, until the vehicle has settled within 5 cm. By default 60, or 0 "
                 "after a hold of under 2 s."},
-    {"nexus:stallTime",
-     NX_FLOAT,
-     offsetof(mission_attributes, stall_time),
-     {30},
-     NX_POSITIVE,
-     .unit = "s",
+    {"nexus:stallTime", NX_FLOAT, offsetof(mission_attributes, stall_time), NX_DEFAULT(30), NX_POSITIVE, .unit = "s",
      .meaning = "A mission that gets no closer to its waypoint for this long can't finish."},
 };
 static const nx_port ports[] = {

@@ -45,7 +45,7 @@ static nx_status build_baro(void *instance, const nx_build *build) {
 }
 
 static const nx_attribute attributes[] = {
-    {"nexus:noise", NX_FLOAT, offsetof(baro_attributes, noise), {0.02}, NX_NOT_NEGATIVE, .unit = "hPa",
+    {"nexus:noise", NX_FLOAT, offsetof(baro_attributes, noise), NX_DEFAULT(0.02), NX_NOT_NEGATIVE, .unit = "hPa",
      .meaning = "Standard deviation of the pressure, and in metres of the altitude."},
     SENSOR_RATE(baro_attributes),
 };

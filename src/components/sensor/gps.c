@@ -45,7 +45,8 @@ static void widen_gps(const void *self, const void *sample, double *wide) {
 }
 
 static const nx_attribute attributes[] = {
-    {"nexus:fixType", NX_INT, offsetof(gps, fix_type), {3}, NX_BETWEEN, 0, 8, .meaning = "MAVLink's GPS_FIX_TYPE."},
+    {"nexus:fixType", NX_INT, offsetof(gps, fix_type), NX_DEFAULT(3), NX_BETWEEN, 0, 8,
+     .meaning = "MAVLink's GPS_FIX_TYPE."},
     SENSOR_RATE(gps_attributes),
 };
 static const nx_port ports[] = {

@@ -40,8 +40,10 @@ NX_KERNEL(sample_imu, imu) {
     accel = nx_add_cross(accel, rate, nx_cross(rate, arm));
 
     const imu_attributes *values = self->attributes;
-    accel = nx_add_scaled(nx_to_mount_axes(&self->mount, accel), nx_vec(noise[0], noise[1], noise[2]), values->acc_noise);
-    nx_vec3 gyro = nx_add_scaled(nx_to_mount_axes(&self->mount, rate), nx_vec(noise[3], noise[4], noise[5]), values->gyro_noise);
+    accel =
+        nx_add_scaled(nx_to_mount_axes(&self->mount, accel), nx_vec(noise[0], noise[1], noise[2]), values->acc_noise);
+    nx_vec3 gyro =
+        nx_add_scaled(nx_to_mount_axes(&self->mount, rate), nx_vec(noise[3], noise[4], noise[5]), values->gyro_noise);
     nx_real range = values->acc_range * nx_lit(9.80665f);
     accel = nx_vec(nx_clamp_size(accel.x, range), nx_clamp_size(accel.y, range), nx_clamp_size(accel.z, range));
     *self->imu = (nx_imu_sample){tick, accel, gyro};
@@ -59,11 +61,11 @@ static nx_status build_imu(void *instance, const nx_build *build) {
 }
 
 static const nx_attribute attributes[] = {
-    {"nexus:accNoise", NX_FLOAT, offsetof(imu_attributes, acc_noise), {0.02}, NX_NOT_NEGATIVE, .unit = "m/s^2",
-     .meaning = "Standard deviation on each axis of each sample."},
-    {"nexus:gyroNoise", NX_FLOAT, offsetof(imu_attributes, gyro_noise), {0.02}, NX_NOT_NEGATIVE, .unit = "rad/s",
-     .meaning = "Standard deviation on each axis of each sample."},
-    {"nexus:accRange", NX_FLOAT, offsetof(imu_attributes, acc_range), {16}, NX_POSITIVE, .unit = "g",
+    {"nexus:accNoise", NX_FLOAT, offsetof(imu_attributes, acc_noise), NX_DEFAULT(0.02), NX_NOT_NEGATIVE,
+     .unit = "m/s^2", .meaning = "Standard deviation on each axis of each sample."},
+    {"nexus:gyroNoise", NX_FLOAT, offsetof(imu_attributes, gyro_noise), NX_DEFAULT(0.02), NX_NOT_NEGATIVE,
+     .unit = "rad/s", .meaning = "Standard deviation on each axis of each sample."},
+    {"nexus:accRange", NX_FLOAT, offsetof(imu_attributes, acc_range), NX_DEFAULT(16), NX_POSITIVE, .unit = "g",
      .meaning = "Each axis clips here."},
     SENSOR_RATE(imu_attributes),
 };

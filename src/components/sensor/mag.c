@@ -20,7 +20,8 @@ NX_KERNEL(sample_mag, mag) {
     nx_real noise[4];
     nx_normals(*self->noise, self->world->tick, 4, noise);
     nx_vec3 field = nx_transposed_times(self->motion->rotation, self->environment->magnetic_field);
-    nx_vec3 error = nx_add(self->attributes->offset, nx_each_times(self->attributes->noise, nx_vec(noise[0], noise[1], noise[2])));
+    nx_vec3 error =
+        nx_add(self->attributes->offset, nx_each_times(self->attributes->noise, nx_vec(noise[0], noise[1], noise[2])));
     *self->mag = (nx_mag_sample){self->world->tick, nx_add(nx_to_mount_axes(&self->mount, field), error)};
 }
 
@@ -34,8 +35,8 @@ static nx_status build_mag(void *self, const nx_build *build) {
 
 static const nx_attribute attributes[] = {
     {"nexus:offset", NX_FLOAT3, offsetof(mag_attributes, offset), .unit = "gauss", .meaning = "Bias on each axis."},
-    {"nexus:noise", NX_FLOAT3, offsetof(mag_attributes, noise), {0.02, 0.02, 0.03}, NX_NOT_NEGATIVE, .unit = "gauss",
-     .meaning = "Standard deviation on each axis of each sample."},
+    {"nexus:noise", NX_FLOAT3, offsetof(mag_attributes, noise), NX_DEFAULT(0.02, 0.02, 0.03), NX_NOT_NEGATIVE,
+     .unit = "gauss", .meaning = "Standard deviation on each axis of each sample."},
     SENSOR_RATE(mag_attributes),
 };
 static const nx_port ports[] = {
