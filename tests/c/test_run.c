@@ -12,7 +12,7 @@ enum { WORLDS = 4099 };
 
 static const double TAKE_OFF_AND_LAND[][3] = {{0.5, 0.2, 1}, {0.8, 0, 0}};
 // Some worlds land harder than their crash speed, so endings differ within a block.
-static const char *const VARIED[] = {"/quad/airframe.physics:mass=1.1:1.9", "/quad.nexus:crashSpeed=0.01:1"};
+static const char *const VARIED[] = {"/quad/airframe.physics:mass=1.1:1.9", "/quad.nexus:crashSpeed=0.3:3"};
 
 static nx_launch mission(int64_t first_world, int64_t worlds) {
     nx_launch launch = nx_launch_defaults();
