@@ -99,6 +99,8 @@ typedef struct nx_points {
 // Values are finite, unless they equal the default.
 typedef enum nx_range { NX_ANY, NX_NOT_NEGATIVE, NX_POSITIVE, NX_BETWEEN } nx_range;
 
+// Gives an attribute's `fallback` in a table, after which its range may follow.
+#define NX_DEFAULT(...) .fallback = {__VA_ARGS__}
 // A default that the component's build works out from the vehicle.
 #define NX_AUTO __builtin_nan("")
 

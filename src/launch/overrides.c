@@ -2,10 +2,10 @@
 
 #include "core/assembly.h"
 #include "launch/attributes.h"
-#include "system/numbers.h"
 #include "launch/flight_stack.h"
 #include "launch/registry.h"
 #include "launch/typos.h"
+#include "system/numbers.h"
 
 #include <nexus/spelling.h>
 

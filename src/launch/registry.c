@@ -12,8 +12,9 @@ extern const nx_component nx_imu, nx_mag, nx_baro, nx_gps, nx_esc, nx_propeller,
 extern const nx_component nx_ground_truth, nx_mission, nx_pid, nx_px4, nx_px4_sitl;
 
 static const nx_component *const SHIPPED[] = {
-    &nx_vehicle_part, &nx_body_part, &nx_propeller,    &nx_esc,     &nx_motor, &nx_imu, &nx_mag,      &nx_baro,
-    &nx_gps,          &nx_ground_truth, &nx_mission, &nx_pid,   &nx_px4, &nx_px4_sitl, &nx_scene_part, &nx_gravity_part,
+    &nx_vehicle_part, &nx_body_part, &nx_propeller,  &nx_esc,          &nx_motor,   &nx_imu,
+    &nx_mag,          &nx_baro,      &nx_gps,        &nx_ground_truth, &nx_mission, &nx_pid,
+    &nx_px4,          &nx_px4_sitl,  &nx_scene_part, &nx_gravity_part,
 };
 const nx_registry nx_shipped = {SHIPPED, NX_COUNT(SHIPPED)};
 
@@ -42,8 +43,10 @@ void nx_list_names(const nx_registry *registry, nx_role role, char *text, size_t
 
 static nx_status check_row(const nx_registry *earlier, const nx_component *row, nx_error *error) {
     if (!row || !row->schema || !*row->schema || !row->name || !row->applies_to)
-        return nx_fail(error, NX_INVALID, "the registry row %s: it names no schema, or lacks a name or applies_to; "
-                       "give its nx_component all three", row && row->name ? row->name : "with no name");
+        return nx_fail(error, NX_INVALID,
+                       "the registry row %s: it names no schema, or lacks a name or applies_to; "
+                       "give its nx_component all three",
+                       row && row->name ? row->name : "with no name");
     if (nx_find_schema(earlier, row->schema))
         return nx_fail(error, NX_INVALID, "the registry row %s: an earlier row has its schema, %s; keep one", row->name,
                        row->schema);
@@ -51,7 +54,8 @@ static nx_status check_row(const nx_registry *earlier, const nx_component *row, 
     if (fixed || row->role >= NX_ROLES || (row->role == NX_ROLE_PEER) != (row->peer && row->peer->start))
         return nx_fail(error, NX_INVALID,
                        "the registry row %s: its role does not fit; give a component's role, or NX_ROLE_PEER and an "
-                       "nx_peer that has `start`", row->name);
+                       "nx_peer that has `start`",
+                       row->name);
     return NX_OK;
 }
 
