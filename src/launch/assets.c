@@ -65,14 +65,13 @@ nx_status nx_read_asset_url(nx_arena *arena, nx_asset *asset, nx_error *error) {
                    asset->where, asset->url);
 }
 
-static nx_status cached_copy(nx_arena *arena, const nx_asset *asset, const char **path, nx_error *error) {
-    const char *folder = getenv("NEXUS_ASSET_CACHE"), *below = "";
-    if (!folder || !*folder) {
-        NX_TRY(nx_cache_dir(arena, &folder, error));
-        below = "/assets";
-    }
-    *path = nx_arena_format(arena, "%s%s/%s/%s", folder, below, asset->sha256, asset->filename);
-    return *path ? NX_OK : nx_out_of_memory(error);
+static nx_status asset_cache_dir(nx_arena *arena, const char **dir, nx_error *error) {
+    *dir = getenv("NEXUS_ASSET_CACHE");
+    if (*dir && **dir)
+        return NX_OK;
+    NX_TRY(nx_cache_dir(arena, dir, error));
+    *dir = nx_arena_format(arena, "%s/assets", *dir);
+    return *dir ? NX_OK : nx_out_of_memory(error);
 }
 
 nx_status nx_check_asset_hash(const nx_asset *asset, const char *path, const char *sha256, nx_error *error) {
@@ -87,8 +86,12 @@ nx_status nx_locate_asset(nx_arena *arena, const nx_asset *asset, const char **p
     *path = asset->path;
     if (!asset->where)
         return NX_OK;
-    if (!asset->path)
-        NX_TRY(cached_copy(arena, asset, path, error));
+    if (!asset->path) {
+        const char *cache;
+        NX_TRY(asset_cache_dir(arena, &cache, error));
+        if (!(*path = nx_arena_format(arena, "%s/%s/%s", cache, asset->sha256, asset->filename)))
+            return nx_out_of_memory(error);
+    }
     if (access(*path, F_OK) != 0 && errno == ENOENT)
         return asset->path
                    ? nx_fail(error, NX_NOT_FOUND, "%s: there is no file %s; correct the entry", asset->where, *path)

@@ -23,6 +23,8 @@ typedef struct fixture {
 
 static int set_up(void **state) {
     fixture *test = *state = calloc(1, sizeof *test);
+    if (!test)
+        return 1;
     strcpy(test->folder, "/tmp/nexus-pins-XXXXXX");
     return !mkdtemp(test->folder) || chdir(test->folder) || unsetenv(VARIABLE) || setenv("HOME", "/home/pilot", 1);
 }
@@ -38,7 +40,8 @@ static int tear_down(void **state) {
 
 static void save(const char *name, const char *text) {
     FILE *file = fopen(name, "w");
-    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+    int written = file ? fputs(text, file) : EOF;
+    assert_true(file && fclose(file) == 0 && written >= 0);
 }
 
 // The pin, or the error.
@@ -49,7 +52,8 @@ static const char *find(fixture *test, const char *project_dir, const char *own)
 
 static void the_variable_beats_the_file_which_beats_the_peer(void **state) {
     fixture *test = *state;
-    assert_null(find(test, NULL, NULL));
+    assert_int_equal(nx_find_pin(&test->arena, NULL, "px4_sitl", NULL, &test->pin, &test->error), NX_OK);
+    assert_null(test->pin.ref);
     assert_string_equal(find(test, NULL, "own"), "own");
     save(PIN_FILE, "filed");
     assert_string_equal(find(test, NULL, "own"), "filed");
