@@ -8,8 +8,10 @@
 static const double SCALE = 1e7;
 static const double EARTH_RADIUS = 6371000; // m: PX4's
 
+bool nx_px4_is_above_sea(int frame) { return frame == MAV_FRAME_GLOBAL || frame == MAV_FRAME_GLOBAL_INT; }
+
 bool nx_px4_is_global(int frame) {
-    return frame == MAV_FRAME_GLOBAL || frame == MAV_FRAME_GLOBAL_INT || frame == MAV_FRAME_GLOBAL_RELATIVE_ALT ||
+    return nx_px4_is_above_sea(frame) || frame == MAV_FRAME_GLOBAL_RELATIVE_ALT ||
            frame == MAV_FRAME_GLOBAL_RELATIVE_ALT_INT || frame == MAV_FRAME_GLOBAL_TERRAIN_ALT ||
            frame == MAV_FRAME_GLOBAL_TERRAIN_ALT_INT;
 }
@@ -85,4 +87,14 @@ void nx_px4_offset(nx_geodetic from, nx_geodetic to, double offset[3]) {
     offset[0] = north * metres;
     offset[1] = -east * metres;
     offset[2] = to.altitude - from.altitude;
+}
+
+nx_geodetic nx_px4_place_from(nx_geodetic from, const double offset[3]) {
+    double start = from.latitude * M_PI / 180;
+    double arc = hypot(offset[0], offset[1]) / EARTH_RADIUS, bearing = atan2(-offset[1], offset[0]);
+    // Its direction from the Earth's centre: along the axis, and outward and eastward in the equator's plane.
+    double polar = sin(start) * cos(arc) + cos(start) * sin(arc) * cos(bearing);
+    double outward = cos(start) * cos(arc) - sin(start) * sin(arc) * cos(bearing), east = sin(arc) * sin(bearing);
+    return (nx_geodetic){atan2(polar, hypot(outward, east)) * 180 / M_PI,
+                         remainder(from.longitude + atan2(east, outward) * 180 / M_PI, 360), from.altitude + offset[2]};
 }

@@ -5,6 +5,7 @@
 #include <nexus/px4.h>
 
 bool nx_px4_is_global(int frame);
+bool nx_px4_is_above_sea(int frame); // its altitudes are
 bool nx_px4_flies_to_place(const nx_px4_item *item);
 bool nx_px4_lands(const nx_px4_item *item);
 double nx_px4_wait_of(const nx_px4_item *item); // s that it spends standing still
@@ -22,5 +23,6 @@ int nx_px4_last_of(nx_px4_items list, int command);
 int32_t nx_px4_scaled(double degrees);
 // m from one place to another in world axes, as PX4 measures: on a sphere, along the great circle.
 void nx_px4_offset(nx_geodetic from, nx_geodetic to, double offset[3]);
+nx_geodetic nx_px4_place_from(nx_geodetic from, const double offset[3]); // the inverse
 
 #endif

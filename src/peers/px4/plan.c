@@ -148,8 +148,8 @@ static nx_status read_simple_item(reader *self, const json_t *object) {
 
 static nx_status read_complex_item(reader *self, const json_t *object, size_t index) {
     const char *kind = word_in(object, "complexItemType");
-    bool survey = strcmp(kind, "survey") == 0;
     ENTER(self, "mission.items[%zu] (%.40s)", index, kind);
+    bool survey = strcmp(kind, "survey") == 0;
     if (!survey && strcmp(kind, "CorridorScan") != 0)
         return refuse(self,
                       "is a pattern whose items the plan does not store; use a survey, a corridor scan or waypoints");

@@ -1,0 +1,268 @@
+// Mission guidance under PX4: it uploads waypoints or a plan, has PX4 fly them, and judges how the flight goes.
+#include "peers/px4/console.h"
+#include "peers/px4/items.h"
+#include "peers/px4/mavlink.h"
+#include "peers/px4/waypoints.h"
+
+#include <nexus/peer.h>
+#include <nexus/signals.h>
+#include <nexus/vehicle.h>
+
+#include <math.h>
+
+static const double BOOT_TIME = 600;    // s: sim time can run far ahead of a PX4 that is starting
+static const double FAILSAFE_TIME = 10; // s: by default PX4 holds for 5, in case the cause passes
+static const double GAIN = 0.5;         // m that count as progress
+static const double HOVER_HEIGHT = 2;   // m
+
+typedef struct px4_mission {
+    nx_int *reached;
+    nx_px4_waypoints waypoints;
+    const char *plan_path;
+    double arm_time, stall_time;
+
+    const char *prim;
+    nx_px4_plan plan;
+    int last_flown; // the number of the last item that moves the vehicle
+    const nx_context *context;
+    const nx_px4_console *console;
+    nx_px4_client *client;
+    const nx_px4_state *px4;
+
+    bool has_armed;
+    int counted;               // the latest item that `reached` counts
+    double now, booted, sound; // s: when PX4 was up, or NaN; and when it was last out of failsafe
+    struct {
+        double time;
+        int item;
+        nx_geodetic place;
+        double gap; // m to the item
+    } gain;         // the latest progress
+} px4_mission;
+
+static bool has_plan(const px4_mission *self) { return self->plan_path && *self->plan_path; }
+static nx_px4_items items_of(const px4_mission *self) { return self->plan.lists[NX_PX4_MISSION_ITEMS]; }
+
+// ---- Building ----
+
+static nx_status read_plan(px4_mission *self, const nx_build *build) {
+    if (self->waypoints.points.count || self->waypoints.repeat)
+        return nx_fail(build->error, NX_INVALID,
+                       "%s.nexus:plan (--plan): a plan goes with neither waypoints nor repeat; give one or the other",
+                       build->prim);
+    return nx_px4_read_plan(self->plan_path, &self->plan, build->error);
+}
+
+static nx_status plan_waypoints(px4_mission *self, const nx_build *build) {
+    const double hover[1][3] = {{build->vehicle->start[0], build->vehicle->start[1], HOVER_HEIGHT}};
+    nx_px4_waypoints waypoints = self->waypoints;
+    if (!waypoints.points.count)
+        waypoints.points = (nx_points){hover, 1};
+    return nx_px4_plan_waypoints(waypoints, build, &self->plan);
+}
+
+static nx_status build_mission(void *instance, const nx_build *build) {
+    px4_mission *self = instance;
+    self->prim = build->prim;
+    self->booted = NAN;
+    NX_TRY(has_plan(self) ? read_plan(self, build) : plan_waypoints(self, build));
+    nx_px4_items mission = items_of(self);
+    for (self->last_flown = (int)mission.count - 1; self->last_flown >= 0; self->last_flown--)
+        if (nx_px4_flies_to_place(&mission.items[self->last_flown]) || nx_px4_lands(&mission.items[self->last_flown]))
+            return NX_OK;
+    nx_px4_free_plan(&self->plan);
+    return nx_fail(build->error, NX_INVALID, "%s: the mission has nowhere to fly; add a take-off or a waypoint",
+                   self->plan_path);
+}
+
+static nx_status connect_mission(void *instance, nx_context *context, nx_error *error) {
+    px4_mission *self = instance;
+    self->context = context;
+    if (!nx_find_link(context, NX_OFFBOARD_LINK))
+        return nx_fail(error, NX_INVALID, "%s: only PX4 flies this guidance; add --controller px4", self->prim);
+    return NX_OK;
+}
+
+static nx_status close_mission(void *instance, nx_context *context, nx_error *error) {
+    (void)context, (void)error;
+    px4_mission *self = instance;
+    nx_px4_close(self->client);
+    self->client = NULL;
+    nx_px4_free_plan(&self->plan);
+    return NX_OK;
+}
+
+// The empty lists go too, since PX4 keeps an earlier run's fence.
+static nx_status begin(px4_mission *self, nx_error *error) {
+    nx_px4_options options = nx_px4_defaults();
+    options.console = self->console = nx_find_link(self->context, NX_PX4_CONSOLE_LINK);
+    NX_TRY(nx_px4_open(nx_find_link(self->context, NX_OFFBOARD_LINK), &options, &self->client, error));
+    self->px4 = nx_px4_read(self->client);
+    NX_TRY(nx_px4_upload_plan(self->client, &self->plan, error));
+    nx_px4_start_mission(self->client);
+    return NX_OK;
+}
+
+// ---- Before it arms ----
+
+static const char *or_else(const char *text, const char *other) { return *text ? text : other; }
+
+static nx_status watch_arming(px4_mission *self, nx_error *error) {
+    const nx_px4_state *px4 = self->px4;
+    if (px4->mission_ack > MAV_MISSION_ACCEPTED)
+        return nx_fail(error, NX_PEER, "%s: %s; change the mission", or_else(self->plan_path, self->prim),
+                       px4->refusal);
+    if (isnan(self->booted) && px4->connected && (!self->console || self->console->started))
+        self->booted = self->now;
+    if (isnan(self->booted) && self->now > BOOT_TIME)
+        return nx_fail(error, NX_PEER, "%s: PX4 %s in %g s; see its console", self->prim,
+                       px4->connected ? "did not finish starting" : "said nothing on the offboard link", BOOT_TIME);
+    if (!(self->now > self->booted + self->arm_time))
+        return NX_OK;
+    const char *otherwise = px4->mission_uploaded ? "it gave no reason" : "it did not take the mission";
+    return nx_fail(error, NX_PEER, "%s: PX4 refused to arm for %g s: %s; put that right, or raise nexus:armTime",
+                   self->prim, self->arm_time,
+                   or_else(px4->refusal, or_else(self->console ? self->console->refusal : "", otherwise)));
+}
+
+// ---- In flight ----
+
+// Arrivals can go unreported, so it counts from the latest one's number.
+static void count_arrivals(px4_mission *self) {
+    int latest = self->px4->mission_reached, lap = (int)self->waypoints.points.count;
+    if (has_plan(self)) {
+        *self->reached = latest + 1;
+    } else if (latest >= 1 && latest <= lap) {
+        *self->reached += latest - self->counted + (latest < self->counted ? lap : 0);
+        self->counted = latest;
+    }
+}
+
+static double distance(nx_geodetic from, nx_geodetic to) {
+    double offset[3];
+    nx_px4_offset(from, to, offset);
+    return hypot(hypot(offset[0], offset[1]), offset[2]);
+}
+
+static const nx_px4_item *current_item(const px4_mission *self) {
+    int number = self->px4->mission_current;
+    return &items_of(self).items[number >= 0 && number < (int)items_of(self).count ? number : 0];
+}
+
+// Progress is a new item, or getting nearer to a waypoint. PX4 picks its own way for the rest, so there any move is.
+static void note_progress(px4_mission *self) {
+    const nx_px4_state *px4 = self->px4;
+    const nx_px4_item *item = current_item(self);
+    nx_geodetic here = px4->place;
+    if (!nx_px4_is_above_sea(item->frame))
+        here.altitude = px4->relative_altitude;
+    bool straight = item->command == MAV_CMD_NAV_WAYPOINT && px4->mode == NX_PX4_MISSION;
+    double gap = straight ? distance(here, nx_px4_place_of(item)) : INFINITY;
+    bool gained = straight ? gap < self->gain.gap - GAIN : distance(self->gain.place, px4->place) > GAIN;
+    if (gained || px4->mission_current != self->gain.item || !self->has_armed) {
+        self->gain.time = self->now;
+        self->gain.item = px4->mission_current;
+        self->gain.place = px4->place;
+        self->gain.gap = gap;
+    }
+}
+
+static nx_status fail_in_flight(const px4_mission *self, const char *what, const char *remedy, nx_error *error) {
+    const nx_px4_state *px4 = self->px4;
+    return nx_fail(error, NX_PEER, "%s: PX4 %s at %.1f s, in %s mode at item %d of the mission: %s; %s", self->prim,
+                   what, self->now, nx_px4_mode_name(px4->mode), px4->mission_current,
+                   or_else(px4->warning, "it gave no reason"), remedy);
+}
+
+static bool has_finished(const px4_mission *self) {
+    const nx_px4_state *px4 = self->px4;
+    const nx_px4_item *last = &items_of(self).items[self->last_flown];
+    if (nx_px4_lands(last))
+        return !px4->armed && (px4->mission_finished || px4->mission_current >= self->last_flown);
+    return px4->mission_finished;
+}
+
+static nx_status watch_flight(px4_mission *self, nx_tick *tick, nx_error *error) {
+    const nx_px4_state *px4 = self->px4;
+    note_progress(self);
+    count_arrivals(self);
+    if (!px4->failsafe)
+        self->sound = self->now;
+    if (px4->failsafe && (px4->mode != NX_PX4_HOLD || self->now > self->sound + FAILSAFE_TIME))
+        return fail_in_flight(self, "fell into a failsafe", "remove the cause, or change its action in nexus:params",
+                              error);
+
+    bool stalled = self->now > self->gain.time + self->stall_time + nx_px4_wait_of(current_item(self));
+    bool stays = current_item(self)->command == MAV_CMD_NAV_LOITER_UNLIM && px4->mode == NX_PX4_MISSION;
+    if (px4->armed && stays && self->waypoints.repeat)
+        return NX_OK;
+    if (has_finished(self) || (stalled && stays && px4->mission_current == self->last_flown)) {
+        if (!self->waypoints.repeat)
+            *self->reached = (nx_int)(has_plan(self) ? items_of(self).count : self->waypoints.points.count);
+        tick->done = true;
+        return NX_OK;
+    }
+    if (!px4->armed)
+        return fail_in_flight(self, "disarmed", "check that the vehicle can lift off, and see PX4's console", error);
+    if (stalled)
+        return fail_in_flight(self, "stopped making progress", "see its console, or raise nexus:stallTime", error);
+    return NX_OK;
+}
+
+static nx_status guide(void *instance, nx_tick *tick, nx_error *error) {
+    px4_mission *self = instance;
+    self->now = (double)tick->time_ns * 1e-9;
+    if (!self->client)
+        NX_TRY(begin(self, error));
+    if (!self->has_armed && !self->px4->armed)
+        return watch_arming(self, error);
+    nx_status status = watch_flight(self, tick, error);
+    self->has_armed = true;
+    return status;
+}
+
+static const nx_attribute attributes[] = {
+    {"nexus:waypoints", NX_DOUBLE3_ARRAY, offsetof(px4_mission, waypoints.points), .unit = "m",
+     .meaning = "In world axes. It takes off, flies them, and lands under the last, which may have z = 0."},
+    {"nexus:repeat", NX_BOOL, offsetof(px4_mission, waypoints.repeat),
+     .meaning = "Flies the waypoints again and again."},
+    {"nexus:plan", NX_STRING, offsetof(px4_mission, plan_path),
+     .meaning = "The path of a QGroundControl plan, in place of waypoints."},
+    {"nexus:reachedDistance",
+     NX_DOUBLE,
+     offsetof(px4_mission, waypoints.reached_distance),
+     {0.3},
+     NX_POSITIVE,
+     .unit = "m",
+     .meaning = "A waypoint is reached when PX4's estimate is nearer than this, horizontally."},
+    {"nexus:armTime",
+     NX_DOUBLE,
+     offsetof(px4_mission, arm_time),
+     {60},
+     NX_POSITIVE,
+     .unit = "s",
+     .meaning = "The run fails if PX4 has not armed this long after it has started."},
+    {"nexus:stallTime",
+     NX_DOUBLE,
+     offsetof(px4_mission, stall_time),
+     {30},
+     NX_POSITIVE,
+     .unit = "s",
+     .meaning = "A mission that makes no progress for this long, beyond an item's own wait, can't finish."},
+};
+static const nx_port ports[] = {{NX_OUTPUT(px4_mission, reached, nx_count_type)}};
+static const nx_stage stages[] = {{.name = "guide", .host = guide}};
+static const nx_lifecycle lifecycle = {.connect = connect_mission, .close = close_mission};
+const nx_component nx_px4_mission = {
+    .schema = "NexusPx4MissionAPI",
+    .name = "px4_mission",
+    .applies_to = "Scope",
+    .meaning = "Has PX4 fly waypoints or a QGroundControl plan, and ends the run when the flight has finished.",
+    .role = NX_ROLE_GUIDANCE,
+    .size = sizeof(px4_mission),
+    NX_TABLE(attribute, attributes),
+    NX_TABLE(port, ports),
+    NX_TABLE(stage, stages),
+    .build = build_mission,
+    .lifecycle = &lifecycle,
+};
