@@ -200,7 +200,8 @@ static nx_status finish(nx_child *child, nx_error *error) {
         nx_child_await(child, LAST_OUTPUT_S);
     self->abandoned = true;
     nx_child_join(child);
-    nx_keeper_tell(&self->keeper, NX_DISMISSED);
+    if (status == NX_OK) // else the keeper tries a few times more
+        nx_keeper_tell(&self->keeper, NX_DISMISSED);
     nx_keeper_close(&self->keeper);
     return status;
 }
