@@ -13,6 +13,7 @@ static nx_status fly(int64_t first_world, int64_t worlds, nx_outcome *outcomes, 
     nx_launch launch = nx_launch_defaults();
     launch.vehicle = "quad";
     launch.scene = "empty";
+    launch.controller = "pid";
     launch.waypoints = GOAL;
     launch.waypoint_count = 1;
     launch.vary = (nx_texts){MASSES, 1};

@@ -47,6 +47,12 @@ def nexus():
     return run
 
 
+def with_controller(args, controller):
+    """`controller` flies unless the flags choose. None leaves it to the file, and the bundled ones declare PX4."""
+    chosen = {"--controller", "--controls", "--fake", "--plan"} & set(map(str, args))
+    return args if chosen or controller is None else ("--controller", controller, *args)
+
+
 @dataclass
 class Flight:
     done: subprocess.CompletedProcess
@@ -67,11 +73,11 @@ def fly(nexus, tmp_path):
     """Runs `nexus run` and expects it to exit with `code`. The vehicle and the scene default to bundled ones."""
     numbers = itertools.count()
 
-    def run(*args, vehicle="quad", scene="empty", code=0, **options):
+    def run(*args, vehicle="quad", scene="empty", controller="pid", code=0, **options):
         folder = tmp_path / f"run{next(numbers)}"
         stats = folder.with_suffix(".json")
         files = ("--vehicle", vehicle, "--scene", scene, "--run-dir", folder, "--stats-json", stats)
-        done = nexus("run", *files, *args, **options)
+        done = nexus("run", *files, *with_controller(args, controller), **options)
         assert done.returncode == code, done.stderr
         return Flight(done, folder, json.loads(stats.read_text()))
 
@@ -82,8 +88,9 @@ def fly(nexus, tmp_path):
 def refusal(nexus, tmp_path):
     """Runs `nexus run`, expects it to refuse before flying, and gives its one line of error."""
 
-    def run(*args, vehicle="quad", scene="empty", **options):
+    def run(*args, vehicle="quad", scene="empty", controller="pid", **options):
         folder = tmp_path / "refused"
+        args = with_controller(args, controller)
         done = nexus("run", "--vehicle", vehicle, "--scene", scene, "--run-dir", folder, *args, **options)
         assert done.returncode == 1, done.stdout + done.stderr
         assert done.stderr.startswith("nexus: ")

@@ -4,14 +4,15 @@ import re
 
 import pytest
 
-FLIGHT = ("--vehicle", "quad", "--scene", "empty", "--max-steps", "1")
-UNAVAILABLE = ("--catalog", "--log", "--view", "--debug", "--clean", "--rrd-out", "--profile", "--trace", "--benchmark")
+FLIGHT = ("--vehicle", "quad", "--scene", "empty", "--controller", "pid", "--max-steps", "1")
+UNAVAILABLE = ("--log", "--view", "--debug", "--rrd-out", "--profile", "--trace", "--benchmark")
 
 MISTAKES = [
     (["rnu"], "rnu: unknown command; did you mean run?"),
     (["schema"], "did you mean schemas?"),
     (["help"], "did you mean --help?"),
     (["xyzzy"], "nexus --help"),
+    (["--rtf", "-1"], "--rtf: -1 is below 0"),
     (["--vehicel", "quad"], "--vehicel: unknown flag; did you mean --vehicle?"),
     (["--veh=quad"], "--veh: unknown flag; did you mean --vehicle?"),
     (["-vehicle", "quad"], "did you mean --vehicle?"),

@@ -106,7 +106,7 @@ FLAGS = [
     (["--worlds", "0"], "--worlds 0", "from 1"),
     (["--first-world", "-1"], "--first-world -1", "from 0"),
     (["--lanes", "4"], "--lanes 4", "1, 8 or 16"),
-    (["--rtf", "-1"], "--rtf -1", "from 0"),
+    (["--rtf", "1e12"], "--rtf 1e+12", "from 0"),
     (["--controls", "gone.csv"], "gone.csv", "check the path"),
     (["--controls", "gone.csv", "--waypoint", "0,0,1"], "--controls", "--waypoint"),
     (["--layer", "gone.usda"], "gone.usda", "check the path"),

@@ -18,7 +18,7 @@ import pytest
 from conftest import COMMAND
 from usd_text import BODY
 
-QUAD = ("--vehicle", "quad", "--scene", "empty")
+QUAD = ("--vehicle", "quad", "--scene", "empty", "--controller", "pid")
 LAPS = ("--waypoint", "0,0,2", "--waypoint", "3,0,2", "--repeat")
 MASS = f"{BODY}.physics:mass"
 

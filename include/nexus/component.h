@@ -202,7 +202,7 @@ typedef struct nx_stage {
 // What a component's build function learns about its run.
 typedef struct nx_build {
     const char *prim;
-    int64_t tick_ns;
+    int64_t tick_ns, max_steps; // the second is -1 for no limit
     double tick, substep; // s
     const void *context;  // from whoever added the component to the run
     // See <nexus/vehicle.h>.
@@ -223,6 +223,7 @@ typedef struct nx_component {
     const char *applies_to; // the prim type that can carry the schema
     const char *meaning;
     nx_role role;
+    bool on_rotor; // it is a link of one rotor's chain: on the rotor's prim, or its actuator's
     size_t size; // of the instance, which starts zeroed
     const nx_attribute *attributes;
     size_t attribute_count;

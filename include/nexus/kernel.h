@@ -1,5 +1,5 @@
 // Kernels: short C functions for one world and one tick. The build compiles a file that holds one once for each
-// backend, and every copy gives the same bits. docs/kernels.md states the convention; in short:
+// backend, and every copy gives the same bits. docs/architecture.md states the convention; in short:
 //   - reals take + - * / and nothing else; literals, comparison, conversion and selection are functions;
 //   - C's `if`, `for` and indices depend only on values fixed at build;
 //   - host code in the same file sits under `#if NX_HOST`, where nx_real is float and nx_int is int32_t.

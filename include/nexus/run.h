@@ -104,6 +104,8 @@ typedef struct nx_stats {
     const char *backend;      // "scalar", "avx2", "avx512", "portable" or "cuda"
     int lanes, threads;
     size_t waypoint_count; // of one lap of the mission
+    double mass, span;       // kg and m, as authored; the second is twice the reach of its farthest rotor
+    double thrust_to_weight; // with every rotor at its reachable thrust
     bool has_mission;      // which a stop can cut short
     bool stopped;          // by nx_run_stop
 } nx_stats;

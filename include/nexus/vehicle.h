@@ -20,6 +20,8 @@ typedef struct nx_frame {
     double rotation[4]; // x, y, z, w: this frame's axes to the vehicle's
 } nx_frame;
 
+#define NX_LAG_SPEED 0.7 // of a rotor's reachable speed: where its lag is given
+
 // Each part of a rotor's chain fills in its own members as it is built, in the order of roles.
 typedef struct nx_rotor {
     const char *prim;
@@ -35,7 +37,7 @@ typedef struct nx_rotor {
 
     double top_speed;       // rad/s asked for at command 1
     double reachable_speed; // rad/s at which the motor's torque meets the propeller's drag
-    double lag;             // s at 0.7 of that speed: the servo's own, or that of gaining a sixth at full torque
+    double lag;             // s at NX_LAG_SPEED: the servo's own, or that of gaining a sixth at full torque
 } nx_rotor;
 
 typedef struct nx_vehicle {
@@ -55,6 +57,13 @@ typedef struct nx_scene {
     nx_geodetic origin;
     double gravity[3]; // m/s^2, world axes
 } nx_scene;
+
+NX_API double nx_gravity_size(const nx_scene *scene);
+NX_API double nx_reachable_thrust(const nx_rotor *rotor); // N
+NX_API double nx_total_lift(const nx_vehicle *vehicle);   // N along body -z, with every rotor at its reachable thrust
+
+// Refuses a vehicle whose `lift`, in N, leaves it too little to fly with.
+NX_API nx_status nx_check_lift(const nx_vehicle *vehicle, const nx_scene *scene, double lift, nx_error *error);
 
 #ifdef __cplusplus
 }

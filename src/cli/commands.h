@@ -4,10 +4,20 @@
 
 #include "cli/options.h"
 
+#include <unistd.h>
+
 enum { CLI_FAILED = 1, CLI_BAD_USAGE = 2, CLI_SIGNALLED = 128 };
 
 int cli_run(const cli_options *options);
 int cli_schemas(const cli_options *options);
+
+#define CLEAR_LINE "\r\033[K"
+
+// Over the progress line, if that is showing.
+static inline void cli_print_note(void *unused, const char *line) {
+    (void)unused;
+    fprintf(stderr, "%snexus: %s\n", isatty(STDERR_FILENO) ? CLEAR_LINE : "", line);
+}
 
 // Says why, if `status` is a failure.
 static inline int cli_exit_code(nx_status status, const nx_error *error) {

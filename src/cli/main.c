@@ -21,6 +21,7 @@ int main(int argc, char **argv) {
     cli_options options;
     nx_error error;
     nx_status status = cli_parse(argc, argv, &options, &error);
+    options.launch.listener.note = cli_print_note;
     int code = status == NX_OK ? dispatch(&options) : cli_exit_code(status, &error);
     cli_free_options(&options);
     return status == NX_INVALID ? CLI_BAD_USAGE : code;

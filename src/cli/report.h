@@ -23,7 +23,7 @@ void cli_print_summary(const cli_report *report);
 nx_status cli_check_ending(const cli_report *report, nx_error *error);
 
 // Changes no file. With `folder_pending`, a missing folder passes, as the run may yet make it.
-nx_status cli_check_stats_path(const char *path, bool folder_pending, nx_error *error);
+nx_status cli_check_stats_path(const char *path, const nx_launch *launch, bool folder_pending, nx_error *error);
 nx_status cli_write_stats(const cli_report *report, const char *path, nx_error *error);
 
 #endif

@@ -6,8 +6,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define CLEAR_LINE "\r\033[K"
-
 static const double PROGRESS_EVERY_S = 0.2, PROGRESS_AFTER_S = 1;
 
 static void show_progress(const nx_stats *stats, int64_t max_steps) {
@@ -55,18 +53,13 @@ static nx_status report_on(nx_run *run, const cli_options *options, cli_report *
 // A flight that fails, as when a peer dies, still leaves its files, its stats and its summary.
 static nx_status fly_and_report(nx_run *run, const cli_options *options, cli_report *report, nx_error *error) {
     if (options->stats_json)
-        NX_TRY(cli_check_stats_path(options->stats_json, false, error));
+        NX_TRY(cli_check_stats_path(options->stats_json, &options->launch, false, error));
     nx_error later;
     nx_status status = fly(run, options->launch.max_steps, error);
     nx_status finished = nx_run_finish(run, status == NX_OK ? error : &later);
     status = status == NX_OK ? finished : status;
     nx_status reported = report_on(run, options, report, status == NX_OK ? error : &later);
     return status == NX_OK ? reported : status;
-}
-
-static void print_note(void *self, const char *line) {
-    (void)self;
-    fprintf(stderr, "%snexus: %s\n", isatty(STDERR_FILENO) ? CLEAR_LINE : "", line);
 }
 
 static bool wants_stop(void *self) {
@@ -78,13 +71,13 @@ int cli_run(const cli_options *options) {
     nx_error error;
     if (options->solver)
         fprintf(stderr, "nexus: --solver %s changes nothing, as there is one solver\n", options->solver);
-    if (options->stats_json && cli_check_stats_path(options->stats_json, options->launch.run_dir != NULL, &error))
+    if (options->stats_json && cli_check_stats_path(options->stats_json, &options->launch, options->launch.run_dir != NULL, &error))
         return cli_exit_code(error.status, &error);
 
     cli_catch_signals();
     nx_run *run = NULL;
     nx_launch launch = options->launch;
-    launch.listener = (nx_listener){print_note, wants_stop, NULL};
+    launch.listener.wants_stop = wants_stop;
     if (nx_run_create(&launch, &run, &error) != NX_OK) // Ctrl-C reaches the importer too, and fails it
         return cli_caught_signal() ? CLI_SIGNALLED + cli_caught_signal() : cli_exit_code(error.status, &error);
     cli_stop_on_signal(run);

@@ -28,7 +28,23 @@ static int probe(const char *path) {
     return 0;
 }
 
-nx_status cli_check_stats_path(const char *path, bool folder_pending, nx_error *error) {
+static bool is_same_file(const char *path, const char *other) {
+    struct stat first, second;
+    return other && stat(path, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static bool is_an_input(const char *path, const nx_launch *launch) {
+    const char *inputs[] = {launch->vehicle, launch->scene, launch->model, launch->catalog, launch->controls, launch->plan};
+    bool found = false;
+    for (size_t i = 0; i < NX_COUNT(inputs) + launch->layers.count; i++)
+        found |= is_same_file(path, i < NX_COUNT(inputs) ? inputs[i] : launch->layers.items[i - NX_COUNT(inputs)]);
+    return found;
+}
+
+nx_status cli_check_stats_path(const char *path, const nx_launch *launch, bool folder_pending, nx_error *error) {
+    if (is_an_input(path, launch))
+        return nx_fail(error, NX_INVALID, "--stats-json: %s is a file that this run reads; name another", path);
     int cause = probe(path);
     return !cause || (cause == ENOENT && folder_pending) ? NX_OK : cannot_write(path, cause, error);
 }

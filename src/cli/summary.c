@@ -87,6 +87,9 @@ static void print_outcome(const cli_report *report) {
 
 void cli_print_summary(const cli_report *report) {
     print_what_flew(report);
+    const nx_stats *stats = &report->stats;
+    printf("  vehicle     %.4g kg, %.3g m across its rotors, thrust %.2f x weight\n", stats->mass, stats->span,
+           stats->thrust_to_weight);
     print_time(report);
     if (report->stats.worlds > 1)
         print_endings(report);
@@ -119,6 +122,11 @@ nx_status cli_check_ending(const cli_report *report, nx_error *error) {
                        "inertias or gains, or try a smaller --dt or more --substeps",
                        seconds, place.text);
     case NX_STALLED:
+        if (outcome->reached >= (lap ? (int64_t)lap : 1) && !report->launch->repeat)
+            return nx_fail(error, NX_INVALID,
+                           "the mission can't finish: after %.3f s, at %s, the vehicle has not settled at its last "
+                           "waypoint; check its thrust and gains, or raise nexus:settleTime on the guidance prim",
+                           seconds, place.text);
         if (!lap)
             return nx_fail(
                 error, NX_INVALID,

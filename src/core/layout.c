@@ -10,3 +10,10 @@ void nx_place_instance(const nx_instance *instance, void *area, size_t slot_size
         memcpy((char *)copy + binding->pointer, &target, sizeof target);
     }
 }
+
+nx_slot nx_stored_index(const nx_layout *layout, nx_slot slot) {
+    nx_slot index = 0;
+    while (index < layout->stored_count && layout->stored[index] != slot)
+        index++;
+    return index;
+}

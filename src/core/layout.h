@@ -60,4 +60,7 @@ typedef struct nx_layout {
     bool recorded; // rows will be asked for
 } nx_layout;
 
+// The place of a stored slot in layout->stored.
+nx_slot nx_stored_index(const nx_layout *layout, nx_slot slot);
+
 #endif

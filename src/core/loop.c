@@ -25,11 +25,15 @@ static nx_status run_pass(nx_loop *loop, const nx_pass *pass, nx_error *error) {
             NX_TRY(loop->backend->run(loop->backend, move->index, 1, NULL, &progress, error));
             loop->flying = progress.flying;
         } else if (loop->exchanges[move->index].credit >= 0) {
+            loop->exchanges[move->index].ran = true;
             NX_TRY(nx_run_exchange(&loop->exchanges[move->index], loop->backend, &tick, error));
         }
     }
-    for (nx_exchange *host = loop->exchanges; host < loop->exchanges + loop->ring->host_count; host++)
-        host->credit += host->earning - (host->credit >= 0 ? NX_NS_PER_S : 0);
+    for (nx_exchange *host = loop->exchanges; host < loop->exchanges + loop->ring->host_count; host++) {
+        if (host->ran || host->credit < 0) // one that skips the start is due in the first tick
+            host->credit += host->earning - (host->ran ? NX_NS_PER_S : 0);
+        host->ran = false;
+    }
     loop->done = tick.done;
     return loop->recording ? record_tick(loop, error) : NX_OK;
 }

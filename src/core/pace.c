@@ -2,7 +2,8 @@
 
 #include <time.h>
 
-enum { SHORTEST_STRIDE = 50 };            // ticks: fewer would spend a batch's time on moving worlds in and out
+// Fewer ticks than this would spend a batch's time on moving worlds in and out, unless it takes this many substeps.
+enum { FIRST_STRIDE = 50, FIRST_SUBSTEPS = 50000000 };
 static const double STRIDE_SECONDS = 0.04; // unpaced, strides grow until one takes this long
 static const double PACED_SECONDS = 0.001; // paced, a stride is a tick or this long
 static const double LONGEST_SLEEP = 0.05;
@@ -24,7 +25,7 @@ static double wall_a_tick(const nx_pace *pace, const nx_loop *loop) {
 }
 
 static int64_t next_stride(const nx_pace *pace, const nx_loop *loop, int64_t most) {
-    double ticks = (double)(pace->stride > SHORTEST_STRIDE ? pace->stride : SHORTEST_STRIDE);
+    double ticks = (double)pace->stride;
     if (pace->rtf > 0 && 1 + PACED_SECONDS / wall_a_tick(pace, loop) < ticks)
         ticks = 1 + PACED_SECONDS / wall_a_tick(pace, loop);
     int64_t boundary =
@@ -60,8 +61,11 @@ static nx_status do_chores(nx_pace *pace, nx_loop *loop, double now, nx_error *e
 
 nx_status nx_pace_advance(nx_pace *pace, nx_loop *loop, int64_t ticks, double seconds, nx_error *error) {
     double now = nx_wall_seconds(), deadline = now + seconds;
-    if (loop->tick == 0)
+    if (loop->tick == 0) {
+        int64_t affordable = 1 + FIRST_SUBSTEPS / ((int64_t)loop->worlds * loop->ring->assembly->substeps);
+        pace->stride = affordable < FIRST_STRIDE ? affordable : FIRST_STRIDE;
         pace->zero = pace->last_drain = now;
+    }
     while (ticks > 0 && !nx_pace_over(pace, loop)) {
         int64_t stride = next_stride(pace, loop, ticks);
         double began = now;

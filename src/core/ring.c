@@ -1,6 +1,7 @@
 #include "core/ring.h"
 
 #include "core/clock.h"
+#include "core/storage.h"
 
 #include <nexus/peer.h>
 
@@ -20,113 +21,6 @@ typedef struct order {
 } order;
 
 static const nx_stage *stage_of(entry at) { return &at.part->declared.component->stages[at.stage]; }
-
-// ---- What need not run, and what each world must store ----
-
-static bool only_computes(const nx_component *component) {
-    if (component->role < NX_ROLE_STATE || component->role == NX_ROLE_SENSOR)
-        return false;
-    for (size_t i = 0; i < component->port_count; i++) {
-        const nx_port *port = &component->ports[i];
-        if (port->kind == NX_PORT_UPDATE || (port->kind == NX_PORT_OWN && port->lifetime == NX_HELD))
-            return false;
-    }
-    for (size_t i = 0; i < component->stage_count; i++)
-        if (component->stages[i].host || component->stages[i].rate || component->stages[i].when)
-            return false;
-    return true;
-}
-
-static bool reads_from(const nx_part *reader, const nx_part *writer) {
-    for (size_t w = 0; w < writer->instance.binding_count; w++)
-        for (size_t r = 0; r < reader->instance.binding_count && writer->instance.bindings[w].writes; r++)
-            if (reader->instance.bindings[r].first == writer->instance.bindings[w].first)
-                return true;
-    return false;
-}
-
-static void wake_writers(const nx_assembly *assembly, const nx_part *reader, bool *idle) {
-    for (size_t i = 0; i < assembly->part_count; i++) {
-        if (idle[i] && reads_from(reader, assembly->parts[i])) {
-            idle[i] = false;
-            wake_writers(assembly, assembly->parts[i], idle);
-        }
-    }
-}
-
-static void change_kind(nx_assembly *assembly, nx_slots slots, nx_slot_kind from, nx_slot_kind to) {
-    for (nx_slot slot = slots.first; slot < slots.first + slots.count; slot++)
-        if (assembly->kinds[slot] == from)
-            assembly->kinds[slot] = (uint8_t)to;
-}
-
-// The hash is of what carries a flight on. What a stateless part or the host wrote is not, so it does not matter to
-// the hash who reads a pose, or whether the controls come from an autopilot or from a file.
-static void find_idle_parts(nx_assembly *assembly, bool *idle) {
-    for (size_t i = 0; i < assembly->part_count; i++)
-        idle[i] = only_computes(assembly->parts[i]->declared.component);
-    for (size_t i = 0; i < assembly->part_count; i++)
-        if (!idle[i])
-            wake_writers(assembly, assembly->parts[i], idle);
-    for (size_t i = 0; i < assembly->part_count; i++) {
-        const nx_part *part = assembly->parts[i];
-        const nx_component *component = part->declared.component;
-        bool on_host_alone = nx_has_stage(component, true) && !nx_has_stage(component, false);
-        for (size_t p = 0; p < component->port_count && (only_computes(component) || on_host_alone); p++)
-            if (component->ports[p].kind == NX_PORT_OUTPUT || component->ports[p].kind == NX_PORT_OWN)
-                change_kind(assembly, part->ports[p], NX_SLOT_HELD, idle[i] ? NX_SLOT_SCRATCH : NX_SLOT_KEPT);
-    }
-}
-
-static nx_status copy_for_hosts(nx_assembly *assembly, nx_error *error) {
-    for (size_t i = 0; i < assembly->part_count; i++) {
-        nx_part *part = assembly->parts[i];
-        if (!nx_has_stage(part->declared.component, true) || !nx_has_stage(part->declared.component, false))
-            continue;
-        part->host = nx_arena_array(assembly->arena, 1, part->instance.size);
-        if (!part->host)
-            return nx_out_of_memory(error);
-        memcpy(part->host, part->instance.bytes, part->instance.size);
-    }
-    return NX_OK;
-}
-
-// A host stage sees only stored slots, and scratch that it separates from its reader must outlast the segment.
-static void store_for_hosts(nx_assembly *assembly, const order *tick) {
-    bool after_host = false;
-    for (size_t i = 0; i < tick->count; i++) {
-        const nx_part *part = tick->entries[i].part;
-        if (!stage_of(tick->entries[i])->host) {
-            if (after_host)
-                change_kind(assembly, (nx_slots){0, assembly->slot_count}, NX_SLOT_SCRATCH, NX_SLOT_KEPT);
-            after_host = false;
-            continue;
-        }
-        after_host = true;
-        for (size_t b = 0; b < part->instance.binding_count; b++) {
-            nx_slots slots = {part->instance.bindings[b].first, part->instance.bindings[b].count};
-            if (part->attributes.count && slots.first == part->attributes.first)
-                continue;
-            change_kind(assembly, slots, NX_SLOT_DERIVED, NX_SLOT_KEPT);
-            change_kind(assembly, slots, NX_SLOT_SCRATCH, NX_SLOT_KEPT);
-        }
-    }
-}
-
-static nx_status list_stored_slots(nx_assembly *assembly, nx_layout *layout, nx_error *error) {
-    nx_slot *stored = NX_NEW(assembly->arena, nx_slot, assembly->slot_count);
-    if (!stored)
-        return nx_out_of_memory(error);
-    for (nx_slot slot = 0; slot < assembly->slot_count; slot++)
-        if (assembly->kinds[slot] >= NX_SLOT_KEPT)
-            stored[layout->stored_count++] = slot;
-    layout->stored = stored;
-    for (size_t i = 0; i < assembly->part_count; i++) {
-        nx_slots attributes = assembly->parts[i]->attributes;
-        layout->varies |= memchr(assembly->kinds + attributes.first, NX_SLOT_KEPT, attributes.count) != NULL;
-    }
-    return NX_OK;
-}
 
 // ---- The order ----
 
@@ -251,6 +145,26 @@ static nx_status add_side_segments(nx_ring *ring, order *list, nx_error *error) 
     return make_segment(arena, list->entries, list->count, &ring->idle, error);
 }
 
+static nx_status copy_for_hosts(nx_assembly *assembly, nx_error *error) {
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        nx_part *part = assembly->parts[i];
+        if (!nx_has_stage(part->declared.component, true) || !nx_has_stage(part->declared.component, false))
+            continue;
+        part->host = nx_arena_array(assembly->arena, 1, part->instance.size);
+        if (!part->host)
+            return nx_out_of_memory(error);
+        memcpy(part->host, part->instance.bytes, part->instance.size);
+    }
+    return NX_OK;
+}
+
+static bool is_cut_by_host(const nx_pass *tick) {
+    for (size_t i = 1; i < tick->count; i++)
+        if (!tick->moves[i].on_host)
+            return true;
+    return false;
+}
+
 nx_status nx_lay_out(nx_assembly *assembly, nx_variant scalar, nx_ring *ring, nx_error *error) {
     nx_arena *arena = assembly->arena;
     size_t stages = 0;
@@ -265,15 +179,14 @@ nx_status nx_lay_out(nx_assembly *assembly, nx_variant scalar, nx_ring *ring, nx
     if (!list.entries || !segments || !ring->hosts)
         return nx_out_of_memory(error);
 
-    find_idle_parts(assembly, idle);
+    nx_find_idle_parts(assembly, idle);
     order_start(&list);
     NX_TRY(cut(ring, segments, &list, &ring->start, error));
     order_tick(&list);
     NX_TRY(cut(ring, segments, &list, &ring->tick, error));
     segments[ring->tick.moves[0].index].opens_tick = true; // the clock's
     NX_TRY(add_whole_tick(ring, segments, &list, error));
-    store_for_hosts(assembly, &list);
-    NX_TRY(list_stored_slots(assembly, &ring->layout, error));
+    NX_TRY(nx_choose_stored_slots(assembly, is_cut_by_host(&ring->tick), &ring->layout, error));
     NX_TRY(add_side_segments(ring, &list, error));
     nx_run_on_host(ring, &ring->layout.derive);
     return copy_for_hosts(assembly, error);
@@ -295,11 +208,4 @@ nx_status nx_fix_initial_world(nx_ring *ring, nx_error *error) {
         return nx_out_of_memory(error);
     ring->layout.initial = memcpy(initial, ring->assembly->area, ring->layout.slot_count * sizeof *initial);
     return NX_OK;
-}
-
-nx_slot nx_stored_index(const nx_layout *layout, nx_slot slot) {
-    nx_slot index = 0;
-    while (index < layout->stored_count && layout->stored[index] != slot)
-        index++;
-    return index;
 }

@@ -41,9 +41,6 @@ void nx_run_on_host(const nx_ring *ring, const nx_segment *segment);
 // Takes the scalar world as it stands for the one that every world starts from.
 nx_status nx_fix_initial_world(nx_ring *ring, nx_error *error);
 
-// The place of a stored slot in layout.stored.
-nx_slot nx_stored_index(const nx_layout *layout, nx_slot slot);
-
 // Credit that a host stage earns each tick; see core/clock.h.
 int32_t nx_host_earning(const nx_assembly *assembly, nx_host_stage host);
 

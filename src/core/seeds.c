@@ -57,14 +57,13 @@ nx_status nx_add_noise(nx_assembly *assembly, const char *prim, const char *name
     return NX_OK;
 }
 
-nx_status nx_add_variation(nx_assembly *assembly, const nx_part *owner, const nx_attribute *attribute, nx_slot element,
-                           float low, float high, nx_error *error) {
+nx_status nx_add_variation(nx_assembly *assembly, const nx_part *owner, const nx_attribute *attribute, nx_draw draw, nx_error *error) {
     nx_part *part;
-    NX_TRY(add_stream(assembly, &draw_part, owner->declared.prim, attribute->name, element, &part, error));
+    NX_TRY(add_stream(assembly, &draw_part, owner->declared.prim, attribute->name, draw.stream, &part, error));
     stream *self = part->instance.bytes;
-    self->low = low;
-    self->high = high;
-    nx_slots value = {nx_attribute_slot(owner, attribute) + element, 1};
+    self->low = draw.low;
+    self->high = draw.high;
+    nx_slots value = {nx_attribute_slot(owner, attribute) + draw.element, 1};
     nx_set_slot_kind(assembly, value, NX_SLOT_KEPT);
     nx_bind_port(assembly, part, RESULT, value);
     return NX_OK;

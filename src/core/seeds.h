@@ -8,8 +8,14 @@
 // Gives the slots of an nx_noise for the stream `name` of a prim.
 nx_status nx_add_noise(nx_assembly *assembly, const char *prim, const char *name, nx_slots *key, nx_error *error);
 
-// Each world draws one number of an attribute uniformly from low to high. `element` counts within a vector.
-nx_status nx_add_variation(nx_assembly *assembly, const nx_part *owner, const nx_attribute *attribute, nx_slot element,
-                           float low, float high, nx_error *error);
+// Each world draws one number of an attribute uniformly from low to high.
+typedef struct nx_draw {
+    nx_slot element; // within a vector
+    nx_slot stream;  // elements with the same one rise and fall together
+    float low, high;
+} nx_draw;
+
+nx_status nx_add_variation(nx_assembly *assembly, const nx_part *owner, const nx_attribute *attribute, nx_draw draw,
+                           nx_error *error);
 
 #endif

@@ -117,12 +117,19 @@ void nx_write_row(const nx_ring *ring, const nx_histories *histories, size_t ind
     }
 }
 
+// Machines differ in which NaN they make. A small negative integer has a NaN's bits too, so only in a world that has
+// diverged does every such slot count as one; elsewhere, those that the machines are known to make.
+static bool counts_as_nan(uint32_t bits, bool diverged) {
+    uint32_t size = bits & 0x7fffffff;
+    return diverged ? size > 0x7f800000 : size == 0x7fc00000 || size == 0x7fffffff;
+}
+
 uint64_t nx_state_hash(const nx_ring *ring, const uint32_t *stored) {
+    const nx_layout *layout = &ring->layout;
+    bool diverged = stored[nx_stored_index(layout, NX_WORLD_SLOT(layout, ending))] == NX_DIVERGED;
     uint64_t hash = 0;
-    for (nx_slot i = 0; i < ring->layout.stored_count; i++) {
-        bool is_nan = (stored[i] & 0x7fffffff) > 0x7f800000; // machines differ in which NaN they make
-        if (ring->assembly->kinds[ring->layout.stored[i]] == NX_SLOT_HELD)
-            hash = nx_hash_word(hash, is_nan ? 0x7fc00000 : stored[i]);
-    }
+    for (nx_slot i = 0; i < layout->stored_count; i++)
+        if (ring->assembly->kinds[layout->stored[i]] == NX_SLOT_HELD)
+            hash = nx_hash_word(hash, counts_as_nan(stored[i], diverged) ? 0x7fc00000 : stored[i]);
     return hash;
 }

@@ -84,6 +84,10 @@ static nx_status wire_list(nx_assembly *assembly, nx_part *reader, const nx_port
     if (found->count > port->size / sizeof(void *))
         return nx_fail(error, NX_INVALID, "%s: takes at most %zu `%s` signals, and %zu are written; declare fewer",
                        reader->declared.prim, port->size / sizeof(void *), port->name, found->count);
+    for (const nx_port *earlier = reader->declared.component->ports; earlier < port; earlier++)
+        if (earlier->kind == NX_PORT_LIST && earlier->count == port->count && nx_port_length(reader, port) != found->count)
+            return nx_fail(error, NX_INVALID, "%s: it pairs each `%s` with a `%s`, and their counts differ; rename the "
+                           "signal that does not belong", reader->declared.prim, earlier->name, port->name);
     for (size_t i = 0; i < found->count; i++) {
         NX_TRY(check_type(reader, port, found->all[i], error));
         nx_bind(assembly, reader, port->pointer + i * sizeof(void *), found->all[i].slots, port->updates);
@@ -139,7 +143,8 @@ static nx_status wire_ports(nx_assembly *assembly, nx_part *part, nx_error *erro
             continue;
         if (port->kind == NX_PORT_NOISE) {
             nx_slots key;
-            NX_TRY(nx_add_noise(assembly, part->declared.prim, component->name, &key, error));
+            const char *stream = nx_arena_format(assembly->arena, "%s.%s", component->name, port->name);
+            NX_TRY(stream ? nx_add_noise(assembly, part->declared.prim, stream, &key, error) : nx_out_of_memory(error));
             nx_bind_port(assembly, part, i, key);
         } else if (port->kind == NX_PORT_INPUT || port->kind == NX_PORT_LIST || port->kind == NX_PORT_UPDATE) {
             NX_TRY(wire_input(assembly, part, port, error));

@@ -2,6 +2,7 @@
 
 #include "backends/cpu/cpu.h"
 #include "components/controller/playback.h"
+#include "core/listener.h"
 #include "core/wiring.h"
 #include "launch/attributes.h"
 #include "launch/controls_file.h"
@@ -33,10 +34,8 @@ typedef struct request {
     const char *key_folder; // its histories' key is this, then `key_name` or the prim's name; null for none
     const char *key_name;
     const void *context;
-    const nx_frame *site;
+    const nx_frame *mount; // a sensor's
 } request;
-
-static size_t first_rotor(const nx_airframe *airframe) { return airframe->body_count - airframe->rotor_count; }
 
 static nx_status make_key(const builder *b, request asked, const char **key) {
     const char *name = asked.key_name ? asked.key_name : asked.prim->name;
@@ -72,13 +71,14 @@ static nx_status add(const builder *b, request asked, const nx_part **added) {
     nx_build build = {
         .prim = declared.prim,
         .tick_ns = assembly->tick_ns,
+        .max_steps = b->launch->max_steps,
         .tick = tick,
         .substep = tick / assembly->substeps,
         .context = asked.context ? asked.context : asked.body,
         .vehicle = &built->vehicle,
         .scene = &built->scene,
-        .site = asked.site,
-        .rotor = asked.body && asked.body->motor ? &built->vehicle.rotors[body - first_rotor(&built->airframe)] : NULL,
+        .site = asked.mount,
+        .rotor = asked.body && asked.body->motor ? &built->vehicle.rotors[body - nx_first_rotor(&built->airframe)] : NULL,
         .attributes = assembly->area + part->attributes.first,
         .error = b->error,
     };
@@ -149,7 +149,7 @@ static nx_status add_masses(const builder *b) {
     for (const nx_body *body = airframe->bodies; body < end; body++)
         NX_TRY(add(b, (request){&nx_body_part, body->prim, .body = body}, NULL));
     NX_TRY(add(b, (request){.component = &nx_mass_part, airframe->bodies[0].prim}, NULL));
-    for (const nx_body *rotor = airframe->bodies + first_rotor(airframe); rotor < end; rotor++)
+    for (const nx_body *rotor = airframe->bodies + nx_first_rotor(airframe); rotor < end; rotor++)
         NX_TRY(add(b, (request){&nx_hub_part, rotor->prim, .body = rotor}, NULL));
     return NX_OK;
 }
@@ -172,7 +172,7 @@ static nx_status add_poses(const builder *b) {
                              "vehicle/body", body->label},
                    body == base ? &b->built->base_pose : NULL));
     bool taken = false; // the free joint's customary label
-    for (const nx_body *rotor = base + first_rotor(airframe); rotor < end; rotor++) {
+    for (const nx_body *rotor = base + nx_first_rotor(airframe); rotor < end; rotor++) {
         NX_TRY(add(b,
                    (request){&nx_rotor_joint_part, rotor->joint, .body = rotor, "vehicle/joints", rotor->joint_label},
                    NULL));
@@ -186,7 +186,7 @@ static nx_status add_poses(const builder *b) {
 // ---- Declared components ----
 
 static const nx_body *rotor_of(const nx_airframe *airframe, const nx_prim *prim) {
-    for (size_t i = first_rotor(airframe); i < airframe->body_count; i++)
+    for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++)
         if (airframe->bodies[i].prim == prim || airframe->bodies[i].motor == prim)
             return &airframe->bodies[i];
     return NULL;
@@ -200,12 +200,12 @@ static nx_status add_declared(const builder *b, const nx_component *component, c
     nx_frame site;
     request asked = {component, prim, true, rotor_of(&b->built->airframe, prim),
                      .key_folder = key_folders[component->role]};
-    if (component->role < NX_ROLE_STEP && !asked.body)
+    if (component->on_rotor && !asked.body)
         return nx_fail(b->error, NX_INVALID, "%s: its %s belongs to no rotor of %s; move it there, or deactivate it",
                        prim->path, component->name, b->built->vehicle.prim);
     if (component->role == NX_ROLE_SENSOR) {
         NX_TRY(nx_airframe_site(&b->built->airframe, prim, &site, b->error));
-        asked.site = &site;
+        asked.mount = &site;
     }
     return add(b, asked, component->role == NX_ROLE_GUIDANCE ? &b->built->guidance : NULL);
 }
@@ -231,6 +231,12 @@ static nx_status add_role(const builder *b, nx_role role) {
 static nx_status add_playback(const builder *b) {
     nx_controls_file file;
     NX_TRY(nx_read_controls_file(b->arena, b->launch->controls, &file, b->error));
+    if (b->launch->max_steps < 0 && file.time_ns[file.rows - 1] / b->built->assembly->tick_ns > INT32_MAX)
+        return nx_fail(b->error, NX_INVALID, "%s: its last row, at t = %g, lies past the longest run; give t in seconds "
+                       "from the start of the flight", b->launch->controls, 1e-9 * (double)file.time_ns[file.rows - 1]);
+    if (file.commands[0] >= 100)
+        nx_tell(b->launch->listener, "%s: u0 starts at %g, and commands are clamped to 0..1; if those are pulse widths "
+                "or speeds, scale them", b->launch->controls, file.commands[0]);
     nx_recording recording = {file.rows, file.channels, file.time_ns, file.commands};
     return add(
         b,
@@ -248,8 +254,9 @@ static nx_status add_parts(const builder *b) {
     NX_TRY(add_poses(b));
     for (size_t i = 0; i < NX_COUNT(declared_roles); i++)
         NX_TRY(add_role(b, declared_roles[i]));
-    if (b->launch->controls)
-        NX_TRY(add_playback(b));
+    // Played commands may be meant to leave it on the ground, or to let it fall.
+    NX_TRY(b->launch->controls ? add_playback(b)
+                               : nx_check_lift(&b->built->vehicle, &b->built->scene, nx_total_lift(&b->built->vehicle), b->error));
     nx_assembly *assembly = b->built->assembly;
     for (size_t i = 0; i < assembly->part_count; i++)
         if (assembly->parts[i]->declared.component->peer)

@@ -2,6 +2,7 @@
 
 #include "core/assembly.h"
 #include "launch/registry.h"
+#include "model/prim_values.h"
 
 #include <string.h>
 
@@ -30,9 +31,21 @@ static const nx_component *peer_named(const nx_model *model, const char *name) {
     return name ? nx_find_named(model->registry, NX_ROLE_PEER, name) : NULL;
 }
 
-static void empty_scope(nx_prim *prim) {
-    if (prim)
-        prim->schema_count = prim->property_count = 0;
+// Takes a component off a prim, with those of its properties that nothing left there has.
+static void undeclare(const nx_model *model, nx_prim *prim, const nx_component *component) {
+    size_t kept = 0;
+    for (size_t i = 0; i < prim->schema_count; i++)
+        if (strcmp(prim->schemas[i], component->schema) != 0)
+            prim->schemas[kept++] = prim->schemas[i];
+    prim->schema_count = kept;
+    kept = 0;
+    for (size_t i = 0; i < prim->property_count; i++) {
+        const char *name = prim->properties[i].name;
+        bool its_own = nx_find_attribute(component, name) || nx_has_relationship(component, name);
+        if (!its_own || nx_declared_attribute(model->registry, prim, name) || nx_is_relationship(model->registry, prim, name))
+            prim->properties[kept++] = prim->properties[i];
+    }
+    prim->property_count = kept;
 }
 
 // Each component of the role goes, with its peer, unless it is `kept`.
@@ -41,8 +54,11 @@ static void drop_role(nx_model *model, nx_role role, const nx_component *kept) {
         const nx_component *component = component_in_role(model, model->vehicle.prims[i], role);
         if (!component || component == kept)
             continue;
-        empty_scope(model->vehicle.prims[i]);
-        empty_scope(first_declaring(model, peer_named(model, component->talks_to)));
+        undeclare(model, model->vehicle.prims[i], component);
+        const nx_component *peer = peer_named(model, component->talks_to);
+        nx_prim *peers_prim = first_declaring(model, peer);
+        if (peers_prim)
+            undeclare(model, peers_prim, peer);
     }
 }
 
@@ -112,15 +128,12 @@ static nx_status ensure_guidance(nx_model *model, const nx_component *controller
     }
     if (!another_controllers)
         return NX_OK;
-    size_t kept = 0;
-    for (size_t i = 0; i < (*prim)->property_count; i++) {
-        const char *name = (*prim)->properties[i].name;
-        if (nx_find_attribute(wanted, name) || !nx_find_attribute(declared, name) || strcmp(name, "nexus:plan") == 0)
-            (*prim)->properties[kept++] = (*prim)->properties[i];
-    }
-    (*prim)->property_count = kept;
-    (*prim)->schema_count = 0;
-    return nx_apply_schema(model, *prim, wanted->schema, error);
+    if (*nx_prim_text(*prim, "nexus:plan", "") && !nx_find_attribute(wanted, "nexus:plan"))
+        return nx_fail(error, NX_INVALID, "%s.nexus:plan: only an autopilot flies one; keep it as the controller, or "
+                       "deactivate this prim", (*prim)->path);
+    NX_TRY(nx_apply_schema(model, *prim, wanted->schema, error));
+    undeclare(model, *prim, declared);
+    return NX_OK;
 }
 
 static nx_status give_plan(nx_model *model, nx_prim *guidance, const char *path, nx_error *error) {
@@ -144,11 +157,7 @@ static nx_status give_mission(nx_model *model, const nx_launch *launch, const nx
         NX_TRY(give_plan(model, prim, launch->plan, error));
     if (launch->waypoint_count)
         NX_TRY(nx_put_numbers(model, prim, "nexus:waypoints", "double3[]", launch->waypoints[0], 3 * launch->waypoint_count, error));
-    // With nowhere to go, it hovers for all the steps that were asked for.
-    const nx_property *waypoints = nx_find_property(prim, "nexus:waypoints");
-    bool hovers = needs_one && launch->max_steps >= 0 && (!waypoints || !waypoints->count) &&
-                  nx_declared_attribute(model->registry, prim, "nexus:repeat");
-    return launch->repeat || hovers ? nx_put_numbers(model, prim, "nexus:repeat", "bool", &(double){1}, 1, error) : NX_OK;
+    return launch->repeat ? nx_put_numbers(model, prim, "nexus:repeat", "bool", &(double){1}, 1, error) : NX_OK;
 }
 
 static nx_status choose_controller(nx_model *model, const nx_launch *launch, nx_error *error) {

@@ -7,6 +7,7 @@
 #include <nexus/signals.h>
 #include <nexus/spelling.h>
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,7 +32,15 @@ static bool has_mission(const nx_built *built) {
     return (waypoint_count(built) || (plan && **plan)) && !(repeats && *repeats);
 }
 
+static double span(const nx_vehicle *vehicle) {
+    double reach = 0;
+    for (size_t i = 0; i < vehicle->rotor_count; i++)
+        reach = fmax(reach, hypot(vehicle->rotors[i].position[0], vehicle->rotors[i].position[1]));
+    return 2 * reach;
+}
+
 nx_stats nx_run_stats(const nx_run *run) {
+    const nx_vehicle *vehicle = &run->built.vehicle;
     const nx_loop *loop = &run->loop;
     double tick = 1e-9 * (double)run->built.assembly->tick_ns, wall = run->pace.wall;
     double full_rtf = per((double)loop->tick * tick, wall);
@@ -53,6 +62,9 @@ nx_stats nx_run_stats(const nx_run *run) {
         .lanes = loop->backend->lanes,
         .threads = loop->backend->threads,
         .waypoint_count = waypoint_count(&run->built),
+        .mass = vehicle->mass,
+        .span = span(vehicle),
+        .thrust_to_weight = nx_total_lift(vehicle) / (vehicle->mass * nx_gravity_size(&run->built.scene)),
         .has_mission = has_mission(&run->built),
         .stopped = atomic_load(&run->loop.stopped),
     };

@@ -1,5 +1,6 @@
 #include "launch/plan_home.h"
 
+#include "core/listener.h"
 #include "model/prim_values.h"
 
 #include <nexus/px4.h>
@@ -22,13 +23,8 @@ static nx_status move_origin(nx_model *model, nx_geodetic home, nx_listener list
         const double *origin = nx_prim_numbers(prim, ORIGIN, 3);
         if (!origin || metres_between((nx_geodetic){origin[0], origin[1], origin[2]}, home) <= FAR_METRES)
             continue;
-        const char *note = nx_arena_format(
-            &model->arena, "the plan's home is far from the scene's origin, so the origin moves there, as by --set %s." ORIGIN "=%.15g,%.15g,%.15g",
+        nx_tell(listener, "the plan's home is far from the scene's origin, so the origin moves there, as by --set %s." ORIGIN "=%.15g,%.15g,%.15g",
             prim->path, home.latitude, home.longitude, home.altitude);
-        if (!note)
-            return nx_out_of_memory(error);
-        if (listener.note)
-            listener.note(listener.self, note);
         NX_TRY(nx_put_numbers(model, prim, ORIGIN, "double3", (double[]){home.latitude, home.longitude, home.altitude}, 3, error));
     }
     return NX_OK;

@@ -9,12 +9,12 @@
 #include <string.h>
 
 extern const nx_component nx_imu, nx_mag, nx_baro, nx_gps, nx_esc, nx_propeller, nx_motor;
-extern const nx_component nx_ground_truth, nx_mission, nx_pid, nx_px4, nx_px4_sitl;
+extern const nx_component nx_ground_truth, nx_mission, nx_pid, nx_px4, nx_px4_mission, nx_px4_sitl;
 
 static const nx_component *const SHIPPED[] = {
     &nx_vehicle_part, &nx_body_part, &nx_propeller,  &nx_esc,          &nx_motor,   &nx_imu,
     &nx_mag,          &nx_baro,      &nx_gps,        &nx_ground_truth, &nx_mission, &nx_pid,
-    &nx_px4,          &nx_px4_sitl,  &nx_scene_part, &nx_gravity_part,
+    &nx_px4, &nx_px4_mission, &nx_px4_sitl,  &nx_scene_part, &nx_gravity_part,
 };
 const nx_registry nx_shipped = {SHIPPED, NX_COUNT(SHIPPED)};
 
@@ -130,16 +130,16 @@ static bool is_listed(const char *const *names, const char *name) {
     return false;
 }
 
-bool nx_is_relationship(const nx_registry *registry, const nx_prim *prim, const char *name) {
+bool nx_has_relationship(const nx_component *component, const char *name) {
     const char *signal = after(NX_CONNECTION_PREFIX, name), *line = after(NX_SERIAL_PREFIX, name);
-    for (size_t i = 0; i < registry->count && (signal || line); i++) {
-        const nx_component *row = registry->rows[i];
-        if (!nx_declares(prim, row))
-            continue;
-        if (signal && nx_takes_connection(row, signal))
+    const nx_peer *peer = component->peer;
+    return (signal && nx_takes_connection(component, signal)) ||
+           (peer && (is_listed(peer->inputs, signal) || is_listed(peer->lines, line)));
+}
+
+bool nx_is_relationship(const nx_registry *registry, const nx_prim *prim, const char *name) {
+    for (size_t i = 0; i < registry->count; i++)
+        if (nx_has_relationship(registry->rows[i], name) && nx_declares(prim, registry->rows[i]))
             return true;
-        if (row->peer && (is_listed(row->peer->inputs, signal) || is_listed(row->peer->lines, line)))
-            return true;
-    }
     return false;
 }

@@ -30,7 +30,8 @@ void nx_list_names(const nx_registry *registry, nx_role role, char *text, size_t
 // Whether a prim declares the component, by an applied schema or by its type.
 bool nx_declares(const nx_prim *prim, const nx_component *component);
 const nx_attribute *nx_declared_attribute(const nx_registry *registry, const nx_prim *prim, const char *name);
-// Whether a component on the prim has a relationship of that name: a connection, or a peer's serial line.
+// A relationship is a connection, or a peer's serial line. The second asks of every component on a prim.
+bool nx_has_relationship(const nx_component *component, const char *name);
 bool nx_is_relationship(const nx_registry *registry, const nx_prim *prim, const char *name);
 
 // Whether a file can connect the port, by a relationship nexus:inputs:<signal>.

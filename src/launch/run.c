@@ -4,6 +4,7 @@
 #include "core/float_mode.h"
 #include "launch/builder.h"
 #include "launch/folders.h"
+#include "launch/hints.h"
 #include "launch/install.h"
 #include "launch/outside.h"
 #include "launch/receipt.h"
@@ -85,8 +86,6 @@ static nx_status watch(void *outside, double wall_seconds, double sim_seconds, n
 static nx_status build(nx_run *run, const nx_launch *launch, nx_error *error) {
     NX_TRY(nx_check_launch(launch, error));
     NX_TRY(nx_load_model(&run->arena, launch, &run->model, &run->sources, error));
-    for (size_t i = 0; i < run->sources.notes.count && launch->listener.note; i++)
-        launch->listener.note(launch->listener.self, run->sources.notes.items[i]);
     NX_TRY(nx_build_ring(&run->arena, &run->model, launch, &run->built, error));
     run->first_world = launch->first_world;
     run->loop.ring = &run->built.ring;
@@ -109,6 +108,7 @@ static nx_status set_up(nx_run *run, const nx_launch *launch, nx_error *error) {
     NX_TRY(open_backend(run, launch, error));
     NX_TRY(nx_prepare_outside(&run->outside, error));
     NX_TRY(open_folder(run, launch, error));
+    nx_give_hints(&run->model, &run->built, launch->listener);
     size_t facts = run->outside.services.fact_count;
     NX_TRY(nx_start_outside(&run->outside, run->folder, error));
     if (run->outside.services.fact_count > facts)

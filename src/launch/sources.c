@@ -1,9 +1,11 @@
 #include "launch/sources.h"
 
+#include "core/listener.h"
 #include "launch/catalog.h"
 #include "launch/install.h"
 #include "launch/settings.h"
 #include "model/import.h"
+#include "system/file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -99,6 +101,8 @@ nx_status nx_load_model(nx_arena *arena, const nx_launch *launch, nx_model *mode
     NX_TRY(launch->model ? nx_model_open(model, launch->model, error)
                          : compose(arena, launch, project, model, sources, error));
     sources->scene_start = model->scene_start;
+    for (size_t i = 0; i < sources->notes.count; i++)
+        nx_tell(launch->listener, "%s", sources->notes.items[i]);
     return NX_OK;
 }
 
@@ -107,13 +111,7 @@ static nx_status save_model(const nx_model *model, const char *path, nx_error *e
     const char *suffix = strrchr(path, '.');
     if (suffix && strncasecmp(suffix, ".usd", 4) == 0)
         return nx_fail(error, NX_INVALID, "%s: a model file is no USD file; name it with .nxmodel", path);
-    FILE *file = fopen(path, "wbe");
-    bool written = file && fwrite(model->bytes, 1, model->size, file) == model->size;
-    if (file && fclose(file) != 0)
-        written = false;
-    return written
-               ? NX_OK
-               : nx_fail(error, NX_SYSTEM, "%s: it cannot be written (%s); name another file", path, strerror(errno));
+    return nx_replace_file(path, model->bytes, model->size, error);
 }
 
 nx_status nx_write_model(const nx_launch *launch, const char *path, nx_error *error) {

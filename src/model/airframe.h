@@ -55,6 +55,8 @@ typedef struct nx_airframe {
     double stage_to_vehicle[3][4], axes_turn[4];
 } nx_airframe;
 
+static inline size_t nx_first_rotor(const nx_airframe *airframe) { return airframe->body_count - airframe->rotor_count; }
+
 // `forward_left_up` is the root prim's nexus:bodyAxes. Strings come from the model's arena.
 nx_status nx_read_airframe(nx_model *model, bool forward_left_up, nx_airframe *airframe, nx_error *error);
 

@@ -132,7 +132,7 @@ static nx_status join_bodies(nx_airframe_reader *reader) {
 static nx_status attach_motor(const nx_airframe_reader *reader, const nx_prim *motor) {
     nx_airframe *airframe = reader->airframe;
     const char *target = nx_prim_text(motor, "newton:targets", "nothing");
-    for (size_t i = airframe->body_count - airframe->rotor_count; i < airframe->body_count; i++) {
+    for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++) {
         nx_body *rotor = &airframe->bodies[i];
         if (strcmp(rotor->joint->path, target) != 0)
             continue;
@@ -153,7 +153,7 @@ static nx_status attach_motors(const nx_airframe_reader *reader) {
     for (size_t i = 0; i < reader->stage->prim_count; i++)
         if (strcmp(reader->stage->prims[i]->type, "NewtonActuator") == 0)
             NX_TRY(attach_motor(reader, reader->stage->prims[i]));
-    for (size_t i = airframe->body_count - airframe->rotor_count; i < airframe->body_count; i++)
+    for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++)
         if (!airframe->bodies[i].motor)
             return nx_fail(reader->error, NX_INVALID,
                            "%s: this rotor has no motor; add a NewtonActuator whose newton:targets is %s",

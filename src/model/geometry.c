@@ -142,3 +142,9 @@ void nx_affine_store(double rows[3][4], nx_affine a) {
 nx_affine nx_affine_mul(nx_affine a, nx_affine b) {
     return (nx_affine){nx_dmat_mul(a.linear, b.linear), nx_affine_apply(a, b.offset)};
 }
+
+bool nx_is_possible_inertia(const double moments[3]) {
+    double sum = moments[0] + moments[1] + moments[2];
+    double least = fmin(moments[0], fmin(moments[1], moments[2])), most = fmax(moments[0], fmax(moments[1], moments[2]));
+    return isfinite(sum) && least >= -1e-12 * most && most - (sum - most) <= 0.01 * most;
+}

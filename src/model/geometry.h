@@ -105,6 +105,8 @@ nx_dquat nx_dmat_eigen(nx_dmat symmetric, double values[3]);
 // The inertia tensor with these principal moments and axes; that of a unit mass at `offset`.
 nx_dmat nx_inertia_tensor(const double moments[3], nx_dquat axes);
 nx_dmat nx_point_inertia(nx_dvec offset);
+// None is negative, or above the sum of the other two by more than a data sheet's rounding.
+bool nx_is_possible_inertia(const double moments[3]);
 
 nx_affine nx_affine_load(const double rows[3][4]);
 void nx_affine_store(double rows[3][4], nx_affine a);

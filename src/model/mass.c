@@ -5,7 +5,6 @@
 #include <string.h>
 
 static const double DEFAULT_DENSITY = 1000;   // kg/m^3
-static const double INERTIA_TOLERANCE = 0.01; // of the largest moment: a thin plate's figures, rounded, must pass
 
 // Some matter, in the vehicle frame.
 typedef struct lump {
@@ -67,10 +66,7 @@ static nx_status read_density(const nx_airframe_reader *reader, const nx_prim *p
 }
 
 static nx_status check_moments(const nx_prim *prim, const char *name, const double moments[3], nx_error *error) {
-    double sum = moments[0] + moments[1] + moments[2];
-    double least = fmin(moments[0], fmin(moments[1], moments[2])),
-           most = fmax(moments[0], fmax(moments[1], moments[2]));
-    if (!isfinite(sum) || least < -1e-12 * most || most - (sum - most) > INERTIA_TOLERANCE * most)
+    if (!nx_is_possible_inertia(moments))
         return nx_fail(error, NX_INVALID,
                        "%s: %s is impossible, with principal moments of %g, %g and %g kg m^2; make each positive and "
                        "no larger than the sum of the other two",
@@ -260,7 +256,7 @@ static nx_status check_vehicle(const nx_airframe *airframe, nx_error *error) {
         return nx_fail(error, NX_INVALID, "%s: the vehicle is weightless; give this body physics:mass or a collider",
                        base);
     double negligible = 1e-9 * nx_dmat_trace(whole.inertia), moments[3];
-    for (size_t i = airframe->body_count - airframe->rotor_count; i < airframe->body_count; i++) {
+    for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++) {
         const nx_body *rotor = &airframe->bodies[i];
         nx_dvec axis = nx_dvec_load(rotor->axis);
         nx_dmat inertia = body_lump(rotor).inertia;

@@ -1,5 +1,6 @@
 #include "peers/services.h"
 
+#include "core/listener.h"
 #include "system/file.h"
 
 #include <errno.h>
@@ -30,14 +31,10 @@ bool nx_has_peer(const nx_context *context, const char *name) {
 }
 
 void nx_note(const nx_context *context, const char *format, ...) {
-    nx_listener listener = context->services->listener;
-    char line[1024];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(line, sizeof line, format, arguments);
+    nx_tell_list(context->services->listener, format, arguments);
     va_end(arguments);
-    if (listener.note)
-        listener.note(listener.self, line);
 }
 
 // ---- Named entries ----

@@ -253,7 +253,7 @@ static nx_status build_contact(void *instance, const nx_build *build) {
     self->substep = (float)h;
     self->push_rate = (float)(frequency / (2 * damping_ratio + h * frequency));
     self->softness = (float)(1 / (h * frequency * (2 * damping_ratio + h * frequency)));
-    double gravity = fmax(nx_dvec_length(nx_dvec_load(build->scene->gravity)), 9.81);
+    double gravity = fmax(nx_gravity_size(build->scene), 9.81);
     self->resting_impulse = (float)(h * gravity);
     self->sag = (float)(gravity / (frequency * frequency));
     return NX_OK;

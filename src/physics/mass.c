@@ -213,7 +213,7 @@ void nx_weigh(const nx_airframe *airframe, nx_vehicle *vehicle) {
     nx_widen_vector(vehicle->inertia[1], whole.inertia.y);
     nx_widen_vector(vehicle->inertia[2], whole.inertia.z);
     vehicle->rotor_count = airframe->rotor_count;
-    for (size_t r = 0, i = airframe->body_count - airframe->rotor_count; r < airframe->rotor_count; r++, i++) {
+    for (size_t r = 0, i = nx_first_rotor(airframe); r < airframe->rotor_count; r++, i++) {
         nx_rotor *rotor = &vehicle->rotors[r];
         *rotor = (nx_rotor){.prim = airframe->bodies[i].prim->path, .inertia = masses[i].axial_inertia};
         nx_widen_vector(rotor->position, nx_sub(masses[i].centre, whole.centre));

@@ -1,7 +1,5 @@
 // The shipped signal types, as their histories show them.
-#include <nexus/mount.h>
-
-#include "model/geometry.h"
+#include <nexus/signals.h>
 
 #define REALS(type, member)                                                                                            \
     {#member, NX_FIELD_REAL, sizeof((type *)0)->member / sizeof(nx_real), offsetof(type, member)}
@@ -52,16 +50,4 @@ const nx_type nx_speed_target_type = {.name = "speed target", .size = sizeof(nx_
 nx_geodetic nx_gps_place(nx_geodetic origin, const nx_gps_sample *sample) {
     nx_vec3 high = sample->offset, low = sample->offset_low;
     return nx_geodetic_at(origin, (double[]){(double)high.x + low.x, (double)high.y + low.y, (double)high.z + low.z});
-}
-
-nx_mount nx_mount_at(const nx_frame *site) {
-    nx_dmat turn = nx_dquat_matrix(nx_dquat_load(site->rotation));
-    nx_mount mount = {.turned = false};
-    for (int axis = 0; axis < 3; axis++) {
-        mount.position[axis] = (float)site->position[axis];
-        mount.turned |= site->rotation[axis] != 0;
-        for (int i = 0; i < 3; i++)
-            mount.axes[axis][i] = (float)turn.m[i][axis];
-    }
-    return mount;
 }

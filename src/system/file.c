@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -55,4 +56,17 @@ nx_status nx_make_folders(const char *path, nx_error *error) {
     if (!cause)
         cause = make_folder(path);
     return cause ? nx_unusable_folder(path, cause, error) : NX_OK;
+}
+
+nx_status nx_replace_file(const char *path, const void *bytes, size_t size, nx_error *error) {
+    char draft[PATH_MAX + 32];
+    (void)snprintf(draft, sizeof draft, "%.*s.%d.part", PATH_MAX, path, gettid());
+    FILE *file = fopen(draft, "wbe");
+    bool written = file && fwrite(bytes, 1, size, file) == size;
+    if (file && fclose(file) == 0 && written && rename(draft, path) == 0)
+        return NX_OK;
+    int cause = errno;
+    (void)unlink(draft);
+    return nx_fail(error, NX_SYSTEM, "%s: it cannot be written (%s); name another file, or free some disk", path,
+                   strerror(cause));
 }

@@ -11,6 +11,9 @@ nx_status nx_open_file(const char *path, int *file, size_t *size, nx_error *erro
 // `cause` is an errno.
 nx_status nx_cannot_read(const char *path, int cause, nx_error *error);
 
+// Writes a draft beside `path` and renames it, so that a reader sees the old file or the new, and never a part.
+nx_status nx_replace_file(const char *path, const void *bytes, size_t size, nx_error *error);
+
 // Makes `path` and its parents, where they are missing.
 nx_status nx_make_folders(const char *path, nx_error *error);
 nx_status nx_unusable_folder(const char *folder, int cause, nx_error *error);

@@ -161,6 +161,16 @@ static void a_stateless_stage_that_nothing_reads_runs_only_when_looked_at(void *
     assert_int_equal(whole(r, 0, part, "doubled"), 20);
 }
 
+static void scratch_that_is_read_before_it_is_written_stays_in_its_world(void **state) {
+    rig *r = open_rig(state, 1);
+    nx_part *early = add_summer(r, NX_ROLE_SENSOR);
+    add(r, "/late", NX_ROLE_CONTROLLER, (nx_stage){.kernel = &count_calls},
+        PORTS({NX_STATE(toy, calls)}, {NX_OUTPUT(toy, value, nx_real_type), .lifetime = NX_SCRATCH}));
+    start(r, 40);
+    advance(r, 3);
+    assert_int_equal(whole(r, 39, early, "calls"), 0 + 1 + 2 + 3);
+}
+
 // ---- Wiring ----
 
 static void assert_refused(rig *r, const char *first, const char *second) {
@@ -230,7 +240,7 @@ static void a_rate_does_not_drift(void **state) {
 static void lanes_keep_rates_of_their_own(void **state) {
     rig *r = open_rig(state, 1);
     nx_part *part = add_counter(r, 0);
-    assert_int_equal(nx_add_variation(r->assembly, part, rate, 0, 1, 300, NULL), NX_OK);
+    assert_int_equal(nx_add_variation(r->assembly, part, rate, (nx_draw){0, 0, 1, 300}, NULL), NX_OK);
     start(r, 37);
     advance(r, 1000);
     for (size_t world = 0; world < 37; world++) {
@@ -273,7 +283,7 @@ static void a_sensors_host_stage_skips_the_start_and_its_failure_fails_the_tick(
     rig *r = open_rig(state, 1);
     int64_t ticks[2] = {-1, -1};
     add_counter(r, 0);
-    self_of(add_host(r, NX_ROLE_SENSOR, 0, ticks))->digit = 1;
+    self_of(add_host(r, NX_ROLE_SENSOR, 10, ticks))->digit = 1;
     start(r, 1);
     assert_int_equal(ticks[0], -1);
     assert_int_equal(nx_loop_advance(&r->loop, 5, &r->error), NX_SYSTEM);
@@ -305,6 +315,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         rig_test(stages_run_by_role_with_substeps_and_a_start_without_physics),
         rig_test(a_stateless_stage_that_nothing_reads_runs_only_when_looked_at),
+        rig_test(scratch_that_is_read_before_it_is_written_stays_in_its_world),
         rig_test(an_input_needs_a_writer),
         rig_test(two_writers_need_a_connection),
         rig_test(types_must_agree),

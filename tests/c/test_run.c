@@ -19,6 +19,7 @@ static nx_launch mission(int64_t first_world, int64_t worlds) {
     launch.model = getenv("NEXUS_TEST_MODEL");
     launch.vehicle = launch.model ? NULL : "quad";
     launch.scene = launch.model ? NULL : "empty";
+    launch.controller = "pid";
     launch.waypoints = TAKE_OFF_AND_LAND;
     launch.waypoint_count = NX_COUNT(TAKE_OFF_AND_LAND);
     launch.vary = (nx_texts){VARIED, NX_COUNT(VARIED)};

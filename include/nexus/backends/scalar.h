@@ -1,5 +1,6 @@
 // The primitives for one world. This file defines what each means; the other backends give the same bits.
 // Arithmetic is IEEE single precision, rounded to nearest, with denormals flushed to zero. Which NaN results is free.
+// No operation makes a denormal; one from nx_from_bits or from the host may pass through min, max or select as it is.
 #ifndef NEXUS_BACKENDS_SCALAR_H
 #define NEXUS_BACKENDS_SCALAR_H
 

@@ -203,8 +203,7 @@ static nx_status set_up(cpu *self, nx_worlds worlds, nx_error *error) {
         return nx_fail(error, NX_SYSTEM,
                        "--worlds %zu: they need %.1f GB, which this machine lacks; fly fewer at a time", worlds.count,
                        needed / 1e9);
-    while (layout->stored[self->world] != layout->world)
-        self->world++;
+    self->world = nx_stored_index(layout, layout->world);
     fill_blocks(self, worlds);
     self->workers = aligned(&self->arena, (size_t)self->backend.threads, sizeof(worker));
     for (int i = 0; i < self->backend.threads; i++)

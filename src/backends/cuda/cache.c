@@ -3,12 +3,8 @@
 #include "system/file.h"
 #include "system/sha256.h"
 
-#include <fcntl.h>
 #include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 char *nx_cubin_path(const char *cache_dir, const char *recipe, nx_arena *arena) {
@@ -33,16 +29,10 @@ const void *nx_read_cubin(const char *path, nx_arena *arena) {
 }
 
 void nx_write_cubin(const char *path, const void *cubin, size_t size, nx_arena *arena) {
-    char *draft = nx_arena_format(arena, "%s.XXXXXX", path);
     const char *folder = nx_arena_format(arena, "%.*s", (int)(strrchr(path, '/') - path), path);
-    if (!draft || !folder || nx_make_folders(folder, NULL) != NX_OK)
+    char *bytes = NX_NEW(arena, char, size + NX_SHA256_SIZE);
+    if (!bytes || !folder || nx_make_folders(folder, NULL) != NX_OK)
         return;
-    int file = mkostemp(draft, O_CLOEXEC);
-    if (file < 0)
-        return;
-    char hash[NX_SHA256_SIZE];
-    nx_sha256(cubin, size, hash);
-    bool whole = write(file, cubin, size) == (ssize_t)size && write(file, hash, sizeof hash) == sizeof hash;
-    if (close(file) != 0 || !whole || rename(draft, path) != 0)
-        (void)unlink(draft);
+    nx_sha256(memcpy(bytes, cubin, size), size, bytes + size);
+    (void)nx_replace_file(path, bytes, size + NX_SHA256_SIZE, NULL);
 }

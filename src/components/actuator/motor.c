@@ -86,7 +86,7 @@ static void describe_motor(const motor_attributes *values, nx_rotor *rotor) {
         *(spare_torque(values, rotor, (low + high) / 2) > 0 ? &low : &high) = (low + high) / 2;
     rotor->reachable_speed = low;
     // The slower of the servo's own lag, and the time that its spare torque takes over a sixth of the speed.
-    double speed = 0.7 * low, damping = values->kd + 2 * rotor->thrust_factor * rotor->drag_arm * speed;
+    double speed = NX_LAG_SPEED * low, damping = values->kd + 2 * rotor->thrust_factor * rotor->drag_arm * speed;
     rotor->lag = rotor->inertia * fmax(1 / damping, speed / 6 / spare_torque(values, rotor, speed));
 }
 
@@ -142,6 +142,7 @@ const nx_component nx_motor = {
     .meaning = "A rotor's motor, aimed at its joint by newton:targets. It applies NewtonPIDControlAPI or "
                "NewtonPDControlAPI, and NewtonDCMotorClampingAPI. Its values are SI in any stage.",
     .role = NX_ROLE_ACTUATOR,
+    .on_rotor = true,
     .size = sizeof(motor),
     NX_TABLE(attribute, attributes),
     NX_TABLE(port, ports),

@@ -46,6 +46,7 @@ const nx_component nx_esc = {
     .meaning = "On a rotor's body: a command from 0 to 1 asks for that share of the motor's no-load speed, with the "
                "propeller's drag fed forward.",
     .role = NX_ROLE_COMMAND,
+    .on_rotor = true,
     .size = sizeof(esc),
     NX_TABLE(attribute, attributes),
     NX_TABLE(port, ports),

@@ -21,20 +21,16 @@ static void add_scaled(shares *sum, const shares *a, double scale) {
         sum->of[i] += scale * a->of[i];
 }
 
-static double reachable_thrust(const nx_rotor *rotor) {
-    return rotor->thrust_factor * rotor->reachable_speed * rotor->reachable_speed;
-}
-
 // The lift (N) and torques (N m) of each rotor at its reachable thrust, cant included.
 static void measure_effects(const nx_vehicle *vehicle, shares effects[AXES]) {
     for (size_t i = 0; i < vehicle->rotor_count; i++) {
         const nx_rotor *rotor = &vehicle->rotors[i];
         const double *r = rotor->position, *f = rotor->thrust_direction;
-        effects[LIFT].of[i] = -f[2] * reachable_thrust(rotor);
+        effects[LIFT].of[i] = -f[2] * nx_reachable_thrust(rotor);
         for (int axis = 0; axis < 3; axis++) {
             int next = (axis + 1) % 3, last = (axis + 2) % 3;
             double arm = r[next] * f[last] - r[last] * f[next] - rotor->drag_arm * rotor->axis[axis];
-            effects[ROLL + axis].of[i] = arm * reachable_thrust(rotor);
+            effects[ROLL + axis].of[i] = arm * nx_reachable_thrust(rotor);
         }
     }
 }
@@ -54,21 +50,6 @@ static int invert(const shares effects[AXES], shares inverse[AXES]) {
             add_scaled(&inverse[earlier], &inverse[axis], -dot(&effects[axis], &inverse[earlier]));
     }
     return AXES;
-}
-
-double nx_gravity_size(const nx_scene *scene) {
-    const double *g = scene->gravity;
-    return sqrt(g[0] * g[0] + g[1] * g[1] + g[2] * g[2]);
-}
-
-static nx_status refuse_too_heavy(const nx_build *build, double lift) {
-    const nx_vehicle *vehicle = build->vehicle;
-    return nx_fail(build->error, NX_INVALID,
-                   "%s: the vehicle can't lift itself: its %zu rotors reach %.4g N of level thrust, and its %.4g kg "
-                   "weigh %.4g N; lower physics:mass, or raise nexus:ct or the motors' limits until thrust is over "
-                   "1.05 times weight",
-                   vehicle->prim, vehicle->rotor_count, lift, vehicle->mass,
-                   vehicle->mass * nx_gravity_size(build->scene));
 }
 
 static void fill_row(nx_mixer *mixer, const nx_build *build, const shares inverse[AXES], size_t index) {
@@ -92,10 +73,10 @@ static void fill_row(nx_mixer *mixer, const nx_build *build, const shares invers
         mixer->channels = (size_t)rotor->channel + 1;
 }
 
-// A rotor's lag is given at 0.7 of its reachable speed. Slower than that, its drag damps it less.
+// Below NX_LAG_SPEED, a rotor's drag damps it less.
 static double lag_at(const nx_rotor *rotor, double speed) {
     double damping = 2 * rotor->thrust_factor * rotor->drag_arm / rotor->inertia; // 1/s for each rad/s
-    double lost = damping * fmax(0.7 * rotor->reachable_speed - speed, 0);
+    double lost = damping * fmax(NX_LAG_SPEED * rotor->reachable_speed - speed, 0);
     return 1 / fmax(1 / rotor->lag - lost, fmin(damping * speed, 1 / rotor->lag));
 }
 
@@ -117,11 +98,16 @@ nx_status nx_build_mixer(nx_mixer *mixer, const nx_build *build) {
     measure_effects(vehicle, effects);
     int controlled = invert(effects, inverse);
     if (controlled == LIFT)
-        return refuse_too_heavy(build, 0);
+        return nx_check_lift(vehicle, build->scene, 0, build->error);
     if (controlled < YAW)
         return nx_fail(build->error, NX_INVALID,
                        "%s: its rotors can't %s it; spread at least three of them round its centre of mass",
                        vehicle->prim, controlled == ROLL ? "roll" : "pitch");
+    if (controlled == YAW && fabs(dot(&effects[YAW], &inverse[LIFT])) > 1e-4) // m: torque for each newton of lift
+        return nx_fail(build->error, NX_INVALID,
+                       "%s: its rotors' drag would spin it, as none can cancel the others'; reverse half of them, by "
+                       "flipping their joints' physics:localRot0 and physics:localRot1",
+                       vehicle->prim);
     double most_lift = INFINITY;
     for (size_t i = 0; i < vehicle->rotor_count; i++) {
         double share = inverse[LIFT].of[i];
@@ -133,8 +119,7 @@ nx_status nx_build_mixer(nx_mixer *mixer, const nx_build *build) {
                            "centre of mass, and that as many rotors turn each way",
                            vehicle->rotors[i].prim);
     }
-    if (most_lift < 1.05 * vehicle->mass * nx_gravity_size(build->scene))
-        return refuse_too_heavy(build, most_lift);
+    NX_TRY(nx_check_lift(vehicle, build->scene, most_lift, build->error));
     *mixer = (nx_mixer){.rotors = vehicle->rotor_count,
                         .most_lift = (float)(most_lift / vehicle->mass),
                         .authority = {INFINITY, INFINITY, controlled == AXES ? INFINITY : 0}};

@@ -39,7 +39,6 @@ NX_INLINE void nx_mix(const nx_mixer *mixer, nx_real lift, nx_vec3 turn, nx_real
 #if NX_HOST
 // Refuses a vehicle that can't lift itself, or can't roll or pitch.
 nx_status nx_build_mixer(nx_mixer *mixer, const nx_build *build);
-double nx_gravity_size(const nx_scene *scene);
 #endif
 
 #endif

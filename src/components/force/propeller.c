@@ -82,6 +82,7 @@ const nx_component nx_propeller = {
     .applies_to = "Xformable",
     .meaning = "Makes a body a rotor. It turns positively about its joint's axis, and its thrust points up along it.",
     .role = NX_ROLE_FORCE,
+    .on_rotor = true,
     .size = sizeof(propeller),
     NX_TABLE(attribute, attributes),
     NX_TABLE(port, ports),

@@ -6,7 +6,7 @@ enum { MOST_WAYPOINTS = 256 };
 // A landing has two legs, so that the vehicle touches down with no level speed.
 enum leg { TO_WAYPOINT, TO_ABOVE_SPOT, TO_GROUND };
 
-#define STEADY_TIME 0.7f // s between them
+#define STEADY_TIME 0.7f // s that it must hold over the spot between the two
 
 // m above the standing height
 #define LANDS_BELOW 0.03f    // a waypoint under this lands
@@ -34,7 +34,7 @@ typedef struct mission {
     nx_int *due, *reached;
     nx_vec3 *setpoint;
     float tick, standing_height;
-    bool repeat;
+    bool repeat, stays; // the second at its one waypoint, with no end
     int count;
     nx_points authored;
     float waypoints[MOST_WAYPOINTS][3];
@@ -81,11 +81,15 @@ NX_INLINE progress measure(const mission *self) {
                       nx_and(under_way, nx_less(square, reach * reach))};
 }
 
+NX_INLINE nx_real final_hold(const mission *self) {
+    return self->stays ? nx_lit(__builtin_inff()) : self->attributes->final_hold;
+}
+
 // All that most ticks need.
 NX_KERNEL(watch_mission, mission) {
     mission_state *state = self->state;
     progress now = measure(self);
-    nx_real patience = nx_select(now.under_way, self->attributes->stall_time, self->attributes->final_hold);
+    nx_real patience = nx_select(now.under_way, self->attributes->stall_time, final_hold(self));
     *self->due = nx_flag(nx_or(now.near, nx_less(patience, now.waited)));
 
     // A gain is a part in 10^5 of the distance: under a metre on a leg of 100 km, yet no crawl goes on for ever.
@@ -108,8 +112,11 @@ NX_INLINE void end_if_over(const mission *self, progress now) {
     const mission_attributes *values = self->attributes;
     nx_end_world(self->world, nx_and(now.under_way, nx_less(values->stall_time, now.waited)), NX_STALLED);
     nx_mask settled = nx_or(on_leg(self, TO_GROUND), is_settled(now.gap, self->estimate->linear_velocity, 0.035f));
-    nx_real hold = values->final_hold + nx_select(settled, nx_lit(0), values->settle_time);
-    nx_end_world(self->world, nx_and(nx_not(now.under_way), nx_less(hold, now.waited)), NX_FINISHED);
+    nx_real hold = final_hold(self) + nx_select(settled, nx_lit(0), values->settle_time);
+    nx_mask over = nx_and(nx_not(now.under_way), nx_less(hold, now.waited));
+    nx_mask asked_to_settle = nx_less(nx_lit(0), values->settle_time);
+    nx_end_world(self->world, nx_and(over, nx_and(asked_to_settle, nx_not(settled))), NX_STALLED);
+    nx_end_world(self->world, over, NX_FINISHED);
 }
 
 NX_KERNEL(advance_mission, mission) {
@@ -127,7 +134,7 @@ NX_KERNEL(advance_mission, mission) {
     aim_at_ground(self, nx_less(nx_lit(STEADY_TIME), state->steady));
 
     nx_int next = nx_int_add(state->index, nx_flag(arrived));
-    if (self->repeat)
+    if (self->repeat && !self->stays)
         next = nx_int_select(nx_int_equal(next, nx_int_lit(self->count)), nx_int_lit(0), next);
     state->index = next;
     state->since = nx_int_select(arrived, self->world->tick, state->since);
@@ -162,10 +169,8 @@ static nx_status build_mission(void *instance, const nx_build *build) {
     mission_attributes *values = build->attributes;
     if (isnan(values->settle_time))
         values->settle_time = values->final_hold < 2 ? 0 : 60;
-    if (self->repeat && plan.count == 1) { // it stays there
-        self->repeat = false;
-        values->final_hold = INFINITY;
-    }
+    // With nowhere to go, it hovers for all the steps that were asked for.
+    self->stays = plan.count == 1 && (self->repeat || (!self->authored.count && build->max_steps >= 0));
     self->count = (int)plan.count;
     self->tick = (float)build->tick;
     self->standing_height = (float)build->vehicle->standing_height;
@@ -182,7 +187,7 @@ static const nx_attribute attributes[] = {
      .meaning = "The flight ends this long after the last waypoint is reached."},
     {"nexus:settleTime", NX_FLOAT, offsetof(mission_attributes, settle_time), NX_DEFAULT(NX_AUTO), NX_NOT_NEGATIVE,
      .unit = "s",
-     .meaning = "The hold lasts up to this much longer, until the vehicle has settled within 5 cm. By default 60, or 0 "
+     .meaning = "The hold lasts up to this much longer, until the vehicle has settled within 5 cm; if it never does, the mission can't finish. By default 60, or 0 "
                 "after a hold of under 2 s."},
     {"nexus:stallTime", NX_FLOAT, offsetof(mission_attributes, stall_time), NX_DEFAULT(30), NX_POSITIVE, .unit = "s",
      .meaning = "A mission that gets no closer to its waypoint for this long can't finish."},

@@ -1,0 +1,28 @@
+#include "launch/hints.h"
+
+#include "core/listener.h"
+#include "model/prim_values.h"
+
+// How far its rotors lie below its centre of mass, as a share of their distance from it.
+static double rotors_below(const nx_vehicle *vehicle) {
+    double below = 0, distance = 0;
+    for (size_t i = 0; i < vehicle->rotor_count; i++) {
+        below += vehicle->rotors[i].position[2];
+        distance += nx_dvec_length(nx_dvec_load(vehicle->rotors[i].position));
+    }
+    return distance > 0 ? below / distance : 0;
+}
+
+void nx_give_hints(const nx_model *model, const nx_built *built, nx_listener listener) {
+    const nx_vehicle *vehicle = &built->vehicle;
+    if (!nx_prim_text(model->vehicle.root, "nexus:bodyAxes", NULL) && rotors_below(vehicle) > 0.02)
+        nx_tell(listener,
+                "%s: its rotors hang below its centre of mass. If it stands upright in a viewer, author `token "
+                "nexus:bodyAxes = \"FLU\"` on this prim; \"FRD\" says that it is meant so",
+                vehicle->prim);
+    nx_dvec down = nx_dquat_rotate(nx_dquat_load(vehicle->attitude), (nx_dvec){0, 0, 1});
+    if (!vehicle->in_the_air && down.z > -0.5)
+        nx_tell(listener,
+                "%s: it starts on its %s; check the file's upAxis, and take any rotation off its root and base prims",
+                vehicle->prim, down.z > 0.5 ? "back" : "side");
+}
