@@ -18,7 +18,7 @@
 enum { CONNECT_LIMIT_S = 10, CANCEL_CHECK_MS = 50 };
 
 struct nx_http {
-#define DECLARE(name) __typeof__(curl_##name) *name;
+#define DECLARE(name) __typeof__(curl_##name) *(name);
     FUNCTIONS(DECLARE)
 };
 

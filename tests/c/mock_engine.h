@@ -123,7 +123,7 @@ static inline void *accept_connections(void *unused) {
 static inline int start_mock(const void *address, socklen_t size, int family) {
     mock.listener = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     mock.closing = false;
-    return bind(mock.listener, address, size) || listen(mock.listener, 16) ||
+    return mock.listener < 0 || bind(mock.listener, address, size) || listen(mock.listener, 16) ||
            nx_start_thread(&mock.thread, accept_connections, NULL, NULL);
 }
 

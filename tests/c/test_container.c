@@ -37,7 +37,8 @@ static void an_engine_is_reached_over_tcp_and_through_no_proxy(void **state) {
     stop_mock();
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     assert_int_equal(start_mock(&address, sizeof address, AF_INET), 0);
-    getsockname(mock.listener, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+    socklen_t size = sizeof address;
+    assert_true(mock.listener >= 0 && getsockname(mock.listener, (struct sockaddr *)&address, &size) == 0);
     const char *host = nx_arena_format(&peer.arena, "127.0.0.1:%d", ntohs(address.sin_port));
     setenv("DOCKER_HOST", nx_arena_format(&peer.arena, "tcp://%s/", host), 1);
     setenv("http_proxy", host, 1), unsetenv("no_proxy"), unsetenv("NO_PROXY");

@@ -19,7 +19,7 @@ static int close_link(void **state) {
 
 static int open_end(void **state, int which) {
     int file = open(nx_serial_path(*state, which), O_RDWR | O_NOCTTY | O_NONBLOCK);
-    assert_true(isatty(file));
+    assert_true(file >= 0 && isatty(file));
     return file;
 }
 
