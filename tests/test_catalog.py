@@ -155,7 +155,8 @@ def test_the_start_is_moved_to_the_origin(project, compose, nexus, metres, up, a
         model = compose(scene="yard")
         transform = np.frombuffer(model.arrays, "<f8", 12, model.scene["/yard/box"][5]).reshape(3, 4)
         assert transform[:, 3] == pytest.approx(expected)
-    done = nexus("run", "--model", project / "out.nxmodel", "--max-steps", 1, "--run-dir", project / "run")
+    flight = ("--controller", "pid", "--max-steps", 1, "--run-dir", project / "run")
+    done = nexus("run", "--model", project / "out.nxmodel", *flight)
     assert done.returncode == 0, done.stderr
     assert json.loads((project / "run/receipt.json").read_text())["scene_start"] == [14.5, 24, 0.25]
 

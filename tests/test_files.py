@@ -86,6 +86,7 @@ def test_paths_with_spaces_accents_and_quotes(nexus, fly, tmp_path):
     write(folder / "très lourd.usda", weighing(1.8))
     words = ("--vehicle", "quad.usda", "--scene", "empty", "--layer", "très lourd.usda", "--record")
     env = {"NEXUS_CACHE_DIR": str(folder / "ça che"), "LC_ALL": "C"}
+    words += ("--controller", "pid")
     done = nexus(*words, "--run-dir", "vol n°1", "--stats-json", "vol n°1/é.json", cwd=folder, env=env)
     assert done.returncode == 0, done.stderr
     stats = json.loads((folder / "vol n°1/é.json").read_text(encoding="utf-8"))
@@ -135,7 +136,7 @@ def test_a_composed_model_flies_alone_with_no_python(nexus, hash_of, copy, tmp_p
     assert nexus("compose", "--vehicle", copy, "--scene", "empty", "--layer", layer, "-o", model).returncode == 0
     shutil.rmtree(copy.parent)
     bare = {"NEXUS_PYTHON": "/bin/false", "PATH": "", "NEXUS_CACHE_DIR": str(tmp_path / "new")}
-    done = nexus("--model", model, "--waypoint", "1,1,1", "--run-dir", tmp_path / "alone", env=bare)
+    done = nexus("--model", model, "--controller", "pid", "--waypoint", "1,1,1", "--run-dir", tmp_path / "alone", env=bare)
     assert hash_of(*set_mass(1.8)) in done.stdout, done.stderr
     files = json.loads((tmp_path / "alone/receipt.json").read_text())["files"]
     assert {"use": "model", "path": str(model), "sha256": sha256(model)} in files

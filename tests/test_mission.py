@@ -63,7 +63,8 @@ def test_the_hold_waits_for_a_sluggish_vehicle_but_not_for_ever(fly):
     waited = fly(*sluggish)
     assert 5 < held(waited) < 10
     assert miss(waited, (0, 0, 2)) < 0.05
-    cut_short = fly(*sluggish, *settings("Guidance", settleTime=1))
+    cut_short = fly(*sluggish, *settings("Guidance", settleTime=1), code=1)
+    assert "has not settled" in cut_short.done.stderr
     assert held(cut_short) == pytest.approx(3)
     assert miss(cut_short, (0, 0, 2)) > 0.05
 

@@ -51,7 +51,6 @@ LAYERS = {
     "NaN": (over(ROTOR, "float nexus:ct = nan"), f"{ROTOR}.nexus:ct", "finite"),
     "loose body": (over("/quad/box", "", applying("PhysicsRigidBodyAPI"), "def Cube"), "/quad/box", "FixedJoint"),
     "no motor": (over(MOTOR, metadata="active = false"), ROTOR, "NewtonActuator"),
-    "no controller": (over("/quad/Controller", metadata="active = false"), "quad.usda", "--controller pid"),
     "no origin": (over(SCENE, "double3 nexus:geodeticOrigin = None"), "nexus:geodeticOrigin", "latitude"),
     "syntax": ('over "quad" {\n    float x = = 1\n}\n', "layer.usda:3", "correct that line"),
     "missing sublayer": ("(subLayers = [@./gone.usda@])", "gone.usda", "layer.usda"),
@@ -182,3 +181,8 @@ print([n for n in {[*rows, "NexusNoSuchAPI"]}
        if not (known.FindAppliedAPIPrimDefinition(n) or known.FindConcretePrimDefinition(n))])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "['NexusNoSuchAPI']\n"
+
+
+def test_a_vehicle_with_no_controller(refusal, tmp_path):
+    layer = write(tmp_path / "layer.usda", over("/quad/Controller", metadata="active = false"))
+    check(refusal("--layer", layer, controller=None), "quad.usda", "--controller pid")

@@ -245,7 +245,8 @@ def test_a_bad_ending_fails_one_world_and_is_counted_in_a_batch(fly, failing, en
 def test_a_batchs_counts_are_those_of_its_worlds_flown_alone(fly, nexus, failing):
     flight = (*failing["crashed"], "--vary", "/quad.nexus:crashSpeed=8:20")
     batch = fly(*flight, "--worlds", 20, "--first-world", 100)
-    crashed = [world for world in range(100, 120) if nexus(*QUAD, *flight, "--first-world", world).returncode]
+    files = ("--vehicle", "quad", "--scene", "empty")
+    crashed = [world for world in range(100, 120) if nexus(*files, *flight, "--first-world", world).returncode]
     assert 0 < batch.stats["crashed"] == len(crashed) == 20 - batch.stats["finished"] < 20
     assert f"--first-world {crashed[0]}\n" in batch.done.stdout
 

@@ -1,6 +1,6 @@
 #include "cli/flags.h"
 
-enum { RUN = 1 << CLI_RUN, COMPOSE = 1 << CLI_COMPOSE, SCHEMAS = 1 << CLI_SCHEMAS, ALL = RUN | COMPOSE | SCHEMAS };
+enum { RUN = 1 << CLI_RUN, COMPOSE = 1 << CLI_COMPOSE, SCHEMAS = 1 << CLI_SCHEMAS, DOCTOR = 1 << CLI_DOCTOR, ALL = (1 << CLI_COMMANDS) - 1 };
 
 #define FLAG(flag, its_value, its_kind, member, taken_by, text)                                                        \
     .name = (flag), .value = (its_value), .kind = (its_kind), .offset = offsetof(cli_options, member),                 \
@@ -14,7 +14,7 @@ const cli_flag cli_flags[] = {
     {FLAG("--scene", "S", CLI_TEXT, launch.scene, RUN | COMPOSE, "empty, slalom, a name from your catalog, or a USD file")},
     {FLAG("--layer", "F", CLI_TEXTS, launch.layers, RUN | COMPOSE, "a USD layer over both; a later one is stronger")},
     {FLAG("--model", "F", CLI_TEXT, launch.model, RUN, "a file from `nexus compose`, in place of those three")},
-    {FLAG("--catalog", "F", CLI_TEXT, launch.catalog, RUN | COMPOSE, "default: the nearest nexus.catalog.yaml")},
+    {FLAG("--catalog", "F", CLI_TEXT, launch.catalog, RUN | COMPOSE | DOCTOR, "default: the nearest nexus.catalog.yaml")},
     {FLAG("--set", "/PRIM.ATTR=VALUE", CLI_TEXTS, launch.set, RUN, "set an attribute")},
 
     {FLAG("--controller", "pid|px4", CLI_TEXT, launch.controller, RUN, "replace the controller that the vehicle declares"),
@@ -28,7 +28,7 @@ const cli_flag cli_flags[] = {
     {FLAG("--dt", "S", CLI_REAL, launch.dt, RUN, "seconds a tick")},
     {FLAG("--substeps", "N", CLI_INT, launch.substeps, RUN, "physics steps a tick")},
     {FLAG("--seed", "N", CLI_UINT64, launch.seed, RUN, "of the noise and of --vary")},
-    {FLAG("--rtf", "X", CLI_REAL, launch.rtf, RUN, "hold to X times real time; 0 is unpaced (default, unless a person flies)"), AT_LEAST(0)},
+    {FLAG("--rtf", "X", CLI_REAL, launch.rtf, RUN, "hold to X times real time; 0 is unpaced"), AT_LEAST(0)},
     {FLAG("--solver", "mujoco|semi_implicit|featherstone", CLI_CHOICE, solver, RUN, "no effect: there is one solver")},
 
     {FLAG("--fake", "PEER", CLI_TEXTS, launch.fakes, RUN, "run the fake of a peer, such as px4_sitl"), .heading = "Peers"},
@@ -64,20 +64,22 @@ const cli_flag cli_flags[] = {
 const size_t cli_flag_count = NX_COUNT(cli_flags);
 _Static_assert(NX_COUNT(cli_flags) <= CLI_MOST_FLAGS, "raise CLI_MOST_FLAGS");
 
-const char *const cli_command_names[CLI_COMMANDS] = {"run", "compose", "schemas"};
+const char *const cli_command_names[CLI_COMMANDS] = {"run", "compose", "schemas", "doctor"};
 
 static const char *const USAGES[CLI_COMMANDS] = {
     [CLI_RUN] = "Fly a drone that a USD file describes, in one world or in many.\n\n"
                 "Usage: nexus [run] --vehicle V --scene S [flags]\n"
-                "       nexus compose --vehicle V --scene S [--layer F]... -o F\n"
-                "       nexus schemas [--plugin DIR]\n"
-                "       nexus [COMMAND] --help | --version\n\n"
+                "       nexus compose|schemas|doctor [--help], or nexus --version\n\n"
                 "Example:\n"
                 "  nexus run --vehicle quad --scene empty --controller pid --waypoint 0,0,2 --waypoint 3,0,2\n",
     [CLI_COMPOSE] = "Compose USD files into one model file, which `nexus run --model` flies with no Python.\n\n"
                     "Usage: nexus compose --vehicle V --scene S [--layer F]... -o F\n\n"
                     "Example:\n"
                     "  nexus compose --vehicle quad --scene empty -o quad.nxmodel\n\n",
+    [CLI_DOCTOR] = "Report what this machine has: CPU lanes, a GPU, PX4 and a container engine.\n\n"
+                   "Usage: nexus doctor [--catalog F]\n\n"
+                   "Example:\n"
+                   "  nexus doctor\n\n",
     [CLI_SCHEMAS] = "Print every schema's attributes and signals, in Markdown.\n\n"
                     "Usage: nexus schemas [--plugin DIR]\n\n"
                     "Example:\n"

@@ -8,6 +8,8 @@ static int dispatch(const cli_options *options) {
         printf("nexus %s\n", nx_version());
     else if (options->command == CLI_COMPOSE)
         return cli_exit_code(nx_write_model(&options->launch, options->output, &error), &error);
+    else if (options->command == CLI_DOCTOR)
+        return cli_doctor(options);
     else
         return options->command == CLI_SCHEMAS ? cli_schemas(options) : cli_run(options);
     return 0;

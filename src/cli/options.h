@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-typedef enum cli_command { CLI_RUN, CLI_COMPOSE, CLI_SCHEMAS, CLI_COMMANDS } cli_command;
+typedef enum cli_command { CLI_RUN, CLI_COMPOSE, CLI_SCHEMAS, CLI_DOCTOR, CLI_COMMANDS } cli_command;
 
 // Its texts point into argv.
 typedef struct cli_options {

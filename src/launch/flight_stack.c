@@ -48,17 +48,21 @@ static void undeclare(const nx_model *model, nx_prim *prim, const nx_component *
     prim->property_count = kept;
 }
 
-// Each component of the role goes, with its peer, unless it is `kept`.
-static void drop_role(nx_model *model, nx_role role, const nx_component *kept) {
-    for (size_t i = 0; i < model->vehicle.prim_count; i++) {
-        const nx_component *component = component_in_role(model, model->vehicle.prims[i], role);
-        if (!component || component == kept)
+static void drop(const nx_model *model, const nx_component *component) {
+    for (nx_prim *prim; (prim = first_declaring(model, component)) && nx_has_schema(prim, component->schema);)
+        undeclare(model, prim, component);
+}
+
+// Each component of the role goes unless it is `kept`, and so does a peer that only those talk to.
+static void drop_role(const nx_model *model, nx_role role, const nx_component *kept) {
+    const nx_component *kept_peer = kept ? peer_named(model, kept->talks_to) : NULL;
+    for (size_t i = 0; i < model->registry->count; i++) {
+        const nx_component *row = model->registry->rows[i], *peer = peer_named(model, row->talks_to);
+        if (row->role != role || row == kept)
             continue;
-        undeclare(model, model->vehicle.prims[i], component);
-        const nx_component *peer = peer_named(model, component->talks_to);
-        nx_prim *peers_prim = first_declaring(model, peer);
-        if (peers_prim)
-            undeclare(model, peers_prim, peer);
+        drop(model, row);
+        if (peer != kept_peer)
+            drop(model, peer);
     }
 }
 
