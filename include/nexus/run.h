@@ -37,8 +37,11 @@ typedef struct nx_launch {
     const char *model;           // a model file, in place of the vehicle, the scene and the layers
     nx_texts set;                // "/prim/path.attribute=VALUE"
     nx_texts vary;               // "/prim/path.attribute=LOW:HIGH"
+    nx_texts live;               // "/prim/path.attribute": each world has its own, to set in flight. No flag
 
-    const char *controller; // replaces the declared one
+    // Each replaces the declared one. The caller writes the signal of an "external" controller or guidance; see
+    // <nexus/worlds.h>. The last two may be "none".
+    const char *controller, *estimator, *guidance;
     const char *controls;   // a CSV file, played in place of a controller
     const double (*waypoints)[3];
     size_t waypoint_count;
@@ -46,7 +49,7 @@ typedef struct nx_launch {
     bool repeat;
     const double *start; // x, y, z in m; null for the ground at the origin
 
-    int64_t worlds, first_world;
+    int64_t worlds, first_world, first_episode;
     nx_device device;
     int lanes, threads; // 0 picks the fastest
 
@@ -58,6 +61,8 @@ typedef struct nx_launch {
 
     const char *run_dir; // new or empty; null for a new folder under the cache's logs/
     bool record;
+    int64_t recorded_world; // counted from 0
+    int64_t keep_rows;      // the newest rows of its histories that stay in memory; -1 for all. No flag
 
     const struct nx_component *const *registry; // rows that answer before the shipped ones; they outlive the run
     size_t registry_count;
