@@ -63,6 +63,22 @@ typedef struct nx_source {
     char sha256[65];
 } nx_source;
 
+// A row of an installed package's nexus.registry entry points, a schema of a package's plugin, or both.
+//
+// An entry's value is `module:name`. Where the module's place holds the shared library `module.so` (so
+// "my_range.range:nexus_plugin" for my_range/range.so), that fills the row; otherwise a Python class does.
+typedef struct nx_installed {
+    const char *schema;  // the entry's name
+    const char *entry;   // its value; "" for a schema that no entry maps
+    const char *library; // an absolute path; "" for a Python class
+    const char *origin;  // the entry_points.txt or plugInfo.json that lists it
+    const char *fault;   // why no prim can declare it, as "<what is wrong>; <what to do>"; "" if one can
+    const char *peer;    // its nexusPeer; "" for a component
+    size_t applies_to_count;
+    const char **applies_to; // its apiSchemaCanOnlyApplyTo
+    nx_prim definition;      // its built-in schemas, the role's among them, and its properties with their fallbacks
+} nx_installed;
+
 typedef struct nx_model {
     nx_arena arena;
     nx_usd_stage vehicle, scene;
@@ -76,6 +92,10 @@ typedef struct nx_model {
     const struct nx_registry *registry; // what its schemas declare; the builder sets it
     size_t tool_count;
     nx_source *tools; // the importer's own code and the schema plugins that it read; their use is "tool"
+    size_t installed_count;
+    nx_installed *installed;
+    size_t site_count;
+    const char **sites; // the folders that were searched for installed packages
 } nx_model;
 
 // Reads a model file, trusting nothing in it. Close the model even after a failure.
