@@ -50,6 +50,7 @@ target_link_libraries(nexus_command PRIVATE nexus nexus::jansson)
 set_target_properties(nexus_command PROPERTIES OUTPUT_NAME nexus RUNTIME_OUTPUT_DIRECTORY bin)
 
 include(cmake/NexusPackage.cmake)
+include(cmake/NexusBinding.cmake)
 
 # examples/NAME.c becomes BUILD/examples/NAME, the target examples_NAME; bench/ likewise.
 foreach(folder examples bench)

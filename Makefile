@@ -20,7 +20,7 @@ export PIP_DISABLE_PIP_VERSION_CHECK := 1
 # Folders count as inputs too, so that deleting a file rebuilds.
 INPUTS := CMakeLists.txt pyproject.toml \
           $(shell find $(wildcard assets cmake include python src tools) -name __pycache__ -prune -o -print)
-C_FILES = $(shell find $(wildcard bench examples include src tests) -name '*.[ch]' -o -name '*.[ch]pp')
+C_FILES = $(shell find $(wildcard bench examples include python src tests) -name '*.[ch]' -o -name '*.[ch]pp')
 OTHER_CC = $(if $(findstring clang,$(shell $(CC) --version)),gcc,clang)
 OTHER_CXX = $(if $(filter gcc,$(OTHER_CC)),g++,clang++)
 HAVE_OTHER = $(and $(shell command -v $(OTHER_CC)),$(shell command -v $(OTHER_CXX)))

@@ -1,6 +1,6 @@
 # The package nexus_uav, in the build tree and installed. The target nexus_package builds all that is installed.
 file(MAKE_DIRECTORY ${NEXUS_PACKAGE_DIR}/schemas/newton)
-file(GLOB python_files CONFIGURE_DEPENDS python/nexus_uav/[a-z]* python/nexus_uav/*.py)
+file(GLOB python_files CONFIGURE_DEPENDS python/nexus_uav/[a-z]* python/nexus_uav/*.py python/nexus_uav/*.pyi)
 foreach(path IN LISTS python_files ITEMS ${PROJECT_SOURCE_DIR}/assets ${PROJECT_SOURCE_DIR}/include)
     cmake_path(GET path FILENAME name)
     file(CREATE_LINK ${path} ${NEXUS_PACKAGE_DIR}/${name} SYMBOLIC)

@@ -92,6 +92,8 @@ NX_API void nx_run_destroy(nx_run *run);
 NX_API nx_status nx_run_step(nx_run *run, int64_t ticks, nx_error *error);
 // Flies for about `seconds` of wall time, or until the run ends.
 NX_API nx_status nx_run_fly(nx_run *run, double seconds, nx_error *error);
+// Both at once: whichever limit comes first.
+NX_API nx_status nx_run_advance(nx_run *run, int64_t ticks, double seconds, nx_error *error);
 // True once every world has ended, max_steps is reached, or the run is stopped.
 NX_API bool nx_run_over(const nx_run *run);
 // Ends the run soon, on a whole tick. Safe from a signal handler and from any thread.

@@ -163,7 +163,7 @@ void nx_run_destroy(nx_run *run) {
     free(run);
 }
 
-static nx_status advance(nx_run *run, int64_t ticks, double seconds, nx_error *error) {
+nx_status nx_run_advance(nx_run *run, int64_t ticks, double seconds, nx_error *error) {
     if (nx_run_over(run))
         return NX_OK;
     nx_float_mode mode = nx_enter_float_mode();
@@ -177,8 +177,8 @@ static nx_status advance(nx_run *run, int64_t ticks, double seconds, nx_error *e
     return status;
 }
 
-nx_status nx_run_step(nx_run *run, int64_t ticks, nx_error *error) { return advance(run, ticks, INFINITY, error); }
-nx_status nx_run_fly(nx_run *run, double seconds, nx_error *error) { return advance(run, INT64_MAX, seconds, error); }
+nx_status nx_run_step(nx_run *run, int64_t ticks, nx_error *error) { return nx_run_advance(run, ticks, INFINITY, error); }
+nx_status nx_run_fly(nx_run *run, double seconds, nx_error *error) { return nx_run_advance(run, INT64_MAX, seconds, error); }
 bool nx_run_over(const nx_run *run) { return run->finished || nx_pace_over(&run->pace, &run->loop); }
 void nx_run_stop(nx_run *run) { atomic_store(&run->loop.stopped, true); }
 const char *nx_run_folder(const nx_run *run) { return run->folder; }

@@ -1,0 +1,68 @@
+// What the files of the extension module nexus_uav._native share. It uses CPython's limited API and our public headers.
+#ifndef NXPY_BINDING_H
+#define NXPY_BINDING_H
+
+#include <Python.h>
+
+#include <nexus/run.h>
+
+// The module's objects, in place of globals. Every member is a strong reference.
+typedef struct nxpy_state {
+    PyObject *run_error, *not_found_error;
+    PyObject *run_type;
+} nxpy_state;
+
+// ---- module.c ----
+
+// Each file adds its types and functions through one of these, listed in module.c. It gives 0, or -1 and an exception.
+typedef int nxpy_adder(PyObject *module);
+nxpy_adder nxpy_add_errors, nxpy_add_run;
+
+// Makes a type and adds it to the module. `kept`, unless null, is the member of the state that takes a reference.
+int nxpy_add_type(PyObject *module, PyType_Spec *spec, PyObject **kept);
+// The state of the module that made the type of `object`.
+nxpy_state *nxpy_state_of(PyObject *object);
+// Ends a type's tp_dealloc.
+void nxpy_free(PyObject *object);
+// Appends `item` and gives up the reference to it. If either is null or that fails, it drops the list and gives null.
+PyObject *nxpy_append(PyObject *list, PyObject *item);
+
+// ---- errors.c ----
+
+// Raises the exception that stands for `error`, and gives null. One that is pending, as from a host stage, wins.
+PyObject *nxpy_raise(const nxpy_state *state, const nx_error *error);
+// None for NX_OK with no exception pending, else as nxpy_raise.
+PyObject *nxpy_result(const nxpy_state *state, nx_status status, const nx_error *error);
+
+// ---- launch.c ----
+
+// Fills `launch` from a dict with its members' names. What it points to lives as long as the list `kept`.
+// The entry "registry" is a sequence of capsules named NXPY_ROW, each holding an nx_component and owning its memory.
+#define NXPY_ROW "nexus.row"
+int nxpy_read_launch(PyObject *settings, PyObject *kept, nx_launch *launch);
+
+// ---- run.c ----
+
+// The library is called without the GIL. A callback takes it with PyGILState_Ensure, and leaves its exception pending.
+typedef struct nxpy_run {
+    PyObject_HEAD
+    nx_run *run;
+    PyObject *kept; // what the run's launch points to
+    PyObject *note; // called with each line for the user
+    bool busy;      // a call is in the library; read and written under the GIL
+} nxpy_run;
+
+// The run of a Run, or null and an exception while another call is using it.
+nx_run *nxpy_idle_run(PyObject *self);
+
+// Makes `call` without the GIL, on a run that nxpy_idle_run gave.
+#define NXPY_UNLOCKED(self, call)                                                                                      \
+    do {                                                                                                               \
+        ((nxpy_run *)(self))->busy = true;                                                                             \
+        PyThreadState *nxpy_thread = PyEval_SaveThread();                                                              \
+        call;                                                                                                          \
+        PyEval_RestoreThread(nxpy_thread);                                                                             \
+        ((nxpy_run *)(self))->busy = false;                                                                            \
+    } while (0)
+
+#endif

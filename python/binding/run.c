@@ -1,0 +1,144 @@
+// The type Run: a run's life, from create to destroy.
+#include "binding.h"
+
+// How long the library flies before Python gets to handle its signals.
+static const double SLICE_SECONDS = 0.05;
+
+nx_run *nxpy_idle_run(PyObject *self) {
+    nxpy_run *held = (nxpy_run *)self;
+    if (!held->busy)
+        return held->run;
+    PyErr_SetString(PyExc_RuntimeError, "Sim: it is stepping, in another thread or around this stage; "
+                                        "use a Sim from one thread at a time, and signals from a stage");
+    return NULL;
+}
+
+// ---- The listener ----
+
+static void note(void *self, const char *line) {
+    PyGILState_STATE lock = PyGILState_Ensure();
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    Py_XDECREF(PyObject_CallFunction(((nxpy_run *)self)->note, "N", PyUnicode_DecodeFSDefault(line)));
+    // Ctrl-C may land in the call, and then stays pending, unless an earlier exception is.
+    if (type)
+        PyErr_Restore(type, value, traceback);
+    PyGILState_Release(lock);
+}
+
+static bool wants_stop(void *self) {
+    (void)self;
+    PyGILState_STATE lock = PyGILState_Ensure();
+    bool raised = PyErr_Occurred() || PyErr_CheckSignals() < 0;
+    PyGILState_Release(lock);
+    return raised;
+}
+
+// ---- Life ----
+
+static PyObject *new_run(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    (void)keywords;
+    PyObject *settings, *on_note;
+    if (!PyArg_ParseTuple(args, "O!O", &PyDict_Type, &settings, &on_note))
+        return NULL;
+    nxpy_run *self = (nxpy_run *)PyType_GenericAlloc(type, 0);
+    if (!self)
+        return NULL;
+    self->note = Py_NewRef(on_note);
+    self->kept = PyList_New(0);
+    nx_launch launch;
+    if (self->kept && nxpy_read_launch(settings, self->kept, &launch) == 0) {
+        launch.listener = (nx_listener){note, wants_stop, self};
+        nx_error error;
+        nx_status status;
+        NXPY_UNLOCKED(self, status = nx_run_create(&launch, &self->run, &error));
+        if (status != NX_OK)
+            nxpy_raise(PyType_GetModuleState(type), &error);
+    }
+    if (PyErr_Occurred())
+        Py_CLEAR(self);
+    return (PyObject *)self;
+}
+
+// The collector does not see into a Run, so it cannot free the registry's rows before the run that uses them.
+static void free_run(PyObject *object) {
+    nxpy_run *self = (nxpy_run *)object;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    NXPY_UNLOCKED(self, nx_run_destroy(self->run));
+    if (PyErr_Occurred())
+        PyErr_WriteUnraisable(NULL);
+    Py_XDECREF(self->kept);
+    Py_XDECREF(self->note);
+    PyErr_Restore(type, value, traceback);
+    nxpy_free(object);
+}
+
+static PyObject *finish(PyObject *self, PyObject *unused) {
+    (void)unused;
+    nx_run *run = nxpy_idle_run(self);
+    if (!run)
+        return NULL;
+    nx_error error;
+    nx_status status;
+    NXPY_UNLOCKED(self, status = nx_run_finish(run, &error));
+    return nxpy_result(nxpy_state_of(self), status, &error);
+}
+
+static PyObject *stop(PyObject *self, PyObject *unused) {
+    (void)unused;
+    nx_run_stop(((nxpy_run *)self)->run);
+    return PyBool_FromLong(((nxpy_run *)self)->busy);
+}
+
+// ---- Stepping ----
+
+static int fly_slice(PyObject *self, nx_run *run, int64_t ticks) {
+    nx_error error;
+    nx_status status;
+    NXPY_UNLOCKED(self, status = nx_run_advance(run, ticks, SLICE_SECONDS, &error));
+    if (status != NX_OK)
+        nxpy_raise(nxpy_state_of(self), &error);
+    return PyErr_Occurred() ? -1 : 0;
+}
+
+static int fly(PyObject *self, nx_run *run, int64_t ticks) {
+    while (ticks > 1 && !nx_run_over(run)) {
+        int64_t before = nx_run_stats(run).control_steps;
+        if (fly_slice(self, run, ticks) < 0 || PyErr_CheckSignals() < 0 || !nxpy_idle_run(self))
+            return -1;
+        ticks -= nx_run_stats(run).control_steps - before;
+    }
+    return ticks == 1 ? fly_slice(self, run, 1) : 0;
+}
+
+static PyObject *step(PyObject *self, PyObject *count) {
+    int64_t ticks = PyLong_AsLongLong(count);
+    if (ticks < 0)
+        return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "step(%R): time runs forward; give 0 or more", count);
+    nx_run *run = nxpy_idle_run(self);
+    if (!run)
+        return NULL;
+    if (nx_run_over(run))
+        Py_RETURN_FALSE;
+    return fly(self, run, ticks) < 0 ? NULL : Py_NewRef(Py_True);
+}
+
+static PyObject *over(PyObject *self, PyObject *unused) {
+    (void)unused;
+    nx_run *run = nxpy_idle_run(self);
+    return run ? PyBool_FromLong(nx_run_over(run)) : NULL;
+}
+
+int nxpy_add_run(PyObject *module) {
+    static const PyMethodDef methods[] = {
+        {"step", step, METH_O, NULL},
+        {"over", over, METH_NOARGS, NULL},
+        {"stop", stop, METH_NOARGS, NULL},
+        {"finish", finish, METH_NOARGS, NULL},
+        {0},
+    };
+    PyType_Slot slots[] = {{Py_tp_new, new_run}, {Py_tp_dealloc, free_run}, {Py_tp_methods, (void *)methods}, {0}};
+    PyType_Spec spec = {"nexus_uav._native.Run", sizeof(nxpy_run), 0, Py_TPFLAGS_IMMUTABLETYPE, slots};
+    return nxpy_add_type(module, &spec, &((nxpy_state *)PyModule_GetState(module))->run_type);
+}
