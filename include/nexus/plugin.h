@@ -1,0 +1,48 @@
+// Components in C, as a shared library that a run loads: a plugin. docs/components-c.md shows a whole one.
+#ifndef NEXUS_PLUGIN_H
+#define NEXUS_PLUGIN_H
+
+#include <nexus/peer.h>
+#include <nexus/signals.h>
+
+#if NX_HOST
+#include <nexus/vehicle.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Goes up with any change to the public headers that a built plugin could misread.
+#define NX_ABI_VERSION 1
+
+// The structs that a plugin and the library both lay out. Their sizes catch a change that left the version as it was.
+// clang-format off
+#define NX_ABI_STRUCTS(X)                                                                                              \
+    X(nx_component) X(nx_attribute) X(nx_port) X(nx_stage) X(nx_kernel) X(nx_type) X(nx_field) X(nx_build) X(nx_tick)  \
+    X(nx_error) X(nx_world) X(nx_motion) X(nx_mass_properties) X(nx_environment) X(nx_frame) X(nx_rotor)               \
+    X(nx_vehicle) X(nx_scene) X(nx_context) X(nx_lifecycle) X(nx_peer)
+// clang-format on
+#define NX_ABI_SIZE(type) sizeof(type),
+
+typedef struct nx_plugin {
+    uint32_t abi_version; // first in every version
+    uint32_t sizes[31];   // of NX_ABI_STRUCTS
+    const nx_component *const *rows;
+    size_t row_count;
+} nx_plugin;
+
+// Exports a plugin's rows, once in the library: NX_PLUGIN(&first, &second);
+#define NX_PLUGIN(...)                                                                                                 \
+    static const nx_component *const nx_plugin_rows[] = {__VA_ARGS__};                                                 \
+    NX_API const nx_plugin nx_exported_plugin = {                                                                      \
+        NX_ABI_VERSION, {NX_ABI_STRUCTS(NX_ABI_SIZE)}, nx_plugin_rows, NX_COUNT(nx_plugin_rows)}
+
+// Loads a plugin, which runs its code, and checks it against this library. It stays loaded until the process ends.
+// A run does this itself for each path in nx_launch's `plugins`, and notes the file's hash in its receipt.
+NX_API nx_status nx_load_plugin(const char *path, const nx_plugin **plugin, nx_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
+#endif
