@@ -57,7 +57,7 @@ typedef struct nx_px4_options {
     // The place of x = y = 0; with null, wherever the vehicle is at the first position that it is given.
     // z is always the height above the launch.
     const nx_geodetic *origin;
-    const void *console; // the run's "px4_console" link, or null: with it, arming waits for PX4's logger
+    const void *console; // the run's "px4_console" link, or null: with it, requests wait until PX4 has started
 } nx_px4_options;
 
 NX_API nx_px4_options nx_px4_defaults(void);

@@ -84,7 +84,8 @@ static void tick(void *client, int64_t time_ns) {
         nx_px4_send(self, NX_MAVLINK_PACK(&self->writer, heartbeat, .type = MAV_TYPE_GCS,
                                           .autopilot = MAV_AUTOPILOT_INVALID, .system_status = MAV_STATE_ACTIVE));
     nx_px4_tick_reasons(self);
-    if (!self->state.connected)
+    // A PX4 that is still starting would lose parameters and uploads, and its log would miss the take-off.
+    if (!self->state.connected || (self->console && !self->console->started))
         return;
     nx_px4_tick_target(self);
     nx_px4_tick_streams(self);

@@ -145,13 +145,13 @@ static void send_arming(nx_px4_client *self, bool armed) {
 }
 
 static bool is_prepared_to_arm(const nx_px4_client *self) {
-    return (!self->console || self->console->started) && self->params.pending == 0 && !nx_px4_is_uploading(self) &&
-           !self->progress.start && !self->commands.mode.wanted;
+    return self->params.pending == 0 && !nx_px4_is_uploading(self) && !self->progress.start &&
+           !self->commands.mode.wanted;
 }
 
 static void tick_arm(nx_px4_client *self) {
     nx_px4_commands *commands = &self->commands;
-    commands->arming.waited += self->console && !self->console->started ? 0 : self->tick;
+    commands->arming.waited += self->tick;
     if (commands->arming.waited > PATIENCE && !self->state.armed) {
         commands->arming.waited -= ASK_AGAIN;
         self->reasons.outdated = true;
