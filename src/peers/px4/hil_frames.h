@@ -1,0 +1,32 @@
+// A tick's sensors as PX4's HIL messages.
+#ifndef NX_PEERS_PX4_HIL_FRAMES_H
+#define NX_PEERS_PX4_HIL_FRAMES_H
+
+#include "peers/px4/mavlink.h"
+
+#include <nexus/signals.h>
+
+// Each sensor is null where the vehicle has none.
+typedef struct nx_hil_inputs {
+    const nx_imu_sample *imu;
+    const nx_mag_sample *mag;
+    const nx_baro_sample *baro;
+    const nx_gps_sample *gps;
+    const nx_pose_twist *pose;
+} nx_hil_inputs;
+
+typedef struct nx_hil_frames {
+    nx_geodetic origin;
+    nx_mavlink_writer writer;
+    mavlink_hil_sensor_t sensor;           // the latest
+    int64_t mag_time, baro_time, gps_time; // of the samples last sent
+    int64_t truth_due_us;
+    size_t size;
+    uint8_t bytes[3 * MAVLINK_MAX_PACKET_LEN];
+} nx_hil_frames;
+
+nx_hil_frames nx_new_hil_frames(nx_geodetic origin);
+// Fills `bytes`. Null inputs hold the last IMU sample, and send nothing else.
+void nx_pack_hil_frames(nx_hil_frames *frames, const nx_hil_inputs *inputs, int64_t time_us);
+
+#endif

@@ -1,0 +1,33 @@
+// PX4's parameters as NAME=value.
+#ifndef NX_PEERS_PX4_PARAMETERS_H
+#define NX_PEERS_PX4_PARAMETERS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { NX_PARAMETER_NAME_LENGTH = 16, NX_MOST_PARAMETERS = 2048 };
+
+typedef struct nx_parameter {
+    char name[NX_PARAMETER_NAME_LENGTH + 1];
+    double value;
+} nx_parameter;
+
+typedef struct nx_parameters {
+    nx_parameter all[NX_MOST_PARAMETERS];
+    size_t count;
+} nx_parameters;
+
+// What is wrong with the text, or null. Blanks round the name and the value are dropped.
+const char *nx_parse_parameter(const char *text, nx_parameter *parameter);
+
+nx_parameter *nx_find_parameter(const nx_parameters *parameters, const char *name);
+// Replaces the one of that name, or adds it if there is room.
+void nx_put_parameter(nx_parameters *parameters, const char *name, double value);
+
+// Whether an integer parameter can hold the value.
+bool nx_is_whole(double value);
+enum { NX_VALUE_SIZE = 32 };
+// Gives `text`: digits alone for a whole value, else all that a float holds.
+const char *nx_value_text(double value, char text[NX_VALUE_SIZE]);
+
+#endif

@@ -1,0 +1,212 @@
+// The peer px4_sitl: an unmodified PX4, booted in step with the run.
+#include "peers/px4/sitl.h"
+
+#include "peers/px4/airframe.h"
+#include "peers/px4/core_share.h"
+#include "peers/px4/hil.h"
+#include "peers/px4/process.h"
+#include "peers/px4/store.h"
+#include "peers/px4/wall.h"
+
+#include <math.h>
+
+typedef struct px4_sitl {
+    nx_px4_settings settings;
+    nx_parameters defaults, declared;
+    nx_px4_program program;
+    nx_px4_process process;
+    nx_console_reader reader;
+    nx_px4_store store;
+    nx_core_share core;
+    nx_context *context;
+    nx_hil *hil;
+    double boot_deadline; // on the wall clock
+} px4_sitl;
+
+// ---- Building ----
+
+static bool is_auto(const px4_sitl *self) { return strcmp(self->settings.airframe, "auto") == 0; }
+
+static nx_status check_airframe(const char *name, const nx_build *build) {
+    if (!name || !*name)
+        return nx_fail(build->error, NX_INVALID,
+                       "%s.nexus:airframe: none is given; set it to \"auto\", or to one of "
+                       "PX4's, such as \"iris\"",
+                       build->prim);
+    if (name[strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-")])
+        return nx_fail(build->error, NX_INVALID,
+                       "%s.nexus:airframe: \"%s\" is no airframe's name; use \"auto\", or "
+                       "what follows none_ in one of PX4's, such as \"iris\"",
+                       build->prim, name);
+    return NX_OK;
+}
+
+static nx_status read_declared(px4_sitl *self, const nx_build *build) {
+    nx_texts texts = self->settings.params;
+    if (texts.count > NX_MOST_PARAMETERS)
+        return nx_fail(build->error, NX_INVALID, "%s.nexus:params: there are %zu; give at most %d", build->prim,
+                       texts.count, NX_MOST_PARAMETERS);
+    for (size_t i = 0; i < texts.count; i++) {
+        nx_parameter parameter;
+        const char *fault = nx_parse_parameter(texts.items[i], &parameter);
+        if (fault)
+            return nx_fail(build->error, NX_INVALID, "%s.nexus:params: \"%s\" %s; write it as in \"MPC_XY_CRUISE=7.5\"",
+                           build->prim, texts.items[i], fault);
+        if (nx_find_parameter(&self->declared, parameter.name))
+            return nx_fail(build->error, NX_INVALID, "%s.nexus:params: %s is set twice; keep one", build->prim,
+                           parameter.name);
+        if (strcmp(parameter.name, "MAV_SYS_ID") == 0 || strcmp(parameter.name, "SYS_AUTOSTART") == 0)
+            return nx_fail(build->error, NX_INVALID,
+                           "%s.nexus:params: the run sets %s, from its instance and nexus:airframe; remove it",
+                           build->prim, parameter.name);
+        nx_put_parameter(&self->declared, parameter.name, parameter.value);
+    }
+    return NX_OK;
+}
+
+static void put_run_defaults(nx_parameters *defaults, double tick) {
+    // The logger holds each tick until the estimator has run, so that must be every tick.
+    double rate = ceil(1 / tick - 1e-6);
+    nx_put_parameter(defaults, "IMU_INTEG_RATE", rate);
+    nx_put_parameter(defaults, "IMU_GYRO_RATEMAX", fmax(800, rate));
+    // There is one IMU, so one estimator, and no vibration to analyse.
+    nx_put_parameter(defaults, "EKF2_MULTI_IMU", 0);
+    nx_put_parameter(defaults, "SENS_IMU_MODE", 1);
+    nx_put_parameter(defaults, "IMU_GYRO_FFT_EN", 0);
+    // One ULog, from boot to the end of the run.
+    nx_put_parameter(defaults, "SDLOG_MODE", 2);
+}
+
+static nx_status build_sitl(void *instance, const nx_build *build) {
+    px4_sitl *self = instance;
+    NX_TRY(check_airframe(self->settings.airframe, build));
+    NX_TRY(read_declared(self, build));
+    put_run_defaults(&self->defaults, build->tick);
+    return is_auto(self) ? nx_derive_airframe(build, &self->defaults) : NX_OK;
+}
+
+// ---- Starting ----
+
+static nx_status check_pin(void *instance, nx_context *context, nx_error *error) {
+    return nx_find_px4(context, &((px4_sitl *)instance)->program, error);
+}
+
+static nx_status reserve(void *instance, nx_context *context, nx_error *error) {
+    return ((px4_sitl *)instance)->program.image[0] ? NX_OK : nx_check_px4_lock(context, error);
+}
+
+static nx_status start(void *instance, nx_context *context, nx_error *error) {
+    px4_sitl *self = instance;
+    nx_px4_router *router;
+    NX_TRY(nx_px4_find_router(context, &router, error));
+    NX_TRY(nx_open_px4_store(&self->store, context, self->settings.airframe, router, error));
+    self->hil = nx_find_link(context, NX_PX4_HIL_LINK);
+    self->hil->booting = true;
+    self->reader.context = self->context = context;
+    NX_TRY(nx_offer_link(context, NX_PX4_CONSOLE_LINK, &self->reader.console, error));
+    nx_px4_startup startup = {is_auto(self) ? NX_AUTO_BASE_AIRFRAME : self->settings.airframe, &self->defaults,
+                              &self->store.parameters, &self->declared, context->serial_count + 1};
+    NX_TRY(nx_start_px4(&self->process, context, &self->program, &startup, &self->reader, error));
+    nx_claim_core(&self->core);
+    nx_move_to_core(&self->core, nx_child_pid(self->process.child));
+    return nx_set_figure(context, "px4_warnings", 0, error);
+}
+
+static nx_status alive(void *instance, nx_context *context, nx_error *error) {
+    px4_sitl *self = instance;
+    nx_status status = nx_child_alive(self->process.child, error);
+    if (self->reader.fault[0])
+        return nx_fail(error, NX_INVALID, "%s.%s", context->prim, self->reader.fault);
+    return status;
+}
+
+// ---- Booting ----
+
+// Time moves on only when PX4 can do no more without it, so that it boots alike on any machine and under any load.
+// The first wait covers a loop of PX4's that polls on wall time.
+static nx_status await_rest(px4_sitl *self, bool first, nx_error *error) {
+    nx_context *context = self->context;
+    const double glance = 0.0002, blind = 0.02; // s
+    int process = nx_child_pid(self->process.child);
+    for (bool resting = false; !resting && !nx_stopping(context); first = false) {
+        nx_wall_sleep(first || !process ? blind : glance);
+        resting = !process || nx_is_at_rest(process);
+        NX_TRY(alive(self, context, error));
+        if (nx_wall_seconds() > self->boot_deadline)
+            return nx_fail(error, NX_PEER,
+                           "%s: px4_sitl did not finish booting within %g s; see %s/console.log, or raise the "
+                           "controller's nexus:startTimeout",
+                           context->prim, self->hil->start_timeout, context->folder);
+    }
+    return NX_OK;
+}
+
+static nx_status boot(void *instance, nx_tick *tick, nx_error *error) {
+    px4_sitl *self = instance;
+    if (self->reader.console.started || tick->number == 0)
+        return NX_OK;
+    if (tick->number == 1) {
+        self->boot_deadline = nx_wall_seconds() + self->hil->start_timeout;
+        nx_move_to_core(&self->core, nx_child_pid(self->process.child));
+        nx_join_core(&self->core);
+    }
+    NX_TRY(await_rest(self, tick->number == 1, error));
+    self->reader.console.started = self->reader.booted && nx_restore_uploads(&self->store);
+    self->hil->booting = !self->reader.console.started;
+    if (self->reader.console.started)
+        nx_move_to_core(&self->core, nx_child_pid(self->process.child));
+    return NX_OK;
+}
+
+// ---- Stopping ----
+
+// The logger needs sim time to notice, and then wall time to write. The ticks slow down so as to stay few.
+static bool close_log(px4_sitl *self) {
+    const double longest = 10; // s
+    bool asked = false;
+    double begun = nx_wall_seconds(), next_tick = 0;
+    for (double spent = 0; spent < longest && nx_child_alive(self->process.child, NULL) == NX_OK;) {
+        if (self->reader.log_closed)
+            return true;
+        asked = asked || nx_ask_to_close_log(&self->process);
+        nx_wall_sleep(0.001);
+        spent = nx_wall_seconds() - begun;
+        if (spent >= next_tick) {
+            nx_hil_coast(self->hil);
+            next_tick = 1.25 * spent;
+        }
+    }
+    return false;
+}
+
+static nx_status stop(void *instance, nx_context *context, nx_error *error) {
+    px4_sitl *self = instance;
+    if (self->reader.booted && !close_log(self))
+        nx_note(context, "%s: PX4 did not close its log, which may lack the end of the flight", context->prim);
+    nx_release_core(&self->core);
+    nx_status ended = nx_end_px4(&self->process, error);
+    nx_status stored = nx_close_px4_store(&self->store, ended == NX_OK ? error : NULL);
+    if (self->context)
+        nx_set_figure(context, "px4_warnings", self->reader.console.warnings, NULL);
+    return ended == NX_OK ? stored : ended;
+}
+
+const nx_attribute nx_px4_sitl_attributes[NX_PX4_SITL_ATTRIBUTES] = {
+    {"nexus:airframe", NX_STRING, offsetof(nx_px4_settings, airframe),
+     .meaning = "\"auto\" derives PX4's set-up from the vehicle. Otherwise one of PX4's airframes, less its none_."},
+    {"nexus:params", NX_STRING_ARRAY, offsetof(nx_px4_settings, params),
+     .meaning = "NAME=value for each of PX4's parameters to set at boot."},
+};
+static const nx_stage stages[] = {{.name = "boot", .host = boot}};
+static const nx_peer peer = {.clock = NX_STEPPED,
+                             .fake = &nx_px4_fake,
+                             .check_pin = check_pin,
+                             .reserve = reserve,
+                             .start = start,
+                             .alive = alive,
+                             .stop = stop};
+const nx_component nx_px4_sitl = {
+    NX_PX4_SITL_SCHEMA,       .meaning = "The PX4 process. It is dropped with the controller that talks to it.",
+    .size = sizeof(px4_sitl), NX_TABLE(stage, stages),
+    .build = build_sitl,      .peer = &peer,
+};

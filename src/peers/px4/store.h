@@ -1,0 +1,40 @@
+// What outlasts a run: the parameters that a program outside it set, and the mission, fence and rally points that one
+// uploaded, each as PX4 acknowledged it. Nothing that PX4 learned or the run itself set is kept, so runs start alike.
+#ifndef NX_PEERS_PX4_STORE_H
+#define NX_PEERS_PX4_STORE_H
+
+#include "peers/px4/parameters.h"
+#include "peers/px4/router.h"
+
+enum { NX_UPLOAD_KINDS = 3 }; // by MAV_MISSION_TYPE
+
+typedef struct nx_upload {
+    mavlink_mission_item_int_t *items;
+    size_t count;
+} nx_upload;
+
+// It starts zeroed.
+typedef struct nx_px4_store {
+    nx_parameters parameters;
+
+    const char *folder;
+    const nx_context *context;
+    nx_px4_router *router;
+    nx_mavlink_writer writer;
+    nx_parameters asked; // by an outside program, and not yet acknowledged
+    nx_upload kept[NX_UPLOAD_KINDS], arriving;
+    int arriving_kind; // -1 for none
+    int restored;      // how many kinds PX4 has back
+    bool restoring;
+    nx_error failure;
+} nx_px4_store;
+
+// Reads the store, says what it holds, and watches the router from then on.
+nx_status nx_open_px4_store(nx_px4_store *store, const nx_context *context, const char *airframe, nx_px4_router *router,
+                            nx_error *error);
+// Once a tick after PX4 has booted, until it gives true: uploads what was kept.
+bool nx_restore_uploads(nx_px4_store *store);
+// Fails if something could not be kept.
+nx_status nx_close_px4_store(nx_px4_store *store, nx_error *error);
+
+#endif
