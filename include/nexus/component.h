@@ -54,6 +54,7 @@ typedef enum nx_field_kind {
     NX_FIELD_INT,
     NX_FIELD_TIME, // a tick's number, which a history holds as float64 seconds
     NX_FIELD_WIDE, // a float64 that the writer's `widen` works out on the host
+    NX_FIELD_DOUBLE, // a float64 in two slots, for host stages alone
 } nx_field_kind;
 
 typedef struct nx_field {
@@ -64,6 +65,7 @@ typedef struct nx_field {
 } nx_field;
 
 // A type with no fields is the plant's own business: it has no history and takes no connection.
+// Two plain types of one kind and size agree, whatever their names. A reader's of size 0 takes all that is written.
 typedef struct nx_type {
     const char *name;
     size_t size;
@@ -182,6 +184,7 @@ typedef struct nx_tick {
     int64_t number, time_ns; // 0 in the start pass
     size_t worlds;
     bool done; // set it to end the run after this tick
+    size_t stage; // the index of the one that is called, among its component's
 } nx_tick;
 
 // Called once for all worlds. Each signal and state port points to an array with one entry a world.

@@ -41,7 +41,7 @@ typedef struct nx_context {
     size_t file_count;
     const nx_serial_end *serial;
     size_t serial_count;
-    struct nx_services *services; // the run's own
+    struct nx_services *services; // the run's own; null in a context that a test makes to start a child
 } nx_context;
 
 // A component's half of the contract. Each member may be null.

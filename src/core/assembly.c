@@ -122,6 +122,11 @@ const nx_port *nx_find_port(const nx_component *component, const char *name) {
     return NULL;
 }
 
+const char *nx_instance_name(const nx_part *part) {
+    const char *path = part->declared.key ? part->declared.key : part->declared.prim, *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 nx_status nx_no_such_writer(const nx_part *reader, const char *signal, const char *target, nx_error *error) {
     return nx_fail(error, NX_INVALID, "%s.nexus:inputs:%s: nothing on %s writes the signal `%s`; target a prim that does",
                    reader->declared.prim, signal, target, signal);

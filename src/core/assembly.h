@@ -30,6 +30,10 @@ typedef struct nx_declaration {
     const char *key;  // where its outputs' histories sit; null for none
     const nx_connection *connections;
     size_t connection_count;
+    // Where a maker made the component: its context, and the values that it was made from.
+    void *made;
+    const struct nx_value *values;
+    size_t value_count;
 } nx_declaration;
 
 typedef struct nx_slots {
@@ -83,6 +87,9 @@ nx_status nx_add_own_slots(nx_assembly *assembly, nx_part *part, nx_error *error
 // Null where the component has none of that name.
 const nx_attribute *nx_find_attribute(const nx_component *component, const char *name);
 const nx_port *nx_find_port(const nx_component *component, const char *name);
+
+// The last name of its histories' key, or of its prim's path.
+const char *nx_instance_name(const nx_part *part);
 
 // Fails, for a connection whose target does not write its signal.
 nx_status nx_no_such_writer(const nx_part *reader, const char *signal, const char *target, nx_error *error);

@@ -69,6 +69,7 @@ nx_status nx_run_exchange(const nx_exchange *exchange, nx_backend *backend, nx_t
     for (const struct nx_transfer *transfer = exchange->transfers; transfer < end; transfer++)
         if (transfer->gathers)
             NX_TRY(backend->gather(backend, transfer->span, transfer->values, error));
+    tick->stage = (size_t)(exchange->host.stage - exchange->host.part->declared.component->stages);
     NX_TRY(exchange->host.stage->host(exchange->host.part->host, tick, error));
     for (const struct nx_transfer *transfer = exchange->transfers; transfer < end; transfer++)
         if (transfer->scatters)

@@ -18,7 +18,7 @@ static nx_status record_tick(nx_loop *loop, nx_error *error) {
 
 // The start, or a tick on which a host stage is due.
 static nx_status run_pass(nx_loop *loop, const nx_pass *pass, nx_error *error) {
-    nx_tick tick = {loop->tick, loop->tick * loop->ring->assembly->tick_ns, loop->worlds, false};
+    nx_tick tick = {loop->tick, loop->tick * loop->ring->assembly->tick_ns, loop->worlds, false, 0};
     for (const nx_move *move = pass->moves; move < pass->moves + pass->count; move++) {
         if (!move->on_host) {
             nx_progress progress;

@@ -22,7 +22,8 @@ static nx_status describe(nx_arena *arena, const nx_part *part, const nx_port *p
     static const nx_number numbers[] = {[NX_FIELD_REAL] = NX_FLOAT32,
                                         [NX_FIELD_INT] = NX_INT32,
                                         [NX_FIELD_TIME] = NX_FLOAT64,
-                                        [NX_FIELD_WIDE] = NX_FLOAT64};
+                                        [NX_FIELD_WIDE] = NX_FLOAT64,
+                                        [NX_FIELD_DOUBLE] = NX_FLOAT64};
     const nx_type *type = port->type;
     nx_column *columns = NX_NEW(arena, nx_column, type->field_count + 1);
     // A body or a joint has one signal, which goes by its label alone.

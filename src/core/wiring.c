@@ -71,8 +71,19 @@ static void keep_closest(const nx_part *reader, writers *found) {
     found->count = kept;
 }
 
+static bool is_plain(const nx_type *type) { return type->field_count == 1 && !type->fields[0].name; }
+
+static bool agree(const nx_port *port, writer from) {
+    const nx_type *read = port->type, *written = from.port->type;
+    if (!is_plain(read) || !is_plain(written))
+        return strcmp(read->name, written->name) == 0 && read->size == written->size;
+    bool takes_leading = port->count && port->kind != NX_PORT_LIST;
+    return read->fields[0].kind == written->fields[0].kind &&
+           (takes_leading || !read->size || read->size == from.slots.count * sizeof(float));
+}
+
 static nx_status check_type(const nx_part *reader, const nx_port *port, writer from, nx_error *error) {
-    if (strcmp(port->type->name, from.port->type->name) == 0 && port->type->size == from.port->type->size)
+    if (agree(port, from))
         return NX_OK;
     return nx_fail(error, NX_INVALID, "%s: reads the signal `%s` as %s, but %s writes it as %s; make the two agree",
                    reader->declared.prim, port->name, port->type->name, from.part->declared.prim,
@@ -111,11 +122,12 @@ static nx_status wire_one(nx_assembly *assembly, nx_part *reader, const nx_port 
                        found->all[0].part->declared.prim, found->all[1].part->declared.prim, port->name, port->name);
     writer from = found->all[0];
     NX_TRY(check_type(reader, port, from, error));
-    size_t wanted = nx_port_length(reader, port), written = nx_port_length(from.part, from.port);
+    size_t entry = port->size ? port->size / sizeof(float) : from.slots.count; // slots
+    size_t wanted = nx_port_length(reader, port), written = entry ? from.slots.count / entry : 0;
     if (wanted > written)
         return nx_fail(error, NX_INVALID, "%s: reads entry %zu of `%s`, but %s writes only %zu; give it at least %zu",
                        prim, wanted - 1, port->name, from.part->declared.prim, written, wanted);
-    nx_slots leading = {from.slots.first, (nx_slot)(wanted * port->size / sizeof(float))};
+    nx_slots leading = {from.slots.first, (nx_slot)(wanted * entry)};
     nx_bind_port(assembly, reader, (size_t)(port - reader->declared.component->ports), leading);
     return NX_OK;
 }

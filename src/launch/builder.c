@@ -6,6 +6,8 @@
 #include "core/wiring.h"
 #include "launch/attributes.h"
 #include "launch/controls_file.h"
+#include "launch/flight_stack.h"
+#include "launch/making.h"
 #include "launch/overrides.h"
 #include "launch/plan_home.h"
 #include "launch/registry.h"
@@ -35,6 +37,7 @@ typedef struct request {
     const char *key_name;
     const void *context;
     const nx_frame *mount; // a sensor's
+    const nx_request *made_from;
 } request;
 
 static nx_status make_key(const builder *b, request asked, const char **key) {
@@ -49,6 +52,24 @@ static nx_status make_key(const builder *b, request asked, const char **key) {
     return NX_OK;
 }
 
+static nx_build build_of(const builder *b, request asked) {
+    nx_built *built = b->built;
+    const nx_body *first_rotor = asked.body ? built->airframe.bodies + nx_first_rotor(&built->airframe) : NULL;
+    double tick = (double)built->assembly->tick_ns / 1e9;
+    return (nx_build){
+        .prim = asked.prim->path,
+        .tick_ns = built->assembly->tick_ns,
+        .max_steps = b->launch->max_steps,
+        .tick = tick,
+        .substep = tick / built->assembly->substeps,
+        .vehicle = &built->vehicle,
+        .scene = &built->scene,
+        .site = asked.mount,
+        .rotor = asked.body && asked.body->motor ? &built->vehicle.rotors[asked.body - first_rotor] : NULL,
+        .error = b->error,
+    };
+}
+
 static nx_status add(const builder *b, request asked, const nx_part **added) {
     nx_built *built = b->built;
     nx_assembly *assembly = built->assembly;
@@ -57,6 +78,11 @@ static nx_status add(const builder *b, request asked, const nx_part **added) {
                                .prim = asked.prim->path,
                                .site = asked.body ? asked.body->prim->path : NULL,
                                .preferred = asked.body && body == 0};
+    if (asked.made_from) {
+        declared.made = (void *)asked.context;
+        declared.values = asked.made_from->values;
+        declared.value_count = asked.made_from->value_count;
+    }
     if (asked.key_folder)
         NX_TRY(make_key(b, asked, &declared.key));
     if (asked.from_prim)
@@ -67,21 +93,9 @@ static nx_status add(const builder *b, request asked, const nx_part **added) {
         NX_TRY(nx_read_attributes(assembly, part, asked.prim, b->error));
     if (added)
         *added = part;
-    double tick = (double)assembly->tick_ns / 1e9;
-    nx_build build = {
-        .prim = declared.prim,
-        .tick_ns = assembly->tick_ns,
-        .max_steps = b->launch->max_steps,
-        .tick = tick,
-        .substep = tick / assembly->substeps,
-        .context = asked.context ? asked.context : asked.body,
-        .vehicle = &built->vehicle,
-        .scene = &built->scene,
-        .site = asked.mount,
-        .rotor = asked.body && asked.body->motor ? &built->vehicle.rotors[body - nx_first_rotor(&built->airframe)] : NULL,
-        .attributes = assembly->area + part->attributes.first,
-        .error = b->error,
-    };
+    nx_build build = build_of(b, asked);
+    build.context = asked.context ? asked.context : asked.body;
+    build.attributes = assembly->area + part->attributes.first;
     return asked.component->build ? asked.component->build(part->instance.bytes, &build) : NX_OK;
 }
 
@@ -126,6 +140,7 @@ static nx_status add_scene(const builder *b) {
                        stage->file);
     const nx_part *part;
     NX_TRY(add(b, (request){.component = &nx_scene_part, found, true}, &part));
+    b->built->environment = (const nx_environment *)(b->built->assembly->area + part->attributes.first);
     b->built->scene.origin = nx_scene_origin(part->instance.bytes);
     return add_gravity(b, found);
 }
@@ -192,6 +207,30 @@ static const nx_body *rotor_of(const nx_airframe *airframe, const nx_prim *prim)
     return NULL;
 }
 
+// Puts the descriptor that the launch's maker makes for the prim in place of its row.
+static nx_status make(const builder *b, request *asked, nx_request *made_from) {
+    static const char *const key_folders[NX_ROLES] = {
+        [NX_ROLE_COMMAND] = "vehicle/commands", [NX_ROLE_FORCE] = "vehicle/forces", [NX_ROLE_ACTUATOR] = "vehicle/actuators"};
+    const nx_prim *body = asked->prim;
+    while (body && !nx_has_schema(body, "PhysicsRigidBodyAPI"))
+        body = body->parent;
+    nx_build build = build_of(b, *asked);
+    nx_made made = {0};
+    *made_from = (nx_request){.build = &build, .body = body ? body->path : NULL, .environment = b->built->environment};
+    nx_status status = nx_make_part(b->model, b->launch, nx_as_unmade(asked->component), asked->prim, made_from, &made, b->error);
+    made_from->build = NULL;
+    NX_TRY(status);
+    nx_role role = asked->component->role;
+    asked->component = made.component;
+    asked->context = made.context;
+    asked->made_from = made_from;
+    if (key_folders[role])
+        asked->key_folder = key_folders[role];
+    else if (role != NX_ROLE_SENSOR)
+        asked->key_name = made.component->name;
+    return NX_OK;
+}
+
 static nx_status add_declared(const builder *b, const nx_component *component, const nx_prim *prim) {
     static const char *const key_folders[NX_ROLES] = {[NX_ROLE_SENSOR] = "vehicle/sensors",
                                                       [NX_ROLE_ESTIMATOR] = "vehicle/estimators",
@@ -207,6 +246,9 @@ static nx_status add_declared(const builder *b, const nx_component *component, c
         NX_TRY(nx_airframe_site(&b->built->airframe, prim, &site, b->error));
         asked.mount = &site;
     }
+    nx_request made_from;
+    if (nx_as_unmade(component))
+        NX_TRY(make(b, &asked, &made_from));
     return add(b, asked, component->role == NX_ROLE_GUIDANCE ? &b->built->guidance : NULL);
 }
 
@@ -226,6 +268,18 @@ static nx_status add_role(const builder *b, nx_role role) {
         }
     }
     return NX_OK;
+}
+
+// Whether a made component reads the estimate shows only after the estimators' turn.
+static nx_status add_missed_estimator(const builder *b) {
+    const nx_assembly *assembly = b->built->assembly;
+    bool missed = nx_is_missed(assembly, "estimate");
+    for (size_t i = 0; i < assembly->part_count; i++)
+        missed &= assembly->parts[i]->declared.component->role != NX_ROLE_ESTIMATOR;
+    if (!missed || b->launch->estimator)
+        return NX_OK;
+    NX_TRY(nx_ensure_estimator(b->model, b->error));
+    return add_role(b, NX_ROLE_ESTIMATOR);
 }
 
 static nx_status add_playback(const builder *b) {
@@ -254,6 +308,7 @@ static nx_status add_parts(const builder *b) {
     NX_TRY(add_poses(b));
     for (size_t i = 0; i < NX_COUNT(declared_roles); i++)
         NX_TRY(add_role(b, declared_roles[i]));
+    NX_TRY(add_missed_estimator(b));
     // Played commands may be meant to leave it on the ground, or to let it fall.
     NX_TRY(b->launch->controls ? add_playback(b)
                                : nx_check_lift(&b->built->vehicle, &b->built->scene, nx_total_lift(&b->built->vehicle), b->error));
@@ -267,7 +322,7 @@ static nx_status add_parts(const builder *b) {
 nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launch, nx_built *built, nx_error *error) {
     nx_variant scalar;
     NX_TRY(nx_cpu_variant(1, &scalar, error));
-    NX_TRY(nx_make_registry(arena, launch, &model->registry, error));
+    NX_TRY(nx_make_registry(arena, launch, model, error));
     NX_TRY(nx_apply_overrides(model, launch, error));
     NX_TRY(nx_move_origin_to_plan(model, launch->listener, error));
     NX_TRY(nx_new_assembly(arena, launch->seed, nx_tick_ns(launch), launch->substeps, &built->assembly, error));
@@ -275,6 +330,7 @@ nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launc
     for (size_t i = 0; i < launch->vary.count; i++)
         NX_TRY(nx_apply_variation(model, built, launch->vary.items[i], error));
     NX_TRY(nx_wire(built->assembly, error));
+    NX_TRY(nx_tell_writers(built->assembly, launch->maker, error));
     NX_TRY(nx_lay_out(built->assembly, scalar, &built->ring, error));
     return nx_put_at_start(built, error);
 }

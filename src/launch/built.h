@@ -11,6 +11,7 @@ typedef struct nx_built {
     nx_airframe airframe;
     nx_vehicle vehicle;
     nx_scene scene;
+    const struct nx_environment *environment; // as authored
     double gravity_scale; // m/s^2 for each unit of physics:gravityMagnitude
     // The parts that a run's outcome is read from. `guidance` may be null.
     const nx_part *motion, *contact, *base_pose, *guidance;

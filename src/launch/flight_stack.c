@@ -1,7 +1,7 @@
 #include "launch/flight_stack.h"
 
 #include "core/assembly.h"
-#include "launch/registry.h"
+#include "launch/installed.h"
 #include "model/prim_values.h"
 
 #include <string.h>
@@ -41,8 +41,10 @@ static void undeclare(const nx_model *model, nx_prim *prim, const nx_component *
     kept = 0;
     for (size_t i = 0; i < prim->property_count; i++) {
         const char *name = prim->properties[i].name;
-        bool its_own = nx_find_attribute(component, name) || nx_has_relationship(component, name);
-        if (!its_own || nx_declared_attribute(model->registry, prim, name) || nx_is_relationship(model->registry, prim, name))
+        bool its_own = nx_find_attribute(component, name) || nx_has_relationship(component, name) ||
+                       nx_described_property(component, name);
+        if (!its_own || nx_declared_property(model->registry, prim, name) ||
+            nx_declared_attribute(model->registry, prim, name) || nx_is_relationship(model->registry, prim, name))
             prim->properties[kept++] = prim->properties[i];
     }
     prim->property_count = kept;
@@ -82,8 +84,13 @@ static nx_status ensure_role(nx_model *model, const nx_component *fallback, cons
     return *prim ? NX_OK : declare(model, fallback, name, prim, error);
 }
 
+nx_status nx_ensure_estimator(nx_model *model, nx_error *error) {
+    nx_prim *prim;
+    return ensure_role(model, nx_find_schema(model->registry, "NexusGroundTruthAPI"), "Estimator", &prim, error);
+}
+
 // The peer px4_sitl goes on the Scope Px4Sitl.
-static nx_status ensure_peer(nx_model *model, const nx_component *wanting, const char *name, nx_error *error) {
+nx_status nx_ensure_peer(nx_model *model, const nx_component *wanting, const char *name, nx_error *error) {
     const nx_component *peer = peer_named(model, name);
     if (!peer)
         return nx_fail(error, NX_NOT_FOUND, "%s: it needs the peer %s, which the registry lacks; give that a row",
@@ -101,20 +108,24 @@ static nx_status ensure_peer(nx_model *model, const nx_component *wanting, const
     return first_declaring(model, peer) ? NX_OK : declare(model, peer, scope, &prim, error);
 }
 
-static nx_status replace_controller(nx_model *model, const char *name, nx_error *error) {
-    const nx_component *controller = nx_find_named(model->registry, NX_ROLE_CONTROLLER, name);
-    if (!controller) {
+// `flag` is the role's name, and `scope` that of the prim for one that the file does not declare.
+static nx_status replace_in_role(nx_model *model, nx_role role, const char *flag, const char *scope, const char *name,
+                                 nx_error *error) {
+    if (!name)
+        return NX_OK;
+    const nx_component *chosen = nx_find_named(model->registry, role, name);
+    if (!chosen) {
         char names[256];
-        nx_list_names(model->registry, NX_ROLE_CONTROLLER, names, sizeof names);
-        return nx_fail(error, NX_NOT_FOUND, "--controller %s: there is no such controller; give one of: %s", name, names);
+        nx_list_names(model->registry, role, names, sizeof names);
+        return nx_fail(error, NX_NOT_FOUND, "--%s %s: there is no such %s; give one of: %s", flag, name, flag, names);
     }
-    bool declared = first_declaring(model, controller) != NULL;
-    drop_role(model, NX_ROLE_CONTROLLER, controller);
+    bool declared = first_declaring(model, chosen) != NULL;
+    drop_role(model, role, chosen);
     if (declared)
         return NX_OK;
     nx_prim *prim;
-    NX_TRY(declare(model, controller, "Controller", &prim, error));
-    return controller->talks_to ? ensure_peer(model, controller, controller->talks_to, error) : NX_OK;
+    NX_TRY(declare(model, chosen, scope, &prim, error));
+    return chosen->talks_to ? nx_ensure_peer(model, chosen, chosen->talks_to, error) : NX_OK;
 }
 
 // A guidance that was declared for another controller hands its waypoints on to this one's.
@@ -152,7 +163,7 @@ static nx_status give_mission(nx_model *model, const nx_launch *launch, const nx
     if (!launch->waypoint_count && !launch->plan && !launch->repeat && !needs_one && !first_in_role(model, NX_ROLE_GUIDANCE))
         return NX_OK;
     nx_prim *prim = first_in_role(model, NX_ROLE_GUIDANCE);
-    if (controller->guidance)
+    if (controller->guidance && !launch->guidance)
         NX_TRY(ensure_guidance(model, controller, &prim, error));
     if (!prim)
         return nx_fail(error, NX_INVALID, "%s: no guidance goes with this controller; declare one, or give it no mission",
@@ -165,8 +176,8 @@ static nx_status give_mission(nx_model *model, const nx_launch *launch, const nx
 }
 
 static nx_status choose_controller(nx_model *model, const nx_launch *launch, nx_error *error) {
-    if (launch->controller)
-        NX_TRY(replace_controller(model, launch->controller, error));
+    NX_TRY(replace_in_role(model, NX_ROLE_CONTROLLER, "controller", "Controller", launch->controller, error));
+    NX_TRY(replace_in_role(model, NX_ROLE_GUIDANCE, "guidance", "Guidance", launch->guidance, error));
     nx_prim *prim = first_in_role(model, NX_ROLE_CONTROLLER);
     if (!prim)
         return nx_fail(error, NX_INVALID,
@@ -175,11 +186,12 @@ static nx_status choose_controller(nx_model *model, const nx_launch *launch, nx_
                        model->vehicle.file);
     const nx_component *controller = component_in_role(model, prim, NX_ROLE_CONTROLLER);
     if (nx_takes_connection(controller, "estimate"))
-        NX_TRY(ensure_role(model, nx_find_schema(model->registry, "NexusGroundTruthAPI"), "Estimator", &prim, error));
+        NX_TRY(nx_ensure_estimator(model, error));
     return give_mission(model, launch, controller, error);
 }
 
 nx_status nx_complete_flight_stack(nx_model *model, const nx_launch *launch, nx_error *error) {
+    NX_TRY(replace_in_role(model, NX_ROLE_ESTIMATOR, "estimator", "Estimator", launch->estimator, error));
     if (launch->controls) {
         drop_role(model, NX_ROLE_CONTROLLER, NULL);
         drop_role(model, NX_ROLE_GUIDANCE, NULL);
@@ -189,7 +201,7 @@ nx_status nx_complete_flight_stack(nx_model *model, const nx_launch *launch, nx_
     for (size_t i = 0; i < model->registry->count; i++) {
         const nx_component *row = model->registry->rows[i];
         if (row->required && first_declaring(model, row))
-            NX_TRY(ensure_peer(model, row, row->required, error));
+            NX_TRY(nx_ensure_peer(model, row, row->required, error));
     }
     return NX_OK;
 }

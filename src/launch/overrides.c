@@ -3,7 +3,7 @@
 #include "core/assembly.h"
 #include "launch/attributes.h"
 #include "launch/flight_stack.h"
-#include "launch/registry.h"
+#include "launch/prim_schemas.h"
 #include "launch/typos.h"
 #include "system/numbers.h"
 
@@ -32,13 +32,33 @@ static nx_status unknown_prim(const nx_model *model, const char *flag, const cha
         path, model->vehicle.root->path);
 }
 
+// A component's name stands for its prim's path, where one prim alone declares it.
+static nx_status find_by_component(const nx_model *model, const char *flag, const char *name, nx_prim **found,
+                                   nx_error *error) {
+    for (size_t row = 0; row < model->registry->count; row++) {
+        const nx_component *component = model->registry->rows[row];
+        for (size_t i = 0; i < model->vehicle.prim_count && strcmp(component->name, name) == 0; i++) {
+            nx_prim *prim = model->vehicle.prims[i];
+            if (!nx_declares(prim, component))
+                continue;
+            if (*found)
+                return nx_fail(error, NX_INVALID, "%s %s: the vehicle has several; give a path, such as %s or %s", flag,
+                               name, (*found)->path, prim->path);
+            *found = prim;
+        }
+    }
+    return *found ? NX_OK
+                  : nx_fail(error, NX_INVALID, "%s %s: the vehicle has no such component; write /prim/path.attribute",
+                            flag, name);
+}
+
 nx_status nx_parse_assignment(nx_model *model, const char *flag, const char *form, const char *text,
                               nx_assignment *assignment, nx_error *error) {
     char *path = nx_arena_format(&model->arena, "%s", text);
     if (!path)
         return nx_out_of_memory(error);
     char *equals = strchr(path, '='), *dot = strchr(path, '.');
-    if (path[0] != '/' || !equals || !dot || dot + 1 >= equals)
+    if (!equals || !dot || dot + 1 >= equals)
         return nx_fail(error, NX_INVALID, "%s %s: that is not an assignment; write /prim/path.attribute=%s", flag, text,
                        form);
     const char *value = equals + 1 + strspn(equals + 1, " ");
@@ -46,6 +66,10 @@ nx_status nx_parse_assignment(nx_model *model, const char *flag, const char *for
         equals--;
     *equals = *dot = '\0';
     *assignment = (nx_assignment){nx_find_prim(&model->vehicle, path), dot + 1, value};
+    if (path[0] != '/') {
+        assignment->prim = NULL;
+        return find_by_component(model, flag, path, &assignment->prim, error);
+    }
     if (!assignment->prim)
         assignment->prim = nx_find_prim(&model->scene, path);
     return assignment->prim ? NX_OK : unknown_prim(model, flag, path, error);
@@ -119,12 +143,15 @@ static nx_status find_shape(nx_model *model, nx_assignment to, nx_property *shap
         NX_TRY(nx_apply_schema(model, to.prim, mass->schema, error));
     const nx_attribute *attribute = nx_declared_attribute(model->registry, to.prim, to.attribute);
     const nx_property *property = nx_find_property(to.prim, to.attribute);
+    const nx_property *described = nx_declared_property(model->registry, to.prim, to.attribute);
     if (attribute)
         *shape = (nx_property){.type = nx_attribute_usd_type(attribute),
                                .kind = nx_holds_text(attribute) ? NX_VALUE_TEXTS : NX_VALUE_NUMBERS,
                                .count = nx_attribute_width(attribute)};
     else if (nx_is_relationship(model->registry, to.prim, to.attribute))
         *shape = (nx_property){.type = "rel", .kind = NX_VALUE_TARGETS};
+    else if (described)
+        *shape = nx_shape_of(described);
     else if (property && property->defined && property->kind != NX_VALUE_NONE)
         *shape = *property;
     else
@@ -155,6 +182,7 @@ nx_status nx_apply_overrides(nx_model *model, const nx_launch *launch, nx_error 
     // A misspelt controller is reported as that, and not as a missing one.
     NX_TRY(nx_check_schemas(model, error));
     NX_TRY(nx_complete_flight_stack(model, launch, error));
+    NX_TRY(nx_complete_prims(model, error));
     for (size_t i = 0; i < launch->set.count; i++)
         NX_TRY(apply_set(model, launch->set.items[i], error));
     return nx_check_properties(model, error);

@@ -2,7 +2,10 @@
 
 #include "launch/attributes.h"
 #include "launch/folders.h"
+#include "launch/plugin.h"
 #include "system/sha256.h"
+
+#include <nexus/maker.h>
 
 #include <errno.h>
 #include <inttypes.h>
@@ -79,6 +82,20 @@ static json_t *attribute_value(const nx_attribute *attribute, const void *home) 
     return NULL;
 }
 
+static json_t *made_value(const nx_value *value) {
+    json_t *all = value->numbers || value->texts ? json_array() : json_null();
+    for (size_t i = 0; i < value->count && json_is_array(all); i++)
+        all = append(all, value->texts                       ? json_string(value->texts[i])
+                          : strstr(value->type, "bool")   ? json_boolean(value->numbers[i] != 0)
+                          : strchr(value->type, 'f')      ? number(as_authored((float)value->numbers[i]))
+                                                          : number(value->numbers[i]));
+    if (value->array || json_array_size(all) != 1)
+        return all;
+    json_t *only = json_incref(json_array_get(all, 0));
+    json_decref(all);
+    return only;
+}
+
 static json_t *declarations(nx_assembly *assembly) {
     json_t *all = json_array();
     for (size_t i = 0; i < assembly->part_count; i++) {
@@ -90,6 +107,8 @@ static json_t *declarations(nx_assembly *assembly) {
         for (const nx_attribute *each = component->attributes;
              each < component->attributes + component->attribute_count; each++)
             json_object_set_new(values, each->name, attribute_value(each, nx_attribute_home(assembly, part, each)));
+        for (size_t v = 0; v < part->declared.value_count; v++)
+            json_object_set_new(values, part->declared.values[v].name, made_value(&part->declared.values[v]));
         all = append(all, json_pack("{ss ss ss so}", "prim", part->declared.prim, "schema", component->schema, "class",
                                     component->name, "values", values));
     }
@@ -168,10 +187,25 @@ static nx_status list_files(const nx_model *model, const nx_launch *launch, json
     return NX_OK;
 }
 
+// Each plugin that holds a part of the run, once.
+static nx_status list_plugins(const nx_assembly *assembly, json_t **files, nx_error *error) {
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        const char *path = nx_plugin_of(assembly->parts[i]->declared.component);
+        for (size_t earlier = 0; path && earlier < i; earlier++)
+            if (nx_plugin_of(assembly->parts[earlier]->declared.component) == path)
+                path = NULL;
+        if (path)
+            NX_TRY(add_file(files, "library", path, error));
+    }
+    return NX_OK;
+}
+
 nx_status nx_write_receipt(nx_run *run, const nx_launch *launch, nx_error *error) {
     const char *path = nx_arena_format(&run->arena, "%s/" NX_RECEIPT_FILE, run->folder);
     json_t *files = json_array();
     nx_status status = path ? list_files(&run->model, launch, &files, error) : nx_out_of_memory(error);
+    if (status == NX_OK)
+        status = list_plugins(run->built.assembly, &files, error);
     if (status != NX_OK) {
         json_decref(files);
         return status;

@@ -1,9 +1,11 @@
 #include "launch/registry.h"
 
 #include "core/assembly.h"
+#include "launch/installed.h"
 #include "physics/parts.h"
 
 #include <nexus/peer.h>
+#include <nexus/schemas.h>
 
 #include <stdio.h>
 #include <string.h>
@@ -17,6 +19,11 @@ static const nx_component *const SHIPPED[] = {
     &nx_px4, &nx_px4_mission, &nx_px4_sitl,  &nx_scene_part, &nx_gravity_part,
 };
 const nx_registry nx_shipped = {SHIPPED, NX_COUNT(SHIPPED)};
+
+const nx_component *const *nx_shipped_components(size_t *count) {
+    *count = nx_shipped.count;
+    return nx_shipped.rows;
+}
 
 const nx_component *nx_find_schema(const nx_registry *registry, const char *schema) {
     for (size_t i = 0; i < registry->count; i++)
@@ -41,7 +48,7 @@ void nx_list_names(const nx_registry *registry, nx_role role, char *text, size_t
 
 // ---- A launch's registry ----
 
-static nx_status check_row(const nx_registry *earlier, const nx_component *row, nx_error *error) {
+nx_status nx_check_row(const nx_registry *earlier, const nx_component *row, nx_error *error) {
     if (!row || !row->schema || !*row->schema || !row->name || !row->applies_to)
         return nx_fail(error, NX_INVALID,
                        "the registry row %s: it names no schema, or lacks a name or applies_to; "
@@ -74,17 +81,19 @@ static nx_status use_fake(const nx_registry *registry, const nx_component **rows
     return NX_OK;
 }
 
-nx_status nx_make_registry(nx_arena *arena, const nx_launch *launch, const nx_registry **registry, nx_error *error) {
+nx_status nx_make_registry(nx_arena *arena, const nx_launch *launch, nx_model *model, nx_error *error) {
     nx_registry *made = NX_NEW(arena, nx_registry, 1);
-    const nx_component **rows = NX_NEW(arena, const nx_component *, launch->registry_count + nx_shipped.count);
+    size_t most = launch->registry_count + nx_most_added_rows(model, launch) + nx_shipped.count;
+    const nx_component **rows = NX_NEW(arena, const nx_component *, most);
     if (!made || !rows)
         return nx_out_of_memory(error);
-    *registry = made;
+    model->registry = made;
     made->rows = rows;
     for (size_t i = 0; i < launch->registry_count; i++) {
-        NX_TRY(check_row(made, launch->registry[i], error));
+        NX_TRY(nx_check_row(made, launch->registry[i], error));
         rows[made->count++] = launch->registry[i];
     }
+    NX_TRY(nx_add_installed_rows(arena, model, launch, rows, &made->count, error));
     for (size_t i = 0; i < nx_shipped.count; i++)
         if (!nx_find_schema(made, nx_shipped.rows[i]->schema))
             rows[made->count++] = nx_shipped.rows[i];
@@ -104,6 +113,14 @@ const nx_attribute *nx_declared_attribute(const nx_registry *registry, const nx_
     for (size_t i = 0; i < registry->count && !found; i++)
         if (nx_declares(prim, registry->rows[i]))
             found = nx_find_attribute(registry->rows[i], name);
+    return found;
+}
+
+const nx_property *nx_declared_property(const nx_registry *registry, const nx_prim *prim, const char *name) {
+    const nx_property *found = NULL;
+    for (size_t i = 0; i < registry->count && !found; i++)
+        if (nx_declares(prim, registry->rows[i]))
+            found = nx_described_property(registry->rows[i], name);
     return found;
 }
 
@@ -133,7 +150,8 @@ static bool is_listed(const char *const *names, const char *name) {
 bool nx_has_relationship(const nx_component *component, const char *name) {
     const char *signal = after(NX_CONNECTION_PREFIX, name), *line = after(NX_SERIAL_PREFIX, name);
     const nx_peer *peer = component->peer;
-    return (signal && nx_takes_connection(component, signal)) ||
+    const nx_property *described = nx_described_property(component, name);
+    return (described && described->kind == NX_VALUE_TARGETS) || (signal && nx_takes_connection(component, signal)) ||
            (peer && (is_listed(peer->inputs, signal) || is_listed(peer->lines, line)));
 }
 

@@ -7,6 +7,8 @@
 #include "model/import.h"
 #include "system/file.h"
 
+#include <nexus/maker.h>
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -58,13 +60,13 @@ static nx_asset *list_assets(nx_arena *arena, const nx_stack *vehicle, const nx_
     return assets;
 }
 
-static nx_status import_assets(nx_arena *arena, const nx_asset *assets, size_t count, nx_import import, nx_model *model,
-                               nx_error *error) {
+static nx_status import_assets(nx_arena *arena, const nx_asset *assets, size_t count, const char *asset_cache,
+                               nx_import import, nx_model *model,                               nx_error *error) {
     const char **paths = NX_NEW(arena, const char *, count);
     if (!paths)
         return nx_out_of_memory(error);
     for (size_t i = 0; i < count; i++)
-        NX_TRY(nx_locate_asset(arena, &assets[i], &paths[i], error));
+        NX_TRY(nx_locate_asset(arena, &assets[i], asset_cache, &paths[i], error));
     import.vehicle = paths[0];
     import.scene = paths[1];
     import.layers = paths + 2;
@@ -78,7 +80,7 @@ static nx_status import_assets(nx_arena *arena, const nx_asset *assets, size_t c
 
 static nx_status compose(nx_arena *arena, const nx_launch *launch, const char *project, nx_model *model,
                          nx_sources *sources, nx_error *error) {
-    nx_import import = {0};
+    nx_import import = {.plugins = launch->maker ? launch->maker->plugins : (nx_texts){0}};
     NX_TRY(nx_cache_dir(arena, &import.cache_dir, error));
     NX_TRY(nx_package_dir(arena, &import.package_dir, error));
     const nx_entry *newest = NULL;
@@ -90,7 +92,7 @@ static nx_status compose(nx_arena *arena, const nx_launch *launch, const char *p
     import.scene_start = scene.start;
     size_t count;
     const nx_asset *assets = list_assets(arena, &vehicle, &scene, launch->layers, &count);
-    return assets ? import_assets(arena, assets, count, import, model, error) : nx_out_of_memory(error);
+    return assets ? import_assets(arena, assets, count, launch->asset_cache, import, model, error) : nx_out_of_memory(error);
 }
 
 nx_status nx_load_model(nx_arena *arena, const nx_launch *launch, nx_model *model, nx_sources *sources,

@@ -1,7 +1,7 @@
 #include "launch/typos.h"
 
 #include "core/assembly.h"
-#include "launch/registry.h"
+#include "launch/installed.h"
 #include "model/prim_values.h"
 
 #include <nexus/spelling.h>
@@ -25,9 +25,9 @@ static bool is_simulated_schema(const char *name) {
     return starts_with(name, "Physics") || starts_with(name, "Newton") || starts_with(name, "Nexus");
 }
 
-static bool is_simulated(const nx_prim *prim) {
+static bool is_simulated(const nx_model *model, const nx_prim *prim) {
     for (size_t i = 0; i < prim->schema_count; i++)
-        if (is_simulated_schema(prim->schemas[i]))
+        if (is_simulated_schema(prim->schemas[i]) || nx_find_schema(model->registry, prim->schemas[i]))
             return true;
     return is_simulated_schema(prim->type);
 }
@@ -42,7 +42,11 @@ static const char *const NOT_SIMULATED[] = {
     "NewtonNeuralControlAPI", "NewtonPositionBasedClampingAPI",
 };
 
-static bool fits_type(const char *applies_to, const char *type) {
+static bool fits_type(const nx_component *component, const char *type) {
+    const nx_installed *described = nx_as_unmade(component) ? nx_as_unmade(component)->described : NULL;
+    if (described)
+        return !described->applies_to_count || among(type, described->applies_to, described->applies_to_count);
+    const char *applies_to = component->applies_to;
     static const char *const gprims[] = {"Sphere", "Cube", "Cylinder", "Capsule", "Cone", "Mesh", "Plane"};
     bool gprim = among(type, gprims, NX_COUNT(gprims));
     if (strcmp(applies_to, "Gprim") == 0)
@@ -83,7 +87,7 @@ static nx_status check_placement(const nx_model *model, const nx_usd_stage *stag
     if (of_root && prim != stage->root)
         return nx_fail(error, NX_INVALID, "%s: %s belongs on the vehicle's root prim; move it to %s", prim->path,
                        component->schema, stage->root->path);
-    if (!of_root && !fits_type(component->applies_to, prim->type))
+    if (!of_root && !fits_type(component, prim->type))
         return nx_fail(error, NX_INVALID, "%s: %s does not apply to a prim of type \"%s\"; make the prim a %s",
                        prim->path, component->schema, prim->type,
                        strcmp(component->applies_to, "Gprim") == 0 ? "shape, such as a Sphere" : component->applies_to);
@@ -104,6 +108,12 @@ static nx_status check_schema(const nx_model *model, const nx_usd_stage *stage, 
     const nx_component *component = nx_find_schema(model->registry, name);
     if (component)
         return check_placement(model, stage, prim, component, error);
+    for (size_t i = 0; i < model->installed_count; i++)
+        if (strcmp(model->installed[i].schema, name) == 0)
+            return nx_fail(error, NX_INVALID, "%s: %s is listed in %s, and %s", prim->path, name, model->installed[i].origin,
+                           *model->installed[i].fault
+                               ? model->installed[i].fault
+                               : "no plugin defines it; ship a plugInfo.json and a generatedSchema.usda that do");
     const char *meant = schema_meant(model, name);
     if (meant)
         return nx_fail(error, NX_INVALID, "%s: there is no schema %s; did you mean %s?", prim->path, name, meant);
@@ -132,7 +142,8 @@ static void offer_properties(const nx_model *model, nx_guess *guess, const nx_pr
 // A schema that the prim lacks, and that has the attribute.
 static const char *owner_of(const nx_model *model, const nx_prim *prim, const char *name) {
     for (size_t i = 0; i < model->registry->count; i++)
-        if (!nx_declares(prim, model->registry->rows[i]) && nx_find_attribute(model->registry->rows[i], name))
+        if (!nx_declares(prim, model->registry->rows[i]) &&
+            (nx_find_attribute(model->registry->rows[i], name) || nx_described_property(model->registry->rows[i], name)))
             return model->registry->rows[i]->schema;
     return NULL;
 }
@@ -166,10 +177,11 @@ static nx_status check_property(const nx_model *model, const nx_prim *prim, cons
         return NX_OK;
     bool known = true;
     if (starts_with(name, "nexus:"))
-        known = nx_declared_attribute(model->registry, prim, name) || nx_is_relationship(model->registry, prim, name);
+        known = nx_declared_attribute(model->registry, prim, name) || nx_is_relationship(model->registry, prim, name) ||
+                nx_declared_property(model->registry, prim, name);
     else if (starts_with(name, "physics:") || starts_with(name, "newton:"))
-        known = property->defined || !(is_simulated(prim) || owner_of(model, prim, name));
-    else if (!property->defined && is_simulated(prim))
+        known = property->defined || !(is_simulated(model, prim) || owner_of(model, prim, name));
+    else if (!property->defined && is_simulated(model, prim))
         known = !is_near_miss(model, prim, name);
     return known ? NX_OK : nx_unknown_property(model, "", prim, name, error);
 }
@@ -230,7 +242,7 @@ static nx_status check_type(const nx_model *model, const nx_prim *prim, nx_error
     if (guess.best)
         return nx_fail(error, NX_INVALID, "%s: there is no prim type %s; did you mean %s?", prim->path, prim->type,
                        guess.best);
-    if (is_simulated(prim))
+    if (is_simulated(model, prim))
         return nx_fail(error, NX_UNSUPPORTED,
                        "%s: a prim of type %s is not simulated; correct the type, or deactivate the prim in a layer",
                        prim->path, prim->type);

@@ -2,6 +2,7 @@
 #include "model/import.h"
 
 #include "model/importer_process.h"
+#include "model/sites.h"
 #include "system/file.h"
 #include "system/sha256.h"
 
@@ -58,15 +59,22 @@ static nx_status make_all_absolute(nx_arena *arena, nx_import *import, nx_error 
     return NX_OK;
 }
 
+static void chain(char hashes[2][NX_SHA256_SIZE], const char *text) {
+    nx_sha256(text ? text : "", text ? strlen(text) : 0, hashes[1]);
+    nx_sha256(hashes, sizeof(char[2][NX_SHA256_SIZE]), hashes[0]);
+}
+
 // Null when memory runs out.
 static const char *cached_path(nx_arena *arena, const char *folder, const nx_import *import) {
     char hashes[2][NX_SHA256_SIZE] = {{0}}; // of the paths so far, and of the next
     const char *first[] = {import->package_dir, import->vehicle, import->scene};
-    for (size_t i = 0; i < NX_COUNT(first) + import->layer_count; i++) {
-        const char *path = i < NX_COUNT(first) ? first[i] : import->layers[i - NX_COUNT(first)];
-        nx_sha256(path, strlen(path), hashes[1]);
-        nx_sha256(hashes, sizeof hashes, hashes[0]);
-    }
+    for (size_t i = 0; i < NX_COUNT(first) + import->layer_count; i++)
+        chain(hashes, i < NX_COUNT(first) ? first[i] : import->layers[i - NX_COUNT(first)]);
+    // These say where packages are looked for.
+    chain(hashes, getenv("NEXUS_PYTHON"));
+    chain(hashes, getenv("PYTHONPATH"));
+    for (size_t i = 0; i < import->plugins.count; i++)
+        chain(hashes, import->plugins.items[i]);
     if (import->scene_start) {
         nx_sha256(import->scene_start, sizeof(double[3]), hashes[1]);
         nx_sha256(hashes, sizeof hashes, hashes[0]);
@@ -77,7 +85,9 @@ static const char *cached_path(nx_arena *arena, const char *folder, const nx_imp
 static bool are_unchanged(const nx_source *sources, size_t count) {
     for (size_t i = 0; i < count; i++) {
         char sha256[NX_SHA256_SIZE];
-        if (nx_sha256_file(sources[i].path, sha256, NULL) != NX_OK || strcmp(sha256, sources[i].sha256) != 0)
+        bool was_missing = sources[i].sha256[0] == '-';
+        if (was_missing ? access(sources[i].path, F_OK) == 0
+                        : nx_sha256_file(sources[i].path, sha256, NULL) != NX_OK || strcmp(sha256, sources[i].sha256) != 0)
             return false;
     }
     return true;
@@ -159,7 +169,7 @@ static nx_status import_through_cache(nx_model *model, nx_arena *arena, nx_impor
     if (!path)
         return nx_out_of_memory(error);
     if (nx_model_open(model, path, NULL) == NX_OK && are_unchanged(model->sources, model->source_count) &&
-        are_unchanged(model->tools, model->tool_count)) {
+        are_unchanged(model->tools, model->tool_count) && !nx_has_new_entry_points(model, arena)) {
         (void)utimensat(AT_FDCWD, path, NULL, 0); // marks it as used, where the cache is writable
         return NX_OK;
     }

@@ -4,6 +4,8 @@
 
 #include "model/model.h"
 
+#include <nexus/texts.h>
+
 typedef struct nx_import {
     const char *vehicle, *scene; // paths
     const char *const *layers;   // stacked over both; a later one is stronger
@@ -11,6 +13,7 @@ typedef struct nx_import {
     const char *cache_dir;     // the cache's root; model files go in models/ below it
     const char *package_dir;   // the installed nexus_uav package, which holds the importer
     const double *scene_start; // x, y, z in m, on world axes: the scene's point to move to the origin; or null
+    nx_texts plugins;          // absolute paths of folders with schema plugins, beside the installed packages'
 } nx_import;
 
 // For a file that can be read. It resolves the folder only: OpenUSD takes the format from the name, and looks for

@@ -16,8 +16,7 @@
 enum { TIME_LIMIT_S = 300 };
 #define PYTHON_REMEDY "set NEXUS_PYTHON to a Python that has usd-core and numpy"
 
-// Empty if the package lies in no environment, and null when memory runs out.
-static const char *find_python(nx_arena *arena, const char *package_dir) {
+const char *nx_find_python(nx_arena *arena, const char *package_dir) {
     const char *named = getenv("NEXUS_PYTHON");
     if (named && *named)
         return named;
@@ -28,7 +27,9 @@ static const char *find_python(nx_arena *arena, const char *package_dir) {
     char *versioned = dirname(dirname(path));
     const char *slash = strrchr(versioned, '/');
     const char *name = slash && strncmp(slash, "/python3", 8) == 0 ? nx_arena_format(arena, "%s", slash) : NULL;
-    return name ? nx_arena_format(arena, "%s/bin%s", dirname(dirname(versioned)), name) : "";
+    const char *own = name ? nx_arena_format(arena, "%s/bin%s", dirname(dirname(versioned)), name) : "";
+    // ~/.local and /usr/local hold packages for the Python of that name on the PATH.
+    return name && own && access(own, F_OK) != 0 ? name + 1 : own;
 }
 
 // Null when memory runs out. JSON spells numbers alike in every locale.
@@ -41,17 +42,23 @@ static const char *start_flag(nx_arena *arena, const double *start) {
 }
 
 static const char **command_line(nx_arena *arena, const nx_import *import, const char *output) {
-    const char *python = find_python(arena, import->package_dir);
+    const char *python = nx_find_python(arena, import->package_dir);
     const char *script = nx_arena_format(arena, "%s/importer/__main__.py", import->package_dir);
     const char *start = start_flag(arena, import->scene_start);
     // -I keeps the working directory's modules and PYTHONPATH out.
-    const char *first[] = {python, "-I", script, start, output, import->vehicle, import->scene};
-    const char **words = NX_NEW(arena, const char *, NX_COUNT(first) + import->layer_count + 1);
+    const char *first[] = {python, "-I", script, start}, *files[] = {output, import->vehicle, import->scene};
+    size_t count = NX_COUNT(first) + 2 * import->plugins.count + NX_COUNT(files) + import->layer_count;
+    const char **words = NX_NEW(arena, const char *, count + 1);
     if (!python || !script || !start || !words)
         return NULL;
     memcpy(words, first, sizeof first);
-    for (size_t i = 0; i < import->layer_count; i++)
-        words[NX_COUNT(first) + i] = import->layers[i];
+    const char **next = words + NX_COUNT(first);
+    for (size_t i = 0; i < import->plugins.count; i++) {
+        *next++ = "--plugin";
+        *next++ = import->plugins.items[i];
+    }
+    for (size_t i = 0; i < NX_COUNT(files) + import->layer_count; i++)
+        *next++ = i < NX_COUNT(files) ? files[i] : import->layers[i - NX_COUNT(files)];
     return words;
 }
 

@@ -74,9 +74,11 @@ typedef struct nx_installed {
     const char *origin;  // the entry_points.txt or plugInfo.json that lists it
     const char *fault;   // why no prim can declare it, as "<what is wrong>; <what to do>"; "" if one can
     const char *peer;    // its nexusPeer; "" for a component
+    bool described;      // by a plugin; otherwise all that follows is empty
     size_t applies_to_count;
-    const char **applies_to; // its apiSchemaCanOnlyApplyTo
+    const char **applies_to; // its apiSchemaCanOnlyApplyTo, then the prim types that derive from those
     nx_prim definition;      // its built-in schemas, the role's among them, and its properties with their fallbacks
+    nx_prim choices;         // a property of texts for each attribute that has allowedTokens
 } nx_installed;
 
 typedef struct nx_model {
@@ -91,7 +93,8 @@ typedef struct nx_model {
     size_t size;
     const struct nx_registry *registry; // what its schemas declare; the builder sets it
     size_t tool_count;
-    nx_source *tools; // the importer's own code and the schema plugins that it read; their use is "tool"
+    nx_source *tools; // the importer's own code and the schema plugins that it read; their use is "tool".
+                      // A hash of dashes stands for a file that was looked for and not there
     size_t installed_count;
     nx_installed *installed;
     size_t site_count;

@@ -204,6 +204,29 @@ static const double *read_point(file_reader *reader, json_t *json) {
     return point && json_unpack(json, "[FFF!]", &point[0], &point[1], &point[2]) == 0 ? point : NULL;
 }
 
+static bool read_properties(file_reader *reader, json_t *json, nx_prim *prim) {
+    prim->properties = read_list(reader, json, read_property_index, sizeof(nx_property), &prim->property_count);
+    return prim->properties != NULL;
+}
+
+static bool read_installed(file_reader *reader, json_t *json, void *item) {
+    nx_installed *row = item;
+    const char **texts[] = {&row->schema, &row->entry, &row->library, &row->origin, &row->fault, &row->peer};
+    size_t at = 0;
+    for (; at < NX_COUNT(texts); at++)
+        if (!read_text(reader, json_array_get(json, at), texts[at]))
+            return false;
+    row->described = json_is_true(json_array_get(json, at));
+    row->applies_to = read_texts(reader, json_array_get(json, at + 1), &row->applies_to_count);
+    row->definition.schemas = read_texts(reader, json_array_get(json, at + 2), &row->definition.schema_count);
+    bool sound = row->applies_to && row->definition.schemas &&
+                 read_properties(reader, json_array_get(json, at + 3), &row->definition) &&
+                 read_properties(reader, json_array_get(json, at + 4), &row->choices);
+    for (size_t i = 0; sound && i < row->choices.property_count; i++)
+        sound = row->choices.properties[i].kind == NX_VALUE_TEXTS;
+    return sound;
+}
+
 // Returns the part that is malformed, or null.
 static const char *read_index(file_reader *reader, json_t *index, nx_model *model) {
     if (!(model->sources = read_list(reader, json_object_get(index, "sources"), read_source, sizeof(nx_source),
@@ -220,6 +243,12 @@ static const char *read_index(file_reader *reader, json_t *index, nx_model *mode
     if (!(reader->meshes =
               read_list(reader, json_object_get(index, "meshes"), read_mesh, sizeof(nx_mesh), &reader->mesh_count)))
         return "meshes";
+    json_t *sites = json_object_get(index, "sites"), *installed = json_object_get(index, "installed");
+    if (sites && !(model->sites = read_texts(reader, sites, &model->site_count)))
+        return "sites";
+    if (installed &&
+        !(model->installed = read_list(reader, installed, read_installed, sizeof(nx_installed), &model->installed_count)))
+        return "installed";
     json_t *start = json_object_get(index, "scene_start");
     if (start && !(model->scene_start = read_point(reader, start)))
         return "scene_start";

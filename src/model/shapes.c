@@ -28,13 +28,8 @@ static const shape_type *type_of(const nx_prim *prim) {
     return NULL;
 }
 
-static bool is_site(const nx_prim *prim) {
-    static const char *const schemas[] = {"NewtonSiteAPI", "NexusImuAPI", "NexusMagAPI", "NexusBaroAPI", "NexusGpsAPI"};
-    for (size_t i = 0; i < NX_COUNT(schemas); i++)
-        if (nx_has_schema(prim, schemas[i]))
-            return true;
-    return false;
-}
+// The builder applies this to every sensor's prim.
+static bool is_site(const nx_prim *prim) { return nx_has_schema(prim, "NewtonSiteAPI"); }
 
 bool nx_is_collider(const nx_prim *prim) {
     return nx_has_schema(prim, "PhysicsCollisionAPI") && !is_site(prim) &&

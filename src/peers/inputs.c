@@ -55,9 +55,7 @@ static nx_status add_input(nx_assembly *assembly, const nx_part *peer, const nx_
         .component = &own->component, .prim = peer->declared.prim, .connections = &own->connection, .connection_count = 1};
     nx_part *part;
     NX_TRY(nx_add_part(assembly, declared, &part, error));
-    // The writer goes by the name in its histories' key.
-    const char *named = writer->declared.key ? writer->declared.key : writer->declared.prim;
-    *(input *)part->instance.bytes = (input){NULL, nx_port_length(writer, output), peer, &own->port, strrchr(named, '/') + 1};
+    *(input *)part->instance.bytes = (input){NULL, nx_port_length(writer, output), peer, &own->port, nx_instance_name(writer)};
     return NX_OK;
 }
 

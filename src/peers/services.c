@@ -11,7 +11,7 @@
 
 bool nx_stopping(const nx_context *context) {
     const nx_services *run = context->services;
-    return atomic_load(run->stopped) || (run->listener.wants_stop && run->listener.wants_stop(run->listener.self));
+    return run && (atomic_load(run->stopped) || (run->listener.wants_stop && run->listener.wants_stop(run->listener.self)));
 }
 
 nx_status nx_check_peers(const nx_context *context, nx_error *error) {
@@ -33,7 +33,8 @@ bool nx_has_peer(const nx_context *context, const char *name) {
 void nx_note(const nx_context *context, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    nx_tell_list(context->services->listener, format, arguments);
+    if (context->services)
+        nx_tell_list(context->services->listener, format, arguments);
     va_end(arguments);
 }
 

@@ -253,7 +253,7 @@ static void densities_and_masses_take_their_precedence(void **state) {
     fixture *f = *state;
     one_shape(f, "Cube");
     const nx_mass *mass = &f->airframe.bodies[0].mass;
-    def(f, "/v/base/imu", "Sphere", "NexusImuAPI PhysicsCollisionAPI");
+    def(f, "/v/base/imu", "Sphere", "NewtonSiteAPI PhysicsCollisionAPI");
     def(f, "/v/rubber", "Material", "PhysicsMaterialAPI");
     say(f, "/v", "material:binding:physics", "/v/rubber");
     SET("/v/rubber", "physics:dynamicFriction", 0.7);
@@ -313,7 +313,7 @@ static void convert(fixture *f, double metres, double kilograms, nx_dquat axes) 
 }
 
 static void assert_is_the_drone(fixture *f) {
-    def(f, "/v/base/imu", "Sphere", "NexusImuAPI");
+    def(f, "/v/base/imu", "Sphere", "NewtonSiteAPI");
     const nx_airframe *a = load(f);
     const nx_body *rotor = &a->bodies[1];
     nx_frame site;
@@ -553,7 +553,7 @@ static void a_site_rides_a_fixed_body_without_shear(void **state) {
     nx_frame site;
     drone(f);
     f->forward_left_up = true;
-    def(f, "/v/base/imu", "Sphere", "NexusImuAPI");
+    def(f, "/v/base/imu", "Sphere", "NewtonSiteAPI");
     move(f, "/v/base/imu", (nx_dvec){0.1, 0.2, 0.3}, turn(nx_dvec_axis(2), 90));
     scale(f, "/v/base/imu", 1, 2, 3);
     assert_int_equal(nx_airframe_site(load(f), at(f, "/v/base/imu"), &site, NULL), NX_OK);

@@ -1,4 +1,4 @@
-"""The importer as a program: python -I __main__.py [--start=[X,Y,Z]] OUTPUT VEHICLE SCENE [LAYER]...
+"""The importer as a program: python -I __main__.py [--start=[X,Y,Z]] [--plugin FOLDER]... OUTPUT VEHICLE SCENE [LAYER]...
 
 It exits with an nx_status, and after a failure its stderr holds one line.
 """
@@ -7,6 +7,7 @@ import ctypes
 import json
 import os
 import signal
+import site
 import sys
 import types
 from pathlib import Path
@@ -21,18 +22,22 @@ def isolate() -> None:
         del os.environ[name]
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy would start a pool that nothing here uses
     os.chdir("/")  # OpenUSD looks for a bare asset path in the working directory too
+    if PACKAGE.parent == Path(site.getusersitepackages()).resolve():  # `pip install --user` put usd-core there too
+        sys.path.insert(0, str(PACKAGE.parent))
     # The package's own __init__.py would load the library, which the importer does not need.
     package = sys.modules["nexus_uav"] = types.ModuleType("nexus_uav")
     package.__path__ = [str(PACKAGE)]
 
 
-def run(start: list[float] | None, output: str, vehicle: str, scene: str, *layers: str) -> tuple[int, str]:
+def run(
+    start: list[float] | None, plugins: list[str], output: str, vehicle: str, scene: str, *layers: str
+) -> tuple[int, str]:
     from nexus_uav.importer.errors import Refusal, Status
 
     try:
         from nexus_uav.importer.convert import convert
 
-        convert(output, vehicle, scene, layers, start, PACKAGE)
+        convert(output, vehicle, scene, layers, start, plugins, PACKAGE)
     except Refusal as refusal:
         return refusal.status, str(refusal)
     except ImportError as error:
@@ -47,15 +52,19 @@ def run(start: list[float] | None, output: str, vehicle: str, scene: str, *layer
 def main() -> None:
     words = sys.argv[1:]
     start = json.loads(words.pop(0).removeprefix("--start=")) if words and words[0].startswith("--start=") else None
+    plugins = []
+    while len(words) > 1 and words[0] == "--plugin":
+        plugins.append(os.path.abspath(words[1]))
+        del words[:2]
     if len(words) < 3:
-        sys.exit("usage: importer [--start=[X,Y,Z]] OUTPUT VEHICLE SCENE [LAYER]...")
+        sys.exit("usage: importer [--start=[X,Y,Z]] [--plugin FOLDER]... OUTPUT VEHICLE SCENE [LAYER]...")
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     paths = [os.path.abspath(path) for path in words]
     isolate()
     stderr = os.dup(2)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # OpenUSD prints its warnings; those that matter become refusals
-    status, message = run(start, *paths)
+    status, message = run(start, plugins, *paths)
     if status:
         os.write(stderr, os.fsencode(" ".join(message.splitlines()) + "\n"))
     os._exit(status)  # skips the slow teardown of OpenUSD

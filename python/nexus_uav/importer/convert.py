@@ -11,6 +11,7 @@ from .compose import Composed
 from .errors import Refusal, Status
 from .files import Files, file_of, fingerprint
 from .flatten import flatten
+from .installed import Installed
 from .model_file import ModelFile
 
 ATTEMPTS = 4
@@ -61,10 +62,18 @@ class Import:
 
 
 def convert(
-    output: str, vehicle: str, scene: str, layers: Sequence[str], start: Sequence[float] | None, package: Path
+    output: str,
+    vehicle: str,
+    scene: str,
+    layers: Sequence[str],
+    start: Sequence[float] | None,
+    plugins: Sequence[str],
+    package: Path,
 ) -> None:
     tool_paths = sorted(package.glob("importer/*.py")) + register_schemas(package)
     tools = [(str(path), "tool", fingerprint(str(path)).sha256) for path in tool_paths]
+    installed = Installed(plugins)
+    tools += [(path, "tool", sha256) for path, sha256 in installed.tools.items()]
     unsure: list[str] = []
     for _ in range(ATTEMPTS):
         done = Import(vehicle, scene, layers, start, unsure)
@@ -73,7 +82,7 @@ def convert(
         if not changed:
             sources = [(path, use, done.files.fingerprints[file_of(path)].sha256) for path, use in done.uses]
             index = {"sources": sources, "tools": tools, "schemas": known_schemas(), **done.index}
-            done.model.write(output, index, f"{vehicle}, {scene}")
+            done.model.write(output, index | installed.index(done.model), f"{vehicle}, {scene}")
             return
         unsure += changed
         del done

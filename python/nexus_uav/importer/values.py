@@ -91,11 +91,18 @@ def read_attribute(attribute: Usd.Attribute, defined: bool, model: ModelFile) ->
     type_name = spec.typeName if spec and not defined else attribute.GetTypeName()
     authored = attribute.IsAuthored() if value is None else bool(spec) and attribute.HasAuthoredValue()
     entry = Property(attribute.GetName(), str(type_name), authored, defined, Kind.NONE, None)
+    return with_value(entry, type_name, value, spec.layer if spec else None, model)
+
+
+def with_value(
+    entry: Property, type_name: Sdf.ValueTypeName, value: Any, layer: Sdf.Layer | None, model: ModelFile
+) -> Property:
+    """An asset's path is relative to `layer`."""
     if value is None:
         return entry
     items = list(value) if type_name.isArray else [value]
     if type_name.scalarType == Sdf.ValueTypeNames.Asset:
-        paths = (anchored(spec.layer, item.path) if spec else item.path for item in items)
+        paths = (anchored(layer, item.path) if layer else item.path for item in items)
         return entry._replace(kind=Kind.TEXTS, value=tuple(paths))
     if isinstance(type_name.scalarType.defaultValue, str | Sdf.PathExpression):
         return entry._replace(kind=Kind.TEXTS, value=tuple(map(str, items)))

@@ -1,0 +1,70 @@
+// Registry rows whose descriptor is made for each prim, as a Python class's is: an instance of one states its stages
+// and signals only once it has its prim's values. A launch's maker fills the rows that it lists, and each installed
+// package's row that names a class. The row's schema gives its role.
+#ifndef NEXUS_MAKER_H
+#define NEXUS_MAKER_H
+
+#include <nexus/signals.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// An attribute of the schema, as authored or else its fallback. With neither, both pointers are null.
+typedef struct nx_value {
+    const char *name, *type; // "nexus:gain", "float3"
+    bool array;
+    size_t width; // numbers in one item: 3 for a float3[]. A quaternion is w, x, y, z
+    size_t count; // of numbers or texts in all
+    const double *numbers;
+    const char *const *texts; // an asset's is an absolute path
+} nx_value;
+
+// What to make. Its texts and values live as long as the run.
+typedef struct nx_request {
+    const char *row;   // as the maker lists it; null for an installed package's
+    const char *entry; // the installed package's "module:Class"
+    const char *schema;
+    nx_role role;
+    const char *peer; // the name that the registry knows a peer by, or null
+    bool fake;        // the launch asks for that peer's fake
+    const nx_value *values;
+    size_t value_count;
+    const nx_build *build; // with no attributes and no context
+    const char *body;      // the path of the body that a sensor rides
+    const nx_environment *environment;
+    uint32_t seed; // of the run's seed and the prim's path
+    size_t worlds;
+    const char *python, *package_dir; // the environment whose packages were searched
+} nx_request;
+
+// All of it outlives the run.
+typedef struct nx_made {
+    // Its `name` is the instance's, which names its histories; a sensor's go by its prim's. It has no attributes.
+    const nx_component *component;
+    void *context;     // for its build function
+    nx_texts required; // peers that the run starts for it
+} nx_made;
+
+// The writer behind an input, or behind the next entry of a list.
+typedef struct nx_writer {
+    const char *name; // as in its histories' key
+    size_t size;      // bytes that the reader gets of each world
+    void *context;    // where a maker made it too, else null
+    size_t port;      // the index of its output
+} nx_writer;
+
+typedef struct nx_maker {
+    nx_texts components; // schemas
+    nx_texts peers;      // schemas, or the names that components require peers by
+    nx_texts plugins;    // folders that hold a schema plugin of no installed package
+    nx_status (*make)(void *self, const nx_request *request, nx_made *made, nx_error *error);
+    // Once the ring is wired, for each writer of each input of what it made. It may be null.
+    nx_status (*wire)(void *context, size_t port, const nx_writer *writer, nx_error *error);
+    void *self;
+} nx_maker;
+
+#ifdef __cplusplus
+}
+#endif
+#endif
