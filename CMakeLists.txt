@@ -18,9 +18,9 @@ include(cmake/NexusKernels.cmake)
 include(cmake/NexusLibraries.cmake)
 include(cmake/NexusMavlink.cmake)
 
-nexus_find_library(jansson PACKAGE jansson HEADER jansson.h BUNDLE libjansson.so.4)
-nexus_find_library(yaml PACKAGE yaml HEADER yaml.h BUNDLE libyaml-0.so.2)
-nexus_find_library(crypto PACKAGE openssl HEADER openssl/sha.h BUNDLE libcrypto.so.3)
+nexus_find_library(jansson PACKAGE jansson HEADER jansson.h BUNDLE)
+nexus_find_library(yaml PACKAGE yaml HEADER yaml.h BUNDLE)
+nexus_find_library(crypto PACKAGE openssl HEADER openssl/sha.h ARCHIVE libopenssl-static)
 # The system's libcurl runs, since it knows the system's certificates and gets its security fixes.
 nexus_find_headers(curl PACKAGE libcurl HEADER curl/curl.h)
 
@@ -67,6 +67,10 @@ foreach(folder examples bench)
 endforeach()
 
 if(NEXUS_TESTS)
+    # So that clang-tidy covers the example plugin, which is built as a package of its own.
+    add_library(rangefinder OBJECT EXCLUDE_FROM_ALL examples/rangefinder/src/rangefinder.c)
+    target_include_directories(rangefinder PRIVATE include)
+
     enable_testing()
     add_test(NAME example_fly_batch COMMAND examples_fly_batch)
     nexus_find_library(cmocka PACKAGE cmocka HEADER cmocka.h)

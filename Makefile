@@ -1,17 +1,19 @@
 # make           build and install into .venv/
 # make fly       fly the bundled quadrotor round a square
 # make test      run the C and Python tests
+# make dist      build the source archive and, from it, the wheel, into dist/
+# make dist-test install those, and the git repository, into clean environments, and fly them
 # make bench     print our figures beside the rivals'
 # make lint      check format, static analysis, types and includes
 # make sanitize  run the tests under ASan and UBSan
 # make format    reformat the sources
-# make clean     delete .venv/ and build/
+# make clean     delete .venv/, build/ and dist/
 
 PYTHON ?= python3
 MAKEFLAGS += --no-print-directory --silent
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: all fly test bench lint sanitize format clean
+.PHONY: all fly test dist dist-test bench lint sanitize format clean
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export NEXUS_SYSTEM_LIBRARIES ?= OFF
@@ -26,6 +28,7 @@ OTHER_CXX = $(if $(filter gcc,$(OTHER_CC)),g++,clang++)
 HAVE_OTHER = $(and $(shell command -v $(OTHER_CC)),$(shell command -v $(OTHER_CXX)))
 
 DOWNLOADS := $(CURDIR)/build/downloads
+SHARE_DOWNLOADS := SKBUILD_CMAKE_DEFINE="NEXUS_DOWNLOADS=$(DOWNLOADS)"
 QUIET := sh tools/quiet.sh
 CONFIGURE := $(QUIET) cmake -S . -G Ninja -DPython_EXECUTABLE="$(CURDIR)/.venv/bin/python" \
              -DNEXUS_DOWNLOADS="$(DOWNLOADS)" -DNEXUS_SYSTEM_LIBRARIES=$(NEXUS_SYSTEM_LIBRARIES)
@@ -53,6 +56,17 @@ echo "Building with $(OTHER_CC), to compare bits"
 CC=$(OTHER_CC) CXX=$(OTHER_CXX) $(CONFIGURE) -B build/$(OTHER_CC)
 $(NINJA) -C build/$(OTHER_CC) nexus_package
 endef
+
+# auditwheel checks what the wheel needs of the system, and tags it with the oldest glibc that serves.
+dist: .venv/.needs-build .venv/.needs-dist
+	echo "Building the source archive, and the wheel from it"
+	rm -rf dist build/dist
+	$(SHARE_DOWNLOADS) $(QUIET) .venv/bin/python -m build --outdir build/dist
+	$(QUIET) auditwheel repair --wheel-dir dist build/dist/*.whl
+	cp build/dist/*.tar.gz dist
+
+dist-test: dist .venv/.needs-test
+	$(SHARE_DOWNLOADS) .venv/bin/python -m pytest -q tests/dist_installs.py
 
 bench: all .venv/.needs-test
 	$(CONFIGURE) -B build/main
@@ -87,7 +101,7 @@ format: .venv/.needs-lint
 	ruff format --quiet
 
 clean:
-	rm -rf .venv build
+	rm -rf .venv build dist
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("$(PYTHON): too old; run make PYTHON=<Python 3.11 or later>")'
@@ -102,6 +116,6 @@ clean:
 .venv/.installed: $(INPUTS) .venv/.needs-build
 	echo "Building .venv/bin/nexus"
 	touch $@.new
-	SKBUILD_BUILD_DIR=build/main SKBUILD_CMAKE_DEFINE="NEXUS_DOWNLOADS=$(DOWNLOADS)" \
+	SKBUILD_BUILD_DIR=build/main $(SHARE_DOWNLOADS) \
 	    $(QUIET) .venv/bin/python -m pip install --no-build-isolation --no-deps --force-reinstall .
 	mv $@.new $@

@@ -1,4 +1,4 @@
-"""Usage: requirements.py build|lint|test. Prints what pyproject.toml lists for that job, as a requirements file."""
+"""Usage: requirements.py build|dist|lint|test. Prints what pyproject.toml lists for that job, as a requirements file."""
 
 import sys
 import tomllib
@@ -10,6 +10,7 @@ def main() -> None:
     project, groups = pyproject["project"], pyproject["dependency-groups"]
     jobs = {
         "build": pyproject["build-system"]["requires"] + groups["build"] + project["dependencies"],
+        "dist": groups["dist"],
         "lint": groups["lint"],
         "test": project["optional-dependencies"]["test"],
     }

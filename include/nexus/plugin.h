@@ -2,15 +2,11 @@
 #ifndef NEXUS_PLUGIN_H
 #define NEXUS_PLUGIN_H
 
-#include <nexus/peer.h>
 #include <nexus/signals.h>
 
 #if NX_HOST
+#include <nexus/peer.h>
 #include <nexus/vehicle.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 // Goes up with any change to the public headers that a built plugin could misread.
 #define NX_ABI_VERSION 1
@@ -34,15 +30,8 @@ typedef struct nx_plugin {
 // Exports a plugin's rows, once in the library: NX_PLUGIN(&first, &second);
 #define NX_PLUGIN(...)                                                                                                 \
     static const nx_component *const nx_plugin_rows[] = {__VA_ARGS__};                                                 \
-    NX_API const nx_plugin nx_exported_plugin = {                                                                      \
+    NX_API const nx_plugin nexus_plugin = {                                                                            \
         NX_ABI_VERSION, {NX_ABI_STRUCTS(NX_ABI_SIZE)}, nx_plugin_rows, NX_COUNT(nx_plugin_rows)}
 
-// Loads a plugin, which runs its code, and checks it against this library. It stays loaded until the process ends.
-// A run does this itself for each path in nx_launch's `plugins`, and notes the file's hash in its receipt.
-NX_API nx_status nx_load_plugin(const char *path, const nx_plugin **plugin, nx_error *error);
-
-#ifdef __cplusplus
-}
-#endif
 #endif
 #endif

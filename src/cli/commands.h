@@ -10,6 +10,8 @@ enum { CLI_FAILED = 1, CLI_BAD_USAGE = 2, CLI_SIGNALLED = 128 };
 
 int cli_run(const cli_options *options);
 int cli_doctor(const cli_options *options);
+int cli_new(const cli_options *options);
+int cli_config(const cli_options *options);
 int cli_schemas(const cli_options *options);
 
 #define CLEAR_LINE "\r\033[K"

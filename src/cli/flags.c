@@ -1,6 +1,7 @@
 #include "cli/flags.h"
 
-enum { RUN = 1 << CLI_RUN, COMPOSE = 1 << CLI_COMPOSE, SCHEMAS = 1 << CLI_SCHEMAS, DOCTOR = 1 << CLI_DOCTOR, ALL = (1 << CLI_COMMANDS) - 1 };
+enum { RUN = 1 << CLI_RUN, COMPOSE = 1 << CLI_COMPOSE, SCHEMAS = 1 << CLI_SCHEMAS, DOCTOR = 1 << CLI_DOCTOR };
+enum { NEW = 1 << CLI_NEW, CONFIG = 1 << CLI_CONFIG, ALL = (1 << CLI_COMMANDS) - 1 };
 
 #define FLAG(flag, its_value, its_kind, member, taken_by, text)                                                        \
     .name = (flag), .value = (its_value), .kind = (its_kind), .offset = offsetof(cli_options, member),                 \
@@ -15,6 +16,7 @@ const cli_flag cli_flags[] = {
     {FLAG("--layer", "F", CLI_TEXTS, launch.layers, RUN | COMPOSE, "a USD layer over both; a later one is stronger")},
     {FLAG("--model", "F", CLI_TEXT, launch.model, RUN, "a file from `nexus compose`, in place of those three")},
     {FLAG("--catalog", "F", CLI_TEXT, launch.catalog, RUN | COMPOSE | DOCTOR, "default: the nearest nexus.catalog.yaml")},
+    {FLAG("--library", "F.so", CLI_TEXTS, launch.libraries, RUN, "load components in C that are not installed")},
     {FLAG("--set", "/PRIM.ATTR=VALUE", CLI_TEXTS, launch.set, RUN, "set an attribute")},
 
     {FLAG("--controller", "pid|px4", CLI_TEXT, launch.controller, RUN, "replace the controller that the vehicle declares"),
@@ -48,6 +50,10 @@ const cli_flag cli_flags[] = {
     {FLAG("--stats-json", "F", CLI_TEXT, stats_json, RUN, "write the run's figures as JSON")},
     {FLAG("-o", "F", CLI_TEXT, output, COMPOSE, "the model file to write")},
     {FLAG("--plugin", "DIR", CLI_TEXT, plugin, SCHEMAS, "write the OpenUSD schema plugin into DIR instead")},
+    {FLAG("--library", "F.so", CLI_TEXT, library, SCHEMAS, "describe its components, in place of the shipped ones")},
+    {FLAG("--python", NULL, CLI_SWITCH, python, NEW, "a controller in Python, in place of a sensor in C")},
+    {FLAG("--cmake-dir", NULL, CLI_SWITCH, cmake_dir, CONFIG, "the folder for CMake's nexus_DIR instead")},
+    {FLAG("--pkg-config-dir", NULL, CLI_SWITCH, pkg_config_dir, CONFIG, "the folder for PKG_CONFIG_PATH instead")},
 
     // With no meaning, the help leaves a flag out of its list.
     {FLAG("--help", NULL, CLI_SWITCH, help, ALL, NULL)},
@@ -64,12 +70,12 @@ const cli_flag cli_flags[] = {
 const size_t cli_flag_count = NX_COUNT(cli_flags);
 _Static_assert(NX_COUNT(cli_flags) <= CLI_MOST_FLAGS, "raise CLI_MOST_FLAGS");
 
-const char *const cli_command_names[CLI_COMMANDS] = {"run", "compose", "schemas", "doctor"};
+const char *const cli_command_names[CLI_COMMANDS] = {"run", "compose", "schemas", "doctor", "new", "config"};
 
 static const char *const USAGES[CLI_COMMANDS] = {
     [CLI_RUN] = "Fly a drone that a USD file describes, in one world or in many.\n\n"
                 "Usage: nexus [run] --vehicle V --scene S [flags]\n"
-                "       nexus compose|schemas|doctor [--help], or nexus --version\n\n"
+                "       nexus compose|schemas|doctor|new|config [--help], or nexus --version\n\n"
                 "Example:\n"
                 "  nexus run --vehicle quad --scene empty --controller pid --waypoint 0,0,2 --waypoint 3,0,2\n",
     [CLI_COMPOSE] = "Compose USD files into one model file, which `nexus run --model` flies with no Python.\n\n"
@@ -80,8 +86,16 @@ static const char *const USAGES[CLI_COMMANDS] = {
                    "Usage: nexus doctor [--catalog F]\n\n"
                    "Example:\n"
                    "  nexus doctor\n\n",
+    [CLI_NEW] = "Write a package with a working component of your own into the new folder NAME.\n\n"
+                "Usage: nexus new component NAME [--python]\n\n"
+                "Example:\n"
+                "  nexus new component pitot && pip install ./pitot\n\n",
+    [CLI_CONFIG] = "Print the folder that holds nexus's include/, lib/ and bin/.\n\n"
+                   "Usage: nexus config [--cmake-dir] [--pkg-config-dir]\n\n"
+                   "Example:\n"
+                   "  nexus config --cmake-dir\n\n",
     [CLI_SCHEMAS] = "Print every schema's attributes and signals, in Markdown.\n\n"
-                    "Usage: nexus schemas [--plugin DIR]\n\n"
+                    "Usage: nexus schemas [--library F.so] [--plugin DIR]\n\n"
                     "Example:\n"
                     "  nexus schemas | less\n\n",
 };

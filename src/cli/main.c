@@ -10,6 +10,10 @@ static int dispatch(const cli_options *options) {
         return cli_exit_code(nx_write_model(&options->launch, options->output, &error), &error);
     else if (options->command == CLI_DOCTOR)
         return cli_doctor(options);
+    else if (options->command == CLI_NEW)
+        return cli_new(options);
+    else if (options->command == CLI_CONFIG)
+        return cli_config(options);
     else
         return options->command == CLI_SCHEMAS ? cli_schemas(options) : cli_run(options);
     return 0;

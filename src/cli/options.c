@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define NEW_USAGE "write `nexus new component NAME`"
+
 // The command or flag that a word resembles, whatever dashes either starts with.
 typedef struct suggestion {
     char typed[64];
@@ -59,17 +61,20 @@ static nx_status find_flag(const char *word, cli_command command, const cli_flag
                        "\"%.200s\": belongs to no flag; put a flag before it, or quote a value that has spaces", word);
     suggestion best = suggest_for(word);
     size_t length = strcspn(word, "=");
+    const char *foreign = NULL;
     for (const cli_flag *flag = cli_flags; flag < cli_flags + cli_flag_count; flag++) {
         *found = flag;
         bool matches = strlen(flag->name) == length && strncmp(flag->name, word, length) == 0;
         if (matches && cli_takes(command, flag))
             return NX_OK;
         if (matches)
-            return nx_fail(error, NX_INVALID, "%s: is not a flag of `nexus %s`; `nexus %s --help` lists those",
-                           flag->name, cli_command_names[command], cli_command_names[command]);
+            foreign = flag->name;
         if (cli_takes(command, flag) && flag->kind != CLI_UNAVAILABLE)
             consider(&best, flag->name);
     }
+    if (foreign)
+        return nx_fail(error, NX_INVALID, "%s: is not a flag of `nexus %s`; `nexus %s --help` lists those", foreign,
+                       cli_command_names[command], cli_command_names[command]);
     return unknown(word, "flag", best, error);
 }
 
@@ -94,8 +99,16 @@ nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error
     char **words = argv + (argc > 0);
     if (*words && **words != '-')
         NX_TRY(find_command(*words++, &options->command, error));
+    bool wants_name = options->command == CLI_NEW && *words && strcmp(*words, "component") == 0;
+    words += wants_name;
+    if (options->command == CLI_NEW && !wants_name && *words && **words != '-')
+        return nx_fail(error, NX_INVALID, "new %.200s: only a component can be made; " NEW_USAGE, *words);
     bool given[CLI_MOST_FLAGS] = {0};
     for (; *words && !options->help && !options->version; words++) {
+        if (wants_name && !options->new_name && **words != '-') {
+            options->new_name = *words;
+            continue;
+        }
         const cli_flag *flag = cli_flags;
         const char *value;
         NX_TRY(find_flag(*words, options->command, &flag, error));
@@ -105,6 +118,8 @@ nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error
         NX_TRY(take_value(flag, &words, &value, error));
         NX_TRY(cli_store(flag, value, options, error));
     }
+    if (options->command == CLI_NEW && !options->new_name && !options->help && !options->version)
+        return nx_fail(error, NX_INVALID, "new: the name is missing; " NEW_USAGE);
     if (options->command == CLI_COMPOSE && !options->output && !options->help && !options->version)
         return nx_fail(error, NX_INVALID, "-o: is missing; name the model file to write, as in -o quad.nxmodel");
     return NX_OK;

@@ -6,14 +6,22 @@
 
 #include <stdio.h>
 
-typedef enum cli_command { CLI_RUN, CLI_COMPOSE, CLI_SCHEMAS, CLI_DOCTOR, CLI_COMMANDS } cli_command;
+typedef enum cli_command {
+    CLI_RUN,
+    CLI_COMPOSE,
+    CLI_SCHEMAS,
+    CLI_DOCTOR,
+    CLI_NEW,
+    CLI_CONFIG,
+    CLI_COMMANDS
+} cli_command;
 
 // Its texts point into argv.
 typedef struct cli_options {
     cli_command command;
     nx_launch launch;
-    const char *stats_json, *solver, *output, *plugin;
-    bool help, version;
+    const char *stats_json, *solver, *output, *plugin, *library, *new_name;
+    bool python, cmake_dir, pkg_config_dir, help, version;
 } cli_options;
 
 // Fails with NX_INVALID on bad usage. Free the options either way.

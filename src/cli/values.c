@@ -147,6 +147,7 @@ nx_status cli_store(const cli_flag *flag, const char *text, cli_options *options
 void cli_free_options(cli_options *options) {
     const nx_launch *launch = &options->launch;
     free((void *)launch->layers.items);
+    free((void *)launch->libraries.items);
     free((void *)launch->set.items);
     free((void *)launch->vary.items);
     free((void *)launch->waypoints);

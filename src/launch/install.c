@@ -1,9 +1,14 @@
 #include "launch/install.h"
 
+#include "model/importer_process.h"
+
+#include <nexus/install.h>
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,6 +21,24 @@ nx_status nx_package_dir(nx_arena *arena, const char **dir, nx_error *error) {
         return nx_fail(error, NX_NOT_FOUND, "libnexus: its file was moved or deleted; install nexus-uav again");
     *dir = nx_arena_format(arena, "%s", dirname(dirname(path))); // <package>/lib/libnexus.so
     return *dir ? NX_OK : nx_out_of_memory(error);
+}
+
+static nx_status describe_install(nx_arena *arena, nx_install *install, nx_error *error) {
+    const char *package;
+    NX_TRY(nx_package_dir(arena, &package, error));
+    const char *python = nx_find_python(arena, package);
+    if (!python)
+        return nx_out_of_memory(error);
+    (void)snprintf(install->package, sizeof install->package, "%s", package);
+    (void)snprintf(install->python, sizeof install->python, "%s", python);
+    return NX_OK;
+}
+
+nx_status nx_find_install(nx_install *install, nx_error *error) {
+    nx_arena arena = {0};
+    nx_status status = describe_install(&arena, install, error);
+    nx_arena_free(&arena);
+    return status;
 }
 
 // An empty variable counts as unset.

@@ -7,6 +7,7 @@
 #include "launch/hints.h"
 #include "launch/install.h"
 #include "launch/outside.h"
+#include "launch/plugin.h"
 #include "launch/receipt.h"
 #include "launch/run_state.h"
 #include "launch/settings.h"
@@ -86,7 +87,9 @@ static nx_status watch(void *outside, double wall_seconds, double sim_seconds, n
 static nx_status build(nx_run *run, const nx_launch *launch, nx_error *error) {
     NX_TRY(nx_check_launch(launch, error));
     NX_TRY(nx_load_model(&run->arena, launch, &run->model, &run->sources, error));
-    NX_TRY(nx_build_ring(&run->arena, &run->model, launch, &run->built, error));
+    nx_launch with_plugins = *launch;
+    NX_TRY(nx_add_named_plugins(&run->arena, &run->model, &with_plugins, error));
+    NX_TRY(nx_build_ring(&run->arena, &run->model, &with_plugins, &run->built, error));
     run->first_world = launch->first_world;
     run->loop.ring = &run->built.ring;
     run->loop.worlds = (size_t)launch->worlds;

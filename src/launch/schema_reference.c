@@ -2,7 +2,7 @@
 #include <nexus/schemas.h>
 
 #include "launch/attributes.h"
-#include "launch/registry.h"
+#include "launch/plugin.h"
 #include "launch/schema_text.h"
 
 #include <string.h>
@@ -94,12 +94,15 @@ static void print_schema(FILE *stream, const nx_component *component) {
         print_attribute(stream, &component->attributes[i]);
 }
 
-static void print_page(FILE *stream) {
-    fputs(INTRODUCTION, stream);
-    for (size_t i = 0; i < nx_shipped.count; i++)
-        print_schema(stream, nx_shipped.rows[i]);
+static void print_page(FILE *stream, const nx_registry *rows) {
+    fputs(rows == &nx_shipped ? INTRODUCTION : "# Schemas\n", stream);
+    for (size_t i = 0; i < rows->count; i++)
+        print_schema(stream, rows->rows[i]);
 }
 
-nx_status nx_write_schema_reference(FILE *stream, nx_error *error) {
-    return nx_print_plainly(stream, "the reference page", print_page, error);
+nx_status nx_write_schema_reference(const char *library, FILE *stream, nx_error *error) {
+    nx_registry rows;
+    if (library)
+        NX_TRY(nx_open_plugin(library, &rows, error));
+    return nx_print_plainly(stream, "the reference page", print_page, library ? &rows : &nx_shipped, error);
 }

@@ -67,12 +67,13 @@ nx_status nx_cannot_print(const char *name, nx_error *error) {
                    strerror(errno));
 }
 
-nx_status nx_print_plainly(FILE *stream, const char *name, void (*print)(FILE *), nx_error *error) {
+nx_status nx_print_plainly(FILE *stream, const char *name, nx_rows_printer *print, const nx_registry *rows,
+                           nx_error *error) {
     locale_t plain = nx_plain_locale();
     if (!plain)
         return nx_out_of_memory(error);
     locale_t callers = uselocale(plain);
-    print(stream);
+    print(stream, rows);
     uselocale(callers);
     freelocale(plain);
     return fflush(stream) != 0 || ferror(stream) ? nx_cannot_print(name, error) : NX_OK;

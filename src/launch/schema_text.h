@@ -2,7 +2,7 @@
 #ifndef NX_LAUNCH_SCHEMA_TEXT_H
 #define NX_LAUNCH_SCHEMA_TEXT_H
 
-#include <nexus/component.h>
+#include "launch/registry.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -12,7 +12,9 @@ bool nx_has_default(const nx_attribute *attribute);
 void nx_print_default(FILE *stream, const nx_attribute *attribute); // as a .usda file spells it
 
 // Runs `print` with numbers spelled as in C whatever the locale, and checks that all of it reached `stream`.
-nx_status nx_print_plainly(FILE *stream, const char *name, void (*print)(FILE *), nx_error *error);
+typedef void nx_rows_printer(FILE *stream, const nx_registry *rows);
+nx_status nx_print_plainly(FILE *stream, const char *name, nx_rows_printer *print, const nx_registry *rows,
+                           nx_error *error);
 // Reports errno.
 nx_status nx_cannot_print(const char *name, nx_error *error);
 
