@@ -9,6 +9,7 @@ import venv
 import zipfile
 
 import pytest
+
 from shell import ROOT, Shell, blocks, follow_the_c_page, follow_the_python_template
 
 [WHEEL] = ROOT.glob("dist/*.whl")

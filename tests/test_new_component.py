@@ -9,6 +9,7 @@ import venv
 from pathlib import Path
 
 import pytest
+
 from shell import Shell, blocks, follow_the_c_page, follow_the_python_template
 
 
