@@ -62,7 +62,7 @@ dist: .venv/.needs-build .venv/.needs-dist
 	echo "Building the source archive, and the wheel from it"
 	rm -rf dist build/dist
 	$(SHARE_DOWNLOADS) $(QUIET) .venv/bin/python -m build --outdir build/dist
-	$(QUIET) auditwheel repair --wheel-dir dist build/dist/*.whl
+	$(QUIET) auditwheel repair --exclude 'libnexus*' --wheel-dir dist build/dist/*.whl
 	cp build/dist/*.tar.gz dist
 
 dist-test: dist .venv/.needs-test
