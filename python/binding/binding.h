@@ -9,17 +9,22 @@
 // The module's objects, in place of globals. Every member is a strong reference.
 typedef struct nxpy_state {
     PyObject *run_error, *not_found_error;
-    PyObject *run_type;
+    PyObject *run_type, *buffer_type;
 } nxpy_state;
 
 // ---- module.c ----
 
 // Each file adds its types and functions through one of these, listed in module.c. It gives 0, or -1 and an exception.
 typedef int nxpy_adder(PyObject *module);
+nxpy_adder nxpy_add_reading, nxpy_add_arrays, nxpy_add_worlds, nxpy_add_documents, nxpy_add_px4_plan, nxpy_add_px4_client;
 nxpy_adder nxpy_add_errors, nxpy_add_run;
 
 // Makes a type and adds it to the module. `kept`, unless null, is the member of the state that takes a reference.
 int nxpy_add_type(PyObject *module, PyType_Spec *spec, PyObject **kept);
+// Adds `object`, which may be null, and gives up the reference to it.
+int nxpy_add_object(PyObject *module, const char *name, PyObject *object);
+// Goes between braces, in a table of PyMethodDef.
+#define NXPY_FUNCTION(name, flags) #name, (name), (flags), NULL
 // The state of the module that made the type of `object`.
 nxpy_state *nxpy_state_of(PyObject *object);
 // Ends a type's tp_dealloc.
@@ -49,20 +54,39 @@ typedef struct nxpy_run {
     nx_run *run;
     PyObject *kept; // what the run's launch points to
     PyObject *note; // called with each line for the user
+    unsigned long thread; // the one that made it busy
+    bool stopping;        // Run.stop found it busy
     bool busy;      // a call is in the library; read and written under the GIL
 } nxpy_run;
 
-// The run of a Run, or null and an exception while another call is using it.
+// The run of a Run, or null and an exception while another call is using it. Use it before the GIL can be given up.
 nx_run *nxpy_idle_run(PyObject *self);
 
 // Makes `call` without the GIL, on a run that nxpy_idle_run gave.
 #define NXPY_UNLOCKED(self, call)                                                                                      \
     do {                                                                                                               \
         ((nxpy_run *)(self))->busy = true;                                                                             \
+        ((nxpy_run *)(self))->thread = PyThread_get_thread_ident();                                                    \
         PyThreadState *nxpy_thread = PyEval_SaveThread();                                                              \
         call;                                                                                                          \
         PyEval_RestoreThread(nxpy_thread);                                                                             \
         ((nxpy_run *)(self))->busy = false;                                                                            \
     } while (0)
+
+// Makes `call`, which can name `run` and `error`, on an idle Run and without the GIL. Gives None, or null.
+#define NXPY_CALL(self, call)                                                                                          \
+    ({                                                                                                                 \
+        nx_run *run = nxpy_idle_run(self);                                                                             \
+        nx_error error;                                                                                                \
+        nx_status nxpy_status = NX_OK;                                                                                 \
+        if (run)                                                                                                       \
+            NXPY_UNLOCKED(self, nxpy_status = (call));                                                                 \
+        run ? nxpy_result(nxpy_state_of(self), nxpy_status, &error) : NULL;                                            \
+    })
+
+// ---- arrays.c ----
+
+// As the struct module and NumPy spell it.
+const char *nxpy_format(nx_number number);
 
 #endif

@@ -4,6 +4,12 @@
 static nxpy_adder *const ADDERS[] = {
     nxpy_add_errors,
     nxpy_add_run,
+    nxpy_add_reading,
+    nxpy_add_arrays,
+    nxpy_add_worlds,
+    nxpy_add_documents,
+    nxpy_add_px4_plan,
+    nxpy_add_px4_client,
 };
 
 enum { STATE_OBJECTS = sizeof(nxpy_state) / sizeof(PyObject *) };
@@ -15,6 +21,12 @@ int nxpy_add_type(PyObject *module, PyType_Spec *spec, PyObject **kept) {
         *kept = type;
     else
         Py_XDECREF(type);
+    return result;
+}
+
+int nxpy_add_object(PyObject *module, const char *name, PyObject *object) {
+    int result = PyModule_AddObjectRef(module, name, object);
+    Py_XDECREF(object);
     return result;
 }
 

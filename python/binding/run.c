@@ -1,10 +1,18 @@
 // The type Run: a run's life, from create to destroy.
 #include "binding.h"
 
+#include <time.h>
+
 // How long the library flies before Python gets to handle its signals.
 static const double SLICE_SECONDS = 0.05;
 
+static void free_run(PyObject *object);
+
 nx_run *nxpy_idle_run(PyObject *self) {
+    if (PyType_GetSlot(Py_TYPE(self), Py_tp_dealloc) != (void *)free_run) {
+        PyErr_Format(PyExc_TypeError, "%R is no Run", self);
+        return NULL;
+    }
     nxpy_run *held = (nxpy_run *)self;
     if (!held->busy)
         return held->run;
@@ -74,42 +82,50 @@ static void free_run(PyObject *object) {
     nxpy_free(object);
 }
 
-static PyObject *finish(PyObject *self, PyObject *unused) {
+// A busy run is asked to end, and the call that flies it finishes it. Another thread waits for that.
+static PyObject *stop(PyObject *object, PyObject *unused) {
     (void)unused;
-    nx_run *run = nxpy_idle_run(self);
-    if (!run)
-        return NULL;
-    nx_error error;
-    nx_status status;
-    NXPY_UNLOCKED(self, status = nx_run_finish(run, &error));
-    return nxpy_result(nxpy_state_of(self), status, &error);
-}
-
-static PyObject *stop(PyObject *self, PyObject *unused) {
-    (void)unused;
-    nx_run_stop(((nxpy_run *)self)->run);
-    return PyBool_FromLong(((nxpy_run *)self)->busy);
+    nxpy_run *self = (nxpy_run *)object;
+    while (self->busy) {
+        nx_run_stop(self->run);
+        self->stopping = true;
+        if (self->thread == PyThread_get_thread_ident())
+            Py_RETURN_NONE;
+        PyThreadState *thread = PyEval_SaveThread();
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        PyEval_RestoreThread(thread);
+        if (PyErr_CheckSignals() < 0)
+            return NULL;
+    }
+    return NXPY_CALL(object, nx_run_finish(run, &error));
 }
 
 // ---- Stepping ----
 
-static int fly_slice(PyObject *self, nx_run *run, int64_t ticks) {
-    nx_error error;
-    nx_status status;
-    NXPY_UNLOCKED(self, status = nx_run_advance(run, ticks, SLICE_SECONDS, &error));
-    if (status != NX_OK)
-        nxpy_raise(nxpy_state_of(self), &error);
-    return PyErr_Occurred() ? -1 : 0;
+// These two run without the GIL, and the run stays busy throughout.
+static nx_status fly_in_slices(nxpy_run *self, int64_t ticks, nx_error *error) {
+    while (true) {
+        int64_t before = nx_run_stats(self->run).control_steps;
+        NX_TRY(nx_run_advance(self->run, ticks, SLICE_SECONDS, error));
+        ticks -= nx_run_stats(self->run).control_steps - before;
+        if (ticks <= 0 || nx_run_over(self->run) || wants_stop(self))
+            return NX_OK;
+    }
 }
 
-static int fly(PyObject *self, nx_run *run, int64_t ticks) {
-    while (ticks > 1 && !nx_run_over(run)) {
-        int64_t before = nx_run_stats(run).control_steps;
-        if (fly_slice(self, run, ticks) < 0 || PyErr_CheckSignals() < 0 || !nxpy_idle_run(self))
-            return -1;
-        ticks -= nx_run_stats(run).control_steps - before;
-    }
-    return ticks == 1 ? fly_slice(self, run, 1) : 0;
+static nx_status fly(nxpy_run *self, int64_t ticks, nx_error *error) {
+    return ticks == 1 ? nx_run_step(self->run, 1, error) : fly_in_slices(self, ticks, error);
+}
+
+// After a failure, Ctrl-C or a stop. The first exception stands.
+static PyObject *tear_down(PyObject *self) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyObject *finished = NXPY_CALL(self, nx_run_finish(run, &error));
+    Py_XDECREF(finished);
+    if (type)
+        PyErr_Restore(type, value, traceback);
+    return finished && !type ? Py_NewRef(Py_True) : NULL;
 }
 
 static PyObject *step(PyObject *self, PyObject *count) {
@@ -121,7 +137,12 @@ static PyObject *step(PyObject *self, PyObject *count) {
         return NULL;
     if (nx_run_over(run))
         Py_RETURN_FALSE;
-    return fly(self, run, ticks) < 0 ? NULL : Py_NewRef(Py_True);
+    nx_error error;
+    nx_status status;
+    NXPY_UNLOCKED(self, status = fly((nxpy_run *)self, ticks, &error));
+    if (status != NX_OK)
+        nxpy_raise(nxpy_state_of(self), &error);
+    return PyErr_Occurred() || ((nxpy_run *)self)->stopping ? tear_down(self) : Py_NewRef(Py_True);
 }
 
 static PyObject *over(PyObject *self, PyObject *unused) {
@@ -135,7 +156,6 @@ int nxpy_add_run(PyObject *module) {
         {"step", step, METH_O, NULL},
         {"over", over, METH_NOARGS, NULL},
         {"stop", stop, METH_NOARGS, NULL},
-        {"finish", finish, METH_NOARGS, NULL},
         {0},
     };
     PyType_Slot slots[] = {{Py_tp_new, new_run}, {Py_tp_dealloc, free_run}, {Py_tp_methods, (void *)methods}, {0}};

@@ -82,13 +82,13 @@ nx_status nx_check_asset_hash(const nx_asset *asset, const char *path, const cha
                    asset->path ? "restore the file, or pin the new hash" : "put the right file in its place");
 }
 
-nx_status nx_locate_asset(nx_arena *arena, const nx_asset *asset, const char **path, nx_error *error) {
+nx_status nx_locate_asset(nx_arena *arena, const nx_asset *asset, const char *cache, const char **path, nx_error *error) {
     *path = asset->path;
     if (!asset->where)
         return NX_OK;
     if (!asset->path) {
-        const char *cache;
-        NX_TRY(asset_cache_dir(arena, &cache, error));
+        if (!cache)
+            NX_TRY(asset_cache_dir(arena, &cache, error));
         if (!(*path = nx_arena_format(arena, "%s/%s/%s", cache, asset->sha256, asset->filename)))
             return nx_out_of_memory(error);
     }

@@ -47,7 +47,7 @@ static nx_status make_context(nx_run *run, const nx_launch *launch, nx_context *
     return nx_package_dir(&run->arena, &context->package_dir, error);
 }
 
-static nx_status check_pin_files(nx_run *run, nx_error *error) {
+static nx_status check_pins(nx_run *run, const nx_launch *launch, nx_error *error) {
     const nx_registry *registry = run->model.registry;
     const char **names = NX_NEW(&run->arena, const char *, registry->count);
     if (!names)
@@ -56,10 +56,11 @@ static nx_status check_pin_files(nx_run *run, nx_error *error) {
     for (size_t i = 0; i < registry->count; i++)
         if (registry->rows[i]->peer)
             names[count++] = registry->rows[i]->name;
+    NX_TRY(nx_check_launch_pins(launch->pins, names, count, error));
     return nx_check_pin_files(run->sources.project_dir, names, count, error);
 }
 
-static nx_status fill_context(nx_run *run, nx_context context, nx_member *member, nx_error *error) {
+static nx_status fill_context(nx_run *run, const nx_launch *launch, nx_context context, nx_member *member, nx_error *error) {
     context.prim = member->context.prim;
     context.name = member->context.name;
     member->context = context;
@@ -69,8 +70,9 @@ static nx_status fill_context(nx_run *run, nx_context context, nx_member *member
         if (other->part->declared.component == member->part->declared.component)
             return nx_fail(error, NX_INVALID, "%s: %s declares the peer %s too, and a run starts one; deactivate one",
                            context.prim, other->context.prim, context.name);
-    return nx_find_pin(&run->arena, run->sources.project_dir, context.name, nx_peer_of(member)->pin, &member->context.pin,
-                       error);
+    nx_pin *pin = &member->context.pin;
+    NX_TRY(nx_find_pin(&run->arena, run->sources.project_dir, context.name, nx_peer_of(member)->pin, pin, error));
+    return nx_take_launch_pin(&run->arena, launch->pins, context.name, pin, error);
 }
 
 static nx_status add_line(nx_run *run, nx_member *from, const nx_prim *prim, const nx_property *line, nx_error *error) {
@@ -111,7 +113,7 @@ static nx_status list_lines(nx_run *run, nx_error *error) {
 nx_status nx_gather_outside(nx_run *run, const nx_launch *launch, nx_error *error) {
     nx_services *services = &run->outside.services;
     NX_TRY(list_members(run, error));
-    NX_TRY(check_pin_files(run, error));
+    NX_TRY(check_pins(run, launch, error));
     if (!services->member_count)
         return NX_OK;
     nx_context context;
@@ -121,7 +123,7 @@ nx_status nx_gather_outside(nx_run *run, const nx_launch *launch, nx_error *erro
         if (launch->worlds > 1 && (component->peer || component->talks_to))
             return nx_fail(error, NX_INVALID, "--worlds %lld: %s (%s) flies one world; drop the flag, or add --controller pid",
                            (long long)launch->worlds, component->name, each->context.prim);
-        NX_TRY(fill_context(run, context, each, error));
+        NX_TRY(fill_context(run, launch, context, each, error));
     }
     return list_lines(run, error);
 }

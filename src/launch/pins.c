@@ -86,6 +86,38 @@ nx_status nx_find_pin(nx_arena *arena, const char *project_dir, const char *peer
     return NX_OK;
 }
 
+// Null unless `text` is "<peer_name>=REF".
+static const char *ref_for(const char *peer_name, const char *text) {
+    size_t length = strlen(peer_name);
+    return strncmp(text, peer_name, length) == 0 && text[length] == '=' && text[length + 1] ? text + length + 1 : NULL;
+}
+
+nx_status nx_take_launch_pin(nx_arena *arena, nx_texts pins, const char *peer_name, nx_pin *pin, nx_error *error) {
+    for (size_t i = 0; i < pins.count; i++) {
+        const char *ref = ref_for(peer_name, pins.items[i]);
+        if (!ref)
+            continue;
+        *pin = (nx_pin){nx_arena_format(arena, "%s", ref), "pins"};
+        if (!pin->ref)
+            return nx_out_of_memory(error);
+        if (*ref == '~')
+            NX_TRY(nx_path_from(arena, pin->source, NULL, &pin->ref, error));
+    }
+    return NX_OK;
+}
+
+nx_status nx_check_launch_pins(nx_texts pins, const char *const *known_peers, size_t count, nx_error *error) {
+    for (size_t i = 0; i < pins.count; i++) {
+        char known[256] = "";
+        size_t peer = 0;
+        for (; peer < count && !ref_for(known_peers[peer], pins.items[i]); peer++)
+            nx_list_name(known, sizeof known, known_peers[peer]);
+        if (peer == count)
+            return nx_fail(error, NX_INVALID, "pins %s: that pins no peer; give a ref for one of: %s", pins.items[i], known);
+    }
+    return NX_OK;
+}
+
 // `file` is the name of a pin file in `folder`.
 static nx_status check_peer_name(const char *folder, const char *file, const char *const *known_peers, size_t count,
                                  nx_error *error) {

@@ -11,6 +11,11 @@
 nx_status nx_find_pin(nx_arena *arena, const char *project_dir, const char *peer_name, const char *own_pin, nx_pin *pin,
                       nx_error *error);
 
+// Replaces `pin` where one of `pins`, each "PEER=REF", names the peer.
+nx_status nx_take_launch_pin(nx_arena *arena, nx_texts pins, const char *peer_name, nx_pin *pin, nx_error *error);
+// Fails unless each of `pins` names one of the known peers, and a ref.
+nx_status nx_check_launch_pins(nx_texts pins, const char *const *known_peers, size_t count, nx_error *error);
+
 // Fails if a pin file names none of the known peers.
 nx_status nx_check_pin_files(const char *project_dir, const char *const *known_peers, size_t count, nx_error *error);
 

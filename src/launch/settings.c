@@ -43,6 +43,8 @@ static nx_status check_flight(const nx_launch *launch, nx_error *error) {
                        launch->controller ? "--controller"
                        : launch->repeat   ? "--repeat" : launch->plan ? "--plan"
                                           : "--waypoint");
+    if (launch->controls && launch->guidance)
+        return nx_fail(error, NX_INVALID, "--controls: it follows no guidance; drop it, or drop --guidance");
     if (launch->plan && (launch->waypoint_count || launch->repeat))
         return nx_fail(error, NX_INVALID, "--plan: it is the whole mission; drop it, or drop %s",
                        launch->repeat ? "--repeat" : "--waypoint");

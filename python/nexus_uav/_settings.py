@@ -1,0 +1,45 @@
+"""Sim's arguments, spelled as the library's launch takes them. The library checks what they mean."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+PathLike = str | os.PathLike[str]
+
+DEVICES = {"auto": 0, "cpu": 1, "cuda": 2, "gpu": 2}  # nx_device
+SOLVERS = ("mujoco", "semi_implicit", "featherstone")
+
+
+def check_choice(argument: str, value: object, choices: Iterable[str]) -> None:
+    if value not in choices:
+        raise ValueError(f"{argument}={value!r}: there is no such {argument}; give one of: {', '.join(choices)}")
+
+
+def listed(value: Any) -> list[Any]:
+    """None, one name or path, or several."""
+    return [] if value is None else [value] if isinstance(value, str | os.PathLike) else list(value)
+
+
+def spell(path: str, value: Any) -> str:
+    """A value as a .usda file has it."""
+    if isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    array = np.asarray(value)
+    if array.dtype.kind in "biuf":
+        return ",".join(map(repr, array.astype(float).ravel().tolist())) or "[]"
+    if array.dtype.kind == "U" and not any("," in text for text in array.flat):
+        return "[" + ",".join(f'"{text}"' for text in array.flat) + "]"
+    raise ValueError(f"{path}: it cannot hold {value!r}; give numbers, a text, or a list of texts with no commas")
+
+
+def assignments(values: Mapping[str, Any]) -> list[str]:
+    return [f"{path}={spell(path, value)}" for path, value in values.items()]
+
+
+def ranges(bounds: Mapping[str, Any]) -> list[str]:
+    for path, ends in bounds.items():
+        if not isinstance(ends, tuple | list | np.ndarray) or len(ends) != 2:
+            raise ValueError(f"vary {path}: {ends!r} is no range; give (low, high)")
+    return [f"{path}={spell(path, low)}:{spell(path, high)}" for path, (low, high) in bounds.items()]

@@ -1,0 +1,43 @@
+"""The command line that scripts share."""
+
+import argparse
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ._settings import SOLVERS
+from .sim import Sim
+
+
+def sim_argparser(description: str | None = None) -> argparse.ArgumentParser:
+    """The flags that `Sim.from_args` and `save_run_artifacts` read. A script may add its own."""
+    parser = argparse.ArgumentParser(description=description)
+    add = parser.add_argument
+    add("--vehicle", required=True, help="a catalog's name, or a USD file")
+    add("--scene", required=True, help="a catalog's name, or a USD file")
+    add("--catalog", metavar="PATH", help="default: the nearest nexus.catalog.yaml")
+    add("--layer", metavar="PATH", help="a USD layer over the vehicle and the scene")
+    add("--device", choices=("cpu", "cuda", "auto"), default="auto")
+    add("--solver", choices=SOLVERS, help="no effect: there is one solver")
+    add("--max-steps", type=int, metavar="N", help="stop after N ticks")
+    add("--rtf", type=float, default=0.0, metavar="X", help="hold to X times real time; 0 is unpaced")
+    add("--clean", action="store_true", help="empty what the peers keep between runs")
+    add("--stats-json", metavar="PATH", help="write the script's figures as JSON")
+    for switch in ("--log", "--view", "--debug", "--profile", "--benchmark"):
+        add(switch, action="store_true", help=argparse.SUPPRESS)
+    for flag in ("--rrd-out", "--trace"):
+        add(flag, help=argparse.SUPPRESS)
+    return parser
+
+
+def save_run_artifacts(sim: Sim, args: argparse.Namespace, stats: Mapping[str, Any] | None = None) -> None:
+    """Writes `stats`, or else the run's results, where --stats-json says."""
+    if path := getattr(args, "stats_json", None):
+        text = json.dumps(sim.results() if stats is None else dict(stats), indent=2, default=_plain)
+        Path(path).write_text(text, encoding="utf-8")
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else os.fspath(value)

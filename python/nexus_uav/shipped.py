@@ -1,0 +1,105 @@
+"""The components that come with the library, as classes to hand to Sim. Their keywords are their attributes."""
+
+import inspect
+import re
+from typing import Any, ClassVar
+
+from . import _native
+from .history import histories
+
+
+def _keyword(attribute: str) -> str:
+    """nexus:maxSpeed gives max_speed."""
+    return re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), attribute.rpartition(":")[2])
+
+
+class Shipped:
+    """A shipped component, with values for its attributes. One that is left out, or None, stays as the file has it."""
+
+    name: ClassVar[str]
+    _paths: ClassVar[dict[str, str]]  # by keyword
+    __signature__: ClassVar[inspect.Signature]
+
+    def __init_subclass__(cls, *, names: tuple[str, ...] = ()) -> None:
+        """`names` are the component's and then its peer's, as the library knows them."""
+        if not names:
+            return
+        described = [row for row in _native.shipped_components() if row[0] in names]
+        attributes = [(name, *attribute) for name, _, _, listed in described for attribute in listed]
+        cls.name = names[0]
+        cls._paths = {_keyword(attribute): f"{name}.{attribute}" for name, attribute, _, _ in attributes}
+        only = inspect.Parameter.KEYWORD_ONLY
+        cls.__signature__ = inspect.Signature([inspect.Parameter(key, only, default=None) for key in cls._paths])
+        lines = (f"{_keyword(each)}{f' ({unit})' if unit else ''}: {meaning}" for _, each, unit, meaning in attributes)
+        cls.__doc__ = "\n".join([cls.__doc__ or "", "", *lines])
+
+    def __init__(self, **attributes: Any) -> None:
+        if unknown := sorted(attributes.keys() - self._paths.keys()):
+            known = f"give any of: {', '.join(self._paths)}" if self._paths else "it takes none"
+            raise TypeError(f"{type(self).__name__}({unknown[0]}=): there is no such keyword; {known}")
+        self.attributes = {keyword: value for keyword, value in attributes.items() if value is not None}
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{key}={value!r}' for key, value in self.attributes.items())})"
+
+    def _assignments(self) -> dict[str, Any]:
+        return {self._paths[keyword]: value for keyword, value in self.attributes.items()}
+
+    def _join(self, run: _native.Run) -> None:
+        """Called with each run that is built with it."""
+
+
+class ShippedFake:
+    """Names a shipped peer's fake in a Registry."""
+
+    name: ClassVar[str]
+
+
+class Pid(Shipped, names=("pid",)):
+    """The cascaded position controller."""
+
+
+class GroundTruth(Shipped, names=("ground_truth",)):
+    """The estimator that hands on the true pose and twist."""
+
+
+class Mission(Shipped, names=("mission",)):
+    """The guidance that flies waypoints in turn."""
+
+
+class MissionGuidance(Mission):
+    """A Mission that takes its waypoints by a call, before the Sim is entered, and tells how far it got."""
+
+    __signature__ = None  # type: ignore[assignment]  # that of __init__
+
+    def __init__(self, reached_m: float = 0.3, final_hold_s: float = 2.0, **attributes: Any) -> None:
+        super().__init__(reached_distance=reached_m, final_hold=final_hold_s, **attributes)
+        self._run: _native.Run | None = None
+
+    def set_mission(self, waypoints: Any) -> None:
+        if self._run and not self._run.over():
+            raise RuntimeError(
+                "MissionGuidance: a run's waypoints are fixed when it is built; set them before entering the Sim, "
+                'or steer in flight with guidance="external"'
+            )
+        self.attributes["waypoints"] = getattr(waypoints, "points", waypoints)
+
+    def goto(self, position: Any) -> None:
+        self.set_mission([position])
+
+    @property
+    def reached(self) -> int:
+        """How many waypoints the recorded world has reached."""
+        return len(self.arrival_times)
+
+    @property
+    def arrival_times(self) -> list[float]:
+        """When it reached each, in seconds."""
+        if not self._run:
+            return []
+        history = next(each for key, each in histories(self._run).items() if re.fullmatch("guidance/.*/reached", key))
+        rows = history.history()
+        return [float(rows["t"][(rows["reached"] > count).argmax()]) for count in range(rows["reached"][-1])]
+
+    def _join(self, run: _native.Run) -> None:
+        self._run = run

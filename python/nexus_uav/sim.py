@@ -1,0 +1,359 @@
+"""A run, as a script flies it."""
+
+import argparse
+import json
+import logging
+import math
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native
+from ._settings import DEVICES, SOLVERS, PathLike, assignments, check_choice, listed, ranges
+from .arrays import SignalArray, to_numpy
+from .config import LaunchConfig
+from .history import History, histories
+from .shipped import Shipped
+
+logger = logging.getLogger("nexus")
+
+# What lets a client find the Sim behind a port. It holds no state of a run.
+open_sims: "weakref.WeakSet[Sim]" = weakref.WeakSet()
+
+
+class Sim:
+    """One run of a vehicle in a scene. Entering it builds the run and starts its peers; leaving it stops them.
+
+    docs/python.md describes the arguments. Most are the flags of `nexus run`, and errors name them so.
+    """
+
+    def __init__(
+        self,
+        vehicle: PathLike | None = None,
+        *,
+        scene: PathLike | None = None,
+        catalog: PathLike | None = None,
+        device: str = "auto",
+        log: bool = False,
+        view: bool = False,
+        debug: bool = False,
+        cache_dir: PathLike | None = None,
+        solver: str | None = None,
+        max_steps: int | None = None,
+        rtf: float = 0.0,
+        layer: PathLike | Iterable[PathLike] | None = None,
+        registry: Any = None,
+        run_dir: PathLike | None = None,
+        clean: bool | None = None,
+        pins: Mapping[str, PathLike] | None = None,
+        controller: Any = None,
+        estimator: Any = None,
+        guidance: Any = None,
+        worlds: int = 1,
+        seed: int | None = None,
+        dt: float | None = None,
+        set: Mapping[str, Any] | None = None,
+        vary: Mapping[str, Any] | None = None,
+        live: str | Iterable[str] | None = None,
+        model: PathLike | None = None,
+        waypoints: Any = None,
+        plan: PathLike | None = None,
+        controls: PathLike | None = None,
+        start: Any = None,
+        substeps: int | None = None,
+        first_world: int = 0,
+        first_episode: int = 0,
+        lanes: int | None = None,
+        threads: int | None = None,
+        record: bool = False,
+        recorded_world: int = 0,
+        keep_rows: int | None = None,
+        fakes: str | Iterable[str] | None = None,
+        listen: str | None = None,
+    ) -> None:
+        check_choice("device", device, DEVICES)
+        check_choice("solver", solver or SOLVERS[0], SOLVERS)
+        if log and view:
+            raise ValueError("Sim(log=, view=): a recording is either written or served; drop one")
+        if log or view:
+            raise NotImplementedError(
+                f"Sim({'log' if log else 'view'}=True): this version cannot record to Rerun yet; "
+                "read sim[key].history(), or give record=True for .npy files"
+            )
+        if solver:
+            logger.warning("solver=%r changes nothing, as there is one solver", solver)
+        self._registry = registry
+        self._flight_stack = {"controller": controller, "estimator": estimator, "guidance": guidance}
+        self._set = dict(set or {})
+        self._launch: dict[str, Any] = dict(
+            vehicle=vehicle, scene=scene, catalog=catalog, layers=listed(layer), model=model, asset_cache=cache_dir,
+            vary=ranges(vary or {}), live=listed(live), waypoints=waypoints, plan=plan, controls=controls, start=start,
+            worlds=worlds, first_world=first_world, first_episode=first_episode, device=DEVICES[device], lanes=lanes,
+            threads=threads, seed=seed, dt=dt, substeps=substeps, max_steps=max_steps, rtf=rtf, run_dir=run_dir,
+            record=record, recorded_world=recorded_world, keep_rows=-1 if keep_rows is None else keep_rows,
+            fakes=listed(fakes), clean=clean, listen=listen, pins=assignments(pins or {}),
+        )  # fmt: skip
+        self._clients: list[Any] = []  # on the run's links; none may be freed while it steps
+
+    @classmethod
+    def from_args(cls, args: argparse.Namespace, **overrides: Any) -> Self:
+        """From what `sim_argparser()` parsed. `overrides` are stronger."""
+        for flag in ("rrd_out", "profile", "trace", "benchmark"):
+            if getattr(args, flag, None):
+                raise NotImplementedError(f"--{flag.replace('_', '-')}: this version does not have it yet; drop it")
+        names = "vehicle scene catalog device solver max_steps rtf layer clean log view debug".split()  # noqa: SIM905
+        return cls(**{name: getattr(args, name) for name in names if hasattr(args, name)} | overrides)
+
+    @classmethod
+    def from_config(cls, config: LaunchConfig, **overrides: Any) -> Self:
+        files = {name: getattr(config, name) for name in ("vehicle", "scene", "catalog", "layer", "pins")}
+        return cls(**files | vars(config.runtime) | vars(config.output) | {"solver": None} | overrides)
+
+    # ---- Life ----
+
+    @cached_property
+    def _run(self) -> _native.Run:
+        """Entering sets it."""
+        raise RuntimeError("Sim: it has no run yet; enter it first, as in `with Sim(...) as sim:`")
+
+    @property
+    def _entered(self) -> bool:
+        return "_run" in vars(self)
+
+    def __enter__(self) -> Self:
+        if self in open_sims:
+            raise RuntimeError("Sim: it is entered already; leave it first, or make another")
+        launch, values = dict(self._launch), {}
+        shipped = [part for part in self._flight_stack.values() if isinstance(part, Shipped)]
+        for part in shipped:
+            values |= part._assignments()
+        launch["set"] = assignments(values) + assignments(self._set)
+        for role, part in self._flight_stack.items():
+            launch[role] = part.name if isinstance(part, Shipped) else part
+        run = _native.Run(launch, _note)
+        self._run, self._histories = run, histories(run)
+        self._signals: dict[tuple[str, str | None], SignalArray] = {}
+        self._open_ports = self.ports  # for another thread to read while this one steps
+        self._at_exit = weakref.finalize(self, run.stop)
+        open_sims.add(self)
+        for part in shipped:
+            part._join(run)
+        return self
+
+    def __exit__(self, kind: object, pending: BaseException | None, traceback: object) -> None:
+        try:
+            self.stop()
+        except Exception as error:
+            if pending is None:
+                raise
+            pending.add_note(f"Stopping the run then failed too: {error}")
+
+    def stop(self) -> None:
+        """Ends the run, stops its peers and completes its files. Safe to repeat, and from any thread."""
+        if self._entered:
+            open_sims.discard(self)
+            self._at_exit.detach()
+            self._run.stop()
+
+    # ---- Flying ----
+
+    def start(self, timeout: float | None = None) -> None:
+        """Flies the first tick, unless it has. That waits for the peers to dial in, for `timeout` seconds at most."""
+        if self.time > 0:
+            return
+        if timeout is None:
+            self.step()
+            return
+        expired = threading.Event()
+        timer = threading.Timer(timeout, lambda: (expired.set(), self._run.stop()))
+        timer.start()
+        try:
+            self.step()
+        finally:
+            timer.cancel()
+            timer.join()
+        if expired.is_set():
+            raise _native.RunError(f"Sim.start: the peers did not dial in within {timeout:g} s; see {self.run_dir}")
+
+    def step(self, n: int = 1) -> bool:
+        """Flies `n` ticks, or fewer if the run ends. False if it was over already."""
+        return self._run.step(n)
+
+    def run(self) -> None:
+        """Flies until the run is over. Its peers then stop, so that their files are complete."""
+        self._run.step(sys.maxsize)
+        if self.receipt["peers"]:
+            self.stop()
+
+    def sleep(self, sim_seconds: float) -> None:
+        """Flies at least that long, or until the run ends."""
+        self.step(self._ticks_in(sim_seconds))
+
+    def wait_until(self, predicate: Callable[[], object], sim_timeout: float) -> None:
+        """Steps and then tests, until `predicate()` is true."""
+        for _ in range(max(1, self._ticks_in(sim_timeout))):
+            flew = self._run.step(1)
+            if predicate():
+                return
+            if not flew:
+                raise TimeoutError(f"wait_until: the run ended before the condition was met{self._hints()}")
+        raise TimeoutError(f"wait_until: the condition was not met within {sim_timeout:g} s of sim time{self._hints()}")
+
+    def _ticks_in(self, seconds: float) -> int:
+        if math.isnan(seconds):
+            raise ValueError("Sim: nan is no time; give a number of seconds")
+        return math.ceil(min(max(0.0, round(seconds / self.dt, 6)), sys.maxsize))
+
+    def _hints(self) -> str:
+        return "".join(f"; {hint}" for client in self._clients if (hint := client._complaint()))
+
+    # ---- Reading ----
+
+    @property
+    def time(self) -> float:
+        """Sim seconds since the start."""
+        return _native.sim_seconds(self._run)
+
+    @cached_property
+    def dt(self) -> float:
+        """Seconds a tick."""
+        return float(self.receipt["runtime"]["dt"])
+
+    @property
+    def over(self) -> bool:
+        return self._run.over()
+
+    @property
+    def base_body(self) -> str:
+        """The airframe's label, as in "vehicle/body/<label>"."""
+        return next(key for key in histories(self._run) if key.startswith(_BODIES)).removeprefix(_BODIES)
+
+    @property
+    def ports(self) -> dict[str, dict[str, Any]]:
+        """The links that leave the run, by name."""
+        return {
+            name: {"protocol": protocol, "port": port} | ({"system_id": system_id} if system_id else {})
+            for name, protocol, port, system_id in _native.ports(self._run)
+        }
+
+    @property
+    def run_dir(self) -> Path:
+        return Path(_native.folder(self._run))
+
+    @property
+    def receipt(self) -> dict[str, Any]:
+        """All that went into the run, as in its folder's receipt.json."""
+        return dict(json.loads(_native.receipt(self._run)))
+
+    def __iter__(self) -> Iterator[str]:
+        """The histories' keys, once the run has started."""
+        return iter(self._histories if self.time > 0 or self.over else ())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __contains__(self, key: object) -> bool:
+        return key in iter(self)
+
+    def __getitem__(self, key: str) -> History:
+        if self._run and key not in self._histories:
+            raise KeyError(f"{key}: the run has no such history; give one of: {', '.join(self._histories)}")
+        return self._histories[key]
+
+    def read(self, path: str, world: int = 0) -> Any:
+        """A copy of one world's live value: an array, or a record whose fields are attributes."""
+        return self[path]._live(world)
+
+    def results(self) -> dict[str, Any]:
+        """The run's figures so far. `rtf` leaves out the first 250 ticks, and `full_rtf` does not."""
+        if not self._entered:
+            return {}
+        stats = _native.stats(self._run)
+        profile = {"ticks": stats["control_steps"], "rtf_full": stats["full_rtf"]}
+        return stats | dict(_native.figures(self._run)) | {"profile": profile}
+
+    def artifacts(self) -> dict[str, str | None]:
+        """The files that the run leaves for a reader, by name."""
+        return {"rrd": None, **dict(_native.artifacts(self._run) if self._entered else ())}
+
+    # ---- Worlds ----
+
+    def signal(self, key: str, field: str | None = None) -> SignalArray:
+        """A signal of all worlds, or one field of it. `key` is a history's, a signal's own name, or "world"."""
+        if self._run and (key, field) not in self._signals:
+            self._signals[key, field] = SignalArray(self._run, key, field)
+        return self._signals[key, field]
+
+    def outcomes(self) -> NDArray[np.void]:
+        """A record for each world: `ending` by name, `ticks`, `reached`, `position`, `impact_speed` and `hash`."""
+        fields, size = _native.OUTCOME
+        names, formats, offsets = zip(*fields, strict=True)
+        rows = np.empty(self._count(None), {"names": names, "formats": formats, "offsets": offsets, "itemsize": size})
+        _native.outcomes(self._run, rows)
+        endings = np.array(_native.ENDINGS)
+        named = rows.astype([(name, endings.dtype if name == "ending" else number) for name, number, _ in fields])
+        named["ending"] = endings[rows["ending"]]
+        return named
+
+    def get(self, path: str, worlds: Any = None) -> NDArray[np.float64]:
+        """Each chosen world's value of an attribute that `live` or `vary` named."""
+        chosen = self._choose(worlds)
+        values = np.empty((self._count(chosen), *self._shape_of(path)))
+        _native.get_attribute(self._run, path, chosen, values)
+        return values
+
+    def set(self, path: str, value: Any, worlds: Any = None) -> None:
+        """Changes such an attribute in flight: to one value, or to one for each chosen world."""
+        chosen, shape = self._choose(worlds), self._shape_of(path)
+        values = to_numpy(value).astype(float, "C", "same_kind")
+        if values.shape not in (shape, each := (self._count(chosen), *shape)):
+            raise ValueError(f"{path}: the shape {values.shape} does not fit; give {shape}, or {each} by world")
+        _native.set_attribute(self._run, path, chosen, values)
+
+    def reset(self, worlds: Any = None) -> None:
+        """Starts the next episode of the worlds given by their indices or by a mask, or of all."""
+        _native.reset(self._run, self._choose(worlds))
+
+    def snapshot(self, path: PathLike | None = None) -> bytes | None:
+        """The state of all worlds, as bytes or into a file. It restores on any backend."""
+        return _native.snapshot(self._run) if path is None else _native.snapshot_file(self._run, os.fsencode(path))
+
+    def restore(self, snapshot: bytes | PathLike) -> None:
+        """Goes back to a snapshot, given as its bytes or its file."""
+        if isinstance(snapshot, str | os.PathLike):
+            _native.restore_file(self._run, os.fsencode(snapshot))
+        else:
+            _native.restore(self._run, snapshot)
+
+    def _shape_of(self, path: str) -> tuple[int, ...]:
+        width = _native.attribute_width(self._run, path)
+        return (width,) if width > 1 else ()
+
+    def _count(self, chosen: bytes | None) -> int:
+        return int(self._launch["worlds"]) if chosen is None else len(chosen) // np.dtype(np.int64).itemsize
+
+    def _choose(self, worlds: Any) -> bytes | None:
+        """As int64 indices."""
+        if worlds is None:
+            return None
+        chosen, count = to_numpy(worlds), self._count(None)
+        if chosen.dtype == bool and chosen.shape in ((count,), (count, 1)):
+            chosen = np.flatnonzero(chosen)
+        if chosen.ndim > 1 or (chosen.size and chosen.dtype.kind not in "iu"):
+            raise ValueError(f"worlds: {chosen.shape} of {chosen.dtype} chooses none; give indices, or {count} bools")
+        return chosen.astype(np.int64).tobytes()
+
+
+_BODIES = "vehicle/body/"
+
+
+def _note(line: str) -> None:
+    logger.warning("%s", line)

@@ -1,0 +1,79 @@
+#include <nexus/documents.h>
+
+#include "launch/catalog_file.h"
+#include "launch/yaml_tree.h"
+
+#include <jansson.h>
+
+// Jansson takes null for a value that could not be made, and so do these.
+static json_t *put(json_t *parent, const char *key, json_t *value) {
+    if ((key ? json_object_set_new(parent, key, value) : json_array_append_new(parent, value)) == 0)
+        return parent;
+    json_decref(parent);
+    return NULL;
+}
+
+static json_t *tree(const nx_yaml *value) {
+    if (value->kind == NX_YAML_NULL || value->kind == NX_YAML_TEXT)
+        return value->kind == NX_YAML_TEXT ? json_string(value->text) : json_null();
+    json_t *all = value->kind == NX_YAML_LIST ? json_array() : json_object();
+    for (const nx_yaml *each = value->first; each; each = each->next)
+        all = put(all, value->kind == NX_YAML_LIST ? NULL : each->key, tree(each));
+    return all;
+}
+
+static json_t *reference(const nx_asset *asset) {
+    return json_pack("{ss? ss? ss? ss?}", "path", asset->path, "url", asset->url, "filename", asset->filename, "sha256",
+                     asset->sha256);
+}
+
+static json_t *describe(const nx_entry *entry) {
+    json_t *usd = entry->base ? json_null() : reference(&entry->usd);
+    const double *start = entry->start;
+    if (entry->kind == NX_SCENE_ENTRY)
+        return json_pack("{so so}", "usd", usd, "start",
+                         start ? json_pack("[fff]", start[0], start[1], start[2]) : json_null());
+    json_t *layers = json_array();
+    for (size_t i = 0; i < entry->layer_count; i++)
+        layers = put(layers, NULL, reference(&entry->layers[i]));
+    return json_pack("{so ss? so}", "usd", usd, "base", entry->base, "layers", layers);
+}
+
+static json_t *entries(const nx_entry *newest, nx_entry_kind kind) {
+    json_t *all = json_object();
+    for (const nx_entry *entry = newest; entry; entry = entry->older)
+        if (entry->kind == kind)
+            all = put(all, entry->name, describe(entry));
+    return all;
+}
+
+static nx_status dump(const char *path, json_t *document, char **json, nx_error *error) {
+    *json = json_dumps(document, JSON_ENCODE_ANY | JSON_SORT_KEYS);
+    json_decref(document);
+    return *json ? NX_OK : nx_fail(error, NX_INVALID, "%s: a path in it is not UTF-8; rename that folder", path);
+}
+
+nx_status nx_yaml_json(const char *path, char **json, nx_error *error) {
+    *json = NULL;
+    nx_arena arena = {0};
+    const nx_yaml *root;
+    nx_status status = nx_read_yaml(&arena, path, &root, error);
+    if (status == NX_OK)
+        status = dump(path, tree(root), json, error);
+    nx_arena_free(&arena);
+    return status;
+}
+
+nx_status nx_catalog_json(const char *path, const char *folder, char **json, nx_error *error) {
+    *json = NULL;
+    nx_arena arena = {0};
+    const nx_entry *newest = NULL;
+    nx_status status = nx_read_catalog_file(&arena, path, folder, &newest, error);
+    if (status == NX_OK)
+        status = dump(path,
+                      json_pack("{so so}", "vehicles", entries(newest, NX_VEHICLE_ENTRY), "scenes",
+                                entries(newest, NX_SCENE_ENTRY)),
+                      json, error);
+    nx_arena_free(&arena);
+    return status;
+}
