@@ -144,3 +144,10 @@ void *nx_attribute_home(nx_assembly *assembly, const nx_part *part, const nx_att
         return assembly->area + nx_attribute_slot(part, attribute);
     return (char *)part->instance.bytes + attribute->offset;
 }
+
+bool nx_runs_each_tick(const nx_component *component) {
+    for (size_t i = 0; i < component->stage_count; i++)
+        if (component->stages[i].phase == NX_EACH_TICK)
+            return true;
+    return false;
+}

@@ -96,6 +96,11 @@ nx_status nx_no_such_writer(const nx_part *reader, const char *signal, const cha
 
 static inline bool nx_can_vary(const nx_attribute *attribute) { return attribute->type <= NX_FLOAT3; }
 bool nx_has_stage(const nx_component *component, bool on_host);
+static inline bool nx_has_history(const nx_part *part, const nx_port *port) {
+    return part->declared.key && port->kind == NX_PORT_OUTPUT && port->type->field_count &&
+           (!port->count || port->type == &nx_real_type);
+}
+bool nx_runs_each_tick(const nx_component *component);
 
 // Where a part holds an attribute's value: in its slots or in its instance.
 void *nx_attribute_home(nx_assembly *assembly, const nx_part *part, const nx_attribute *attribute);

@@ -64,15 +64,26 @@ nx_status nx_new_exchanges(const nx_ring *ring, size_t worlds, nx_exchange **exc
     return NX_OK;
 }
 
-nx_status nx_run_exchange(const nx_exchange *exchange, nx_backend *backend, nx_tick *tick, nx_error *error) {
+nx_status nx_run_exchange(const nx_exchange *exchange, nx_backend *backend, nx_tick *tick, nx_float_mode *callers_mode,
+                          nx_error *error) {
     const struct nx_transfer *end = exchange->transfers + exchange->transfer_count;
     for (const struct nx_transfer *transfer = exchange->transfers; transfer < end; transfer++)
         if (transfer->gathers)
             NX_TRY(backend->gather(backend, transfer->span, transfer->values, error));
     tick->stage = (size_t)(exchange->host.stage - exchange->host.part->declared.component->stages);
-    NX_TRY(exchange->host.stage->host(exchange->host.part->host, tick, error));
+    nx_leave_float_mode(*callers_mode);
+    nx_status status = exchange->host.stage->host(exchange->host.part->host, tick, error);
+    *callers_mode = nx_enter_float_mode();
+    NX_TRY(status);
     for (const struct nx_transfer *transfer = exchange->transfers; transfer < end; transfer++)
         if (transfer->scatters)
             NX_TRY(backend->scatter(backend, transfer->span, transfer->values, error));
+    return NX_OK;
+}
+
+nx_status nx_refresh_exchange(const nx_exchange *exchange, nx_backend *backend, nx_error *error) {
+    for (size_t i = 0; i < exchange->transfer_count; i++)
+        if (!exchange->transfers[i].gathers)
+            NX_TRY(backend->gather(backend, exchange->transfers[i].span, exchange->transfers[i].values, error));
     return NX_OK;
 }

@@ -3,6 +3,7 @@
 #define NX_CORE_EXCHANGE_H
 
 #include "core/backend.h"
+#include "core/float_mode.h"
 #include "core/ring.h"
 
 typedef struct nx_exchange {
@@ -16,6 +17,11 @@ typedef struct nx_exchange {
 // One exchange for each of the ring's host stages. Those of one part share their arrays.
 nx_status nx_new_exchanges(const nx_ring *ring, size_t worlds, nx_exchange **exchanges, nx_error *error);
 
-nx_status nx_run_exchange(const nx_exchange *exchange, nx_backend *backend, nx_tick *tick, nx_error *error);
+// The stage runs in `callers_mode`, and any change that it makes to the mode is the caller's.
+nx_status nx_run_exchange(const nx_exchange *exchange, nx_backend *backend, nx_tick *tick, nx_float_mode *callers_mode,
+                          nx_error *error);
+
+// Gathers the arrays that only the stage itself writes, after the worlds have changed behind its back.
+nx_status nx_refresh_exchange(const nx_exchange *exchange, nx_backend *backend, nx_error *error);
 
 #endif

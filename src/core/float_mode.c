@@ -26,7 +26,7 @@ static void set_mode(nx_float_mode mode) { __asm__ volatile("msr fpcr, %0" : : "
 nx_float_mode nx_enter_float_mode(void) {
     nx_float_mode previous = current_mode();
     set_mode(KERNEL_MODE);
-    return previous;
+    return previous ^ KERNEL_MODE;
 }
 
-void nx_leave_float_mode(nx_float_mode previous) { set_mode(previous); }
+void nx_leave_float_mode(nx_float_mode previous) { set_mode(previous ^ KERNEL_MODE); }

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-typedef uint64_t nx_float_mode;
+typedef uint64_t nx_float_mode; // zero is the kernels' own
 
 // Sets it on this thread, and returns the mode to restore.
 nx_float_mode nx_enter_float_mode(void);

@@ -3,6 +3,7 @@
 #define NX_CORE_HASH_H
 
 #include <stdint.h>
+#include <string.h>
 
 // One round of SplitMix64 a word.
 static inline uint64_t nx_hash_word(uint64_t hash, uint64_t word) {
@@ -17,6 +18,20 @@ static inline uint64_t nx_hash_text(uint64_t hash, const char *text) {
         hash = nx_hash_word(hash, (unsigned char)*text);
     while (*text++);
     return hash;
+}
+
+// Eight bytes a word; the last is filled up with zeros.
+static inline uint64_t nx_hash_bytes(uint64_t hash, const void *bytes, size_t size) {
+    uint64_t word;
+    size_t done = 0;
+    for (; done + sizeof word <= size; done += sizeof word) {
+        memcpy(&word, (const char *)bytes + done, sizeof word);
+        hash = nx_hash_word(hash, word);
+    }
+    word = 0;
+    if (done < size)
+        memcpy(&word, (const char *)bytes + done, size - done);
+    return nx_hash_word(hash, word);
 }
 
 #endif

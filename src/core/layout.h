@@ -58,7 +58,19 @@ typedef struct nx_layout {
     const nx_segment *segments;
     size_t segment_count;
     bool recorded; // rows will be asked for
+    size_t recorded_world;
 } nx_layout;
+
+// Some slots of every world, and how they follow from its stored ones; see core/look.h.
+typedef struct nx_look {
+    const nx_slot *slots;
+    nx_slot count;
+    nx_slot in_a_row;      // the first one's place in layout->stored, if all lie there in this order; or NX_NO_SLOT
+    nx_segment segment;    // derive stages and idle ones, with no conditions
+    const nx_slot *inputs; // the places of the stored slots that it needs
+    nx_slot input_count;
+    void *prepared; // the backend's own; null at first
+} nx_look;
 
 // The place of a stored slot in layout->stored.
 nx_slot nx_stored_index(const nx_layout *layout, nx_slot slot);

@@ -13,18 +13,26 @@ typedef struct nx_loop {
     nx_backend *backend;
     nx_recorder *recorder; // or null
     size_t worlds;
+    nx_float_mode callers_mode; // which host stages run in; set it before each call
 
     atomic_bool stopped; // from any thread; it takes effect between ticks
     nx_exchange *exchanges;
     int64_t tick, world_ticks, flying;
     bool done;      // a host stage ended the run
-    bool recording; // world 0 still flies
+    bool recording; // the recorded world still flies
 } nx_loop;
 
 nx_status nx_loop_start(nx_loop *loop, nx_error *error);
 
 // Runs `ticks` more, or fewer if the loop ends.
 nx_status nx_loop_advance(nx_loop *loop, int64_t ticks, nx_error *error);
+
+// Restarts the `chosen` worlds as core/backend.h says, and runs the start pass on them. If they are `all`, the loop's
+// own time starts again too.
+nx_status nx_loop_reset(nx_loop *loop, const bool *chosen, bool all, const bool *lasting, nx_error *error);
+
+// Goes on from worlds that have been replaced. `with_a_row` says that the recorded world is among them.
+nx_status nx_loop_resume(nx_loop *loop, bool with_a_row, nx_error *error);
 
 static inline bool nx_loop_ended(const nx_loop *loop) { return loop->done || loop->flying == 0 || atomic_load(&loop->stopped); }
 

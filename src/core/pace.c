@@ -8,6 +8,9 @@ static const double STRIDE_SECONDS = 0.04; // unpaced, strides grow until one ta
 static const double PACED_SECONDS = 0.001; // paced, a stride is a tick or this long
 static const double LONGEST_SLEEP = 0.05;
 static const double LONGEST_DEBT = 0.1; // s behind the pace, past which the run carries on instead of sprinting
+// A look at the clock costs a tenth of one world's tick, so of single ticks this quick only a few are timed.
+static const double QUICK_TICK = 2e-6;
+enum { UNTIMED_TICKS = 31 };
 static const double DRAIN_SECONDS = 0.5, WATCH_SECONDS = 0.02;
 
 double nx_wall_seconds(void) {
@@ -28,16 +31,16 @@ static int64_t next_stride(const nx_pace *pace, const nx_loop *loop, int64_t mos
     double ticks = (double)pace->stride;
     if (pace->rtf > 0 && 1 + PACED_SECONDS / wall_a_tick(pace, loop) < ticks)
         ticks = 1 + PACED_SECONDS / wall_a_tick(pace, loop);
-    int64_t boundary =
-        loop->tick < NX_WARM_UP_TICKS && NX_WARM_UP_TICKS < pace->last_tick ? NX_WARM_UP_TICKS : pace->last_tick;
-    if (boundary - loop->tick < most)
-        most = boundary - loop->tick;
+    if (pace->ticks < NX_WARM_UP_TICKS && NX_WARM_UP_TICKS - pace->ticks < most)
+        most = NX_WARM_UP_TICKS - pace->ticks;
+    if (pace->last_tick - loop->tick < most)
+        most = pace->last_tick - loop->tick;
     return ticks < (double)most ? (int64_t)ticks : most;
 }
 
 // Sleeps until the loop's tick is due, and gives the time.
 static double wait_for_tick(nx_pace *pace, const nx_loop *loop, double now) {
-    double since_zero = (double)loop->tick * wall_a_tick(pace, loop);
+    double since_zero = (double)pace->ticks * wall_a_tick(pace, loop);
     if (now - (pace->zero + since_zero) > LONGEST_DEBT)
         pace->zero = now - since_zero;
     while (now < pace->zero + since_zero && !atomic_load(&loop->stopped)) {
@@ -59,9 +62,17 @@ static nx_status do_chores(nx_pace *pace, nx_loop *loop, double now, nx_error *e
     return pace->watch(pace->context, now, 1e-9 * (double)(loop->tick * loop->ring->assembly->tick_ns), error);
 }
 
-nx_status nx_pace_advance(nx_pace *pace, nx_loop *loop, int64_t ticks, double seconds, nx_error *error) {
+static nx_status advance_loop(nx_pace *pace, nx_loop *loop, int64_t ticks, nx_error *error) {
+    int64_t tick = loop->tick, world_ticks = loop->world_ticks;
+    nx_status status = nx_loop_advance(loop, ticks, error);
+    pace->ticks += loop->tick - tick;
+    pace->world_ticks += loop->world_ticks - world_ticks;
+    return status;
+}
+
+static nx_status advance_by_the_clock(nx_pace *pace, nx_loop *loop, int64_t ticks, double seconds, nx_error *error) {
     double now = nx_wall_seconds(), deadline = now + seconds;
-    if (loop->tick == 0) {
+    if (pace->ticks == 0) {
         int64_t affordable = 1 + FIRST_SUBSTEPS / ((int64_t)loop->worlds * loop->ring->assembly->substeps);
         pace->stride = affordable < FIRST_STRIDE ? affordable : FIRST_STRIDE;
         pace->zero = pace->last_drain = now;
@@ -69,7 +80,7 @@ nx_status nx_pace_advance(nx_pace *pace, nx_loop *loop, int64_t ticks, double se
     while (ticks > 0 && !nx_pace_over(pace, loop)) {
         int64_t stride = next_stride(pace, loop, ticks);
         double began = now;
-        NX_TRY(nx_loop_advance(loop, stride, error));
+        NX_TRY(advance_loop(pace, loop, stride, error));
         ticks -= stride;
         NX_TRY(do_chores(pace, loop, now, error));
         now = nx_wall_seconds();
@@ -78,10 +89,24 @@ nx_status nx_pace_advance(nx_pace *pace, nx_loop *loop, int64_t ticks, double se
         if (pace->rtf > 0)
             now = wait_for_tick(pace, loop, now);
         pace->wall += now - began;
-        if (loop->tick <= NX_WARM_UP_TICKS)
+        if (pace->ticks <= NX_WARM_UP_TICKS)
             pace->warm_up = pace->wall;
         if (now >= deadline)
             break;
     }
+    return NX_OK;
+}
+
+nx_status nx_pace_advance(nx_pace *pace, nx_loop *loop, int64_t ticks, double seconds, nx_error *error) {
+    if (ticks == 1 && pace->untimed > 0 && !nx_pace_over(pace, loop)) {
+        pace->untimed--;
+        pace->wall += pace->lone_tick;
+        return advance_loop(pace, loop, 1, error);
+    }
+    double before = pace->wall;
+    NX_TRY(advance_by_the_clock(pace, loop, ticks, seconds, error));
+    pace->lone_tick = pace->wall - before;
+    bool steady = pace->self_contained && pace->rtf == 0 && pace->ticks > NX_WARM_UP_TICKS;
+    pace->untimed = steady && ticks == 1 && pace->lone_tick < QUICK_TICK ? UNTIMED_TICKS : 0;
     return NX_OK;
 }

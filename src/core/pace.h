@@ -13,7 +13,11 @@ typedef struct nx_pace {
     // Called between ticks, about every 20 ms. A failure fails the run.
     nx_status (*watch)(void *context, double wall_seconds, double sim_seconds, nx_error *error);
     void *context;
+    bool self_contained; // no peer and no host stage, so one tick takes as long as the next
 
+    int64_t ticks, world_ticks; // flown, whatever resets and snapshots did to the loop's
+    int untimed;                // single ticks that may still go by with no look at the clock
+    double lone_tick;           // s that each of those counts for
     double last_watch;
     int64_t stride;           // ticks between looks at the wall clock
     double wall, warm_up;     // s spent stepping: in all, and on the first NX_WARM_UP_TICKS

@@ -1,33 +1,42 @@
-// The recorder: it stages world 0's stored slots each tick, and drains them a block at a time as histories' rows.
+// The recorder: it keeps the recorded world's stored slots after each tick, as raw rows. core/decoder.h reads them.
 #ifndef NX_CORE_RECORDER_H
 #define NX_CORE_RECORDER_H
 
-#include "core/view.h"
+#include "core/layout.h"
 
 enum { NX_BLOCK_ROWS = 1024 };
 
-// Takes the next rows of one history, by its index.
-typedef nx_status nx_row_sink(void *context, size_t history, const void *rows, size_t count, nx_error *error);
+// Takes the next rows, at most a block. They stay as they are until its next call returns, which may bring none.
+typedef nx_status nx_row_sink(void *context, const uint32_t *rows, size_t count, nx_error *error);
 
 typedef struct nx_recorder {
-    const nx_ring *ring;
-    const nx_histories *histories;
-    nx_row_sink *sink;
+    // Set by the builder.
+    size_t width;      // stored slots
+    int64_t kept;      // how many of the newest rows can be read; -1 for all
+    nx_row_sink *sink; // or null
     void *context;
-    uint32_t *staged; // [row][stored slot]
-    uint32_t staged_count;
-    char **blocks; // by history
+
+    uint32_t *rows; // [row][stored slot], going round once it holds `kept` and two blocks
+    int64_t capacity, next;
+    int64_t count, drained; // of all the rows so far
 } nx_recorder;
 
-nx_status nx_new_recorder(const nx_ring *ring, const nx_histories *histories, nx_row_sink *sink, void *context,
-                          nx_recorder **recorder, nx_error *error);
+nx_status nx_open_recorder(nx_recorder *recorder, nx_error *error);
+void nx_free_recorder(nx_recorder *recorder); // or a zeroed one
 
-// Where the next row's stored slots go. There is room for NX_BLOCK_ROWS - staged_count rows, which is at least one.
+// Where the next rows go, and how many fit there, which is at least one.
 static inline uint32_t *nx_next_row(const nx_recorder *recorder) {
-    return recorder->staged + (size_t)recorder->staged_count * recorder->ring->layout.stored_count;
+    return recorder->rows + (size_t)recorder->next * recorder->width;
+}
+static inline int64_t nx_room_for_rows(const nx_recorder *recorder) {
+    return NX_BLOCK_ROWS - recorder->next % NX_BLOCK_ROWS;
 }
 
-nx_status nx_rows_staged(nx_recorder *recorder, uint32_t count, nx_error *error); // drains a full block
+nx_status nx_rows_added(nx_recorder *recorder, uint32_t count, nx_error *error); // drains a full block
 nx_status nx_drain(nx_recorder *recorder, nx_error *error);
+
+static inline const uint32_t *nx_kept_row(const nx_recorder *recorder, int64_t row) {
+    return recorder->rows + (size_t)(row % recorder->capacity) * recorder->width;
+}
 
 #endif

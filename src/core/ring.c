@@ -186,7 +186,7 @@ nx_status nx_lay_out(nx_assembly *assembly, nx_variant scalar, nx_ring *ring, nx
     NX_TRY(cut(ring, segments, &list, &ring->tick, error));
     segments[ring->tick.moves[0].index].opens_tick = true; // the clock's
     NX_TRY(add_whole_tick(ring, segments, &list, error));
-    NX_TRY(nx_choose_stored_slots(assembly, is_cut_by_host(&ring->tick), &ring->layout, error));
+    NX_TRY(nx_choose_stored_slots(assembly, idle, is_cut_by_host(&ring->tick), &ring->layout, error));
     NX_TRY(add_side_segments(ring, &list, error));
     nx_run_on_host(ring, &ring->layout.derive);
     return copy_for_hosts(assembly, error);

@@ -4,6 +4,7 @@ typedef struct stream {
     const nx_world *world;
     nx_noise *key;
     nx_real *value;
+    const nx_int *by_hand;
     int32_t seed[2];
     float low, high;
 } stream;
@@ -19,21 +20,25 @@ NX_KERNEL(key_noise, stream) { *self->key = stream_key(self); }
 
 NX_KERNEL(draw_attribute, stream) {
     nx_real low = nx_lit(self->low), high = nx_lit(self->high);
-    *self->value = nx_min(nx_fma(nx_uniform(stream_key(self), nx_int_lit(0)), high - low, low), high);
+    nx_real drawn = nx_min(nx_fma(nx_uniform(stream_key(self), nx_int_lit(0)), high - low, low), high);
+    *self->value = self->by_hand ? nx_select(nx_is_zero(*self->by_hand), drawn, *self->value) : drawn;
 }
 
 #if NX_HOST
 #include "core/hash.h"
 #include "core/seeds.h"
 
-enum { WORLD, RESULT };
+#include <nexus/signals.h>
+
+enum { WORLD, RESULT, BY_HAND };
 
 static const nx_port noise_ports[] = {{NX_INPUT(stream, world, nx_world_type)}, {NX_STATE(stream, key)}};
 static const nx_stage noise_stages[] = {{.name = "key", .kernel = &key_noise, .phase = NX_RESET}};
 static const nx_component noise_part = {
     .name = "noise", .size = sizeof(stream), NX_TABLE(port, noise_ports), NX_TABLE(stage, noise_stages)};
 
-static const nx_port draw_ports[] = {{NX_INPUT(stream, world, nx_world_type)}, {NX_STATE(stream, value)}};
+static const nx_port draw_ports[] = {{NX_INPUT(stream, world, nx_world_type)}, {NX_STATE(stream, value)},
+    {NX_INPUT(stream, by_hand, nx_count_type), .optional = true}};
 static const nx_stage draw_stages[] = {{.name = "draw", .kernel = &draw_attribute, .phase = NX_RESET}};
 static const nx_component draw_part = {
     .name = "variation", .size = sizeof(stream), NX_TABLE(port, draw_ports), NX_TABLE(stage, draw_stages)};
@@ -66,6 +71,8 @@ nx_status nx_add_variation(nx_assembly *assembly, const nx_part *owner, const nx
     nx_slots value = {nx_attribute_slot(owner, attribute) + draw.element, 1};
     nx_set_slot_kind(assembly, value, NX_SLOT_KEPT);
     nx_bind_port(assembly, part, RESULT, value);
+    if (draw.by_hand.count)
+        nx_bind_port(assembly, part, BY_HAND, draw.by_hand);
     return NX_OK;
 }
 #endif

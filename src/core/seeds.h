@@ -13,6 +13,7 @@ typedef struct nx_draw {
     nx_slot element; // within a vector
     nx_slot stream;  // elements with the same one rise and fall together
     float low, high;
+    nx_slots by_hand; // none, or one that is nonzero in a world that keeps the value it has
 } nx_draw;
 
 nx_status nx_add_variation(nx_assembly *assembly, const nx_part *owner, const nx_attribute *attribute, nx_draw draw,

@@ -43,7 +43,8 @@ static void change_kind(nx_assembly *assembly, nx_slots slots, nx_slot_kind from
 // the hash who reads a pose, or whether the controls come from an autopilot or from a file.
 static void find_idle_parts(nx_assembly *assembly, bool *idle) {
     for (size_t i = 0; i < assembly->part_count; i++)
-        idle[i] = only_computes(assembly->parts[i]->declared.component);
+        idle[i] = only_computes(assembly->parts[i]->declared.component) &&
+                  nx_runs_each_tick(assembly->parts[i]->declared.component);
     for (size_t i = 0; i < assembly->part_count; i++)
         if (!idle[i])
             wake_writers(assembly, assembly->parts[i], idle);
@@ -54,6 +55,9 @@ static void find_idle_parts(nx_assembly *assembly, bool *idle) {
         for (size_t p = 0; p < component->port_count && (only_computes(component) || on_host_alone); p++)
             if (component->ports[p].kind == NX_PORT_OUTPUT || component->ports[p].kind == NX_PORT_OWN)
                 change_kind(assembly, part->ports[p], NX_SLOT_HELD, idle[i] ? NX_SLOT_SCRATCH : NX_SLOT_KEPT);
+        for (size_t p = 0; p < component->port_count && !idle[i]; p++)
+            if (nx_has_history(part, &component->ports[p]))
+                change_kind(assembly, part->ports[p], NX_SLOT_SCRATCH, NX_SLOT_KEPT);
     }
 }
 
@@ -87,10 +91,7 @@ static bool is_fresh(const nx_assembly *assembly, size_t index, nx_slot first) {
 static void hold_stale_scratch(nx_assembly *assembly) {
     for (size_t i = 0; i < assembly->part_count; i++) {
         const nx_part *part = assembly->parts[i];
-        const nx_component *component = part->declared.component;
-        bool ticks = false;
-        for (size_t stage = 0; stage < component->stage_count; stage++)
-            ticks |= component->stages[stage].phase == NX_EACH_TICK;
+        bool ticks = nx_runs_each_tick(part->declared.component);
         for (size_t b = 0; b < part->instance.binding_count && ticks; b++) {
             nx_slots slots = {part->instance.bindings[b].first, part->instance.bindings[b].count};
             if (slots.count && assembly->kinds[slots.first] == NX_SLOT_SCRATCH && !is_fresh(assembly, i, slots.first))
@@ -113,9 +114,19 @@ void nx_find_idle_parts(nx_assembly *assembly, bool *idle) {
     find_idle_parts(assembly, idle);
 }
 
-nx_status nx_choose_stored_slots(nx_assembly *assembly, bool cut_by_host, nx_layout *layout, nx_error *error) {
+// What an idle part writes is never in a segment.
+static void store_scratch(nx_assembly *assembly, const bool *idle) {
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        const nx_instance *instance = &assembly->parts[i]->instance;
+        for (const nx_binding *port = instance->bindings; port < instance->bindings + instance->binding_count; port++)
+            if (!idle[i])
+                change_kind(assembly, (nx_slots){port->first, port->count}, NX_SLOT_SCRATCH, NX_SLOT_KEPT);
+    }
+}
+
+nx_status nx_choose_stored_slots(nx_assembly *assembly, const bool *idle, bool cut_by_host, nx_layout *layout, nx_error *error) {
     if (cut_by_host)
-        change_kind(assembly, (nx_slots){0, assembly->slot_count}, NX_SLOT_SCRATCH, NX_SLOT_KEPT);
+        store_scratch(assembly, idle);
     for (size_t i = 0; i < assembly->part_count; i++)
         if (nx_has_stage(assembly->parts[i]->declared.component, true))
             store_for_host(assembly, assembly->parts[i]);

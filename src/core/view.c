@@ -1,17 +1,8 @@
 #include "core/view.h"
 
-#include "core/clock.h"
 #include "core/hash.h"
 
 #include <string.h>
-
-enum { MOST_WIDE_FIELDS = 16 };
-
-struct nx_history_source {
-    const nx_part *part;
-    const nx_port *port;
-    nx_slot first;
-};
 
 static size_t column_size(const nx_column *column) {
     return (column->number == NX_FLOAT64 ? 8 : 4) * (column->length ? column->length : 1);
@@ -44,11 +35,6 @@ static nx_status describe(nx_arena *arena, const nx_part *part, const nx_port *p
     return NX_OK;
 }
 
-static bool has_history(const nx_part *part, const nx_port *port) {
-    return part->declared.key && port->kind == NX_PORT_OUTPUT && port->type->field_count &&
-           (!port->count || port->type == &nx_real_type);
-}
-
 static nx_status check_key_is_new(const nx_histories *histories, nx_error *error) {
     size_t newest = histories->count - 1;
     for (size_t i = 0; i < newest; i++)
@@ -64,16 +50,16 @@ nx_status nx_list_histories(const nx_assembly *assembly, nx_histories *histories
     for (size_t i = 0; i < assembly->part_count; i++)
         ports += assembly->parts[i]->declared.component->port_count;
     *histories = (nx_histories){NX_NEW(assembly->arena, nx_history, ports),
-                                NX_NEW(assembly->arena, struct nx_history_source, ports), 0};
+                                NX_NEW(assembly->arena, nx_history_source, ports), 0};
     if (!histories->all || !histories->sources)
         return nx_out_of_memory(error);
     for (size_t i = 0; i < assembly->part_count; i++) {
         const nx_part *part = assembly->parts[i];
         for (size_t p = 0; p < part->declared.component->port_count; p++) {
             const nx_port *port = &part->declared.component->ports[p];
-            if (!has_history(part, port))
+            if (!nx_has_history(part, port))
                 continue;
-            histories->sources[histories->count] = (struct nx_history_source){part, port, part->ports[p].first};
+            histories->sources[histories->count] = (nx_history_source){part, port, part->ports[p]};
             NX_TRY(describe(assembly->arena, part, port, &histories->all[histories->count++], error));
             NX_TRY(check_key_is_new(histories, error));
         }
@@ -81,41 +67,13 @@ nx_status nx_list_histories(const nx_assembly *assembly, nx_histories *histories
     return NX_OK;
 }
 
-void nx_show_world(const nx_ring *ring, const uint32_t *stored, bool same_world) {
+void nx_show_world(const nx_ring *ring, const uint32_t *stored) {
     const nx_layout *layout = &ring->layout;
     for (nx_slot i = 0; i < layout->stored_count; i++)
         memcpy(&ring->assembly->area[layout->stored[i]], &stored[i], sizeof *stored);
-    if (layout->varies && !same_world)
+    if (layout->varies)
         nx_run_on_host(ring, &layout->derive);
     nx_run_on_host(ring, &ring->idle);
-}
-
-static void write_seconds(const nx_assembly *assembly, const void *tick, char *cell) {
-    int32_t number;
-    memcpy(&number, tick, sizeof number);
-    double seconds = (double)(number * assembly->tick_ns) / NX_NS_PER_S;
-    memcpy(cell, &seconds, sizeof seconds);
-}
-
-void nx_write_row(const nx_ring *ring, const nx_histories *histories, size_t index, void *row) {
-    const nx_assembly *assembly = ring->assembly;
-    const struct nx_history_source *source = &histories->sources[index];
-    const nx_type *type = source->port->type;
-    const char *value = (const char *)&assembly->area[source->first];
-    double wide[MOST_WIDE_FIELDS] = {0}, *next_wide = wide;
-    if (source->port->widen)
-        source->port->widen(source->part->instance.bytes, value, wide);
-    write_seconds(assembly, &assembly->area[NX_WORLD_SLOT(assembly, tick)], row);
-    for (size_t i = 0; i < type->field_count; i++) {
-        const nx_column *column = &histories->all[index].columns[i + 1];
-        char *cell = (char *)row + column->offset;
-        if (type->fields[i].kind == NX_FIELD_TIME)
-            write_seconds(assembly, value + type->fields[i].offset, cell);
-        else if (type->fields[i].kind == NX_FIELD_WIDE)
-            memcpy(cell, next_wide++, sizeof(double));
-        else
-            memcpy(cell, value + type->fields[i].offset, column_size(column));
-    }
 }
 
 // Machines differ in which NaN they make. A small negative integer has a NaN's bits too, so only in a world that has

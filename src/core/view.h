@@ -7,20 +7,23 @@
 
 #include <nexus/run.h>
 
+typedef struct nx_history_source {
+    const nx_part *part;
+    const nx_port *port;
+    nx_slots slots;
+} nx_history_source;
+
 typedef struct nx_histories {
     nx_history *all;
-    struct nx_history_source *sources;
+    nx_history_source *sources;
     size_t count;
 } nx_histories;
 
 // One for each output that has fields, of each part that has a key.
 nx_status nx_list_histories(const nx_assembly *assembly, nx_histories *histories, nx_error *error);
 
-// `stored` holds one world's stored slots. Pass `same_world` when the last one shown had the same attributes.
-void nx_show_world(const nx_ring *ring, const uint32_t *stored, bool same_world);
-
-// Writes the shown world's row of a history.
-void nx_write_row(const nx_ring *ring, const nx_histories *histories, size_t index, void *row);
+// `stored` holds one world's stored slots.
+void nx_show_world(const nx_ring *ring, const uint32_t *stored);
 
 uint64_t nx_state_hash(const nx_ring *ring, const uint32_t *stored);
 

@@ -291,10 +291,11 @@ static nx_status add_playback(const builder *b) {
     if (file.commands[0] >= 100)
         nx_tell(b->launch->listener, "%s: u0 starts at %g, and commands are clamped to 0..1; if those are pulse widths "
                 "or speeds, scale them", b->launch->controls, file.commands[0]);
-    nx_recording recording = {file.rows, file.channels, file.time_ns, file.commands};
+    nx_recording *recording = &b->built->recording;
+    *recording = (nx_recording){file.rows, file.channels, file.time_ns, file.commands};
     return add(
         b,
-        (request){&nx_playback, b->model->vehicle.root, .key_folder = "vehicle/controllers", "Controller", &recording},
+        (request){&nx_playback, b->model->vehicle.root, .key_folder = "vehicle/controllers", "Controller", recording},
         NULL);
 }
 
@@ -329,8 +330,10 @@ nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launc
     NX_TRY(add_parts(&(builder){model, launch, built, arena, error}));
     for (size_t i = 0; i < launch->vary.count; i++)
         NX_TRY(nx_apply_variation(model, built, launch->vary.items[i], error));
+    for (size_t i = 0; i < launch->live.count; i++)
+        NX_TRY(nx_make_live(model, built, launch->live.items[i], error));
     NX_TRY(nx_wire(built->assembly, error));
     NX_TRY(nx_tell_writers(built->assembly, launch->maker, error));
     NX_TRY(nx_lay_out(built->assembly, scalar, &built->ring, error));
-    return nx_put_at_start(built, error);
+    return nx_put_at_start(built, (int32_t)launch->first_episode, error);
 }

@@ -2,8 +2,19 @@
 #ifndef NX_LAUNCH_BUILT_H
 #define NX_LAUNCH_BUILT_H
 
+#include "components/controller/playback.h"
 #include "core/ring.h"
 #include "model/airframe.h"
+
+// An attribute of one part that each world has of its own.
+typedef struct nx_live {
+    const char *path, *prim; // the first is "/prim/path.attribute"
+    const nx_attribute *attribute;
+    nx_slot first;
+    nx_slots by_hand; // for one that is drawn; see core/seeds.h
+    double scale[3];  // SI for each authored unit
+    struct nx_live *next;
+} nx_live;
 
 typedef struct nx_built {
     nx_assembly *assembly;
@@ -13,6 +24,8 @@ typedef struct nx_built {
     nx_scene scene;
     const struct nx_environment *environment; // as authored
     double gravity_scale; // m/s^2 for each unit of physics:gravityMagnitude
+    nx_live *live;
+    nx_recording recording; // of --controls, or zeroed
     // The parts that a run's outcome is read from. `guidance` may be null.
     const nx_part *motion, *contact, *base_pose, *guidance;
 } nx_built;

@@ -114,14 +114,14 @@ static nx_status replace_in_role(nx_model *model, nx_role role, const char *flag
     if (!name)
         return NX_OK;
     const nx_component *chosen = nx_find_named(model->registry, role, name);
-    if (!chosen) {
+    if (!chosen && (role == NX_ROLE_CONTROLLER || strcmp(name, "none") != 0)) {
         char names[256];
         nx_list_names(model->registry, role, names, sizeof names);
         return nx_fail(error, NX_NOT_FOUND, "--%s %s: there is no such %s; give one of: %s", flag, name, flag, names);
     }
     bool declared = first_declaring(model, chosen) != NULL;
     drop_role(model, role, chosen);
-    if (declared)
+    if (declared || !chosen)
         return NX_OK;
     nx_prim *prim;
     NX_TRY(declare(model, chosen, scope, &prim, error));
@@ -159,7 +159,7 @@ static nx_status give_plan(nx_model *model, nx_prim *guidance, const char *path,
 
 static nx_status give_mission(nx_model *model, const nx_launch *launch, const nx_component *controller, nx_error *error) {
     // An autopilot can do without: a person or a script then flies it.
-    bool needs_one = nx_takes_connection(controller, "setpoint");
+    bool needs_one = !launch->guidance && nx_takes_connection(controller, "setpoint");
     if (!launch->waypoint_count && !launch->plan && !launch->repeat && !needs_one && !first_in_role(model, NX_ROLE_GUIDANCE))
         return NX_OK;
     nx_prim *prim = first_in_role(model, NX_ROLE_GUIDANCE);
@@ -168,6 +168,9 @@ static nx_status give_mission(nx_model *model, const nx_launch *launch, const nx
     if (!prim)
         return nx_fail(error, NX_INVALID, "%s: no guidance goes with this controller; declare one, or give it no mission",
                        controller->schema);
+    if ((launch->waypoint_count || launch->repeat) && !nx_declared_attribute(model->registry, prim, "nexus:waypoints"))
+        return nx_fail(error, NX_INVALID, "%s: this guidance takes no waypoints; drop them, or give --guidance mission",
+                       prim->path);
     if (launch->plan)
         NX_TRY(give_plan(model, prim, launch->plan, error));
     if (launch->waypoint_count)
@@ -185,7 +188,11 @@ static nx_status choose_controller(nx_model *model, const nx_launch *launch, nx_
                        "commands with --controls",
                        model->vehicle.file);
     const nx_component *controller = component_in_role(model, prim, NX_ROLE_CONTROLLER);
-    if (nx_takes_connection(controller, "estimate"))
+    const nx_prim *guided = first_in_role(model, NX_ROLE_GUIDANCE);
+    bool needs_estimate = nx_takes_connection(controller, "estimate") ||
+                          (guided && launch->guidance &&
+                           nx_takes_connection(component_in_role(model, guided, NX_ROLE_GUIDANCE), "estimate"));
+    if (needs_estimate && !launch->estimator)
         NX_TRY(nx_ensure_estimator(model, error));
     return give_mission(model, launch, controller, error);
 }

@@ -5,7 +5,6 @@
 #include "core/wiring.h"
 
 #include <nexus/signals.h>
-#include <nexus/spelling.h>
 
 #include <math.h>
 #include <stdlib.h>
@@ -43,7 +42,7 @@ nx_stats nx_run_stats(const nx_run *run) {
     const nx_vehicle *vehicle = &run->built.vehicle;
     const nx_loop *loop = &run->loop;
     double tick = 1e-9 * (double)run->built.assembly->tick_ns, wall = run->pace.wall;
-    double full_rtf = per((double)loop->tick * tick, wall);
+    double full_rtf = per((double)run->pace.ticks * tick, wall);
     return (nx_stats){
         .control_steps = loop->tick,
         .worlds = (int64_t)loop->worlds,
@@ -52,11 +51,11 @@ nx_stats nx_run_stats(const nx_run *run) {
         .world_ticks = loop->world_ticks,
         .sim_seconds = (double)(loop->tick * run->built.assembly->tick_ns) / 1e9,
         .wall_seconds = wall,
-        .rtf = loop->tick > NX_WARM_UP_TICKS
-                   ? per((double)(loop->tick - NX_WARM_UP_TICKS) * tick, wall - run->pace.warm_up)
+        .rtf = run->pace.ticks > NX_WARM_UP_TICKS
+                   ? per((double)(run->pace.ticks - NX_WARM_UP_TICKS) * tick, wall - run->pace.warm_up)
                                              : full_rtf,
         .full_rtf = full_rtf,
-        .world_ticks_per_s = per((double)loop->world_ticks, wall),
+        .world_ticks_per_s = per((double)run->pace.world_ticks, wall),
         .device = run->device,
         .backend = loop->backend->name,
         .lanes = loop->backend->lanes,
@@ -94,11 +93,6 @@ void *nx_run_link(nx_run *run, const char *name) {
     return nx_find_link(&(nx_context){.services = &run->outside.services}, name);
 }
 
-const nx_history *nx_run_histories(const nx_run *run, size_t *count) {
-    *count = run->histories.count;
-    return run->histories.all;
-}
-
 // Hands each world's slots of the span to `read`.
 static nx_status read_worlds(nx_run *run, nx_span span, nx_world_reader *read, void *context, nx_error *error) {
     if (span.first_world > run->loop.worlds || span.worlds > run->loop.worlds - span.first_world)
@@ -132,7 +126,7 @@ static nx_ending ending_of(const nx_run *run, uint32_t stored) {
 nx_outcome nx_outcome_of(nx_run *run, const uint32_t *stored) {
     const nx_built *built = &run->built;
     nx_assembly *assembly = built->assembly;
-    nx_show_world(&built->ring, stored, false);
+    nx_show_world(&built->ring, stored);
     const nx_world *world = nx_port_value(assembly, built->contact, "world");
     const nx_pose_twist *pose = nx_port_value(assembly, built->base_pose, "pose");
     const nx_int *reached = built->guidance ? nx_port_value(assembly, built->guidance, "reached") : NULL;
@@ -173,34 +167,4 @@ nx_status nx_run_endings(nx_run *run, int64_t counts[NX_ENDINGS], size_t first[N
     memset(first, 0, NX_ENDINGS * sizeof *first);
     nx_span endings = {nx_stored_index(layout, NX_WORLD_SLOT(layout, ending)), 1, 0, run->loop.worlds};
     return read_worlds(run, endings, count_ending, &(tally){counts, first}, error);
-}
-
-typedef struct wanted_row {
-    size_t history;
-    void *row;
-} wanted_row;
-
-static void read_row(nx_run *run, size_t world, const uint32_t *stored, void *context) {
-    (void)world;
-    const wanted_row *wanted = context;
-    nx_show_world(&run->built.ring, stored, false);
-    nx_write_row(&run->built.ring, &run->histories, wanted->history, wanted->row);
-}
-
-nx_status nx_run_read(nx_run *run, const char *key, size_t world, void *row, size_t size, nx_error *error) {
-    const nx_histories *histories = &run->histories;
-    size_t index = 0;
-    while (index < histories->count && strcmp(histories->all[index].key, key) != 0)
-        index++;
-    if (index == histories->count) {
-        nx_guess guess = {key, 3, NULL};
-        for (size_t i = 0; i < histories->count; i++)
-            nx_offer(&guess, histories->all[i].key);
-        return nx_fail(error, NX_NOT_FOUND, "%s: the run has no such history; try %s", key,
-                       guess.best ? guess.best : "one that nx_run_histories lists");
-    }
-    if (size != histories->all[index].row_size)
-        return nx_fail(error, NX_INVALID, "%s: its row has %zu bytes, not %zu; lay it out as nx_run_histories says",
-                       key, histories->all[index].row_size, size);
-    return nx_read_whole_worlds(run, world, 1, read_row, &(wanted_row){index, row}, error);
 }

@@ -133,18 +133,24 @@ static json_t *runtime(const nx_run *run, const nx_launch *launch) {
     // JSON's integers are signed.
     json_t *seed =
         launch->seed <= INT64_MAX ? json_integer((json_int_t)launch->seed) : json_sprintf("%" PRIu64, launch->seed);
-    return json_pack("{ss ss si si so sf si so sf sI sI}", "device", stats.device == NX_DEVICE_CUDA ? "cuda" : "cpu",
+    return json_pack("{ss ss si si so sf si so sf sI sI sI sI}", "device", stats.device == NX_DEVICE_CUDA ? "cuda" : "cpu",
                      "backend", stats.backend, "lanes", stats.lanes, "threads", stats.threads, "seed", seed, "dt",
                      launch->dt, "substeps", launch->substeps, "max_steps",
                      launch->max_steps < 0 ? json_null() : json_integer(launch->max_steps), "rtf", run->pace.rtf,
-                     "worlds", (json_int_t)launch->worlds, "first_world", (json_int_t)launch->first_world);
+                     "worlds", (json_int_t)launch->worlds, "first_world", (json_int_t)launch->first_world,
+                     "first_episode", (json_int_t)launch->first_episode, "recorded_world", (json_int_t)launch->recorded_world);
 }
 
-static nx_status save(const char *path, json_t *receipt, nx_error *error) {
+static nx_status save(nx_run *run, const char *path, json_t *receipt, nx_error *error) {
     if (!receipt)
         return nx_fail(error, NX_INVALID, "%s: a path or a value for it is not UTF-8; rename that file", path);
     int failed = json_dump_file(receipt, path, JSON_INDENT(1)), cause = errno;
+    char *text = json_dumps(receipt, JSON_INDENT(1));
     json_decref(receipt);
+    run->receipt = text ? nx_arena_format(&run->arena, "%s", text) : NULL;
+    free(text);
+    if (!run->receipt)
+        return nx_out_of_memory(error);
     if (failed)
         return nx_fail(error, NX_SYSTEM, "%s: it cannot be written (%s); free some disk, or name another --run-dir",
                        path, strerror(cause));
@@ -212,11 +218,12 @@ nx_status nx_write_receipt(nx_run *run, const nx_launch *launch, nx_error *error
     }
     const double *scene_start = run->sources.scene_start;
     json_t *receipt = json_pack(
-        "{si ss ss? ss? so so so ss? so so so so so so}", "receipt_version", RECEIPT_VERSION, "version", nx_version(),
+        "{si ss ss? ss? so so so ss? ss? ss? so so so so so so so}", "receipt_version", RECEIPT_VERSION, "version", nx_version(),
         "vehicle", launch->vehicle, "scene", launch->scene, "catalogs", catalogs(&run->sources), "scene_start",
-        scene_start ? triple(scene_start) : json_null(), "files", files, "controller", launch->controller, "set",
-        texts(launch->set), "vary", texts(launch->vary), "start", launch->start ? triple(launch->start) : json_null(),
+        scene_start ? triple(scene_start) : json_null(), "files", files, "controller", launch->controller,
+        "estimator", launch->estimator, "guidance", launch->guidance, "set",
+        texts(launch->set), "vary", texts(launch->vary), "live", texts(launch->live), "start", launch->start ? triple(launch->start) : json_null(),
         "runtime", runtime(run, launch), "peers", peers(&run->outside.services, launch), "declarations",
         declarations(run->built.assembly));
-    return save(path, receipt, error);
+    return save(run, path, receipt, error);
 }

@@ -3,6 +3,7 @@
 #include "backends/cuda/cuda.h"
 #include "core/float_mode.h"
 #include "launch/builder.h"
+#include "launch/episodes.h"
 #include "launch/folders.h"
 #include "launch/hints.h"
 #include "launch/install.h"
@@ -29,7 +30,8 @@ static nx_status open_gpu(nx_run *run, nx_worlds worlds, nx_error *error) {
 }
 
 static nx_status open_backend(nx_run *run, const nx_launch *launch, nx_error *error) {
-    run->built.ring.layout.recorded = launch->record;
+    run->built.ring.layout.recorded = launch->record || launch->keep_rows;
+    run->built.ring.layout.recorded_world = (size_t)launch->recorded_world;
     nx_worlds worlds = {&run->built.ring.layout, (size_t)launch->worlds, (uint32_t)launch->first_world};
     if (launch->device == NX_DEVICE_CUDA)
         return open_gpu(run, worlds, error);
@@ -44,20 +46,16 @@ static nx_status open_backend(nx_run *run, const nx_launch *launch, nx_error *er
     return nx_cpu_backend(worlds, variant, launch->threads, &run->loop.backend, error);
 }
 
-static nx_status append_rows(void *files, size_t history, const void *rows, size_t count, nx_error *error) {
-    return nx_npy_append((nx_npy *)files + history, rows, count, error);
-}
-
-static nx_status start_recording(nx_run *run, nx_error *error) {
-    run->files = NX_NEW(&run->arena, nx_npy, run->histories.count);
-    for (size_t i = 0; i < run->histories.count; i++) {
-        const nx_history *history = &run->histories.all[i];
-        const char *path = nx_arena_format(&run->arena, "%s/histories/%s.npy", run->folder, history->key);
-        if (!path || !run->files)
-            return nx_out_of_memory(error);
-        NX_TRY(nx_npy_create(&run->files[i], path, history, error));
+static nx_status start_recording(nx_run *run, const nx_launch *launch, nx_error *error) {
+    run->recorder = (nx_recorder){.width = run->built.ring.layout.stored_count, .kept = launch->keep_rows};
+    if (launch->record) {
+        NX_TRY(nx_open_history_files(&run->built.ring, &run->histories, run->folder, &run->files, error));
+        run->recorder.sink = nx_append_to_files;
+        run->recorder.context = run->files;
     }
-    return nx_new_recorder(&run->built.ring, &run->histories, append_rows, run->files, &run->loop.recorder, error);
+    NX_TRY(nx_open_recorder(&run->recorder, error));
+    run->loop.recorder = &run->recorder;
+    return NX_OK;
 }
 
 static nx_status open_folder(nx_run *run, const nx_launch *launch, nx_error *error) {
@@ -66,7 +64,7 @@ static nx_status open_folder(nx_run *run, const nx_launch *launch, nx_error *err
         NX_TRY(nx_cache_dir(&run->arena, &cache_dir, error));
     NX_TRY(nx_make_run_folder(&run->arena, launch->run_dir, cache_dir, &run->folder, error));
     NX_TRY(nx_write_receipt(run, launch, error));
-    return launch->record ? start_recording(run, error) : NX_OK;
+    return run->built.ring.layout.recorded ? start_recording(run, launch, error) : NX_OK;
 }
 
 static double choose_rtf(const nx_built *built, const nx_launch *launch) {
@@ -96,7 +94,8 @@ static nx_status build(nx_run *run, const nx_launch *launch, nx_error *error) {
     run->pace = (nx_pace){.rtf = choose_rtf(&run->built, launch),
                           .last_tick = launch->max_steps < 0 ? INT32_MAX : launch->max_steps,
                           .watch = watch,
-                          .context = &run->outside};
+                          .context = &run->outside,
+                          .self_contained = !run->built.ring.host_count && !nx_first_peer(run->built.assembly)};
     NX_TRY(nx_gather_outside(run, launch, error));
     return nx_list_histories(run->built.assembly, &run->histories, error);
 }
@@ -125,9 +124,9 @@ nx_status nx_run_create(const nx_launch *launch, nx_run **run, nx_error *error) 
     nx_run *made = *run = calloc(1, sizeof *made);
     if (!made)
         return nx_out_of_memory(error);
-    nx_float_mode mode = nx_enter_float_mode();
+    made->loop.callers_mode = nx_enter_float_mode();
     nx_status status = set_up(made, launch, error);
-    nx_leave_float_mode(mode);
+    nx_leave_float_mode(made->loop.callers_mode);
     if (status != NX_OK) {
         nx_run_destroy(made);
         *run = NULL;
@@ -136,23 +135,21 @@ nx_status nx_run_create(const nx_launch *launch, nx_run **run, nx_error *error) 
 }
 
 static nx_status finish_recording(nx_run *run, nx_error *error) {
-    nx_float_mode mode = nx_enter_float_mode();
-    nx_status status = nx_drain(run->loop.recorder, error);
-    nx_leave_float_mode(mode);
+    bool began = run->loop.recorder && run->files;
+    nx_status status = began ? nx_drain(run->loop.recorder, error) : NX_OK;
+    nx_status closed = nx_close_history_files(run->files, status == NX_OK ? error : NULL);
     run->loop.recorder = NULL;
-    return status == NX_OK ? nx_write_world_table(run, error) : status;
+    run->files = NULL;
+    NX_TRY(status);
+    NX_TRY(closed);
+    return began ? nx_write_world_table(run, error) : NX_OK;
 }
 
 nx_status nx_run_finish(nx_run *run, nx_error *error) {
     run->finished = true;
-    nx_status status = run->loop.recorder ? finish_recording(run, error) : NX_OK;
+    nx_status status = finish_recording(run, error);
     nx_status stopped = nx_close_outside(&run->outside, status == NX_OK ? error : NULL);
-    status = status == NX_OK ? stopped : status;
-    for (size_t i = 0; i < run->histories.count && run->files; i++) {
-        nx_status closed = nx_npy_close(&run->files[i], status == NX_OK ? error : NULL);
-        status = status == NX_OK ? closed : status;
-    }
-    return status;
+    return status == NX_OK ? stopped : status;
 }
 
 void nx_run_destroy(nx_run *run) {
@@ -161,6 +158,7 @@ void nx_run_destroy(nx_run *run) {
     nx_run_finish(run, NULL);
     if (run->loop.backend)
         run->loop.backend->destroy(run->loop.backend);
+    nx_free_recorder(&run->recorder);
     nx_model_close(&run->model);
     nx_arena_free(&run->arena);
     free(run);
@@ -169,13 +167,13 @@ void nx_run_destroy(nx_run *run) {
 nx_status nx_run_advance(nx_run *run, int64_t ticks, double seconds, nx_error *error) {
     if (nx_run_over(run))
         return NX_OK;
-    nx_float_mode mode = nx_enter_float_mode();
+    run->loop.callers_mode = nx_enter_float_mode();
     nx_status status = run->outside.attached ? NX_OK : nx_await_peers(&run->outside, error);
     if (status == NX_OK && !run->outside.attached) // the wait was cut short
         nx_run_stop(run);
     if (status == NX_OK)
         status = nx_pace_advance(&run->pace, &run->loop, ticks, seconds, error);
-    nx_leave_float_mode(mode);
+    nx_leave_float_mode(run->loop.callers_mode);
     run->finished = status != NX_OK;
     return status;
 }
@@ -185,3 +183,4 @@ nx_status nx_run_fly(nx_run *run, double seconds, nx_error *error) { return nx_r
 bool nx_run_over(const nx_run *run) { return run->finished || nx_pace_over(&run->pace, &run->loop); }
 void nx_run_stop(nx_run *run) { atomic_store(&run->loop.stopped, true); }
 const char *nx_run_folder(const nx_run *run) { return run->folder; }
+const char *nx_run_receipt(const nx_run *run) { return run->receipt; }

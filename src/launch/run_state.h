@@ -1,10 +1,11 @@
-// What an nx_run holds: run.c makes and steps it, and outcomes.c reads it.
+// What an nx_run holds: run.c makes and steps it, and the files beside it read and change it.
 #ifndef NX_LAUNCH_RUN_STATE_H
 #define NX_LAUNCH_RUN_STATE_H
 
+#include "core/decoder.h"
 #include "core/pace.h"
 #include "launch/built.h"
-#include "launch/npy.h"
+#include "launch/history_files.h"
 #include "launch/sources.h"
 #include "peers/lifecycle.h"
 
@@ -19,8 +20,13 @@ struct nx_run {
     nx_pace pace;
     nx_device device;
     int64_t first_world;
-    const char *folder;
-    nx_npy *files; // by history, while recording
+    const char *folder, *receipt;
+    nx_recorder recorder;
+    nx_history_files *files; // while recording
+    // Made when first needed.
+    nx_decoder **decoders; // by history
+    struct nx_known_signal *signals;
+    uint64_t fingerprint;
     bool finished; // or failed
 };
 

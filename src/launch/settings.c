@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <math.h>
+#include <string.h>
 
 const char *nx_version(void) { return NX_VERSION; }
 
@@ -43,8 +44,10 @@ static nx_status check_flight(const nx_launch *launch, nx_error *error) {
                        launch->controller ? "--controller"
                        : launch->repeat   ? "--repeat" : launch->plan ? "--plan"
                                           : "--waypoint");
-    if (launch->controls && launch->guidance)
-        return nx_fail(error, NX_INVALID, "--controls: it follows no guidance; drop it, or drop --guidance");
+    bool has_mission = launch->waypoint_count || launch->plan || launch->repeat;
+    if (launch->guidance && (launch->controls || (has_mission && strcmp(launch->guidance, "none") == 0)))
+        return nx_fail(error, NX_INVALID, "--guidance %s: it does not go with %s; drop one of the two", launch->guidance,
+                       launch->controls ? "--controls" : "a mission");
     if (launch->plan && (launch->waypoint_count || launch->repeat))
         return nx_fail(error, NX_INVALID, "--plan: it is the whole mission; drop it, or drop %s",
                        launch->repeat ? "--repeat" : "--waypoint");
@@ -62,6 +65,9 @@ static nx_status check_machine(const nx_launch *launch, nx_error *error) {
     NX_TRY(check_range("--worlds", (double)launch->worlds, 1, INT32_MAX, error));
     NX_TRY(
         check_range("--first-world", (double)launch->first_world, 0, (double)(UINT32_MAX - launch->worlds + 1), error));
+    NX_TRY(check_range("--first-episode", (double)launch->first_episode, 0, INT32_MAX, error));
+    NX_TRY(check_range("--recorded-world", (double)launch->recorded_world, 0, (double)launch->worlds - 1, error));
+    NX_TRY(check_range("keep_rows", (double)launch->keep_rows, -1, 1e15, error));
     if (launch->threads)
         NX_TRY(check_range("--threads", launch->threads, 1, 1024, error));
     if (launch->lanes != 0 && launch->lanes != 1 && launch->lanes != 8 && launch->lanes != 16)

@@ -65,7 +65,7 @@ static void set_moving(const nx_built *built, nx_motion *motion) {
     nx_follow_attitude(motion);
 }
 
-nx_status nx_put_at_start(nx_built *built, nx_error *error) {
+nx_status nx_put_at_start(nx_built *built, int32_t episode, nx_error *error) {
     nx_assembly *assembly = built->assembly;
     nx_motion *motion = nx_port_value(assembly, built->motion, "motion");
     *motion = at_rest(&built->vehicle);
@@ -73,6 +73,6 @@ nx_status nx_put_at_start(nx_built *built, nx_error *error) {
         *motion = at_rest(&built->vehicle);
     set_moving(built, motion);
     *(nx_real *)nx_port_value(assembly, built->contact, "impact_speed") = 0;
-    *(nx_world *)nx_port_value(assembly, built->contact, "world") = (nx_world){0};
+    *(nx_world *)nx_port_value(assembly, built->contact, "world") = (nx_world){.episode = episode};
     return nx_fix_initial_world(&built->ring, error);
 }

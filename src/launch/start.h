@@ -9,6 +9,6 @@
 void nx_choose_start(const nx_airframe *airframe, const double *wanted, nx_vehicle *vehicle);
 
 // Every world starts from the state that this leaves, which is that of the authored vehicle.
-nx_status nx_put_at_start(nx_built *built, nx_error *error);
+nx_status nx_put_at_start(nx_built *built, int32_t episode, nx_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-// --vary: each world draws the true value of an attribute from a range.
+// Attributes that each world has of its own: --vary draws them from a range, and `live` leaves them to be set.
 #ifndef NX_LAUNCH_VARIATIONS_H
 #define NX_LAUNCH_VARIATIONS_H
 
@@ -7,5 +7,7 @@
 // `text` is "/prim/path.attribute=LOW:HIGH", in the units that the file would author. A vector takes vectors, or
 // one range for each of its numbers. Call it after the parts are built, and before they are wired.
 nx_status nx_apply_variation(nx_model *model, nx_built *built, const char *text, nx_error *error);
+// The same for "/prim/path.attribute", after every variation.
+nx_status nx_make_live(nx_model *model, nx_built *built, const char *path, nx_error *error);
 
 #endif

@@ -230,8 +230,7 @@ static const char host_prelude[] =
     "void forget(size_t) {}\n"
     "struct nx_progress { long long world_ticks, flying; word ticks, rows; };\n"
     "void report(nx_progress *p, word ran, bool flying) { p->world_ticks += ran; p->flying += flying;\n"
-    "    if (ran > p->ticks) p->ticks = ran;\n"
-    "    if (!world_in_hand) p->rows = ran; }\n"
+    "    if (ran > p->ticks) p->ticks = ran; }\n"
 #define ON_THE_HOST(name, count)                                                                                       \
     "word " #name "(word a, word b = 0, word c = 0) { return primitive(\"" #name "\", a, b, c); }\n"
     NX_PRIMITIVES(ON_THE_HOST);

@@ -29,6 +29,7 @@ NX_KERNEL(end_at_own_number, toy) {
 
 #include "backends/cpu/cpu.h"
 #include "core/loop.h"
+#include "core/view.h"
 #include "core/seeds.h"
 #include "core/wiring.h"
 
@@ -123,7 +124,7 @@ static void advance(rig *r, int64_t ticks) { assert_int_equal(nx_loop_advance(&r
 static const void *look(rig *r, size_t world, const nx_part *part, const char *port) {
     uint32_t stored[64];
     r->loop.backend->gather(r->loop.backend, (nx_span){0, r->ring.layout.stored_count, world, 1}, stored, NULL);
-    nx_show_world(&r->ring, stored, false);
+    nx_show_world(&r->ring, stored);
     return nx_port_value(r->assembly, part, port);
 }
 
@@ -240,7 +241,7 @@ static void a_rate_does_not_drift(void **state) {
 static void lanes_keep_rates_of_their_own(void **state) {
     rig *r = open_rig(state, 1);
     nx_part *part = add_counter(r, 0);
-    assert_int_equal(nx_add_variation(r->assembly, part, rate, (nx_draw){0, 0, 1, 300}, NULL), NX_OK);
+    assert_int_equal(nx_add_variation(r->assembly, part, rate, (nx_draw){.low = 1, .high = 300}, NULL), NX_OK);
     start(r, 37);
     advance(r, 1000);
     for (size_t world = 0; world < 37; world++) {

@@ -1,62 +1,25 @@
 #include "backends/cpu/cpu.h"
 
-#include "backends/cpu/pool.h"
-#include "backends/cpu/visit.h"
-#include "core/arena.h"
+#include "backends/cpu/state.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
-    CACHE_LINE = 64,
     SHARED_WORK = 256, // block-ticks below which waking other threads costs more than it saves
     TAKEN_WORK = 64,   // block-ticks that a thread takes at a time
 };
 
-// What one thread works with.
-typedef struct worker {
-    _Alignas(CACHE_LINE) nx_progress progress;
-    void *area, *spare;
-    nx_program derive, *programs;
-} worker;
-
-typedef struct cpu {
-    nx_backend backend;
-    nx_arena arena;
-    const nx_layout *layout;
-    nx_variant variant;
-    size_t lanes, block_count;
-    uint32_t *blocks; // [block][stored slot][lane]
-    nx_slot world;    // the nx_world's place among the stored slots
-    bool in_area;     // there is one block, and worker 0's area holds it
-    worker *workers;
-    nx_pool *pool;
-    // The job in hand.
-    size_t segment;
-    uint32_t ticks, *rows;
-    atomic_size_t next_block;
-} cpu;
-
 static void *aligned(nx_arena *arena, size_t count, size_t size) {
-    char *bytes = size && count > SIZE_MAX / 2 / size ? NULL : nx_arena_array(arena, count * size + CACHE_LINE, 1);
-    return bytes ? bytes + (CACHE_LINE - (uintptr_t)bytes % CACHE_LINE) % CACHE_LINE : NULL;
+    char *bytes = size && count > SIZE_MAX / 2 / size ? NULL : nx_arena_array(arena, count * size + NX_CACHE_LINE, 1);
+    return bytes ? bytes + (NX_CACHE_LINE - (uintptr_t)bytes % NX_CACHE_LINE) % NX_CACHE_LINE : NULL;
 }
-
-static uint32_t *cell(const cpu *self, size_t world, nx_slot stored) {
-    size_t lane = world & (self->lanes - 1);
-    return self->blocks + (world - lane) * self->layout->stored_count + stored * self->lanes + lane;
-}
-
-static nx_slot world_member(const cpu *self, size_t offset) { return self->world + (nx_slot)(offset / sizeof(nx_int)); }
 
 // ---- Running ----
 
-static void work(void *context, int thread) {
-    cpu *self = context;
-    worker *mine = &self->workers[thread];
-    nx_visit visit = {.layout = self->layout,
+static nx_visit plan_visit(const nx_cpu *self, nx_worker *mine) {
+    return (nx_visit){.layout = self->layout,
                       .program = &mine->programs[self->segment],
                       .derive = self->layout->varies ? &mine->derive : NULL,
                       .area = mine->area,
@@ -64,13 +27,20 @@ static void work(void *context, int thread) {
                       .in_area = self->in_area,
                       .world = self->world,
                       .ticks = self->ticks,
+                      .rows = self->rows,
+                      .row_lane = (uint32_t)(self->layout->recorded_world & (self->lanes - 1)),
                       .progress = &mine->progress};
-    size_t take = 1 + TAKEN_WORK / self->ticks, end;
+}
+
+static void work(void *context, int thread) {
+    nx_cpu *self = context;
+    nx_visit visit = plan_visit(self, &self->workers[thread]);
+    size_t take = 1 + TAKEN_WORK / self->ticks, recorded = self->layout->recorded_world / self->lanes, end;
     do {
         size_t block = atomic_fetch_add_explicit(&self->next_block, take, memory_order_relaxed);
         for (end = block + take; block < end && block < self->block_count; block++) {
-            visit.block = cell(self, block * self->lanes, 0);
-            visit.rows = block == 0 ? self->rows : NULL;
+            visit.block = nx_cell(self, block * self->lanes, 0);
+            visit.rows = block == recorded ? self->rows : NULL;
             nx_visit_kernel->variants[self->variant](&visit, 1);
         }
     } while (end < self->block_count);
@@ -79,10 +49,18 @@ static void work(void *context, int thread) {
 static nx_status run(nx_backend *backend, size_t segment, uint32_t ticks, uint32_t *rows, nx_progress *progress,
                      nx_error *error) {
     (void)error;
-    cpu *self = (cpu *)backend;
+    nx_cpu *self = (nx_cpu *)backend;
     self->segment = segment;
     self->ticks = ticks;
     self->rows = rows;
+    *progress = (nx_progress){0};
+    if (self->lone) {
+        nx_visit visit = plan_visit(self, self->workers);
+        visit.progress = progress;
+        nx_visit_kernel->variants[self->variant](&visit, 1);
+        self->in_area = true;
+        return NX_OK;
+    }
     atomic_store_explicit(&self->next_block, 0, memory_order_relaxed);
     int threads = self->block_count * ticks < SHARED_WORK ? 1 : backend->threads;
     if (threads > 1)
@@ -90,8 +68,7 @@ static nx_status run(nx_backend *backend, size_t segment, uint32_t ticks, uint32
     else
         work(self, 0);
     self->in_area = self->block_count == 1;
-    *progress = (nx_progress){0};
-    for (worker *each = self->workers; each < self->workers + threads; each++) {
+    for (nx_worker *each = self->workers; each < self->workers + threads; each++) {
         progress->world_ticks += each->progress.world_ticks;
         progress->flying += each->progress.flying;
         progress->rows += each->progress.rows;
@@ -102,33 +79,8 @@ static nx_status run(nx_backend *backend, size_t segment, uint32_t ticks, uint32
     return NX_OK;
 }
 
-static nx_status gather(nx_backend *backend, nx_span span, uint32_t *values, nx_error *error) {
-    (void)error;
-    const cpu *self = (const cpu *)backend;
-    for (size_t world = span.first_world; world < span.first_world + span.worlds; world++) {
-        const uint32_t *first = cell(self, world, span.first);
-        for (size_t i = 0; i < span.count; i++)
-            memcpy(values++, first + i * self->lanes, sizeof *values);
-    }
-    return NX_OK;
-}
-
-static nx_status scatter(nx_backend *backend, nx_span span, const uint32_t *values, nx_error *error) {
-    (void)error;
-    cpu *self = (cpu *)backend;
-    self->in_area = false;
-    for (size_t world = span.first_world; world < span.first_world + span.worlds; world++, values += span.count) {
-        if (*cell(self, world, world_member(self, offsetof(nx_world, frozen))))
-            continue;
-        uint32_t *first = cell(self, world, span.first);
-        for (size_t i = 0; i < span.count; i++)
-            memcpy(first + i * self->lanes, values + i, sizeof *values);
-    }
-    return NX_OK;
-}
-
 static void destroy(nx_backend *backend) {
-    cpu *self = (cpu *)backend;
+    nx_cpu *self = (nx_cpu *)backend;
     nx_pool_destroy(self->pool);
     nx_arena arena = self->arena; // which holds `self`
     nx_arena_free(&arena);
@@ -137,9 +89,9 @@ static void destroy(nx_backend *backend) {
 // ---- Setting up ----
 
 // Neighbours that call one kernel become one call, which spares the processor a jump it would mispredict.
-static bool place_segment(cpu *self, const nx_segment *segment, void *area, nx_program *program) {
+bool nx_place_segment(nx_arena *arena, const nx_cpu *self, const nx_segment *segment, void *area, nx_program *program) {
     size_t slot_size = self->lanes * sizeof(float);
-    nx_placed_call *placed = NX_NEW(&self->arena, nx_placed_call, segment->call_count);
+    nx_placed_call *placed = NX_NEW(arena, nx_placed_call, segment->call_count);
     *program = (nx_program){placed, 0, segment->opens_tick};
     const nx_call *end = segment->calls + segment->call_count;
     for (const nx_call *call = segment->calls; placed && call < end;) {
@@ -147,7 +99,7 @@ static bool place_segment(cpu *self, const nx_segment *segment, void *area, nx_p
         while (call->when == NX_NO_SLOT && call + count < end && call[count].kernel == call->kernel &&
                call[count].when == NX_NO_SLOT)
             count++;
-        char *instances = nx_arena_array(&self->arena, count, size);
+        char *instances = nx_arena_array(arena, count, size);
         if (!instances)
             return false;
         for (size_t i = 0; i < count; i++)
@@ -160,7 +112,7 @@ static bool place_segment(cpu *self, const nx_segment *segment, void *area, nx_p
     return placed != NULL;
 }
 
-static bool equip(cpu *self, worker *each) {
+static bool equip(nx_cpu *self, nx_worker *each) {
     const nx_layout *layout = self->layout;
     uint32_t *area = each->area = aligned(&self->arena, layout->slot_count * self->lanes, sizeof *area);
     each->spare = aligned(&self->arena, layout->slot_count * self->lanes, sizeof *area);
@@ -170,13 +122,13 @@ static bool equip(cpu *self, worker *each) {
     for (size_t i = 0; i < layout->slot_count * self->lanes; i++)
         area[i] = layout->initial[i / self->lanes];
     for (size_t i = 0; i < layout->segment_count; i++)
-        if (!place_segment(self, &layout->segments[i], area, &each->programs[i]))
+        if (!nx_place_segment(&self->arena, self, &layout->segments[i], area, &each->programs[i]))
             return false;
-    return place_segment(self, &layout->derive, area, &each->derive);
+    return nx_place_segment(&self->arena, self, &layout->derive, area, &each->derive);
 }
 
 // Lanes past the last world hold worlds that have already ended.
-static void fill_blocks(cpu *self, nx_worlds worlds) {
+static void fill_blocks(nx_cpu *self, nx_worlds worlds) {
     const nx_layout *layout = self->layout;
     size_t block_size = layout->stored_count * self->lanes;
     for (size_t i = 0; i < block_size; i++)
@@ -184,15 +136,15 @@ static void fill_blocks(cpu *self, nx_worlds worlds) {
     for (size_t block = 1; block < self->block_count; block++)
         memcpy(self->blocks + block * block_size, self->blocks, block_size * sizeof *self->blocks);
     for (size_t world = 0; world < self->block_count * self->lanes; world++) {
-        *cell(self, world, world_member(self, offsetof(nx_world, number))) = worlds.first_world + (uint32_t)world;
+        *NX_WORLD_CELL(self, world, number) = worlds.first_world + (uint32_t)world;
         if (world >= worlds.count) {
-            *cell(self, world, world_member(self, offsetof(nx_world, ending))) = NX_FINISHED;
-            *cell(self, world, world_member(self, offsetof(nx_world, frozen))) = 1;
+            *NX_WORLD_CELL(self, world, ending) = NX_FINISHED;
+            *NX_WORLD_CELL(self, world, frozen) = 1;
         }
     }
 }
 
-static nx_status set_up(cpu *self, nx_worlds worlds, nx_error *error) {
+static nx_status set_up(nx_cpu *self, nx_worlds worlds, nx_error *error) {
     const nx_layout *layout = self->layout;
     size_t block_bytes = layout->stored_count * self->lanes * sizeof(float);
     // The kernel would grant more than it has, and kill the process as the blocks fill.
@@ -204,11 +156,12 @@ static nx_status set_up(cpu *self, nx_worlds worlds, nx_error *error) {
                        "--worlds %zu: they need %.1f GB, which this machine lacks; fly fewer at a time", worlds.count,
                        needed / 1e9);
     self->world = nx_stored_index(layout, layout->world);
-    fill_blocks(self, worlds);
-    self->workers = aligned(&self->arena, (size_t)self->backend.threads, sizeof(worker));
+    self->workers = aligned(&self->arena, (size_t)self->backend.threads, sizeof(nx_worker));
     for (int i = 0; i < self->backend.threads; i++)
         if (!self->workers || !equip(self, &self->workers[i]))
             return nx_out_of_memory(error);
+    self->lone = worlds.count == 1 && self->lanes == 1 ? self->workers[0].area : NULL;
+    fill_blocks(self, worlds);
     return nx_pool_create(self->backend.threads, work, self, &self->pool, error);
 }
 
@@ -231,7 +184,7 @@ nx_status nx_describe_cpu(char *text, size_t size, nx_error *error) {
 
 nx_status nx_cpu_backend(nx_worlds worlds, nx_variant variant, int threads, nx_backend **backend, nx_error *error) {
     nx_arena arena = {0};
-    cpu *self = NX_NEW(&arena, cpu, 1);
+    nx_cpu *self = NX_NEW(&arena, nx_cpu, 1);
     if (!self)
         return nx_out_of_memory(error);
     self->arena = arena;
@@ -241,8 +194,10 @@ nx_status nx_cpu_backend(nx_worlds worlds, nx_variant variant, int threads, nx_b
     self->block_count = (worlds.count + self->lanes - 1) / self->lanes;
     threads = threads ? threads : nx_usable_cores();
     threads = (size_t)threads < self->block_count ? threads : (int)self->block_count;
-    self->backend =
-        (nx_backend){run, gather, scatter, destroy, VARIANTS[variant].name, VARIANTS[variant].lanes, threads};
+    self->worlds = worlds.count;
+    self->backend = (nx_backend){
+        .run = run, .destroy = destroy, .name = VARIANTS[variant].name, .lanes = VARIANTS[variant].lanes, .threads = threads};
+    nx_add_cpu_access(&self->backend);
     nx_status status = set_up(self, worlds, error);
     if (status == NX_OK)
         *backend = &self->backend;

@@ -23,11 +23,11 @@ typedef struct nx_visit {
     const nx_layout *layout;
     const nx_program *program, *derive; // `derive` is null when its results stand
     void *area, *spare;                 // each [slot][lane]
-    void *block;                        // [stored slot][lane]
+    void *block;                        // [stored slot][lane]; null for a lone world, which lives in the area
     bool in_area;                       // the area already holds this block, as the last visit left it
     nx_slot world;                      // the place of the nx_world among the stored slots
     uint32_t ticks;
-    uint32_t *rows;        // for lane 0, or null
+    uint32_t *rows, row_lane; // null for no rows
     nx_progress *progress; // added to
 } nx_visit;
 

@@ -1,7 +1,6 @@
 #include "backends/cuda/cuda.h"
 
-#include "backends/cuda/compiler.h"
-#include "backends/cuda/driver.h"
+#include "backends/cuda/gpu.h"
 #include "backends/cuda/plan.h"
 #include "backends/cuda/source.h"
 
@@ -10,145 +9,40 @@
 
 enum { STAGED_WORDS = 1 << 22 }; // the most that a gather or a scatter moves at a time
 
-typedef struct gpu {
-    nx_backend backend;
-    nx_arena arena;
-    nx_driver driver;
-    const nx_layout *layout;
-    size_t worlds;
-    void *context, *module;
-    void *initialise, *gather, *scatter, **segments;
-    nx_device_pointer memory, progress;
-    nx_device_pointer staging; // values and rows, on their way to or from the host
-    size_t staging_size;
-} gpu;
-
-#define CALL(self, doing, call) NX_TRY(nx_driver_status(&(self)->driver, (self)->driver.call, doing, error))
-
-static nx_status enter(gpu *self, nx_error *error) {
-    CALL(self, "starting work", cuCtxPushCurrent_v2(self->context));
-    return NX_OK;
-}
-
-// Gives the thread its own context back.
-static nx_status leave(gpu *self, nx_status status) {
-    void *ours;
-    (void)self->driver.cuCtxPopCurrent_v2(&ours);
-    return status;
-}
-
-static nx_status launch(gpu *self, void *kernel, size_t threads, void **parameters, nx_error *error) {
-    unsigned blocks = (unsigned)((threads + NX_CUDA_BLOCK - 1) / NX_CUDA_BLOCK);
-    CALL(self, "starting a kernel",
-         cuLaunchKernel(kernel, blocks, 1, 1, NX_CUDA_BLOCK, 1, 1, 0, NULL, parameters, NULL));
-    return NX_OK;
-}
-
-static nx_status allocate(gpu *self, size_t size, nx_device_pointer *pointer, nx_error *error) {
-    int result = self->driver.cuMemAlloc_v2(pointer, size);
-    size_t unused, total;
-    if (result != NX_CUDA_OUT_OF_MEMORY || self->driver.cuMemGetInfo_v2(&unused, &total) != 0)
-        return nx_driver_status(&self->driver, result, "allocating memory", error);
-    return nx_fail(
-        error, NX_SYSTEM,
-        "--worlds %zu: they need %.2f GB more on the GPU, which has %.2f of its %.2f GB free; fly fewer at a "
-        "time, numbering each batch with --first-world",
-        self->worlds, (double)size / 1e9, (double)unused / 1e9, (double)total / 1e9);
-}
-
-static nx_status reserve_staging(gpu *self, size_t size, nx_error *error) {
-    if (size <= self->staging_size)
-        return NX_OK;
-    if (self->staging)
-        CALL(self, "freeing memory", cuMemFree_v2(self->staging));
-    self->staging = self->staging_size = 0;
-    NX_TRY(allocate(self, size, &self->staging, error));
-    self->staging_size = size;
-    return NX_OK;
-}
-
 // ---- Running ----
 
-static nx_status run_segment(gpu *self, size_t segment, uint32_t ticks, uint32_t *rows, nx_progress *progress,
+static nx_status run_segment(nx_gpu *self, size_t segment, uint32_t ticks, uint32_t *rows, nx_progress *progress,
                              nx_error *error) {
     size_t row_size = self->layout->stored_count * sizeof *rows;
     if (rows)
-        NX_TRY(reserve_staging(self, ticks * row_size, error));
+        NX_TRY(nx_gpu_reserve_staging(self, ticks * row_size, error));
     nx_device_pointer staged_rows = rows ? self->staging : 0;
-    CALL(self, "starting a tick", cuMemsetD8_v2(self->progress, 0, sizeof *progress));
+    NX_GPU_CALL(self, "starting a tick", cuMemsetD8_v2(self->progress, 0, sizeof *progress));
     void *parameters[] = {&self->memory, &self->worlds, &ticks, &staged_rows, &self->progress};
-    NX_TRY(launch(self, self->segments[segment], self->worlds, parameters, error));
-    CALL(self, "running ticks", cuMemcpyDtoH_v2(progress, self->progress, sizeof *progress));
+    NX_TRY(nx_gpu_launch(self, self->segments[segment], self->worlds, parameters, error));
+    NX_GPU_CALL(self, "running ticks", cuMemcpyDtoH_v2(progress, self->progress, sizeof *progress));
     if (rows && progress->rows)
-        CALL(self, "reading rows", cuMemcpyDtoH_v2(rows, self->staging, progress->rows * row_size));
+        NX_GPU_CALL(self, "reading rows", cuMemcpyDtoH_v2(rows, self->staging, progress->rows * row_size));
     return NX_OK;
 }
 
 static nx_status run(nx_backend *backend, size_t segment, uint32_t ticks, uint32_t *rows, nx_progress *progress,
                      nx_error *error) {
-    gpu *self = (gpu *)backend;
-    NX_TRY(enter(self, error));
-    return leave(self, run_segment(self, segment, ticks, rows, progress, error));
-}
-
-// Takes from the front of `rest` as many worlds as the staging buffer holds.
-static nx_span take_piece(const gpu *self, nx_span *rest) {
-    nx_span piece = *rest;
-    size_t room = self->staging_size / sizeof(uint32_t) / rest->count;
-    piece.worlds = rest->worlds < room ? rest->worlds : room;
-    rest->first_world += piece.worlds;
-    rest->worlds -= piece.worlds;
-    return piece;
-}
-
-static nx_status gather_pieces(gpu *self, nx_span rest, uint32_t *values, nx_error *error) {
-    while (rest.worlds && rest.count) {
-        nx_span piece = take_piece(self, &rest);
-        size_t words = piece.worlds * piece.count;
-        void *parameters[] = {&self->memory, &self->worlds, &piece, &self->staging};
-        NX_TRY(launch(self, self->gather, words, parameters, error));
-        CALL(self, "reading the worlds", cuMemcpyDtoH_v2(values, self->staging, words * sizeof *values));
-        values += words;
-    }
-    return NX_OK;
-}
-
-static nx_status scatter_pieces(gpu *self, nx_span rest, const uint32_t *values, nx_error *error) {
-    nx_slot frozen = NX_WORLD_PLACE(self->layout, frozen);
-    while (rest.worlds && rest.count) {
-        nx_span piece = take_piece(self, &rest);
-        size_t words = piece.worlds * piece.count;
-        CALL(self, "writing the worlds", cuMemcpyHtoD_v2(self->staging, values, words * sizeof *values));
-        void *parameters[] = {&self->memory, &self->worlds, &piece, &self->staging, &frozen};
-        NX_TRY(launch(self, self->scatter, piece.worlds, parameters, error));
-        values += words;
-    }
-    CALL(self, "writing the worlds", cuStreamSynchronize(NULL));
-    return NX_OK;
-}
-
-static nx_status gather(nx_backend *backend, nx_span span, uint32_t *values, nx_error *error) {
-    gpu *self = (gpu *)backend;
-    NX_TRY(enter(self, error));
-    return leave(self, gather_pieces(self, span, values, error));
-}
-
-static nx_status scatter(nx_backend *backend, nx_span span, const uint32_t *values, nx_error *error) {
-    gpu *self = (gpu *)backend;
-    NX_TRY(enter(self, error));
-    return leave(self, scatter_pieces(self, span, values, error));
+    nx_gpu *self = (nx_gpu *)backend;
+    NX_TRY(nx_gpu_enter(self, error));
+    return nx_gpu_leave(self, run_segment(self, segment, ticks, rows, progress, error));
 }
 
 static void destroy(nx_backend *backend) {
-    gpu *self = (gpu *)backend;
-    if (self->context && enter(self, NULL) == NX_OK) {
-        const nx_device_pointer buffers[] = {self->memory, self->progress, self->staging};
+    nx_gpu *self = (nx_gpu *)backend;
+    if (self->context && nx_gpu_enter(self, NULL) == NX_OK) {
+        const nx_device_pointer buffers[] = {self->memory, self->progress, self->initial, self->staging};
         for (size_t i = 0; i < NX_COUNT(buffers); i++)
             if (buffers[i])
                 (void)self->driver.cuMemFree_v2(buffers[i]);
-        if (self->module)
-            (void)self->driver.cuModuleUnload(self->module);
-        leave(self, NX_OK);
+        for (const nx_gpu_module *module = self->modules; module; module = module->next)
+            (void)self->driver.cuModuleUnload(module->handle);
+        nx_gpu_leave(self, NX_OK);
     }
     if (self->context)
         (void)self->driver.cuDevicePrimaryCtxRelease_v2(self->driver.device);
@@ -158,31 +52,35 @@ static void destroy(nx_backend *backend) {
 
 // ---- Setting up ----
 
-static nx_status load_kernels(gpu *self, const void *cubin, nx_error *error) {
-    const char *doing = "loading the run's kernels";
-    CALL(self, doing, cuModuleLoadData(&self->module, cubin));
-    CALL(self, doing, cuModuleGetFunction(&self->initialise, self->module, "nx_initialise"));
-    CALL(self, doing, cuModuleGetFunction(&self->gather, self->module, "nx_gather"));
-    CALL(self, doing, cuModuleGetFunction(&self->scatter, self->module, "nx_scatter"));
+static nx_status load_kernels(nx_gpu *self, nx_error *error) {
+    char *source;
+    NX_TRY(nx_cuda_source(self->layout, nx_cuda_prelude, &source, error));
+    NX_TRY(nx_gpu_load(self, source, error));
+    NX_TRY(nx_gpu_kernel(self, "nx_initialise", &self->initialise, error));
+    NX_TRY(nx_gpu_kernel(self, "nx_gather", &self->gather, error));
+    NX_TRY(nx_gpu_kernel(self, "nx_scatter", &self->scatter, error));
+    NX_TRY(nx_gpu_kernel(self, "nx_restart", &self->restart, error));
+    NX_TRY(nx_gpu_kernel(self, "nx_resume", &self->resume, error));
     if (!(self->segments = NX_NEW(&self->arena, void *, self->layout->segment_count)))
         return nx_out_of_memory(error);
     for (size_t i = 0; i < self->layout->segment_count; i++) {
         char name[40];
         (void)snprintf(name, sizeof name, "nx_segment_%zu", i);
-        CALL(self, doing, cuModuleGetFunction(&self->segments[i], self->module, name));
+        NX_TRY(nx_gpu_kernel(self, name, &self->segments[i], error));
     }
     return NX_OK;
 }
 
-static nx_status allocate_worlds(gpu *self, nx_error *error) {
+static nx_status allocate_worlds(nx_gpu *self, nx_error *error) {
     size_t words = self->worlds * self->layout->stored_count;
-    NX_TRY(allocate(self, words * sizeof(uint32_t), &self->memory, error));
-    NX_TRY(allocate(self, sizeof(nx_progress), &self->progress, error));
+    NX_TRY(nx_gpu_allocate(self, words * sizeof(uint32_t), &self->memory, error));
+    NX_TRY(nx_gpu_allocate(self, sizeof(nx_progress), &self->progress, error));
+    NX_TRY(nx_gpu_allocate(self, self->layout->stored_count * sizeof(uint32_t), &self->initial, error));
     size_t staged = words < STAGED_WORDS ? words : STAGED_WORDS + self->layout->stored_count; // at least one world
-    return reserve_staging(self, staged * sizeof(uint32_t), error);
+    return nx_gpu_reserve_staging(self, staged * sizeof(uint32_t), error);
 }
 
-static nx_status initialise_worlds(gpu *self, uint32_t first_world, nx_error *error) {
+static nx_status initialise_worlds(nx_gpu *self, uint32_t first_world, nx_error *error) {
     const nx_layout *layout = self->layout;
     nx_slot places = layout->stored_count, number = NX_WORLD_PLACE(layout, number);
     uint32_t *initial = NX_NEW(&self->arena, uint32_t, places);
@@ -190,43 +88,39 @@ static nx_status initialise_worlds(gpu *self, uint32_t first_world, nx_error *er
         return nx_out_of_memory(error);
     for (nx_slot place = 0; place < places; place++)
         initial[place] = layout->initial[layout->stored[place]];
-    CALL(self, "making the worlds", cuMemcpyHtoD_v2(self->staging, initial, places * sizeof *initial));
-    void *parameters[] = {&self->memory, &self->worlds, &self->staging, &places, &number, &first_world};
-    NX_TRY(launch(self, self->initialise, self->worlds, parameters, error));
-    CALL(self, "making the worlds", cuStreamSynchronize(NULL));
+    NX_GPU_CALL(self, "making the worlds", cuMemcpyHtoD_v2(self->initial, initial, places * sizeof *initial));
+    void *parameters[] = {&self->memory, &self->worlds, &self->initial, &places, &number, &first_world};
+    NX_TRY(nx_gpu_launch(self, self->initialise, self->worlds, parameters, error));
+    NX_GPU_CALL(self, "making the worlds", cuStreamSynchronize(NULL));
     return NX_OK;
 }
 
-static nx_status fill_context(gpu *self, const void *cubin, uint32_t first_world, nx_error *error) {
-    NX_TRY(load_kernels(self, cubin, error));
+static nx_status fill_context(nx_gpu *self, uint32_t first_world, nx_error *error) {
+    NX_TRY(load_kernels(self, error));
     NX_TRY(allocate_worlds(self, error));
     return initialise_worlds(self, first_world, error);
 }
 
-static nx_status set_up(gpu *self, uint32_t first_world, const char *cache_dir, const char *package_dir,
+static nx_status set_up(nx_gpu *self, uint32_t first_world, const char *cache_dir, const char *package_dir,
                         nx_error *error) {
-    nx_compiler compiler;
     NX_TRY(nx_open_driver(&self->driver, error));
-    NX_TRY(nx_open_compiler(&compiler, package_dir, self->driver.cuda_major, self->driver.architecture, error));
-    char *source;
-    const void *cubin;
-    NX_TRY(nx_cuda_source(self->layout, nx_cuda_prelude, &source, error));
-    nx_status status = nx_compile(&compiler, source, cache_dir, &self->arena, &cubin, error);
-    free(source);
-    NX_TRY(status);
+    NX_TRY(nx_open_compiler(&self->compiler, package_dir, self->driver.cuda_major, self->driver.architecture, error));
+    if (!(self->cache_dir = nx_arena_format(&self->arena, "%s", cache_dir)))
+        return nx_out_of_memory(error);
     void *context;
-    CALL(self, "opening its context", cuDevicePrimaryCtxRetain(&context, self->driver.device));
+    NX_GPU_CALL(self, "opening its context", cuDevicePrimaryCtxRetain(&context, self->driver.device));
     self->context = context;
-    NX_TRY(enter(self, error));
-    return leave(self, fill_context(self, cubin, first_world, error));
+    NX_TRY(nx_gpu_enter(self, error));
+    return nx_gpu_leave(self, fill_context(self, first_world, error));
 }
 
 nx_status nx_cuda_backend(nx_worlds worlds, const char *cache_dir, const char *package_dir, nx_backend **backend,
                           nx_error *error) {
-    gpu *self = calloc(1, sizeof *self);
+    nx_gpu *self = calloc(1, sizeof *self);
     if (!self)
         return nx_out_of_memory(error);
-    self->backend = (nx_backend){run, gather, scatter, destroy, .name = "cuda", .lanes = 1, .threads = 1};
+    self->backend = (nx_backend){.run = run, .destroy = destroy, .name = "cuda", .lanes = 1, .threads = 1};
+    nx_add_gpu_access(&self->backend);
     self->layout = worlds.layout;
     self->worlds = worlds.count;
     nx_status status = set_up(self, worlds.first_world, cache_dir, package_dir, error);

@@ -24,6 +24,8 @@ enum { NX_CUDA_OUT_OF_MEMORY = 2 };
     X(int, cuDevicePrimaryCtxRelease_v2, int device)                                                                   \
     X(int, cuCtxPushCurrent_v2, void *context)                                                                         \
     X(int, cuCtxPopCurrent_v2, void **context)                                                                         \
+    X(int, cuCtxSynchronize, void) \
+    X(int, cuPointerGetAttribute, void *value, int attribute, nx_device_pointer pointer) \
     X(int, cuStreamSynchronize, void *stream)                                                                          \
     X(int, cuModuleLoadData, void **module, const void *image)                                                         \
     X(int, cuModuleUnload, void *module)                                                                               \

@@ -79,8 +79,6 @@ const char nx_cuda_prelude[] = DEVICE_CODE(
         atomicAdd(&progress->world_ticks, sum);
         atomicAdd(&progress->flying, flying_count);
         atomicMax(&progress->ticks, most);
-        if (blockIdx.x == 0)
-            progress->rows = ran;
     }
 
     extern "C" __global__ void nx_initialise(word *memory, size_t worlds, const word *initial, word places,
@@ -97,14 +95,39 @@ const char nx_cuda_prelude[] = DEVICE_CODE(
             values[i] = memory[(span.first + i % span.count) * worlds + span.first_world + i / span.count];
     }
 
-    // A thread a world, since the span may hold `frozen` itself.
+    // A thread a world, since the span may hold the guard itself. It passes over worlds whose guard is set.
     extern "C" __global__ void nx_scatter(word *memory, size_t worlds, nx_span span, const word *values,
-                                          word frozen_place) {
+                                          word guard_place, word flushes) {
         size_t i = thread_number(), world = span.first_world + i;
-        if (i >= span.worlds || memory[frozen_place * worlds + world])
+        if (i >= span.worlds || (guard_place != ~0u && memory[guard_place * worlds + world]))
             return;
-        for (word slot = 0; slot < span.count; slot++)
-            memory[(span.first + slot) * worlds + world] = values[i * span.count + slot];
+        for (word slot = 0; slot < span.count; slot++) {
+            word value = values[i * span.count + slot];
+            memory[(span.first + slot) * worlds + world] = flushes && !(value & 0x7f800000) ? value & 0x80000000 : value;
+        }
+    }
+
+    // `marks` says which worlds are chosen, then which places last.
+    extern "C" __global__ void nx_restart(word *memory, size_t worlds, const word *initial, word places,
+                                          const bool *marks, word episode_place, word frozen_place) {
+        size_t world = thread_number();
+        if (world >= worlds)
+            return;
+        bool chosen = marks[world];
+        for (word place = 0; chosen && place < places; place++)
+            if (!marks[worlds + place])
+                memory[place * worlds + world] = initial[place];
+        memory[episode_place * worlds + world] += chosen;
+        memory[frozen_place * worlds + world] = !chosen;
+    }
+
+    extern "C" __global__ void nx_resume(word *memory, size_t worlds, word ending_place, word frozen_place,
+                                         nx_progress *progress) {
+        size_t world = thread_number();
+        bool flying = world < worlds && !memory[ending_place * worlds + world];
+        if (world < worlds)
+            memory[frozen_place * worlds + world] = !flying;
+        report(progress, 0, flying);
     }
 );
 // clang-format on

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     BLOCKS_PER_MULTIPROCESSOR = 3, // at least, which caps a thread's registers
@@ -255,9 +256,11 @@ static void write_kernel(writer *self, size_t index) {
     line(self, 1, "bool flying = false;");
     line(self, 1, "if (world < worlds) {");
     line(self, 2, "word *own = memory + world;");
+    line(self, 2, "const bool recorded = world == %zu;", self->layout->recorded_world);
     if (self->segment->opens_tick)
         line(self, 2, "if (%s) %s = 1;", ending.text, frozen.text);
-    line(self, 2, "if (ticks && !%s) ran = run_%zu(own, worlds, ticks, world ? nullptr : rows);", frozen.text, index);
+    line(self, 2, "if (ticks && !%s) ran = run_%zu(own, worlds, ticks, recorded ? rows : nullptr);", frozen.text, index);
+    line(self, 2, "if (recorded) progress->rows = ran;");
     line(self, 2, "flying = !%s;", ending.text);
     line(self, 1, "}");
     line(self, 1, "report(progress, ran, flying);");
@@ -279,18 +282,69 @@ static nx_status write_segment(writer *self, size_t index, nx_error *error) {
     return NX_OK;
 }
 
-nx_status nx_cuda_source(const nx_layout *layout, const char *prelude, char **source, nx_error *error) {
-    size_t size;
-    FILE *text = open_memstream(source, &size);
-    if (!text)
-        return nx_out_of_memory(error);
-    (void)fputs(prelude, text);
+static nx_status write_segments(FILE *text, const nx_layout *layout, nx_error *error) {
     nx_status status = NX_OK;
     for (size_t i = 0; i < layout->segment_count && status == NX_OK; i++) {
         writer self = {.text = text, .layout = layout, .segment = &layout->segments[i]};
         status = write_segment(&self, i, error);
         nx_arena_free(&self.arena);
     }
+    return status;
+}
+
+// ---- A look ----
+
+// A trace tells only what becomes of stored slots, so the look's own slots join those.
+static nx_status trace_look(writer *self, const nx_look *look, nx_layout *widened, nx_error *error) {
+    nx_slot *stored = NX_NEW(&self->arena, nx_slot, self->layout->stored_count + look->count);
+    if (!stored)
+        return nx_out_of_memory(error);
+    *widened = *self->layout;
+    widened->stored = memcpy(stored, self->layout->stored, self->layout->stored_count * sizeof *stored);
+    widened->varies = false; // the look derives what it needs
+    for (nx_slot i = 0; i < look->count; i++)
+        if (nx_stored_index(widened, look->slots[i]) == widened->stored_count)
+            stored[widened->stored_count++] = look->slots[i];
+    return nx_trace_segment(widened, &look->segment, &self->arena, &self->plan.graph, error);
+}
+
+static nx_status write_look(writer *self, const nx_look *look, nx_error *error) {
+    nx_layout widened;
+    NX_TRY(trace_look(self, look, &widened, error));
+    const nx_graph *graph = &self->plan.graph;
+    line(self, 0, "\nextern \"C\" __global__ void nx_look(const word *memory, size_t worlds, word *values) {");
+    line(self, 1, "const size_t world = thread_number();");
+    line(self, 1, "if (world >= worlds) return;");
+    line(self, 1, "const word *own = memory + world;");
+    for (nx_node_id id = 0; id < graph->node_count; id++) {
+        const nx_node *node = &graph->nodes[id];
+        if (node->op != NX_OP_START && node->op != NX_OP_INPUT)
+            define(self, 1, id);
+        else if (node->value < self->layout->stored_count)
+            line(self, 1, "word v%u = %s;", id, in_global(node->value).text);
+        else
+            line(self, 1, "word v%u = 0x%08xu;", id, widened.initial[widened.stored[node->value]]);
+    }
+    for (nx_slot i = 0; i < look->count; i++)
+        line(self, 1, "values[world * %u + %u] = %s;", look->count, i,
+             value(self, graph->flows[nx_stored_index(&widened, look->slots[i])].output).text);
+    line(self, 0, "}");
+    return NX_OK;
+}
+
+// ---- The whole source ----
+
+// Of the look, or with none, of the segments.
+static nx_status write_source(const nx_layout *layout, const nx_look *look, const char *prelude, char **source,
+                              nx_error *error) {
+    size_t size;
+    FILE *text = open_memstream(source, &size);
+    if (!text)
+        return nx_out_of_memory(error);
+    (void)fputs(prelude, text);
+    writer self = {.text = text, .layout = layout};
+    nx_status status = look ? write_look(&self, look, error) : write_segments(text, layout, error);
+    nx_arena_free(&self.arena);
     bool failed = ferror(text);
     if ((fclose(text) != 0 || failed) && status == NX_OK)
         status = nx_out_of_memory(error);
@@ -299,4 +353,13 @@ nx_status nx_cuda_source(const nx_layout *layout, const char *prelude, char **so
         *source = NULL;
     }
     return status;
+}
+
+nx_status nx_cuda_source(const nx_layout *layout, const char *prelude, char **source, nx_error *error) {
+    return write_source(layout, NULL, prelude, source, error);
+}
+
+nx_status nx_cuda_look_source(const nx_layout *layout, const nx_look *look, const char *prelude, char **source,
+                              nx_error *error) {
+    return write_source(layout, look, prelude, source, error);
 }

@@ -47,6 +47,7 @@ nx_status nx_trace_segment(const nx_layout *layout, const nx_segment *segment, n
                            nx_error *error);
 
 int nx_operand_count(nx_op op);
+bool nx_commutes(nx_op op); // in its first two operands
 const char *nx_op_name(nx_op op); // "INT_ADD"
 
 // Finds a node or adds it, as it is. Out of memory it sets the graph's flag and gives node 0.

@@ -46,7 +46,7 @@ static uint32_t fold(nx_op op, nx_int a, nx_int b, nx_int c) {
 }
 
 // Of the first two operands.
-static bool commutes(nx_op op) {
+bool nx_commutes(nx_op op) {
     return op == NX_OP_ADD || op == NX_OP_MUL || op == NX_OP_FMA || op == NX_OP_EQUAL || op == NX_OP_AND ||
            op == NX_OP_OR || op == NX_OP_INT_ADD || op == NX_OP_INT_MUL || op == NX_OP_INT_AND || op == NX_OP_INT_OR ||
            op == NX_OP_INT_XOR || op == NX_OP_INT_EQUAL;
@@ -120,7 +120,7 @@ nx_traced nx_trace(nx_op primitive, nx_traced a, nx_traced b, nx_traced c) {
         return nx_literal(fold(primitive, (nx_int)a.word, (nx_int)b.word, (nx_int)c.word));
     if (graph->out_of_memory)
         return nx_literal(0);
-    if (commutes(primitive) && b.graph && (!a.graph || b.word < a.word))
+    if (nx_commutes(primitive) && b.graph && (!a.graph || b.word < a.word))
         return nx_trace(primitive, b, a, c);
     nx_traced result;
     if (simplify(primitive, a, b, c, &result))

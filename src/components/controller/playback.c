@@ -16,10 +16,12 @@ static nx_status play(void *instance, nx_tick *tick, nx_error *error) {
     (void)error;
     playback *self = instance;
     const nx_recording *recording = &self->recording;
-    size_t before = self->played, width = recording->channels;
+    size_t width = recording->channels;
+    if (self->played && recording->time_ns[self->played - 1] > tick->time_ns + self->slack_ns)
+        self->played = 0; // a reset or a snapshot has taken the run back
     while (self->played < recording->rows && recording->time_ns[self->played] <= tick->time_ns + self->slack_ns)
         self->played++;
-    for (size_t world = 0; world < tick->worlds && self->played > before; world++)
+    for (size_t world = 0; world < tick->worlds && self->played; world++)
         memcpy(self->controls + world * width, recording->commands + (self->played - 1) * width, width * sizeof(float));
     tick->done |= self->played == recording->rows;
     return NX_OK;

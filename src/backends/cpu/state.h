@@ -1,0 +1,54 @@
+// What the CPU backend holds: cpu.c makes and runs it, and access.c reads and writes its worlds.
+#ifndef NX_BACKENDS_CPU_STATE_H
+#define NX_BACKENDS_CPU_STATE_H
+
+#include "backends/cpu/pool.h"
+#include "backends/cpu/visit.h"
+#include "core/arena.h"
+
+#include <stdatomic.h>
+
+enum { NX_CACHE_LINE = 64 };
+
+// What one thread works with.
+typedef struct nx_worker {
+    _Alignas(NX_CACHE_LINE) nx_progress progress;
+    void *area, *spare;
+    nx_program derive, *programs;
+} nx_worker;
+
+typedef struct nx_cpu {
+    nx_backend backend;
+    nx_arena arena;
+    const nx_layout *layout;
+    nx_variant variant;
+    size_t lanes, block_count, worlds;
+    uint32_t *blocks; // [block][stored slot][lane]
+    uint32_t *lone;   // one scalar world needs no block: it lives here, in worker 0's area
+    nx_slot world;    // the nx_world's place among the stored slots
+    bool in_area;     // there is one block, and worker 0's area holds it and what derives from it
+    nx_worker *workers;
+    nx_pool *pool;
+    // The job in hand.
+    size_t segment;
+    uint32_t ticks, *rows;
+    atomic_size_t next_block;
+} nx_cpu;
+
+static inline uint32_t *nx_cell(const nx_cpu *self, size_t world, nx_slot place) {
+    if (self->lone)
+        return self->lone + self->layout->stored[place];
+    size_t lane = world & (self->lanes - 1);
+    return self->blocks + (world - lane) * self->layout->stored_count + place * self->lanes + lane;
+}
+
+#define NX_WORLD_CELL(self, which, member)                                                                             \
+    nx_cell(self, which, (self)->world + (nx_slot)(offsetof(nx_world, member) / sizeof(nx_int)))
+
+// Aims a segment's calls into a worker's area. False if memory runs out.
+bool nx_place_segment(nx_arena *arena, const nx_cpu *self, const nx_segment *segment, void *area, nx_program *program);
+
+// Fills in the calls of the backend that read and write its worlds.
+void nx_add_cpu_access(nx_backend *backend);
+
+#endif

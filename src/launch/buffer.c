@@ -1,0 +1,47 @@
+// Memory for arrays, which outlives any run.
+#include "backends/cuda/memory.h"
+
+#include <nexus/worlds.h>
+
+#include <stdlib.h>
+
+enum { ALIGNMENT = 256 }; // DLPack's
+
+struct nx_buffer {
+    nx_array array;
+    nx_gpu_memory on_gpu;
+};
+
+static nx_status allocate(nx_buffer *buffer, nx_error *error) {
+    size_t size = buffer->array.size ? buffer->array.size : 1;
+    if (buffer->array.device == NX_DEVICE_CPU)
+        return posix_memalign(&buffer->array.values, ALIGNMENT, size) == 0 ? NX_OK : nx_out_of_memory(error);
+    if (buffer->array.device != NX_DEVICE_CUDA)
+        return nx_fail(error, NX_INVALID, "nx_buffer_create: it needs a device; give NX_DEVICE_CPU or NX_DEVICE_CUDA");
+    NX_TRY(nx_allocate_on_gpu(&buffer->on_gpu, size, error));
+    buffer->array.values = (void *)(uintptr_t)buffer->on_gpu.pointer; // NOLINT(performance-no-int-to-ptr)
+    return NX_OK;
+}
+
+nx_status nx_buffer_create(nx_device device, size_t size, nx_buffer **buffer, nx_error *error) {
+    nx_buffer *made = *buffer = calloc(1, sizeof *made);
+    if (!made)
+        return nx_out_of_memory(error);
+    made->array = (nx_array){NULL, size, device};
+    nx_status status = allocate(made, error);
+    if (status != NX_OK) {
+        nx_buffer_destroy(made);
+        *buffer = NULL;
+    }
+    return status;
+}
+
+nx_array nx_buffer_array(const nx_buffer *buffer) { return buffer->array; }
+
+void nx_buffer_destroy(nx_buffer *buffer) {
+    if (buffer && buffer->array.device == NX_DEVICE_CUDA)
+        nx_free_on_gpu(&buffer->on_gpu);
+    else if (buffer)
+        free(buffer->array.values);
+    free(buffer);
+}

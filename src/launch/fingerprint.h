@@ -1,0 +1,10 @@
+// What tells one flight from another: its layout, its authored values, its seed and all that its kernels compute.
+// The backend, the count of worlds and what is recorded are no part of it.
+#ifndef NX_LAUNCH_FINGERPRINT_H
+#define NX_LAUNCH_FINGERPRINT_H
+
+#include "launch/built.h"
+
+nx_status nx_fingerprint(const nx_built *built, uint64_t *fingerprint, nx_error *error);
+
+#endif
