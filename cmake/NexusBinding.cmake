@@ -11,7 +11,7 @@ add_library(nexus_binding MODULE ${binding_sources})
 nexus_add_kernels(nexus_binding)
 target_include_directories(nexus_binding SYSTEM PRIVATE ${python_headers})
 target_compile_definitions(nexus_binding PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
-target_link_libraries(nexus_binding PRIVATE nexus)
+target_link_libraries(nexus_binding PRIVATE nexus nexus_command_objects)
 # Python's own symbols come from the interpreter that loads the module.
 get_target_property(binding_options nexus_binding LINK_OPTIONS)
 list(REMOVE_ITEM binding_options LINKER:--no-undefined)

@@ -26,7 +26,7 @@ typedef struct nx_request {
     const char *entry; // the installed package's "module:Class"
     const char *schema;
     nx_role role;
-    const char *peer; // the name that the registry knows a peer by, or null
+    const char *peer; // the name that the install knows a peer by, or null
     bool fake;        // the launch asks for that peer's fake
     const nx_value *values;
     size_t value_count;
@@ -35,7 +35,6 @@ typedef struct nx_request {
     const nx_environment *environment;
     uint32_t seed; // of the run's seed and the prim's path
     size_t worlds;
-    const char *python, *package_dir; // the environment whose packages were searched
 } nx_request;
 
 // All of it outlives the run.
@@ -49,13 +48,14 @@ typedef struct nx_made {
 // The writer behind an input, or behind the next entry of a list.
 typedef struct nx_writer {
     const char *name; // as in its histories' key
-    size_t size;      // bytes that the reader gets of each world
-    void *context;    // where a maker made it too, else null
-    size_t port;      // the index of its output
+    const char *prim;
+    const nx_type *type;
+    size_t size;  // bytes that the reader gets of each world
+    size_t index; // in the list
 } nx_writer;
 
 typedef struct nx_maker {
-    nx_texts components; // schemas
+    nx_texts components; // schemas. A role's, such as NexusControllerRoleAPI, makes a row named "script"
     nx_texts peers;      // schemas, or the names that components require peers by
     nx_texts plugins;    // folders that hold a schema plugin of no installed package
     nx_status (*make)(void *self, const nx_request *request, nx_made *made, nx_error *error);

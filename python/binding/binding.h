@@ -17,6 +17,7 @@ typedef struct nxpy_state {
 // Each file adds its types and functions through one of these, listed in module.c. It gives 0, or -1 and an exception.
 typedef int nxpy_adder(PyObject *module);
 nxpy_adder nxpy_add_reading, nxpy_add_arrays, nxpy_add_worlds, nxpy_add_documents, nxpy_add_px4_plan, nxpy_add_px4_client;
+nxpy_adder nxpy_add_container, nxpy_add_command;
 nxpy_adder nxpy_add_errors, nxpy_add_run;
 
 // Makes a type and adds it to the module. `kept`, unless null, is the member of the state that takes a reference.
@@ -42,9 +43,11 @@ PyObject *nxpy_result(const nxpy_state *state, nx_status status, const nx_error 
 // ---- launch.c ----
 
 // Fills `launch` from a dict with its members' names. What it points to lives as long as the list `kept`.
-// The entry "registry" is a sequence of capsules named NXPY_ROW, each holding an nx_component and owning its memory.
-#define NXPY_ROW "nexus.row"
 int nxpy_read_launch(PyObject *settings, PyObject *kept, nx_launch *launch);
+// Hands a new reference, or null, to `kept`, and gives it back borrowed.
+PyObject *nxpy_keep(PyObject *kept, PyObject *object);
+// Gives 0 on failure, as PyArg_Parse does.
+int nxpy_read_texts(PyObject *sequence, PyObject *kept, nx_texts *texts);
 
 // ---- run.c ----
 

@@ -1,15 +1,15 @@
 // An nx_launch from a dict. A member that the dict leaves out, or gives as None, keeps its default.
-#include "binding.h"
+#include "parts.h"
 
 #include <string.h>
 
-typedef enum member_kind { TEXT, TEXTS, INT, INT64, UINT64, DOUBLE, BOOL, POINT, POINTS, ROWS } member_kind;
+typedef enum member_kind { TEXT, TEXTS, INT, INT64, UINT64, DOUBLE, BOOL, POINT, POINTS, MAKER } member_kind;
 
 typedef struct member {
     const char *name;
     member_kind kind;
     size_t offset;
-    size_t count; // the offset of its count, for POINTS and ROWS
+    size_t count; // the offset of its count, for POINTS
 } member;
 
 #define MEMBER(member_name, how) .name = #member_name, .kind = (how), .offset = offsetof(nx_launch, member_name)
@@ -47,7 +47,7 @@ static const member MEMBERS[] = {
     {MEMBER(record, BOOL)},
     {MEMBER(recorded_world, INT64)},
     {MEMBER(keep_rows, INT64)},
-    {MEMBER(registry, ROWS), .count = offsetof(nx_launch, registry_count)},
+    {MEMBER(maker, MAKER)},
     {MEMBER(fakes, TEXTS)},
     {MEMBER(clean, BOOL)},
     {MEMBER(listen, TEXT)},
@@ -55,8 +55,7 @@ static const member MEMBERS[] = {
     {MEMBER(asset_cache, TEXT)},
 };
 
-// Hands a new reference, or null, to `kept`.
-static PyObject *keep(PyObject *kept, PyObject *object) {
+PyObject *nxpy_keep(PyObject *kept, PyObject *object) {
     int result = object ? PyList_Append(kept, object) : -1;
     Py_XDECREF(object);
     return result < 0 ? NULL : object;
@@ -67,7 +66,7 @@ typedef int item_reader(PyObject *item, PyObject *kept, void *to);
 
 static int read_text(PyObject *item, PyObject *kept, void *to) {
     PyObject *bytes;
-    if (!PyUnicode_FSConverter(item, &bytes) || !keep(kept, bytes))
+    if (!PyUnicode_FSConverter(item, &bytes) || !nxpy_keep(kept, bytes))
         return 0;
     *(const char **)to = PyBytes_AsString(bytes);
     return 1;
@@ -79,17 +78,12 @@ static int read_point(PyObject *item, PyObject *kept, void *to) {
     return PyArg_Parse(item, "(ddd);a position is three numbers: x, y and z in metres", point, point + 1, point + 2);
 }
 
-static int read_row(PyObject *item, PyObject *kept, void *to) {
-    (void)kept;
-    return (*(void **)to = PyCapsule_GetPointer(item, NXPY_ROW)) != NULL;
-}
-
 // `items` is a new tuple, or null.
 static int read_array(PyObject *items, PyObject *kept, item_reader *read, size_t size, void *array, size_t *count) {
-    if (!keep(kept, items))
+    if (!nxpy_keep(kept, items))
         return 0;
     *count = (size_t)PyTuple_Size(items);
-    PyObject *memory = keep(kept, PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(*count * size)));
+    PyObject *memory = nxpy_keep(kept, PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(*count * size)));
     if (!memory)
         return 0;
     char *first = *(char **)array = PyByteArray_AsString(memory);
@@ -97,6 +91,10 @@ static int read_array(PyObject *items, PyObject *kept, item_reader *read, size_t
         if (!read(PyTuple_GetItem(items, (Py_ssize_t)i), kept, first + i * size))
             return 0;
     return 1;
+}
+
+int nxpy_read_texts(PyObject *sequence, PyObject *kept, nx_texts *texts) {
+    return read_array(PySequence_Tuple(sequence), kept, read_text, sizeof(char *), &texts->items, &texts->count);
 }
 
 static int read_unsigned(PyObject *value, const char *name, uint64_t *to) {
@@ -115,12 +113,11 @@ static int read_unsigned(PyObject *value, const char *name, uint64_t *to) {
 static int read_member(const member *which, PyObject *value, PyObject *kept, nx_launch *launch) {
     void *to = (char *)launch + which->offset;
     size_t *count = (size_t *)((char *)launch + which->count);
-    nx_texts *texts = to;
     switch (which->kind) {
     case TEXT:
         return read_text(value, kept, to);
     case TEXTS:
-        return read_array(PySequence_Tuple(value), kept, read_text, sizeof(char *), &texts->items, &texts->count);
+        return nxpy_read_texts(value, kept, to);
     case INT:
         return PyArg_Parse(value, "i", to);
     case INT64:
@@ -136,8 +133,8 @@ static int read_member(const member *which, PyObject *value, PyObject *kept, nx_
         return read_array(PyTuple_Pack(1, value), kept, read_point, sizeof(double[3]), to, &(size_t){0});
     case POINTS:
         return read_array(PySequence_Tuple(value), kept, read_point, sizeof(double[3]), to, count);
-    case ROWS:
-        return read_array(PySequence_Tuple(value), kept, read_row, sizeof(void *), to, count);
+    case MAKER:
+        return nxpy_read_maker(value, kept, to) == 0;
     }
     return 0;
 }

@@ -4,6 +4,8 @@
 static nxpy_adder *const ADDERS[] = {
     nxpy_add_errors,
     nxpy_add_run,
+    nxpy_add_container,
+    nxpy_add_command,
     nxpy_add_reading,
     nxpy_add_arrays,
     nxpy_add_worlds,

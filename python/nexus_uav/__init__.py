@@ -1,23 +1,68 @@
 """A drone flight-stack simulator. docs/python.md shows how to script a flight."""
 
+from ._component import Component, Model, Peer, Pin, Stage, Tick
+from ._container import ContainerPeer, ensure_image
 from ._native import VERSION as __version__
 from ._native import RunError
+from ._registry import Registry, register
+from ._samples import (
+    BaroSample,
+    GpsSample,
+    Image,
+    ImuSample,
+    MagSample,
+    PointCloud,
+    PoseTwist,
+    PositionGoal,
+    ReferenceTrajectory,
+    Sample,
+    SimTime,
+    SpeedTarget,
+    Waypoints,
+    Wrench,
+)
+from ._signals import Signal
 from .arguments import save_run_artifacts, sim_argparser
 from .config import Catalog, LaunchConfig
 from .shipped import GroundTruth, Mission, MissionGuidance, Pid
 from .sim import Sim, logger
 
 __all__ = [
+    "BaroSample",
     "Catalog",
+    "Component",
+    "ContainerPeer",
+    "GpsSample",
     "GroundTruth",
+    "Image",
+    "ImuSample",
     "LaunchConfig",
+    "MagSample",
     "Mission",
     "MissionGuidance",
+    "Model",
+    "Peer",
     "Pid",
+    "Pin",
+    "PointCloud",
+    "PoseTwist",
+    "PositionGoal",
+    "ReferenceTrajectory",
+    "Registry",
     "RunError",
+    "Sample",
+    "Signal",
     "Sim",
+    "SimTime",
+    "SpeedTarget",
+    "Stage",
+    "Tick",
+    "Waypoints",
+    "Wrench",
     "__version__",
+    "ensure_image",
     "logger",
+    "register",
     "save_run_artifacts",
     "sim_argparser",
 ]

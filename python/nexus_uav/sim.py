@@ -17,6 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._parts import Maker
+from ._registry import Registry
 from ._settings import DEVICES, SOLVERS, PathLike, assignments, check_choice, listed, ranges
 from .arrays import SignalArray, to_numpy
 from .config import LaunchConfig
@@ -50,7 +52,7 @@ class Sim:
         max_steps: int | None = None,
         rtf: float = 0.0,
         layer: PathLike | Iterable[PathLike] | None = None,
-        registry: Any = None,
+        registry: Registry | None = None,
         run_dir: PathLike | None = None,
         clean: bool | None = None,
         pins: Mapping[str, PathLike] | None = None,
@@ -136,8 +138,10 @@ class Sim:
         for part in shipped:
             values |= part._assignments()
         launch["set"] = assignments(values) + assignments(self._set)
+        self._maker = launch["maker"] = Maker(self._registry)
+        launch["fakes"] = list(dict.fromkeys(launch["fakes"] + self._maker.fakes))
         for role, part in self._flight_stack.items():
-            launch[role] = part.name if isinstance(part, Shipped) else part
+            launch[role] = part.name if isinstance(part, Shipped) else self._maker.name_for(role, part)
         run = _native.Run(launch, _note)
         self._run, self._histories = run, histories(run)
         self._signals: dict[tuple[str, str | None], SignalArray] = {}
@@ -270,6 +274,8 @@ class Sim:
 
     def read(self, path: str, world: int = 0) -> Any:
         """A copy of one world's live value: an array, or a record whose fields are attributes."""
+        if self._run and (cell := self._maker.object_signal(path)):
+            return cell.value
         return self[path]._live(world)
 
     def results(self) -> dict[str, Any]:

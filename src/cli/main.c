@@ -1,34 +1,44 @@
-#include "cli/commands.h"
+// The nexus program. A run that needs a Python class starts over under Python, which calls cli_main with its own maker.
+#include "cli/command.h"
+#include "cli/signals.h"
 
-static int dispatch(const cli_options *options) {
-    nx_error error;
-    if (options->help)
-        cli_print_help(stdout, options->command);
-    else if (options->version)
-        printf("nexus %s\n", nx_version());
-    else if (options->command == CLI_COMPOSE)
-        return cli_exit_code(nx_write_model(&options->launch, options->output, &error), &error);
-    else if (options->command == CLI_DOCTOR)
-        return cli_doctor(options);
-    else if (options->command == CLI_NEW)
-        return cli_new(options);
-    else if (options->command == CLI_CONFIG)
-        return cli_config(options);
-    else
-        return options->command == CLI_SCHEMAS ? cli_schemas(options) : cli_run(options);
-    return 0;
+#include <nexus/install.h>
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct arguments {
+    size_t count;
+    char **words;
+} arguments;
+
+// A run is still being built when it asks for a row, and has made no folder and started no peer.
+static nx_status hand_over(void *self, const nx_request *request, nx_made *made, nx_error *error) {
+    (void)made;
+    const arguments *given = self;
+    nx_install install;
+    NX_TRY(nx_find_install(&install, error));
+    char script[sizeof install.package + 16];
+    snprintf(script, sizeof script, "%s/_command.py", install.package);
+    char *first[] = {install.python, "-P", script};
+    char **words = calloc(NX_COUNT(first) + given->count + 1, sizeof *words);
+    if (!words)
+        return nx_out_of_memory(error);
+    memcpy(words, first, sizeof first);
+    memcpy(words + NX_COUNT(first), given->words, given->count * sizeof *words);
+    if (!cli_caught_signal())
+        execvp(words[0], words);
+    int cause = errno;
+    free(words);
+    return nx_fail(error, NX_SYSTEM,
+                   "%s: %s is a Python class, and \"%s\" cannot be started (%s); set NEXUS_PYTHON to the Python that "
+                   "has its package",
+                   request->build->prim, request->entry, install.python, strerror(cause));
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2) {
-        cli_print_help(stderr, CLI_RUN);
-        return CLI_BAD_USAGE;
-    }
-    cli_options options;
-    nx_error error;
-    nx_status status = cli_parse(argc, argv, &options, &error);
-    options.launch.listener.note = cli_print_note;
-    int code = status == NX_OK ? dispatch(&options) : cli_exit_code(status, &error);
-    cli_free_options(&options);
-    return status == NX_INVALID ? CLI_BAD_USAGE : code;
+    return cli_main(argc, argv, &(nx_maker){.make = hand_over, .self = &(arguments){(size_t)argc, argv}});
 }

@@ -69,8 +69,6 @@ static bool wants_stop(void *self) {
 
 int cli_run(const cli_options *options) {
     nx_error error;
-    if (options->solver)
-        fprintf(stderr, "nexus: --solver %s changes nothing, as there is one solver\n", options->solver);
     if (options->stats_json && cli_check_stats_path(options->stats_json, &options->launch, options->launch.run_dir != NULL, &error))
         return cli_exit_code(error.status, &error);
 
@@ -81,6 +79,8 @@ int cli_run(const cli_options *options) {
     if (nx_run_create(&launch, &run, &error) != NX_OK) // Ctrl-C reaches the importer too, and fails it
         return cli_caught_signal() ? CLI_SIGNALLED + cli_caught_signal() : cli_exit_code(error.status, &error);
     cli_stop_on_signal(run);
+    if (options->solver) // not earlier, as the build may start the command over
+        fprintf(stderr, "nexus: --solver %s changes nothing, as there is one solver\n", options->solver);
     cli_report report = {.launch = &options->launch};
     int code = cli_exit_code(fly_and_report(run, options, &report, &error), &error);
     cli_stop_on_signal(NULL);

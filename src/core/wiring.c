@@ -76,7 +76,7 @@ static bool is_plain(const nx_type *type) { return type->field_count == 1 && !ty
 static bool agree(const nx_port *port, writer from) {
     const nx_type *read = port->type, *written = from.port->type;
     if (!is_plain(read) || !is_plain(written))
-        return strcmp(read->name, written->name) == 0 && read->size == written->size;
+        return strcmp(read->name, written->name) == 0 && (!read->size || read->size == written->size);
     bool takes_leading = port->count && port->kind != NX_PORT_LIST;
     return read->fields[0].kind == written->fields[0].kind &&
            (takes_leading || !read->size || read->size == from.slots.count * sizeof(float));

@@ -79,6 +79,9 @@ static nx_unmade describe(const adding *to, const char *name, bool is_peer) {
                                    .role = role_of(described)},
                            .described = described,
                            .fault = *described->fault ? described->fault : NULL};
+    for (nx_role role = 0; role < NX_ROLES; role++)
+        if (nx_role_schema(role) && strcmp(nx_role_schema(role), name) == 0)
+            return (nx_unmade){.row = {.schema = name, .name = "script", .applies_to = "Scope", .role = role}};
     if (is_peer && !strstr(name, "API")) // one that components require, and no file declares
         return (nx_unmade){.row = {.schema = name, .name = name, .applies_to = "Scope", .role = NX_ROLE_PEER}};
     return (nx_unmade){0};

@@ -1,8 +1,6 @@
 #include "launch/making.h"
 
 #include "launch/flight_stack.h"
-#include "launch/install.h"
-#include "model/importer_process.h"
 #include "system/sha256.h"
 
 #include <nexus/vehicle.h>
@@ -56,14 +54,11 @@ nx_status nx_make_part(nx_model *model, const nx_launch *launch, const nx_unmade
     request->entry = unmade->entry;
     request->schema = unmade->row.schema;
     request->role = unmade->row.role;
-    request->peer = unmade->row.peer ? unmade->row.name : NULL;
+    request->peer = unmade->row.peer && (!unmade->described || *unmade->described->peer) ? unmade->row.name : NULL;
     request->fake = unmade->fake;
     request->worlds = (size_t)launch->worlds;
     NX_TRY(nx_read_values(&model->arena, unmade, prim, request, error));
     NX_TRY(derive_seed(&model->arena, launch->seed, prim->path, &request->seed, error));
-    NX_TRY(nx_package_dir(&model->arena, &request->package_dir, error));
-    if (!(request->python = nx_find_python(&model->arena, request->package_dir)))
-        return nx_out_of_memory(error);
     if (request->role == NX_ROLE_COMMAND && request->build->rotor)
         give_channel(request);
     NX_TRY(launch->maker->make(launch->maker->self, request, made, error));
@@ -83,14 +78,14 @@ bool nx_is_missed(const nx_assembly *assembly, const char *signal) {
     return read;
 }
 
-static nx_writer writer_of(const nx_assembly *assembly, nx_binding read) {
+static nx_writer writer_of(const nx_assembly *assembly, nx_binding read, size_t index) {
     nx_writer found = {.size = read.count * sizeof(float)};
     for (size_t i = 0; i < assembly->part_count; i++) {
         const nx_part *part = assembly->parts[i];
         const nx_declaration *declared = &part->declared;
         for (size_t p = 0; p < declared->component->port_count; p++)
             if (declared->component->ports[p].kind == NX_PORT_OUTPUT && part->ports[p].first == read.first)
-                found = (nx_writer){nx_instance_name(part), found.size, declared->made, p};
+                found = (nx_writer){nx_instance_name(part), declared->prim, declared->component->ports[p].type, found.size, index};
     }
     return found;
 }
@@ -103,7 +98,7 @@ static nx_status tell_of_port(const nx_assembly *assembly, const nx_maker *maker
         nx_binding binding = part->instance.bindings[b];
         if (binding.pointer < port->pointer || binding.pointer >= end)
             continue;
-        nx_writer writer = writer_of(assembly, binding);
+        nx_writer writer = writer_of(assembly, binding, (binding.pointer - port->pointer) / sizeof(void *));
         NX_TRY(maker->wire(part->declared.made, index, &writer, error));
     }
     return NX_OK;

@@ -67,7 +67,7 @@ static nx_status fill_context(nx_run *run, const nx_launch *launch, nx_context c
     if (!nx_peer_of(member))
         return NX_OK;
     for (const nx_member *other = run->outside.services.members; other < member; other++)
-        if (other->part->declared.component == member->part->declared.component)
+        if (nx_peer_of(other) && strcmp(other->context.name, context.name) == 0)
             return nx_fail(error, NX_INVALID, "%s: %s declares the peer %s too, and a run starts one; deactivate one",
                            context.prim, other->context.prim, context.name);
     nx_pin *pin = &member->context.pin;

@@ -83,7 +83,9 @@ def prim_types(names: Sequence[str]) -> list[str]:
     """The types named, then each concrete type that derives from one."""
     registry = Usd.SchemaRegistry
     bases = [registry.GetTypeFromName(name) for name in names]
-    derived = (registry.GetSchemaTypeName(each) for base in bases if base for each in (base, *base.GetAllDerivedTypes()))
+    derived = (
+        registry.GetSchemaTypeName(each) for base in bases if base for each in (base, *base.GetAllDerivedTypes())
+    )
     return list(dict.fromkeys([*names, *sorted(filter(None, derived))]))
 
 

@@ -1,0 +1,128 @@
+"""The contracts that a component and a peer fill."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+from ._samples import SimTime
+from ._signals import Signal
+
+Point = tuple[float, float, float]
+
+
+class Tick:
+    """What the loop hands each stage. Set `done` to end the run after this tick."""
+
+    __slots__ = ("_number", "_start_ns", "_tick_ns", "base", "done", "dt", "timeout")
+
+    def __init__(
+        self,
+        t: SimTime = SimTime(),  # noqa: B008 (it is frozen)
+        dt: float = 0.004,
+        timeout: float | None = 2.0,
+        base: int = 0,
+        done: bool = False,
+    ) -> None:
+        self.dt, self.timeout, self.base, self.done = dt, timeout, base, done
+        self._number, self._tick_ns = t.step_index, round(dt * 1e9)
+        self._start_ns = t.time_ns - self._number * self._tick_ns
+
+    @property
+    def t(self) -> SimTime:
+        return SimTime(self._start_ns + self._number * self._tick_ns, self._number)
+
+    def __repr__(self) -> str:
+        return f"Tick(t={self.t}, dt={self.dt}, done={self.done})"
+
+
+@dataclasses.dataclass
+class Stage:
+    """One unit of a component's work in a tick. `run` fails the run by raising, or by returning False."""
+
+    name: str
+    kind: str
+    run: Callable[[Tick], Any]
+    reads: Sequence[Signal] = ()
+    writes: Sequence[Signal] = ()
+
+
+class Component:
+    """Fills one role in the tick. Its schema's attributes are its constructor's keywords."""
+
+    name: str | None = None  # in its histories' keys, in place of the class's
+    requires: Sequence[str] = ()  # peers, which the run starts
+    needs_instance: bool = False  # asks for the keyword `instance`
+    attached: bool = True  # False holds the clock until its peer has dialled in
+
+    def stages(self) -> Sequence[Stage]:
+        return []
+
+    def connect(self, links: Mapping[str, Any]) -> None:
+        """Opens what it needs for the run. `links` has the link of each peer that it requires."""
+
+    def close(self) -> None:
+        """Releases what `connect` opened, however the run ended."""
+
+    def set_logger(self, logger: Any) -> None:
+        """Takes the logger of a run that writes a recording."""
+
+    def artifacts(self) -> Mapping[str, Any]:
+        """The paths of the files that it leaves, by name."""
+        return {}
+
+    def ports(self) -> Mapping[str, Mapping[str, Any]]:
+        """The links that leave the run, by name, each with `protocol`, `port` and, if it has one, `system_id`."""
+        return {}
+
+
+@runtime_checkable
+class Peer(Protocol):
+    """A process that a run starts and stops. Its class also states `name` and `clock`; see docs/peers.md."""
+
+    def start(self) -> None:
+        """Returns once the process runs, or raises."""
+
+    def stop(self) -> None:
+        """May be called again."""
+
+    def alive(self) -> bool: ...
+
+
+class Pin(NamedTuple):
+    """What a peer runs, and the variable or file that says so."""
+
+    ref: str
+    source: str
+    commit: str | None = None
+
+
+class Rotor(NamedTuple):
+    """In the vehicle frame, from its centre of mass. Thrust is thrust_factor times the square of its rad/s."""
+
+    prim: str
+    channel: int
+    position: Point
+    axis: Point
+    thrust_direction: Point
+    thrust_factor: float
+    drag_arm: float  # m: its drag torque for each newton of thrust
+    top_speed: float  # rad/s at command 1
+
+
+class Model(NamedTuple):
+    """A sensor's site, its vehicle and its world, as authored. The defaults are for a test."""
+
+    body: str | None = None  # the path of the body that the site rides
+    position: Point = (0, 0, 0)  # of the site, in the frame of the signal `pose`: forward, right, down
+    rotation: tuple[float, float, float, float] = (0, 0, 0, 1)  # x, y, z, w: the site's axes to that frame's
+    gravity: Point = (0, 0, -9.81)  # north, west, up
+    origin: Point = (0, 0, 0)  # latitude, longitude, altitude
+    magnetic_field: Point = (0, 0, 0)  # gauss; north, west, up
+    sea_level_pressure: float = 1013.25  # hPa
+    temperature: float = 25  # degrees Celsius
+    mass: float = 1
+    rotors: Sequence[Rotor] = ()  # complete for a sensor and the roles after it
+    worlds: int = 1
+    dt: float = 0.004

@@ -1,0 +1,359 @@
+"""Signals. Each owns its array, which the run copies to and from around a stage, so none points into a run."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import math
+import typing
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._samples import PLANT_TYPES, SHIPPED_TYPES, Sample, sample_type, stored_type
+
+Array = np.ndarray[Any, np.dtype[Any]]
+Shape = tuple[int, ...]
+EACH_WORLD = -1
+
+
+class Mistake(ValueError):
+    """A mistake in a declaration or the wiring, which its message tells in full."""
+
+
+class Layout(NamedTuple):
+    """An nx_type, as the row that Python holds of one world."""
+
+    name: str
+    fields: list[tuple[str | None, str, int]]  # name, NumPy's code, length; a plain value has one, with no name
+    size: int
+
+    def __str__(self) -> str:
+        if self.fields and self.fields[0][0] is None:
+            number = np.dtype(self.fields[0][1])
+            return f"{self.size // number.itemsize} {number}"
+        return f"{self.name}({', '.join(str(name) for name, _, _ in self.fields)})" if self.fields else self.name
+
+
+class Port(NamedTuple):
+    name: str
+    kind: str  # "output", "input", "list" or "update"
+    layout: Layout
+    optional: bool
+    array: Array | None
+
+
+def _number_type(given: Any, shaped: bool) -> tuple[np.dtype[Any], Shape] | None:
+    """NumPy's or Warp's number, vector or matrix, as a number and the shape of one value."""
+    if given in (float, int, bool):
+        return (np.dtype({float: "f4", int: "i4", bool: "?"}[given]), ()) if shaped else None
+    if isinstance(given, np.dtype):
+        return None if given.names else (given.base, given.shape)
+    if isinstance(given, type) and issubclass(given, np.number | np.bool_):
+        return np.dtype(given), ()
+    scalar = getattr(given, "_wp_scalar_type_", given)
+    if getattr(scalar, "__module__", "").startswith("warp.") and hasattr(scalar, "_type_"):
+        return np.dtype(scalar.__name__), tuple(getattr(given, "_shape_", ()))
+    return None
+
+
+@functools.cache
+def _sample_type(given: Any) -> type[Sample] | None:
+    if isinstance(given, type):
+        return given if issubclass(given, Sample) else None
+    if hasattr(given, "numpy_dtype"):  # a Warp struct
+        return sample_type(given.cls.__name__, given.numpy_dtype())
+    return sample_type("Sample", given) if isinstance(given, np.dtype) and given.names else None
+
+
+class Signal:
+    """A named, typed value that one component writes and others read.
+
+    `type` is a number type, a `Sample` type, any other class for an object, or `list[T]` for every writer's `T`.
+    `shape` starts with the axis of worlds. With 1 there, `write` takes that axis and `read` drops it. With -1, or the
+    number of worlds, both keep it. An input with no shape takes its writer's. One that nothing writes takes `default`.
+
+    Outside a run a signal holds what was last written, so a test can write a component's inputs and read its outputs.
+    """
+
+    writers: tuple[str, ...] = ()
+
+    def __new__(cls, name: str, type: Any, *, shape: Sequence[int] | None = None, default: Any = None) -> Signal:
+        if typing.get_origin(type) is list:
+            return object.__new__(_List)
+        if _number_type(type, shape is not None):
+            return object.__new__(_Numbers)
+        return object.__new__(_Samples if _sample_type(type) else _Object)
+
+    def __init__(self, name: str, type: Any, *, shape: Sequence[int] | None = None, default: Any = None) -> None:
+        if not (isinstance(name, str) and name.isidentifier()):
+            raise ValueError(f"Signal({name!r}): that is no name; use letters, digits and underscores")
+        self.name, self.type, self.default = name, type, default
+        self.shape = None if shape is None else tuple(map(int, shape))
+        if self.shape is not None and not (
+            self.shape and self.shape[0] >= -1 and 0 not in self.shape and min(self.shape[1:], default=1) > 0
+        ):
+            raise self._mistake(f"{self.shape} is no shape", "start it with the axis of worlds, such as (1, 4)")
+        self._prepare()
+
+    def read(self) -> Any:
+        """A copy of the value; for an object, the object."""
+        raise NotImplementedError
+
+    def write(self, value: Any) -> None:
+        """The value holds until the next write."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"Signal({self.name!r}, {getattr(self.type, '__name__', self.type)}, shape={self.shape})"
+
+    def _mistake(self, wrong: str, remedy: str) -> Mistake:
+        return Mistake(f"the signal `{self.name}`: {wrong}; {remedy}")
+
+    # The rest is for the run.
+
+    def _prepare(self) -> None:
+        raise NotImplementedError
+
+    def _port(self, kind: str, worlds: int) -> Port:
+        raise NotImplementedError
+
+    def _wire(self, writer: str, prim: str, layout: Layout, objects: Mapping[tuple[str, str], Cell]) -> Array | None:
+        """Gives the array that the run fills from that writer."""
+        raise NotImplementedError
+
+
+class _Values(Signal):
+    """What numbers and samples share: one row a world."""
+
+    _rows: Array  # as the run sees it
+    _keeps_worlds: bool
+
+    def _layout(self) -> Layout:
+        raise NotImplementedError
+
+    def _allocate(self, worlds: int) -> None:
+        raise NotImplementedError
+
+    def _take_default(self) -> None:
+        raise NotImplementedError
+
+    def _size_for(self, worlds: int) -> None:
+        self._keeps_worlds = worlds > 1 or (self.shape is not None and self.shape[0] == EACH_WORLD)
+        self._allocate(worlds)
+        if self.default is not None:
+            self._take_default()
+
+    def _prepare(self) -> None:
+        self._size_for(max(self.shape[0], 1) if self.shape else 1)
+
+    def _port(self, kind: str, worlds: int) -> Port:
+        if self.shape and self.shape[0] not in (worlds, EACH_WORLD):
+            wrong = f"its shape {self.shape} is for {self.shape[0]} of the run's {worlds} worlds"
+            raise self._mistake(wrong, f"make it {(EACH_WORLD, *self.shape[1:])}, which has an entry for each")
+        if len(self._rows) != worlds:
+            self._size_for(worlds)
+        self.writers = ()
+        return Port(self.name, kind, self._layout(), self.default is not None, self._rows)
+
+    def _disagrees(self, prim: str, layout: Layout) -> Mistake:
+        return self._mistake(f"it is read as {self._layout()}, but {prim} writes {layout}", "make the two agree")
+
+
+class _Numbers(_Values):
+    def _prepare(self) -> None:
+        found = _number_type(self.type, self.shape is not None)
+        assert found
+        self._number, inner = found
+        self._kinds = "biuf" if self._number.kind == "f" else "biu"
+        self._value_shape: Shape = (*self.shape[1:], *inner) if self.shape else inner or np.shape(self.default)
+        super()._prepare()
+
+    def _allocate(self, worlds: int) -> None:
+        self._rows = np.zeros((worlds, *self._value_shape), stored_type(self._number))
+        self._written_shape = self._rows.shape
+        self._shown = self._rows if self._keeps_worlds else self._rows[0, ...]
+        self._is_plain = self._shown.ndim > 0 and self._rows.dtype == self._number
+
+    def _take_default(self) -> None:
+        default = np.asarray(self.default)
+        if default.shape not in ((), self._value_shape, (1, *self._value_shape)):
+            raise self._mistake(f"its default has the shape {default.shape}", f"give it {self._value_shape}")
+        self._rows[...] = default
+
+    def _layout(self) -> Layout:
+        count = math.prod(self._value_shape)
+        field = (None, self._rows.dtype.str[1:], count if self._value_shape else 0)
+        return Layout(f"{count} {self._rows.dtype}", [field], count * self._rows.itemsize)
+
+    def _wire(self, writer: str, prim: str, layout: Layout, objects: Mapping[tuple[str, str], Cell]) -> Array:
+        self.writers, size = (writer,), self._layout().size
+        if self.shape is None and not self._value_shape and layout.size != size:
+            self._value_shape = (layout.size // self._rows.itemsize,)
+            self._allocate(len(self._rows))
+        elif layout.size != size and not (self.name == "controls" and size < layout.size):
+            raise self._disagrees(prim, layout)
+        return self._rows
+
+    def read(self) -> Any:
+        return self._shown.copy() if self._is_plain else self._shown.astype(self._number)[()]
+
+    def write(self, value: Any) -> None:
+        value = np.asarray(value)
+        if value.shape != self._written_shape:
+            wrong = f"its shape is {self._written_shape}, and a value of shape {value.shape} was written"
+            raise ValueError(f"the signal `{self.name}`: {wrong}; write one entry a world, as in [value] for one")
+        if value.dtype.kind not in self._kinds:
+            raise TypeError(f"the signal `{self.name}`: it holds {self._number}, not {value.dtype}; convert the value")
+        self._rows[...] = value
+
+
+class _Samples(_Values):
+    def _prepare(self) -> None:
+        found = _sample_type(self.type)
+        assert found
+        self._class = found
+        if self.shape and len(self.shape) > 1:
+            raise self._mistake(f"a world has one {found.__name__}", "give it the shape (1,) or (-1,)")
+        super()._prepare()
+
+    def _allocate(self, worlds: int) -> None:
+        self._rows = np.zeros((worlds, self._class.dtype.itemsize // 4), np.float32)
+        self._shown = self._rows if self._keeps_worlds else self._rows[0]
+        records = self._rows.view(self._class.dtype)[:, 0]
+        self._columns = [(name, records[name], records.dtype[name].shape) for name in self._class.dtype.names]
+
+    def _take_default(self) -> None:
+        default = self.default[0] if isinstance(self.default, list) else self.default
+        self.write([default] * len(self._rows))
+
+    def _layout(self) -> Layout:
+        dtype = self._class.dtype
+        fields = [(name, dtype[name].base.str[1:], sum(dtype[name].shape)) for name in dtype.names]
+        plant_name = PLANT_TYPES.get(self._class)
+        return Layout(plant_name or self._class.__name__, [] if plant_name else fields, dtype.itemsize)
+
+    def _wire(self, writer: str, prim: str, layout: Layout, objects: Mapping[tuple[str, str], Cell]) -> Array:
+        if layout != self._layout():
+            raise self._disagrees(prim, layout)
+        self.writers = (writer,)
+        return self._rows
+
+    def read(self) -> Any:
+        sample = object.__new__(self._class)
+        sample._words = self._shown.copy()
+        return sample
+
+    def write(self, value: Any) -> None:
+        """Takes a list with a tuple or a sample for each world, a sample as `read` gives it, or an array of records."""
+        if isinstance(value, self._class) and value._words.shape == self._shown.shape:
+            self._shown[...] = value._words
+        elif isinstance(value, np.ndarray) and value.dtype == self._class.dtype and value.shape == (len(self._rows),):
+            self._rows.view(value.dtype)[:, 0] = value
+        elif isinstance(value, list | tuple) and len(value) == len(self._rows):
+            for world, each in enumerate(value):
+                self._write_world(world, each)
+        else:
+            raise self._unfit(f"it takes an entry for each of {len(self._rows)} worlds")
+
+    def _write_world(self, world: int, value: Any) -> None:
+        if not isinstance(value, tuple | list):
+            value = [getattr(value, name, None) for name, _, _ in self._columns]
+        if len(value) != len(self._columns):
+            raise self._unfit(f"it has {len(self._columns)} fields, and {len(value)} were written")
+        for (name, column, shape), field in zip(self._columns, value, strict=True):
+            if shape or not isinstance(field, float) or column.dtype.kind != "f":
+                field = np.asarray(field)
+                if field.shape != shape or field.dtype.kind not in ("biuf" if column.dtype.kind == "f" else "biu"):
+                    raise self._unfit(f"its {name} is {column.dtype} of shape {shape}, and {field!r} was written")
+            column[world] = field
+
+    def _unfit(self, wrong: str) -> ValueError:
+        return ValueError(f"the signal `{self.name}`: {wrong}; write [({', '.join(self._class.dtype.names)})] for one")
+
+
+class Cell:
+    """An object signal's value, which its writer and its readers share. It is one object for all worlds."""
+
+    __slots__ = ("value", "writes")
+
+    def __init__(self, value: Any) -> None:
+        self.value, self.writes = value, 0
+
+
+class _Object(Signal):
+    def _prepare(self) -> None:
+        self._class = typing.get_origin(self.type) or self.type
+        if not isinstance(self._class, builtins.type):
+            raise TypeError(f"the signal `{self.name}`: {self.type!r} is no type; give a number type or a class")
+        self.cell = Cell(self.default)
+
+    def _port(self, kind: str, worlds: int) -> Port:
+        layout = Layout(f"{self._class.__module__}.{self._class.__qualname__}", [], 4)
+        return Port(self.name, kind, layout, self.default is not None, None)
+
+    def _wire(self, writer: str, prim: str, layout: Layout, objects: Mapping[tuple[str, str], Cell]) -> None:
+        self.writers, self.cell = (writer,), objects[prim, self.name]
+
+    def read(self) -> Any:
+        cell = self.cell
+        return cell.value if cell.writes or self.default is None else self.default
+
+    def write(self, value: Any) -> None:
+        if value is not None and not isinstance(value, self._class):
+            wrong = f"it holds a {self._class.__name__}, not a {type(value).__name__}"
+            raise TypeError(f"the signal `{self.name}`: {wrong}; write one, or change its type")
+        self.cell.value = value
+        self.cell.writes += 1
+
+
+class _List(Signal):
+    def _prepare(self) -> None:
+        self._worlds = 0
+        self._entries: list[Signal] = []
+        self._new_entry()  # which checks the type
+
+    def _new_entry(self) -> Signal:
+        entry = Signal(self.name, typing.get_args(self.type)[0], shape=self.shape)
+        if self._worlds:
+            entry._port("input", self._worlds)
+        return entry
+
+    def _port(self, kind: str, worlds: int) -> Port:
+        if kind != "input":
+            raise self._mistake("a list reads every writer, and cannot be written", "write one entry's type")
+        self._worlds, self._entries, self.writers = worlds, [], ()
+        return self._new_entry()._port("list", worlds)
+
+    def _wire(self, writer: str, prim: str, layout: Layout, objects: Mapping[tuple[str, str], Cell]) -> Array | None:
+        self._entries.append(self._new_entry())
+        self.writers += (writer,)
+        return self._entries[-1]._wire(writer, prim, layout, objects)
+
+    def read(self) -> Any:
+        return [entry.read() for entry in self._entries] if self._entries or self.default is None else self.default
+
+    def write(self, value: Mapping[str, Any]) -> None:
+        """For a test: takes each writer's value by that writer's name."""
+        self._entries, self.writers = [self._new_entry() for _ in value], tuple(value)
+        for entry, each in zip(self._entries, value.values(), strict=True):
+            entry.write(each)
+
+
+@functools.cache
+def _class_of(name: str, fields: tuple[tuple[str | None, str, int], ...]) -> type[Sample]:
+    for known in (*SHIPPED_TYPES, *PLANT_TYPES):
+        if PLANT_TYPES.get(known, known.__name__) == name:
+            return known
+    return sample_type(name, [(field, code, (length,) if length else ()) for field, code, length in fields])
+
+
+def value_of(layout: Layout, row: bytearray) -> Any:
+    """One world's value, as `read` gives it."""
+    if not layout.fields and layout.name not in PLANT_TYPES.values():
+        return np.frombuffer(row, np.float32)
+    if layout.fields and layout.fields[0][0] is None:
+        numbers = np.frombuffer(row, layout.fields[0][1])
+        return numbers if len(numbers) > 1 or layout.fields[0][2] else numbers[0]
+    return _class_of(layout.name, tuple(layout.fields))._over(np.frombuffer(row, np.float32))
