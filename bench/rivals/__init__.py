@@ -21,6 +21,7 @@ class CrazyflowFigures(TypedDict):
     best_world_ticks_per_s: float
     best_worlds: int
     world_ticks_per_s: dict[str, float]  # by the number of worlds
+    loop_seconds: dict[str, float]  # of a write, a tick and a read, likewise
 
 
 class MujocoFigures(TypedDict):

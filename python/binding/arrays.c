@@ -146,6 +146,3 @@ int nxpy_borrow(PyObject *source, const nx_signal *signal, bool to_fill, nxpy_lo
     loan->array = (nx_array){loan->view.buf, (size_t)loan->view.len, NX_DEVICE_CPU};
     return 0;
 }
-#pragma weak nx_buffer_create
-#pragma weak nx_buffer_array
-#pragma weak nx_buffer_destroy

@@ -160,6 +160,3 @@ int nxpy_add_reading(PyObject *module) {
         return -1;
     return PyModule_AddFunctions(module, (PyMethodDef *)functions);
 }
-#pragma weak nx_run_receipt
-#pragma weak nx_run_kept_rows
-#pragma weak nx_run_read_history

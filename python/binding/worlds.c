@@ -148,15 +148,3 @@ int nxpy_add_worlds(PyObject *module) {
     };
     return PyModule_AddFunctions(module, (PyMethodDef *)functions);
 }
-#pragma weak nx_run_signal
-#pragma weak nx_run_read_signal
-#pragma weak nx_run_write_signal
-#pragma weak nx_run_attribute_width
-#pragma weak nx_run_get_attribute
-#pragma weak nx_run_set_attribute
-#pragma weak nx_run_reset
-#pragma weak nx_run_snapshot_size
-#pragma weak nx_run_snapshot
-#pragma weak nx_run_restore
-#pragma weak nx_run_snapshot_file
-#pragma weak nx_run_restore_file

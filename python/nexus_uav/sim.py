@@ -94,6 +94,9 @@ class Sim:
             logger.warning("solver=%r changes nothing, as there is one solver", solver)
         self._registry = registry
         self._flight_stack = {"controller": controller, "estimator": estimator, "guidance": guidance}
+        for role, part in self._flight_stack.items():
+            if isinstance(part, type):
+                raise TypeError(f"{role}={part.__name__}: that is a class; give an instance, {part.__name__}()")
         self._set = dict(set or {})
         self._launch: dict[str, Any] = dict(
             vehicle=vehicle, scene=scene, catalog=catalog, layers=listed(layer), model=model, asset_cache=cache_dir,
