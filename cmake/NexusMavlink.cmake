@@ -11,6 +11,8 @@ if(NOT EXISTS ${mavlink_headers})
     file(RENAME ${mavlink_headers}.new ${mavlink_headers})
 endif()
 
+install(FILES ${pymavlink_folder}-${pymavlink_version}.dist-info/licenses/COPYING DESTINATION nexus_uav/licenses/mavlink)
+
 # An imported target's headers count as the system's, which keeps their warnings out of ours.
 add_library(nexus::mavlink INTERFACE IMPORTED)
 set_target_properties(nexus::mavlink PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${mavlink_headers})

@@ -18,7 +18,7 @@ SCRIPT = """python -c '
 from nexus_uav import Sim
 with Sim("quad", scene="empty", controller="pid", max_steps=1000) as sim:
     sim.run()
-assert sim["vehicle/body/airframe"].history()[-1].position[2] > 1.5'"""
+assert sim["vehicle/body/airframe"].history()[-1]["position"][2] > 1.5'"""
 
 
 def quoted(path):
@@ -33,7 +33,7 @@ def clean_environment(folder):
 
 
 def check_that_it_flies(shell, **env):
-    assert "finished" in shell(FLIGHT, **env)
+    assert "1 of 1 reached" in shell(FLIGHT, **env)
     shell(SCRIPT, **env)
 
 
@@ -49,7 +49,7 @@ def test_the_wheel_is_whole():
     names = zipfile.ZipFile(WHEEL).namelist()
     wanted = ["lib/nx-keeper", "bin/nexus", "assets/catalog.yaml", "include/nexus/plugin.h", "py.typed"]
     wanted += ["schemas/nexus/plugInfo.json", "schemas/newton/plugInfo.json", "schemas/newton/LICENSE"]
-    wanted += [f"licenses/{package}/" for package in ("jansson", "openssl", "yaml")]
+    wanted += [f"licenses/{package}/" for package in ("jansson", "mavlink", "openssl", "yaml")]
     assert [path for path in wanted if not any(name.startswith(f"nexus_uav/{path}") for name in names)] == []
     assert any(name.endswith(".dist-info/licenses/LICENSE") for name in names)
 
@@ -93,12 +93,12 @@ def test_a_user_install_flies(tmp_path):
     shell.env["PATH"] = f"{tmp_path}/user/bin:{sys.base_prefix}/bin:/usr/bin:/bin"
     install = [sys.executable, "-m", "pip", "--python", python, "install", "--user", "--ignore-installed", WHEEL]
     subprocess.run(install, env={**shell.env, "PIP_BREAK_SYSTEM_PACKAGES": "1"}, check=True)
-    assert "finished" in shell(FLIGHT)
+    assert "1 of 1 reached" in shell(FLIGHT)
 
 
 def test_a_linked_command_flies_as_pipx_and_uv_lay_it_out(installed, tmp_path):
     (tmp_path / "nexus").symlink_to(installed.folder / "env/bin/nexus")
-    assert "finished" in installed(FLIGHT, PATH=str(tmp_path), NEXUS_CACHE_DIR=str(tmp_path / "cache"))
+    assert "1 of 1 reached" in installed(FLIGHT, PATH=str(tmp_path), NEXUS_CACHE_DIR=str(tmp_path / "cache"))
 
 
 def test_the_git_repository_installs_and_flies(tmp_path):

@@ -20,7 +20,8 @@ class Shell:
 
     @classmethod
     def activated(cls, prefix, folder, **env):
-        kept = {name: value for name, value in os.environ.items() if not name.startswith(("NEXUS_", "PYTHON"))}
+        ours = ("NEXUS_COMMAND", "NEXUS_PYTHON", "PYTHON", "PYTEST")
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
         path = f"{prefix}/bin:{os.environ['PATH']}"
         return cls(folder, {**kept, "PATH": path, "NEXUS_CACHE_DIR": str(folder / "cache"), **env})
 

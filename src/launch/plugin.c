@@ -51,7 +51,7 @@ static nx_status load(const char *path, const nx_plugin **plugin, nx_error *erro
     close(file);
     char whole[PATH_MAX]; // dlopen would search the system's folders for a bare name
     if (!realpath(path, whole))
-        return nx_cannot_read(path, errno, error);
+        return nx_fail(error, NX_NOT_FOUND, "%s: cannot be resolved (%s); check the path", path, strerror(errno));
     nx_float_mode mode = nx_enter_float_mode(); // a library linked with -ffast-math changes it as it loads
     void *library = dlopen(whole, RTLD_NOW | RTLD_LOCAL);
     nx_leave_float_mode(mode);
