@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from flights import REPEATS, Vehicle, run
 
+from flights import REPEATS, Vehicle, run
 from nexus_uav import Component, Mission, PoseTwist, Signal, Sim, Stage
 
 TOUR = Mission(waypoints=[(0, 0, 2), (4, 0, 2), (4, 4, 3), (0, 4, 2)], repeat=True)  # that of c_api.c
@@ -73,7 +73,7 @@ def host_stage_seconds(vehicle: Vehicle) -> float:
     return tick_seconds(vehicle, 50_000, guidance=Echo(), keep_rows=0)
 
 
-def loop_seconds(vehicle: Vehicle, worlds: int) -> float:
+def loop_seconds(vehicle: Vehicle, worlds: int, **options: Any) -> float:
     """Writes every world's setpoint, flies one tick, and reads every world's position."""
     goals = np.tile(np.array(GOAL, np.float32), (worlds, 1))
 
@@ -91,4 +91,4 @@ def loop_seconds(vehicle: Vehicle, worlds: int) -> float:
             raise RuntimeError(f"{vehicle.label}: {worlds} worlds did not hold their setpoint, so the timing is void")
         return loop
 
-    return best_seconds(vehicle, prepare, 2000, worlds=worlds, controller="pid", guidance="external")
+    return best_seconds(vehicle, prepare, 2000, worlds=worlds, controller="pid", guidance="external", **options)

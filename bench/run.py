@@ -77,25 +77,28 @@ def at_most(work: str, value: float, most: float, unit: str, against: str = "") 
     return work, f"{value:.3g} {unit}", against, "", f"{most:g} {unit}, {'met' if value <= most else 'MISSED'}"
 
 
-def python(core: int, loop_seconds: dict[str, float]) -> Iterator[Row]:
-    """`loop_seconds` are Crazyflow's."""
+def python(core: int, loop_seconds: dict[str, float], scratch: Path) -> Iterator[Row]:
+    """`loop_seconds` are Crazyflow's, which has no sensors."""
     with python_api.pinned(core):
         yield at_most("Python: import nexus_uav", python_api.import_seconds(core), 0.15, "s")
         in_c = 1e-3 * c_api(QUAD, {core}, 1, LONG_FLIGHT // 4)["one_a_call_ns"]
         more = 1e6 * python_api.step_seconds(QUAD) - in_c
         yield at_most("Python: step(), beyond the C call", more, 0.3, "µs", f"the C call: {in_c:.3g} µs")
         yield at_most("Python: a tick with a host stage", 1e6 * python_api.host_stage_seconds(QUAD), 3, "µs")
-        for worlds, theirs in loop_seconds.items():
-            ours = python_api.loop_seconds(QUAD, int(worlds))
-            work = f"Python: write, step and read, {int(worlds):,} x quad"
-            yield work, f"{1e6 * ours:.3g} µs", f"Crazyflow: {1e6 * theirs:.0f} µs", *ratio(theirs / ours, 10)
+        for sensors, layer in (("no", QUAD.without_sensors(scratch)), ("four", None)):
+            for worlds, theirs in loop_seconds.items():
+                ours = python_api.loop_seconds(QUAD, int(worlds), layer=layer)
+                work = f"Python: write, step, read {int(worlds):,} x quad, {sensors} sensors"
+                yield work, f"{1e6 * ours:.3g} µs", f"Crazyflow: {1e6 * theirs:.0f} µs", *ratio(theirs / ours, 10)
         bare, kept = (python_api.tick_seconds(QUAD, keep_rows=rows) for rows in (0, None))
         yield at_most("Python: a tick, keeping every signal", kept / bare, 2, "x", f"keeping none: {1e9 * bare:.0f} ns")
 
 
 def start_up(core: int) -> Iterator[Row]:
     yield at_most("start to first tick, model cached", 1e3 * seconds_to_first_tick(QUAD, {core}, cached=True), 20, "ms")
-    yield at_most("start to first tick, nothing cached", 1e3 * seconds_to_first_tick(QUAD, {core}, cached=False), 500, "ms")
+    yield at_most(
+        "start to first tick, nothing cached", 1e3 * seconds_to_first_tick(QUAD, {core}, cached=False), 500, "ms"
+    )
     one, many = (c_api(QUAD, {core}, worlds, 2)["peak_bytes"] for worlds in (1, 100_001))
     yield at_most("memory, one world", one / 1e6, 20, "MB")
     yield at_most("memory, each world more", (many - one) / 100_000 / 1e3, 2, "KB")
@@ -117,7 +120,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["NEXUS_CACHE_DIR"] = scratch
         rows = [*one_world(cores[0], rivals, Path(scratch)), *batches(cores, rivals), *gpu(cores), *start_up(cores[0])]
-        rows += python(cores[0], rivals["crazyflow"]["loop_seconds"])
+        rows += python(cores[0], rivals["crazyflow"]["loop_seconds"], Path(scratch))
     crazyflow = rivals["crazyflow"]
     print(f"\nThe quad is {QUAD.label}. Crazyflow {crazyflow['version']} on JAX {crazyflow['jax_version']}, ", end="")
     print(f"MuJoCo {rivals['mujoco']['version']}. Rates are world-ticks a second, on one core unless stated.\n")

@@ -49,7 +49,9 @@ def test_a_launch_file_flies(tmp_path):
     path = tmp_path / "launch.yaml"
     path.write_text("vehicle: hexa\nruntime:\n  dt: 2e-3\n  max_steps: 5\n  clean: false\noutput:\n")
     config = LaunchConfig.from_yaml(path).set_scene("empty")
-    assert config == LaunchConfig.from_dict({"vehicle": "hexa", "scene": "empty", "runtime": {"dt": 0.002, "max_steps": 5}})
+    assert config == LaunchConfig.from_dict(
+        {"vehicle": "hexa", "scene": "empty", "runtime": {"dt": 0.002, "max_steps": 5}}
+    )
     with Sim.from_config(config.set_vehicle("quad"), controller="pid") as sim:
         sim.run()
     assert (sim.time, sim.receipt["vehicle"]) == (0.01, "quad")

@@ -1,6 +1,7 @@
 """The code of docs/python.md runs as printed."""
 
 import pytest
+
 from shell import blocks
 
 BLOCKS = blocks("python.md", "python")

@@ -85,6 +85,18 @@ def test_step_after_the_end_returns_false():
     assert not sim.step()
 
 
+def test_a_history_loses_rows_only_if_told_to(monkeypatch):
+    monkeypatch.setattr(nexus_uav.sim, "MOST_ROWS", 10)
+    with quad() as default, quad(keep_rows=3) as newest, quad(keep_rows=-1) as every, quad(keep_rows=0) as none:
+        for sim in (default, newest, every, none):
+            sim.step(20)
+    assert len(every[BODY].history()) == 21
+    assert np.array_equal(newest[BODY].history(), every[BODY].history()[-3:])
+    for sim in (default, none):
+        with pytest.raises(ValueError, match="keep_rows"):
+            sim[BODY].history()
+
+
 def test_waiting():
     with quad(waypoints=[(0, 0, 2)], max_steps=1000) as sim:
         sim.wait_until(lambda: True, 1)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import pathlib
 import subprocess
 import sys
 import threading
@@ -13,6 +14,7 @@ from nexus_uav import Registry, RunError, Sim, px4
 from nexus_uav.px4 import MissionItem, OffboardClient, Px4, Px4Fake, read_plan
 
 BODY = "vehicle/body/airframe"
+needs_px4 = pytest.mark.skipif(not os.environ.get("NEXUS_PX4_SITL_REF"), reason="needs NEXUS_PX4_SITL_REF")
 
 
 def faked(*params, **options):
@@ -143,8 +145,28 @@ def test_examples_are_listed_and_check_their_result():
     assert (cut_short.returncode, "should be from" in cut_short.stderr) == (1, True)
 
 
-@pytest.mark.skipif(not os.environ.get("NEXUS_PX4_SITL_REF"), reason="needs NEXUS_PX4_SITL_REF")
+@needs_px4
 @pytest.mark.parametrize("name", ["px4_sitl", "px4_sitl_manual", "px4_mission"])
 def test_px4_examples(name):
     done = example(name)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+@needs_px4
+def test_a_script_that_never_leaves_its_sim_leaves_no_px4():
+    script = """
+import nexus_uav
+sim = nexus_uav.Sim("quad", scene="empty").__enter__()
+sim.start()
+print(sim.run_dir, flush=True)
+input()
+"""
+
+    def running_in(folder):
+        return [cwd for cwd in pathlib.Path("/proc").glob("[0-9]*/cwd") if os.path.realpath(cwd).startswith(folder)]
+
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        folder = child.stdout.readline().decode().strip()
+        assert folder and running_in(folder)
+        child.communicate(b"\n", timeout=60)
+    assert not running_in(folder)

@@ -28,8 +28,7 @@ typedef struct memory {
 } memory;
 
 typedef struct buffer_object {
-    PyObject_HEAD
-    memory *memory;
+    PyObject_HEAD memory *memory;
 } buffer_object;
 
 static memory *memory_of(PyObject *self) { return ((buffer_object *)self)->memory; }
@@ -116,8 +115,8 @@ int nxpy_add_arrays(PyObject *module) {
 // ---- Borrowing ----
 
 static int refuse(const nx_signal *signal, const char *fault) {
-    PyErr_Format(PyExc_ValueError, "%s: the array %s; give a contiguous %s one, on the CPU or the run's GPU", signal->key,
-                 fault, NUMBERS[signal->number].name);
+    PyErr_Format(PyExc_ValueError, "%s: the array %s; give a contiguous %s one, on the CPU or the run's GPU",
+                 signal->key, fault, NUMBERS[signal->number].name);
     return -1;
 }
 

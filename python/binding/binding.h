@@ -16,7 +16,8 @@ typedef struct nxpy_state {
 
 // Each file adds its types and functions through one of these, listed in module.c. It gives 0, or -1 and an exception.
 typedef int nxpy_adder(PyObject *module);
-nxpy_adder nxpy_add_reading, nxpy_add_arrays, nxpy_add_worlds, nxpy_add_documents, nxpy_add_px4_plan, nxpy_add_px4_client;
+nxpy_adder nxpy_add_reading, nxpy_add_arrays, nxpy_add_worlds, nxpy_add_documents, nxpy_add_px4_plan,
+    nxpy_add_px4_client;
 nxpy_adder nxpy_add_container, nxpy_add_command;
 nxpy_adder nxpy_add_errors, nxpy_add_run;
 
@@ -53,13 +54,12 @@ int nxpy_read_texts(PyObject *sequence, PyObject *kept, nx_texts *texts);
 
 // The library is called without the GIL. A callback takes it with PyGILState_Ensure, and leaves its exception pending.
 typedef struct nxpy_run {
-    PyObject_HEAD
-    nx_run *run;
-    PyObject *kept; // what the run's launch points to
-    PyObject *note; // called with each line for the user
+    PyObject_HEAD nx_run *run;
+    PyObject *kept;       // what the run's launch points to
+    PyObject *note;       // called with each line for the user
     unsigned long thread; // the one that made it busy
     bool stopping;        // Run.stop found it busy
-    bool busy;      // a call is in the library; read and written under the GIL
+    bool busy;            // a call is in the library; read and written under the GIL
 } nxpy_run;
 
 // The run of a Run, or null and an exception while another call is using it. Use it before the GIL can be given up.

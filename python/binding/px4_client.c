@@ -5,8 +5,7 @@
 #include <string.h>
 
 typedef struct px4_client {
-    PyObject_HEAD
-    nx_px4_client *client;
+    PyObject_HEAD nx_px4_client *client;
     PyObject *run; // or null for a carried link, which has the rest
     nx_mavlink_link link;
     nx_mavlink_listener listener;
@@ -102,7 +101,8 @@ static PyObject *exchange(PyObject *self, PyObject *args) {
         return PyErr_Format(PyExc_RuntimeError, "OffboardClient: its run carries its link; step the run");
     carried->listener.receive(carried->listener.self, bytes, (size_t)size);
     carried->listener.tick(carried->listener.self, time_ns);
-    if (PyList_SetSlice(frames, 0, 0, carried->outbox) < 0 || PyList_SetSlice(carried->outbox, 0, PY_SSIZE_T_MAX, NULL) < 0)
+    if (PyList_SetSlice(frames, 0, 0, carried->outbox) < 0 ||
+        PyList_SetSlice(carried->outbox, 0, PY_SSIZE_T_MAX, NULL) < 0)
         return NULL;
     Py_RETURN_NONE;
 }
@@ -228,13 +228,31 @@ static PyObject *mode_numbers(void) {
 
 int nxpy_add_px4_client(PyObject *module) {
     static const PyMethodDef methods[] = {
-        METHOD(close_client),    METHOD(exchange),        METHOD(state),         METHOD(next_text), METHOD(disarm),
-        METHOD(land),            METHOD(stop_rc),         METHOD(stop_stream),   METHOD(go_to),     METHOD(set_rc),
-        METHOD(stream_position), METHOD(stream_velocity), METHOD(start_mission), METHOD(set_mode),  METHOD(arm),
-        METHOD(stream_attitude), METHOD(takeoff),         METHOD(param_set),     METHOD(param_get), METHOD(upload),
-        METHOD(param_result),    {0},
+        METHOD(close_client),
+        METHOD(exchange),
+        METHOD(state),
+        METHOD(next_text),
+        METHOD(disarm),
+        METHOD(land),
+        METHOD(stop_rc),
+        METHOD(stop_stream),
+        METHOD(go_to),
+        METHOD(set_rc),
+        METHOD(stream_position),
+        METHOD(stream_velocity),
+        METHOD(start_mission),
+        METHOD(set_mode),
+        METHOD(arm),
+        METHOD(stream_attitude),
+        METHOD(takeoff),
+        METHOD(param_set),
+        METHOD(param_get),
+        METHOD(upload),
+        METHOD(param_result),
+        {0},
     };
-    PyType_Slot slots[] = {{Py_tp_new, new_client}, {Py_tp_dealloc, free_client}, {Py_tp_methods, (void *)methods}, {0}};
+    PyType_Slot slots[] = {
+        {Py_tp_new, new_client}, {Py_tp_dealloc, free_client}, {Py_tp_methods, (void *)methods}, {0}};
     PyType_Spec spec = {"nexus_uav._native.Px4Client", sizeof(px4_client), 0, Py_TPFLAGS_IMMUTABLETYPE, slots};
     return nxpy_add_object(module, "PX4_MODES", mode_numbers()) < 0 ? -1 : nxpy_add_type(module, &spec, NULL);
 }

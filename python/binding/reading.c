@@ -9,11 +9,11 @@ static PyObject *stats(PyObject *module, PyObject *object) {
     if (!run)
         return NULL;
     nx_stats of = nx_run_stats(run);
-    return Py_BuildValue("{sL sd sd sL sL sd sd sd ss ss si si}", "control_steps", (long long)of.control_steps, "rtf",
-                         of.rtf, "full_rtf", of.full_rtf, "worlds", (long long)of.worlds, "flying", (long long)of.flying,
-                         "sim_seconds", of.sim_seconds, "wall_seconds", of.wall_seconds, "world_ticks_per_s",
-                         of.world_ticks_per_s, "device", of.device == NX_DEVICE_CUDA ? "cuda" : "cpu", "backend",
-                         of.backend, "lanes", of.lanes, "threads", of.threads);
+    return Py_BuildValue(
+        "{sL sd sd sL sL sd sd sd ss ss si si}", "control_steps", (long long)of.control_steps, "rtf", of.rtf,
+        "full_rtf", of.full_rtf, "worlds", (long long)of.worlds, "flying", (long long)of.flying, "sim_seconds",
+        of.sim_seconds, "wall_seconds", of.wall_seconds, "world_ticks_per_s", of.world_ticks_per_s, "device",
+        of.device == NX_DEVICE_CUDA ? "cuda" : "cpu", "backend", of.backend, "lanes", of.lanes, "threads", of.threads);
 }
 
 static PyObject *sim_seconds(PyObject *module, PyObject *object) {

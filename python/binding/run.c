@@ -131,7 +131,8 @@ static PyObject *tear_down(PyObject *self) {
 static PyObject *step(PyObject *self, PyObject *count) {
     int64_t ticks = PyLong_AsLongLong(count);
     if (ticks < 0)
-        return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_ValueError, "step(%R): time runs forward; give 0 or more", count);
+        return PyErr_Occurred() ? NULL
+                                : PyErr_Format(PyExc_ValueError, "step(%R): time runs forward; give 0 or more", count);
     nx_run *run = nxpy_idle_run(self);
     if (!run)
         return NULL;

@@ -41,7 +41,8 @@ static PyObject *move_signal(PyObject *args, bool read) {
     if (!PyArg_ParseTuple(args, "OO&O", &held, to_signal, &signal, &source) ||
         nxpy_borrow(source, signal, read, &loan) < 0)
         return NULL;
-    PyObject *result = NXPY_CALL(held, (read ? nx_run_read_signal : nx_run_write_signal)(run, signal, loan.array, &error));
+    PyObject *result =
+        NXPY_CALL(held, (read ? nx_run_read_signal : nx_run_write_signal)(run, signal, loan.array, &error));
     PyBuffer_Release(&loan.view);
     return result;
 }
@@ -138,12 +139,18 @@ static PyObject *restore_file(PyObject *module, PyObject *args) {
 
 int nxpy_add_worlds(PyObject *module) {
     static const PyMethodDef functions[] = {
-        {NXPY_FUNCTION(find_signal, METH_VARARGS)},     {NXPY_FUNCTION(new_buffer, METH_VARARGS)},
-        {NXPY_FUNCTION(read_signal, METH_VARARGS)},     {NXPY_FUNCTION(write_signal, METH_VARARGS)},
-        {NXPY_FUNCTION(attribute_width, METH_VARARGS)}, {NXPY_FUNCTION(get_attribute, METH_VARARGS)},
-        {NXPY_FUNCTION(set_attribute, METH_VARARGS)},   {NXPY_FUNCTION(reset, METH_VARARGS)},
-        {NXPY_FUNCTION(snapshot, METH_O)},              {NXPY_FUNCTION(restore, METH_VARARGS)},
-        {NXPY_FUNCTION(snapshot_file, METH_VARARGS)},   {NXPY_FUNCTION(restore_file, METH_VARARGS)},
+        {NXPY_FUNCTION(find_signal, METH_VARARGS)},
+        {NXPY_FUNCTION(new_buffer, METH_VARARGS)},
+        {NXPY_FUNCTION(read_signal, METH_VARARGS)},
+        {NXPY_FUNCTION(write_signal, METH_VARARGS)},
+        {NXPY_FUNCTION(attribute_width, METH_VARARGS)},
+        {NXPY_FUNCTION(get_attribute, METH_VARARGS)},
+        {NXPY_FUNCTION(set_attribute, METH_VARARGS)},
+        {NXPY_FUNCTION(reset, METH_VARARGS)},
+        {NXPY_FUNCTION(snapshot, METH_O)},
+        {NXPY_FUNCTION(restore, METH_VARARGS)},
+        {NXPY_FUNCTION(snapshot_file, METH_VARARGS)},
+        {NXPY_FUNCTION(restore_file, METH_VARARGS)},
         {0},
     };
     return PyModule_AddFunctions(module, (PyMethodDef *)functions);

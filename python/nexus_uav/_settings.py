@@ -1,7 +1,7 @@
 """Sim's arguments, spelled as the library's launch takes them. The library checks what they mean."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ DEVICES = {"auto": 0, "cpu": 1, "cuda": 2, "gpu": 2}  # nx_device
 SOLVERS = ("mujoco", "semi_implicit", "featherstone")
 
 
-def check_choice(argument: str, value: object, choices: Iterable[str]) -> None:
+def check_choice(argument: str, value: object, choices: Collection[str]) -> None:
     if value not in choices:
         raise ValueError(f"{argument}={value!r}: there is no such {argument}; give one of: {', '.join(choices)}")
 

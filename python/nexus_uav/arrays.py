@@ -33,7 +33,9 @@ class DeviceArray:
     def __dlpack_device__(self) -> tuple[int, int]:
         return CUDA, 0
 
-    def __dlpack__(self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: Any = None) -> Any:
+    def __dlpack__(
+        self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: Any = None
+    ) -> Any:
         """A read has done its work when it returns, so no stream has to wait."""
         if copy or (dl_device is not None and tuple(dl_device) != (CUDA, 0)):
             raise BufferError("DeviceArray: it lends its memory, on the GPU; for a copy, call read(out=array)")
@@ -62,7 +64,7 @@ class SignalArray:
         buffer = _native.new_buffer(self._run, self._signal)
         if self.device == "cuda":
             return buffer, DeviceArray(buffer, self.shape, self.dtype)
-        return buffer, np.frombuffer(buffer, self.dtype).reshape(self.shape)
+        return buffer, np.frombuffer(memoryview(buffer), self.dtype).reshape(self.shape)
 
     def read(self, out: Any = None) -> Any:
         """The live values, in an array that the next read overwrites: NumPy's on the CPU, a DeviceArray on the GPU.
@@ -71,7 +73,7 @@ class SignalArray:
         """
         if out is not None:
             self._check_shape(np.shape(out))
-            if isinstance(out, np.ndarray) and not out.flags.writeable or hasattr(out, "at"):
+            if (isinstance(out, np.ndarray) and not out.flags.writeable) or hasattr(out, "at"):
                 raise ValueError(f"{self.key}: `out` cannot be changed, as JAX's arrays can't; call read() without it")
             _native.read_signal(self._run, self._signal, self._capsule(out))
             return out

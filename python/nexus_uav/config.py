@@ -65,7 +65,9 @@ class Catalog:
     def _read(cls, path: PathLike, folder: Path) -> Self:
         entries = json.loads(_native.catalog_json(os.fsencode(path), os.fsencode(folder)))
         vehicles = {
-            name: Vehicle(each["usd"] and AssetRef(**each["usd"]), each["base"], [AssetRef(**x) for x in each["layers"]])
+            name: Vehicle(
+                each["usd"] and AssetRef(**each["usd"]), each["base"], [AssetRef(**x) for x in each["layers"]]
+            )
             for name, each in entries["vehicles"].items()
         }
         scenes = {
@@ -146,7 +148,7 @@ _TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no
 def _convert(kind: Any, value: Any, where: str) -> Any:
     if kind in (Runtime, Output):
         return kind(**_fields(kind, value, where))
-    plain = next((each for each in (bool, int, float, str) if kind in (each, each | None)), dict)
+    plain: Any = next((each for each in (bool, int, float, str) if kind in (each, each | None)), dict)
     try:
         if plain is dict:
             return {name: os.fspath(ref) for name, ref in value.items()}

@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,10 @@ from .history import History, histories
 from .shipped import Shipped
 
 logger = logging.getLogger("nexus")
+
+# Unless told otherwise. An endless run would fill any memory in a minute; this is two hours of a quadrotor in 0.9 GB.
+MOST_ROWS = 2_000_000
+_BODIES = "vehicle/body/"
 
 # What lets a client find the Sim behind a port. It holds no state of a run.
 open_sims: "weakref.WeakSet[Sim]" = weakref.WeakSet()
@@ -95,15 +99,15 @@ class Sim:
         self._registry = registry
         self._flight_stack = {"controller": controller, "estimator": estimator, "guidance": guidance}
         for role, part in self._flight_stack.items():
-            if isinstance(part, type):
+            if isinstance(part, type) and issubclass(part, Shipped):
                 raise TypeError(f"{role}={part.__name__}: that is a class; give an instance, {part.__name__}()")
         self._set = dict(set or {})
-        self._launch: dict[str, Any] = dict(
+        self._launch: dict[str, Any] = dict(  # noqa: C408
             vehicle=vehicle, scene=scene, catalog=catalog, layers=listed(layer), model=model, asset_cache=cache_dir,
             vary=ranges(vary or {}), live=listed(live), waypoints=waypoints, plan=plan, controls=controls, start=start,
             worlds=worlds, first_world=first_world, first_episode=first_episode, device=DEVICES[device], lanes=lanes,
             threads=threads, seed=seed, dt=dt, substeps=substeps, max_steps=max_steps, rtf=rtf, run_dir=run_dir,
-            record=record, recorded_world=recorded_world, keep_rows=-1 if keep_rows is None else keep_rows,
+            record=record, recorded_world=recorded_world, keep_rows=keep_rows,
             fakes=listed(fakes), clean=clean, listen=listen, pins=assignments(pins or {}),
         )  # fmt: skip
         self._clients: list[Any] = []  # on the run's links; none may be freed while it steps
@@ -115,12 +119,16 @@ class Sim:
             if getattr(args, flag, None):
                 raise NotImplementedError(f"--{flag.replace('_', '-')}: this version does not have it yet; drop it")
         names = "vehicle scene catalog device solver max_steps rtf layer clean log view debug".split()  # noqa: SIM905
-        return cls(**{name: getattr(args, name) for name in names if hasattr(args, name)} | overrides)
+        parsed: dict[str, Any] = {name: getattr(args, name) for name in names if hasattr(args, name)}
+        return cls(**parsed | overrides)
 
     @classmethod
     def from_config(cls, config: LaunchConfig, **overrides: Any) -> Self:
-        files = {name: getattr(config, name) for name in ("vehicle", "scene", "catalog", "layer", "pins")}
-        return cls(**files | vars(config.runtime) | vars(config.output) | {"solver": None} | overrides)
+        files: dict[str, Any] = {
+            name: getattr(config, name) for name in ("vehicle", "scene", "catalog", "layer", "pins")
+        }
+        arguments = {**files, **vars(config.runtime), **vars(config.output), "solver": None, **overrides}
+        return cls(**arguments)
 
     # ---- Life ----
 
@@ -136,17 +144,18 @@ class Sim:
     def __enter__(self) -> Self:
         if self in open_sims:
             raise RuntimeError("Sim: it is entered already; leave it first, or make another")
-        launch, values = dict(self._launch), {}
+        launch = dict(self._launch)
+        if whole := launch["keep_rows"] is None:
+            launch["keep_rows"] = MOST_ROWS
         shipped = [part for part in self._flight_stack.values() if isinstance(part, Shipped)]
-        for part in shipped:
-            values |= part._assignments()
+        values = {path: value for part in shipped for path, value in part._assignments().items()}
         launch["set"] = assignments(values) + assignments(self._set)
         self._maker = launch["maker"] = Maker(self._registry)
         launch["fakes"] = list(dict.fromkeys(launch["fakes"] + self._maker.fakes))
         for role, part in self._flight_stack.items():
             launch[role] = part.name if isinstance(part, Shipped) else self._maker.name_for(role, part)
         run = _native.Run(launch, _note)
-        self._run, self._histories = run, histories(run)
+        self._run, self._histories = run, histories(run, whole=whole)
         self._signals: dict[tuple[str, str | None], SignalArray] = {}
         self._open_ports = self.ports  # for another thread to read while this one steps
         self._at_exit = weakref.finalize(self, run.stop)
@@ -180,7 +189,12 @@ class Sim:
             self.step()
             return
         expired = threading.Event()
-        timer = threading.Timer(timeout, lambda: (expired.set(), self._run.stop()))
+
+        def give_up() -> None:
+            expired.set()
+            self._run.stop()
+
+        timer = threading.Timer(timeout, give_up)
         timer.start()
         try:
             self.step()
@@ -268,7 +282,7 @@ class Sim:
         return sum(1 for _ in self)
 
     def __contains__(self, key: object) -> bool:
-        return key in iter(self)
+        return key in list(self)
 
     def __getitem__(self, key: str) -> History:
         if self._run and key not in self._histories:
@@ -331,9 +345,16 @@ class Sim:
         """Starts the next episode of the worlds given by their indices or by a mask, or of all."""
         _native.reset(self._run, self._choose(worlds))
 
+    @overload
+    def snapshot(self) -> bytes: ...
+    @overload
+    def snapshot(self, path: PathLike) -> None: ...
     def snapshot(self, path: PathLike | None = None) -> bytes | None:
         """The state of all worlds, as bytes or into a file. It restores on any backend."""
-        return _native.snapshot(self._run) if path is None else _native.snapshot_file(self._run, os.fsencode(path))
+        if path is None:
+            return _native.snapshot(self._run)
+        _native.snapshot_file(self._run, os.fsencode(path))
+        return None
 
     def restore(self, snapshot: bytes | PathLike) -> None:
         """Goes back to a snapshot, given as its bytes or its file."""
@@ -359,9 +380,6 @@ class Sim:
         if chosen.ndim > 1 or (chosen.size and chosen.dtype.kind not in "iu"):
             raise ValueError(f"worlds: {chosen.shape} of {chosen.dtype} chooses none; give indices, or {count} bools")
         return chosen.astype(np.int64).tobytes()
-
-
-_BODIES = "vehicle/body/"
 
 
 def _note(line: str) -> None:

@@ -2,7 +2,15 @@
 
 from ..shipped import Shipped, ShippedFake
 from .client import OffboardClient
-from .plan import FRAME_GLOBAL_RELATIVE_ALT, NAV_RETURN_TO_LAUNCH, NAV_TAKEOFF, NAV_WAYPOINT, MissionItem, Plan, read_plan
+from .plan import (
+    FRAME_GLOBAL_RELATIVE_ALT,
+    NAV_RETURN_TO_LAUNCH,
+    NAV_TAKEOFF,
+    NAV_WAYPOINT,
+    MissionItem,
+    Plan,
+    read_plan,
+)
 
 __all__ = [
     "FRAME_GLOBAL_RELATIVE_ALT",

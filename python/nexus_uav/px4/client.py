@@ -221,7 +221,9 @@ class OffboardClient:
         """A plan replaces PX4's mission, fence and rally points; a list of items, its mission alone."""
         if isinstance(plan, str | os.PathLike):
             plan = read_plan(plan)
-        for which, items in enumerate((plan.items, plan.fence, plan.rally_points) if isinstance(plan, Plan) else (plan,)):
+        for which, items in enumerate(
+            (plan.items, plan.fence, plan.rally_points) if isinstance(plan, Plan) else (plan,)
+        ):
             self._px4.upload(which, [(i.frame, i.command, i.autocontinue, i.params, i.x, i.y, i.z) for i in items])
 
     def start_mission(self) -> None:
