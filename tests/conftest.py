@@ -4,11 +4,14 @@ import itertools
 import json
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+from packages import Site
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -99,3 +102,17 @@ def refusal(nexus, tmp_path):
         return done.stderr
 
     return run
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    """A folder on Python's path to install users' packages in."""
+    folder = tmp_path / "site"
+    folder.mkdir()
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    yield Site(folder)
+    for name, module in list(sys.modules.items()):
+        if str(folder) in str(getattr(module, "__dict__", {}).get("__file__")):
+            del sys.modules[name]

@@ -1,10 +1,10 @@
-"""The code of docs/python.md runs as printed."""
+"""The code of the manual's pages on Python runs as printed."""
 
 import pytest
 
 from shell import blocks
 
-BLOCKS = blocks("python.md", "python")
+BLOCKS = [code for page in ("python.md", "components.md", "peers.md") for code in blocks(page, "python")]
 
 
 @pytest.mark.parametrize("code", BLOCKS, ids=range(len(BLOCKS)))

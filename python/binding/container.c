@@ -4,8 +4,7 @@
 #include <nexus/child.h>
 
 typedef struct container {
-    PyObject_HEAD
-    nx_child *child;
+    PyObject_HEAD nx_child *child;
     PyObject *kept; // the texts that the child points to
 } container;
 
@@ -39,7 +38,8 @@ static int read_mounts(PyObject *list, PyObject *kept, nx_container *options) {
     options->mounts = mounts;
     for (size_t i = 0; mounts && i < options->mount_count; i++) {
         int read_only;
-        if (!PyArg_ParseTuple(PyList_GetItem(list, (Py_ssize_t)i), "ssp", &mounts[i].source, &mounts[i].target, &read_only))
+        if (!PyArg_ParseTuple(PyList_GetItem(list, (Py_ssize_t)i), "ssp", &mounts[i].source, &mounts[i].target,
+                              &read_only))
             return 0;
         mounts[i].read_only = read_only;
     }
@@ -144,7 +144,8 @@ static PyObject *ensure_image(PyObject *module, PyObject *args) {
 
 int nxpy_add_container(PyObject *module) {
     static const PyMethodDef functions[] = {{"ensure_image", ensure_image, METH_VARARGS, NULL}, {0}};
-    static const PyMethodDef methods[] = {{"ending", ending, METH_NOARGS, NULL}, {"stop", stop, METH_NOARGS, NULL}, {0}};
+    static const PyMethodDef methods[] = {
+        {"ending", ending, METH_NOARGS, NULL}, {"stop", stop, METH_NOARGS, NULL}, {0}};
     PyType_Slot slots[] = {
         {Py_tp_new, new_container}, {Py_tp_dealloc, free_container}, {Py_tp_methods, (void *)methods}, {0}};
     PyType_Spec spec = {"nexus_uav._native.Container", sizeof(container), 0, Py_TPFLAGS_IMMUTABLETYPE, slots};

@@ -127,7 +127,8 @@ static nx_status on_take(void *instance, const char *signal, const char *writer,
 
 void nxpy_set_hooks(nxpy_part *part, bool waits) {
     if (part->component.role != NX_ROLE_PEER) {
-        part->lifecycle = (nx_lifecycle){.connect = on_connect, .attached = waits ? on_attached : NULL, .close = on_close};
+        part->lifecycle =
+            (nx_lifecycle){.connect = on_connect, .attached = waits ? on_attached : NULL, .close = on_close};
         part->component.lifecycle = &part->lifecycle;
         return;
     }

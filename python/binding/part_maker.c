@@ -51,7 +51,7 @@ static PyObject *describe_model(const nx_request *request) {
                          (Py_ssize_t)request->worlds, build->tick);
 }
 
-// As nexus_uav._parts.Request.
+// As nexus_uav._requests.Request.
 static PyObject *describe_request(const nx_request *request) {
     PyObject *values = PyList_New(0);
     for (size_t i = 0; i < request->value_count; i++)
@@ -81,7 +81,8 @@ static int add_transfer(nxpy_part *part, nxpy_transfer transfer, PyObject *array
     transfer.row_size = row_size;
     PyBuffer_Release(&view);
     if (!fits) {
-        PyErr_Format(PyExc_ValueError, "%s: its %s is not the library's; rename the type", part->prim, transfer.type->name);
+        PyErr_Format(PyExc_ValueError, "%s: its %s is not the library's; rename the type", part->prim,
+                     transfer.type->name);
         return -1;
     }
     part->transfers[part->transfer_count++] = transfer;
@@ -162,7 +163,8 @@ static int read_tables(nxpy_part *part, PyObject *ports, nx_texts stage_names) {
     component->stage_count = stage_names.count;
     nx_port *port_table = nxpy_allocate(part->kept, component->port_count, sizeof *port_table);
     nx_stage *stages = port_table ? nxpy_allocate(part->kept, stage_names.count, sizeof *stages) : NULL;
-    part->transfers = stages ? nxpy_allocate(part->kept, component->port_count * MOST_WRITERS, sizeof *part->transfers) : NULL;
+    part->transfers =
+        stages ? nxpy_allocate(part->kept, component->port_count * MOST_WRITERS, sizeof *part->transfers) : NULL;
     if (!part->transfers)
         return -1;
     component->ports = port_table;
@@ -175,13 +177,13 @@ static int read_tables(nxpy_part *part, PyObject *ports, nx_texts stage_names) {
     return 0;
 }
 
-// `described` is a nexus_uav._parts.Descriptor.
+// `described` is a nexus_uav._requests.Descriptor.
 static int read_descriptor(nxpy_part *part, PyObject *described, nx_made *made) {
     PyObject *required, *ports, *stages;
     int waits, clock;
     nx_texts stage_names;
-    if (!PyArg_ParseTuple(described, "OsOO!OO!pi", &part->object, &part->component.name, &required, &PyList_Type, &ports,
-                          &stages, &PyList_Type, &part->steps, &waits, &clock) ||
+    if (!PyArg_ParseTuple(described, "OsOO!OO!pi", &part->object, &part->component.name, &required, &PyList_Type,
+                          &ports, &stages, &PyList_Type, &part->steps, &waits, &clock) ||
         !nxpy_read_texts(required, part->kept, &made->required) || !nxpy_read_texts(stages, part->kept, &stage_names))
         return -1;
     part->peer.clock = (nx_peer_clock)clock;
@@ -205,7 +207,8 @@ static nx_status make(void *self, const nx_request *request, nx_made *made, nx_e
     nxpy_visit visit = nxpy_enter();
     nxpy_part *part = nxpy_allocate(maker->kept, 1, sizeof *part);
     PyObject *described =
-        part ? nxpy_keep(maker->kept, PyObject_CallMethod(maker->object, "make", "N", describe_request(request))) : NULL;
+        part ? nxpy_keep(maker->kept, PyObject_CallMethod(maker->object, "make", "N", describe_request(request)))
+             : NULL;
     if (described) {
         *part = blank;
         (void)read_descriptor(part, described, made);
@@ -224,7 +227,7 @@ int nxpy_read_maker(PyObject *object, PyObject *kept, const nx_maker **maker) {
         return -1;
     *self = (python_maker){{.make = make, .wire = wire, .self = self}, object, kept};
     *maker = &self->maker;
-    bool read = read_list(self, "components", &self->maker.components) && read_list(self, "peers", &self->maker.peers) &&
-                read_list(self, "plugins", &self->maker.plugins);
+    bool read = read_list(self, "components", &self->maker.components) &&
+                read_list(self, "peers", &self->maker.peers) && read_list(self, "plugins", &self->maker.plugins);
     return read ? 0 : -1;
 }

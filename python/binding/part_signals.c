@@ -22,7 +22,8 @@ static size_t cell_size(const nx_field *field) {
 nxpy_transfer nxpy_new_transfer(const nx_port *port, const nx_type *type, size_t size) {
     nxpy_transfer transfer = {port->pointer, port->kind, type, size, 0, false, NULL};
     for (const nx_field *field = type->fields; field != type->fields + type->field_count; field++) {
-        transfer.converts |= field->kind == NX_FIELD_TIME || field->kind == NX_FIELD_WIDE || field->offset != transfer.row_size;
+        transfer.converts |=
+            field->kind == NX_FIELD_TIME || field->kind == NX_FIELD_WIDE || field->offset != transfer.row_size;
         transfer.row_size += cell_size(field);
     }
     if (!type->field_count || (!type->fields[0].name && !transfer.converts))
@@ -58,9 +59,11 @@ static void narrow_gps(const nxpy_part *part, const double wide[3], nx_gps_sampl
         offset[0] += (wide[0] - here.latitude) / (next.latitude - here.latitude);
         offset[1] += remainder(wide[1] - here.longitude, 360) / remainder(next.longitude - here.longitude, 360);
     }
-    nx_vec3 high = {(float)offset[0], (float)offset[1], (float)offset[2]};
+    volatile nx_vec3 high = {// or GCC 12 vectorises the rounding away
+                             (float)offset[0], (float)offset[1], (float)offset[2]};
     sample->offset = high;
-    sample->offset_low = (nx_vec3){(float)(offset[0] - high.x), (float)(offset[1] - high.y), (float)(offset[2] - high.z)};
+    sample->offset_low =
+        (nx_vec3){(float)(offset[0] - high.x), (float)(offset[1] - high.y), (float)(offset[2] - high.z)};
 }
 
 static void to_row(const nxpy_part *part, const nx_type *type, const char *value, char *row) {

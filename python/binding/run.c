@@ -117,12 +117,26 @@ static nx_status fly(nxpy_run *self, int64_t ticks, nx_error *error) {
     return ticks == 1 ? nx_run_step(self->run, 1, error) : fly_in_slices(self, ticks, error);
 }
 
+// Moves the pending exception into a note on an earlier one.
+static void note_second_failure(PyObject **first_type, PyObject **first, PyObject **first_traceback) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyErr_NormalizeException(&type, &value, &traceback);
+    PyErr_NormalizeException(first_type, first, first_traceback);
+    Py_XDECREF(PyObject_CallMethod(*first, "add_note", "N", PyUnicode_FromFormat("then, in the teardown: %R", value)));
+    Py_XDECREF(type);
+    Py_XDECREF(value);
+    Py_XDECREF(traceback);
+}
+
 // After a failure, Ctrl-C or a stop. The first exception stands.
 static PyObject *tear_down(PyObject *self) {
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
     PyObject *finished = NXPY_CALL(self, nx_run_finish(run, &error));
     Py_XDECREF(finished);
+    if (type && !finished)
+        note_second_failure(&type, &value, &traceback);
     if (type)
         PyErr_Restore(type, value, traceback);
     return finished && !type ? Py_NewRef(Py_True) : NULL;

@@ -172,7 +172,7 @@ class SpeedTarget(Sample):
 
 # The library's names for the plant's own types, which have no history.
 PLANT_TYPES: dict[type[Sample], str] = {Wrench: "wrench", SpeedTarget: "speed target"}
-SHIPPED_TYPES = (PoseTwist, ImuSample, MagSample, BaroSample, GpsSample)
+SHIPPED_TYPES: tuple[type[Sample], ...] = (PoseTwist, ImuSample, MagSample, BaroSample, GpsSample)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -9,7 +9,7 @@ enum { MOST_WIDE_FIELDS = 16 };
 
 // Neighbouring columns that are neighbours in the signal too.
 typedef struct stretch {
-    nx_field_kind kind; // an integer counts as a real
+    nx_field_kind kind; // an integer counts as a real, and a double as two
     nx_slot first, count;
     size_t offset; // in the row
 } stretch;
@@ -55,6 +55,8 @@ static bool plan_table(const nx_decoder *self, const nx_history *history, const 
         stretch next = {type->fields[i].kind == NX_FIELD_INT ? NX_FIELD_REAL : type->fields[i].kind,
                         source->slots.first + (nx_slot)(type->fields[i].offset / sizeof(float)),
                         (nx_slot)(column->length ? column->length : 1), column->offset};
+        if (next.kind == NX_FIELD_DOUBLE)
+            next = (stretch){NX_FIELD_REAL, next.first, 2 * next.count, next.offset};
         stretch *last = i ? &made->stretches[made->stretch_count - 1] : NULL;
         if (last && last->kind == NX_FIELD_REAL && next.kind == NX_FIELD_REAL && last->first + last->count == next.first)
             last->count += next.count;

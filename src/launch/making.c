@@ -21,7 +21,8 @@ static nx_status derive_seed(nx_arena *arena, uint64_t seed, const char *prim, u
     return NX_OK;
 }
 
-static nx_status check_can_be_made(const nx_launch *launch, const nx_unmade *unmade, const char *prim, nx_error *error) {
+static nx_status check_can_be_made(const nx_launch *launch, const nx_unmade *unmade, const char *prim,
+                                   nx_error *error) {
     const char *schema = unmade->row.schema;
     if (unmade->fault && !unmade->listed)
         return nx_fail(error, NX_INVALID, "%s: %s", prim, unmade->fault);
@@ -31,9 +32,10 @@ static nx_status check_can_be_made(const nx_launch *launch, const nx_unmade *unm
                        "name, or register one",
                        prim, schema);
     if (!launch->maker)
-        return nx_fail(error, NX_UNSUPPORTED,
-                       "%s: %s is the Python class %s; fly it with `nexus run` or nexus_uav.Sim, or deactivate the prim",
-                       prim, schema, unmade->entry);
+        return nx_fail(
+            error, NX_UNSUPPORTED,
+            "%s: %s is the Python class %s; fly it with `nexus run` or nexus_uav.Sim, or deactivate the prim", prim,
+            schema, unmade->entry);
     return NX_OK;
 }
 
@@ -85,7 +87,8 @@ static nx_writer writer_of(const nx_assembly *assembly, nx_binding read, size_t 
         const nx_declaration *declared = &part->declared;
         for (size_t p = 0; p < declared->component->port_count; p++)
             if (declared->component->ports[p].kind == NX_PORT_OUTPUT && part->ports[p].first == read.first)
-                found = (nx_writer){nx_instance_name(part), declared->prim, declared->component->ports[p].type, found.size, index};
+                found = (nx_writer){nx_instance_name(part), declared->prim, declared->component->ports[p].type,
+                                    found.size, index};
     }
     return found;
 }

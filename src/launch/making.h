@@ -5,7 +5,8 @@
 #include "core/assembly.h"
 #include "launch/prim_schemas.h"
 
-// Completes `request`, which holds what only the builder knows, and has it made. It declares the peers that it requires.
+// Completes `request`, which holds what only the builder knows, and has it made. It declares the peers that it
+// requires.
 nx_status nx_make_part(nx_model *model, const nx_launch *launch, const nx_unmade *unmade, const nx_prim *prim,
                        nx_request *request, nx_made *made, nx_error *error);
 

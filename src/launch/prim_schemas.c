@@ -43,7 +43,8 @@ static size_t width_of(const char *type) {
 
 nx_property nx_shape_of(const nx_property *described) {
     const char *type = described->type;
-    return (nx_property){.type = type, .kind = is_text(type) ? NX_VALUE_TEXTS : NX_VALUE_NUMBERS, .count = width_of(type)};
+    return (nx_property){
+        .type = type, .kind = is_text(type) ? NX_VALUE_TEXTS : NX_VALUE_NUMBERS, .count = width_of(type)};
 }
 
 // ---- Values ----
@@ -54,8 +55,8 @@ static nx_status check_numbers(const nx_prim *prim, const nx_property *own, cons
     for (size_t i = 0; i < own->count; i++) {
         double number = own->numbers[i];
         if (isnan(number) || (whole && (isinf(number) || number != floor(number))))
-            return nx_fail(error, NX_INVALID, "%s.%s: %g is out of range; give a %snumber", prim->path, own->name, number,
-                           whole ? "whole " : "");
+            return nx_fail(error, NX_INVALID, "%s.%s: %g is out of range; give a %snumber", prim->path, own->name,
+                           number, whole ? "whole " : "");
     }
     return NX_OK;
 }
@@ -81,7 +82,8 @@ static nx_status read_value(const nx_prim *prim, const nx_property *described, c
     const nx_property *own = nx_find_property(prim, described->name);
     nx_property shape = nx_shape_of(described);
     if (own && own->authored && own->kind != NX_VALUE_NONE) {
-        if (own->kind != shape.kind || is_array(own->type) != is_array(shape.type) || width_of(own->type) != shape.count)
+        if (own->kind != shape.kind || is_array(own->type) != is_array(shape.type) ||
+            width_of(own->type) != shape.count)
             return nx_fail(error, NX_INVALID, "%s.%s: it is authored as %s; author it as %s", prim->path, own->name,
                            own->type, shape.type);
         if (own->kind == NX_VALUE_NUMBERS)
@@ -91,7 +93,8 @@ static nx_status read_value(const nx_prim *prim, const nx_property *described, c
     } else {
         own = described;
     }
-    *value = (nx_value){described->name, shape.type, is_array(shape.type), shape.count, own->count, own->numbers, own->texts};
+    *value = (nx_value){described->name, shape.type, is_array(shape.type), shape.count, own->count,
+                        own->numbers,    own->texts};
     if (!value->array && (value->numbers || value->texts) && value->count != shape.count)
         return nx_fail(error, NX_INVALID, "%s.%s: its value is no %s; import the USD files again", prim->path,
                        value->name, shape.type);

@@ -86,8 +86,9 @@ static bool are_unchanged(const nx_source *sources, size_t count) {
     for (size_t i = 0; i < count; i++) {
         char sha256[NX_SHA256_SIZE];
         bool was_missing = sources[i].sha256[0] == '-';
-        if (was_missing ? access(sources[i].path, F_OK) == 0
-                        : nx_sha256_file(sources[i].path, sha256, NULL) != NX_OK || strcmp(sha256, sources[i].sha256) != 0)
+        if (was_missing
+                ? access(sources[i].path, F_OK) == 0
+                : nx_sha256_file(sources[i].path, sha256, NULL) != NX_OK || strcmp(sha256, sources[i].sha256) != 0)
             return false;
     }
     return true;

@@ -246,8 +246,8 @@ static const char *read_index(file_reader *reader, json_t *index, nx_model *mode
     json_t *sites = json_object_get(index, "sites"), *installed = json_object_get(index, "installed");
     if (sites && !(model->sites = read_texts(reader, sites, &model->site_count)))
         return "sites";
-    if (installed &&
-        !(model->installed = read_list(reader, installed, read_installed, sizeof(nx_installed), &model->installed_count)))
+    if (installed && !(model->installed =
+                           read_list(reader, installed, read_installed, sizeof(nx_installed), &model->installed_count)))
         return "installed";
     json_t *start = json_object_get(index, "scene_start");
     if (start && !(model->scene_start = read_point(reader, start)))

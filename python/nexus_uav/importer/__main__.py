@@ -1,4 +1,6 @@
-"""The importer as a program: python -I __main__.py [--start=[X,Y,Z]] [--plugin FOLDER]... OUTPUT VEHICLE SCENE [LAYER]...
+"""The importer as a program.
+
+python -I __main__.py [--start=[X,Y,Z]] [--plugin FOLDER]... OUTPUT VEHICLE SCENE [LAYER]...
 
 It exits with an nx_status, and after a failure its stderr holds one line.
 """

@@ -1,0 +1,1 @@
+"""A companion computer for nexus, on a serial line to PX4."""

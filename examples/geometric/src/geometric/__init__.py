@@ -1,0 +1,1 @@
+"""A position controller for nexus, in NumPy."""

@@ -1,0 +1,140 @@
+"""A Python component, as its run calls it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ._component import Component, Model, Rotor, Stage, Tick
+from ._native import RunError
+from ._requests import Context, Descriptor, News, Request, construct, news_of
+from ._signals import Array, Layout, Mistake, Port, Signal, _Object
+
+if TYPE_CHECKING:
+    from ._parts import Maker
+
+ATTACH_SECONDS = 30
+
+
+class ComponentPart:
+    def __init__(self, maker: Maker, cls: type, request: Request) -> None:
+        self.maker, self.cls, self.request = maker, cls, request
+        model = Model(*request.model)
+        self.model = model._replace(rotors=tuple(Rotor(*each) for each in model.rotors))
+        self.steps: list[Callable[[int], bool]] = []
+        self.connected = False
+        self.waited_until: float | None = None
+        self._construct(instance=0)
+        self.requires = (
+            [self.component.requires] if isinstance(self.component.requires, str) else self.component.requires
+        )
+
+    def _construct(self, instance: int) -> None:
+        request, is_sensor = self.request, self.request.role == "sensor"
+        offered = {"seed": request.seed} if is_sensor else {}
+        if getattr(self.cls, "needs_instance", False):
+            offered["instance"] = instance
+        site = (self.model, request.prim) if is_sensor else ()
+        on_request = {} if is_sensor else {"model": self.model, "seed": request.seed}
+        self.component: Component = construct(self.cls, request, *site, offered=offered, on_request=on_request)
+        if not isinstance(self.component, Component):
+            raise Mistake(f"{request.prim}: {self.cls.__name__} is no component; subclass nexus_uav.Component")
+        self.stages = list(self.component.stages())
+        self.steps[:] = map(self._step, self.stages)
+        writes = dict.fromkeys(signal for stage in self.stages for signal in stage.writes)
+        reads = dict.fromkeys(signal for stage in self.stages for signal in stage.reads if signal not in writes)
+        self.signals: list[Signal] = [*writes, *reads]
+        self.output_count = len(writes)
+
+    def _step(self, stage: Stage) -> Callable[[int], bool]:
+        where = f"{self.request.prim}: its stage `{getattr(stage, 'name', stage)}`"
+        if not isinstance(stage, Stage):
+            raise Mistake(f"{where} is no Stage; return a list of those from stages()")
+        if stage.kind != "host":
+            raise Mistake(f'{where} is of the kind "{stage.kind}"; make it a "host" stage, or write its kernel in C')
+        if not all(
+            isinstance(each, Sequence) and all(isinstance(one, Signal) for one in each)
+            for each in (stage.reads, stage.writes)
+        ):
+            raise Mistake(f"{where} reads or writes what is no tuple of signals; give such as (self.controls,)")
+        run, tick = stage.run, Tick(dt=self.request.tick_ns / 1e9)
+
+        def step(number: int) -> bool:
+            tick._number = number
+            if run(tick) is False:
+                raise RunError(f"{where} failed in tick {number}; see why it returned False")
+            if not tick.done:
+                return False
+            tick.done = False
+            return True
+
+        return step
+
+    def _port(self, index: int) -> Port:
+        signal, prim = self.signals[index], self.request.prim
+        if index >= self.output_count:
+            return signal._port("input", self.model.worlds)
+        if any(other.name == signal.name for other in self.signals[:index]):
+            raise signal._mistake("two of its signals write that", "list one Signal in each stage that writes it")
+        if isinstance(signal, _Object):
+            self.maker.objects[prim, signal.name] = self.maker.objects[self.name, signal.name] = signal.cell
+        return signal._port(
+            "update" if (self.request.role, signal.name) == ("force", "wrench") else "output", self.model.worlds
+        )
+
+    def describe(self) -> Descriptor:
+        prim = self.request.prim
+        self.name = self.component.name or type(self.component).__name__
+        if not self.name.replace("-", "_").isidentifier():
+            raise Mistake(f"{prim}: {self.name!r} cannot name a history; use letters, digits and underscores")
+        if self.request.role == "sensor":
+            self.name = prim.rpartition("/")[2].lower()
+        ports = list(map(self._port, range(len(self.signals))))
+        stages = [stage.name for stage in self.stages]
+        return Descriptor(self, self.name, self.requires, ports, stages, self.steps, not self.component.attached)
+
+    def wire(self, index: int, writer: str, prim: str, layout: tuple[Any, ...]) -> Array | None:
+        return self.signals[index]._wire(writer, prim, Layout(*layout), self.maker.objects)
+
+    def connect(self, context: Context) -> News:
+        if self.component.needs_instance and context["instance"]:
+            self._construct_again(context["instance"])
+        return self.connect_if_ready()
+
+    def _construct_again(self, instance: int) -> None:
+        """The run finds its instance only after the wiring, which needed a component."""
+        wired, stage_count = self.signals, len(self.stages)
+        self._construct(instance)
+        if list(map(repr, wired)) != list(map(repr, self.signals)) or stage_count != len(self.stages):
+            raise Mistake(f"{self.request.prim}: its stages or signals depend on `instance`; keep them the same")
+        for old, new in zip(wired, self.signals, strict=True):
+            new.__dict__ = old.__dict__
+
+    def connect_if_ready(self) -> News:
+        """Once the Python peers that it requires have started. A shipped peer's link is not a Python object."""
+        peers = [self.maker.peer_parts.get(name) for name in self.requires]
+        if self.connected or not all(peer.started for peer in peers if peer):
+            return []
+        self.connected = True
+        self.component.connect({name: peer and peer.link() for name, peer in zip(self.requires, peers, strict=True)})
+        return news_of(self.component)
+
+    def attached(self) -> bool:
+        if self.component.attached:
+            return True
+        self.waited_until = self.waited_until or time.monotonic() + ATTACH_SECONDS
+        if time.monotonic() > self.waited_until:
+            raise RunError(f"{self.request.prim}: no peer attached in {ATTACH_SECONDS} s; see that its peer starts")
+        time.sleep(0.002)
+        return False
+
+    def close(self, context: Context) -> News:
+        # The collector cannot see into a run, so one whose component holds its Sim would never be freed.
+        component = self.component
+        del self.component, self.cls, self.stages, self.steps[:]
+        self.maker.classes.clear()
+        if not self.connected:
+            return []
+        component.close()
+        return news_of(component)
