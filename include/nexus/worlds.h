@@ -71,8 +71,8 @@ NX_API nx_status nx_run_set_attribute(nx_run *run, const char *path, nx_choice c
 
 // ---- Resets ----
 
-// Starts the chosen worlds' next episode, with new noise and new draws. Attributes set by hand stay. A reset of all worlds
-// starts the run's ticks from 0 too. A run that has a peer, or has been finished or stopped, refuses.
+// Starts the chosen worlds' next episode, with new noise and new draws. Attributes set by hand stay. A reset of all
+// worlds starts the run's ticks from 0 too. A run that has a peer, or has been finished or stopped, refuses.
 NX_API nx_status nx_run_reset(nx_run *run, nx_choice chosen, nx_error *error);
 
 // ---- Snapshots ----

@@ -128,7 +128,8 @@ const char *nx_instance_name(const nx_part *part) {
 }
 
 nx_status nx_no_such_writer(const nx_part *reader, const char *signal, const char *target, nx_error *error) {
-    return nx_fail(error, NX_INVALID, "%s.nexus:inputs:%s: nothing on %s writes the signal `%s`; target a prim that does",
+    return nx_fail(error, NX_INVALID,
+                   "%s.nexus:inputs:%s: nothing on %s writes the signal `%s`; target a prim that does",
                    reader->declared.prim, signal, target, signal);
 }
 

@@ -42,7 +42,8 @@ static void *placed(const nx_decoder *self, const nx_instance *instance) {
     return copy;
 }
 
-static bool plan_table(const nx_decoder *self, const nx_history *history, const nx_history_source *source, table *made) {
+static bool plan_table(const nx_decoder *self, const nx_history *history, const nx_history_source *source,
+                       table *made) {
     nx_arena *arena = self->ring->assembly->arena;
     const nx_type *type = source->port->type;
     *made = (table){.source = source,
@@ -58,7 +59,8 @@ static bool plan_table(const nx_decoder *self, const nx_history *history, const 
         if (next.kind == NX_FIELD_DOUBLE)
             next = (stretch){NX_FIELD_REAL, next.first, 2 * next.count, next.offset};
         stretch *last = i ? &made->stretches[made->stretch_count - 1] : NULL;
-        if (last && last->kind == NX_FIELD_REAL && next.kind == NX_FIELD_REAL && last->first + last->count == next.first)
+        if (last && last->kind == NX_FIELD_REAL && next.kind == NX_FIELD_REAL &&
+            last->first + last->count == next.first)
             last->count += next.count;
         else
             made->stretches[made->stretch_count++] = next;

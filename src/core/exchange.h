@@ -11,7 +11,7 @@ typedef struct nx_exchange {
     struct nx_transfer *transfers;
     size_t transfer_count;
     int64_t earning, credit; // see core/clock.h
-    bool ran; // in this tick
+    bool ran;                // in this tick
 } nx_exchange;
 
 // One exchange for each of the ring's host stages. Those of one part share their arrays.

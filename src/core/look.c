@@ -40,12 +40,14 @@ nx_status nx_plan_look(const nx_ring *ring, const nx_slot *slots, nx_slot count,
     if (layout->varies)
         take_needed_calls(&found, &layout->derive);
     *look = (nx_look){.slots = slots, .count = count, .inputs = inputs, .in_a_row = nx_stored_index(layout, slots[0])};
-    look->segment = (nx_segment){.calls = found.first_call, .call_count = (size_t)(calls + most_calls - found.first_call)};
+    look->segment =
+        (nx_segment){.calls = found.first_call, .call_count = (size_t)(calls + most_calls - found.first_call)};
     for (nx_slot place = 0; place < layout->stored_count; place++)
         if (found.slots[layout->stored[place]])
             inputs[look->input_count++] = place;
     for (nx_slot i = 0; i < count && look->in_a_row != NX_NO_SLOT; i++)
-        if (look->segment.call_count || look->in_a_row + i >= layout->stored_count || layout->stored[look->in_a_row + i] != slots[i])
+        if (look->segment.call_count || look->in_a_row + i >= layout->stored_count ||
+            layout->stored[look->in_a_row + i] != slots[i])
             look->in_a_row = NX_NO_SLOT;
     return NX_OK;
 }

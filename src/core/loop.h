@@ -34,6 +34,8 @@ nx_status nx_loop_reset(nx_loop *loop, const bool *chosen, bool all, const bool 
 // Goes on from worlds that have been replaced. `with_a_row` says that the recorded world is among them.
 nx_status nx_loop_resume(nx_loop *loop, bool with_a_row, nx_error *error);
 
-static inline bool nx_loop_ended(const nx_loop *loop) { return loop->done || loop->flying == 0 || atomic_load(&loop->stopped); }
+static inline bool nx_loop_ended(const nx_loop *loop) {
+    return loop->done || loop->flying == 0 || atomic_load(&loop->stopped);
+}
 
 #endif

@@ -19,8 +19,8 @@ typedef struct nx_pace {
     int untimed;                // single ticks that may still go by with no look at the clock
     double lone_tick;           // s that each of those counts for
     double last_watch;
-    int64_t stride;           // ticks between looks at the wall clock
-    double wall, warm_up;     // s spent stepping: in all, and on the first NX_WARM_UP_TICKS
+    int64_t stride;          // ticks between looks at the wall clock
+    double wall, warm_up;    // s spent stepping: in all, and on the first NX_WARM_UP_TICKS
     double zero, last_drain; // when tick 0 would have been due, and when the recorder last drained
 } nx_pace;
 

@@ -71,7 +71,7 @@ static nx_status make_segment(nx_arena *arena, const entry *entries, size_t coun
         if (stage_of(*at)->kernel)
             calls[segment->call_count++] =
                 (nx_call){stage_of(*at)->kernel, &at->part->instance, at->part->when[at->stage],
-                                                     at->part->declared.component->role == NX_ROLE_SENSOR};
+                          at->part->declared.component->role == NX_ROLE_SENSOR};
     return NX_OK;
 }
 

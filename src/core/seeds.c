@@ -37,8 +37,9 @@ static const nx_stage noise_stages[] = {{.name = "key", .kernel = &key_noise, .p
 static const nx_component noise_part = {
     .name = "noise", .size = sizeof(stream), NX_TABLE(port, noise_ports), NX_TABLE(stage, noise_stages)};
 
-static const nx_port draw_ports[] = {{NX_INPUT(stream, world, nx_world_type)}, {NX_STATE(stream, value)},
-    {NX_INPUT(stream, by_hand, nx_count_type), .optional = true}};
+static const nx_port draw_ports[] = {{NX_INPUT(stream, world, nx_world_type)},
+                                     {NX_STATE(stream, value)},
+                                     {NX_INPUT(stream, by_hand, nx_count_type), .optional = true}};
 static const nx_stage draw_stages[] = {{.name = "draw", .kernel = &draw_attribute, .phase = NX_RESET}};
 static const nx_component draw_part = {
     .name = "variation", .size = sizeof(stream), NX_TABLE(port, draw_ports), NX_TABLE(stage, draw_stages)};
@@ -62,7 +63,8 @@ nx_status nx_add_noise(nx_assembly *assembly, const char *prim, const char *name
     return NX_OK;
 }
 
-nx_status nx_add_variation(nx_assembly *assembly, const nx_part *owner, const nx_attribute *attribute, nx_draw draw, nx_error *error) {
+nx_status nx_add_variation(nx_assembly *assembly, const nx_part *owner, const nx_attribute *attribute, nx_draw draw,
+                           nx_error *error) {
     nx_part *part;
     NX_TRY(add_stream(assembly, &draw_part, owner->declared.prim, attribute->name, draw.stream, &part, error));
     stream *self = part->instance.bytes;

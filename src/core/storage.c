@@ -124,7 +124,8 @@ static void store_scratch(nx_assembly *assembly, const bool *idle) {
     }
 }
 
-nx_status nx_choose_stored_slots(nx_assembly *assembly, const bool *idle, bool cut_by_host, nx_layout *layout, nx_error *error) {
+nx_status nx_choose_stored_slots(nx_assembly *assembly, const bool *idle, bool cut_by_host, nx_layout *layout,
+                                 nx_error *error) {
     if (cut_by_host)
         store_scratch(assembly, idle);
     for (size_t i = 0; i < assembly->part_count; i++)

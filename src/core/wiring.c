@@ -96,9 +96,12 @@ static nx_status wire_list(nx_assembly *assembly, nx_part *reader, const nx_port
         return nx_fail(error, NX_INVALID, "%s: takes at most %zu `%s` signals, and %zu are written; declare fewer",
                        reader->declared.prim, port->size / sizeof(void *), port->name, found->count);
     for (const nx_port *earlier = reader->declared.component->ports; earlier < port; earlier++)
-        if (earlier->kind == NX_PORT_LIST && earlier->count == port->count && nx_port_length(reader, port) != found->count)
-            return nx_fail(error, NX_INVALID, "%s: it pairs each `%s` with a `%s`, and their counts differ; rename the "
-                           "signal that does not belong", reader->declared.prim, earlier->name, port->name);
+        if (earlier->kind == NX_PORT_LIST && earlier->count == port->count &&
+            nx_port_length(reader, port) != found->count)
+            return nx_fail(error, NX_INVALID,
+                           "%s: it pairs each `%s` with a `%s`, and their counts differ; rename the "
+                           "signal that does not belong",
+                           reader->declared.prim, earlier->name, port->name);
     for (size_t i = 0; i < found->count; i++) {
         NX_TRY(check_type(reader, port, found->all[i], error));
         nx_bind(assembly, reader, port->pointer + i * sizeof(void *), found->all[i].slots, port->updates);

@@ -9,8 +9,9 @@
 nx_status nx_check_choice(const nx_run *run, const char *where, nx_choice chosen, nx_error *error) {
     for (size_t i = 0; chosen.worlds && i < chosen.count; i++)
         if (chosen.worlds[i] < 0 || chosen.worlds[i] >= (int64_t)run->loop.worlds)
-            return nx_fail(error, NX_INVALID, "%s: there is no world %" PRId64 " among the run's %zu; count them from 0",
-                           where, chosen.worlds[i], run->loop.worlds);
+            return nx_fail(error, NX_INVALID,
+                           "%s: there is no world %" PRId64 " among the run's %zu; count them from 0", where,
+                           chosen.worlds[i], run->loop.worlds);
     return NX_OK;
 }
 
@@ -27,14 +28,16 @@ nx_status nx_check_no_peer(const nx_run *run, const char *where, nx_error *error
     const nx_part *peer = nx_first_peer(run->built.assembly);
     if (!peer)
         return NX_OK;
-    return nx_fail(error, NX_UNSUPPORTED, "%s: the %s of %s has a peer's state, outside the run; start a new run instead",
-                   where, peer->declared.component->name, peer->declared.prim);
+    return nx_fail(error, NX_UNSUPPORTED,
+                   "%s: the %s of %s has a peer's state, outside the run; start a new run instead", where,
+                   peer->declared.component->name, peer->declared.prim);
 }
 
 nx_status nx_check_can_go_back(const nx_run *run, const char *where, nx_error *error) {
     NX_TRY(nx_check_no_peer(run, where, error));
     if (run->finished || atomic_load(&run->loop.stopped))
-        return nx_fail(error, NX_INVALID, "%s: the run has been stopped or finished, or has failed; start a new one", where);
+        return nx_fail(error, NX_INVALID, "%s: the run has been stopped or finished, or has failed; start a new one",
+                       where);
     return NX_OK;
 }
 

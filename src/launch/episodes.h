@@ -12,7 +12,9 @@ nx_status nx_check_can_go_back(const nx_run *run, const char *where, nx_error *e
 static inline size_t nx_chosen_count(const nx_run *run, nx_choice chosen) {
     return chosen.worlds ? chosen.count : run->loop.worlds;
 }
-static inline size_t nx_chosen_world(nx_choice chosen, size_t i) { return chosen.worlds ? (size_t)chosen.worlds[i] : i; }
+static inline size_t nx_chosen_world(nx_choice chosen, size_t i) {
+    return chosen.worlds ? (size_t)chosen.worlds[i] : i;
+}
 
 // The first part that is a peer or talks to one, or null.
 const nx_part *nx_first_peer(const nx_assembly *assembly);

@@ -41,7 +41,8 @@ static uint64_t hash_attribute(uint64_t hash, const nx_attribute *attribute, con
     case NX_STRING:
         return nx_hash_text(hash, *(const char *const *)home);
     case NX_DOUBLE3_ARRAY:
-        return nx_hash_bytes(hash, ((const nx_points *)home)->points, ((const nx_points *)home)->count * sizeof(double[3]));
+        return nx_hash_bytes(hash, ((const nx_points *)home)->points,
+                             ((const nx_points *)home)->count * sizeof(double[3]));
     case NX_STRING_ARRAY:
         for (size_t i = 0; i < ((const nx_texts *)home)->count; i++)
             hash = nx_hash_text(hash, ((const nx_texts *)home)->items[i]);

@@ -41,8 +41,10 @@ static nx_status choose_decoder(nx_run *run, const char *key, size_t rows, size_
     NX_TRY(nx_find_history(run, key, &index, error));
     size_t row_size = run->histories.all[index].row_size;
     if (size != rows * row_size)
-        return nx_fail(error, NX_INVALID, "%s: the rows asked for have %zu bytes, not %zu; lay them out as "
-                       "nx_run_histories says", key, rows * row_size, size);
+        return nx_fail(error, NX_INVALID,
+                       "%s: the rows asked for have %zu bytes, not %zu; lay them out as "
+                       "nx_run_histories says",
+                       key, rows * row_size, size);
     return nx_decoder_of(run, index, decoder, error);
 }
 
@@ -74,8 +76,9 @@ nx_status nx_run_read_history(nx_run *run, const char *key, nx_rows wanted, void
         return nx_fail(error, NX_INVALID, "%s: the run keeps no histories in memory; launch it with keep_rows", key);
     if (wanted.first < kept.first || wanted.end > kept.end || wanted.first > wanted.end)
         return nx_fail(error, NX_INVALID,
-                       "%s: memory holds its rows from %" PRId64 " up to %" PRId64 ", not from %" PRId64 " up to %" PRId64
-                       "; ask for those, or raise keep_rows", key, kept.first, kept.end, wanted.first, wanted.end);
+                       "%s: memory holds its rows from %" PRId64 " up to %" PRId64 ", not from %" PRId64
+                       " up to %" PRId64 "; ask for those, or raise keep_rows",
+                       key, kept.first, kept.end, wanted.first, wanted.end);
     nx_decoder *decoder;
     NX_TRY(choose_decoder(run, key, (size_t)(wanted.end - wanted.first), size, &decoder, error));
     char *table = rows;

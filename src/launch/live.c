@@ -74,8 +74,8 @@ static float *slots_of(const request *asked, size_t i, size_t width) {
 }
 
 static nx_status wrong_count(const request *asked, size_t count, nx_error *error) {
-    return nx_fail(error, NX_INVALID, "%s: %zu numbers do not fit; give %zu for each of the %zu worlds", asked->live->path,
-                   count, asked->width, asked->count);
+    return nx_fail(error, NX_INVALID, "%s: %zu numbers do not fit; give %zu for each of the %zu worlds",
+                   asked->live->path, count, asked->width, asked->count);
 }
 
 static nx_status get(const request *asked, double *values, size_t count, nx_error *error) {
@@ -107,8 +107,10 @@ static nx_status check_values(const request *asked, const double *values, size_t
         NX_TRY(nx_check_number("", asked->live->prim, &strict, values[i], error));
     for (size_t i = 0; i < count && strcmp(strict.name, "physics:diagonalInertia") == 0; i += 3)
         if (!nx_is_possible_inertia(values + i))
-            return nx_fail(error, NX_INVALID, "%s: %g, %g, %g is impossible; keep each moment within the sum of the "
-                           "other two", asked->live->path, values[i], values[i + 1], values[i + 2]);
+            return nx_fail(error, NX_INVALID,
+                           "%s: %g, %g, %g is impossible; keep each moment within the sum of the "
+                           "other two",
+                           asked->live->path, values[i], values[i + 1], values[i + 2]);
     return NX_OK;
 }
 

@@ -15,7 +15,8 @@ enum { GATHERED_VALUES = 1 << 18 }; // at a time
 static double per(double amount, double seconds) { return seconds > 0 ? amount / seconds : 0; }
 
 static const void *guidance_value(const nx_built *built, const char *name) {
-    const nx_attribute *attribute = built->guidance ? nx_find_attribute(built->guidance->declared.component, name) : NULL;
+    const nx_attribute *attribute =
+        built->guidance ? nx_find_attribute(built->guidance->declared.component, name) : NULL;
     return attribute ? nx_attribute_home(built->assembly, built->guidance, attribute) : NULL;
 }
 
@@ -53,7 +54,7 @@ nx_stats nx_run_stats(const nx_run *run) {
         .wall_seconds = wall,
         .rtf = run->pace.ticks > NX_WARM_UP_TICKS
                    ? per((double)(run->pace.ticks - NX_WARM_UP_TICKS) * tick, wall - run->pace.warm_up)
-                                             : full_rtf,
+                   : full_rtf,
         .full_rtf = full_rtf,
         .world_ticks_per_s = per((double)run->pace.world_ticks, wall),
         .device = run->device,

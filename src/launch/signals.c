@@ -16,7 +16,8 @@ typedef struct nx_known_signal {
     struct nx_known_signal *next;
 } known_signal;
 
-#define WORLD_COLUMN(member) {#member, NX_INT32, 0, offsetof(nx_world, member)}
+#define WORLD_COLUMN(member)                                                                                           \
+    { #member, NX_INT32, 0, offsetof(nx_world, member) }
 static const nx_column WORLD_COLUMNS[] = {WORLD_COLUMN(tick), WORLD_COLUMN(ending), WORLD_COLUMN(number),
                                           WORLD_COLUMN(episode)};
 static const nx_history WORLD = {"world", WORLD_COLUMNS, NX_COUNT(WORLD_COLUMNS), 0};
@@ -83,8 +84,8 @@ static nx_status choose_columns(nx_run *run, const nx_history *history, const ch
     if (shown->number == NX_FLOAT64)
         return NX_OK;
     NX_TRY(nx_plan_look(&run->built.ring, slots, (nx_slot)shown->width, &made->look, error));
-    shown->writable = made->writer && !nx_runs_each_tick(made->writer->declared.component) &&
-                      made->look.in_a_row != NX_NO_SLOT;
+    shown->writable =
+        made->writer && !nx_runs_each_tick(made->writer->declared.component) && made->look.in_a_row != NX_NO_SLOT;
     return NX_OK;
 }
 
@@ -123,7 +124,8 @@ static nx_status check_array(const nx_run *run, const known_signal *signal, nx_a
         return nx_fail(error, NX_INVALID, "%s: it takes %zu bytes, not %zu; give %zu values for each of the %zu worlds",
                        shown->key, shown->size, array.values ? array.size : 0, shown->width, run->loop.worlds);
     if (array.device == NX_DEVICE_CUDA && run->device != NX_DEVICE_CUDA)
-        return nx_fail(error, NX_INVALID, "%s: the array is on the GPU and the run on the CPU; move one of them", shown->key);
+        return nx_fail(error, NX_INVALID, "%s: the array is on the GPU and the run on the CPU; move one of them",
+                       shown->key);
     return NX_OK;
 }
 

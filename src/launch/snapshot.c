@@ -25,10 +25,13 @@ typedef struct header {
 } header;
 
 static size_t worlds_at(const nx_run *run) { return sizeof(header) + run->built.ring.host_count * sizeof(int64_t); }
-static nx_span everything(const nx_run *run) { return (nx_span){0, run->built.ring.layout.stored_count, 0, run->loop.worlds}; }
+static nx_span everything(const nx_run *run) {
+    return (nx_span){0, run->built.ring.layout.stored_count, 0, run->loop.worlds};
+}
 
 size_t nx_run_snapshot_size(const nx_run *run) {
-    return worlds_at(run) + run->loop.worlds * run->built.ring.layout.stored_count * sizeof(uint32_t) + sizeof(uint64_t);
+    return worlds_at(run) + run->loop.worlds * run->built.ring.layout.stored_count * sizeof(uint32_t) +
+           sizeof(uint64_t);
 }
 
 static nx_status make_header(nx_run *run, header *made, nx_error *error) {
@@ -85,17 +88,24 @@ static nx_status check_header(nx_run *run, const char *where, const void *bytes,
         return damaged(where, error);
     memcpy(found, bytes, sizeof *found);
     if (found->version != VERSION)
-        return nx_fail(error, NX_UNSUPPORTED, "%s: the snapshot has format %" PRIu32 ", and this nexus reads %d; restore "
-                       "it with the nexus that took it", where, found->version, VERSION);
+        return nx_fail(error, NX_UNSUPPORTED,
+                       "%s: the snapshot has format %" PRIu32 ", and this nexus reads %d; restore "
+                       "it with the nexus that took it",
+                       where, found->version, VERSION);
     if (found->size != size)
         return damaged(where, error);
     if (found->fingerprint != wanted.fingerprint)
-        return nx_fail(error, NX_INVALID, "%s: the snapshot is of another flight; launch with the vehicle, scene, "
-                       "components, attributes, start, seed, dt and version of nexus that took it", where);
+        return nx_fail(error, NX_INVALID,
+                       "%s: the snapshot is of another flight; launch with the vehicle, scene, "
+                       "components, attributes, start, seed, dt and version of nexus that took it",
+                       where);
     if (found->worlds != wanted.worlds || found->first_world != wanted.first_world)
-        return nx_fail(error, NX_INVALID, "%s: the snapshot has other worlds than the run; launch with --worlds %" PRId64
-                       " --first-world %" PRId64, where, found->worlds, found->first_world);
-    bool fits = size == wanted.size && found->stored_count == wanted.stored_count && found->host_count == wanted.host_count;
+        return nx_fail(error, NX_INVALID,
+                       "%s: the snapshot has other worlds than the run; launch with --worlds %" PRId64
+                       " --first-world %" PRId64,
+                       where, found->worlds, found->first_world);
+    bool fits =
+        size == wanted.size && found->stored_count == wanted.stored_count && found->host_count == wanted.host_count;
     bool timely = found->tick >= 0 && found->tick <= INT32_MAX && found->world_ticks >= 0 &&
                   found->world_ticks <= found->tick * found->worlds;
     return fits && timely ? NX_OK : damaged(where, error);

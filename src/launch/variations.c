@@ -37,7 +37,8 @@ typedef struct range {
     double low[3], high[3];
 } range;
 
-static nx_status read_range(const char *text, nx_assignment to, const nx_attribute *attribute, range *read, nx_error *error) {
+static nx_status read_range(const char *text, nx_assignment to, const nx_attribute *attribute, range *read,
+                            nx_error *error) {
     size_t width = nx_attribute_width(attribute);
     const char *colon = strchr(to.value, ':');
     if (!colon || !read_bound(to.value, (size_t)(colon - to.value), width, read->low) ||
@@ -73,16 +74,18 @@ static nx_status add_live(nx_model *model, nx_built *built, nx_assignment to, co
     return NX_OK;
 }
 
-static nx_status add_draws(nx_assembly *assembly, const char *text, nx_assignment to, const nx_part *part, nx_live *live,
-                           nx_error *error) {
+static nx_status add_draws(nx_assembly *assembly, const char *text, nx_assignment to, const nx_part *part,
+                           nx_live *live, nx_error *error) {
     const nx_attribute *attribute = live->attribute;
     range ends = {0};
     NX_TRY(read_range(text, to, attribute, &ends, error));
     // The three moments share one draw: whatever lies between two possible inertias is possible.
     bool is_inertia = strcmp(to.attribute, "physics:diagonalInertia") == 0;
     if (is_inertia && !(nx_is_possible_inertia(ends.low) && nx_is_possible_inertia(ends.high)))
-        return nx_fail(error, NX_INVALID, "--vary %s: an inertia at an end of that range is impossible; keep each moment "
-                       "within the sum of the other two", text);
+        return nx_fail(error, NX_INVALID,
+                       "--vary %s: an inertia at an end of that range is impossible; keep each moment "
+                       "within the sum of the other two",
+                       text);
     NX_TRY(nx_add_slots(assembly, part, sizeof(nx_int), NX_SLOT_KEPT, &live->by_hand, error));
     for (nx_slot i = 0; i < nx_attribute_width(attribute); i++) {
         nx_draw draw = {i, is_inertia ? 0 : i, (float)(ends.low[i] * live->scale[i]),

@@ -208,7 +208,8 @@ static void wrong_writes_and_names_are_refused(void **state) {
     REFUSED(nx_run_read_signal(run, controls, ARRAY(one), &error), "32 bytes, not 16");
     REFUSED(nx_run_read_signal(run, controls, (nx_array){two, sizeof two, NX_DEVICE_CUDA}, &error), "on the GPU");
     REFUSED(nx_run_write_signal(flown, controls, ARRAY(two), &error), "another run's");
-    REFUSED(nx_run_write_signal(flown, signal_of(flown, "controls", NULL), ARRAY(two), &error), "overwrites it each tick");
+    REFUSED(nx_run_write_signal(flown, signal_of(flown, "controls", NULL), ARRAY(two), &error),
+            "overwrites it each tick");
     REFUSED(nx_run_signal(run, "pose", NULL, &none, &error), "several");
     REFUSED(nx_run_signal(run, BODY, "place", &none, &error), "t, position, orientation");
     nx_launch launch = quad(&scalar, 1, "pid");
@@ -250,9 +251,11 @@ static void arrays_stay_on_the_gpu_and_outlive_the_run(void **state) {
     nx_driver driver;
     void *context;
     OK(nx_open_driver(&driver, &error));
-    assert_int_equal(driver.cuDevicePrimaryCtxRetain(&context, driver.device) || driver.cuCtxPushCurrent_v2(context), 0);
+    assert_int_equal(driver.cuDevicePrimaryCtxRetain(&context, driver.device) || driver.cuCtxPushCurrent_v2(context),
+                     0);
     assert_int_equal(driver.cuMemcpyDtoH_v2(got, (uintptr_t)nx_buffer_array(poses).values, sizeof got), 0);
-    assert_int_equal(driver.cuMemcpyDtoH_v2(got_latitudes, (uintptr_t)nx_buffer_array(latitudes).values, sizeof got_latitudes), 0);
+    assert_int_equal(
+        driver.cuMemcpyDtoH_v2(got_latitudes, (uintptr_t)nx_buffer_array(latitudes).values, sizeof got_latitudes), 0);
     assert_int_equal(driver.cuCtxPopCurrent_v2(&context) || driver.cuDevicePrimaryCtxRelease_v2(driver.device), 0);
     assert_memory_equal(got, wanted, sizeof got);
     assert_memory_equal(got_latitudes, wanted_latitudes, sizeof got_latitudes);
@@ -390,9 +393,15 @@ static const nx_port ramp_ports[] = {{NX_OUTPUT(ramp, controls, nx_real_type), .
                                      {NX_STATE(ramp, level)},
                                      {NX_ATTRIBUTES(ramp, rate)}};
 static const nx_stage ramp_stages[] = {{.name = "raise", .host = raise_controls, .rate = "nexus:rate"}};
-static const nx_component ramp_controller = {"RampAPI", "ramp", "Scope", .role = NX_ROLE_CONTROLLER, .size = sizeof(ramp),
-                                             NX_TABLE(attribute, ramp_attributes), NX_TABLE(port, ramp_ports),
-                                             NX_TABLE(stage, ramp_stages), .build = build_ramp};
+static const nx_component ramp_controller = {"RampAPI",
+                                             "ramp",
+                                             "Scope",
+                                             .role = NX_ROLE_CONTROLLER,
+                                             .size = sizeof(ramp),
+                                             NX_TABLE(attribute, ramp_attributes),
+                                             NX_TABLE(port, ramp_ports),
+                                             NX_TABLE(stage, ramp_stages),
+                                             .build = build_ramp};
 
 static nx_launch ramped(const machine *on) {
     static const nx_component *const rows[] = {&ramp_controller};
@@ -542,13 +551,15 @@ static void kept_rows_are_those_that_were_live(void **on) {
         OK(nx_run_read_history(run, BODY, rows, kept, size, &error));
         assert_memory_equal(kept, live[rows.first], size);
         assert_file_ends_with(run, live, sizeof live);
-        REFUSED(nx_run_read_history(run, BODY, (nx_rows){rows.first - 1, rows.first}, kept, ROW, &error), "memory holds");
+        REFUSED(nx_run_read_history(run, BODY, (nx_rows){rows.first - 1, rows.first}, kept, ROW, &error),
+                "memory holds");
         assert_contains(nx_run_receipt(run), "\"recorded_world\": 18");
         nx_run_destroy(run);
     }
 }
 
-#define ON(test, where) {#test " on " #where, test, NULL, NULL, &where}
+#define ON(test, where)                                                                                                \
+    { #test " on " #where, test, NULL, NULL, &where }
 #define ON_EACH_BACKEND(test) ON(test, scalar), ON(test, eight), ON(test, widest), ON(test, cuda)
 
 int main(void) {

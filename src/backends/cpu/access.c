@@ -61,7 +61,8 @@ static nx_status put(nx_backend *backend, nx_span span, nx_array from, nx_writin
     nx_cpu *self = (nx_cpu *)backend;
     size_t guard = how == NX_WRITE_PORT ? offsetof(nx_world, frozen) : offsetof(nx_world, ending);
     self->in_area &= self->lone && how != NX_WRITE_ALL;
-    write_span(self, span, from.values, how == NX_WRITE_ALL ? NX_NO_SLOT : self->world + (nx_slot)(guard / sizeof(nx_int)),
+    write_span(self, span, from.values,
+               how == NX_WRITE_ALL ? NX_NO_SLOT : self->world + (nx_slot)(guard / sizeof(nx_int)),
                how == NX_WRITE_REALS);
     return NX_OK;
 }

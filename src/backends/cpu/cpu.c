@@ -195,8 +195,11 @@ nx_status nx_cpu_backend(nx_worlds worlds, nx_variant variant, int threads, nx_b
     threads = threads ? threads : nx_usable_cores();
     threads = (size_t)threads < self->block_count ? threads : (int)self->block_count;
     self->worlds = worlds.count;
-    self->backend = (nx_backend){
-        .run = run, .destroy = destroy, .name = VARIANTS[variant].name, .lanes = VARIANTS[variant].lanes, .threads = threads};
+    self->backend = (nx_backend){.run = run,
+                                 .destroy = destroy,
+                                 .name = VARIANTS[variant].name,
+                                 .lanes = VARIANTS[variant].lanes,
+                                 .threads = threads};
     nx_add_cpu_access(&self->backend);
     nx_status status = set_up(self, worlds, error);
     if (status == NX_OK)

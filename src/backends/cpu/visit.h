@@ -28,7 +28,7 @@ typedef struct nx_visit {
     nx_slot world;                      // the place of the nx_world among the stored slots
     uint32_t ticks;
     uint32_t *rows, row_lane; // null for no rows
-    nx_progress *progress; // added to
+    nx_progress *progress;    // added to
 } nx_visit;
 
 #ifndef __cplusplus

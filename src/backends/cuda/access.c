@@ -33,7 +33,8 @@ static nx_status device_pointer(nx_gpu *self, nx_array array, nx_device_pointer 
     *pointer = (uintptr_t)array.values;
     if (self->driver.cuPointerGetAttribute(&device, POINTER_DEVICE_ORDINAL, *pointer) != 0 ||
         device != self->driver.device || *pointer % sizeof(uint32_t))
-        return nx_fail(error, NX_INVALID, "the array: it is not aligned memory of the run's GPU; copy it to the first GPU");
+        return nx_fail(error, NX_INVALID,
+                       "the array: it is not aligned memory of the run's GPU; copy it to the first GPU");
     return NX_OK;
 }
 
@@ -132,9 +133,9 @@ static nx_status resume_worlds(nx_gpu *self, int64_t *flying, nx_error *error) {
 
 // ---- The backend's calls ----
 
-#define IN_CONTEXT(work, ...) \
-    nx_gpu *self = (nx_gpu *)backend; \
-    NX_TRY(nx_gpu_enter(self, error)); \
+#define IN_CONTEXT(work, ...)                                                                                          \
+    nx_gpu *self = (nx_gpu *)backend;                                                                                  \
+    NX_TRY(nx_gpu_enter(self, error));                                                                                 \
     return nx_gpu_leave(self, work(self, __VA_ARGS__, error))
 
 static nx_status gather(nx_backend *backend, nx_span span, uint32_t *values, nx_error *error) {

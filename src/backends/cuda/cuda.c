@@ -137,7 +137,8 @@ nx_status nx_describe_gpu(const char *package_dir, char *text, size_t size, nx_e
     NX_TRY(nx_open_driver(&driver, error));
     NX_TRY(nx_open_compiler(&compiler, package_dir, driver.cuda_major, driver.architecture, error));
     char name[128] = "";
-    NX_TRY(nx_driver_status(&driver, driver.cuDeviceGetName(name, sizeof name, driver.device), "giving its name", error));
+    NX_TRY(
+        nx_driver_status(&driver, driver.cuDeviceGetName(name, sizeof name, driver.device), "giving its name", error));
     (void)snprintf(text, size, "%s, with a CUDA %d driver and NVRTC %d.%d", name, driver.cuda_major, compiler.major,
                    compiler.minor);
     return NX_OK;

@@ -18,14 +18,14 @@ enum { NX_CUDA_OUT_OF_MEMORY = 2 };
     X(int, cuDriverGetVersion, int *version)                                                                           \
     X(int, cuGetErrorString, int result, const char **text)                                                            \
     X(int, cuDeviceGet, int *device, int ordinal)                                                                      \
-    X(int, cuDeviceGetName, char *name, int size, int device) \
+    X(int, cuDeviceGetName, char *name, int size, int device)                                                          \
     X(int, cuDeviceGetAttribute, int *value, int attribute, int device)                                                \
     X(int, cuDevicePrimaryCtxRetain, void **context, int device)                                                       \
     X(int, cuDevicePrimaryCtxRelease_v2, int device)                                                                   \
     X(int, cuCtxPushCurrent_v2, void *context)                                                                         \
     X(int, cuCtxPopCurrent_v2, void **context)                                                                         \
-    X(int, cuCtxSynchronize, void) \
-    X(int, cuPointerGetAttribute, void *value, int attribute, nx_device_pointer pointer) \
+    X(int, cuCtxSynchronize, void)                                                                                     \
+    X(int, cuPointerGetAttribute, void *value, int attribute, nx_device_pointer pointer)                               \
     X(int, cuStreamSynchronize, void *stream)                                                                          \
     X(int, cuModuleLoadData, void **module, const void *image)                                                         \
     X(int, cuModuleUnload, void *module)                                                                               \

@@ -18,7 +18,7 @@ nx_status nx_gpu_leave(nx_gpu *self, nx_status status) {
 nx_status nx_gpu_launch(nx_gpu *self, void *kernel, size_t threads, void **parameters, nx_error *error) {
     unsigned blocks = (unsigned)((threads + NX_CUDA_BLOCK - 1) / NX_CUDA_BLOCK);
     NX_GPU_CALL(self, "starting a kernel",
-         cuLaunchKernel(kernel, blocks, 1, 1, NX_CUDA_BLOCK, 1, 1, 0, NULL, parameters, NULL));
+                cuLaunchKernel(kernel, blocks, 1, 1, NX_CUDA_BLOCK, 1, 1, 0, NULL, parameters, NULL));
     return NX_OK;
 }
 

@@ -4,7 +4,8 @@ nx_status nx_allocate_on_gpu(nx_gpu_memory *memory, size_t size, nx_error *error
     nx_driver *driver = &memory->driver;
     void *context;
     NX_TRY(nx_open_driver(driver, error));
-    NX_TRY(nx_driver_status(driver, driver->cuDevicePrimaryCtxRetain(&context, driver->device), "opening its context", error));
+    NX_TRY(nx_driver_status(driver, driver->cuDevicePrimaryCtxRetain(&context, driver->device), "opening its context",
+                            error));
     memory->context = context;
     NX_TRY(nx_driver_status(driver, driver->cuCtxPushCurrent_v2(context), "starting work", error));
     int result = driver->cuMemAlloc_v2(&memory->pointer, size);

@@ -259,7 +259,8 @@ static void write_kernel(writer *self, size_t index) {
     line(self, 2, "const bool recorded = world == %zu;", self->layout->recorded_world);
     if (self->segment->opens_tick)
         line(self, 2, "if (%s) %s = 1;", ending.text, frozen.text);
-    line(self, 2, "if (ticks && !%s) ran = run_%zu(own, worlds, ticks, recorded ? rows : nullptr);", frozen.text, index);
+    line(self, 2, "if (ticks && !%s) ran = run_%zu(own, worlds, ticks, recorded ? rows : nullptr);", frozen.text,
+         index);
     line(self, 2, "if (recorded) progress->rows = ran;");
     line(self, 2, "flying = !%s;", ending.text);
     line(self, 1, "}");
