@@ -144,7 +144,7 @@ static void every_column_of_all_worlds_is_that_of_each_worlds_row(void **on) {
 }
 
 static void a_pids_controls_written_by_hand_fly_the_same_path(void **on) {
-    nx_run *flown = create(quad(&scalar, WORLDS, "pid")), *copy = create(quad(*on, WORLDS, "external"));
+    nx_run *copy = create(quad(*on, WORLDS, "external")), *flown = create(quad(&scalar, WORLDS, "pid"));
     float controls[WORLDS][4], wanted[WORLDS][13], got[WORLDS][13];
     for (int tick = 0; tick < 100; tick++) {
         OK(nx_run_read_signal(flown, signal_of(flown, "controls", NULL), ARRAY(controls), &error));

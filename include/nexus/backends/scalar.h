@@ -11,7 +11,16 @@ typedef int32_t nx_int; // wraps on overflow
 typedef bool nx_mask;   // lives inside a kernel; a port holds an nx_int instead
 
 NX_INLINE nx_real nx_lit(float value) { return value; }
-NX_INLINE nx_real nx_fma(nx_real a, nx_real b, nx_real c) { return __builtin_fmaf(a, b, c); } // a b + c, rounded once
+// a b + c, rounded once. GCC would fold a negation of the result into the instruction, and lose the sign of a zero.
+NX_INLINE nx_real nx_fma(nx_real a, nx_real b, nx_real c) {
+    nx_real result = __builtin_fmaf(a, b, c);
+#ifdef __x86_64__
+    __asm__("" : "+x"(result));
+#else
+    __asm__("" : "+w"(result));
+#endif
+    return result;
+}
 NX_INLINE nx_real nx_sqrt(nx_real a) { return __builtin_sqrtf(a); }
 NX_INLINE nx_real nx_abs(nx_real a) { return __builtin_fabsf(a); }
 // Both give `b` when either is NaN, and when the two are zeros.
