@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -126,7 +127,12 @@ def test_an_edit_of_the_scene_changes_the_next_run(hash_of, tmp_path):
 
 
 def test_the_cached_copy_of_a_deleted_file_never_flies(hash_of, refusal, copy):
-    assert hash_of(vehicle=copy) == hash_of(vehicle=copy, env={"NEXUS_PYTHON": "/bin/false"})
+    python = copy.with_name("python")
+    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o700)
+    imported = hash_of(vehicle=copy, env={"NEXUS_PYTHON": str(python)})
+    python.unlink()
+    assert hash_of(vehicle=copy, env={"NEXUS_PYTHON": str(python)}) == imported
     copy.with_name("parts.usda").unlink()
     assert "parts.usda: no such file" in refusal(vehicle=copy)
 

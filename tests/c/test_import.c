@@ -88,12 +88,15 @@ static size_t cached_count(void) {
 static void a_hit_starts_no_python_and_an_edit_is_a_miss(void **state) {
     fixture *test = *state;
     put("json.py", "raise SystemExit('the working directory was imported')");
+    put("python", "#!/bin/sh\nexec \"$REAL_PYTHON\" \"$@\"\n");
+    assert_true(setenv("REAL_PYTHON", test->python, 1) == 0 && setenv("NEXUS_PYTHON", "./python", 1) == 0);
+    assert_int_equal(chmod("python", 0700), 0);
     assert_int_equal(radius(test), 1);
-    setenv("NEXUS_PYTHON", "/no/python", 1);
+    assert_int_equal(chmod("python", 0600), 0);
     assert_int_equal(radius(test), 1);
     put("part.usda", PART(2));
-    assert_refused(test, NX_SYSTEM, "/no/python: cannot be started");
-    setenv("NEXUS_PYTHON", test->python, 1);
+    assert_refused(test, NX_SYSTEM, "./python: cannot be started");
+    assert_int_equal(chmod("python", 0700), 0);
     assert_int_equal(radius(test), 2);
     unlink("part.usda");
     assert_refused(test, NX_NOT_FOUND, "part.usda: no such file");
@@ -166,7 +169,7 @@ static void each_failure_names_its_cause(void **state) {
     assert_true(mkdir("lib", 0700) == 0 && mkdir("lib/python3.99", 0700) == 0 && mkdir("lib/python3.99/s", 0700) == 0 &&
                 mkdir("lib/python3.99/s/nexus_uav", 0700) == 0);
     test->import.package_dir = "lib/python3.99/s/nexus_uav";
-    assert_refused(test, NX_SYSTEM, "/bin/python3.99: cannot be started");
+    assert_refused(test, NX_SYSTEM, "python3.99: cannot be started");
     test->import.package_dir = "lib";
     assert_refused(test, NX_NOT_FOUND, "set NEXUS_PYTHON");
     assert_int_equal(mkfifo("pipe.usda", 0600), 0);
