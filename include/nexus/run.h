@@ -63,6 +63,8 @@ typedef struct nx_launch {
     bool record;
     int64_t recorded_world; // counted from 0
     int64_t keep_rows;      // the newest rows of its histories that stay in memory; -1 for all. No flag
+    bool profile;           // see <nexus/profile.h>; the listener gets its table every 5 s
+    const char *trace;      // a Chrome trace, which finishing the run writes
 
     const struct nx_component *const *registry; // rows that answer before the shipped ones; they outlive the run
     size_t registry_count;
