@@ -203,8 +203,8 @@ def test_the_shared_parser(tmp_path):
     assert json.loads((tmp_path / "stats.json").read_text())["control_steps"] == 4
     save_run_artifacts(sim, args, {"miss": np.float32(0.5)})
     assert json.loads((tmp_path / "stats.json").read_text()) == {"miss": 0.5}
-    with pytest.raises(NotImplementedError, match="--profile"):
-        Sim.from_args(sim_argparser().parse_args([*flags, "--profile"]))
+    with pytest.raises(NotImplementedError, match="--benchmark"):
+        Sim.from_args(sim_argparser().parse_args([*flags, "--benchmark"]))
 
 
 # ---- Threads and signals ----

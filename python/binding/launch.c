@@ -48,6 +48,8 @@ static const member MEMBERS[] = {
     {MEMBER(recorded_world, INT64)},
     {MEMBER(keep_rows, INT64)},
     {MEMBER(maker, MAKER)},
+    {MEMBER(profile, BOOL)},
+    {MEMBER(trace, TEXT)},
     {MEMBER(fakes, TEXTS)},
     {MEMBER(clean, BOOL)},
     {MEMBER(listen, TEXT)},

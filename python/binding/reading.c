@@ -1,6 +1,7 @@
 // Reading a run: its figures, its lists, its histories and how its worlds ended.
 #include "binding.h"
 
+#include <nexus/profile.h>
 #include <nexus/worlds.h>
 
 static PyObject *stats(PyObject *module, PyObject *object) {
@@ -14,6 +15,30 @@ static PyObject *stats(PyObject *module, PyObject *object) {
         "full_rtf", of.full_rtf, "worlds", (long long)of.worlds, "flying", (long long)of.flying, "sim_seconds",
         of.sim_seconds, "wall_seconds", of.wall_seconds, "world_ticks_per_s", of.world_ticks_per_s, "device",
         of.device == NX_DEVICE_CUDA ? "cuda" : "cpu", "backend", of.backend, "lanes", of.lanes, "threads", of.threads);
+}
+
+static PyObject *profile_row(const nx_profile_row *row) {
+    PyObject *prims = PyList_New(0);
+    for (size_t i = 0; i < row->prims.count; i++)
+        prims = nxpy_append(prims, PyUnicode_DecodeFSDefault(row->prims.items[i]));
+    return Py_BuildValue("{ss ss ss sN sL sd}", "kind", row->kind, "component", row->component, "stage", row->stage,
+                         "prims", prims, "calls", (long long)row->calls, "seconds", row->seconds);
+}
+
+static PyObject *profile(PyObject *module, PyObject *object) {
+    (void)module;
+    nx_run *run = nxpy_idle_run(object);
+    if (!run)
+        return NULL;
+    const nx_profile *of = nx_run_profile(run);
+    if (!of)
+        return PyDict_New();
+    PyObject *rows = PyList_New(0);
+    for (size_t i = 0; i < of->row_count; i++)
+        rows = nxpy_append(rows, profile_row(&of->rows[i]));
+    return Py_BuildValue("{sL sN sd sd sd sN}", "ticks", (long long)of->ticks, "rows", rows, "seconds", of->seconds,
+                         "own_seconds", of->own_seconds, "dial_in_seconds", of->dial_in_seconds, "table",
+                         PyUnicode_DecodeFSDefault(of->table));
 }
 
 static PyObject *sim_seconds(PyObject *module, PyObject *object) {
@@ -142,6 +167,7 @@ static PyObject *ending_names(void) {
 int nxpy_add_reading(PyObject *module) {
     static const PyMethodDef functions[] = {
         {NXPY_FUNCTION(stats, METH_O)},
+        {NXPY_FUNCTION(profile, METH_O)},
         {NXPY_FUNCTION(sim_seconds, METH_O)},
         {NXPY_FUNCTION(folder, METH_O)},
         {NXPY_FUNCTION(receipt, METH_O)},

@@ -25,10 +25,11 @@ def sim_argparser(description: str | None = None) -> argparse.ArgumentParser:
     add("--rtf", type=float, default=0.0, metavar="X", help="hold to X times real time; 0 is unpaced")
     add("--clean", action="store_true", help="empty what the peers keep between runs")
     add("--stats-json", metavar="PATH", help="write the script's figures as JSON")
-    for switch in ("--log", "--view", "--debug", "--profile", "--benchmark"):
+    add("--profile", action="store_true", help="print each stage's time")
+    add("--trace", metavar="PATH", help="write a Chrome trace")
+    for switch in ("--log", "--view", "--debug", "--benchmark"):
         add(switch, action="store_true", help=argparse.SUPPRESS)
-    for flag in ("--rrd-out", "--trace"):
-        add(flag, help=argparse.SUPPRESS)
+    add("--rrd-out", help=argparse.SUPPRESS)
     return parser
 
 

@@ -84,6 +84,8 @@ class Sim:
         keep_rows: int | None = None,
         fakes: str | Iterable[str] | None = None,
         listen: str | None = None,
+        profile: bool = False,
+        trace: PathLike | None = None,
     ) -> None:
         check_choice("device", device, DEVICES)
         check_choice("solver", solver or SOLVERS[0], SOLVERS)
@@ -109,16 +111,18 @@ class Sim:
             threads=threads, seed=seed, dt=dt, substeps=substeps, max_steps=max_steps, rtf=rtf, run_dir=run_dir,
             record=record, recorded_world=recorded_world, keep_rows=keep_rows,
             fakes=listed(fakes), clean=clean, listen=listen, pins=assignments(pins or {}),
+            profile=profile, trace=trace,
         )  # fmt: skip
         self._clients: list[Any] = []  # on the run's links; none may be freed while it steps
 
     @classmethod
     def from_args(cls, args: argparse.Namespace, **overrides: Any) -> Self:
         """From what `sim_argparser()` parsed. `overrides` are stronger."""
-        for flag in ("rrd_out", "profile", "trace", "benchmark"):
+        for flag in ("rrd_out", "benchmark"):
             if getattr(args, flag, None):
                 raise NotImplementedError(f"--{flag.replace('_', '-')}: this version does not have it yet; drop it")
         names = "vehicle scene catalog device solver max_steps rtf layer clean log view debug".split()  # noqa: SIM905
+        names += ["profile", "trace"]
         parsed: dict[str, Any] = {name: getattr(args, name) for name in names if hasattr(args, name)}
         return cls(**parsed | overrides)
 
@@ -171,6 +175,8 @@ class Sim:
             if pending is None:
                 raise
             pending.add_note(f"Stopping the run then failed too: {error}")
+        if self._launch["profile"]:
+            sys.stderr.write(_native.profile(self._run)["table"])
 
     def stop(self) -> None:
         """Ends the run, stops its peers and completes its files. Safe to repeat, and from any thread."""
@@ -300,7 +306,7 @@ class Sim:
         if not self._entered:
             return {}
         stats = _native.stats(self._run)
-        profile = {"ticks": stats["control_steps"], "rtf_full": stats["full_rtf"]}
+        profile = {"ticks": stats["control_steps"], "rtf_full": stats["full_rtf"]} | _native.profile(self._run)
         return stats | dict(_native.figures(self._run)) | {"profile": profile}
 
     def artifacts(self) -> dict[str, str | None]:

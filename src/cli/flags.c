@@ -44,14 +44,16 @@ const cli_flag cli_flags[] = {
     {FLAG("--first-world", "K", CLI_INT64, launch.first_world, RUN, "number the worlds from K, to fly one alone")},
     {FLAG("--first-episode", "E", CLI_INT64, launch.first_episode, RUN, NULL)},
     {FLAG("--device", "cpu|cuda|auto", CLI_DEVICE, launch.device, RUN, "where they fly (default: auto)")},
-    {FLAG("--lanes", "1|8|16", CLI_INT, launch.lanes, RUN, "worlds a SIMD vector (default: the fastest)"), AT_LEAST(1)},
-    {FLAG("--threads", "N", CLI_INT, launch.threads, RUN, "CPU threads (default: the fastest)"), AT_LEAST(1)},
+    {FLAG("--lanes", "1|8|16", CLI_INT, launch.lanes, RUN, "worlds a SIMD vector, on --threads N (default: the fastest)"), AT_LEAST(1)},
+    {FLAG("--threads", "N", CLI_INT, launch.threads, RUN, NULL), AT_LEAST(1)},
 
     {FLAG("--run-dir", "D", CLI_TEXT, launch.run_dir, RUN, "a new or empty folder (default: in the cache's logs/)"),
      .heading = "Results"},
     {FLAG("--record", NULL, CLI_SWITCH, launch.record, RUN, "write world 0's histories there, as .npy files")},
     {FLAG("--recorded-world", "I", CLI_INT64, launch.recorded_world, RUN, NULL)},
     {FLAG("--stats-json", "F", CLI_TEXT, stats_json, RUN, "write the run's figures as JSON")},
+    {FLAG("--profile", NULL, CLI_SWITCH, launch.profile, RUN, "print each stage's time; --trace F writes a Chrome trace")},
+    {FLAG("--trace", "F", CLI_TEXT, launch.trace, RUN, NULL)},
     {FLAG("-o", "F", CLI_TEXT, output, COMPOSE, "the model file to write")},
     {FLAG("--plugin", "DIR", CLI_TEXT, plugin, SCHEMAS, "write the OpenUSD schema plugin into DIR instead")},
     {FLAG("--library", "F.so", CLI_TEXT, library, SCHEMAS, "describe its components, in place of the shipped ones")},
@@ -67,8 +69,6 @@ const cli_flag cli_flags[] = {
     {UNAVAILABLE("--view")},
     {UNAVAILABLE("--debug")},
     {UNAVAILABLE("--rrd-out")},
-    {UNAVAILABLE("--profile")},
-    {UNAVAILABLE("--trace")},
     {UNAVAILABLE("--benchmark")},
 };
 const size_t cli_flag_count = NX_COUNT(cli_flags);

@@ -2,6 +2,8 @@
 #include "cli/report.h"
 #include "cli/signals.h"
 
+#include <nexus/profile.h>
+
 #include <inttypes.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -47,6 +49,8 @@ static nx_status report_on(nx_run *run, const cli_options *options, cli_report *
     // The stats go first, as a closed pipe on stdout ends the process.
     nx_status written = options->stats_json ? cli_write_stats(report, options->stats_json, error) : NX_OK;
     cli_print_summary(report);
+    if (options->launch.profile)
+        printf("\n%s", nx_run_profile(run)->table);
     return written == NX_OK ? cli_check_ending(report, error) : written;
 }
 

@@ -45,6 +45,8 @@ static bool is_an_input(const char *path, const nx_launch *launch) {
 nx_status cli_check_stats_path(const char *path, const nx_launch *launch, bool folder_pending, nx_error *error) {
     if (is_an_input(path, launch))
         return nx_fail(error, NX_INVALID, "--stats-json: %s is a file that this run reads; name another", path);
+    if (is_same_file(path, launch->trace))
+        return nx_fail(error, NX_INVALID, "--stats-json: %s is also the file of --trace; name another", path);
     int cause = probe(path);
     return !cause || (cause == ENOENT && folder_pending) ? NX_OK : cannot_write(path, cause, error);
 }

@@ -44,6 +44,7 @@ struct nx_backend {
     void (*destroy)(nx_backend *);
     const char *name;
     int lanes, threads;
+    void *observer; // for whoever stands in for its functions, to time them
 };
 
 // Each backend starts its worlds from layout->initial, numbered from first_world. The layout outlives it.

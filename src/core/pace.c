@@ -46,6 +46,8 @@ static double wait_for_tick(nx_pace *pace, const nx_loop *loop, double now) {
     while (now < pace->zero + since_zero && !atomic_load(&loop->stopped)) {
         double left = pace->zero + since_zero - now;
         nanosleep(&(struct timespec){0, (long)(1e9 * (left < LONGEST_SLEEP ? left : LONGEST_SLEEP))}, NULL);
+        if (pace->slept)
+            pace->slept(pace->context, now);
         now = nx_wall_seconds();
     }
     return now;

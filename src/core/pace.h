@@ -12,6 +12,7 @@ typedef struct nx_pace {
     int64_t last_tick; // the run ends on it
     // Called between ticks, about every 20 ms. A failure fails the run.
     nx_status (*watch)(void *context, double wall_seconds, double sim_seconds, nx_error *error);
+    void (*slept)(void *context, double began); // after each sleep; or null
     void *context;
     bool self_contained; // no peer and no host stage, so one tick takes as long as the next
 

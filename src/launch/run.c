@@ -13,6 +13,7 @@
 #include "launch/run_state.h"
 #include "launch/settings.h"
 #include "launch/sources.h"
+#include "launch/trace_file.h"
 #include "launch/world_table.h"
 
 #include <math.h>
@@ -107,9 +108,11 @@ static nx_status set_up(nx_run *run, const nx_launch *launch, nx_error *error) {
     run->outside.services.stopped = &run->loop.stopped;
     run->outside.services.listener = launch->listener;
     NX_TRY(build(run, launch, error));
+    NX_TRY(launch->trace ? nx_check_trace_path(launch->trace, error) : NX_OK);
     NX_TRY(open_backend(run, launch, error));
     NX_TRY(nx_prepare_outside(&run->outside, error));
     NX_TRY(open_folder(run, launch, error));
+    NX_TRY(nx_open_profiler(run, launch, error));
     nx_give_hints(&run->model, &run->built, launch->listener);
     size_t facts = run->outside.services.fact_count;
     NX_TRY(nx_start_outside(&run->outside, run->folder, error));
@@ -148,6 +151,8 @@ static nx_status finish_recording(nx_run *run, nx_error *error) {
 nx_status nx_run_finish(nx_run *run, nx_error *error) {
     run->finished = true;
     nx_status status = finish_recording(run, error);
+    nx_status traced = nx_close_profiler(run->profiler, status == NX_OK ? error : NULL);
+    status = status == NX_OK ? traced : status;
     nx_status stopped = nx_close_outside(&run->outside, status == NX_OK ? error : NULL);
     return status == NX_OK ? stopped : status;
 }
@@ -164,15 +169,25 @@ void nx_run_destroy(nx_run *run) {
     free(run);
 }
 
+static nx_status advance_first_or_profiled(nx_run *run, int64_t ticks, double seconds, nx_error *error) {
+    if (!run->outside.attached) {
+        double began = nx_wall_seconds();
+        NX_TRY(nx_await_peers(&run->outside, error));
+        nx_profile_dial_in(run->profiler, began);
+    }
+    if (!run->outside.attached) // the wait was cut short
+        nx_run_stop(run);
+    run->plain = !run->profiler;
+    return run->profiler ? nx_profiled_advance(run->profiler, ticks, seconds, error)
+                         : nx_pace_advance(&run->pace, &run->loop, ticks, seconds, error);
+}
+
 nx_status nx_run_advance(nx_run *run, int64_t ticks, double seconds, nx_error *error) {
     if (nx_run_over(run))
         return NX_OK;
     run->loop.callers_mode = nx_enter_float_mode();
-    nx_status status = run->outside.attached ? NX_OK : nx_await_peers(&run->outside, error);
-    if (status == NX_OK && !run->outside.attached) // the wait was cut short
-        nx_run_stop(run);
-    if (status == NX_OK)
-        status = nx_pace_advance(&run->pace, &run->loop, ticks, seconds, error);
+    nx_status status = run->plain ? nx_pace_advance(&run->pace, &run->loop, ticks, seconds, error)
+                                  : advance_first_or_profiled(run, ticks, seconds, error);
     nx_leave_float_mode(run->loop.callers_mode);
     run->finished = status != NX_OK;
     return status;

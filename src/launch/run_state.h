@@ -6,6 +6,7 @@
 #include "core/pace.h"
 #include "launch/built.h"
 #include "launch/history_files.h"
+#include "launch/profiler.h"
 #include "launch/sources.h"
 #include "peers/lifecycle.h"
 
@@ -23,6 +24,8 @@ struct nx_run {
     const char *folder, *receipt;
     nx_recorder recorder;
     nx_history_files *files; // while recording
+    nx_profiler *profiler;   // or null
+    bool plain;              // its peers have dialled in, and it has no profiler
     // Made when first needed.
     nx_decoder **decoders; // by history
     struct nx_known_signal *signals;

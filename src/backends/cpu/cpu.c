@@ -11,7 +11,7 @@ enum {
     TAKEN_WORK = 64,   // block-ticks that a thread takes at a time
 };
 
-static void *aligned(nx_arena *arena, size_t count, size_t size) {
+void *nx_aligned_array(nx_arena *arena, size_t count, size_t size) {
     char *bytes = size && count > SIZE_MAX / 2 / size ? NULL : nx_arena_array(arena, count * size + NX_CACHE_LINE, 1);
     return bytes ? bytes + (NX_CACHE_LINE - (uintptr_t)bytes % NX_CACHE_LINE) % NX_CACHE_LINE : NULL;
 }
@@ -114,8 +114,8 @@ bool nx_place_segment(nx_arena *arena, const nx_cpu *self, const nx_segment *seg
 
 static bool equip(nx_cpu *self, nx_worker *each) {
     const nx_layout *layout = self->layout;
-    uint32_t *area = each->area = aligned(&self->arena, layout->slot_count * self->lanes, sizeof *area);
-    each->spare = aligned(&self->arena, layout->slot_count * self->lanes, sizeof *area);
+    uint32_t *area = each->area = nx_aligned_array(&self->arena, layout->slot_count * self->lanes, sizeof *area);
+    each->spare = nx_aligned_array(&self->arena, layout->slot_count * self->lanes, sizeof *area);
     each->programs = NX_NEW(&self->arena, nx_program, layout->segment_count);
     if (!area || !each->spare || !each->programs)
         return false;
@@ -150,13 +150,13 @@ static nx_status set_up(nx_cpu *self, nx_worlds worlds, nx_error *error) {
     // The kernel would grant more than it has, and kill the process as the blocks fill.
     double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     double needed = (double)self->block_count * (double)block_bytes;
-    self->blocks = needed < 0.9 * memory ? aligned(&self->arena, self->block_count, block_bytes) : NULL;
+    self->blocks = needed < 0.9 * memory ? nx_aligned_array(&self->arena, self->block_count, block_bytes) : NULL;
     if (!self->blocks)
         return nx_fail(error, NX_SYSTEM,
                        "--worlds %zu: they need %.1f GB, which this machine lacks; fly fewer at a time", worlds.count,
                        needed / 1e9);
     self->world = nx_stored_index(layout, layout->world);
-    self->workers = aligned(&self->arena, (size_t)self->backend.threads, sizeof(nx_worker));
+    self->workers = nx_aligned_array(&self->arena, (size_t)self->backend.threads, sizeof(nx_worker));
     for (int i = 0; i < self->backend.threads; i++)
         if (!self->workers || !equip(self, &self->workers[i]))
             return nx_out_of_memory(error);

@@ -45,6 +45,8 @@ static inline uint32_t *nx_cell(const nx_cpu *self, size_t world, nx_slot place)
 #define NX_WORLD_CELL(self, which, member)                                                                             \
     nx_cell(self, which, (self)->world + (nx_slot)(offsetof(nx_world, member) / sizeof(nx_int)))
 
+void *nx_aligned_array(nx_arena *arena, size_t count, size_t size); // on a cache line
+
 // Aims a segment's calls into a worker's area. False if memory runs out.
 bool nx_place_segment(nx_arena *arena, const nx_cpu *self, const nx_segment *segment, void *area, nx_program *program);
 
