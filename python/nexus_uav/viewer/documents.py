@@ -1,0 +1,30 @@
+"""The receipt and the profile, as pages."""
+
+import json
+import re
+
+import rerun as rr
+
+from .feed import Head
+
+DETAILS = ("receipt_version", "runtime", "files", "declarations")
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def receipt_page(head: Head) -> rr.TextDocument:
+    """The launch at a glance, then all of receipt.json."""
+    launch = {key: value for key, value in head.receipt.items() if key not in DETAILS} | head.receipt["runtime"]
+    given = {key: value for key, value in launch.items() if value not in (None, [], {})} | {"folder": str(head.folder)}
+    glance = "\n".join(
+        f"{key:<15}{value if isinstance(value, str) else json.dumps(value)}" for key, value in given.items()
+    )
+    whole = json.dumps(head.receipt, indent=1, ensure_ascii=False)
+    return rr.TextDocument(f"{_fenced(glance)}\n### receipt.json\n{_fenced(whole, 'json')}", media_type="text/markdown")
+
+
+def profile_page(profile: str) -> rr.TextDocument:
+    return rr.TextDocument(_fenced(profile.rstrip()), media_type="text/markdown")

@@ -1,0 +1,100 @@
+"""The page on which the viewer opens."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import rerun as rr
+import rerun.blueprint as rrb
+
+from . import entities
+from .feed import Array
+from .series import Plot
+
+SKY = (168, 196, 224)
+OVERVIEW_FROM = np.array([-0.42, -0.8, 0.43])  # south-east and above, so that north is to the right
+FOLLOW_FROM = np.array([0.62, -0.68, 0.39])
+PLOTS_A_TAB = 6
+
+
+@dataclass
+class Page:
+    title: str
+    low: Array  # the corners of the box to frame, m
+    high: Array
+    vehicle_radius: float
+    flight: list[Plot]
+    tabs: dict[str, list[Plot]]
+    drawings: list[str]
+    profiled: bool = False
+
+
+def _space(page: Page, name: str, origin: str, target: Array, eye: Array, marks: list[str]) -> rrb.Spatial3DView:
+    always = rrb.TimeRangeBoundary.infinite()
+    whole_path = rrb.VisibleTimeRanges(timeline=entities.TIMELINE, start=always, end=always)
+    paths = [f"{entities.SHAPES}/**", entities.GRID, entities.TRAJECTORY, entities.PX4_TRAJECTORY]
+    return rrb.Spatial3DView(
+        name=name,
+        origin=origin,
+        contents=[*paths, *marks, *page.drawings],
+        background=SKY,
+        line_grid=False,
+        eye_controls=rrb.EyeControls3D(position=target + eye, look_target=target, eye_up=(0, 0, 1)),
+        overrides={entities.TRAJECTORY: whole_path},
+    )
+
+
+def _overview(page: Page) -> rrb.Spatial3DView:
+    radius = max(float(np.linalg.norm(page.high - page.low)) / 2, 1.0) + page.vehicle_radius
+    marks = [f"{entities.WAYPOINTS}/**", entities.REFERENCE, entities.FOLLOW]
+    return _space(page, page.title, "/", (page.low + page.high) / 2, OVERVIEW_FROM * 2.1 * radius, marks)
+
+
+def _follow(page: Page) -> rrb.Spatial3DView:
+    marks = [f"{entities.WAYPOINTS}/**", f"- {entities.WAYPOINTS}"]
+    return _space(page, "Vehicle", entities.FOLLOW, np.zeros(3), FOLLOW_FROM * 2.6 * page.vehicle_radius, marks)
+
+
+def _plot(plot: Plot) -> rrb.TimeSeriesView:
+    return rrb.TimeSeriesView(
+        name=plot.title,
+        contents=plot.paths,
+        axis_y=rrb.ScalarAxis(range=plot.limits) if plot.limits else None,
+        plot_legend=rrb.Corner2D.RightTop,
+    )
+
+
+def _tabs(name: str, plots: list[Plot]) -> list[rrb.Grid]:
+    pages = [plots[start : start + PLOTS_A_TAB] for start in range(0, len(plots), PLOTS_A_TAB)]
+    return [
+        rrb.Grid(
+            *map(_plot, shown),
+            name=f"{name} {number}" if number > 1 else name,
+            grid_columns=len(shown) if len(shown) <= 3 else math.ceil(len(shown) / 2),
+        )
+        for number, shown in enumerate(pages, 1)
+    ]
+
+
+def _texts(page: Page) -> rrb.Tabs:
+    views = [
+        rrb.TextLogView(name="Log", origin=entities.LOGS),
+        rrb.TextDocumentView(name="Receipt", origin=entities.SETTINGS),
+    ]
+    return rrb.Tabs(*views, *([rrb.TextDocumentView(name="Profile", origin=entities.PROFILE)] if page.profiled else []))
+
+
+def blueprint(page: Page) -> rr.BlueprintLike:
+    tabs = [tab for name, plots in ({"Flight": page.flight} | page.tabs).items() for tab in _tabs(name, plots)]
+    beside = rrb.Vertical(_follow(page), _texts(page), row_shares=[3, 2])
+    return rrb.Blueprint(
+        rrb.Vertical(
+            rrb.Horizontal(_overview(page), beside, column_shares=[3, 2]),
+            rrb.Tabs(*tabs, active_tab=0),
+            row_shares=[3, 2],
+        ),
+        rrb.BlueprintPanel(state="collapsed"),
+        rrb.SelectionPanel(state="collapsed"),
+        rrb.TimePanel(state="collapsed", timeline=entities.TIMELINE),
+        auto_views=False,
+    )

@@ -1,0 +1,65 @@
+"""Reads what is drawn from the model file of docs/model-file.md."""
+
+import json
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .errors import Failure
+from .feed import Array
+
+HEADER = struct.Struct("<8sIIQ64s")
+NUMBERS = 1
+Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
+
+
+@dataclass
+class Prim:
+    path: str
+    type: str
+    parent: "Prim | None"
+    schemas: list[str]
+    values: dict[str, Any]
+    transform: Array  # 4 x 4, to the stage
+    drawn: bool
+    mesh: int
+
+
+class Model:
+    def __init__(self, path: Path) -> None:
+        content = path.read_bytes()
+        magic, version, index_size, size, _ = HEADER.unpack_from(content.ljust(HEADER.size))
+        if (magic, version, size) != (b"NXMODEL\n", 1, len(content)):
+            raise Failure(path, "is not a whole model file of version 1", "fly the run again")
+        self._index = json.loads(content[HEADER.size : HEADER.size + index_size])
+        self._arrays = memoryview(content)[HEADER.size + index_size :]
+        self._values = [
+            (name, np.frombuffer(self._arrays, "<f8", value[1], value[0]) if kind == NUMBERS else value)
+            for name, _, _, _, kind, value in self._index["properties"]
+        ]
+        self.vehicle = self._prims("vehicle")
+        self.scene = self._prims("scene")
+        scene = self._index["scene"]
+        axes = Y_UP_TO_Z_UP if scene["y_up"] else np.eye(3)
+        self.scene_to_world: Array = np.column_stack([axes * scene["metres_per_unit"], np.zeros(3)])
+
+    def mesh(self, index: int) -> tuple[Array, Array]:
+        """Points and triangles."""
+        points_at, points, triangles_at, triangles = self._index["meshes"][index]
+        return (
+            np.frombuffer(self._arrays, "<f4", 3 * points, points_at).reshape(-1, 3),
+            np.frombuffer(self._arrays, "<u4", 3 * triangles, triangles_at).reshape(-1, 3),
+        )
+
+    def _prims(self, stage: str) -> list[Prim]:
+        prims: list[Prim] = []
+        for path, kind, parent, schemas, properties, offset, drawn, mesh in self._index[stage]["prims"]:
+            transform = np.vstack([np.frombuffer(self._arrays, "<f8", 12, offset).reshape(3, 4), (0, 0, 0, 1)])
+            values = {name: value for name, value in map(self._values.__getitem__, properties) if value is not None}
+            prims.append(
+                Prim(path, kind, prims[parent] if parent >= 0 else None, schemas, values, transform, drawn, mesh)
+            )
+        return prims

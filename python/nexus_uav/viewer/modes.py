@@ -1,0 +1,80 @@
+"""The writer's three jobs. Each checks what it needs before the slow imports."""
+
+import importlib.util
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .errors import Failure
+from .window import Window, require_display
+
+if TYPE_CHECKING:
+    from .feed import Feed
+
+PACKAGES = {"rerun": "rerun-sdk", "pyulog": "pyulog"}
+
+
+def _require_packages(where: str) -> None:
+    if missing := [package for module, package in PACKAGES.items() if not importlib.util.find_spec(module)]:
+        raise Failure(where, f"needs {' and '.join(missing)}", f"run {sys.executable} -m pip install 'nexus-uav[view]'")
+
+
+def _await_feed() -> "Feed | None":
+    """Lets the run fly."""
+    os.write(sys.stdout.fileno(), b"\n")
+    from .feed import read_feed
+
+    return read_feed(sys.stdin.buffer)
+
+
+def _write_file(feed: "Feed", path: Path) -> None:
+    from .sink import write
+
+    try:
+        with path.open("wb", buffering=0) as file:
+            write(feed, file)
+    except OSError as error:
+        raise Failure(error.filename or path, str(error.strerror), "check the free space and permissions") from None
+
+
+def save() -> None:
+    _require_packages("--log")
+    if feed := _await_feed():
+        _write_file(feed, Path(str(feed.head.rrd)))
+
+
+def view() -> None:
+    _require_packages("--view")
+    require_display("--view", "fly with --log, and open the run with `nexus view` where there is one")
+    if feed := _await_feed():
+        window = Window("-")
+        from .sink import write
+
+        try:
+            write(feed, window.input, live=True)
+        except BrokenPipeError:
+            window.wait()
+
+
+def convert(folder: Path, path: Path) -> None:
+    from .feed import read_folder
+
+    with (folder / "feed.bin").open("rb") as source:
+        _write_file(read_folder(folder, source), path)
+
+
+def open_folder(folder: Path) -> None:
+    logged = folder / "nexus.rrd"
+    if not logged.is_file() and not (folder / "feed.bin").is_file():
+        raise Failure(folder, "holds no recorded run", "name the folder of a run flown with --log or --record")
+    _require_packages("nexus view")
+    require_display("nexus view", "copy the run's folder to a machine that has one")
+    if logged.is_file():
+        Window(str(logged)).wait()
+        return
+    with tempfile.TemporaryDirectory(prefix="nexus-view-") as scratch:
+        converted = Path(scratch, logged.name)
+        convert(folder, converted)
+        Window(str(converted)).wait()

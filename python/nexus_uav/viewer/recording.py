@@ -1,0 +1,128 @@
+"""Turns a feed into the recording. A run and a run's folder both come this way."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+import rerun as rr
+
+from . import documents, entities, layout, scenery
+from .clock import Clock
+from .entries import Entries
+from .feed import Array, Feed, Head, Logs, Message, Poses, Rows
+from .model import Model
+from .motion import Motion
+from .series import Plot, Series
+from .ulog import log_ulog
+
+POSE_PERIOD = 0.02  # s of sim time between the poses drawn
+LAYOUT_PERIOD = 2.0  # s of wall time between a live page's updates
+MOST_HELD_POSES = 64  # a batch's, which go out together
+
+
+class Recording:
+    def __init__(self, stream: rr.RecordingStream, head: Head, *, live: bool) -> None:
+        self._stream = stream
+        self._head = head
+        self._live = live
+        self._title = " in ".join(Path(str(head.receipt[key])).stem for key in ("vehicle", "scene"))
+        if head.worlds > 1:
+            self._title += f", {head.shown_worlds} of {head.worlds:,} worlds"
+        stream.send_recording_name(self._title)
+        stream.log("/", rr.ViewCoordinates.FLU, static=True)
+        stream.log(entities.SETTINGS, documents.receipt_page(head), static=True)
+        model = Model(head.folder / head.model)
+        scenery.log_scene(stream, model)
+        scenery.log_waypoints(stream, head.waypoints)
+        self._vehicle = scenery.log_vehicle(stream, model, head)
+        self._clock = Clock(head.dt)
+        self._series = Series(stream, head)
+        self._motion = Motion(stream, head, self._vehicle.parts)
+        self._entries = Entries(stream)
+        self._held: list[Poses] = []
+        self._px4_plots: list[Plot] = []
+        self._profiled = False
+        self._lay_out(first=True)
+
+    def add(self, message: Message) -> None:
+        if isinstance(message, Poses):
+            self._held.append(message)
+            if self._live or len(self._held) == MOST_HELD_POSES:
+                self._add_held_poses()
+        elif isinstance(message, Rows):
+            self._add_rows(message)
+            self._add_held_poses()
+        elif isinstance(message, Logs):
+            self._entries.add(message.entries, self._clock.offset)
+        elif message.profile:
+            self._stream.log(entities.PROFILE, documents.profile_page(message.profile), static=True)
+            self._profiled = True
+        if self._live and time.monotonic() > self._laid_at + LAYOUT_PERIOD and self._outgrown():
+            self._lay_out()
+
+    def finish(self) -> None:
+        self._add_held_poses()
+        for path in sorted(self._head.folder.glob("px4_sitl/*/*.ulg")):
+            self._px4_plots = log_ulog(self._stream, self._head, path)
+        if self._outgrown():
+            self._lay_out()
+
+    def _add_rows(self, rows: Rows) -> None:
+        for which, times, reset in self._clock.place("rows", rows.of[self._head.bodies[0].key]["t"]):
+            block = {key: history[which] for key, history in rows.of.items()}
+            self._series.add(times, block)
+            step = max(1, round(POSE_PERIOD / self._head.dt))
+            drawn = np.unique([*range(0, len(times), step), len(times) - 1])
+            bodies = [block[body.key][drawn] for body in self._head.bodies]
+            poses = np.stack([np.hstack([body["position"], body["orientation"]]) for body in bodies], axis=1)
+            if not self._head.shown_worlds:
+                self._move(times[drawn], poses[:, None], reset)
+                self._motion.follow(times[drawn], poses[:, 0])
+
+    def _add_held_poses(self) -> None:
+        held, self._held = self._held, []
+        poses = np.array([message.poses for message in held])
+        followed = self._head.recorded_world if self._head.recorded_world < self._head.shown_worlds else 0
+        for which, times, reset in self._clock.place("poses", np.array([message.time for message in held])):
+            self._move(times, poses[which], reset)
+            self._motion.follow(times, poses[which, followed, 0])
+
+    def _move(self, times: Array, poses: Array, reset: bool) -> None:
+        if reset:
+            self._motion.lift_pen()
+        self._motion.add(times, poses)
+
+    def _contents(self) -> object:
+        return len(self._entries.plots), len(self._entries.drawings), len(self._px4_plots), self._profiled
+
+    def _outgrown(self) -> bool:
+        (low, high), motion = self._framed, self._motion
+        slack = 0.1 * max(float((high - low).max()), 2)
+        left = (motion.low < low - slack).any() or (motion.high > high + slack).any()
+        return bool(left) or self._contents() != self._laid
+
+    def _lay_out(self, *, first: bool = False) -> None:
+        """In a live viewer a later page is only the new default, which leaves alone what its user has arranged."""
+        self._framed: tuple[Array, Array] = self._motion.low, self._motion.high
+        self._laid, self._laid_at = self._contents(), time.monotonic()
+        scenery.log_grid(self._stream, *self._framed)
+        series, entries = self._series, self._entries
+        tabs = {"PX4": self._px4_plots, "Sensors": series.sensor_plots(), "More": entries.plots + series.other_plots()}
+        page = layout.Page(
+            self._title,
+            *self._framed,
+            self._vehicle.radius,
+            series.flight_plots(),
+            tabs,
+            entries.drawings,
+            self._profiled,
+        )
+        self._stream.send_blueprint(layout.blueprint(page), make_active=first or not self._live)
+
+
+def record(stream: rr.RecordingStream, feed: Feed, *, live: bool) -> None:
+    with np.errstate(all="ignore"):  # a diverged world's values are logged as they are
+        recording = Recording(stream, feed.head, live=live)
+        for message in feed.messages:
+            recording.add(message)
+        recording.finish()

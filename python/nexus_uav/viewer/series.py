@@ -1,0 +1,110 @@
+"""Logs every value of every history, and says which plots show them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import rerun as rr
+
+from . import entities
+from .entities import ANGLES, ATTITUDE, MOTORS, PALE, PALETTE, WORLD_AXES, entity, name_series, send_series
+from .feed import Array, Column, Head, History
+
+BODY_AXES = ("forward", "right", "down")
+SENSOR_AXES = {"accel": BODY_AXES, "gyro": BODY_AXES, "field": BODY_AXES, "velocity": ("north", "east", "down")}
+WORLD_FIELDS = ("position", "linear_velocity", "angular_velocity")
+UNPLOTTED = ("t", "time")
+
+
+class Plot(NamedTuple):
+    title: str
+    paths: list[str]
+    limits: tuple[float, float] | None = None
+
+
+def _names(history: History, column: Column) -> Sequence[str]:
+    if history.key.startswith("vehicle/joints/") and column.length <= 1:
+        return [history.key.split("/")[-1]]
+    if column.length <= 1:
+        return [column.name]
+    if column.length == 3 and column.name == "setpoint":
+        return [f"{axis} setpoint" for axis in WORLD_AXES]
+    if column.length == 3 and column.name in WORLD_FIELDS:
+        return WORLD_AXES
+    if column.length == 3 and column.name in SENSOR_AXES:
+        return SENSOR_AXES[column.name]
+    if column.length == 4 and column.name == "orientation":
+        return tuple("xyzw")
+    return [f"{column.name} {index}" for index in range(column.length)]
+
+
+def _plots(history: History, label: str, skipped: Sequence[str] = ()) -> list[Plot]:
+    columns = [column for column in history.columns if column.name not in (*UNPLOTTED, *skipped)]
+    titles = [f"{label} {c.name.replace('_', ' ')}".strip() + (f" ({c.unit})" if c.unit else "") for c in columns]
+    return [Plot(title, [entity(history.key, column.name)]) for title, column in zip(titles, columns, strict=True)]
+
+
+class Series:
+    def __init__(self, stream: rr.RecordingStream, head: Head) -> None:
+        self._stream = stream
+        self._head = head
+        self._base = head.bodies[0].key
+        self._fields = [
+            (h.key, c.name, entity(h.key, c.name)) for h in head.histories for c in h.columns if c.name != "t"
+        ]
+        self._joints = [h for h in head.histories if h.key.startswith("vehicle/joints/") and h.row["qd"].shape != (6,)]
+        self._controls = next((key for key, name, _ in reversed(self._fields) if name == "controls"), None)
+        self._channels: list[int] = []
+        self._name_histories()
+        name_series(stream, ATTITUDE, ANGLES)
+        if self._controls:
+            self._name_motors(next(h for h in head.histories if h.key == self._controls).row["controls"].itemsize // 4)
+
+    def _name_histories(self) -> None:
+        for history in self._head.histories:
+            first = self._joints.index(history) % len(PALETTE) if history in self._joints else 2
+            for column in history.columns[1:]:
+                names = _names(history, column)
+                colours = PALE if column.name == "setpoint" else PALETTE if len(names) > 1 else PALETTE[first:]
+                name_series(
+                    self._stream, entity(history.key, column.name), names, colours, 1 if colours is PALE else 1.5
+                )
+
+    def _name_motors(self, width: int) -> None:
+        declared = self._head.declared("nexus:channel").items()
+        motors = {prim.split("/")[-1]: channel for prim, channel in declared if 0 <= channel < width}
+        motors = motors or {f"u{channel}": channel for channel in range(width)}
+        self._channels = list(motors.values())
+        name_series(self._stream, MOTORS, list(motors))
+
+    def add(self, times: Array, rows: dict[str, Array]) -> None:
+        when = entities.at(times)
+        for key, name, path in self._fields:
+            send_series(self._stream, path, when, rows[key][name])
+        x, y, z, w = rows[self._base]["orientation"].T.astype(float)
+        send_series(self._stream, ATTITUDE, when, entities.degrees_of(-x, w, -z, y))  # after a half turn about north
+        if self._controls:
+            controls = np.reshape(rows[self._controls]["controls"], (len(times), -1))
+            send_series(self._stream, MOTORS, when, controls[:, self._channels])
+
+    def flight_plots(self) -> list[Plot]:
+        setpoints = [path for _, name, path in self._fields if name == "setpoint"]
+        px4 = entities.PX4_SERIES
+        return [
+            Plot("Position (m)", [entity(self._base, "position"), *setpoints, f"{px4}/setpoint"]),
+            Plot("Attitude (°)", [ATTITUDE]),
+            Plot("Motor commands (0 to 1)", [MOTORS], (-0.05, 1.05)),
+        ]
+
+    def sensor_plots(self) -> list[Plot]:
+        sensors = [history for history in self._head.histories if history.key.startswith("vehicle/sensors/")]
+        return [plot for history in sensors for plot in _plots(history, history.key.split("/")[2])]
+
+    def other_plots(self) -> list[Plot]:
+        plots = [Plot("rotor speed (rad/s)", [entity(history.key, "qd") for history in self._joints])]
+        for history in self._head.histories:
+            if history.key == self._base:
+                plots += _plots(history, "", ("position", "orientation"))
+            elif not history.key.startswith(("vehicle/body/", "vehicle/joints/", "vehicle/sensors/")):
+                plots += _plots(history, history.key.split("/")[-2], ("setpoint", "controls"))
+        return plots
