@@ -10,11 +10,11 @@ typedef struct nx_profiler nx_profiler;
 
 // Gives the run its profiler, if the launch asks for one. The run has its backend and its folder.
 nx_status nx_open_profiler(nx_run *run, const nx_launch *launch, nx_error *error);
-nx_status nx_close_profiler(nx_profiler *profiler, nx_error *error); // or null
+nx_status nx_close_profiler(nx_profiler *self, nx_error *error); // or null
 
 // As nx_pace_advance, for the profiler's run.
-nx_status nx_profiled_advance(nx_profiler *profiler, int64_t ticks, double seconds, nx_error *error);
+nx_status nx_profiled_advance(nx_profiler *self, int64_t ticks, double seconds, nx_error *error);
 // The wait for peers, which `began` then, is over. The profiler may be null.
-void nx_profile_dial_in(nx_profiler *profiler, double began);
+void nx_profile_dial_in(nx_profiler *self, double began);
 
 #endif

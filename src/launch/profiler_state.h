@@ -61,6 +61,6 @@ struct nx_profiler {
     char table[8192];
 };
 
-nx_status nx_lay_out_profile(nx_profiler *profiler, nx_host_function *stand_in, nx_error *error);
+nx_status nx_lay_out_profile(nx_profiler *self, nx_host_function *stand_in, nx_error *error);
 
 #endif

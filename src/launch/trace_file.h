@@ -16,6 +16,6 @@ nx_status nx_open_trace(nx_arena *arena, const char *path, nx_trace_file **trace
 
 // Each takes null for no trace. A span is named after `row`, which must outlive the trace.
 void nx_add_span(nx_trace_file *trace, const nx_profile_row *row, double begin, double end);
-nx_status nx_close_trace(nx_trace_file *trace, nx_error *error); // again, it does nothing
+nx_status nx_close_trace(nx_trace_file *self, nx_error *error); // again, it does nothing
 
 #endif

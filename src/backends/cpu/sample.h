@@ -18,6 +18,6 @@ typedef struct nx_sampler nx_sampler;
 // Null if memory runs out.
 nx_sampler *nx_new_sampler(nx_arena *arena, nx_backend *cpu, size_t segment);
 // Null if the block whose turn it is has no world that flies. `clock_cost` is of one nx_wall_seconds().
-const nx_sample *nx_take_sample(nx_sampler *sampler, double clock_cost);
+const nx_sample *nx_take_sample(nx_sampler *self, double clock_cost);
 
 #endif
