@@ -13,7 +13,7 @@ PYTHON ?= python3
 MAKEFLAGS += --no-print-directory --silent
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: all fly test dist dist-test bench lint sanitize format clean
+.PHONY: all fly view test dist dist-test bench lint sanitize format clean
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export NEXUS_SYSTEM_LIBRARIES ?= OFF
@@ -39,9 +39,14 @@ PYTEST := NEXUS_PYTHON="$(CURDIR)/.venv/bin/python" .venv/bin/python -m pytest -
 all: .venv/.installed
 	:
 
+SQUARE := .venv/bin/nexus run --vehicle quad --scene empty --controller pid --waypoint 0,0,2 --waypoint 4,0,2 \
+          --waypoint 4,4,2 --waypoint 0,4,2 --waypoint 0,0,2 --waypoint 0,0,0
+
 fly: all
-	.venv/bin/nexus run --vehicle quad --scene empty --controller pid --waypoint 0,0,2 --waypoint 4,0,2 \
-	    --waypoint 4,4,2 --waypoint 0,4,2 --waypoint 0,0,2 --waypoint 0,0,0
+	$(SQUARE)
+
+view: all .venv/.needs-view
+	$(SQUARE) --view --log
 
 test: all .venv/.needs-test
 	echo "Building the tests"

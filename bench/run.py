@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import python_api
+import recording
 from flights import ROOT, NoDeviceError, Vehicle, c_api, seconds_to_first_tick, world_ticks_per_s
 from rivals import RivalFigures, measure_rivals
 
@@ -104,6 +105,18 @@ def start_up(core: int) -> Iterator[Row]:
     yield at_most("memory, each world more", (many - one) / 100_000 / 1e3, 2, "KB")
 
 
+def logged(cores: list[int]) -> Iterator[Row]:
+    if not recording.has_rerun():
+        yield "--log", "skipped: rerun-sdk is not installed", "", "", ""
+        return
+    yield at_most("--log: ten minutes under pid, start to exit", recording.pid_seconds(QUAD, set(cores)), 3, "s")
+    if not os.environ.get(recording.PX4_PIN):
+        yield "--log: PX4", f"skipped: {recording.PX4_PIN} is not set", "", "", ""
+        return
+    bare, kept = recording.px4_rtfs(set(cores))
+    yield at_most("--log: speed that a PX4 flight loses", 100 * (1 - kept / bare), 10, "%", f"without: {bare:.0f} x")
+
+
 def print_table(rows: list[Row]) -> None:
     rows = [("Work", "nexus", "Against", "Ratio", "Target"), *rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -121,6 +134,7 @@ def main() -> None:
         os.environ["NEXUS_CACHE_DIR"] = scratch
         rows = [*one_world(cores[0], rivals, Path(scratch)), *batches(cores, rivals), *gpu(cores), *start_up(cores[0])]
         rows += python(cores[0], rivals["crazyflow"]["loop_seconds"], Path(scratch))
+        rows += logged(cores)
     crazyflow = rivals["crazyflow"]
     print(f"\nThe quad is {QUAD.label}. Crazyflow {crazyflow['version']} on JAX {crazyflow['jax_version']}, ", end="")
     print(f"MuJoCo {rivals['mujoco']['version']}. Rates are world-ticks a second, on one core unless stated.\n")

@@ -5,7 +5,7 @@ import re
 import pytest
 
 FLIGHT = ("--vehicle", "quad", "--scene", "empty", "--controller", "pid", "--max-steps", "1")
-UNAVAILABLE = ("--log", "--view", "--debug", "--rrd-out", "--benchmark")
+UNAVAILABLE = ("--benchmark",)
 
 MISTAKES = [
     (["rnu"], "rnu: unknown command; did you mean run?"),

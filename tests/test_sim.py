@@ -134,8 +134,6 @@ def test_paths_may_be_path_objects(tmp_path):
         ({"layer": "missing.usda"}, FileNotFoundError, "missing.usda"),
         ({"device": "tpu"}, ValueError, "auto, cpu, cuda"),
         ({"solver": "euler"}, ValueError, "mujoco"),
-        ({"log": True}, NotImplementedError, "Rerun"),
-        ({"log": True, "view": True}, ValueError, "drop one"),
         ({"controller": "pdi"}, ValueError, "pid"),
         ({"estimator": "kalman"}, ValueError, "ground_truth"),
         ({"controller": Pid}, TypeError, r"Pid\(\)"),

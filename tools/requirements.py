@@ -1,4 +1,4 @@
-"""Usage: requirements.py build|dist|lint|test. Prints what pyproject.toml lists for that job, as a requirements file."""
+"""Usage: requirements.py build|dist|lint|test|view. Prints what pyproject.toml lists for that job, a line each."""
 
 import sys
 import tomllib
@@ -13,6 +13,7 @@ def main() -> None:
         "dist": groups["dist"],
         "lint": groups["lint"],
         "test": project["optional-dependencies"]["test"],
+        "view": project["optional-dependencies"]["view"],
     }
     print(*jobs[sys.argv[1]], sep="\n")
 

@@ -9,6 +9,7 @@
 #include <nexus/ending.h>
 #include <nexus/error.h>
 #include <nexus/kernel.h>
+#include <nexus/logger.h>
 #include <nexus/texts.h>
 
 #ifdef __cplusplus
@@ -185,6 +186,7 @@ typedef struct nx_tick {
     size_t worlds;
     bool done; // set it to end the run after this tick
     size_t stage; // the index of the one that is called, among its component's
+    const nx_logger *logger; // the component's
 } nx_tick;
 
 // Called once for all worlds. Each signal and state port points to an array with one entry a world.

@@ -8,12 +8,18 @@
 extern "C" {
 #endif
 
+enum { NX_PATH_SIZE = 4096 };
+
 typedef struct nx_install {
-    char package[4096]; // the folder nexus_uav, which holds include/ and lib/
-    char python[4096];  // $NEXUS_PYTHON, or that of the package's environment; empty if it lies in none
+    char package[NX_PATH_SIZE]; // the folder nexus_uav, which holds include/ and lib/
+    char python[NX_PATH_SIZE];  // $NEXUS_PYTHON, or that of the package's environment; empty if it lies in none
 } nx_install;
 
 NX_API nx_status nx_find_install(nx_install *install, nx_error *error);
+
+// The folder of a run that `nexus view` can show. `named` is a folder, its name in the cache's logs/, or null for the
+// latest run there.
+NX_API nx_status nx_find_run(const char *named, char folder[NX_PATH_SIZE], nx_error *error);
 
 #ifdef __cplusplus
 }

@@ -42,6 +42,7 @@ typedef struct nx_context {
     const nx_serial_end *serial;
     size_t serial_count;
     struct nx_services *services; // the run's own; null in a context that a test makes to start a child
+    const nx_logger *logger;      // null until connect. A child's console goes to it unasked
 } nx_context;
 
 // A component's half of the contract. Each member may be null.

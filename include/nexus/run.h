@@ -25,7 +25,7 @@ typedef struct nx_listener {
 } nx_listener;
 
 // As an rtf: real time where a person flies an autopilot, with no mission and no max_steps, or where a peer runs on
-// the wall clock. Else unpaced.
+// the wall clock, or with `view`. Else unpaced.
 #define NX_RTF_AUTO (-1.0)
 
 // Start from nx_launch_defaults(). Each member is the flag of `nexus run` of that name, and errors name it so.
@@ -61,6 +61,8 @@ typedef struct nx_launch {
 
     const char *run_dir; // new or empty; null for a new folder under the cache's logs/
     bool record;
+    bool log, view, debug; // write nexus.rrd in that folder; show the run live; axes in place of meshes in both
+    const char *rrd_out;   // as `log`, to this file
     int64_t recorded_world; // counted from 0
     int64_t keep_rows;      // the newest rows of its histories that stay in memory; -1 for all. No flag
     bool profile;           // see <nexus/profile.h>; the listener gets its table every 5 s
@@ -125,6 +127,8 @@ typedef struct nx_stats {
 
 NX_API nx_stats nx_run_stats(const nx_run *run);
 NX_API const char *nx_run_folder(const nx_run *run);
+// For the caller's own lines and values, under "script"; see <nexus/logger.h>.
+NX_API const struct nx_logger *nx_run_logger(const nx_run *run);
 
 // What the run's peers and components have to tell. Each list lives as long as the run, and may grow until it finishes.
 typedef struct nx_address {

@@ -44,11 +44,11 @@ static PyObject *describe_context(nx_context *context) {
         files = nxpy_append(files, path_of(context->files[i]));
     for (size_t i = 0; i < context->serial_count; i++)
         serial = nxpy_append(serial, Py_BuildValue("(ss)", context->serial[i].name, context->serial[i].path));
-    return Py_BuildValue("{si sN sN sN sN sN sN sN sN}", "instance", context->instance, "cache_dir",
+    return Py_BuildValue("{si sN sN sN sN sN sN sN sN sN}", "instance", context->instance, "cache_dir",
                          path_of(context->cache_dir), "log_dir", path_of(context->run_dir), "clean",
                          PyBool_FromLong(context->clean), "ref", path_of(context->pin.ref), "source",
                          path_of(context->pin.source), "files", files, "serial", serial, "capsule",
-                         PyCapsule_New(context, NXPY_CONTEXT, NULL));
+                         PyCapsule_New(context, NXPY_CONTEXT, NULL), "logger", nxpy_wrap_logger(context->logger));
 }
 
 // Each piece of news is (kind, name, text, port, system id).

@@ -64,6 +64,10 @@ nx_status nxpy_leave(nxpy_visit visit, const nxpy_part *part, nx_error *error);
 // Sets the part's lifecycle, or its peer's hooks.
 void nxpy_set_hooks(nxpy_part *part, bool waits);
 
+// ---- logger.c ----
+
+PyObject *nxpy_wrap_logger(const nx_logger *logger); // None for null
+
 // ---- part_signals.c ----
 
 nx_host_function nxpy_run_stage;

@@ -2,6 +2,7 @@
 
 from ._component import Component, Model, Peer, Pin, Stage, Tick
 from ._container import ContainerPeer, ensure_image
+from ._logger import Logger
 from ._native import VERSION as __version__
 from ._native import RunError
 from ._registry import Registry, register
@@ -37,6 +38,7 @@ __all__ = [
     "Image",
     "ImuSample",
     "LaunchConfig",
+    "Logger",
     "MagSample",
     "Mission",
     "MissionGuidance",

@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+from ._logger import Logger
 from ._samples import SimTime
 from ._signals import Signal
 
@@ -65,8 +66,8 @@ class Component:
     def close(self) -> None:
         """Releases what `connect` opened, however the run ended."""
 
-    def set_logger(self, logger: Any) -> None:
-        """Takes the logger of a run that writes a recording."""
+    def set_logger(self, logger: Logger) -> None:
+        """Takes its logger, before `connect`, in a run that has `log`, `view` or `record`."""
 
     def artifacts(self) -> Mapping[str, Any]:
         """The paths of the files that it leaves, by name."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ._component import Component, Model, Rotor, Stage, Tick
+from ._logger import Logger
 from ._native import RunError
 from ._requests import Context, Descriptor, News, Request, construct, news_of
 from ._signals import Array, Layout, Mistake, Port, Signal, _Object
@@ -24,6 +25,7 @@ class ComponentPart:
         self.model = model._replace(rotors=tuple(Rotor(*each) for each in model.rotors))
         self.steps: list[Callable[[int], bool]] = []
         self.connected = False
+        self.logger = Logger()
         self.waited_until: float | None = None
         self._construct(instance=0)
         self.requires = (
@@ -100,6 +102,9 @@ class ComponentPart:
     def connect(self, context: Context) -> News:
         if self.component.needs_instance and context["instance"]:
             self._construct_again(context["instance"])
+        if context["logger"]:
+            self.logger = Logger(context["logger"])
+            self.component.set_logger(self.logger)
         return self.connect_if_ready()
 
     def _construct_again(self, instance: int) -> None:
@@ -134,7 +139,10 @@ class ComponentPart:
         component = self.component
         del self.component, self.cls, self.stages, self.steps[:]
         self.maker.classes.clear()
-        if not self.connected:
-            return []
-        component.close()
-        return news_of(component)
+        try:
+            if not self.connected:
+                return []
+            component.close()
+            return news_of(component)
+        finally:
+            self.logger._close()

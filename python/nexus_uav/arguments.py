@@ -22,14 +22,16 @@ def sim_argparser(description: str | None = None) -> argparse.ArgumentParser:
     add("--device", choices=("cpu", "cuda", "auto"), default="auto")
     add("--solver", choices=SOLVERS, help="no effect: there is one solver")
     add("--max-steps", type=int, metavar="N", help="stop after N ticks")
-    add("--rtf", type=float, default=0.0, metavar="X", help="hold to X times real time; 0 is unpaced")
+    add("--rtf", type=float, metavar="X", help="hold to X times real time (default: unpaced, or 1 with --view)")
     add("--clean", action="store_true", help="empty what the peers keep between runs")
     add("--stats-json", metavar="PATH", help="write the script's figures as JSON")
     add("--profile", action="store_true", help="print each stage's time")
     add("--trace", metavar="PATH", help="write a Chrome trace")
-    for switch in ("--log", "--view", "--debug", "--benchmark"):
-        add(switch, action="store_true", help=argparse.SUPPRESS)
-    add("--rrd-out", help=argparse.SUPPRESS)
+    add("--log", action="store_true", help="write nexus.rrd in the run's folder")
+    add("--rrd-out", metavar="PATH", help="write that recording here")
+    add("--view", action="store_true", help="watch the run live")
+    add("--debug", action="store_true", help="show axes in place of meshes")
+    add("--benchmark", action="store_true", help=argparse.SUPPRESS)
     return parser
 
 

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._logger import Logger
 from ._parts import Maker
 from ._registry import Registry
 from ._settings import DEVICES, SOLVERS, PathLike, assignments, check_choice, listed, ranges
@@ -54,7 +55,7 @@ class Sim:
         cache_dir: PathLike | None = None,
         solver: str | None = None,
         max_steps: int | None = None,
-        rtf: float = 0.0,
+        rtf: float | None = None,
         layer: PathLike | Iterable[PathLike] | None = None,
         registry: Registry | None = None,
         run_dir: PathLike | None = None,
@@ -79,6 +80,7 @@ class Sim:
         first_episode: int = 0,
         lanes: int | None = None,
         threads: int | None = None,
+        rrd_out: PathLike | None = None,
         record: bool = False,
         recorded_world: int = 0,
         keep_rows: int | None = None,
@@ -89,13 +91,8 @@ class Sim:
     ) -> None:
         check_choice("device", device, DEVICES)
         check_choice("solver", solver or SOLVERS[0], SOLVERS)
-        if log and view:
-            raise ValueError("Sim(log=, view=): a recording is either written or served; drop one")
-        if log or view:
-            raise NotImplementedError(
-                f"Sim({'log' if log else 'view'}=True): this version cannot record to Rerun yet; "
-                "read sim[key].history(), or give record=True for .npy files"
-            )
+        if rtf is None:
+            rtf = 1.0 if view else 0.0
         if solver:
             logger.warning("solver=%r changes nothing, as there is one solver", solver)
         self._registry = registry
@@ -110,6 +107,7 @@ class Sim:
             worlds=worlds, first_world=first_world, first_episode=first_episode, device=DEVICES[device], lanes=lanes,
             threads=threads, seed=seed, dt=dt, substeps=substeps, max_steps=max_steps, rtf=rtf, run_dir=run_dir,
             record=record, recorded_world=recorded_world, keep_rows=keep_rows,
+            log=log, view=view, debug=debug, rrd_out=rrd_out,
             fakes=listed(fakes), clean=clean, listen=listen, pins=assignments(pins or {}),
             profile=profile, trace=trace,
         )  # fmt: skip
@@ -118,11 +116,10 @@ class Sim:
     @classmethod
     def from_args(cls, args: argparse.Namespace, **overrides: Any) -> Self:
         """From what `sim_argparser()` parsed. `overrides` are stronger."""
-        for flag in ("rrd_out", "benchmark"):
-            if getattr(args, flag, None):
-                raise NotImplementedError(f"--{flag.replace('_', '-')}: this version does not have it yet; drop it")
+        if getattr(args, "benchmark", None):
+            raise NotImplementedError("--benchmark: this version does not have it yet; drop it")
         names = "vehicle scene catalog device solver max_steps rtf layer clean log view debug".split()  # noqa: SIM905
-        names += ["profile", "trace"]
+        names += ["rrd_out", "profile", "trace"]
         parsed: dict[str, Any] = {name: getattr(args, name) for name in names if hasattr(args, name)}
         return cls(**parsed | overrides)
 
@@ -131,8 +128,8 @@ class Sim:
         files: dict[str, Any] = {
             name: getattr(config, name) for name in ("vehicle", "scene", "catalog", "layer", "pins")
         }
-        arguments = {**files, **vars(config.runtime), **vars(config.output), "solver": None, **overrides}
-        return cls(**arguments)
+        arguments = {**files, **vars(config.runtime), **vars(config.output), "solver": None}
+        return cls(**arguments | {"rtf": config.runtime.rtf or None} | overrides)
 
     # ---- Life ----
 
@@ -163,6 +160,9 @@ class Sim:
         self._signals: dict[tuple[str, str | None], SignalArray] = {}
         self._open_ports = self.ports  # for another thread to read while this one steps
         self._at_exit = weakref.finalize(self, run.stop)
+        self._logger = Logger(_native.run_logger(run))
+        if self._logger._capsule and logger.level == logging.NOTSET and not logger.isEnabledFor(logging.INFO):
+            logger.setLevel(logging.INFO)
         open_sims.add(self)
         for part in shipped:
             part._join(run)
@@ -389,4 +389,15 @@ class Sim:
 
 
 def _note(line: str) -> None:
-    logger.warning("%s", line)
+    logger.warning("%s", line, extra={"is_note": True})
+
+
+def _copy_to_recordings(record: logging.LogRecord) -> bool:
+    """A filter, since a handler would keep warnings from being printed. A run logs its own notes."""
+    if not hasattr(record, "is_note"):
+        for sim in list(open_sims):
+            sim._logger.text(record.getMessage(), record.levelno)
+    return True
+
+
+logger.addFilter(_copy_to_recordings)

@@ -12,6 +12,7 @@ int cli_run(const cli_options *options);
 int cli_doctor(const cli_options *options);
 int cli_new(const cli_options *options);
 int cli_config(const cli_options *options);
+int cli_view(const cli_options *options);
 int cli_schemas(const cli_options *options);
 
 #define CLEAR_LINE "\r\033[K"

@@ -21,16 +21,16 @@ const cli_flag cli_flags[] = {
 
     {FLAG("--controller", "pid|px4", CLI_TEXT, launch.controller, RUN, "replace the controller that the vehicle declares"),
      .heading = "The flight"},
-    {FLAG("--estimator", "NAME|none", CLI_TEXT, launch.estimator, RUN, "replace its estimator")},
-    {FLAG("--guidance", "NAME|none", CLI_TEXT, launch.guidance, RUN, "replace its guidance")},
+    {FLAG("--estimator", "NAME|none", CLI_TEXT, launch.estimator, RUN, "replace its estimator; --guidance replaces its guidance")},
+    {FLAG("--guidance", "NAME|none", CLI_TEXT, launch.guidance, RUN, NULL)},
     {FLAG("--waypoint", "X,Y,Z", CLI_WAYPOINT, launch.waypoints, RUN, "fly here, in metres, with Z up")},
     {FLAG("--repeat", NULL, CLI_SWITCH, launch.repeat, RUN, "fly the waypoints again until --max-steps")},
     {FLAG("--plan", "F.plan", CLI_TEXT, launch.plan, RUN, "fly a QGroundControl plan under PX4")},
     {FLAG("--controls", "F.csv", CLI_TEXT, launch.controls, RUN, "play motor commands: columns t, u0, u1, ...")},
     {FLAG("--start", "X,Y,Z", CLI_START, launch.start, RUN, "start here (default: on the ground at the origin)")},
     {FLAG("--max-steps", "N", CLI_INT64, launch.max_steps, RUN, "stop after N ticks"), AT_LEAST(0)},
-    {FLAG("--dt", "S", CLI_REAL, launch.dt, RUN, "seconds a tick")},
-    {FLAG("--substeps", "N", CLI_INT, launch.substeps, RUN, "physics steps a tick")},
+    {FLAG("--dt", "S", CLI_REAL, launch.dt, RUN, "seconds a tick; --substeps N gives physics steps a tick")},
+    {FLAG("--substeps", "N", CLI_INT, launch.substeps, RUN, NULL)},
     {FLAG("--seed", "N", CLI_UINT64, launch.seed, RUN, "of the noise and of --vary")},
     {FLAG("--rtf", "X", CLI_REAL, launch.rtf, RUN, "hold to X times real time; 0 is unpaced"), AT_LEAST(0)},
     {FLAG("--solver", "mujoco|semi_implicit|featherstone", CLI_CHOICE, solver, RUN, NULL)},
@@ -51,6 +51,10 @@ const cli_flag cli_flags[] = {
      .heading = "Results"},
     {FLAG("--record", NULL, CLI_SWITCH, launch.record, RUN, "write world 0's histories there, as .npy files")},
     {FLAG("--recorded-world", "I", CLI_INT64, launch.recorded_world, RUN, NULL)},
+    {FLAG("--log", NULL, CLI_SWITCH, launch.log, RUN, "write nexus.rrd there, or to --rrd-out F, for `nexus view`")},
+    {FLAG("--rrd-out", "F", CLI_TEXT, launch.rrd_out, RUN, NULL)},
+    {FLAG("--view", NULL, CLI_SWITCH, launch.view, RUN, "watch it live, at real time; --debug shows axes")},
+    {FLAG("--debug", NULL, CLI_SWITCH, launch.debug, RUN, NULL)},
     {FLAG("--stats-json", "F", CLI_TEXT, stats_json, RUN, "write the run's figures as JSON")},
     {FLAG("--profile", NULL, CLI_SWITCH, launch.profile, RUN, "print each stage's time; --trace F writes a Chrome trace")},
     {FLAG("--trace", "F", CLI_TEXT, launch.trace, RUN, NULL)},
@@ -65,21 +69,17 @@ const cli_flag cli_flags[] = {
     {FLAG("--help", NULL, CLI_SWITCH, help, ALL, NULL)},
     {FLAG("-h", NULL, CLI_SWITCH, help, ALL, NULL)},
     {FLAG("--version", NULL, CLI_SWITCH, version, ALL, NULL)},
-    {UNAVAILABLE("--log")},
-    {UNAVAILABLE("--view")},
-    {UNAVAILABLE("--debug")},
-    {UNAVAILABLE("--rrd-out")},
     {UNAVAILABLE("--benchmark")},
 };
 const size_t cli_flag_count = NX_COUNT(cli_flags);
 _Static_assert(NX_COUNT(cli_flags) <= CLI_MOST_FLAGS, "raise CLI_MOST_FLAGS");
 
-const char *const cli_command_names[CLI_COMMANDS] = {"run", "compose", "schemas", "doctor", "new", "config"};
+const char *const cli_command_names[CLI_COMMANDS] = {"run", "compose", "schemas", "doctor", "new", "config", "view"};
 
 static const char *const USAGES[CLI_COMMANDS] = {
     [CLI_RUN] = "Fly a drone that a USD file describes, in one world or in many.\n\n"
                 "Usage: nexus [run] --vehicle V --scene S [flags]\n"
-                "       nexus compose|schemas|doctor|new|config [--help], or nexus --version\n\n"
+                "       nexus view|compose|schemas|doctor|new|config [--help], or nexus --version\n\n"
                 "Example:\n"
                 "  nexus run --vehicle quad --scene empty --controller pid --waypoint 0,0,2 --waypoint 3,0,2\n",
     [CLI_COMPOSE] = "Compose USD files into one model file, which `nexus run --model` flies with no Python.\n\n"
@@ -98,6 +98,10 @@ static const char *const USAGES[CLI_COMMANDS] = {
                    "Usage: nexus config [--cmake-dir] [--pkg-config-dir]\n\n"
                    "Example:\n"
                    "  nexus config --cmake-dir\n\n",
+    [CLI_VIEW] = "Open the viewer on a run that flew with --log or --record: its folder, or else the latest.\n\n"
+                 "Usage: nexus view [RUN]\n\n"
+                 "Example:\n"
+                 "  nexus view\n\n",
     [CLI_SCHEMAS] = "Print every schema's attributes and signals, in Markdown.\n\n"
                     "Usage: nexus schemas [--library F.so] [--plugin DIR]\n\n"
                     "Example:\n"

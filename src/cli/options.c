@@ -109,6 +109,10 @@ nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error
             options->new_name = *words;
             continue;
         }
+        if (options->command == CLI_VIEW && !options->viewed && **words != '-') {
+            options->viewed = *words;
+            continue;
+        }
         const cli_flag *flag = cli_flags;
         const char *value;
         NX_TRY(find_flag(*words, options->command, &flag, error));

@@ -13,6 +13,7 @@ typedef enum cli_command {
     CLI_DOCTOR,
     CLI_NEW,
     CLI_CONFIG,
+    CLI_VIEW,
     CLI_COMMANDS
 } cli_command;
 
@@ -20,7 +21,7 @@ typedef enum cli_command {
 typedef struct cli_options {
     cli_command command;
     nx_launch launch;
-    const char *stats_json, *solver, *output, *plugin, *library, *new_name;
+    const char *stats_json, *solver, *output, *plugin, *library, *new_name, *viewed;
     bool python, cmake_dir, pkg_config_dir, help, version;
 } cli_options;
 

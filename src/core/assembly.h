@@ -47,6 +47,7 @@ typedef struct nx_part {
     nx_slots attributes;
     nx_slots *ports; // by port, once wired; empty for a list
     nx_slot *when;   // by stage, once wired
+    const nx_logger *logger;
 } nx_part;
 
 typedef struct nx_assembly {

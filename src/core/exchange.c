@@ -1,5 +1,7 @@
 #include "core/exchange.h"
 
+#include "core/logger.h"
+
 #include <string.h>
 
 struct nx_transfer {
@@ -71,6 +73,8 @@ nx_status nx_run_exchange(const nx_exchange *exchange, nx_backend *backend, nx_t
         if (transfer->gathers)
             NX_TRY(backend->gather(backend, transfer->span, transfer->values, error));
     tick->stage = (size_t)(exchange->host.stage - exchange->host.part->declared.component->stages);
+    tick->logger = exchange->host.part->logger;
+    nx_set_log_time(tick->logger, tick->time_ns);
     nx_leave_float_mode(*callers_mode);
     nx_status status = exchange->host.stage->host(exchange->host.part->host, tick, error);
     *callers_mode = nx_enter_float_mode();

@@ -35,6 +35,8 @@ static int64_t next_stride(const nx_pace *pace, const nx_loop *loop, int64_t mos
         most = NX_WARM_UP_TICKS - pace->ticks;
     if (pace->last_tick - loop->tick < most)
         most = pace->last_tick - loop->tick;
+    if (pace->beat && pace->beat - loop->tick % pace->beat < most)
+        most = pace->beat - loop->tick % pace->beat;
     return ticks < (double)most ? (int64_t)ticks : most;
 }
 
@@ -69,7 +71,7 @@ static nx_status advance_loop(nx_pace *pace, nx_loop *loop, int64_t ticks, nx_er
     nx_status status = nx_loop_advance(loop, ticks, error);
     pace->ticks += loop->tick - tick;
     pace->world_ticks += loop->world_ticks - world_ticks;
-    return status;
+    return status == NX_OK && pace->follow ? pace->follow(pace->follower, error) : status;
 }
 
 static nx_status advance_by_the_clock(nx_pace *pace, nx_loop *loop, int64_t ticks, double seconds, nx_error *error) {

@@ -14,6 +14,10 @@ typedef struct nx_pace {
     nx_status (*watch)(void *context, double wall_seconds, double sim_seconds, nx_error *error);
     void (*slept)(void *context, double began); // after each sleep; or null
     void *context;
+    // Called after each stride, unless null. A stride ends on each tick that is a multiple of a nonzero `beat`.
+    nx_status (*follow)(void *follower, nx_error *error);
+    void *follower;
+    int64_t beat;
     bool self_contained; // no peer and no host stage, so one tick takes as long as the next
 
     int64_t ticks, world_ticks; // flown, whatever resets and snapshots did to the loop's

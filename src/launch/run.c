@@ -4,6 +4,7 @@
 #include "core/float_mode.h"
 #include "launch/builder.h"
 #include "launch/episodes.h"
+#include "launch/feed/feed.h"
 #include "launch/folders.h"
 #include "launch/hints.h"
 #include "launch/install.h"
@@ -31,7 +32,7 @@ static nx_status open_gpu(nx_run *run, nx_worlds worlds, nx_error *error) {
 }
 
 static nx_status open_backend(nx_run *run, const nx_launch *launch, nx_error *error) {
-    run->built.ring.layout.recorded = launch->record || launch->keep_rows;
+    run->built.ring.layout.recorded = run->feed || launch->keep_rows;
     run->built.ring.layout.recorded_world = (size_t)launch->recorded_world;
     nx_worlds worlds = {&run->built.ring.layout, (size_t)launch->worlds, (uint32_t)launch->first_world};
     if (launch->device == NX_DEVICE_CUDA)
@@ -69,7 +70,7 @@ static nx_status open_folder(nx_run *run, const nx_launch *launch, nx_error *err
 }
 
 static double choose_rtf(const nx_built *built, const nx_launch *launch) {
-    bool real_time = false;
+    bool real_time = launch->view;
     for (size_t i = 0; i < built->assembly->part_count; i++) {
         const nx_component *component = built->assembly->parts[i]->declared.component;
         bool is_autopilot = component->role == NX_ROLE_CONTROLLER && component->talks_to;
@@ -84,7 +85,6 @@ static nx_status watch(void *outside, double wall_seconds, double sim_seconds, n
 }
 
 static nx_status build(nx_run *run, const nx_launch *launch, nx_error *error) {
-    NX_TRY(nx_check_launch(launch, error));
     NX_TRY(nx_load_model(&run->arena, launch, &run->model, &run->sources, error));
     nx_launch with_plugins = *launch;
     NX_TRY(nx_add_named_plugins(&run->arena, &run->model, &with_plugins, error));
@@ -102,8 +102,11 @@ static nx_status build(nx_run *run, const nx_launch *launch, nx_error *error) {
 }
 
 // The folder comes late, so that a launch that is refused leaves none.
-static nx_status set_up(nx_run *run, const nx_launch *launch, nx_error *error) {
+static nx_status set_up(nx_run *run, const nx_launch *given, nx_error *error) {
     run->outside.instance_lock = -1;
+    NX_TRY(nx_check_launch(given, error));
+    nx_launch own = *given, *launch = &own;
+    NX_TRY(nx_open_feed(run, launch, error));
     run->outside.services.arena = &run->arena;
     run->outside.services.stopped = &run->loop.stopped;
     run->outside.services.listener = launch->listener;
@@ -111,16 +114,20 @@ static nx_status set_up(nx_run *run, const nx_launch *launch, nx_error *error) {
     NX_TRY(launch->trace ? nx_check_trace_path(launch->trace, error) : NX_OK);
     NX_TRY(open_backend(run, launch, error));
     NX_TRY(nx_prepare_outside(&run->outside, error));
+    NX_TRY(nx_check_feed(run, error));
     NX_TRY(open_folder(run, launch, error));
+    NX_TRY(nx_attach_feed(run, launch, error));
     NX_TRY(nx_open_profiler(run, launch, error));
     nx_give_hints(&run->model, &run->built, launch->listener);
     size_t facts = run->outside.services.fact_count;
     NX_TRY(nx_start_outside(&run->outside, run->folder, error));
     if (run->outside.services.fact_count > facts)
         NX_TRY(nx_write_receipt(run, launch, error));
+    NX_TRY(nx_begin_feed(run, launch, error));
     if (launch->listener.wants_stop && launch->listener.wants_stop(launch->listener.self))
         nx_run_stop(run);
-    return nx_loop_start(&run->loop, error);
+    NX_TRY(nx_loop_start(&run->loop, error));
+    return nx_update_feed(run->feed, error);
 }
 
 nx_status nx_run_create(const nx_launch *launch, nx_run **run, nx_error *error) {
@@ -154,7 +161,9 @@ nx_status nx_run_finish(nx_run *run, nx_error *error) {
     nx_status traced = nx_close_profiler(run->profiler, status == NX_OK ? error : NULL);
     status = status == NX_OK ? traced : status;
     nx_status stopped = nx_close_outside(&run->outside, status == NX_OK ? error : NULL);
-    return status == NX_OK ? stopped : status;
+    status = status == NX_OK ? stopped : status;
+    nx_status fed = nx_close_feed(run, status == NX_OK ? error : NULL);
+    return status == NX_OK ? fed : status;
 }
 
 void nx_run_destroy(nx_run *run) {

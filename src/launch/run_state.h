@@ -26,6 +26,7 @@ struct nx_run {
     nx_history_files *files; // while recording
     nx_profiler *profiler;   // or null
     bool plain;              // its peers have dialled in, and it has no profiler
+    struct nx_feed *feed;    // or null
     // Made when first needed.
     nx_decoder **decoders; // by history
     struct nx_known_signal *signals;

@@ -61,6 +61,7 @@ static nx_status prepare(nx_child *child, const nx_context *context, const nx_ch
     child->grace = description->grace > 0 ? description->grace : DEFAULT_GRACE_S;
     child->on_line = description->on_line;
     child->user = description->user;
+    child->console.logger = context->logger;
     if (!context->folder)
         return nx_fail(error, NX_INVALID, "%s: has no folder for a console; start a child in a peer's start",
                        child->prim);

@@ -26,17 +26,6 @@ nx_status nx_console_open(nx_console *console, const char *folder, nx_error *err
     return NX_OK;
 }
 
-void nx_console_append(nx_console *console, const char *bytes, size_t size) {
-    for (size_t done = 0; done < size && !console->fault;) {
-        ssize_t count = write(console->file, bytes + done, size - done);
-        if (count < 0)
-            console->fault = errno;
-        else
-            done += (size_t)count;
-    }
-    console->end = lseek(console->file, 0, SEEK_CUR);
-}
-
 static void give_line(nx_line_reader *reader, nx_line_function *on_line, void *user) {
     reader->line[reader->length] = '\0';
     reader->length = 0;
@@ -59,6 +48,25 @@ static void take_byte(nx_line_reader *reader, unsigned char byte, nx_line_functi
             give_line(reader, on_line, user);
         reader->line[reader->length++] = (char)byte;
     }
+}
+
+static void log_line(void *console, const char *line) {
+    nx_level level = strstr(line, "ERROR") ? NX_LEVEL_ERROR : strstr(line, "WARN") ? NX_LEVEL_WARNING : NX_LEVEL_INFO;
+    if (*line)
+        nx_log_text(((nx_console *)console)->logger, level, "%s", line);
+}
+
+void nx_console_append(nx_console *console, const char *bytes, size_t size) {
+    for (size_t done = 0; done < size && !console->fault;) {
+        ssize_t count = write(console->file, bytes + done, size - done);
+        if (count < 0)
+            console->fault = errno;
+        else
+            done += (size_t)count;
+    }
+    console->end = lseek(console->file, 0, SEEK_CUR);
+    for (size_t i = 0; i < size && console->logger; i++)
+        take_byte(&console->logged, (unsigned char)bytes[i], log_line, console);
 }
 
 static void read_lines(const nx_console *console, nx_line_reader *reader, bool ended, nx_line_function *on_line,

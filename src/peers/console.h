@@ -2,7 +2,7 @@
 #ifndef NX_PEERS_CONSOLE_H
 #define NX_PEERS_CONSOLE_H
 
-#include <nexus/error.h>
+#include <nexus/logger.h>
 
 #include <limits.h>
 #include <stdatomic.h>
@@ -25,6 +25,8 @@ typedef struct nx_console {
     _Atomic off_t end;
     atomic_int fault; // the errno of a write that failed
     nx_line_reader reader;
+    const nx_logger *logger; // gets each line as it is appended; or null
+    nx_line_reader logged;
 } nx_console;
 
 typedef void nx_line_function(void *user, const char *line);
