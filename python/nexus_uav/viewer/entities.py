@@ -17,7 +17,12 @@ ATTITUDE = "/sim/vehicle/attitude"
 MOTORS = "/sim/vehicle/motors"
 WAYPOINTS = "/sim/guidance/waypoints"
 REFERENCE = "/sim/guidance/reference"
-SHAPES = "/sim/model/shapes"
+SCENE_SHAPES = "/sim/model/shapes/scene"
+VEHICLE_SHAPES = "/sim/model/shapes/vehicle"
+WORLD_SHAPES = "/sim/model/shapes/worlds"
+ABREAST_SHAPES = "/sim/model/shapes/abreast"
+WORLD_TRAJECTORIES = "/sim/worlds/trajectory"
+WORLDS_MIDDLE = "/sim/worlds/middle"
 GRID = "/sim/model/grid"
 SETTINGS = "/sim/run/settings"
 PROFILE = "/sim/run/profile"
@@ -38,7 +43,7 @@ PALETTE: list[Colour] = [
     (175, 180, 190),
 ]
 PALE: list[Colour] = [(255, 195, 185), (195, 240, 200), (190, 220, 255)]  # beside the first three
-ESTIMATED: list[Colour] = [(255, 160, 40), (205, 225, 70), (180, 130, 255)]
+ESTIMATED: list[Colour] = [(255, 130, 220), (215, 225, 70), (175, 140, 255)]
 
 WORLD_AXES = ("north", "west", "up")
 ANGLES = ("roll", "pitch", "yaw")

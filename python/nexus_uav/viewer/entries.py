@@ -52,6 +52,7 @@ class Entries:
             else:
                 columns = rr.Points3D.columns(positions=np.concatenate(points)).partition(list(map(len, points)))
         else:
-            texts = [entry.value.decode(errors="replace") for entry in group]
+            # A peer's console repeats the level in its lines.
+            texts = [e.value.decode(errors="replace").removeprefix(f"{LEVELS[e.kind]} ").lstrip() for e in group]
             columns = rr.TextLog.columns(text=texts, level=[LEVELS[entry.kind] for entry in group])
         self._stream.send_columns(path, at(times), columns)

@@ -37,6 +37,7 @@ class History(NamedTuple):
 class Body(NamedTuple):
     key: str
     prim: str
+    rotor: bool
     stage_to_body: Array  # 3 x 4
 
 
@@ -52,9 +53,10 @@ class Head:
         self.dt: float = said["dt"]
         self.worlds: int = said["worlds"]
         self.shown_worlds: int = said["shown_worlds"]
-        self.recorded_world: int = said["recorded_world"]
         self.histories = [_history(history) for history in said["histories"]]
-        self.bodies = [Body(b["key"], b["prim"], np.reshape(b["stage_to_body"], (3, 4))) for b in said["bodies"]]
+        self.bodies = [
+            Body(b["key"], b["prim"], b["rotor"], np.reshape(b["stage_to_body"], (3, 4))) for b in said["bodies"]
+        ]
         self.waypoints: Array = np.array(said["waypoints"], float).reshape(-1, 3)
 
     def declared(self, attribute: str) -> dict[str, Any]:

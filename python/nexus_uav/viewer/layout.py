@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import rerun as rr
 import rerun.blueprint as rrb
 
 from . import entities
@@ -14,7 +13,7 @@ from .series import Plot
 SKY = (168, 196, 224)
 OVERVIEW_FROM = np.array([-0.42, -0.8, 0.43])  # south-east and above, so that north is to the right
 FOLLOW_FROM = np.array([0.62, -0.68, 0.39])
-PLOTS_A_TAB = 6
+PLOTS_A_TAB = 8
 
 
 @dataclass
@@ -26,33 +25,45 @@ class Page:
     flight: list[Plot]
     tabs: dict[str, list[Plot]]
     drawings: list[str]
-    profiled: bool = False
+    profiled: bool
+    abreast_width: float | None  # of a batch's worlds side by side, m
 
 
-def _space(page: Page, name: str, origin: str, target: Array, eye: Array, marks: list[str]) -> rrb.Spatial3DView:
+def _space(name: str, origin: str, target: Array, eye: Array, contents: list[str]) -> rrb.Spatial3DView:
     always = rrb.TimeRangeBoundary.infinite()
     whole_path = rrb.VisibleTimeRanges(timeline=entities.TIMELINE, start=always, end=always)
-    paths = [f"{entities.SHAPES}/**", entities.GRID, entities.TRAJECTORY, entities.PX4_TRAJECTORY]
     return rrb.Spatial3DView(
         name=name,
         origin=origin,
-        contents=[*paths, *marks, *page.drawings],
+        contents=[f"{entities.SCENE_SHAPES}/**", entities.GRID, *contents],
         background=SKY,
         line_grid=False,
         eye_controls=rrb.EyeControls3D(position=target + eye, look_target=target, eye_up=(0, 0, 1)),
-        overrides={entities.TRAJECTORY: whole_path},
+        overrides={entities.TRAJECTORY: whole_path, entities.WORLD_TRAJECTORIES: whole_path},
     )
+
+
+def _recorded_world(page: Page) -> list[str]:
+    paths = [entities.TRAJECTORY, entities.PX4_TRAJECTORY]
+    return [f"{entities.VEHICLE_SHAPES}/**", f"{entities.WAYPOINTS}/**", *paths, *page.drawings]
 
 
 def _overview(page: Page) -> rrb.Spatial3DView:
     radius = max(float(np.linalg.norm(page.high - page.low)) / 2, 1.0) + page.vehicle_radius
-    marks = [f"{entities.WAYPOINTS}/**", entities.REFERENCE, entities.FOLLOW]
-    return _space(page, page.title, "/", (page.low + page.high) / 2, OVERVIEW_FROM * 2.1 * radius, marks)
+    distance = radius * (2.9 if page.abreast_width else 2.3)  # a batch's view is narrower
+    batch = [f"{entities.WORLD_SHAPES}/**", entities.WORLD_TRAJECTORIES]
+    contents = [*_recorded_world(page), *batch, entities.REFERENCE, entities.FOLLOW]
+    return _space(page.title, "/", (page.low + page.high) / 2, OVERVIEW_FROM * distance, contents)
 
 
 def _follow(page: Page) -> rrb.Spatial3DView:
-    marks = [f"{entities.WAYPOINTS}/**", f"- {entities.WAYPOINTS}"]
-    return _space(page, "Vehicle", entities.FOLLOW, np.zeros(3), FOLLOW_FROM * 2.6 * page.vehicle_radius, marks)
+    contents = [*_recorded_world(page), f"- {entities.WAYPOINTS}"]  # without the labels
+    return _space("Vehicle", entities.FOLLOW, np.zeros(3), FOLLOW_FROM * 2.3 * page.vehicle_radius, contents)
+
+
+def _abreast(width: float) -> rrb.Spatial3DView:
+    contents = [f"{entities.ABREAST_SHAPES}/**"]
+    return _space("Worlds, moved apart", entities.WORLDS_MIDDLE, np.zeros(3), FOLLOW_FROM * 1.15 * width, contents)
 
 
 def _plot(plot: Plot) -> rrb.TimeSeriesView:
@@ -77,19 +88,21 @@ def _tabs(name: str, plots: list[Plot]) -> list[rrb.Grid]:
 
 
 def _texts(page: Page) -> rrb.Tabs:
+    shown = [rrb.encodings.TextLogColumn(kind) for kind in ("LogLevel", "Body")]
     views = [
-        rrb.TextLogView(name="Log", origin=entities.LOGS),
+        rrb.TextLogView(name="Log", origin=entities.LOGS, columns=rrb.TextLogColumns(text_log_columns=shown)),
         rrb.TextDocumentView(name="Receipt", origin=entities.SETTINGS),
     ]
     return rrb.Tabs(*views, *([rrb.TextDocumentView(name="Profile", origin=entities.PROFILE)] if page.profiled else []))
 
 
-def blueprint(page: Page) -> rr.BlueprintLike:
+def blueprint(page: Page) -> rrb.Blueprint:
     tabs = [tab for name, plots in ({"Flight": page.flight} | page.tabs).items() for tab in _tabs(name, plots)]
     beside = rrb.Vertical(_follow(page), _texts(page), row_shares=[3, 2])
+    spaces = [_overview(page), *([_abreast(page.abreast_width)] if page.abreast_width else [])]
     return rrb.Blueprint(
         rrb.Vertical(
-            rrb.Horizontal(_overview(page), beside, column_shares=[3, 2]),
+            rrb.Horizontal(*spaces, beside, column_shares=[4, 5, 3.6] if page.abreast_width else [3, 2]),
             rrb.Tabs(*tabs, active_tab=0),
             row_shares=[3, 2],
         ),

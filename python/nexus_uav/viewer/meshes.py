@@ -13,7 +13,7 @@ SHAPE_TYPES = ("Mesh", "Cube", "Plane", *ROUND_TYPES)
 SIZES = ("size", "radius", "radiusTop", "radiusBottom", "height", "width", "length", "axis")
 SIDES = 32
 CREASE = np.cos(np.radians(30))  # a face that leans further from its vertex's normal is shaded flat there
-UNCOLOURED = np.array([[0.35, 0.36, 0.38]])
+UNCOLOURED, UNCOLOURED_ROTOR = 0.7, 0.025  # linear greys
 Z_TO_AXIS = {"X": [2, 0, 1], "Y": [1, 2, 0], "Z": [0, 1, 2]}
 
 
@@ -68,22 +68,22 @@ def _surface(model: Model, prim: Prim) -> tuple[Array, Array]:
     return points[:, Z_TO_AXIS[axis]], triangles
 
 
-def _display_colours(prim: Prim | None) -> Array:
+def _display_colours(prim: Prim | None, grey: float) -> Array:
     """Linear, and inherited as USD's constant primvars are."""
     while prim and not len(prim.values.get("primvars:displayColor", ())):
         prim = prim.parent
-    return np.reshape(prim.values["primvars:displayColor"], (-1, 3)) if prim else UNCOLOURED
+    return np.reshape(prim.values["primvars:displayColor"], (-1, 3)) if prim else np.full((1, 3), grey)
 
 
-def look(prim: Prim) -> Hashable:
+def look(prim: Prim, grey: float = UNCOLOURED) -> Hashable:
     """Equal for prims whose meshes are."""
     sizes = tuple(tuple(prim.values.get(name, ())) for name in SIZES)
-    return prim.type, prim.mesh, sizes, _display_colours(prim).tobytes()
+    return prim.type, prim.mesh, sizes, _display_colours(prim, grey).tobytes()
 
 
-def mesh_of(model: Model, prim: Prim) -> Mesh:
+def mesh_of(model: Model, prim: Prim, grey: float = UNCOLOURED) -> Mesh:
     points, triangles = _surface(model, prim)
-    linear = np.clip(np.nan_to_num(_display_colours(prim)), 0, 1)
+    linear = np.clip(np.nan_to_num(_display_colours(prim, grey)), 0, 1)
     if len(linear) != len(points):
         linear = linear.mean(axis=0)
     srgb = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)

@@ -11,7 +11,7 @@ from .clock import Clock
 from .entries import Entries
 from .feed import Array, Feed, Head, Logs, Message, Poses, Rows
 from .model import Model
-from .motion import Motion
+from .motion import BatchMotion, RecordedMotion
 from .series import Plot, Series
 from .ulog import log_ulog
 
@@ -37,7 +37,8 @@ class Recording:
         self._vehicle = scenery.log_vehicle(stream, model, head)
         self._clock = Clock(head.dt)
         self._series = Series(stream, head)
-        self._motion = Motion(stream, head, self._vehicle.parts)
+        self._motion = RecordedMotion(stream, head, self._vehicle)
+        self._batch = BatchMotion(stream, head, self._vehicle) if head.shown_worlds else None
         self._entries = Entries(stream)
         self._held: list[Poses] = []
         self._px4_plots: list[Plot] = []
@@ -75,39 +76,36 @@ class Recording:
             drawn = np.unique([*range(0, len(times), step), len(times) - 1])
             bodies = [block[body.key][drawn] for body in self._head.bodies]
             poses = np.stack([np.hstack([body["position"], body["orientation"]]) for body in bodies], axis=1)
-            if not self._head.shown_worlds:
-                self._move(times[drawn], poses[:, None], reset)
-                self._motion.follow(times[drawn], poses[:, 0])
+            self._motion.add(times[drawn], poses[:, None], reset)
 
     def _add_held_poses(self) -> None:
         held, self._held = self._held, []
-        poses = np.array([message.poses for message in held])
-        followed = self._head.recorded_world if self._head.recorded_world < self._head.shown_worlds else 0
-        for which, times, reset in self._clock.place("poses", np.array([message.time for message in held])):
-            self._move(times, poses[which], reset)
-            self._motion.follow(times, poses[which, followed, 0])
+        if self._batch and held:
+            poses = np.array([message.poses for message in held])
+            for which, times, reset in self._clock.place("poses", np.array([message.time for message in held])):
+                self._batch.add(times, poses[which], reset)
 
-    def _move(self, times: Array, poses: Array, reset: bool) -> None:
-        if reset:
-            self._motion.lift_pen()
-        self._motion.add(times, poses)
+    def _bounds(self) -> tuple[Array, Array]:
+        motions = [self._motion, *([self._batch] if self._batch else [])]
+        return np.min([motion.low for motion in motions], axis=0), np.max([motion.high for motion in motions], axis=0)
 
     def _contents(self) -> object:
         return len(self._entries.plots), len(self._entries.drawings), len(self._px4_plots), self._profiled
 
     def _outgrown(self) -> bool:
-        (low, high), motion = self._framed, self._motion
+        (low, high), (lowest, highest) = self._framed, self._bounds()
         slack = 0.1 * max(float((high - low).max()), 2)
-        left = (motion.low < low - slack).any() or (motion.high > high + slack).any()
+        left = (lowest < low - slack).any() or (highest > high + slack).any()
         return bool(left) or self._contents() != self._laid
 
     def _lay_out(self, *, first: bool = False) -> None:
         """In a live viewer a later page is only the new default, which leaves alone what its user has arranged."""
-        self._framed: tuple[Array, Array] = self._motion.low, self._motion.high
+        self._framed = self._bounds()
         self._laid, self._laid_at = self._contents(), time.monotonic()
         scenery.log_grid(self._stream, *self._framed)
         series, entries = self._series, self._entries
-        tabs = {"PX4": self._px4_plots, "Sensors": series.sensor_plots(), "More": entries.plots + series.other_plots()}
+        tabs = {"PX4": self._px4_plots, "Rates": series.rate_plots(), **series.sensor_plots()}
+        tabs["Components"] = series.component_plots() + entries.plots
         page = layout.Page(
             self._title,
             *self._framed,
@@ -116,6 +114,7 @@ class Recording:
             tabs,
             entries.drawings,
             self._profiled,
+            self._batch.width if self._batch else None,
         )
         self._stream.send_blueprint(layout.blueprint(page), make_active=first or not self._live)
 

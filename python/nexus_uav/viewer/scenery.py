@@ -7,21 +7,23 @@ from typing import NamedTuple
 import numpy as np
 import rerun as rr
 
-from . import meshes
-from .entities import GRID, PALETTE, REFERENCE, SHAPES, WAYPOINTS
+from . import entities, meshes
+from .entities import GRID, PALETTE, REFERENCE, WAYPOINTS
 from .feed import Array, Head
 from .model import Model, Prim
 
 GUIDE_TINT = (255, 255, 255, 90)
 MARK = (255, 205, 70)
 MOST_LABELS = 24
-GRID_LINES = 40  # on each side of the middle
+SMALLEST_RADIUS = 0.05  # m
+GRID_SPACINGS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)  # m
+GRID_LINES = 20  # on each side of the middle
 
 
 class Part(NamedTuple):
     """One entity, drawn at the pose of each of these bodies in every world shown."""
 
-    path: str
+    name: str
     bodies: list[int]
 
 
@@ -30,21 +32,20 @@ class Vehicle(NamedTuple):
     radius: float  # m
 
 
-def _path(stage: str, prim_path: str) -> str:
+def _name(prim_path: str) -> str:
     """Flat, since a child would be hidden with its parent."""
-    return f"{SHAPES}/{stage}/{rr.escape_entity_path_part(prim_path.strip('/').replace('/', '.'))}"
+    return rr.escape_entity_path_part(prim_path.strip("/").replace("/", "."))
 
 
-def _log_mesh(stream: rr.RecordingStream, path: str, mesh: meshes.Mesh, *, guide: bool = False) -> None:
+def _shaded(mesh: meshes.Mesh, *, guide: bool = False) -> rr.Mesh3D:
     mesh, normals = meshes.with_normals(mesh)
-    drawn = rr.Mesh3D(
+    return rr.Mesh3D(
         vertex_positions=mesh.points.astype(np.float32),
         triangle_indices=mesh.triangles.astype(np.uint32),
         vertex_normals=normals.astype(np.float32),
         vertex_colors=mesh.colours,
         albedo_factor=GUIDE_TINT if guide else None,
     )
-    stream.log(path, drawn, static=True)
 
 
 def _has_triangles(model: Model, prim: Prim) -> bool:
@@ -57,8 +58,8 @@ def log_scene(stream: rr.RecordingStream, model: Model) -> None:
         if prim.drawn and _has_triangles(model, prim):
             alike[meshes.look(prim)].append(prim)
     for prims in alike.values():
-        path = _path("scene", prims[0].path)
-        _log_mesh(stream, path, meshes.mesh_of(model, prims[0]))
+        path = f"{entities.SCENE_SHAPES}/{_name(prims[0].path)}"
+        stream.log(path, _shaded(meshes.mesh_of(model, prims[0])), static=True)
         places = np.array([model.scene_to_world @ prim.transform for prim in prims])
         stream.log(path, rr.InstancePoses3D(translations=places[:, :, 3], mat3x3=places[:, :, :3]), static=True)
 
@@ -90,32 +91,40 @@ def _axes(places: list[Array], lengths: list[float]) -> rr.Arrows3D:
     )
 
 
+def _radius(model: Model, head: Head, shapes: list[Prim]) -> float:
+    to_base = head.bodies[0].stage_to_body
+    drawn = [prim for prim in shapes if prim.drawn] or shapes
+    clouds = (meshes.placed(meshes.mesh_of(model, prim), to_base @ prim.transform).points for prim in drawn)
+    return max([SMALLEST_RADIUS, *(float(np.linalg.norm(points, axis=1).max()) for points in clouds)])
+
+
 def log_vehicle(stream: rr.RecordingStream, model: Model, head: Head) -> Vehicle:
-    """Each body is one mesh, and equal bodies share it. With --debug: axes, and the shapes that are hidden otherwise."""
+    """Each body is one mesh, and equal bodies share it. --debug draws axes and the hidden shapes instead."""
     sites, owned = _sites(model, head), _prims_by_body(model, head)
+    shapes = [[prim for prim in prims if _has_triangles(model, prim)] for prims in owned]
+    radius = _radius(model, head, [prim for prims in shapes for prim in prims])
+    roots = [entities.VEHICLE_SHAPES, *([entities.WORLD_SHAPES, entities.ABREAST_SHAPES] if head.shown_worlds else [])]
     parts: dict[Hashable, Part] = {}
-    radius = 0.05
-    for index, (body, prims) in enumerate(zip(head.bodies, owned, strict=True)):
-        shapes = [prim for prim in prims if _has_triangles(model, prim)]
-        drawn = [prim for prim in shapes if prim.drawn and prim.path not in sites]
-        for prim in drawn or shapes:
-            reach = meshes.placed(meshes.mesh_of(model, prim), head.bodies[0].stage_to_body @ prim.transform).points
-            radius = max(radius, float(np.linalg.norm(reach, axis=1).max()))
-        if head.debug:
-            drawn = [prim for prim in shapes if not prim.drawn or prim.path in sites]
-        placed = [(prim, body.stage_to_body @ prim.transform) for prim in drawn]
-        look = tuple((meshes.look(prim), (place.round(6) + 0.0).tobytes()) for prim, place in placed)
-        if placed and look not in parts:
-            parts[look] = Part(_path("vehicle", body.prim), [])
-            mesh = meshes.joined(meshes.placed(meshes.mesh_of(model, prim), place) for prim, place in placed)
-            _log_mesh(stream, parts[look].path, mesh, guide=head.debug)
-        if placed:
+
+    def add_part(key: Hashable, name: str, drawing: rr.AsComponents) -> None:
+        parts[key] = Part(name, [])
+        for root in roots:
+            stream.log(f"{root}/{name}", drawing, static=True)
+
+    for index, body in enumerate(head.bodies):
+        shown = [prim for prim in shapes[index] if (prim.drawn and prim.path not in sites) != head.debug]
+        placed = [(prim, body.stage_to_body @ prim.transform) for prim in shown]
+        grey = meshes.UNCOLOURED_ROTOR if body.rotor else meshes.UNCOLOURED
+        if look := tuple((meshes.look(prim, grey), (place.round(6) + 0.0).tobytes()) for prim, place in placed):
+            if look not in parts:
+                mesh = meshes.joined(meshes.placed(meshes.mesh_of(model, prim, grey), place) for prim, place in placed)
+                add_part(look, _name(body.prim), _shaded(mesh, guide=head.debug))
             parts[look].bodies.append(index)
     for index, body in enumerate(head.bodies if head.debug or not parts else ()):
         mounts = [body.stage_to_body @ prim.transform for prim in owned[index] if prim.path in sites]
         lengths = [radius * (0.3 if index else 0.8)] + [radius * 0.15] * len(mounts)
-        parts[index] = Part(_path("axes", body.prim), [index])
-        stream.log(parts[index].path, _axes([np.eye(3, 4), *mounts], lengths), static=True)
+        add_part(index, f"axes/{_name(body.prim)}", _axes([np.eye(3, 4), *mounts], lengths))
+        parts[index].bodies.append(index)
     return Vehicle(list(parts.values()), radius)
 
 
@@ -133,7 +142,7 @@ def log_waypoints(stream: rr.RecordingStream, waypoints: Array) -> None:
 
 def log_grid(stream: rr.RecordingStream, low: Array, high: Array) -> None:
     """On the ground around the flight. The viewer's own grid would travel with the following eye."""
-    spacing = 10.0 ** max(0, np.ceil(np.log10(max((high - low).max(), 1) / GRID_LINES)))
+    spacing = next((s for s in GRID_SPACINGS if 12 * s >= (high - low).max()), GRID_SPACINGS[-1])
     steps = np.arange(-GRID_LINES, GRID_LINES + 1) * spacing
     along = np.array([[(step, steps[0], -0.01), (step, steps[-1], -0.01)] for step in steps])
     middle = np.rint((low + high) / 2 / spacing) * (spacing, spacing, 0)

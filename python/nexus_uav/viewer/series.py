@@ -96,15 +96,19 @@ class Series:
             Plot("Motor commands (0 to 1)", [MOTORS], (-0.05, 1.05)),
         ]
 
-    def sensor_plots(self) -> list[Plot]:
-        sensors = [history for history in self._head.histories if history.key.startswith("vehicle/sensors/")]
-        return [plot for history in sensors for plot in _plots(history, history.key.split("/")[2])]
-
-    def other_plots(self) -> list[Plot]:
-        plots = [Plot("rotor speed (rad/s)", [entity(history.key, "qd") for history in self._joints])]
+    def sensor_plots(self) -> dict[str, list[Plot]]:
+        plots: dict[str, list[Plot]] = {}
         for history in self._head.histories:
-            if history.key == self._base:
-                plots += _plots(history, "", ("position", "orientation"))
-            elif not history.key.startswith(("vehicle/body/", "vehicle/joints/", "vehicle/sensors/")):
-                plots += _plots(history, history.key.split("/")[-2], ("setpoint", "controls"))
+            if history.key.startswith("vehicle/sensors/"):
+                plots.setdefault(history.key.split("/")[2], []).extend(_plots(history, ""))
         return plots
+
+    def rate_plots(self) -> list[Plot]:
+        base = next(history for history in self._head.histories if history.key == self._base)
+        rotors = Plot("rotor speed (rad/s)", [entity(history.key, "qd") for history in self._joints])
+        return [*_plots(base, "", ("position", "orientation")), rotors]
+
+    def component_plots(self) -> list[Plot]:
+        shown = ("vehicle/body/", "vehicle/joints/", "vehicle/sensors/")
+        others = [history for history in self._head.histories if not history.key.startswith(shown)]
+        return [plot for other in others for plot in _plots(other, other.key.split("/")[-2], ("setpoint", "controls"))]

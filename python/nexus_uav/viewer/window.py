@@ -19,7 +19,7 @@ class Window:
     """Shows the file `source`, or for "-" what is written to `input`. It can outlive this process."""
 
     def __init__(self, source: str) -> None:
-        import rerun_cli
+        import rerun_cli  # type: ignore[import-untyped]
 
         self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
@@ -27,6 +27,7 @@ class Window:
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=self._complaints,
+            start_new_session=source == "-",  # the run ends a live writer that lags, but not its window
             env=os.environ | {"RUST_LOG": "error", "NO_COLOR": "1"},
         )
         assert self._process.stdin
