@@ -316,3 +316,34 @@ def test_a_full_disk_is_an_error_that_names_the_file(flown, tmp_path):
     (tmp_path / "full.rrd").symlink_to("/dev/full")
     [line] = flown("--rrd-out", tmp_path / "full.rrd", code=1)[0].stderr.splitlines()
     assert line.startswith(f"nexus: {tmp_path}/full.rrd: No space left on device")
+
+
+@pytest.mark.filterwarnings("ignore:RRD file has no footer")
+def test_a_killed_run_leaves_a_file_that_lacks_under_a_second(model, tmp_path):
+    reader = pytest.importorskip("rerun.chunk").RrdReader
+    script = (
+        "import os, sys, nexus_uav\n"
+        "with nexus_uav.Sim(model=sys.argv[1], controller='pid', rtf=1, max_steps=999, rrd_out=sys.argv[2]) as sim:\n"
+        "    sim.sleep(2)\n"
+        "    print(open(f'/proc/self/task/{os.getpid()}/children').read(), flush=True)\n"
+        "    os.kill(os.getpid(), 9)\n"
+    )
+    done = subprocess.run([sys.executable, "-c", script, model, tmp_path / "a.rrd"], capture_output=True, check=False)
+    assert done.returncode == -signal.SIGKILL, done.stderr
+    wait_until(lambda: not is_running(int(done.stdout)))
+    chunks = [each for each in reader(tmp_path / "a.rrd").stream() if each.entity_path == f"/sim/{AIRFRAME}/position"]
+    times = [each.to_record_batch()["sim_time"].to_numpy() for each in chunks if not each.is_static]
+    assert np.concatenate(times).max() > np.timedelta64(1, "s")
+
+
+def is_running(process):
+    try:
+        return ") Z" not in Path(f"/proc/{process}/stat").read_text()
+    except OSError:
+        return False
+
+
+def test_a_mission_on_the_host_logs_its_arrivals_too(fly):
+    flight = fly("--fake", "px4_sitl", *TOUR, "--record")
+    lines = [line for _, _, line in Feed(flight.folder / "feed.bin").entries("logs/guidance/Guidance")]
+    assert lines == [b"reached waypoint 1", b"reached waypoint 2"]

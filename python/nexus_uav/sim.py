@@ -129,7 +129,8 @@ class Sim:
             name: getattr(config, name) for name in ("vehicle", "scene", "catalog", "layer", "pins")
         }
         arguments = {**files, **vars(config.runtime), **vars(config.output), "solver": None}
-        return cls(**arguments | {"rtf": config.runtime.rtf or None} | overrides)
+        arguments["rtf"] = config.runtime.rtf or None
+        return cls(**arguments | overrides)
 
     # ---- Life ----
 

@@ -232,7 +232,7 @@ static void find_places(nx_feed *self) {
     bool counts = reached && reached->kind == NX_PORT_OUTPUT && reached->type == &nx_count_type;
     nx_slot slot = counts ? built->guidance->ports[reached - guidance->ports].first : NX_NO_SLOT;
     self->reached_place =
-        counts && built->assembly->kinds[slot] == NX_SLOT_HELD ? nx_stored_index(layout, slot) : NX_NO_SLOT;
+        counts && built->assembly->kinds[slot] >= NX_SLOT_KEPT ? nx_stored_index(layout, slot) : NX_NO_SLOT;
     self->tick_place = nx_stored_index(layout, NX_WORLD_SLOT(layout, tick));
     self->ending_place = nx_stored_index(layout, NX_WORLD_SLOT(layout, ending));
 }

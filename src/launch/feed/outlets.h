@@ -17,8 +17,8 @@ typedef struct nx_outlets {
 } nx_outlets;
 
 // `kind` is the message's four letters. It waits for the saver, and never for the viewer.
-void nx_send_message(nx_outlets *outlets, const char *kind, const void *content, size_t size);
-void nx_flush_outlets(nx_outlets *outlets);
-void nx_close_outlets(nx_outlets *outlets);
+void nx_send_message(nx_outlets *self, const char *kind, const void *content, size_t size);
+void nx_flush_outlets(nx_outlets *self);
+void nx_close_outlets(nx_outlets *self);
 
 #endif

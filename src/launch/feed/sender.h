@@ -35,19 +35,19 @@ typedef struct nx_sender {
     atomic_bool has_news;                                       // in those two
 } nx_sender;
 
-void nx_init_sender(nx_sender *sender);
-nx_status nx_start_sender(nx_sender *sender, nx_error *error);
+void nx_init_sender(nx_sender *self);
+nx_status nx_start_sender(nx_sender *self, nx_error *error);
 // Nothing is sent before the head, which must outlive the thread.
-void nx_send_head(nx_sender *sender, const char *head);
+void nx_send_head(nx_sender *self, const char *head);
 
 // From any thread. Each waits while the queue is full, and does nothing after a stop.
-void nx_queue_rows(nx_sender *sender, const uint32_t *rows, size_t count);
-void nx_queue_worlds(nx_sender *sender, double seconds, const uint32_t *stored);
+void nx_queue_rows(nx_sender *self, const uint32_t *rows, size_t count);
+void nx_queue_worlds(nx_sender *self, double seconds, const uint32_t *stored);
 void nx_queue_entry(void *sender, nx_log_entry entry);
 
 // Fails once something was lost. Tells `listener`, once, if the viewer has failed.
-nx_status nx_check_sender(nx_sender *sender, nx_listener listener, nx_error *error);
+nx_status nx_check_sender(nx_sender *self, nx_listener listener, nx_error *error);
 // Sends what is left, then `done` unless that is null, and closes the outlets.
-void nx_stop_sender(nx_sender *sender, const char *done);
+void nx_stop_sender(nx_sender *self, const char *done);
 
 #endif
