@@ -89,7 +89,7 @@ sanitize: .venv/.needs-build .venv/.needs-test
 SANITIZER_OPTIONS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1 \
                      UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
 
-lint: .venv/.needs-build .venv/.needs-lint
+lint: .venv/.needs-build .venv/.needs-lint .venv/.needs-view
 	echo "Checking format, includes and types"
 	clang-format --dry-run --Werror $(C_FILES)
 	ruff format --quiet --check

@@ -7,7 +7,7 @@ import rerun as rr
 
 from .feed import Head
 
-DETAILS = ("receipt_version", "runtime", "files", "declarations")
+DETAILS = ("receipt_version", "runtime", "files", "declarations", "catalogs", "peers")
 
 
 def _fenced(text: str, language: str = "") -> str:

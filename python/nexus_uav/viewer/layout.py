@@ -71,7 +71,7 @@ def _plot(plot: Plot) -> rrb.TimeSeriesView:
         name=plot.title,
         contents=plot.paths,
         axis_y=rrb.ScalarAxis(range=plot.limits) if plot.limits else None,
-        plot_legend=rrb.Corner2D.RightTop,
+        plot_legend=rrb.Corner2D.LeftTop,  # the newest values are on the right
     )
 
 

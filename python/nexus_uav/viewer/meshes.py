@@ -109,11 +109,13 @@ def _unit(vectors: Array) -> Array:
 
 def with_normals(mesh: Mesh) -> tuple[Mesh, Array]:
     """Smooth, but for corners on a crease, which get points of their own."""
-    corners = mesh.triangles.astype(np.int64).ravel()
-    a, b, c = (mesh.points[corners[k::3]].astype(float) for k in range(3))
-    areas = np.repeat(np.cross(b - a, c - a), 3, axis=0)
-    smooth = _unit(np.column_stack([np.bincount(corners, areas[:, k], len(mesh.points)) for k in range(3)]))
-    flat = _unit(areas)
+    faces = mesh.points[mesh.triangles].astype(float)
+    ahead, behind = (_unit(np.roll(faces, shift, axis=1) - faces) for shift in (-1, 1))
+    across = np.cross(ahead, behind)
+    kept = across.any(axis=2).all(axis=1)
+    corners, flat = mesh.triangles[kept].astype(np.int64).ravel(), _unit(across[kept]).reshape(-1, 3)
+    angles = np.arccos((ahead * behind)[kept].sum(axis=2).clip(-1, 1)).ravel()
+    smooth = _unit(np.column_stack([np.bincount(corners, angles * flat[:, k], len(mesh.points)) for k in range(3)]))
     sharp = np.flatnonzero((smooth[corners] * flat).sum(axis=1) < CREASE)
     sources = np.concatenate([np.arange(len(mesh.points)), corners[sharp]])
     corners[sharp] = len(mesh.points) + np.arange(len(sharp))

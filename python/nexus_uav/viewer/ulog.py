@@ -62,7 +62,7 @@ def _log_positions(stream: rr.RecordingStream, topics: dict[str, Topic], origin:
 
 def log_ulog(stream: rr.RecordingStream, head: Head, path: Path) -> list[Plot]:
     """Gives the plots of the estimate beside the truth."""
-    from pyulog import ULog  # type: ignore[import-untyped]
+    from pyulog import ULog
 
     try:
         with contextlib.redirect_stdout(io.StringIO()):  # it prints its doubts

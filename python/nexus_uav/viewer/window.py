@@ -19,7 +19,7 @@ class Window:
     """Shows the file `source`, or for "-" what is written to `input`. It can outlive this process."""
 
     def __init__(self, source: str) -> None:
-        import rerun_cli  # type: ignore[import-untyped]
+        import rerun_cli
 
         self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
