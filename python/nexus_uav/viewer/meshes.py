@@ -35,9 +35,10 @@ def _outline(prim: Prim) -> list[tuple[float, float]]:
         return [(0, -half), (bottom, -half), (0, half)]
     if prim.type.startswith("Cylinder"):
         return [(0, -half), (bottom, -half), (top, half), (0, half)]
-    arc = np.linspace(0, np.pi / 2, SIDES // 4 + 1)
-    lower = [(bottom * np.sin(angle), -half - bottom * np.cos(angle)) for angle in arc]
-    return lower + [(top * np.cos(angle), half + top * np.sin(angle)) for angle in arc]
+    sines = np.sin(np.linspace(0, np.pi / 2, SIDES // 4 + 1))
+    arc = list(zip(sines, sines[::-1], strict=True))  # exact at its ends, where a cosine would leave slivers
+    lower = [(bottom * sine, -half - bottom * cosine) for sine, cosine in arc]
+    return lower + [(top * cosine, half + top * sine) for sine, cosine in arc]
 
 
 def _lathe(outline: list[tuple[float, float]], sides: int) -> tuple[Array, Array]:
@@ -112,7 +113,7 @@ def with_normals(mesh: Mesh) -> tuple[Mesh, Array]:
     faces = mesh.points[mesh.triangles].astype(float)
     ahead, behind = (_unit(np.roll(faces, shift, axis=1) - faces) for shift in (-1, 1))
     across = np.cross(ahead, behind)
-    kept = across.any(axis=2).all(axis=1)
+    kept = np.linalg.norm(across, axis=2).min(axis=1) > 0
     corners, flat = mesh.triangles[kept].astype(np.int64).ravel(), _unit(across[kept]).reshape(-1, 3)
     angles = np.arccos((ahead * behind)[kept].sum(axis=2).clip(-1, 1)).ravel()
     smooth = _unit(np.column_stack([np.bincount(corners, angles * flat[:, k], len(mesh.points)) for k in range(3)]))

@@ -9,7 +9,10 @@ import rerun as rr
 
 from .entities import APPLICATION
 from .feed import Feed, Message
+from .gather import gathered
 from .recording import record
+
+FILE_PATIENCE = 0.35  # s; with the run's own wait, well within the second that a killed run may lose
 
 
 class Copier(threading.Thread):
@@ -48,7 +51,8 @@ def write(feed: Feed, destination: IO[bytes], *, live: bool = False) -> None:
     stream.set_sinks(rr.FileSink(f"/dev/fd/{writer}", write_footer=False))
     os.close(writer)
     try:
-        record(stream, Feed(feed.head, copier.while_sound(feed.messages)), live=live)
+        messages = gathered(feed.messages, 0 if live else FILE_PATIENCE)
+        record(stream, Feed(feed.head, copier.while_sound(messages)), live=live)
     finally:
         stream.flush()
         stream.disconnect()
