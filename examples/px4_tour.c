@@ -9,6 +9,7 @@
 
 static const double HEIGHT = 5, LEG = 200;   // m
 static const double TIMEOUT = 120, REST = 2; // s of sim time
+static const char BODIES[] = "vehicle/body/";
 static const double DEGREE = M_PI / 180;
 
 typedef struct tour {
@@ -44,11 +45,11 @@ static nx_status wait_until(tour *self, const bool *flag, bool value) {
     return NX_OK;
 }
 
-// The first pose is the base body's.
+// The first body is the base body.
 static nx_status read_truth(tour *self, pose *truth) {
     size_t count;
     const nx_history *history = nx_run_histories(self->run, &count);
-    while (--count && strcmp(strrchr(history->key, '/'), "/pose") != 0)
+    while (--count && strncmp(history->key, BODIES, strlen(BODIES)) != 0)
         history++;
     return nx_run_read(self->run, history->key, 0, truth, sizeof *truth, &self->error);
 }

@@ -135,7 +135,7 @@ typedef struct nx_px4_text {
 // Takes the oldest of PX4's status texts, of which the client keeps 256. False if there is none.
 NX_API bool nx_px4_next_text(nx_px4_client *client, nx_px4_text *text);
 
-// A mode flown by hand first starts neutral sticks. Offboard needs a setpoint.
+// A mode flown by hand first starts neutral sticks. Offboard is refused until a setpoint streams.
 NX_API nx_status nx_px4_set_mode(nx_px4_client *client, nx_px4_mode mode, nx_error *error);
 // Arms once the parameters, the uploads and the mode are through and PX4 is ready, by command or with the sticks.
 NX_API void nx_px4_arm(nx_px4_client *client, bool gesture);

@@ -230,7 +230,8 @@ static void events_say_what_the_mode_lacks(void **state) {
     assert_ok(nx_px4_set_mode(self->client, NX_PX4_MISSION, NULL));
     send_event(self, 3087815, 1 << 14); // Offboard's
     send_event(self, 10011251, 1 << 3 | 1 << 4);
-    nx_fake_say(&self->fake, MAV_SEVERITY_CRITICAL, "Mission rejected: starts with landing\t");
+    send_event(self, 453929, UINT32_MAX); // no sticks
+    send_event(self, 6124520, 0);
     send_event(self, 377561, 1 << 3);
     assert_string_equal(self->px4->refusal, "no valid global position estimate. Mission rejected: starts with landing");
     close_rig(self);
@@ -243,6 +244,7 @@ static void bad_arguments_are_refused(void **state) {
     const nx_status results[] = {
         nx_px4_takeoff(client, -1, NULL),
         nx_px4_set_mode(client, NX_PX4_MODES, NULL),
+        nx_px4_set_mode(client, NX_PX4_OFFBOARD, NULL),
         nx_px4_goto(client, (double[]){NAN, 0, 0}, 0, NULL),
         nx_px4_set_rc(client, 0, 0, 500, 0, NULL),
         nx_px4_stream_velocity(client, (double[]){0, INFINITY, 0}, 0, NULL),

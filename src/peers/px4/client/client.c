@@ -65,6 +65,7 @@ static void receive(void *client, const uint8_t *bytes, size_t size) {
         if (message->sysid != self->link->system_id || message->compid != MAV_COMP_ID_AUTOPILOT1)
             continue;
         nx_px4_hear_reasons(self, message);
+        nx_px4_hear_events(self, message);
         hear_telemetry(&self->state, message);
         nx_px4_hear_commands(self, message);
         nx_px4_hear_streams(self, message);

@@ -91,7 +91,7 @@ typedef struct nx_px4_reasons {
     nx_px4_text texts[NX_PX4_KEPT_TEXTS], partial;
     size_t written, taken;
     uint16_t partial_id;
-    char mission_fault[NX_PX4_TEXT_SIZE]; // why PX4 would not fly the mission that it holds
+    char mission_fault[NX_PX4_TEXT_SIZE]; // said once, and told whenever PX4 has no valid mission
     bool outdated;                        // the refusal is, and goes when the next reason comes
     double latest_failure;
 } nx_px4_reasons;
@@ -148,5 +148,7 @@ void nx_px4_reset_progress(nx_px4_client *self);
 
 void nx_px4_hear_reasons(nx_px4_client *self, const mavlink_message_t *message);
 void nx_px4_tick_reasons(nx_px4_client *self);
+void nx_px4_note_reason(nx_px4_client *self, const char *reason); // to the warning if armed, else to the refusal
+void nx_px4_hear_events(nx_px4_client *self, const mavlink_message_t *message);
 
 #endif

@@ -30,6 +30,8 @@ void nx_px4_want_mode(nx_px4_client *self, nx_px4_mode mode) {
 nx_status nx_px4_set_mode(nx_px4_client *self, nx_px4_mode mode, nx_error *error) {
     if (mode == NX_PX4_OTHER_MODE || (unsigned)mode >= NX_PX4_MODES)
         return nx_fail(error, NX_INVALID, "set_mode: %d is no mode to enter; give one such as NX_PX4_HOLD", (int)mode);
+    if (mode == NX_PX4_OFFBOARD && !self->streams.setpoint.kind)
+        return nx_fail(error, NX_INVALID, "set_mode: Offboard has nothing to follow; stream a setpoint first");
     nx_px4_want_mode(self, mode);
     return NX_OK;
 }

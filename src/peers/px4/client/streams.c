@@ -22,11 +22,12 @@ enum {
 };
 
 bool nx_px4_has_input_for(const nx_px4_client *self, nx_px4_mode mode) {
-    if (mode == NX_PX4_OFFBOARD && self->streams.setpoint.kind)
-        return self->now >= self->streams.setpoint.since + LEAD;
+    // In Offboard with no setpoint ever heard, PX4 stops answering ticks, even on the ground.
+    if (mode == NX_PX4_OFFBOARD)
+        return self->streams.setpoint.kind && self->now >= self->streams.setpoint.since + LEAD;
     if (nx_px4_modes[mode].by_hand && self->streams.sticks.on)
         return self->now >= self->streams.sticks.since + LEAD;
-    return true; // with no stream, PX4 says what it lacks
+    return true; // with no sticks, PX4 says what it lacks
 }
 
 // ---- Sticks ----
