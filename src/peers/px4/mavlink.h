@@ -40,7 +40,7 @@ const nx_mavlink_frame *nx_mavlink_frame_message(nx_mavlink_writer *writer);
 // Declares `variable` as the mavlink_<name>_t that `message` holds.
 #define NX_MAVLINK_DECODE(name, variable, message)                                                                     \
     mavlink_##name##_t variable;                                                                                       \
-    mavlink_msg_##name##_decode(message, &variable)
+    mavlink_msg_##name##_decode(message, &(variable))
 
 // One stream of bytes. It starts zeroed.
 typedef struct nx_mavlink_reader {

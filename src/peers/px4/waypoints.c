@@ -51,7 +51,7 @@ static const nx_px4_item JUMP_TO_FIRST = {MAV_CMD_DO_JUMP, MAV_FRAME_MISSION, tr
 
 nx_status nx_px4_plan_waypoints(nx_px4_waypoints waypoints, const nx_build *build, nx_px4_plan *plan) {
     NX_TRY(check(waypoints, build));
-    const double(*points)[3] = waypoints.points.points;
+    const double (*points)[3] = waypoints.points.points;
     size_t count = waypoints.points.count, used = 0;
     nx_px4_item *items = calloc(count + ADDED_ITEMS, sizeof *items);
     if (!items)
