@@ -50,10 +50,10 @@ static void read_about(pid_t process, pid_t thread, const char *name, char *text
         close(file);
 }
 
-typedef bool visitor(pid_t process, pid_t thread, const void *user);
+typedef bool visitor(pid_t process, pid_t thread, void *user);
 
 // Stops at the first false. Only PX4's main thread starts processes.
-static bool each_thread(pid_t process, visitor *visit, const void *user) {
+static bool each_thread(pid_t process, visitor *visit, void *user) {
     char text[512];
     read_about(process, process, "children", text, sizeof text);
     char *next = text;
@@ -70,16 +70,17 @@ static bool each_thread(pid_t process, visitor *visit, const void *user) {
     return all;
 }
 
-// A batch thread that wakes lets the one that woke it finish, which saves a third of the switches.
-static bool move(pid_t process, pid_t thread, const void *core) {
+// At one real-time priority, or else as batch threads, a thread that wakes lets the one that woke it finish, which
+// saves switches. PX4 takes the highest priorities where it may; the lowest leaves the system's own threads above it.
+static bool move(pid_t process, pid_t thread, void *core) {
     (void)process;
     (void)sched_setaffinity(thread, sizeof(cpu_set_t), core);
-    if (sched_getscheduler(thread) == SCHED_OTHER)
+    if (sched_setscheduler(thread, SCHED_FIFO, &(struct sched_param){1}) != 0)
         (void)sched_setscheduler(thread, SCHED_BATCH, &(struct sched_param){0});
     return true;
 }
 
-void nx_move_to_core(const nx_core_share *share, pid_t process) {
+void nx_move_to_core(nx_core_share *share, pid_t process) {
     if (share->claimed && process > 0)
         each_thread(process, move, &share->core);
 }
@@ -98,22 +99,23 @@ void nx_release_core(nx_core_share *share) {
     *share = (nx_core_share){0};
 }
 
-static bool sleeps(pid_t process, pid_t thread, const void *user) {
-    (void)user;
+// Adds each process's CPU time to `used`.
+static bool sleeps(pid_t process, pid_t thread, void *used) {
+    clockid_t clock;
+    struct timespec time;
+    if (thread == process && clock_getcpuclockid(process, &clock) == 0 && clock_gettime(clock, &time) == 0)
+        *(double *)used += (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
     char text[128];
     read_about(process, thread, "stat", text, sizeof text);
     const char *name_end = strrchr(text, ')');
     return name_end && strncmp(name_end, ") S", 3) == 0;
 }
 
-// A look at many threads is not atomic, and one may wake another that was seen already. So it counts only if the
-// process used no time meanwhile.
+// A look at many threads is not atomic, and one may wake another that was seen already. So it counts only if nothing
+// has run by the end of a second look.
 bool nx_is_at_rest(pid_t process) {
-    clockid_t clock;
-    struct timespec before, after;
-    return clock_getcpuclockid(process, &clock) == 0 && clock_gettime(clock, &before) == 0 &&
-           each_thread(process, sleeps, NULL) && each_thread(process, sleeps, NULL) &&
-           clock_gettime(clock, &after) == 0 && before.tv_sec == after.tv_sec && before.tv_nsec == after.tv_nsec;
+    double first = 0, second = 0;
+    return each_thread(process, sleeps, &first) && each_thread(process, sleeps, &second) && first == second;
 }
 
 static void *try_real_time(void *permitted) {

@@ -17,7 +17,7 @@ typedef struct nx_core_share {
 // Chooses, of the cores that this thread may use, one with the fewest runs.
 void nx_claim_core(nx_core_share *share);
 // Moves the process there, with its children.
-void nx_move_to_core(const nx_core_share *share, pid_t process);
+void nx_move_to_core(nx_core_share *share, pid_t process);
 // Moves the calling thread there, until nx_release_core.
 void nx_join_core(nx_core_share *share);
 void nx_release_core(nx_core_share *share);

@@ -93,7 +93,7 @@ static nx_status launch(nx_px4_process *process, const nx_context *context, cons
                               .mounts = &(nx_mount){work, CONTAINER_WORK, false},
                               .mount_count = 1,
                               .network = "host",
-                              .capabilities = (const char *[]){nx_may_run_real_time() ? "SYS_NICE" : NULL, NULL}};
+                              .capabilities = (const char *[]){process->router->real_time ? "SYS_NICE" : NULL, NULL}};
     nx_child_description description = {.argv = argv,
                                         .working_folder = contained ? CONTAINER_WORK : work,
                                         .stop_signal = SIGKILL,
@@ -128,6 +128,7 @@ nx_status nx_start_px4(nx_px4_process *process, const nx_context *context, const
     char path[PATH_MAX];
     process->context = context;
     NX_TRY(nx_px4_find_router(context, &process->router, error));
+    process->router->real_time = nx_may_run_real_time();
     NX_TRY(nx_make_folders(in_folder(context, WORK "/nexus", path), error));
     NX_TRY(nx_write_startup(in_folder(context, WORK, path), startup, error));
     if (mkfifo(in_folder(context, WORK "/" NX_STARTUP_STOP_PIPE, path), 0600) != 0)

@@ -46,6 +46,13 @@ static void pass_on(nx_px4_router *router, nx_px4_sender sender, const uint8_t *
     }
 }
 
+// The kernel carries a terminal's bytes across in its own time, unless the far end is polled. A real-time PX4 then
+// takes them within microseconds, and waiting for that keeps them ahead of the tick that follows.
+static void await_reading(int far_end, int glances) {
+    while (poll(&(struct pollfd){far_end, POLLIN, 0}, 1, 0) > 0 && glances-- > 0)
+        nx_wall_sleep(1e-6);
+}
+
 void nx_router_deliver(nx_px4_router *router) {
     bool terminal = router->far_end >= 0;
     // PX4 reports a mission's progress only when its receiver wakes, which in silence is on wall time. A byte between
@@ -61,9 +68,8 @@ void nx_router_deliver(nx_px4_router *router) {
     router->queued -= (size_t)written;
     memmove(router->queue, router->queue + written, router->queued);
     router->written_at = router->sim;
-    // The kernel carries a terminal's bytes across in its own time, unless the far end is polled.
     if (terminal)
-        (void)poll(&(struct pollfd){router->far_end, POLLIN, 0}, 1, 0);
+        await_reading(router->far_end, router->real_time ? 20 : 0);
 }
 
 // ---- From the autopilot ----

@@ -27,6 +27,7 @@ typedef struct nx_px4_router {
     nx_mavlink_link link;
     // A peer may set these. `far_end` is the autopilot's end of a pseudo-terminal, or -1; `watch` sees every message.
     int far_end;
+    bool real_time; // the autopilot's threads are
     void (*watch)(void *watcher, nx_px4_sender sender, const nx_mavlink_reader *reader);
     void *watcher;
 

@@ -73,6 +73,8 @@ static void put_run_defaults(nx_parameters *defaults, double tick) {
     nx_put_parameter(defaults, "EKF2_MULTI_IMU", 0);
     nx_put_parameter(defaults, "SENS_IMU_MODE", 1);
     nx_put_parameter(defaults, "IMU_GYRO_FFT_EN", 0);
+    // With less doubt about its first tilt, the estimator has a heading before PX4 first reports on it, at 2 s.
+    nx_put_parameter(defaults, "EKF2_ANGERR_INIT", 0.03);
     // One ULog, from boot to the end of the run.
     nx_put_parameter(defaults, "SDLOG_MODE", 2);
 }

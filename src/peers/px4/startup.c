@@ -6,10 +6,13 @@
 #include <limits.h>
 #include <stdio.h>
 
-// rcS leaves its root R unquoted, so it gets a relative one, whatever the run's folder is called.
+// rcS leaves its root R unquoted, so it gets a relative one, whatever the run's folder is called. Missions stay in
+// memory, as a disk would answer on wall time.
 static const char alias_script[] = "PATH=${PATH#nexus:}\n"
                                    ". px4-alias.sh\n"
-                                   "PATH=nexus:$PATH R=./\n";
+                                   "PATH=nexus:$PATH R=./\n"
+                                   "dataman_in_memory() { dataman \"$@\" -r; }\n"
+                                   "alias dataman=dataman_in_memory\n";
 
 static const char start_script[] =
     "PATH=\"nexus:$PATH\"\n"
