@@ -41,7 +41,7 @@ void nx_read_console_line(void *user, const char *line) {
     reader->booted |= after(line, NX_SAYS_STARTED) != NULL;
     reader->log_closed |= after(line, NX_SAYS_LOG_CLOSED) != NULL;
     // The run's one error covers what follows a fault.
-    for (size_t i = 0; i < NX_COUNT(levels) && !reader->fault[0]; i++) {
+    for (size_t i = 0; i < NX_COUNT(levels) && !reader->fault[0] && !reader->ended; i++) {
         const char *rest = after(line, levels[i]);
         if (rest)
             take_warning(reader, rest);

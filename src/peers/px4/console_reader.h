@@ -10,6 +10,7 @@ typedef struct nx_console_reader {
     nx_px4_console console;
     const nx_context *context;
     bool booted, log_closed;
+    bool ended; // set as PX4 is killed, when a start-up script that is cut short complains
     char fault[512]; // from the start-up script
 } nx_console_reader;
 

@@ -7,8 +7,12 @@
 #include "peers/px4/process.h"
 #include "peers/px4/store.h"
 #include "peers/px4/wall.h"
+#include "system/sha256.h"
+
+#include <nexus/vehicle.h>
 
 #include <math.h>
+#include <stdio.h>
 
 typedef struct px4_sitl {
     nx_px4_settings settings;
@@ -17,6 +21,7 @@ typedef struct px4_sitl {
     nx_px4_process process;
     nx_console_reader reader;
     nx_px4_store store;
+    char auto_store[16];
     nx_core_share core;
     nx_context *context;
     nx_hil *hil;
@@ -25,14 +30,11 @@ typedef struct px4_sitl {
 
 // ---- Building ----
 
-static bool is_auto(const px4_sitl *self) { return strcmp(self->settings.airframe, "auto") == 0; }
+static bool is_auto(const px4_sitl *self) {
+    return !self->settings.airframe[0] || strcmp(self->settings.airframe, "auto") == 0;
+}
 
 static nx_status check_airframe(const char *name, const nx_build *build) {
-    if (!name || !*name)
-        return nx_fail(build->error, NX_INVALID,
-                       "%s.nexus:airframe: none is given; set it to \"auto\", or to one of "
-                       "PX4's, such as \"iris\"",
-                       build->prim);
     if (name[strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-")])
         return nx_fail(build->error, NX_INVALID,
                        "%s.nexus:airframe: \"%s\" is no airframe's name; use \"auto\", or "
@@ -79,11 +81,22 @@ static void put_run_defaults(nx_parameters *defaults, double tick) {
     nx_put_parameter(defaults, "SDLOG_MODE", 2);
 }
 
+// Gains that somebody tuned for one vehicle must not reach another.
+static void name_store(px4_sitl *self, const nx_vehicle *vehicle) {
+    double build[1 + 3 * NX_MAX_ROTORS] = {vehicle->mass};
+    for (size_t i = 0; i < vehicle->rotor_count; i++)
+        memcpy(&build[1 + 3 * i], vehicle->rotors[i].position, sizeof vehicle->rotors[i].position);
+    char hash[NX_SHA256_SIZE];
+    nx_sha256(build, sizeof build, hash);
+    (void)snprintf(self->auto_store, sizeof self->auto_store, "auto-%.8s", hash);
+}
+
 static nx_status build_sitl(void *instance, const nx_build *build) {
     px4_sitl *self = instance;
     NX_TRY(check_airframe(self->settings.airframe, build));
     NX_TRY(read_declared(self, build));
     put_run_defaults(&self->defaults, build->tick);
+    name_store(self, build->vehicle);
     return is_auto(self) ? nx_derive_airframe(build, &self->defaults) : NX_OK;
 }
 
@@ -101,7 +114,8 @@ static nx_status start(void *instance, nx_context *context, nx_error *error) {
     px4_sitl *self = instance;
     nx_px4_router *router;
     NX_TRY(nx_px4_find_router(context, &router, error));
-    NX_TRY(nx_open_px4_store(&self->store, context, self->settings.airframe, router, error));
+    const char *variant = is_auto(self) ? self->auto_store : self->settings.airframe;
+    NX_TRY(nx_open_px4_store(&self->store, context, variant, router, error));
     self->hil = nx_find_link(context, NX_PX4_HIL_LINK);
     self->hil->booting = true;
     self->reader.context = self->context = context;
@@ -185,6 +199,8 @@ static nx_status stop(void *instance, nx_context *context, nx_error *error) {
     px4_sitl *self = instance;
     if (self->reader.booted && !close_log(self))
         nx_note(context, "%s: PX4 did not close its log, which may lack the end of the flight", context->prim);
+    nx_child_poll(self->process.child);
+    self->reader.ended = true;
     nx_release_core(&self->core);
     nx_status ended = nx_end_px4(&self->process, error);
     nx_status stored = nx_close_px4_store(&self->store, ended == NX_OK ? error : NULL);
@@ -195,7 +211,7 @@ static nx_status stop(void *instance, nx_context *context, nx_error *error) {
 
 const nx_attribute nx_px4_sitl_attributes[NX_PX4_SITL_ATTRIBUTES] = {
     {"nexus:airframe", NX_STRING, offsetof(nx_px4_settings, airframe),
-     .meaning = "\"auto\" derives PX4's set-up from the vehicle. Otherwise one of PX4's airframes, less its none_."},
+     .meaning = "\"auto\", or none, derives PX4's set-up from the vehicle. Else an airframe of PX4's, less its none_."},
     {"nexus:params", NX_STRING_ARRAY, offsetof(nx_px4_settings, params),
      .meaning = "NAME=value for each of PX4's parameters to set at boot."},
 };

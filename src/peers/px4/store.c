@@ -215,13 +215,13 @@ static void announce(const nx_px4_store *store) {
                 store->context->prim, list + 2);
 }
 
-nx_status nx_open_px4_store(nx_px4_store *store, const nx_context *context, const char *airframe, nx_px4_router *router,
+nx_status nx_open_px4_store(nx_px4_store *store, const nx_context *context, const char *variant, nx_px4_router *router,
                             nx_error *error) {
     store->context = context;
     store->router = router;
     store->arriving_kind = -1;
     store->writer = (nx_mavlink_writer){.system_id = OWN_SYSTEM, .component_id = MAV_COMP_ID_MISSIONPLANNER};
-    NX_TRY(nx_peer_store(context, airframe, &store->folder, error));
+    NX_TRY(nx_peer_store(context, variant, &store->folder, error));
     NX_TRY(read_parameters(store, error));
     for (int kind = 0; kind < NX_UPLOAD_KINDS; kind++)
         NX_TRY(read_upload(store, kind, error));

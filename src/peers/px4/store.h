@@ -30,7 +30,7 @@ typedef struct nx_px4_store {
 } nx_px4_store;
 
 // Reads the store, says what it holds, and watches the router from then on.
-nx_status nx_open_px4_store(nx_px4_store *store, const nx_context *context, const char *airframe, nx_px4_router *router,
+nx_status nx_open_px4_store(nx_px4_store *store, const nx_context *context, const char *variant, nx_px4_router *router,
                             nx_error *error);
 // Once a tick after PX4 has booted, until it gives true: uploads what was kept.
 bool nx_restore_uploads(nx_px4_store *store);

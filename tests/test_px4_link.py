@@ -1,0 +1,248 @@
+"""The HIL link, the router and the pin: against a mock of PX4's binary, PX4's fake, and a real PX4 if one is pinned."""
+
+import contextlib
+import hashlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import px4_rig
+import pytest
+from px4_rig import FAKE, FOR_EVER, HOP, Client, open_sockets, params, until
+from vehicles import ring, write_vehicle
+
+autopilot, launch, layer = px4_rig.autopilot, px4_rig.launch, px4_rig.layer
+own_network, real_px4 = px4_rig.own_network, px4_rig.real_px4
+MOCK = Path(__file__).with_name("px4_mock.py")
+QUICK = ("--set", "/quad/Controller.nexus:startTimeout=2", "--set", "/quad/Controller.nexus:silenceTimeout=0.5")
+POSE = "vehicle/body/airframe"
+
+
+@pytest.fixture
+def mock(tmp_path):
+    """The environment that pins an installed PX4 whose binary is the mock."""
+    pytest.importorskip("pymavlink")
+    prefix = tmp_path / "my px4"
+    (prefix / "etc/init.d-posix").mkdir(parents=True)
+    (prefix / "etc/init.d-posix/rcS").touch()
+    (prefix / "bin").mkdir()
+    (prefix / "bin/px4").write_text(f'#!/bin/sh\nexec "{sys.executable}" "{MOCK}" "$@"\n')
+    (prefix / "bin/px4").chmod(0o755)
+    return {"NEXUS_PX4_SITL_REF": str(prefix)}
+
+
+def heard(flight, kind):
+    messages = map(json.loads, (flight.folder / "px4_sitl/work/heard.jsonl").read_text().splitlines())
+    return [message for message in messages if message["mavpackettype"] == kind]
+
+
+def assert_replays(fly, flight):
+    replay = fly("--controls", flight.folder / "controls.csv", "--record")
+    assert replay.stats["state_hash"] == flight.stats["state_hash"]
+    assert replay[POSE].tobytes() == flight[POSE].tobytes()
+
+
+# ---- The HIL link ----
+
+
+def test_sensors_arrive_in_px4s_units(fly, mock, layer):
+    facing_east = ("/quad", 'float xformOp:rotateZ = -90\nuniform token[] xformOpOrder = ["xformOp:rotateZ"]')
+    site = ("/empty/PhysicsScene", "double3 nexus:geodeticOrigin = (0, 30, 100)")
+    flight = fly("--max-steps", 100, "--start", "1000,0,50", *layer(facing_east, site), controller=None, env=mock)
+    sensors = heard(flight, "HIL_SENSOR")[:100]
+    assert [each["time_usec"] for each in sensors] == list(range(4000, 400001, 4000))
+    assert all(each["fields_updated"] & 0x3F == 0x3F for each in sensors)
+    assert sum(each["fields_updated"] == 0x1BFF for each in sensors) in (20, 21)  # at 50 Hz
+    assert sensors[0]["abs_pressure"] == pytest.approx(995.36, abs=0.2)  # ISA at 150 m
+    truth, gps = heard(flight, "HIL_STATE_QUATERNION")[0], heard(flight, "HIL_GPS")[-1]
+    assert np.abs(np.dot(truth["attitude_quaternion"], [0.5**0.5, 0, 0, 0.5**0.5])) == pytest.approx(1, abs=1e-6)
+    assert (truth["lat"], truth["lon"]) == pytest.approx((1000 / 110574.3 * 1e7, 30e7), abs=3)  # WGS84 at the equator
+    assert gps["alt"] == pytest.approx(150_000, abs=1000)
+    assert gps["vd"] == pytest.approx(heard(flight, "HIL_STATE_QUATERNION")[-1]["vz"], abs=15)
+
+
+def test_the_imu_stays_inside_px4s_sixteen_bits(fly, mock):
+    wild = ("--set", "/quad/airframe/Imu.nexus:accNoise=1000", "--set", "/quad/airframe/Imu.nexus:gyroNoise=1000")
+    sensors = heard(fly("--max-steps", 50, *wild, controller=None, env=mock), "HIL_SENSOR")
+    assert 32700 < max(abs(each["zacc"]) for each in sensors) * 2048 / 9.80665 < 32767
+    assert 32700 < np.degrees(max(abs(each["xgyro"]) for each in sensors)) * 32768 / 2000 < 32767
+
+
+@pytest.mark.parametrize("fault", ["", "answers twice", "skips a tick"])
+def test_each_tick_gets_its_own_answer_and_replays(fly, mock, fault):
+    flight = fly("--max-steps", 100, "--record", *QUICK, controller=None, env={**mock, "MOCK": fault})
+    rows = np.loadtxt(flight.folder / "controls.csv", delimiter=",", skiprows=1)
+    ticks = [tick for tick in range(10, 101) if tick != 50 or fault != "skips a tick"]
+    assert rows[-len(ticks) :, 0] == pytest.approx(np.multiply(ticks, 0.004))
+    assert list(np.float32(rows[-len(ticks) :, 16])) == [np.float32(-1 / tick) for tick in ticks]
+    assert_replays(fly, flight)
+
+
+def test_warnings_are_shown_and_counted(fly, mock):
+    flight = fly("--max-steps", 10, controller=None, env=mock)
+    assert flight.stats["px4_warnings"] == 2
+    assert [line for line in flight.done.stderr.splitlines() if "PX4" in line] == [
+        "nexus: PX4 commander: one",
+        "nexus: PX4 sensors: three",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("never connects", "did not connect"),
+        ("never boots", "did not finish booting within 2 s"),
+        ("goes silent", "went silent after 0.196 s"),
+        ("exits", "the last words"),
+    ],
+)
+def test_a_failed_peer_is_named(launch, mock, fault, words):
+    error = launch(*FOR_EVER, *QUICK, env={**mock, "MOCK": fault}).finish(code=1).done.stderr
+    assert "px4_sitl" in error
+    assert words in error
+
+
+def test_a_signal_ends_the_wait_for_a_peer(launch, mock):
+    run = launch(env={**mock, "MOCK": "never connects"})
+    until((run.folder / "px4_sitl/console.log").exists)
+    assert "did not connect" not in run.finish(signal.SIGINT, code=None).done.stderr
+
+
+def test_an_autopilot_started_elsewhere_is_awaited(own_network, launch, layer, mock, tmp_path):
+    run = launch("--max-steps", 100, *layer(("/quad/Px4Sitl", "", "active = false")))
+    subprocess.run([sys.executable, MOCK], cwd=tmp_path, capture_output=True, timeout=60, check=False)
+    flight = run.finish()
+    assert "127.0.0.1:4560" in flight.done.stderr
+    assert flight.stats["final_position"][2] > 0.2
+
+
+# ---- The pin and the attributes ----
+
+
+@pytest.mark.parametrize("form", ["folder", "binary", "tree", "path"])
+def test_the_receipt_names_the_binary(fly, mock, tmp_path, form):
+    prefix = Path(mock["NEXUS_PX4_SITL_REF"])
+    (tmp_path / "tree/build").mkdir(parents=True)
+    (tmp_path / "tree/build/px4_sitl_default").symlink_to(prefix)
+    (tmp_path / "px4").symlink_to(prefix / "bin/px4")
+    pin = {"folder": prefix, "binary": tmp_path / "px4", "tree": tmp_path / "tree", "path": ""}[form]
+    env = {"NEXUS_PX4_SITL_REF": str(pin), "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    peer = fly("--max-steps", 1, controller=None, env=env).receipt["peers"]["px4_sitl"]
+    assert peer["sha256"] == hashlib.sha256((prefix / "bin/px4").read_bytes()).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("pin", "words"),
+    [
+        ("", "no px4 on the PATH"),
+        ("PX4/PX4-Autopilot@2de9ea3", "compiles no PX4"),
+        ("px4io/px4-sitl:latest", "no container engine"),
+        ("{}/missing", "does not exist"),
+        ("{}", "holds no built PX4"),
+    ],
+)
+def test_without_px4_it_says_how_to_get_one(nexus, tmp_path, pin, words):
+    env = {"NEXUS_PX4_SITL_REF": pin.format(tmp_path), "PATH": str(tmp_path), "DOCKER_HOST": f"unix://{tmp_path}/none"}
+    done = nexus("--vehicle", "quad", "--scene", "empty", env=env)
+    assert done.returncode == 1
+    assert words in done.stderr
+    assert "make px4_sitl" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("opinion", "words"),
+    [
+        (params("MPC_XY_P"), "has no ="),
+        (params("A;reboot=1"), "needs a name"),
+        (params("SEVENTEEN_LETTERS=1"), "needs a name"),
+        (params("MPC_XY_P=1; reboot"), "finite number"),
+        (params("MPC_XY_P=1,5"), "finite number"),
+        (params("MPC_XY_P=inf"), "finite number"),
+        (params("MPC_XY_P=1", " MPC_XY_P = 2 "), "set twice"),
+        (params("MAV_SYS_ID=7"), "the run sets"),
+        (("/quad/Px4Sitl", 'string nexus:airframe = "$(reboot)"'), "no airframe's name"),
+        (("/quad/airframe", "float physics:mass = 50"), "can't lift itself"),
+    ],
+)
+def test_bad_settings_are_refused(refusal, layer, mock, opinion, words):
+    assert words in refusal(*layer(opinion), controller=None, env=mock)
+
+
+def test_more_rotors_than_px4_takes_are_refused(refusal, mock, tmp_path):
+    vehicle = write_vehicle(tmp_path / "many.usda", rotors=ring(14, arm=1))
+    assert "4 to 12 rotors, and this has 14" in refusal("--controller", "px4", vehicle=vehicle, env=mock)
+
+
+# ---- Ports, teardown and pacing ----
+
+
+def test_both_usual_ports_work_beside_a_client_inside(own_network, launch):
+    run = launch(*FAKE, *HOP, "--repeat", *FOR_EVER, "--rtf", 20)
+    with Client(14550) as station, Client(14540 + run.instance) as script:
+        assert station.remote[1] == 18570 + run.instance
+        assert script.set_parameter("MPC_XY_CRUISE", 3) == 3
+        assert station.set_parameter("MIS_TAKEOFF_ALT", 4) == 4
+        script.expect("GLOBAL_POSITION_INT", lambda place: place.relative_alt > 2000)
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "0.0.0.0"])
+def test_only_the_named_address_listens(autopilot, request, launch, address):
+    if autopilot == FAKE:
+        request.getfixturevalue("own_network")
+    before = set(open_sockets())
+    run = launch(*autopilot, *FOR_EVER, *(("--listen", address) if address == "0.0.0.0" else ()))
+    number = run.instance
+    with Client(speak_to=18570 + number) as client:
+        client.expect("GLOBAL_POSITION_INT")
+    assert {entry[:3] for entry in set(open_sockets()) - before} == {
+        ("tcp", "127.0.0.1", 4560 + number),
+        ("udp", address, 14580 + number),
+        ("udp", address, 18570 + number),
+    }
+
+
+def test_taken_ports_mean_another_instance(own_network, launch):
+    with socket.create_server(("127.0.0.1", 4560)), socket.socket(type=socket.SOCK_DGRAM) as station:
+        station.bind(("127.0.0.1", 18571))
+        run = launch(*FAKE, *FOR_EVER, "--rtf", 20)
+        with Client(speak_to=18570 + run.instance) as client:
+            assert client.system == run.instance + 1 >= 3
+
+
+def test_eight_runs_at_once(autopilot, launch):
+    for run in [launch(*autopilot, *HOP) for _ in range(8)]:
+        assert run.finish().stats.get("px4_warnings", 0) == 0
+
+
+def test_twenty_runs_back_to_back(fly):
+    assert len({fly(*FAKE, "--max-steps", 50).stats["state_hash"] for _ in range(20)}) == 1
+
+
+def processes_of(run):
+    """Those that work in the run's folder, which a container has mounted."""
+    work, found = (run.folder / "px4_sitl/work").stat(), []
+    for folder in Path("/proc").glob("[0-9]*/cwd"):
+        with contextlib.suppress(OSError):
+            found += [folder] if os.path.samestat(folder.stat(), work) else []
+    return found
+
+
+@pytest.mark.parametrize("kind", ["mock", "real"])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL], ids=lambda n: n.name)
+def test_no_child_outlives_a_signal(request, launch, fly, kind, number):
+    env = request.getfixturevalue("mock" if kind == "mock" else "real_px4") or {}
+    run = launch("--record", *FOR_EVER, *(("--rtf", 4) if env else (*HOP, "--repeat")), env=env)
+    run.wait_for_console("nexus: started" if env else "Takeoff detected")
+    time.sleep(0.1)
+    assert processes_of(run)
+    flight = run.finish(number, code=None)
+    until(lambda: not processes_of(run))
+    if number != signal.SIGKILL:
+        assert_replays(fly, flight)
+    fly("--max-steps", 30, controller=None, env=env)
