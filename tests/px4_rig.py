@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from conftest import COMMAND, Flight
 from usd_text import over, write
 

@@ -12,8 +12,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-import px4_rig
 import pytest
+
+import px4_rig
 from px4_rig import FAKE, FOR_EVER, HOP, Client, open_sockets, params, until
 from vehicles import ring, write_vehicle
 

@@ -7,8 +7,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-import px4_rig
 import pytest
+
+import px4_rig
 from px4_rig import FOR_EVER, HOP, PIN, Client, params, until
 from vehicles import ring, sensor, write_vehicle
 

@@ -65,18 +65,13 @@ static void put_geometry(nx_parameters *parameters, const nx_vehicle *vehicle) {
 
 static nx_status put_thrust(nx_parameters *parameters, const nx_build *build) {
     const nx_vehicle *vehicle = build->vehicle;
-    const double *g = build->scene->gravity, weight = vehicle->mass * hypot(hypot(g[0], g[1]), g[2]);
     double lift = 0, reachable = 1;
     for (const nx_rotor *rotor = vehicle->rotors; rotor < vehicle->rotors + vehicle->rotor_count; rotor++) {
         lift -= rotor->thrust_direction[2] * full_thrust(rotor);
         reachable = fmin(reachable, pow(rotor->reachable_speed / rotor->top_speed, 2));
     }
-    if (!(lift * reachable > 1.05 * weight))
-        return nx_fail(build->error, NX_INVALID,
-                       "%s: the vehicle can't lift itself: its rotors reach %.4g N, and it weighs %.4g N; lower "
-                       "physics:mass, or raise nexus:ct or the motors' limits until thrust is over 1.05 times weight",
-                       vehicle->prim, lift * reachable, weight);
-    double hover = weight / lift;
+    NX_TRY(nx_check_lift(vehicle, build->scene, lift * reachable, build->error));
+    double hover = vehicle->mass * nx_gravity_size(build->scene) / lift;
     nx_put_parameter(parameters, "THR_MDL_FAC", 1); // thrust goes with the square of the command
     nx_put_parameter(parameters, "MPC_THR_HOVER", hover);
     nx_put_parameter(parameters, "MPC_THR_MAX", reachable);

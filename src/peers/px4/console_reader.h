@@ -10,11 +10,11 @@ typedef struct nx_console_reader {
     nx_px4_console console;
     const nx_context *context;
     bool booted, log_closed;
-    bool ended; // set as PX4 is killed, when a start-up script that is cut short complains
+    bool ended;      // set as PX4 is killed, when a start-up script that is cut short complains
     char fault[512]; // from the start-up script
 } nx_console_reader;
 
-// A child's on_line. It shows each warning and error to the user.
-void nx_read_console_line(void *reader, const char *line);
+// A child's on_line, whose user is the reader. It shows each warning and error to the user.
+void nx_read_console_line(void *user, const char *line);
 
 #endif

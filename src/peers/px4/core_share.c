@@ -1,15 +1,13 @@
 #include "peers/px4/core_share.h"
 
-#include "system/thread.h"
-
 #include <dirent.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { MOST_RUNS_A_CORE = 256 };
@@ -80,9 +78,10 @@ static bool move(pid_t process, pid_t thread, void *core) {
     return true;
 }
 
-void nx_move_to_core(nx_core_share *share, pid_t process) {
+bool nx_move_to_core(nx_core_share *share, pid_t process) {
     if (share->claimed && process > 0)
         each_thread(process, move, &share->core);
+    return process > 0 && sched_getscheduler(process) == SCHED_FIFO;
 }
 
 void nx_join_core(nx_core_share *share) {
@@ -116,17 +115,4 @@ static bool sleeps(pid_t process, pid_t thread, void *used) {
 bool nx_is_at_rest(pid_t process) {
     double first = 0, second = 0;
     return each_thread(process, sleeps, &first) && each_thread(process, sleeps, &second) && first == second;
-}
-
-static void *try_real_time(void *permitted) {
-    *(bool *)permitted =
-        sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){sched_get_priority_max(SCHED_FIFO)}) == 0;
-    return NULL;
-}
-
-bool nx_may_run_real_time(void) {
-    bool permitted = false;
-    pthread_t thread;
-    return nx_start_thread(&thread, try_real_time, &permitted, NULL) == NX_OK && pthread_join(thread, NULL) == 0 &&
-           permitted;
 }

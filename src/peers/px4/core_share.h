@@ -16,15 +16,13 @@ typedef struct nx_core_share {
 
 // Chooses, of the cores that this thread may use, one with the fewest runs.
 void nx_claim_core(nx_core_share *share);
-// Moves the process there, with its children.
-void nx_move_to_core(nx_core_share *share, pid_t process);
+// Moves the process there, with its children. Gives whether it now runs at real-time priority.
+bool nx_move_to_core(nx_core_share *share, pid_t process);
 // Moves the calling thread there, until nx_release_core.
 void nx_join_core(nx_core_share *share);
 void nx_release_core(nx_core_share *share);
 
 // Whether each thread of the process and its children waits for something other than a core or a disk.
 bool nx_is_at_rest(pid_t process);
-// Whether this process may start real-time threads.
-bool nx_may_run_real_time(void);
 
 #endif

@@ -77,7 +77,7 @@ nx_status nx_hil_accept(nx_hil *hil, bool *attached, nx_error *error) {
 
 // A peer's death says more than its closed socket, and shows a moment later.
 static nx_status refuse_closed(nx_hil *hil, nx_error *error) {
-    for (double waited = 0; waited < 1 && nx_has_peer(hil->context, "px4_sitl"); waited += slice) {
+    for (int waited = 0; waited < 1000 && nx_has_peer(hil->context, "px4_sitl"); waited += SLICE_MS) {
         if (nx_stopping(hil->context))
             return NX_OK;
         NX_TRY(nx_check_peers(hil->context, error));

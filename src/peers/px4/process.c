@@ -1,7 +1,6 @@
 #include "peers/px4/process.h"
 
 #include "core/arena.h"
-#include "peers/px4/core_share.h"
 #include "peers/px4/sockets.h"
 #include "system/file.h"
 
@@ -92,8 +91,7 @@ static nx_status launch(nx_px4_process *process, const nx_context *context, cons
                               .entrypoint = (const char *[]){"/bin/sh", "-c", container_command, NULL},
                               .mounts = &(nx_mount){work, CONTAINER_WORK, false},
                               .mount_count = 1,
-                              .network = "host",
-                              .capabilities = (const char *[]){process->router->real_time ? "SYS_NICE" : NULL, NULL}};
+                              .network = "host"};
     nx_child_description description = {.argv = argv,
                                         .working_folder = contained ? CONTAINER_WORK : work,
                                         .stop_signal = SIGKILL,
@@ -128,7 +126,6 @@ nx_status nx_start_px4(nx_px4_process *process, const nx_context *context, const
     char path[PATH_MAX];
     process->context = context;
     NX_TRY(nx_px4_find_router(context, &process->router, error));
-    process->router->real_time = nx_may_run_real_time();
     NX_TRY(nx_make_folders(in_folder(context, WORK "/nexus", path), error));
     NX_TRY(nx_write_startup(in_folder(context, WORK, path), startup, error));
     if (mkfifo(in_folder(context, WORK "/" NX_STARTUP_STOP_PIPE, path), 0600) != 0)

@@ -170,7 +170,7 @@ static nx_status boot(void *instance, nx_tick *tick, nx_error *error) {
     self->reader.console.started = self->reader.booted && nx_restore_uploads(&self->store);
     self->hil->booting = !self->reader.console.started;
     if (self->reader.console.started)
-        nx_move_to_core(&self->core, nx_child_pid(self->process.child));
+        self->process.router->real_time = nx_move_to_core(&self->core, nx_child_pid(self->process.child));
     return NX_OK;
 }
 

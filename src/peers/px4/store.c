@@ -234,7 +234,7 @@ nx_status nx_open_px4_store(nx_px4_store *store, const nx_context *context, cons
 bool nx_restore_uploads(nx_px4_store *store) {
     while (store->restored < NX_UPLOAD_KINDS && !store->kept[store->restored].count)
         store->restored++;
-    if (store->restored == NX_UPLOAD_KINDS || store->restoring)
+    if (store->restored >= NX_UPLOAD_KINDS || store->restoring)
         return !store->restoring;
     store->restoring = true;
     send_frame(store,
