@@ -1,5 +1,7 @@
 #include "peers/px4/repeats.h"
 
+#include <math.h>
+
 typedef struct nx_repeat_kind {
     double period, life; // s
 } kind;
@@ -40,6 +42,7 @@ void nx_remember_repeat(nx_repeats *repeats, const nx_mavlink_reader *reader, do
 
 const nx_mavlink_frame *nx_due_repeat(nx_repeats *repeats, double sim, double wall) {
     for (nx_repeat *each = repeats->all; each < repeats->all + NX_REPEATS && each->kind; each++) {
+        each->lead = fmin(each->lead, sim - wall); // time that the run lost need not be made up first
         if (wall - each->heard < each->kind->life && sim - wall - each->lead >= each->kind->period) {
             each->lead = sim - wall;
             return &each->frame;

@@ -13,7 +13,7 @@ enum { OFFBOARD_SOURCE = 14580, GROUND_STATION_SOURCE = 18570 };
 enum { OFFBOARD, GROUND_STATION };
 enum { MOST_READS = 64, ITEM_WAIT_MS = 100 };
 
-static const double nudge_period = 0.05; // s
+static const double nudge_period = 0.05, reading_patience = 1; // s
 
 // As in PX4, instances past 9 share a port, since the next is the ground station's.
 static int offboard_port(const nx_px4_router *router) {
@@ -46,11 +46,16 @@ static void pass_on(nx_px4_router *router, nx_px4_sender sender, const uint8_t *
     }
 }
 
-// The kernel carries a terminal's bytes across in its own time, unless the far end is polled. A real-time PX4 then
-// takes them within microseconds, and waiting for that keeps them ahead of the tick that follows.
-static void await_reading(int far_end, int glances) {
-    while (poll(&(struct pollfd){far_end, POLLIN, 0}, 1, 0) > 0 && glances-- > 0)
+// Gives whether PX4 has read all that it was sent. The kernel carries a terminal's bytes across in its own time, unless
+// the far end is polled. A PX4 that is not reading, as while it boots, is not waited for.
+static bool await_reading(const nx_px4_router *router, bool patient) {
+    double end = nx_wall_seconds() + (patient && router->reads ? reading_patience : 0);
+    while (poll(&(struct pollfd){router->far_end, POLLIN, 0}, 1, 0) > 0) {
+        if (nx_wall_seconds() >= end)
+            return false;
         nx_wall_sleep(1e-6);
+    }
+    return true;
 }
 
 void nx_router_deliver(nx_px4_router *router) {
@@ -61,6 +66,9 @@ void nx_router_deliver(nx_px4_router *router) {
         enqueue(router, &(uint8_t){0}, 1);
     if (!router->queued || router->stream < 0)
         return;
+    // PX4's receiver is outside lockstep, and on a busy machine could fall seconds of sim time behind.
+    if (terminal && router->written_at > 0)
+        router->reads = await_reading(router, true);
     ssize_t written = terminal ? write(router->stream, router->queue, router->queued)
                                : send(router->stream, router->queue, router->queued, MSG_NOSIGNAL);
     if (written <= 0)
@@ -68,8 +76,9 @@ void nx_router_deliver(nx_px4_router *router) {
     router->queued -= (size_t)written;
     memmove(router->queue, router->queue + written, router->queued);
     router->written_at = router->sim;
+    // A real-time PX4 takes them within microseconds, and waiting for that keeps them ahead of the tick that follows.
     if (terminal)
-        await_reading(router->far_end, router->real_time ? 20 : 0);
+        await_reading(router, router->real_time);
 }
 
 // ---- From the autopilot ----
