@@ -1,7 +1,6 @@
 #include "peers/px4/process.h"
 
 #include "core/arena.h"
-#include "peers/px4/core_share.h"
 #include "peers/px4/sockets.h"
 #include "system/file.h"
 
@@ -92,8 +91,7 @@ static nx_status launch(nx_px4_process *process, const nx_context *context, cons
                               .entrypoint = (const char *[]){"/bin/sh", "-c", container_command, NULL},
                               .mounts = &(nx_mount){work, CONTAINER_WORK, false},
                               .mount_count = 1,
-                              .network = "host",
-                              .capabilities = (const char *[]){nx_may_run_real_time() ? "SYS_NICE" : NULL, NULL}};
+                              .network = "host"};
     nx_child_description description = {.argv = argv,
                                         .working_folder = contained ? CONTAINER_WORK : work,
                                         .stop_signal = SIGKILL,
