@@ -6,6 +6,8 @@
 function(nexus_add_kernels target)
     # In this order: clang's -fno-fast-math resets the other two.
     target_compile_options(${target} PRIVATE -fno-fast-math -ffp-contract=off -fno-math-errno -Wno-psabi)
+    # GCC 12's vectorisers drop the rounding of (double)(float)x. Only the portable lanes need them, and have no doubles.
+    target_compile_options(${target} PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-tree-vectorize>)
     set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C)
     foreach(source IN LISTS ARGN)
         cmake_path(ABSOLUTE_PATH source NORMALIZE)
@@ -20,7 +22,7 @@ function(nexus_add_kernels target)
             _nexus_add_backend(${target} ${source} AVX2 c -mavx2 -mfma)
             _nexus_add_backend(${target} ${source} AVX512 c -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
         endif()
-        _nexus_add_backend(${target} ${source} PORTABLE c)
+        _nexus_add_backend(${target} ${source} PORTABLE c -ftree-vectorize)
         _nexus_add_backend(${target} ${source} TRACE cpp -O1 -fno-exceptions -fno-rtti -fno-threadsafe-statics)
     endforeach()
 endfunction()

@@ -25,6 +25,7 @@ def batch(vehicle):
         ("quad", 4099, ("--lanes", 1), ""),
         ("quad", 99, ("--lanes", 8), "portable"),
         ("hexa", 99, ("--substeps", 2), ""),
+        ("quad", 99, ("--start", "100.123456789,-7.654321,5.1"), ""),
     ],
 )
 def test_gcc_and_clang_agree_on_every_world(fly, vehicle, count, flags, cpu):

@@ -59,8 +59,7 @@ static void narrow_gps(const nxpy_part *part, const double wide[3], nx_gps_sampl
         offset[0] += (wide[0] - here.latitude) / (next.latitude - here.latitude);
         offset[1] += remainder(wide[1] - here.longitude, 360) / remainder(next.longitude - here.longitude, 360);
     }
-    volatile nx_vec3 high = {// or GCC 12 vectorises the rounding away
-                             (float)offset[0], (float)offset[1], (float)offset[2]};
+    nx_vec3 high = {(float)offset[0], (float)offset[1], (float)offset[2]};
     sample->offset = high;
     sample->offset_low =
         (nx_vec3){(float)(offset[0] - high.x), (float)(offset[1] - high.y), (float)(offset[2] - high.z)};
