@@ -1,19 +1,33 @@
 """Waypoints and plans through the command: against PX4's fake, and against a real PX4 where one is pinned."""
 
 import json
-import os
 import re
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-real = pytest.mark.skipif(not os.environ.get("NEXUS_PX4_SITL_REF"), reason="needs NEXUS_PX4_SITL_REF")
+import px4_rig
+from conftest import COMMAND, ROOT
+from px4_rig import Client
+
+launch, real_px4 = px4_rig.launch, px4_rig.real_px4
+real = pytest.mark.usefixtures("real_px4")
 PX4 = ("--controller", "px4")
 FAKE = (*PX4, "--fake", "px4_sitl")
 SQUARE = ("--waypoint", "0,0,5", "--waypoint", "15,0,5", "--waypoint", "15,-10,8", "--waypoint", "5,-10,0")
 HOME = (47.397742, 8.545594, 488)
 ORIGIN = ("--set", "/empty/PhysicsScene.nexus:geodeticOrigin=47.397742,8.545594,488")
-either = pytest.mark.parametrize("autopilot", [pytest.param(FAKE, id="fake"), pytest.param(PX4, marks=real, id="real")])
+DRAINS = ("SIM_BAT_DRAIN=40", "SIM_BAT_MIN_PCT=6", "COM_LOW_BAT_ACT=3")
+FAR = ("--waypoint", "0,0,5", "--waypoint", "200,0,0")
+
+
+@pytest.fixture(params=["fake", "real"])
+def autopilot(request):
+    if request.param == "real":
+        request.getfixturevalue("real_px4")
+    return FAKE if request.param == "fake" else PX4
 
 
 def place(north, east=0):
@@ -43,7 +57,7 @@ def plan(tmp_path):
         mission = {"version": 2, "plannedHomePosition": HOME, "items": simple}
         path = tmp_path / "my flight.plan"
         path.write_text(json.dumps({"fileType": "Plan", "version": 1, "mission": mission, **lists}))
-        return "--plan", path, *ORIGIN
+        return "--plan", path
 
     return write
 
@@ -67,11 +81,14 @@ def path_of(flight):
     return flight["vehicle/body/airframe"]["position"]
 
 
+def seconds(flight):
+    return flight.stats["control_steps"] / 250
+
+
 def reached(flight):
     return flight["guidance/Guidance/reached"]["reached"]
 
 
-@either
 def test_waypoints_are_counted_in_turn(fly, autopilot):
     assert list(np.unique(reached(fly(*autopilot, *SQUARE, "--record")))) == [0, 1, 2, 3, 4]
 
@@ -87,7 +104,6 @@ def test_waypoints_count_from_the_origin_wherever_it_starts(fly):
     assert not re.search("WARN|ERROR", console.split("Ready for takeoff")[1])
 
 
-@either
 @pytest.mark.parametrize(("waypoints", "least", "most"), [(SQUARE[:4], 6, 40), (SQUARE[:2], 1, 1)], ids=["two", "one"])
 def test_repeated_waypoints_never_end(fly, autopilot, waypoints, least, most):
     flight = fly(*autopilot, *waypoints, "--repeat", "--max-steps", 20000, "--record")
@@ -95,33 +111,143 @@ def test_repeated_waypoints_never_end(fly, autopilot, waypoints, least, most):
     assert least <= reached(flight)[-1] <= most
 
 
-@either
 @pytest.mark.parametrize(
-    "items",
+    ("items", "metres", "end"),
     [
-        (TAKEOFF, item(16, 10), LAND),
-        (TAKEOFF, item(16, 10), RETURN),
-        (TAKEOFF, item(16, 10, params=(35, 0, 0, None))),
-        (TAKEOFF, item(16, 10), item(16, 20), order(177, 2, 1)),
-        (TAKEOFF, item(17, 10)),
+        ((TAKEOFF, item(16, 10), LAND), 20, (10, 0, 0)),
+        ((TAKEOFF, item(16, 10), RETURN), 30, (0, 0, 0)),
+        ((TAKEOFF, item(16, 10, params=(35, 0, 0, None))), 15, (10, 0, 5)),
+        ((TAKEOFF, item(16, 10), item(16, 20), order(177, 2, 1)), 45, (20, 0, 5)),
+        ((TAKEOFF, item(17, 10)), 15, (10, 0, 5)),
     ],
     ids=["lands", "returns", "waits", "jumps", "stays"],
 )
-def test_a_plan_finishes(fly, plan, autopilot, items):
+def test_a_plan_finishes(fly, plan, autopilot, items, metres, end):
     rally = {"version": 2, "points": [[*place(-5), 5]]}
     flight = fly(*autopilot, *plan(*items, geoFence=circle(100), rallyPoints=rally), "--record")
-    assert reached(flight)[-1] == len(items)
-    assert flight.stats["control_steps"] / 250 > 5 + np.nansum([it["params"][0] for it in items if it["command"] == 16])
+    waits = sum(it["params"][0] for it in items if it["command"] == 16)
+    assert seconds(flight) > metres / 5 + waits  # at PX4's cruising speed
+    assert f"plan        {len(items)} of {len(items)} items reached" in flight.done.stdout
+    assert "hover" not in flight.done.stdout
     if autopilot == PX4:
         assert path_of(flight)[:, 0].max() > 8
-        assert (path_of(flight)[-1, 2] < 0.5) == (items[-1] in (LAND, RETURN))
+        assert np.linalg.norm(path_of(flight)[-1] - end) < 2.5  # PX4 takes a waypoint for reached at 2 m
 
 
-@either
 @pytest.mark.parametrize("name", ["MC_mission_box", "qgroundcontrol_sample", "qgroundcontrol_sample_with_survey"])
 def test_others_plans_fly(fly, shared, autopilot, name):
-    flight = fly(*autopilot, "--plan", shared / "data/plans" / f"{name}.plan", "--record")
-    assert reached(flight)[-1] == (13 if "survey" in name else 6)
+    file = shared / "data/plans" / f"{name}.plan"
+    flight = fly(*autopilot, "--plan", file, "--record")
+    mission = json.loads(file.read_text())["mission"]
+    home = mission["plannedHomePosition"]
+    places = np.array(list(waypoints_in(mission["items"])))
+    points = (places - home[:2]) * (111_180, -111_320 * np.cos(np.radians(home[0])))
+    assert len(points) >= 2
+    assert seconds(flight) > np.linalg.norm(np.diff(points, axis=0), axis=1).sum() / 15
+    for point in points if autopilot == PX4 else []:
+        assert np.linalg.norm(path_of(flight)[:, :2] - point, axis=1).min() < 3
+
+
+def waypoints_in(node):
+    """The latitude and longitude of each, at any depth."""
+    if isinstance(node, dict) and node.get("command") == 16:
+        yield node["coordinate"][:2] if "coordinate" in node else node["params"][4:6]
+    elif isinstance(node, (dict, list)):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from waypoints_in(child)
+
+
+@pytest.mark.parametrize("rtf", [0.25, 1, 0])
+def test_a_mission_passes_at_any_pace(fly, plan, autopilot, rtf):
+    if autopilot == FAKE:
+        flight = fly(*FAKE, *plan(item(22, height=0.2)), "--rtf", rtf)
+    else:
+        flight = fly(*PX4, "--waypoint", "3,0,2", "--rtf", rtf, "--record", timeout=400)
+        assert np.linalg.norm(path_of(flight) - (3, 0, 2), axis=1).min() < 1
+        assert np.linalg.norm(path_of(flight)[-1] - (3, 0, 0)) < 1
+    assert not rtf or flight.stats["full_rtf"] < 1.1 * rtf
+
+
+@real
+def test_the_tour_flies(tmp_path):
+    built = (build / "examples/px4_tour" for build in (Path(COMMAND).parents[1], ROOT / "build/main"))
+    tour = next((path for path in built if path.exists()), None)
+    assert tour, "build the target examples_px4_tour"
+    done = subprocess.run([tour], cwd=tmp_path, capture_output=True, text=True, check=False, timeout=300)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("off by") == 8
+
+
+def test_a_landing_short_of_the_end_fails(fly, plan, params):
+    for mission in (FAR, plan(TAKEOFF, item(16, 40), RETURN)):
+        flight = fly(*FAKE, *mission, *params("FAKE_LAND_AT=14"), code=1)
+        assert "disarmed short of the mission's end" in flight.done.stderr
+        assert not re.search(r"(\d) of \1 ", flight.done.stdout)
+
+
+@real
+def test_a_landing_ordered_from_outside_fails(launch):
+    pytest.importorskip("pymavlink")
+    run = launch(*FAR, "--rtf", 10)
+    with Client(listen=14550) as client:
+        client.expect("LOCAL_POSITION_NED", lambda position: position.x > 20)
+        client.mav.command_long_send(client.system, 1, 21, 0, *[float("nan")] * 7)
+        done = run.finish(code=1).done
+    assert "disarmed short of the mission's end" in done.stderr
+    assert "1 of 2 reached" in done.stdout
+
+
+def test_a_stall_on_the_way_to_a_loiter_fails(fly, plan, params):
+    for mission in (plan(TAKEOFF, item(17, 200)), ("--waypoint", "200,0,5", "--repeat", "--max-steps", 20000)):
+        assert "stopped making progress" in fly(*FAKE, *mission, *params("FAKE_STUCK_AT=8"), code=1).done.stderr
+
+
+def test_max_steps_must_let_an_autopilot_finish(fly, plan):
+    for mission in (FAR, plan(TAKEOFF, item(16, 200))):
+        assert "had finished the mission" in fly(*FAKE, *mission, "--max-steps", 2000, code=1).done.stderr
+    assert "had reached a waypoint" in fly(*FAKE, *SQUARE[:4], "--repeat", "--max-steps", 50, code=1).done.stderr
+    assert "cut the mission short" in fly(*FAR, "--max-steps", 50, controller="pid").done.stdout
+    assert "waypoints" not in fly(*FAKE, "--max-steps", 50).done.stdout
+
+
+def test_a_plans_flight_replays_from_its_controls_alone(fly, plan, autopilot, tmp_path):
+    flight = fly(*autopilot, *plan(TAKEOFF, LAND))
+    controls = flight.folder / "controls.csv"
+    padded = tmp_path / "from a spreadsheet.csv"
+    header, origin, *rows = controls.read_text().splitlines()
+    padded.write_text("\r\n".join([header, origin + "," * 16, *rows]))
+    for file in (controls, padded):
+        replay = fly("--controls", file)
+        assert replay.stats["state_hash"] == flight.stats["state_hash"]
+        assert "the origin moves there" in replay.done.stderr
+
+
+def test_an_origin_that_is_set_stays(fly, nexus, plan, tmp_path):
+    elsewhere = ("--set", f"/empty/PhysicsScene.nexus:geodeticOrigin={HOME[0] - 0.002},{HOME[1]},488")
+    near, far = (fly(*FAKE, *plan(TAKEOFF, LAND), *origin) for origin in (ORIGIN, elsewhere))
+    assert seconds(far) > seconds(near) + 40  # 222 m at 5 m/s
+    assert "stays where --set put it" in far.done.stderr
+    controls = tmp_path / "controls.csv"
+    hashes = set()
+    for comment in ("", "# geodeticOrigin 10 20 30\n"):
+        controls.write_text(f"t,u0,u1,u2,u3\n{comment}0,0,0,0,0\n0.1,0,0,0,0\n")
+        hashes.add(fly("--controls", controls, *elsewhere).stats["state_hash"])
+    assert len(hashes) == 1
+
+
+def test_a_garbled_origin_is_refused(refusal, tmp_path):
+    controls = tmp_path / "controls.csv"
+    controls.write_text("t,u0,u1,u2,u3\n# geodeticOrigin 10 20\n0,0,0,0,0\n")
+    assert "line 2: that is no origin" in refusal("--controls", controls)
+
+
+def test_a_plan_replaces_the_files_waypoints(fly, plan, tmp_path):
+    layer = tmp_path / "waypoints.usda"
+    layer.write_text(
+        '#usda 1.0\nover "quad" {\ndef Scope "Guidance" (prepend apiSchemas = ["NexusPx4MissionAPI"]) {\n'
+        "double3[] nexus:waypoints = [(0, 0, 5), (9, 0, 5), (0, 9, 5)]\nbool nexus:repeat = true\n}\n}\n"
+    )
+    assert "2 of 2 items reached" in fly(*FAKE, "--layer", layer, *plan(TAKEOFF, LAND)).done.stdout
 
 
 def test_the_fake_flies_the_same_each_time(fly):
@@ -155,8 +281,10 @@ def test_a_failed_mission_gives_the_cause(nexus, params, setting, words):
         ((TAKEOFF, item(16, 50)), {"geoFence": circle(20)}, (), "Geofence violation"),
         ((TAKEOFF, LAND), {}, ("SYS_HAS_NUM_DIST=1",), "Preflight Fail: Distance Sensor"),
         ((TAKEOFF, item(16, 500)), {}, ("COM_FLT_TIME_MAX=10",), "fell into a failsafe"),
+        ((TAKEOFF, item(16, 500)), {}, (*DRAINS, "COM_FAIL_ACT_T=0"), "battery critical"),
+        ((TAKEOFF, item(16, 500)), {}, (*DRAINS, "COM_FAIL_ACT_T=20"), "battery critical"),
     ],
-    ids=["unsupported", "infeasible", "fenced", "unhealthy", "failsafe"],
+    ids=["unsupported", "infeasible", "fenced", "unhealthy", "failsafe", "cause", "cause of a hold"],
 )
 def test_px4s_own_reason_is_given(nexus, plan, params, items, lists, settings, words):
     done = nexus("run", "--vehicle", "quad", "--scene", "empty", *PX4, *plan(*items, **lists), *params(*settings))
@@ -167,7 +295,7 @@ def test_px4s_own_reason_is_given(nexus, plan, params, items, lists, settings, w
 def test_an_impossible_mission_is_refused_before_it_flies(refusal, plan):
     assert "where PX4 would disarm" in refusal(*FAKE, "--waypoint", "1,0,0", "--waypoint", "0,0,2")
     assert "below the ground" in refusal(*FAKE, "--waypoint", "1,0,-5")
-    assert "nowhere to fly" in refusal(*FAKE, *plan(order(203)))
+    assert "nowhere to fly" in refusal(*FAKE, *plan(order(203)), *ORIGIN)
     assert "mission.items[0] has 2" in refusal(*FAKE, *plan({**TAKEOFF, "params": [0, 0]}))
 
 

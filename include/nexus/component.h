@@ -202,6 +202,8 @@ typedef struct nx_stage {
 
 // ---- The descriptor ----
 
+struct nx_geodetic;
+
 // What a component's build function learns about its run.
 typedef struct nx_build {
     const char *prim;
@@ -217,6 +219,13 @@ typedef struct nx_build {
     void *attributes;
     nx_error *error;
 } nx_build;
+
+// What a run needs to know of a guidance that has an autopilot fly its mission, which may be a plan in a file.
+typedef struct nx_planner {
+    const char *attribute; // the NX_STRING that holds the plan's path
+    nx_status (*read_home)(const char *path, struct nx_geodetic *home, nx_error *error); // before any part is built
+    size_t (*item_count)(const void *self);                                              // 0 without a plan
+} nx_planner;
 
 #define NX_TABLE(name, array) .name##s = (array), .name##_count = NX_COUNT(array)
 
@@ -244,6 +253,7 @@ typedef struct nx_component {
     const char *required; // the run starts it, declared or not
     const struct nx_lifecycle *lifecycle;
     const struct nx_peer *peer; // for NX_ROLE_PEER
+    const nx_planner *planner;  // for an autopilot's guidance
 } nx_component;
 
 #ifdef __cplusplus

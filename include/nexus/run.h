@@ -115,9 +115,12 @@ typedef struct nx_stats {
     const char *backend;      // "scalar", "avx2", "avx512", "portable" or "cuda"
     int lanes, threads;
     size_t waypoint_count; // of one lap of the mission
+    size_t plan_items;     // or of its plan
     double mass, span;       // kg and m, as authored; the second is twice the reach of its farthest rotor
     double thrust_to_weight; // with every rotor at its reachable thrust
     bool has_mission;      // which a stop can cut short
+    bool by_autopilot;     // which flies the guidance's mission
+    bool hovers;           // as its guidance was given no waypoints
     bool stopped;          // by nx_run_stop
 } nx_stats;
 

@@ -56,6 +56,7 @@ typedef struct nx_vehicle {
 typedef struct nx_scene {
     nx_geodetic origin;
     double gravity[3]; // m/s^2, world axes
+    bool origin_moved; // by the run, to a plan's home
 } nx_scene;
 
 NX_API double nx_gravity_size(const nx_scene *scene);

@@ -19,7 +19,7 @@ static inline bool cli_mission_cut_short(const cli_report *report) {
 }
 
 void cli_print_summary(const cli_report *report);
-// Fails if the run's only world crashed, diverged or stalled.
+// Fails if the run's only world crashed, diverged or stalled, or if --max-steps cut an autopilot's mission short.
 nx_status cli_check_ending(const cli_report *report, nx_error *error);
 
 // Changes no file. With `folder_pending`, a missing folder passes, as the run may yet make it.

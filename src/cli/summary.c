@@ -77,9 +77,11 @@ static void print_outcome(const cli_report *report) {
         printf("  waypoints   %d reached, %zu a lap%s\n", report->outcome.reached, stats->waypoint_count, which);
     else if (stats->waypoint_count)
         printf("  waypoints   %d of %zu reached%s\n", report->outcome.reached, stats->waypoint_count, which);
+    else if (stats->plan_items)
+        printf("  plan        %d of %zu items reached\n", report->outcome.reached, stats->plan_items);
     else if (report->launch->controls)
         printf("  controls    %s\n", report->launch->controls);
-    else
+    else if (stats->hovers)
         printf("  waypoints   none, so the mission was to hover; give some with --waypoint X,Y,Z\n");
     printf("  position    %s%s\n", place_of(&report->outcome).text, which);
     printf("  state hash  %016" PRIx64 "%s\n", report->outcome.hash, which);
@@ -102,6 +104,18 @@ void cli_print_summary(const cli_report *report) {
     fflush(stdout);
 }
 
+// A signal has its own exit code, and a mission that repeats has no end but a stop.
+static nx_status check_stop(const cli_report *report, nx_error *error) {
+    const nx_stats *stats = &report->stats;
+    bool never_arrived = stats->waypoint_count && !report->outcome.reached;
+    if (!stats->by_autopilot || stats->stopped || !(stats->has_mission || never_arrived))
+        return NX_OK;
+    return nx_fail(error, NX_INVALID,
+                   "--max-steps %" PRId64 ": the run ended after %.3f s, before the autopilot had %s; allow more steps",
+                   report->launch->max_steps, stats->sim_seconds,
+                   stats->has_mission ? "finished the mission" : "reached a waypoint");
+}
+
 nx_status cli_check_ending(const cli_report *report, nx_error *error) {
     const nx_outcome *outcome = &report->outcome;
     size_t lap = report->stats.waypoint_count;
@@ -110,6 +124,8 @@ nx_status cli_check_ending(const cli_report *report, nx_error *error) {
     if (report->stats.worlds > 1)
         return NX_OK;
     switch (outcome->ending) {
+    case NX_FLYING:
+        return check_stop(report, error);
     case NX_CRASHED:
         return nx_fail(
             error, NX_INVALID,

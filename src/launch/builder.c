@@ -282,9 +282,7 @@ static nx_status add_missed_estimator(const builder *b) {
     return add_role(b, NX_ROLE_ESTIMATOR);
 }
 
-static nx_status add_playback(const builder *b) {
-    nx_controls_file file;
-    NX_TRY(nx_read_controls_file(b->arena, b->launch->controls, &file, b->error));
+static nx_status add_playback(const builder *b, nx_controls_file file) {
     if (b->launch->max_steps < 0 && file.time_ns[file.rows - 1] / b->built->assembly->tick_ns > INT32_MAX)
         return nx_fail(b->error, NX_INVALID, "%s: its last row, at t = %g, lies past the longest run; give t in seconds "
                        "from the start of the flight", b->launch->controls, 1e-9 * (double)file.time_ns[file.rows - 1]);
@@ -299,7 +297,7 @@ static nx_status add_playback(const builder *b) {
         NULL);
 }
 
-static nx_status add_parts(const builder *b) {
+static nx_status add_parts(const builder *b, nx_controls_file controls) {
     static const nx_role declared_roles[] = {NX_ROLE_COMMAND,   NX_ROLE_FORCE,    NX_ROLE_ACTUATOR,   NX_ROLE_SENSOR,
                                              NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE, NX_ROLE_CONTROLLER, NX_ROLE_PEER};
     NX_TRY(add_scene(b));
@@ -311,7 +309,7 @@ static nx_status add_parts(const builder *b) {
         NX_TRY(add_role(b, declared_roles[i]));
     NX_TRY(add_missed_estimator(b));
     // Played commands may be meant to leave it on the ground, or to let it fall.
-    NX_TRY(b->launch->controls ? add_playback(b)
+    NX_TRY(b->launch->controls ? add_playback(b, controls)
                                : nx_check_lift(&b->built->vehicle, &b->built->scene, nx_total_lift(&b->built->vehicle), b->error));
     nx_assembly *assembly = b->built->assembly;
     for (size_t i = 0; i < assembly->part_count; i++)
@@ -325,9 +323,12 @@ nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launc
     NX_TRY(nx_cpu_variant(1, &scalar, error));
     NX_TRY(nx_make_registry(arena, launch, model, error));
     NX_TRY(nx_apply_overrides(model, launch, error));
-    NX_TRY(nx_move_origin_to_plan(model, launch->listener, error));
+    nx_controls_file controls = {0};
+    if (launch->controls)
+        NX_TRY(nx_read_controls_file(arena, launch->controls, &controls, error));
+    NX_TRY(nx_move_origin(model, launch, controls.has_origin ? &controls.origin : NULL, &built->scene.origin_moved, error));
     NX_TRY(nx_new_assembly(arena, launch->seed, nx_tick_ns(launch), launch->substeps, &built->assembly, error));
-    NX_TRY(add_parts(&(builder){model, launch, built, arena, error}));
+    NX_TRY(add_parts(&(builder){model, launch, built, arena, error}, controls));
     for (size_t i = 0; i < launch->vary.count; i++)
         NX_TRY(nx_apply_variation(model, built, launch->vary.items[i], error));
     for (size_t i = 0; i < launch->live.count; i++)

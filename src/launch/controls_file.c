@@ -162,6 +162,26 @@ static nx_status assign_columns(reader *r) {
     return NX_OK;
 }
 
+static nx_status read_origin(const reader *r, nx_controls_file *controls) {
+    controls->has_origin = strncmp(r->csv.at, NX_CONTROLS_ORIGIN, strlen(NX_CONTROLS_ORIGIN)) == 0;
+    if (!controls->has_origin)
+        return NX_OK;
+    const char *at = r->csv.at + strlen(NX_CONTROLS_ORIGIN);
+    double place[3];
+    for (size_t i = 0; i < NX_COUNT(place); i++) {
+        at += strspn(at, " ");
+        size_t length = strcspn(at, " ,;\t|\r\n"); // a spreadsheet pads the line with empty cells
+        if (!nx_parse_double(at, length, r->plain, &place[i]) || !isfinite(place[i]))
+            return nx_fail(r->error, NX_INVALID,
+                           "%s, line %zu: that is no origin; write it as " NX_CONTROLS_ORIGIN
+                           "47.4 8.5 488, or remove the line",
+                           r->path, r->csv.line);
+        at += length;
+    }
+    controls->origin = (nx_geodetic){place[0], place[1], place[2]};
+    return NX_OK;
+}
+
 // ---- The rows ----
 
 static size_t column_of(const reader *r, int meaning) {
@@ -258,7 +278,10 @@ static nx_status read_rows(reader *r, nx_arena *arena, nx_controls_file *control
     }
     if (!rows)
         return nx_fail(r->error, NX_INVALID, "%s: has no rows under its header; add a row of commands", r->path);
-    *controls = (nx_controls_file){rows, r->channels, time_ns, commands};
+    controls->rows = rows;
+    controls->channels = r->channels;
+    controls->time_ns = time_ns;
+    controls->commands = commands;
     return NX_OK;
 }
 
@@ -293,6 +316,7 @@ static nx_status read_file(reader *r, nx_arena *scratch, nx_arena *arena, nx_con
     NX_TRY(status);
     NX_TRY(find_header(r));
     NX_TRY(assign_columns(r));
+    NX_TRY(read_origin(r, controls));
     return read_rows(r, arena, controls);
 }
 

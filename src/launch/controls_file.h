@@ -4,7 +4,13 @@
 
 #include "core/arena.h"
 
+#include <nexus/earth.h>
+
+#include <stdbool.h>
 #include <stdint.h>
+
+// Starts a line right under the header, with the latitude, longitude and altitude that the flight's origin moved to.
+#define NX_CONTROLS_ORIGIN "# geodeticOrigin "
 
 enum { NX_CONTROLS_MAX_MIB = 512, NX_CONTROLS_MAX_CHANNELS = 256 };
 
@@ -12,6 +18,8 @@ typedef struct nx_controls_file {
     size_t rows, channels;  // at least one of each
     const int64_t *time_ns; // not negative, and rising
     const float *commands;  // [row][channel]; may hold NaN
+    bool has_origin;
+    nx_geodetic origin;
 } nx_controls_file;
 
 nx_status nx_read_controls_file(nx_arena *arena, const char *path, nx_controls_file *controls, nx_error *error);

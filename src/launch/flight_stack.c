@@ -143,30 +143,42 @@ static nx_status ensure_guidance(nx_model *model, const nx_component *controller
     }
     if (!another_controllers)
         return NX_OK;
-    if (*nx_prim_text(*prim, "nexus:plan", "") && !nx_find_attribute(wanted, "nexus:plan"))
-        return nx_fail(error, NX_INVALID, "%s.nexus:plan: only an autopilot flies one; keep it as the controller, or "
-                       "deactivate this prim", (*prim)->path);
+    if (declared->planner && !wanted->planner && *nx_prim_text(*prim, declared->planner->attribute, ""))
+        return nx_fail(error, NX_INVALID,
+                       "%s.%s: only an autopilot flies one; keep it as the controller, or "
+                       "deactivate this prim",
+                       (*prim)->path, declared->planner->attribute);
     NX_TRY(nx_apply_schema(model, *prim, wanted->schema, error));
     undeclare(model, *prim, declared);
     return NX_OK;
 }
 
+// It replaces the mission that the file gave.
 static nx_status give_plan(nx_model *model, nx_prim *guidance, const char *path, nx_error *error) {
-    if (!nx_declared_attribute(model->registry, guidance, "nexus:plan"))
-        return nx_fail(error, NX_INVALID, "--plan: only an autopilot flies one; add --controller px4, or use --waypoint");
-    return nx_put_texts(model, guidance, "nexus:plan", "string", NX_VALUE_TEXTS, &path, 1, error);
+    const nx_planner *planner = component_in_role(model, guidance, NX_ROLE_GUIDANCE)->planner;
+    if (!planner)
+        return nx_fail(error, NX_INVALID,
+                       "--plan: only an autopilot flies one; add --controller px4, or use --waypoint");
+    if (nx_find_property(guidance, "nexus:waypoints"))
+        NX_TRY(nx_put_numbers(model, guidance, "nexus:waypoints", "double3[]", &(double){0}, 0, error));
+    if (nx_find_property(guidance, "nexus:repeat"))
+        NX_TRY(nx_put_numbers(model, guidance, "nexus:repeat", "bool", &(double){0}, 1, error));
+    return nx_put_texts(model, guidance, planner->attribute, "string", NX_VALUE_TEXTS, &path, 1, error);
 }
 
-static nx_status give_mission(nx_model *model, const nx_launch *launch, const nx_component *controller, nx_error *error) {
+static nx_status give_mission(nx_model *model, const nx_launch *launch, const nx_component *controller,
+                              nx_error *error) {
     // An autopilot can do without: a person or a script then flies it.
     bool needs_one = !launch->guidance && nx_takes_connection(controller, "setpoint");
-    if (!launch->waypoint_count && !launch->plan && !launch->repeat && !needs_one && !first_in_role(model, NX_ROLE_GUIDANCE))
+    if (!launch->waypoint_count && !launch->plan && !launch->repeat && !needs_one &&
+        !first_in_role(model, NX_ROLE_GUIDANCE))
         return NX_OK;
     nx_prim *prim = first_in_role(model, NX_ROLE_GUIDANCE);
     if (controller->guidance && !launch->guidance)
         NX_TRY(ensure_guidance(model, controller, &prim, error));
     if (!prim)
-        return nx_fail(error, NX_INVALID, "%s: no guidance goes with this controller; declare one, or give it no mission",
+        return nx_fail(error, NX_INVALID,
+                       "%s: no guidance goes with this controller; declare one, or give it no mission",
                        controller->schema);
     if ((launch->waypoint_count || launch->repeat) && !nx_declared_attribute(model->registry, prim, "nexus:waypoints"))
         return nx_fail(error, NX_INVALID, "%s: this guidance takes no waypoints; drop them, or give --guidance mission",
@@ -174,7 +186,8 @@ static nx_status give_mission(nx_model *model, const nx_launch *launch, const nx
     if (launch->plan)
         NX_TRY(give_plan(model, prim, launch->plan, error));
     if (launch->waypoint_count)
-        NX_TRY(nx_put_numbers(model, prim, "nexus:waypoints", "double3[]", launch->waypoints[0], 3 * launch->waypoint_count, error));
+        NX_TRY(nx_put_numbers(model, prim, "nexus:waypoints", "double3[]", launch->waypoints[0],
+                              3 * launch->waypoint_count, error));
     return launch->repeat ? nx_put_numbers(model, prim, "nexus:repeat", "bool", &(double){1}, 1, error) : NX_OK;
 }
 
@@ -183,10 +196,11 @@ static nx_status choose_controller(nx_model *model, const nx_launch *launch, nx_
     NX_TRY(replace_in_role(model, NX_ROLE_GUIDANCE, "guidance", "Guidance", launch->guidance, error));
     nx_prim *prim = first_in_role(model, NX_ROLE_CONTROLLER);
     if (!prim)
-        return nx_fail(error, NX_INVALID,
-                       "%s: the vehicle declares no controller; add --controller pid or --controller px4, or play motor "
-                       "commands with --controls",
-                       model->vehicle.file);
+        return nx_fail(
+            error, NX_INVALID,
+            "%s: the vehicle declares no controller; add --controller pid or --controller px4, or play motor "
+            "commands with --controls",
+            model->vehicle.file);
     const nx_component *controller = component_in_role(model, prim, NX_ROLE_CONTROLLER);
     const nx_prim *guided = first_in_role(model, NX_ROLE_GUIDANCE);
     bool needs_estimate = nx_takes_connection(controller, "estimate") ||

@@ -25,11 +25,22 @@ static size_t waypoint_count(const nx_built *built) {
     return waypoints ? waypoints->count : 0;
 }
 
+static const nx_planner *planner_of(const nx_built *built) {
+    return built->guidance ? built->guidance->declared.component->planner : NULL;
+}
+
+static size_t plan_items(const nx_built *built) {
+    return planner_of(built) ? planner_of(built)->item_count(built->guidance->instance.bytes) : 0;
+}
+
+static bool hovers(const nx_built *built) {
+    return guidance_value(built, "nexus:waypoints") && !waypoint_count(built) && !planner_of(built);
+}
+
 // One that repeats has no end, and hovering is no mission.
 static bool has_mission(const nx_built *built) {
     const bool *repeats = guidance_value(built, "nexus:repeat");
-    const char *const *plan = guidance_value(built, "nexus:plan");
-    return (waypoint_count(built) || (plan && **plan)) && !(repeats && *repeats);
+    return (waypoint_count(built) || plan_items(built)) && !(repeats && *repeats);
 }
 
 static double span(const nx_vehicle *vehicle) {
@@ -62,10 +73,13 @@ nx_stats nx_run_stats(const nx_run *run) {
         .lanes = loop->backend->lanes,
         .threads = loop->backend->threads,
         .waypoint_count = waypoint_count(&run->built),
+        .plan_items = plan_items(&run->built),
         .mass = vehicle->mass,
         .span = span(vehicle),
         .thrust_to_weight = nx_total_lift(vehicle) / (vehicle->mass * nx_gravity_size(&run->built.scene)),
         .has_mission = has_mission(&run->built),
+        .by_autopilot = planner_of(&run->built) != NULL,
+        .hovers = hovers(&run->built),
         .stopped = atomic_load(&run->loop.stopped),
     };
 }

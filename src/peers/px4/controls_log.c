@@ -1,5 +1,6 @@
 #include "peers/px4/controls_log.h"
 
+#include "launch/controls_file.h"
 #include "system/numbers.h"
 
 #include <errno.h>
@@ -66,6 +67,14 @@ static void put_row(nx_controls_log *log) {
     log->written_ns = log->time_ns;
 }
 
+static void put_origin(nx_controls_log *log) {
+    nx_geodetic origin = log->scene.origin;
+    locale_t before = uselocale(log->plain);
+    log->size += (size_t)snprintf(log->block + log->size, LONGEST_ROW, NX_CONTROLS_ORIGIN "%.17g %.17g %.17g\n",
+                                  origin.latitude, origin.longitude, origin.altitude);
+    uselocale(before);
+}
+
 nx_status nx_open_controls_log(nx_controls_log *log, const nx_context *context, nx_error *error) {
     (void)snprintf(log->path, sizeof log->path, "%s/controls.csv", context->run_dir);
     log->file = open(log->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -80,6 +89,8 @@ nx_status nx_open_controls_log(nx_controls_log *log, const nx_context *context, 
     for (int i = 0; i < NX_PX4_CONTROLS; i++)
         log->size += (size_t)snprintf(log->block + log->size, LONGEST_ROW, ",u%d", i);
     log->block[log->size++] = '\n';
+    if (log->scene.origin_moved)
+        put_origin(log);
     put_row(log);
     NX_TRY(write_block(log, error));
     return nx_add_artifact(context, "controls", log->path, error);

@@ -4,6 +4,8 @@
 
 #include "peers/px4/hil.h"
 
+#include <nexus/vehicle.h>
+
 #include <limits.h>
 #include <locale.h>
 
@@ -11,6 +13,7 @@ typedef struct nx_controls_log {
     char path[PATH_MAX];
     locale_t plain; // null unless the file is open
     int file;
+    nx_scene scene; // set it before the file is opened
     float controls[NX_PX4_CONTROLS];
     int64_t time_ns, written_ns;
     size_t size;

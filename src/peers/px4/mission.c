@@ -14,6 +14,8 @@ static const double BOOT_TIME = 600;    // s: sim time can run far ahead of a PX
 static const double FAILSAFE_TIME = 10; // s: by default PX4 holds for 5, in case the cause passes
 static const double GAIN = 0.5;         // m that count as progress
 static const double HOVER_HEIGHT = 2;   // m
+static const double NEAR = 2;           // m from a mission's end, by PX4's estimate, that count as there
+static const double REPORT_TIME = 2;    // s after it disarms in which PX4 may yet say that the mission is over
 
 typedef struct px4_mission {
     nx_int *reached;
@@ -23,13 +25,16 @@ typedef struct px4_mission {
 
     const char *prim;
     nx_px4_plan plan;
-    int last_flown; // the number of the last item that moves the vehicle
+    size_t plan_items; // which outlasts the plan; 0 for waypoints
+    int last_flown;    // the number of the last item that moves the vehicle
     const nx_context *context;
     const nx_px4_console *console;
     nx_px4_client *client;
     const nx_px4_state *px4;
 
     bool has_armed;
+    nx_geodetic launch;
+    double armed_until;        // s
     int counted;               // the latest item that `reached` counts
     double now, booted, sound; // s: when PX4 was up, or NaN; and when it was last out of failsafe
     struct {
@@ -50,8 +55,20 @@ static nx_status read_plan(px4_mission *self, const nx_build *build) {
         return nx_fail(build->error, NX_INVALID,
                        "%s.nexus:plan (--plan): a plan goes with neither waypoints nor repeat; give one or the other",
                        build->prim);
-    return nx_px4_read_plan(self->plan_path, &self->plan, build->error);
+    NX_TRY(nx_px4_read_plan(self->plan_path, &self->plan, build->error));
+    self->plan_items = items_of(self).count;
+    return NX_OK;
 }
+
+static nx_status read_home(const char *path, nx_geodetic *home, nx_error *error) {
+    nx_px4_plan plan;
+    NX_TRY(nx_px4_read_plan(path, &plan, error));
+    *home = plan.home;
+    nx_px4_free_plan(&plan);
+    return NX_OK;
+}
+
+static size_t count_plan_items(const void *instance) { return ((const px4_mission *)instance)->plan_items; }
 
 static nx_status plan_waypoints(px4_mission *self, const nx_build *build) {
     const double hover[1][3] = {{build->vehicle->start[0], build->vehicle->start[1], HOVER_HEIGHT}};
@@ -149,15 +166,19 @@ static const nx_px4_item *current_item(const px4_mission *self) {
     return &items_of(self).items[number >= 0 && number < (int)items_of(self).count ? number : 0];
 }
 
+static double gap_to(const px4_mission *self, const nx_px4_item *item) {
+    nx_geodetic here = self->px4->place;
+    if (!nx_px4_is_above_sea(item->frame))
+        here.altitude = self->px4->relative_altitude;
+    return distance(here, nx_px4_place_of(item));
+}
+
 // Progress is a new item, or getting nearer to a waypoint. PX4 picks its own way for the rest, so there any move is.
 static void note_progress(px4_mission *self) {
     const nx_px4_state *px4 = self->px4;
     const nx_px4_item *item = current_item(self);
-    nx_geodetic here = px4->place;
-    if (!nx_px4_is_above_sea(item->frame))
-        here.altitude = px4->relative_altitude;
     bool straight = item->command == MAV_CMD_NAV_WAYPOINT && px4->mode == NX_PX4_MISSION;
-    double gap = straight ? distance(here, nx_px4_place_of(item)) : INFINITY;
+    double gap = straight ? gap_to(self, item) : INFINITY;
     bool gained = straight ? gap < self->gain.gap - GAIN : distance(self->gain.place, px4->place) > GAIN;
     if (gained || px4->mission_current != self->gain.item || !self->has_armed) {
         self->gain.time = self->now;
@@ -174,16 +195,36 @@ static nx_status fail_in_flight(const px4_mission *self, const char *what, const
                    or_else(px4->warning, "it gave no reason"), remedy);
 }
 
+static bool is_over(const px4_mission *self, nx_geodetic place) {
+    place.altitude = self->px4->place.altitude;
+    return distance(self->px4->place, place) < NEAR;
+}
+
+// PX4 ends a return at the launch, at a rally point or at the mission's own landing.
+static bool is_where_it_lands(const px4_mission *self, const nx_px4_item *last) {
+    if (nx_px4_flies_to_place(last))
+        return is_over(self, nx_px4_place_of(last));
+    nx_px4_items rally = self->plan.lists[NX_PX4_RALLY_POINTS];
+    for (size_t i = 0; i < rally.count; i++)
+        if (is_over(self, nx_px4_place_of(&rally.items[i])))
+            return true;
+    int landing = nx_px4_last_of(items_of(self), MAV_CMD_NAV_LAND);
+    return is_over(self, self->launch) ||
+           (landing >= 0 && is_over(self, nx_px4_place_of(&items_of(self).items[landing])));
+}
+
 static bool has_finished(const px4_mission *self) {
     const nx_px4_state *px4 = self->px4;
     const nx_px4_item *last = &items_of(self).items[self->last_flown];
-    if (nx_px4_lands(last))
-        return !px4->armed && (px4->mission_finished || px4->mission_current >= self->last_flown);
-    return px4->mission_finished;
+    return px4->mission_finished && (!nx_px4_lands(last) || (!px4->armed && is_where_it_lands(self, last)));
 }
 
 static nx_status watch_flight(px4_mission *self, nx_tick *tick, nx_error *error) {
     const nx_px4_state *px4 = self->px4;
+    if (!self->has_armed)
+        self->launch = px4->place;
+    if (px4->armed)
+        self->armed_until = self->now;
     note_progress(self);
     count_arrivals(self);
     if (!px4->failsafe)
@@ -192,18 +233,22 @@ static nx_status watch_flight(px4_mission *self, nx_tick *tick, nx_error *error)
         return fail_in_flight(self, "fell into a failsafe", "remove the cause, or change its action in nexus:params",
                               error);
 
-    bool stalled = self->now > self->gain.time + self->stall_time + nx_px4_wait_of(current_item(self));
-    bool stays = current_item(self)->command == MAV_CMD_NAV_LOITER_UNLIM && px4->mode == NX_PX4_MISSION;
-    if (px4->armed && stays && self->waypoints.repeat)
-        return NX_OK;
+    const nx_px4_item *item = current_item(self);
+    bool stays = px4->armed && px4->mode == NX_PX4_MISSION && item->command == MAV_CMD_NAV_LOITER_UNLIM &&
+                 gap_to(self, item) < NEAR;
+    if (stays && self->waypoints.repeat)
+        self->gain.time = self->now;
+    bool stalled = self->now > self->gain.time + self->stall_time + nx_px4_wait_of(item);
     if (has_finished(self) || (stalled && stays && px4->mission_current == self->last_flown)) {
         if (!self->waypoints.repeat)
             *self->reached = (nx_int)(has_plan(self) ? items_of(self).count : self->waypoints.points.count);
         tick->done = true;
         return NX_OK;
     }
-    if (!px4->armed)
-        return fail_in_flight(self, "disarmed", "check that the vehicle can lift off, and see PX4's console", error);
+    if (self->now > self->armed_until + REPORT_TIME)
+        return fail_in_flight(
+            self, "disarmed short of the mission's end",
+            "check that the vehicle can lift off and that nothing else commands it, and see PX4's console", error);
     if (stalled)
         return fail_in_flight(self, "stopped making progress", "see its console, or raise nexus:stallTime", error);
     return NX_OK;
@@ -253,6 +298,7 @@ static const nx_attribute attributes[] = {
 static const nx_port ports[] = {{NX_OUTPUT(px4_mission, reached, nx_count_type)}};
 static const nx_stage stages[] = {{.name = "guide", .host = guide}};
 static const nx_lifecycle lifecycle = {.connect = connect_mission, .close = close_mission};
+static const nx_planner planner = {"nexus:plan", read_home, count_plan_items};
 const nx_component nx_px4_mission = {
     .schema = "NexusPx4MissionAPI",
     .name = "px4_mission",
@@ -265,4 +311,5 @@ const nx_component nx_px4_mission = {
     NX_TABLE(stage, stages),
     .build = build_mission,
     .lifecycle = &lifecycle,
+    .planner = &planner,
 };

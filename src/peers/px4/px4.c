@@ -35,6 +35,7 @@ static nx_status exchange(void *instance, nx_tick *tick, nx_error *error) {
 static nx_status build_px4(void *instance, const nx_build *build) {
     px4 *self = instance;
     self->channels = NX_PX4_CONTROLS;
+    self->log.scene = *build->scene;
     nx_hil_init(&self->hil, build->tick_ns, build->scene->origin);
     nx_router_init(&self->router);
     const nx_vehicle *vehicle = build->vehicle;

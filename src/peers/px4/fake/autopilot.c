@@ -99,6 +99,8 @@ static void watch_safety(nx_fake_autopilot *self) {
     }
     if (self->armed && self->now > self->on_ground_since + DISARM_DELAY)
         set_armed(self, false);
+    if (self->airborne && self->mode != NX_PX4_LAND && nx_fake_has_come(self, "FAKE_LAND_AT"))
+        nx_fake_enter(self, NX_PX4_LAND);
     if (self->airborne && !self->failsafe &&
         (need_of(self, self->mode) || nx_fake_has_come(self, "FAKE_FAILSAFE_AT"))) {
         const char *need = need_of(self, self->mode);
