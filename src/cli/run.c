@@ -69,7 +69,8 @@ static bool wants_stop(void *self) {
 
 int cli_run(const cli_options *options) {
     nx_error error;
-    if (options->stats_json && cli_check_stats_path(options->stats_json, &options->launch, options->launch.run_dir != NULL, &error))
+    if (options->stats_json &&
+        cli_check_stats_path(options->stats_json, &options->launch, options->launch.run_dir != NULL, &error))
         return cli_exit_code(error.status, &error);
 
     cli_catch_signals();
