@@ -48,11 +48,12 @@ list(FILTER command_sources EXCLUDE REGEX "/main.c$")
 add_library(nexus_command_objects OBJECT ${command_sources})
 nexus_add_kernels(nexus_command_objects)
 set_target_properties(nexus_command_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_include_directories(nexus_command_objects PUBLIC src)
+target_include_directories(nexus_command_objects PRIVATE src PUBLIC src/cli/include)
 target_link_libraries(nexus_command_objects PUBLIC nexus nexus::jansson)
 
 add_executable(nexus_command src/cli/main.c)
 nexus_add_kernels(nexus_command)
+target_include_directories(nexus_command PRIVATE src)
 target_link_libraries(nexus_command PRIVATE nexus_command_objects)
 set_target_properties(nexus_command PROPERTIES OUTPUT_NAME nexus RUNTIME_OUTPUT_DIRECTORY bin)
 

@@ -42,9 +42,8 @@ def import_seconds(core: int) -> float:
     return sorted(float(run([sys.executable, "-c", script], {core})) for _ in range(REPEATS))[REPEATS // 2]
 
 
-def step_seconds(vehicle: Vehicle) -> float:
-    """It keeps no rows, as the C call that it is set against keeps none."""
-    return best_seconds(vehicle, lambda sim: sim.step, 250_000, controller="pid", guidance=TOUR, keep_rows=0)
+def step_seconds(vehicle: Vehicle, keep_rows: int | None) -> float:
+    return best_seconds(vehicle, lambda sim: sim.step, 250_000, controller="pid", guidance=TOUR, keep_rows=keep_rows)
 
 
 def tick_seconds(vehicle: Vehicle, ticks: int = 250_000, **options: Any) -> float:

@@ -82,8 +82,9 @@ def python(core: int, loop_seconds: dict[str, float], scratch: Path) -> Iterator
     with python_api.pinned(core):
         yield at_most("Python: import nexus_uav", python_api.import_seconds(core), 0.15, "s")
         in_c = 1e-3 * c_api(QUAD, {core}, 1, LONG_FLIGHT // 4)["one_a_call_ns"]
-        more = 1e6 * python_api.step_seconds(QUAD) - in_c
-        yield at_most("Python: step(), beyond the C call", more, 0.3, "µs", f"the C call: {in_c:.3g} µs")
+        for kind, rows in (("keeping no rows", 0), ("of a default Sim", None)):  # the C call keeps none
+            more = 1e6 * python_api.step_seconds(QUAD, rows) - in_c
+            yield at_most(f"Python: step() {kind}, beyond the C call", more, 0.3, "µs", f"the C call: {in_c:.3g} µs")
         yield at_most("Python: a tick with a host stage", 1e6 * python_api.host_stage_seconds(QUAD), 3, "µs")
         for sensors, layer in (("no", QUAD.without_sensors(scratch)), ("four", None)):
             for worlds, theirs in loop_seconds.items():

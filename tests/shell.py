@@ -42,7 +42,7 @@ class Shell:
 
 def follow_the_c_page(shell):
     start, without_python = blocks("components-c.md", "sh")
-    assert "2 passed" in shell(start)
+    assert re.search("2 passed, 1 skipped|3 passed", shell(start))  # the third needs a GPU
     assert re.search(r"finished +100 worlds", shell(without_python))
 
 

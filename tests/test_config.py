@@ -30,7 +30,7 @@ scenes:
 @pytest.mark.parametrize(
     ("read", "data", "words"),
     [
-        (Catalog.from_dict, {"defaults": {}}, "^Catalog.from_dict: a catalog has no `defaults`"),
+        (Catalog.from_dict, {"defaults": {}}, "^Catalog.from_dict:1: a catalog has no `defaults`"),
         (Catalog.from_dict, {"vehicle": {}}, "vehicles"),
         (Catalog.from_dict, {"scenes": {"a": {"usd": {"url": "file:a.usda", "sha256": "12"}}}}, "SHA-256"),
         (LaunchConfig.from_dict, {"vehicl": "a"}, "vehicle"),

@@ -146,3 +146,48 @@ def test_the_example_controller_flies_alike_in_a_script_and_the_command(site, fl
         sim.run()
     assert f"{sim.outcomes()['hash'][0]:016x}" == flight.stats["state_hash"]
     assert_allclose(sim.outcomes()["position"], [(2, -1, 2)] * 3, atol=0.1)
+
+
+IDLE = """
+import numpy as np
+from nexus_uav import Component, Signal, Stage
+
+class L1Idle(Component):
+    def __init__(self, **attributes):
+        self.attributes, self.controls = attributes, Signal("controls", np.float32, shape=(-1, 4))
+
+    def stages(self):
+        return [Stage("idle", "host", lambda tick: None, writes=(self.controls,))]
+
+class Plain:
+    def __init__(self, name):
+        open(name, "w").close()
+"""
+
+
+def test_a_model_file_runs_only_what_is_installed(site, nexus, tmp_path):
+    marker, model = tmp_path / "marker", tmp_path / "quad.nxmodel"
+    schemas = {"L1IdleAPI": schema("Controller", f'string nexus:name = "{marker}"')}
+    site.install("mine", schemas, IDLE, {"L1IdleAPI": "os:makedirs", "OtherAPI": "mine:L1Idle"})
+    layer = site.layer(NO_AUTOPILOT, prim("/quad/Pilot", "L1IdleAPI"))
+    assert nexus("compose", "--vehicle", "quad", "--scene", "empty", "--layer", layer, "-o", model).returncode == 0
+    for entry, words in (None, "installed here"), ("os:makedirs", "no class"), ("mine:Plain", "no component"):
+        site.list_entries("mine", {"L1IdleAPI": entry} if entry else {})
+        assert words in nexus("run", "--model", model, "--max-steps", 1).stderr
+    site.list_entries("mine", {"L1IdleAPI": "mine:L1Idle"})
+    assert nexus("run", "--model", model, "--max-steps", 1).returncode == 0
+    assert not marker.exists()
+
+
+def test_a_class_has_one_value_of_each_attribute_and_snapshots_know_it(site):
+    site.install("mine", {"L1IdleAPI": schema("Controller", 'float nexus:gain = 1\nstring nexus:mode = "a"')}, IDLE)
+    options = {"scene": "empty", "layer": site.layer(NO_AUTOPILOT, prim("/quad/Pilot", "L1IdleAPI"))}
+    with Sim("quad", **options) as sim:
+        snapshot = sim.snapshot()
+    with Sim("quad", **options) as sim:
+        sim.restore(snapshot)
+    for other in {"l1_idle.nexus:gain": 2}, {"/quad/Pilot.nexus:mode": "b"}:
+        with Sim("quad", set=other, **options) as sim, pytest.raises(ValueError, match="another flight"):
+            sim.restore(snapshot)
+    with pytest.raises(ValueError, match="world"), Sim("quad", vary={"/quad/Pilot.nexus:gain": (1, 2)}, **options):
+        pass

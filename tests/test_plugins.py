@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from nexus_uav import Sim
 from shell import ROOT
 
 EXAMPLE = ROOT / "examples/rangefinder"
@@ -61,12 +62,20 @@ def test_the_rangefinder(fly, rangefinder):
     assert hash_of("--lanes", 1) == hash_of("--lanes", 8, "--worlds", 9) != hash_of("--set", f"{SENSOR}.nexus:noise=1")
 
 
+def test_a_script_names_a_library(rangefinder):
+    _, library, _, layer = rangefinder
+    with Sim("quad", scene="empty", controller="pid", layer=layer, libraries=library) as sim:
+        sim.step()
+    assert "vehicle/sensors/range/range" in sim
+
+
 HEAD = "#include <nexus/plugin.h>\n"
 ROW = 'static const nx_component row = {"ProbeAPI", "probe", "Gprim", .role = NX_ROLE_SENSOR};\n'
 UNFIT = {
     "no plugin": ("int answer = 42;", "this library is no plugin; export its components with NX_PLUGIN"),
     "version": (f"{HEAD}#undef NX_ABI_VERSION\n#define NX_ABI_VERSION 999\n{ROW}NX_PLUGIN(&row);", "ABI version 999"),
     "size": (f"{HEAD}{ROW}#define nx_port char[3]\nNX_PLUGIN(&row);", "its nx_port has 3 bytes"),
+    "signal": (f"{HEAD}{ROW}#define nx_imu_sample char[3]\nNX_PLUGIN(&row);", "its nx_imu_sample has 3 bytes"),
     "symbol": ("extern int nx_from_the_future; int *use = &nx_from_the_future;", "nx_from_the_future"),
     "row": (HEAD + ROW.replace("ProbeAPI", "Probe API") + "NX_PLUGIN(&row);", "component 1 of its NX_PLUGIN"),
 }
@@ -93,7 +102,6 @@ def test_a_file_that_is_no_library_is_refused(refusal):
 
 def test_a_library_rebuilt_under_a_process_is_refused(package, tmp_path):
     """Its old code would fly, under the new file's hash."""
-    pytest.importorskip("nexus_uav")
     for name in "first.so", "second.so":
         compile_library(package, f"{HEAD}{ROW}NX_PLUGIN(&row);", tmp_path / name)
     script = """

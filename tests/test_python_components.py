@@ -2,7 +2,6 @@
 
 import gc
 import hashlib
-import subprocess
 import sys
 import weakref
 
@@ -29,7 +28,6 @@ from nexus_uav import (
     Wrench,
 )
 from packages import NO_AUTOPILOT, prim, schema
-from plant import degrees_between
 from usd_text import BODY, applying, over
 
 AIRFRAME = "vehicle/body/airframe"
@@ -54,20 +52,92 @@ def flown(ticks=5, **options):
     return sim
 
 
-def test_the_open_loop_script_matches_its_reference(shared, tmp_path):
-    table = np.genfromtxt(shared / "data/reference/quad_open_loop.csv", delimiter=",", names=True)
-    files = (shared / "peers/open_loop.py", shared / "vehicles/quad.usda", shared / "vehicles/field.usda")
-    subprocess.run([sys.executable, *files, "4", str(table["u0"][0] / 1.12), tmp_path / "out.csv"], check=True)
-    ours = np.genfromtxt(tmp_path / "out.csv", delimiter=",", names=True)
+def test_a_stage_fails_by_numpys_false_too():
+    with pytest.raises(RunError, match="returned False"):
+        flown(controller=Scripted(lambda tick, controls: np.False_))
 
-    def both(names):
-        return [np.column_stack([each[name] for name in names.split()]) for each in (ours, table)]
 
-    assert ours.dtype == table.dtype
-    assert_allclose(*both("t u0 u1 u2 u3"), atol=1e-6)
-    assert np.linalg.norm(np.subtract(*both("x y z")), axis=1).max() < 0.02
-    assert degrees_between(*both("qx qy qz qw")).max() < 0.3
-    assert_allclose(*both("rotor1 rotor2 rotor3 rotor4"), rtol=0.005, atol=1e-3)
+@pytest.mark.parametrize("kind", [PoseTwist, np.float32, Image, list[PoseTwist]])
+def test_a_signal_that_no_stage_lists_is_an_error(kind):
+    unlisted = Signal("pose", kind)
+    with pytest.raises(ValueError, match=r"^/quad/.*`pose`: the stage `act` reads it.*reads="):
+        flown(controller=Scripted(lambda tick, controls: unlisted.read()))
+    with pytest.raises(ValueError, match="writes="):
+        flown(controller=Scripted(lambda tick, controls: unlisted.write(None)))
+
+
+def test_writing_an_input_is_an_error():
+    reads = (Signal("pose", PoseTwist),)
+    with pytest.raises(ValueError, match="writes="):
+        flown(controller=Scripted(lambda tick, pose, controls: pose.write(pose.read()), reads))
+
+
+# ---- Resets and snapshots ----
+
+
+def throttle_up_on(number, worlds=1):
+    """Writes in the start pass and in one tick, and counts on its output to hold."""
+
+    def act(tick, controls):
+        if tick.t.step_index in (0, number):
+            controls.write(np.full((worlds, 4), 0.75 if tick.t.step_index else 0.5))
+
+    return Scripted(act, worlds=worlds)
+
+
+def test_a_reset_leaves_the_other_worlds_their_outputs():
+    with Sim("quad", scene="empty", worlds=2, controller=throttle_up_on(5, worlds=2)) as sim:
+        sim.step(10)
+        sim.reset([1])
+        sim.step(10)
+        assert sim.signal("controls").read()[:, 0].tolist() == [0.75, 0.5]
+
+
+def test_a_restore_brings_back_the_outputs():
+    with Sim("quad", scene="empty", controller=throttle_up_on(50)) as sim:
+        sim.step(10)
+        snapshot = sim.snapshot()
+        sim.step(90)
+        end = sim.snapshot()
+        sim.restore(snapshot)
+        sim.step(90)
+        assert sim.snapshot() == end
+
+
+def test_outputs_start_afresh_after_a_reset_and_in_another_run():
+    counter = Scripted(lambda tick, controls: controls.write([controls.read() + 0.125]))
+    counter.writes[0].write(np.full((1, 4), 0.25))
+    for _ in range(2):
+        with Sim("quad", scene="empty", controller=counter) as sim:
+            sim.step()
+            sim.reset()
+            sim.step()
+        rows = sim["vehicle/controllers/Scripted/controls"].history()
+        assert rows["controls"][:, 0].tolist() == [0.375, 0.5] * 2
+
+
+def test_a_stage_is_told_which_worlds_were_reset():
+    """A sensor skips the start pass, so it hears of both resets at once."""
+    told = {"controller": [], "sensor": []}
+
+    def listener(role, **options):
+        return Scripted(lambda tick, **_: told[role].append(None if tick.reset is None else [*tick.reset]), **options)
+
+    registry = Registry({"NexusBaroAPI": lambda model, site, **_: listener("sensor", width=0)})
+    with Sim("quad", scene="empty", worlds=3, controller=listener("controller", worlds=3), registry=registry) as sim:
+        sim.reset([0])
+        sim.reset([2])
+        sim.step(2)
+    assert told == {"controller": [None, [1, 0, 0], [0, 0, 1], None, None], "sensor": [[1, 0, 1], None]}
+
+
+def test_a_snapshot_is_refused_for_another_class():
+    class Other(Scripted):
+        name = "Scripted"
+
+    snapshot = flown(controller=Scripted()).snapshot()
+    with Sim("quad", scene="empty", controller=Other()) as sim, pytest.raises(ValueError, match="another flight"):
+        sim.restore(snapshot)
 
 
 def spec_example(shared, first, last):

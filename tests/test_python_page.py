@@ -4,7 +4,12 @@ import pytest
 
 from shell import blocks
 
-BLOCKS = [code for page in ("python.md", "components.md", "peers.md") for code in blocks(page, "python")]
+PAGES = {"python.md": 3, "components.md": 2, "peers.md": 1}
+BLOCKS = [code for page in PAGES for code in blocks(page, "python")]
+
+
+def test_no_page_has_lost_a_block():
+    assert {page: len(blocks(page, "python")) for page in PAGES} == PAGES
 
 
 @pytest.mark.parametrize("code", BLOCKS, ids=range(len(BLOCKS)))

@@ -2,12 +2,14 @@
 
 import inspect
 import json
+import os
 import signal
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -85,16 +87,59 @@ def test_step_after_the_end_returns_false():
     assert not sim.step()
 
 
-def test_a_history_loses_rows_only_if_told_to(monkeypatch):
-    monkeypatch.setattr(nexus_uav.sim, "MOST_ROWS", 10)
+def test_a_history_loses_rows_only_if_told_to():
     with quad() as default, quad(keep_rows=3) as newest, quad(keep_rows=-1) as every, quad(keep_rows=0) as none:
         for sim in (default, newest, every, none):
             sim.step(20)
     assert len(every[BODY].history()) == 21
     assert np.array_equal(newest[BODY].history(), every[BODY].history()[-3:])
-    for sim in (default, none):
-        with pytest.raises(ValueError, match="keep_rows"):
-            sim[BODY].history()
+    assert np.array_equal(default[BODY].history(), every[BODY].history())
+    with pytest.raises(ValueError, match="keep_rows"):
+        none[BODY].history()
+
+
+def test_a_long_flight_keeps_every_row_in_bounded_memory():
+    def resident_bytes():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+    tour, ticks = Mission(waypoints=[(0, 0, 2), (4, 0, 2)], repeat=True), 400_000
+    with quad(guidance=tour) as default, quad(guidance=tour, keep_rows=ticks + 1) as in_memory:
+        before = resident_bytes()
+        default.step(ticks // 2)
+        assert len(default[BODY].history()) == ticks // 2 + 1
+        default.step(ticks // 2)
+        assert resident_bytes() - before < 100e6
+        in_memory.step(ticks)
+    assert default[BODY].history().tobytes() == in_memory[BODY].history().tobytes()
+    assert sorted(os.listdir(default.run_dir)) == sorted(os.listdir(in_memory.run_dir))
+
+
+def test_a_sim_is_true_and_keeps_its_keys_after_a_reset():
+    with quad() as sim:
+        assert sim
+        sim.step()
+        sim.reset()
+        assert BODY in sim
+        with pytest.raises(ValueError, match=r"^world -1: "):
+            sim.read(BODY, world=-1)
+
+
+@pytest.mark.parametrize("keep_rows", [None, 0])
+def test_a_missions_progress_follows_resets_and_restores(keep_rows):
+    guidance = MissionGuidance(waypoints=[(0, 0, 1), (2, 0, 1), (2, 2, 1)])
+    with quad(guidance=guidance, keep_rows=keep_rows, vary={"/quad/airframe.physics:mass": (1.2, 1.7)}) as sim:
+        sim.wait_until(lambda: guidance.reached == 1, 20)
+        first, snapshot = sim.time, sim.snapshot()
+        sim.reset()
+        assert (guidance.reached, guidance.arrival_times) == (0, [])
+        sim.wait_until(lambda: guidance.reached == 1, 20)
+        again = sim.time
+        assert again != first
+        assert guidance.arrival_times == pytest.approx([np.nan if keep_rows == 0 else again], nan_ok=True)
+        sim.restore(snapshot)
+        sim.wait_until(lambda: guidance.reached == 2, 20)
+        expected = [np.nan] * 2 if keep_rows == 0 else [first, sim.time]
+        assert guidance.arrival_times == pytest.approx(expected, nan_ok=True)
 
 
 def test_waiting():

@@ -105,6 +105,32 @@ def test_choices_of_worlds():
                 sim.reset(wrong)
 
 
+def test_only_a_reset_of_the_whole_run_rewinds_its_clock():
+    with batch(max_steps=20) as sim:
+        sim.step(10)
+        sim.reset(np.ones(WORLDS, bool))
+        assert sim.time == 0.04
+        sim.run()
+        for choice in ([0], range(WORLDS)):
+            with pytest.raises(ValueError, match="max-steps"):
+                sim.reset(choice)
+        sim.reset()
+        assert (sim.time, sim.over) == (0, False)
+
+
+def test_a_mask_comes_from_the_gpu_in_one_copy():
+    class OnGpu:
+        def __dlpack_device__(self):
+            return 2, 0
+
+        def get(self):
+            return np.arange(WORLDS) == 4
+
+    with batch() as sim:
+        sim.reset(OnGpu())
+        assert np.flatnonzero(sim.signal("world", "episode").read()).tolist() == [4]
+
+
 def test_an_attribute_changes_by_world_and_in_flight():
     with batch(start=(0, 0, 100), live=MASS) as sim:
         sim.set(MASS, np.linspace(1, 2, WORLDS))

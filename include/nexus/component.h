@@ -185,6 +185,10 @@ typedef struct nx_tick {
     size_t worlds;
     bool done; // set it to end the run after this tick
     size_t stage; // the index of the one that is called, among its component's
+    // Since this stage's last call: whether a reset or a restore has changed what its ports hold; and for each world
+    // whether it was reset, or null if none was.
+    bool replaced;
+    const bool *reset;
 } nx_tick;
 
 // Called once for all worlds. Each signal and state port points to an array with one entry a world.

@@ -12,8 +12,9 @@ extern "C" {
 NX_API nx_status nx_yaml_json(const char *path, char **json, nx_error *error);
 
 // Checks one catalog file as a run does. Gives its `vehicles` and `scenes` with each reference written out, as
-// {path, url, filename, sha256}. Relative paths count from `folder`.
-NX_API nx_status nx_catalog_json(const char *path, const char *folder, char **json, nx_error *error);
+// {path, url, filename, sha256}. Relative paths count from `folder`. With `text`, that is the catalog, and
+// `path` only names it in errors.
+NX_API nx_status nx_catalog_json(const char *path, const char *text, const char *folder, char **json, nx_error *error);
 
 #ifdef __cplusplus
 }

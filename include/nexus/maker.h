@@ -41,8 +41,9 @@ typedef struct nx_request {
 typedef struct nx_made {
     // Its `name` is the instance's, which names its histories; a sensor's go by its prim's. It has no attributes.
     const nx_component *component;
-    void *context;     // for its build function
-    nx_texts required; // peers that the run starts for it
+    void *context;      // for its build function
+    nx_texts required;  // peers that the run starts for it
+    const char *origin; // what it was made of, such as "module:Class", which snapshots must agree on; or null
 } nx_made;
 
 // The writer behind an input, or behind the next entry of a list.

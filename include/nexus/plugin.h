@@ -9,14 +9,15 @@
 #include <nexus/vehicle.h>
 
 // Goes up with any change to the public headers that a built plugin could misread.
-#define NX_ABI_VERSION 1
+#define NX_ABI_VERSION 2
 
 // The structs that a plugin and the library both lay out. Their sizes catch a change that left the version as it was.
 // clang-format off
 #define NX_ABI_STRUCTS(X)                                                                                              \
     X(nx_component) X(nx_attribute) X(nx_port) X(nx_stage) X(nx_kernel) X(nx_type) X(nx_field) X(nx_build) X(nx_tick)  \
     X(nx_error) X(nx_world) X(nx_motion) X(nx_mass_properties) X(nx_environment) X(nx_frame) X(nx_rotor)               \
-    X(nx_vehicle) X(nx_scene) X(nx_context) X(nx_lifecycle) X(nx_peer)
+    X(nx_vehicle) X(nx_scene) X(nx_context) X(nx_lifecycle) X(nx_peer) X(nx_pose_twist) X(nx_imu_sample)               \
+    X(nx_mag_sample) X(nx_baro_sample) X(nx_gps_sample) X(nx_wrench) X(nx_hub) X(nx_spin) X(nx_shaft) X(nx_speed_target)
 // clang-format on
 #define NX_ABI_SIZE(type) sizeof(type),
 

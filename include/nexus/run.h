@@ -62,7 +62,7 @@ typedef struct nx_launch {
     const char *run_dir; // new or empty; null for a new folder under the cache's logs/
     bool record;
     int64_t recorded_world; // counted from 0
-    int64_t keep_rows;      // the newest rows of its histories that stay in memory; -1 for all. No flag
+    int64_t keep_rows;      // the newest rows of its histories that it keeps; -1 for all, spilling to disk. No flag
 
     const struct nx_component *const *registry; // rows that answer before the shipped ones; they outlive the run
     size_t registry_count;

@@ -19,6 +19,9 @@ typedef struct nx_guess {
 
 NX_API void nx_offer(nx_guess *guess, const char *name);
 
+// Spells the first `length` letters of px4MaxSpeed as px4_max_speed. `snake` has room for 2 * length + 1.
+NX_API void nx_snake_case(const char *name, size_t length, char *snake);
+
 #ifdef __cplusplus
 }
 #endif

@@ -71,8 +71,9 @@ NX_API nx_status nx_run_set_attribute(nx_run *run, const char *path, nx_choice c
 
 // ---- Resets ----
 
-// Starts the chosen worlds' next episode, with new noise and new draws. Attributes set by hand stay. A reset of all
-// worlds starts the run's ticks from 0 too. A run that has a peer, or has been finished or stopped, refuses.
+// Starts the chosen worlds' next episode, with new noise and new draws. Attributes set by hand stay. NX_ALL_WORLDS
+// starts the run's ticks from 0 too; a list never does, so it is refused once the run is at max_steps. A run that has a
+// peer, or has been finished or stopped, refuses both.
 NX_API nx_status nx_run_reset(nx_run *run, nx_choice chosen, nx_error *error);
 
 // ---- Snapshots ----
@@ -88,7 +89,7 @@ NX_API nx_status nx_run_restore_file(nx_run *run, const char *path, nx_error *er
 // ---- Kept histories ----
 
 // The recorded world gives every history a row at its start, after each of its ticks, and when it is reset or
-// restored. Rows are numbered from 0, and memory holds those from `first` up to `end`; see the launch's keep_rows.
+// restored. Rows are numbered from 0, and the run holds those from `first` up to `end`; see the launch's keep_rows.
 typedef struct nx_rows {
     int64_t first, end;
 } nx_rows;

@@ -1,7 +1,7 @@
 // The nexus command's own main, for a run that has Python components.
 #include "parts.h"
 
-#include "cli/command.h"
+#include <nexus_command.h>
 
 #include <stdio.h>
 #include <string.h>

@@ -4,6 +4,7 @@
 #include <nexus/component.h>
 #include <nexus/documents.h>
 #include <nexus/schemas.h>
+#include <nexus/spelling.h>
 
 #include <stdlib.h>
 
@@ -24,13 +25,26 @@ static PyObject *yaml_json(PyObject *module, PyObject *args) {
 }
 
 static PyObject *catalog_json(PyObject *module, PyObject *args) {
-    const char *path, *folder;
-    if (!PyArg_ParseTuple(args, "yy", &path, &folder))
+    const char *path, *text, *folder;
+    if (!PyArg_ParseTuple(args, "yzy", &path, &text, &folder))
         return NULL;
     char *json;
     nx_error error;
-    nx_status status = nx_catalog_json(path, folder, &json, &error);
+    nx_status status = nx_catalog_json(path, text, folder, &json, &error);
     return take_json(module, status, json, &error);
+}
+
+static PyObject *snake_case(PyObject *module, PyObject *name) {
+    (void)module;
+    Py_ssize_t length;
+    const char *letters = PyUnicode_AsUTF8AndSize(name, &length);
+    char *snake = letters ? malloc(2 * (size_t)length + 1) : NULL;
+    if (!snake)
+        return letters ? PyErr_NoMemory() : NULL;
+    nx_snake_case(letters, (size_t)length, snake);
+    PyObject *text = PyUnicode_FromString(snake);
+    free(snake);
+    return text;
 }
 
 static PyObject *component_entry(const nx_component *component) {
@@ -56,6 +70,7 @@ int nxpy_add_documents(PyObject *module) {
     static const PyMethodDef functions[] = {
         {NXPY_FUNCTION(yaml_json, METH_VARARGS)},
         {NXPY_FUNCTION(catalog_json, METH_VARARGS)},
+        {NXPY_FUNCTION(snake_case, METH_O)},
         {NXPY_FUNCTION(shipped_components, METH_NOARGS)},
         {0},
     };

@@ -182,8 +182,8 @@ static int read_descriptor(nxpy_part *part, PyObject *described, nx_made *made) 
     PyObject *required, *ports, *stages;
     int waits, clock;
     nx_texts stage_names;
-    if (!PyArg_ParseTuple(described, "OsOO!OO!pi", &part->object, &part->component.name, &required, &PyList_Type,
-                          &ports, &stages, &PyList_Type, &part->steps, &waits, &clock) ||
+    if (!PyArg_ParseTuple(described, "OsOO!OO!piz", &part->object, &part->component.name, &required, &PyList_Type,
+                          &ports, &stages, &PyList_Type, &part->steps, &waits, &clock, &made->origin) ||
         !nxpy_read_texts(required, part->kept, &made->required) || !nxpy_read_texts(stages, part->kept, &stage_names))
         return -1;
     part->peer.clock = (nx_peer_clock)clock;

@@ -50,15 +50,9 @@ void nxpy_widen_gps(const void *instance, const void *sample, double *wide) {
     widen_gps(((const nxpy_instance *)instance)->part, sample, wide);
 }
 
-// Newton's method on nx_geodetic_at, whose latitude depends on north alone and whose longitude on west alone.
 static void narrow_gps(const nxpy_part *part, const double wide[3], nx_gps_sample *sample) {
-    double offset[3] = {0, 0, wide[2] - part->origin.altitude};
-    for (int round = 0; round < 3; round++) {
-        nx_geodetic here = nx_geodetic_at(part->origin, offset);
-        nx_geodetic next = nx_geodetic_at(part->origin, (double[]){offset[0] + 1, offset[1] + 1, 0});
-        offset[0] += (wide[0] - here.latitude) / (next.latitude - here.latitude);
-        offset[1] += remainder(wide[1] - here.longitude, 360) / remainder(next.longitude - here.longitude, 360);
-    }
+    double offset[3];
+    nx_offset_to(part->origin, (nx_geodetic){wide[0], wide[1], wide[2]}, offset);
     nx_vec3 high = {(float)offset[0], (float)offset[1], (float)offset[2]};
     sample->offset = high;
     sample->offset_low =
@@ -129,15 +123,19 @@ static void *values_of(void *instance, const nxpy_transfer *transfer) {
 nx_status nxpy_run_stage(void *instance, nx_tick *tick, nx_error *error) {
     const nxpy_part *part = ((nxpy_instance *)instance)->part;
     const nxpy_transfer *end = part->transfers + part->transfer_count;
+    bool stale = tick->replaced && tick->stage == 0; // the later stages share its rows
     for (const nxpy_transfer *each = part->transfers; each < end; each++)
-        if (each->kind == NX_PORT_INPUT || each->kind == NX_PORT_LIST)
+        if (each->kind == NX_PORT_INPUT || each->kind == NX_PORT_LIST || (stale && each->kind == NX_PORT_OUTPUT))
             nxpy_to_rows(part, each, values_of(instance, each));
 
     nxpy_visit visit = nxpy_enter();
     PyObject *step = PyList_GetItem(part->steps, (Py_ssize_t)tick->stage), *number = PyLong_FromLongLong(tick->number);
-    PyObject *done = step && number ? PyObject_CallFunctionObjArgs(step, number, NULL) : NULL;
+    PyObject *reset = tick->reset ? PyBytes_FromStringAndSize((const char *)tick->reset, (Py_ssize_t)tick->worlds)
+                                  : Py_NewRef(Py_None);
+    PyObject *done = step && number && reset ? PyObject_CallFunctionObjArgs(step, number, reset, NULL) : NULL;
     tick->done |= done == Py_True;
     Py_XDECREF(number);
+    Py_XDECREF(reset);
     Py_XDECREF(done);
     NX_TRY(nxpy_leave(visit, part, error));
 

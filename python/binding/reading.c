@@ -84,6 +84,10 @@ static PyObject *read_row(PyObject *module, PyObject *args) {
     Py_buffer row;
     if (!PyArg_ParseTuple(args, "Osnw*", &held, &key, &world, &row))
         return NULL;
+    if (world < 0) {
+        PyBuffer_Release(&row);
+        return PyErr_Format(PyExc_ValueError, "world %zd: the run has no such world; count them from 0", world);
+    }
     PyObject *result = NXPY_CALL(held, nx_run_read(run, key, (size_t)world, row.buf, (size_t)row.len, &error));
     PyBuffer_Release(&row);
     return result;

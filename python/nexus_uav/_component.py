@@ -7,15 +7,18 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from ._samples import SimTime
-from ._signals import Signal
+from ._signals import Array, Signal
 
 Point = tuple[float, float, float]
 
 
 class Tick:
-    """What the loop hands each stage. Set `done` to end the run after this tick."""
+    """What the loop hands each stage. Set `done` to end the run after this tick.
 
-    __slots__ = ("_number", "_start_ns", "_tick_ns", "base", "done", "dt", "timeout")
+    `reset` is a mask of the worlds that were reset since the stage's last call, or None if none was.
+    """
+
+    __slots__ = ("_number", "_start_ns", "_tick_ns", "base", "done", "dt", "reset", "timeout")
 
     def __init__(
         self,
@@ -24,8 +27,9 @@ class Tick:
         timeout: float | None = 2.0,
         base: int = 0,
         done: bool = False,
+        reset: Array | None = None,
     ) -> None:
-        self.dt, self.timeout, self.base, self.done = dt, timeout, base, done
+        self.dt, self.timeout, self.base, self.done, self.reset = dt, timeout, base, done, reset
         self._number, self._tick_ns = t.step_index, round(dt * 1e9)
         self._start_ns = t.time_ns - self._number * self._tick_ns
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ._component import Component, Model, Rotor, Stage, Tick
 from ._native import RunError
-from ._requests import Context, Descriptor, News, Request, construct, news_of
-from ._signals import Array, Layout, Mistake, Port, Signal, _Object
+from ._requests import Context, Descriptor, News, Request, Step, construct, news_of
+from ._signals import Array, Layout, Mistake, Port, Signal, _Object, in_stage
 
 if TYPE_CHECKING:
     from ._parts import Maker
@@ -22,7 +24,7 @@ class ComponentPart:
         self.maker, self.cls, self.request = maker, cls, request
         model = Model(*request.model)
         self.model = model._replace(rotors=tuple(Rotor(*each) for each in model.rotors))
-        self.steps: list[Callable[[int], bool]] = []
+        self.steps: list[Step] = []
         self.connected = False
         self.waited_until: float | None = None
         self._construct(instance=0)
@@ -37,9 +39,11 @@ class ComponentPart:
             offered["instance"] = instance
         site = (self.model, request.prim) if is_sensor else ()
         on_request = {} if is_sensor else {"model": self.model, "seed": request.seed}
+        if isinstance(self.cls, type) and not issubclass(self.cls, Component):
+            raise self._no_component()
         self.component: Component = construct(self.cls, request, *site, offered=offered, on_request=on_request)
         if not isinstance(self.component, Component):
-            raise Mistake(f"{request.prim}: {self.cls.__name__} is no component; subclass nexus_uav.Component")
+            raise self._no_component()
         self.stages = list(self.component.stages())
         self.steps[:] = map(self._step, self.stages)
         writes = dict.fromkeys(signal for stage in self.stages for signal in stage.writes)
@@ -47,7 +51,10 @@ class ComponentPart:
         self.signals: list[Signal] = [*writes, *reads]
         self.output_count = len(writes)
 
-    def _step(self, stage: Stage) -> Callable[[int], bool]:
+    def _no_component(self) -> Mistake:
+        return Mistake(f"{self.request.prim}: {self.cls.__name__} is no component; subclass nexus_uav.Component")
+
+    def _step(self, stage: Stage) -> Step:
         where = f"{self.request.prim}: its stage `{getattr(stage, 'name', stage)}`"
         if not isinstance(stage, Stage):
             raise Mistake(f"{where} is no Stage; return a list of those from stages()")
@@ -60,9 +67,14 @@ class ComponentPart:
             raise Mistake(f"{where} reads or writes what is no tuple of signals; give such as (self.controls,)")
         run, tick = stage.run, Tick(dt=self.request.tick_ns / 1e9)
 
-        def step(number: int) -> bool:
-            tick._number = number
-            if run(tick) is False:
+        def step(number: int, reset: bytes | None) -> bool:
+            tick._number, tick.reset = number, None if reset is None else self._restart(stage, reset)
+            entered = in_stage.set(stage.name)
+            try:
+                result = run(tick)
+            finally:
+                in_stage.reset(entered)
+            if result is not None and isinstance(result, bool | np.bool_) and not result:
                 raise RunError(f"{where} failed in tick {number}; see why it returned False")
             if not tick.done:
                 return False
@@ -71,17 +83,27 @@ class ComponentPart:
 
         return step
 
+    def _restart(self, stage: Stage, reset: bytes) -> Array:
+        """Gives the reset worlds the outputs that a new run starts with."""
+        worlds = np.frombuffer(reset, bool)
+        if stage is self.stages[0]:
+            for signal in self.signals[: self.output_count]:
+                signal._restart(worlds)
+        return worlds
+
     def _port(self, index: int) -> Port:
         signal, prim = self.signals[index], self.request.prim
+        signal._readable = True
         if index >= self.output_count:
             return signal._port("input", self.model.worlds)
         if any(other.name == signal.name for other in self.signals[:index]):
             raise signal._mistake("two of its signals write that", "list one Signal in each stage that writes it")
+        signal._writable = True
+        kind = "update" if (self.request.role, signal.name) == ("force", "wrench") else "output"
+        port = signal._port(kind, self.model.worlds)
         if isinstance(signal, _Object):
             self.maker.objects[prim, signal.name] = self.maker.objects[self.name, signal.name] = signal.cell
-        return signal._port(
-            "update" if (self.request.role, signal.name) == ("force", "wrench") else "output", self.model.worlds
-        )
+        return port
 
     def describe(self) -> Descriptor:
         prim = self.request.prim
@@ -92,7 +114,9 @@ class ComponentPart:
             self.name = prim.rpartition("/")[2].lower()
         ports = list(map(self._port, range(len(self.signals))))
         stages = [stage.name for stage in self.stages]
-        return Descriptor(self, self.name, self.requires, ports, stages, self.steps, not self.component.attached)
+        cls, waits = type(self.component), not self.component.attached
+        origin = f"{cls.__module__}:{cls.__qualname__}"
+        return Descriptor(self, self.name, self.requires, ports, stages, self.steps, waits, origin=origin)
 
     def wire(self, index: int, writer: str, prim: str, layout: tuple[Any, ...]) -> Array | None:
         return self.signals[index]._wire(writer, prim, Layout(*layout), self.maker.objects)
@@ -133,6 +157,8 @@ class ComponentPart:
         # The collector cannot see into a run, so one whose component holds its Sim would never be freed.
         component = self.component
         del self.component, self.cls, self.stages, self.steps[:]
+        for signal in self.signals:
+            signal._readable = signal._writable = False
         self.maker.classes.clear()
         if not self.connected:
             return []

@@ -15,7 +15,7 @@ from ._native import RunError
 from ._peer_part import PeerPart, is_peer
 from ._registry import Registry, load
 from ._requests import Descriptor, Request, module_folders
-from ._signals import Cell, Mistake
+from ._signals import Cell, Mistake, SignalMistake
 from .shipped import ShippedFake
 
 
@@ -30,6 +30,18 @@ def plugin_folders(classes: Sequence[object]) -> list[str]:
             folders += sorted(Path(each.resourcePath) for each in theirs if Path(each.resourcePath).is_absolute())
     schemas = ((folder, folder / "generatedSchema.usda") for folder in dict.fromkeys(folders))
     return [str(folder) for folder, path in schemas if path.is_file() and re.search(b"nexus", path.read_bytes(), re.I)]
+
+
+def installed_class(request: Request) -> type:
+    """By this environment's entry points. `request.entry` is a model file's word, and that may come from anyone."""
+    found = next(filter(None, map(Registry().resolve, filter(None, (request.schema, request.peer)))), None)
+    if found is None:
+        wrong = f"no package installed here maps {request.schema} to a class"
+        raise Mistake(f"{request.prim}: {wrong}; install the one that the model was composed with")
+    if not isinstance(found, type):
+        wrong = f"the entry point of {request.schema} names no class"
+        raise Mistake(f"{request.prim}: {wrong}; point it at a Component's or a peer's")
+    return found
 
 
 class Maker:
@@ -61,7 +73,7 @@ class Maker:
 
     def make(self, *fields: Any) -> Descriptor:
         request = Request(*fields)
-        cls = self.classes[request.row] if request.row else load(request.entry or "")
+        cls = self.classes[request.row] if request.row else installed_class(request)
         if request.role == "peer":
             return PeerPart(self, cls, request).describe()
         self.component_parts.append(ComponentPart(self, cls, request))
@@ -74,7 +86,7 @@ class Maker:
 
     def explain(self, prim: str, error: BaseException, first: BaseException) -> bytes:
         """The one line of the run's error. `first` is the exception that the run ends with."""
-        if isinstance(error, Mistake) and str(error).startswith("the signal"):
+        if isinstance(error, SignalMistake):
             error.args = (f"{prim}: {error}",)
         if is_told_in_full(error) or isinstance(error, RunError):
             line = str(error)

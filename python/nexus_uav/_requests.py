@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from . import _native
 from ._signals import Mistake, Port
 
 Context = dict[str, Any]
+Step = Callable[[int, bytes | None], bool]  # takes the tick's number and the reset worlds' mask; true ends the run
 News = list[tuple[Any, ...]]
 
 
@@ -35,13 +36,19 @@ class Descriptor(NamedTuple):
     required: Sequence[str] = ()
     ports: list[Port] = []  # noqa: RUF012 (never changed)
     stages: Sequence[str] = ()
-    steps: list[Callable[[int], bool]] = []  # noqa: RUF012
+    steps: list[Step] = []  # noqa: RUF012
     waits: bool = False
     clock: int = 0
+    origin: str | None = None
+
+
+def keyword_of(attribute: str) -> str:
+    """nexus:accNoise gives acc_noise."""
+    return _native.snake_case(attribute.removeprefix("nexus:")).replace(":", "_")
 
 
 def keywords(request: Request) -> dict[str, Any]:
-    """nexus:accNoise becomes acc_noise. An attribute with no value leaves the constructor its own default."""
+    """An attribute with no value leaves the constructor its own default."""
     found = {}
     for name, usd_type, width, items in request.values:
         if items is None:
@@ -50,8 +57,7 @@ def keywords(request: Request) -> dict[str, Any]:
             items = list(map(bool if usd_type.startswith("bool") else int, items))
         if width > 1:
             items = [tuple(items[at : at + width]) for at in range(0, len(items), width)]
-        keyword = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|:", "_", name.removeprefix("nexus:")).lower()
-        found[keyword] = items if usd_type.endswith("[]") else items[0]
+        found[keyword_of(name)] = items if usd_type.endswith("[]") else items[0]
     return found
 
 

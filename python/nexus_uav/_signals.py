@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import builtins
+import copy
 import functools
 import math
 import typing
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +19,15 @@ Array = np.ndarray[Any, np.dtype[Any]]
 Shape = tuple[int, ...]
 EACH_WORLD = -1
 
+in_stage: ContextVar[str | None] = ContextVar("in_stage", default=None)  # the name of the one that a run is calling
+
 
 class Mistake(ValueError):
     """A mistake in a declaration or the wiring, which its message tells in full."""
+
+
+class SignalMistake(Mistake):
+    """One that names its signal, and leaves the prim for the run to add."""
 
 
 class Layout(NamedTuple):
@@ -78,6 +86,7 @@ class Signal:
     """
 
     writers: tuple[str, ...] = ()
+    _readable = _writable = False  # as the stages of a run list it
 
     def __new__(cls, name: str, type: Any, *, shape: Sequence[int] | None = None, default: Any = None) -> Signal:
         if typing.get_origin(type) is list:
@@ -109,7 +118,12 @@ class Signal:
         return f"Signal({self.name!r}, {getattr(self.type, '__name__', self.type)}, shape={self.shape})"
 
     def _mistake(self, wrong: str, remedy: str) -> Mistake:
-        return Mistake(f"the signal `{self.name}`: {wrong}; {remedy}")
+        return SignalMistake(f"the signal `{self.name}`: {wrong}; {remedy}")
+
+    def _unlisted(self, use: str) -> None:
+        """A run moves only what its stages list."""
+        if (stage := in_stage.get()) is not None:
+            raise self._mistake(f"the stage `{stage}` {use} it without saying so", f"list it in the stage's {use}=")
 
     # The rest is for the run.
 
@@ -118,6 +132,9 @@ class Signal:
 
     def _port(self, kind: str, worlds: int) -> Port:
         raise NotImplementedError
+
+    def _restart(self, worlds: Array) -> None:
+        """Takes the mask of the worlds that were reset."""
 
     def _wire(self, writer: str, prim: str, layout: Layout, objects: Mapping[tuple[str, str], Cell]) -> Array | None:
         """Gives the array that the run fills from that writer."""
@@ -128,6 +145,7 @@ class _Values(Signal):
     """What numbers and samples share: one row a world."""
 
     _rows: Array  # as the run sees it
+    _first: Array | None = None  # the rows as its first run found them
     _keeps_worlds: bool
 
     def _layout(self) -> Layout:
@@ -154,8 +172,14 @@ class _Values(Signal):
             raise self._mistake(wrong, f"make it {(EACH_WORLD, *self.shape[1:])}, which has an entry for each")
         if len(self._rows) != worlds:
             self._size_for(worlds)
-        self.writers = ()
+        elif self._first is not None:  # an earlier run has left its values
+            self._rows[...] = self._first if self._first.shape == self._rows.shape else 0
+        self._first, self.writers = self._rows.copy(), ()
         return Port(self.name, kind, self._layout(), self.default is not None, self._rows)
+
+    def _restart(self, worlds: Array) -> None:
+        assert self._first is not None
+        self._rows[worlds] = self._first[worlds]
 
     def _disagrees(self, prim: str, layout: Layout) -> Mistake:
         return self._mistake(f"it is read as {self._layout()}, but {prim} writes {layout}", "make the two agree")
@@ -197,9 +221,13 @@ class _Numbers(_Values):
         return self._rows
 
     def read(self) -> Any:
+        if not self._readable:
+            self._unlisted("reads")
         return self._shown.copy() if self._is_plain else self._shown.astype(self._number)[()]
 
     def write(self, value: Any) -> None:
+        if not self._writable:
+            self._unlisted("writes")
         value = np.asarray(value)
         if value.shape != self._written_shape:
             wrong = f"its shape is {self._written_shape}, and a value of shape {value.shape} was written"
@@ -241,12 +269,16 @@ class _Samples(_Values):
         return self._rows
 
     def read(self) -> Any:
+        if not self._readable:
+            self._unlisted("reads")
         sample = object.__new__(self._class)
         sample._words = self._shown.copy()
         return sample
 
     def write(self, value: Any) -> None:
         """Takes a list with a tuple or a sample for each world, a sample as `read` gives it, or an array of records."""
+        if not self._writable:
+            self._unlisted("writes")
         if isinstance(value, self._class) and value._words.shape == self._shown.shape:
             self._shown[...] = value._words
         elif isinstance(value, np.ndarray) and value.dtype == self._class.dtype and value.shape == (len(self._rows),):
@@ -288,8 +320,11 @@ class _Object(Signal):
         if not isinstance(self._class, builtins.type):
             raise TypeError(f"the signal `{self.name}`: {self.type!r} is no type; give a number type or a class")
         self.cell = Cell(self.default)
+        self._first: Cell | None = None  # as its first run found it
 
     def _port(self, kind: str, worlds: int) -> Port:
+        self._first = self._first or self.cell
+        self.cell = copy.copy(self._first)
         layout = Layout(f"{self._class.__module__}.{self._class.__qualname__}", [], 4)
         return Port(self.name, kind, layout, self.default is not None, None)
 
@@ -297,10 +332,14 @@ class _Object(Signal):
         self.writers, self.cell = (writer,), objects[prim, self.name]
 
     def read(self) -> Any:
+        if not self._readable:
+            self._unlisted("reads")
         cell = self.cell
         return cell.value if cell.writes or self.default is None else self.default
 
     def write(self, value: Any) -> None:
+        if not self._writable:
+            self._unlisted("writes")
         if value is not None and not isinstance(value, self._class):
             wrong = f"it holds a {self._class.__name__}, not a {type(value).__name__}"
             raise TypeError(f"the signal `{self.name}`: {wrong}; write one, or change its type")
@@ -316,6 +355,7 @@ class _List(Signal):
 
     def _new_entry(self) -> Signal:
         entry = Signal(self.name, typing.get_args(self.type)[0], shape=self.shape)
+        entry._readable = True
         if self._worlds:
             entry._port("input", self._worlds)
         return entry
@@ -332,10 +372,14 @@ class _List(Signal):
         return self._entries[-1]._wire(writer, prim, layout, objects)
 
     def read(self) -> Any:
+        if not self._readable:
+            self._unlisted("reads")
         return [entry.read() for entry in self._entries] if self._entries or self.default is None else self.default
 
     def write(self, value: Mapping[str, Any]) -> None:
         """For a test: takes each writer's value by that writer's name."""
+        if not self._writable:
+            self._unlisted("writes")
         self._entries, self.writers = [self._new_entry() for _ in value], tuple(value)
         for entry, each in zip(self._entries, value.values(), strict=True):
             entry.write(each)

@@ -17,8 +17,13 @@ def _on_gpu(values: Any) -> bool:
 
 
 def to_numpy(values: Any) -> NDArray[Any]:
-    """For small arguments, such as a choice of worlds, which may come from the GPU."""
-    return np.asarray(values.tolist() if _on_gpu(values) else values)
+    """For arguments that the host needs, such as a choice of worlds, which may come from the GPU."""
+    if _on_gpu(values):
+        if hasattr(values, "cpu"):  # PyTorch
+            values = values.detach().cpu()
+        elif hasattr(values, "get"):  # CuPy; JAX copies when NumPy asks
+            values = values.get()
+    return np.asarray(values)
 
 
 class DeviceArray:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,22 +47,18 @@ class Catalog:
 
     @classmethod
     def from_yaml(cls, path: PathLike) -> Self:
-        return cls._read(path, Path(path).absolute().parent)
+        entries = _native.catalog_json(os.fsencode(path), None, os.fsencode(Path(path).absolute().parent))
+        return cls._of(json.loads(entries), _read_yaml(path))
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         """Relative paths count from the working directory."""
-        with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
-            json.dump(data, file, default=os.fspath, ensure_ascii=False)  # JSON is YAML
-            file.flush()
-            try:
-                return cls._read(file.name, Path.cwd())
-            except ValueError as error:
-                raise ValueError(str(error).replace(f"{file.name}:1", "Catalog.from_dict")) from None
+        text = json.dumps(data, default=os.fspath, ensure_ascii=False)  # JSON is YAML
+        entries = _native.catalog_json(b"Catalog.from_dict", text, os.getcwdb())
+        return cls._of(json.loads(entries), json.loads(text) or {})
 
     @classmethod
-    def _read(cls, path: PathLike, folder: Path) -> Self:
-        entries = json.loads(_native.catalog_json(os.fsencode(path), os.fsencode(folder)))
+    def _of(cls, entries: Any, document: Any) -> Self:
         vehicles = {
             name: Vehicle(
                 each["usd"] and AssetRef(**each["usd"]), each["base"], [AssetRef(**x) for x in each["layers"]]
@@ -74,7 +69,7 @@ class Catalog:
             name: Scene(AssetRef(**each["usd"]), each["start"] and tuple(each["start"]))
             for name, each in entries["scenes"].items()
         }
-        return cls(Assets(**_read_yaml(path).get("assets") or {}), vehicles, scenes)
+        return cls(Assets(**document.get("assets") or {}), vehicles, scenes)
 
 
 @dataclass

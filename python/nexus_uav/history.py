@@ -11,9 +11,8 @@ from . import _native
 class History:
     """What `sim[key]` gives. Each call copies, so what it returns never changes."""
 
-    def __init__(self, run: _native.Run, key: str, columns: list[tuple[str, str, int]], whole: bool) -> None:
-        self._run, self._whole = run, whole
-        self.key = key
+    def __init__(self, run: _native.Run, key: str, columns: list[tuple[str, str, int]]) -> None:
+        self._run, self.key = run, key
         self.dtype = np.dtype([(name, number, (length,) if length else ()) for name, number, length in columns])
 
     def __repr__(self) -> str:
@@ -24,11 +23,6 @@ class History:
         first, end = _native.kept_rows(self._run)
         if first == end:
             raise ValueError(f"{self.key}: this Sim keeps no rows; give it a keep_rows above 0, or none")
-        if first and self._whole:
-            raise ValueError(
-                f"{self.key}: the run has outgrown the {end - first:,} rows that its Sim keeps; "
-                "give it keep_rows=-1 for all, keep_rows=N for the newest, or record=True for files"
-            )
         rows = np.empty(end - first, self.dtype)
         _native.read_history(self._run, self.key, first, end, rows)
         return rows
@@ -45,6 +39,5 @@ class History:
         return row[name][0] if self.dtype.names == ("t", name) else row.view(np.recarray)[0]
 
 
-def histories(run: _native.Run, *, whole: bool = True) -> dict[str, History]:
-    """With `whole`, one that has lost its first rows refuses to be read."""
-    return {key: History(run, key, columns, whole) for key, columns in _native.histories(run)}
+def histories(run: _native.Run) -> dict[str, History]:
+    return {key: History(run, key, columns) for key, columns in _native.histories(run)}

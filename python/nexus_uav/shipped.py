@@ -1,16 +1,16 @@
 """The components that come with the library, as classes to hand to Sim. Their keywords are their attributes."""
 
 import inspect
+import json
+import math
 import re
 from typing import Any, ClassVar
 
+import numpy as np
+
 from . import _native
-from .history import histories
-
-
-def _keyword(attribute: str) -> str:
-    """nexus:maxSpeed gives max_speed."""
-    return re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), attribute.rpartition(":")[2])
+from ._requests import keyword_of
+from .history import History, histories
 
 
 class Shipped:
@@ -27,10 +27,10 @@ class Shipped:
         described = [row for row in _native.shipped_components() if row[0] in names]
         attributes = [(name, *attribute) for name, _, _, listed in described for attribute in listed]
         cls.name = names[0]
-        cls._paths = {_keyword(attribute): f"{name}.{attribute}" for name, attribute, _, _ in attributes}
+        cls._paths = {keyword_of(attribute): f"{name}.{attribute}" for name, attribute, _, _ in attributes}
         only = inspect.Parameter.KEYWORD_ONLY
         cls.__signature__ = inspect.Signature([inspect.Parameter(key, only, default=None) for key in cls._paths])
-        lines = (f"{_keyword(each)}{f' ({unit})' if unit else ''}: {meaning}" for _, each, unit, meaning in attributes)
+        lines = (f"{keyword_of(key)}{f' ({unit})' if unit else ''}: {meaning}" for _, key, unit, meaning in attributes)
         cls.__doc__ = "\n".join([cls.__doc__ or "", "", *lines])
 
     def __init__(self, **attributes: Any) -> None:
@@ -45,7 +45,7 @@ class Shipped:
     def _assignments(self) -> dict[str, Any]:
         return {self._paths[keyword]: value for keyword, value in self.attributes.items()}
 
-    def _join(self, run: _native.Run) -> None:
+    def _join(self, run: _native.Run, recorded_world: int) -> None:
         """Called with each run that is built with it."""
 
 
@@ -90,16 +90,30 @@ class MissionGuidance(Mission):
     @property
     def reached(self) -> int:
         """How many waypoints the recorded world has reached."""
-        return len(self.arrival_times)
+        return int(self._history("guidance/.*/reached")._live(self._world)) if self._run else 0
 
     @property
     def arrival_times(self) -> list[float]:
-        """When it reached each, in seconds."""
-        if not self._run:
-            return []
-        history = next(each for key, each in histories(self._run).items() if re.fullmatch("guidance/.*/reached", key))
-        rows = history.history()
-        return [float(rows["t"][(rows["reached"] > count).argmax()]) for count in range(rows["reached"][-1])]
+        """When it reached each, in seconds of its episode; NaN where the Sim has no row of that."""
+        times = [math.nan] * self.reached
+        if not (times and self._run and len(range(*_native.kept_rows(self._run)))):
+            return times
+        rows, states = self._history("guidance/.*/reached").history(), self._history("vehicle/body/.*").history()
+        dt = json.loads(_native.receipt(self._run))["runtime"]["dt"]
+        flown = np.abs(np.diff(rows["t"], prepend=-math.inf) - dt) < dt / 2  # and not put there by a reset or a restore
+        end = len(rows)
+        while end:  # back through each stretch that led here
+            start = np.flatnonzero(~flown[:end])[-1]
+            stretch = rows[start:end]
+            for count in range(stretch["reached"][0] if stretch["t"][0] else 0, stretch["reached"][-1]):
+                times[count] = float(stretch["t"][(stretch["reached"] > count).argmax()])
+            twins = np.flatnonzero(states[:start] == states[start])
+            end = twins[0] + 1 if len(twins) and stretch["t"][0] else 0
+        return times
 
-    def _join(self, run: _native.Run) -> None:
-        self._run = run
+    def _history(self, pattern: str) -> History:
+        assert self._run
+        return next(each for key, each in histories(self._run).items() if re.fullmatch(pattern, key))
+
+    def _join(self, run: _native.Run, recorded_world: int) -> None:
+        self._run, self._world = run, recorded_world

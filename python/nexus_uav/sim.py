@@ -27,8 +27,6 @@ from .shipped import Shipped
 
 logger = logging.getLogger("nexus")
 
-# Unless told otherwise. An endless run would fill any memory in a minute; this is two hours of a quadrotor in 0.9 GB.
-MOST_ROWS = 2_000_000
 _BODIES = "vehicle/body/"
 
 # What lets a client find the Sim behind a port. It holds no state of a run.
@@ -70,6 +68,7 @@ class Sim:
         vary: Mapping[str, Any] | None = None,
         live: str | Iterable[str] | None = None,
         model: PathLike | None = None,
+        libraries: PathLike | Iterable[PathLike] | None = None,
         waypoints: Any = None,
         plan: PathLike | None = None,
         controls: PathLike | None = None,
@@ -107,8 +106,8 @@ class Sim:
             vary=ranges(vary or {}), live=listed(live), waypoints=waypoints, plan=plan, controls=controls, start=start,
             worlds=worlds, first_world=first_world, first_episode=first_episode, device=DEVICES[device], lanes=lanes,
             threads=threads, seed=seed, dt=dt, substeps=substeps, max_steps=max_steps, rtf=rtf, run_dir=run_dir,
-            record=record, recorded_world=recorded_world, keep_rows=keep_rows,
-            fakes=listed(fakes), clean=clean, listen=listen, pins=assignments(pins or {}),
+            record=record, recorded_world=recorded_world, keep_rows=-1 if keep_rows is None else keep_rows,
+            fakes=listed(fakes), clean=clean, listen=listen, pins=assignments(pins or {}), libraries=listed(libraries),
         )  # fmt: skip
         self._clients: list[Any] = []  # on the run's links; none may be freed while it steps
 
@@ -145,8 +144,6 @@ class Sim:
         if self in open_sims:
             raise RuntimeError("Sim: it is entered already; leave it first, or make another")
         launch = dict(self._launch)
-        if whole := launch["keep_rows"] is None:
-            launch["keep_rows"] = MOST_ROWS
         shipped = [part for part in self._flight_stack.values() if isinstance(part, Shipped)]
         values = {path: value for part in shipped for path, value in part._assignments().items()}
         launch["set"] = assignments(values) + assignments(self._set)
@@ -155,13 +152,13 @@ class Sim:
         for role, part in self._flight_stack.items():
             launch[role] = part.name if isinstance(part, Shipped) else self._maker.name_for(role, part)
         run = _native.Run(launch, _note)
-        self._run, self._histories = run, histories(run, whole=whole)
+        self._run, self._histories = run, histories(run)
         self._signals: dict[tuple[str, str | None], SignalArray] = {}
         self._open_ports = self.ports  # for another thread to read while this one steps
         self._at_exit = weakref.finalize(self, run.stop)
         open_sims.add(self)
         for part in shipped:
-            part._join(run)
+            part._join(run, launch["recorded_world"])
         return self
 
     def __exit__(self, kind: object, pending: BaseException | None, traceback: object) -> None:
@@ -276,7 +273,11 @@ class Sim:
 
     def __iter__(self) -> Iterator[str]:
         """The histories' keys, once the run has started."""
-        return iter(self._histories if self.time > 0 or self.over else ())
+        started = self.time > 0 or self.over or _native.stats(self._run)["wall_seconds"] > 0  # a reset keeps that
+        return iter(self._histories if started else ())
+
+    def __bool__(self) -> bool:
+        return True
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -342,7 +343,7 @@ class Sim:
         _native.set_attribute(self._run, path, chosen, values)
 
     def reset(self, worlds: Any = None) -> None:
-        """Starts the next episode of the worlds given by their indices or by a mask, or of all."""
+        """Starts the next episode of the worlds given by their indices or by a mask. With none given, of the run."""
         _native.reset(self._run, self._choose(worlds))
 
     @overload

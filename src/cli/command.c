@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include <nexus_command.h>
 
 #include "cli/commands.h"
 

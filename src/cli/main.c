@@ -1,6 +1,6 @@
 // The nexus program. A run that needs a Python class starts over under Python, which calls cli_main with its own maker.
-#include "cli/command.h"
 #include "cli/signals.h"
+#include <nexus_command.h>
 
 #include <nexus/install.h>
 

@@ -30,8 +30,9 @@ typedef struct nx_declaration {
     const char *key;  // where its outputs' histories sit; null for none
     const nx_connection *connections;
     size_t connection_count;
-    // Where a maker made the component: its context, and the values that it was made from.
+    // Where a maker made the component: its context, and what it was made from.
     void *made;
+    const char *origin;
     const struct nx_value *values;
     size_t value_count;
 } nx_declaration;

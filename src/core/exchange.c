@@ -58,19 +58,24 @@ nx_status nx_new_exchanges(const nx_ring *ring, size_t worlds, nx_exchange **exc
         all[i] = all[sibling];
         all[i].host = ring->hosts[i];
         all[i].earning = nx_host_earning(ring->assembly, ring->hosts[i]);
+        if (!(all[i].reset = NX_NEW(ring->assembly->arena, bool, worlds)))
+            return nx_out_of_memory(error);
         if (sibling == i)
             NX_TRY(make_arrays(ring, worlds, &all[i], error));
     }
     return NX_OK;
 }
 
-nx_status nx_run_exchange(const nx_exchange *exchange, nx_backend *backend, nx_tick *tick, nx_float_mode *callers_mode,
+nx_status nx_run_exchange(nx_exchange *exchange, nx_backend *backend, nx_tick *tick, nx_float_mode *callers_mode,
                           nx_error *error) {
     const struct nx_transfer *end = exchange->transfers + exchange->transfer_count;
     for (const struct nx_transfer *transfer = exchange->transfers; transfer < end; transfer++)
         if (transfer->gathers)
             NX_TRY(backend->gather(backend, transfer->span, transfer->values, error));
     tick->stage = (size_t)(exchange->host.stage - exchange->host.part->declared.component->stages);
+    tick->replaced = exchange->replaced;
+    tick->reset = exchange->any_reset ? exchange->reset : NULL;
+    exchange->replaced = exchange->any_reset = false;
     nx_leave_float_mode(*callers_mode);
     nx_status status = exchange->host.stage->host(exchange->host.part->host, tick, error);
     *callers_mode = nx_enter_float_mode();
@@ -81,7 +86,14 @@ nx_status nx_run_exchange(const nx_exchange *exchange, nx_backend *backend, nx_t
     return NX_OK;
 }
 
-nx_status nx_refresh_exchange(const nx_exchange *exchange, nx_backend *backend, nx_error *error) {
+void nx_note_reset(nx_exchange *exchange, const bool *chosen, size_t worlds) {
+    for (size_t world = 0; world < worlds; world++)
+        exchange->reset[world] = chosen[world] || (exchange->any_reset && exchange->reset[world]);
+    exchange->any_reset = true;
+}
+
+nx_status nx_refresh_exchange(nx_exchange *exchange, nx_backend *backend, nx_error *error) {
+    exchange->replaced = true;
     for (size_t i = 0; i < exchange->transfer_count; i++)
         if (!exchange->transfers[i].gathers)
             NX_TRY(backend->gather(backend, exchange->transfers[i].span, exchange->transfers[i].values, error));

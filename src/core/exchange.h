@@ -12,16 +12,22 @@ typedef struct nx_exchange {
     size_t transfer_count;
     int64_t earning, credit; // see core/clock.h
     bool ran;                // in this tick
+    // For the stage's next call, as in nx_tick.
+    bool replaced, any_reset;
+    bool *reset;
 } nx_exchange;
 
 // One exchange for each of the ring's host stages. Those of one part share their arrays.
 nx_status nx_new_exchanges(const nx_ring *ring, size_t worlds, nx_exchange **exchanges, nx_error *error);
 
 // The stage runs in `callers_mode`, and any change that it makes to the mode is the caller's.
-nx_status nx_run_exchange(const nx_exchange *exchange, nx_backend *backend, nx_tick *tick, nx_float_mode *callers_mode,
+nx_status nx_run_exchange(nx_exchange *exchange, nx_backend *backend, nx_tick *tick, nx_float_mode *callers_mode,
                           nx_error *error);
 
 // Gathers the arrays that only the stage itself writes, after the worlds have changed behind its back.
-nx_status nx_refresh_exchange(const nx_exchange *exchange, nx_backend *backend, nx_error *error);
+nx_status nx_refresh_exchange(nx_exchange *exchange, nx_backend *backend, nx_error *error);
+
+// Has the stage's next call tell of the `chosen` worlds.
+void nx_note_reset(nx_exchange *exchange, const bool *chosen, size_t worlds);
 
 #endif

@@ -111,6 +111,8 @@ nx_status nx_loop_resume(nx_loop *loop, bool with_a_row, nx_error *error) {
 nx_status nx_loop_reset(nx_loop *loop, const bool *chosen, bool all, const bool *lasting, nx_error *error) {
     NX_TRY(loop->backend->restart(loop->backend, chosen, lasting, error));
     NX_TRY(refresh_exchanges(loop, error));
+    for (size_t i = 0; i < loop->ring->host_count; i++)
+        nx_note_reset(&loop->exchanges[i], chosen, loop->worlds);
     if (!all) {
         NX_TRY(make_moves(loop, &loop->ring->start, 0, true, error));
         return nx_loop_resume(loop, chosen[loop->ring->layout.recorded_world], error);

@@ -27,7 +27,7 @@ nx_status nx_loop_start(nx_loop *loop, nx_error *error);
 // Runs `ticks` more, or fewer if the loop ends.
 nx_status nx_loop_advance(nx_loop *loop, int64_t ticks, nx_error *error);
 
-// Restarts the `chosen` worlds as core/backend.h says, and runs the start pass on them. If they are `all`, the loop's
+// Restarts the `chosen` worlds as core/backend.h says, and runs the start pass on them. With `all`, the loop's
 // own time starts again too.
 nx_status nx_loop_reset(nx_loop *loop, const bool *chosen, bool all, const bool *lasting, nx_error *error);
 

@@ -1,5 +1,10 @@
 #include "core/recorder.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -30,11 +35,47 @@ nx_status nx_open_recorder(nx_recorder *recorder, nx_error *error) { return resi
 void nx_free_recorder(nx_recorder *recorder) {
     if (recorder->rows)
         munmap(recorder->rows, size_of(recorder, recorder->capacity));
+    if (recorder->spill)
+        (void)fclose(recorder->spill);
+}
+
+static FILE *open_spill(const char *folder) {
+    char path[PATH_MAX + sizeof "/rows-XXXXXX"];
+    (void)snprintf(path, sizeof path, "%s/rows-XXXXXX", folder);
+    int file = mkostemp(path, O_CLOEXEC | O_APPEND);
+    FILE *stream = file >= 0 && unlink(path) == 0 ? fdopen(file, "a+") : NULL;
+    if (!stream && file >= 0)
+        close(file);
+    return stream;
+}
+
+static nx_status spill(nx_recorder *recorder, nx_error *error) {
+    if (!recorder->spill)
+        recorder->spill = open_spill(recorder->folder);
+    if (!recorder->spill || fwrite(recorder->rows, size_of(recorder, recorder->capacity), 1, recorder->spill) != 1 ||
+        fflush(recorder->spill) != 0)
+        return nx_fail(error, NX_SYSTEM, "%s: it cannot take the histories' rows (%s); make room, or give keep_rows",
+                       recorder->folder, strerror(errno));
+    recorder->spilled += recorder->capacity;
+    return NX_OK;
+}
+
+nx_status nx_copy_rows(const nx_recorder *recorder, int64_t first, int64_t count, uint32_t *to, nx_error *error) {
+    size_t size = size_of(recorder, count);
+    if (first >= recorder->spilled)
+        memcpy(to, nx_kept_row(recorder, first), size);
+    else if (pread(fileno(recorder->spill), to, size, (off_t)size_of(recorder, first)) != (ssize_t)size)
+        return nx_fail(error, NX_SYSTEM, "%s: the histories' rows cannot be read back; check its disk",
+                       recorder->folder);
+    return NX_OK;
 }
 
 static nx_status grow_or_go_round(nx_recorder *recorder, nx_error *error) {
-    int64_t most = recorder->kept < 0 ? INT64_MAX : SPARE_ROWS + recorder->kept / NX_BLOCK_ROWS * NX_BLOCK_ROWS;
+    int64_t wanted = recorder->kept < 0 ? (int64_t)(NX_MOST_ROW_BYTES / size_of(recorder, 1)) : recorder->kept;
+    int64_t most = SPARE_ROWS + wanted / NX_BLOCK_ROWS * NX_BLOCK_ROWS;
     if (recorder->capacity == most) {
+        if (recorder->kept < 0)
+            NX_TRY(spill(recorder, error));
         recorder->next = 0;
         return NX_OK;
     }

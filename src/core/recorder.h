@@ -4,21 +4,26 @@
 
 #include "core/layout.h"
 
-enum { NX_BLOCK_ROWS = 1024 };
+#include <stdio.h>
+
+enum { NX_BLOCK_ROWS = 1024, NX_MOST_ROW_BYTES = 64 << 20 };
 
 // Takes the next rows, at most a block. They stay as they are until its next call returns, which may bring none.
 typedef nx_status nx_row_sink(void *context, const uint32_t *rows, size_t count, nx_error *error);
 
 typedef struct nx_recorder {
     // Set by the builder.
-    size_t width;      // stored slots
-    int64_t kept;      // how many of the newest rows can be read; -1 for all
-    nx_row_sink *sink; // or null
+    size_t width;       // stored slots
+    int64_t kept;       // how many of the newest rows can be read; -1 for all
+    const char *folder; // where all the rows spill to, once they outgrow NX_MOST_ROW_BYTES
+    nx_row_sink *sink;  // or null
     void *context;
 
-    uint32_t *rows; // [row][stored slot], going round once it holds `kept` and two blocks
+    uint32_t *rows; // [row][stored slot], going round once it holds `kept` and two blocks, or has spilled
     int64_t capacity, next;
     int64_t count, drained; // of all the rows so far
+    FILE *spill;            // has no name, and holds the first `spilled` rows
+    int64_t spilled;
 } nx_recorder;
 
 nx_status nx_open_recorder(nx_recorder *recorder, nx_error *error);
@@ -34,6 +39,9 @@ static inline int64_t nx_room_for_rows(const nx_recorder *recorder) {
 
 nx_status nx_rows_added(nx_recorder *recorder, uint32_t count, nx_error *error); // drains a full block
 nx_status nx_drain(nx_recorder *recorder, nx_error *error);
+
+// Copies kept rows of one block, from memory or the spill.
+nx_status nx_copy_rows(const nx_recorder *recorder, int64_t first, int64_t count, uint32_t *to, nx_error *error);
 
 static inline const uint32_t *nx_kept_row(const nx_recorder *recorder, int64_t row) {
     return recorder->rows + (size_t)(row % recorder->capacity) * recorder->width;

@@ -1,5 +1,6 @@
 #include <nexus/spelling.h>
 
+#include <stdbool.h>
 #include <string.h>
 #include <strings.h>
 
@@ -26,4 +27,16 @@ void nx_offer(nx_guess *guess, const char *name) {
         guess->slips = slips;
         guess->best = name;
     }
+}
+
+static bool is_between(char letter, char first, char last) { return letter >= first && letter <= last; }
+
+void nx_snake_case(const char *name, size_t length, char *snake) {
+    for (size_t i = 0; i < length; i++) {
+        bool capital = is_between(name[i], 'A', 'Z');
+        if (capital && i && (is_between(name[i - 1], 'a', 'z') || is_between(name[i - 1], '0', '9')))
+            *snake++ = '_';
+        *snake++ = (char)(capital ? name[i] - 'A' + 'a' : name[i]);
+    }
+    *snake = '\0';
 }

@@ -38,6 +38,7 @@ typedef struct request {
     const void *context;
     const nx_frame *mount; // a sensor's
     const nx_request *made_from;
+    const char *origin;
 } request;
 
 static nx_status make_key(const builder *b, request asked, const char **key) {
@@ -80,6 +81,7 @@ static nx_status add(const builder *b, request asked, const nx_part **added) {
                                .preferred = asked.body && body == 0};
     if (asked.made_from) {
         declared.made = (void *)asked.context;
+        declared.origin = asked.origin;
         declared.values = asked.made_from->values;
         declared.value_count = asked.made_from->value_count;
     }
@@ -224,6 +226,7 @@ static nx_status make(const builder *b, request *asked, nx_request *made_from) {
     asked->component = made.component;
     asked->context = made.context;
     asked->made_from = made_from;
+    asked->origin = made.origin;
     if (key_folders[role])
         asked->key_folder = key_folders[role];
     else if (role != NX_ROLE_SENSOR)

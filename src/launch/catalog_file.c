@@ -172,6 +172,11 @@ nx_status nx_read_catalog_file(nx_arena *arena, const char *path, const char *fo
                                nx_error *error) {
     const nx_yaml *root;
     NX_TRY(nx_read_yaml(arena, path, &root, error));
+    return nx_read_catalog(arena, root, folder, newest, error);
+}
+
+nx_status nx_read_catalog(nx_arena *arena, const nx_yaml *root, const char *folder, const nx_entry **newest,
+                          nx_error *error) {
     NX_TRY(nx_yaml_expect(root, NX_YAML_MAPPING, error));
     const nx_yaml *defaults = nx_yaml_find(root, "defaults"), *assets = nx_yaml_find(root, "assets");
     if (defaults)

@@ -3,6 +3,7 @@
 #define NX_LAUNCH_CATALOG_FILE_H
 
 #include "launch/assets.h"
+#include "launch/yaml_tree.h"
 
 #include <stdbool.h>
 
@@ -23,6 +24,8 @@ typedef struct nx_entry {
 // Puts the file's entries ahead of `newest`. `folder` holds the file.
 nx_status nx_read_catalog_file(nx_arena *arena, const char *path, const char *folder, const nx_entry **newest,
                                nx_error *error);
+nx_status nx_read_catalog(nx_arena *arena, const nx_yaml *root, const char *folder, const nx_entry **newest,
+                          nx_error *error);
 
 // Whether a vehicle or a scene is given by its path, and not by an entry's name.
 bool nx_is_usd_path(const char *text);

@@ -4,6 +4,7 @@
 #include "launch/yaml_tree.h"
 
 #include <jansson.h>
+#include <string.h>
 
 // Jansson takes null for a value that could not be made, and so do these.
 static json_t *put(json_t *parent, const char *key, json_t *value) {
@@ -64,11 +65,15 @@ nx_status nx_yaml_json(const char *path, char **json, nx_error *error) {
     return status;
 }
 
-nx_status nx_catalog_json(const char *path, const char *folder, char **json, nx_error *error) {
+nx_status nx_catalog_json(const char *path, const char *text, const char *folder, char **json, nx_error *error) {
     *json = NULL;
     nx_arena arena = {0};
     const nx_entry *newest = NULL;
-    nx_status status = nx_read_catalog_file(&arena, path, folder, &newest, error);
+    const nx_yaml *root;
+    nx_status status =
+        text ? nx_parse_yaml(&arena, path, text, strlen(text), &root, error) : nx_read_yaml(&arena, path, &root, error);
+    if (status == NX_OK)
+        status = nx_read_catalog(&arena, root, folder, &newest, error);
     if (status == NX_OK)
         status = dump(path,
                       json_pack("{so so}", "vehicles", entries(newest, NX_VEHICLE_ENTRY), "scenes",

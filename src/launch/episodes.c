@@ -55,14 +55,19 @@ static void mark_lasting(const nx_built *built, bool *lasting) {
     }
 }
 
-static nx_status reset_marked(nx_run *run, const bool *marked, size_t count, const bool *lasting, nx_error *error) {
-    bool all = count == run->loop.worlds;
-    if (count && !all && run->built.recording.rows)
-        return nx_fail(error, NX_UNSUPPORTED, "reset: --controls plays to all worlds at once; reset them all");
-    if (count && !all && run->loop.done)
-        return nx_fail(error, NX_INVALID, "reset: a host stage has ended the run for all worlds; reset them all");
-    if (!count)
-        return NX_OK;
+#define RESET_ALL "reset them all, by giving no list of worlds"
+
+static nx_status check_can_reset_some(const nx_run *run, nx_error *error) {
+    if (run->built.recording.rows)
+        return nx_fail(error, NX_UNSUPPORTED, "reset: --controls plays to all worlds at once; " RESET_ALL);
+    if (run->loop.done)
+        return nx_fail(error, NX_INVALID, "reset: a host stage has ended the run for all worlds; " RESET_ALL);
+    if (run->loop.tick >= run->pace.last_tick)
+        return nx_fail(error, NX_INVALID, "reset: the run has reached --max-steps for all worlds; " RESET_ALL);
+    return NX_OK;
+}
+
+static nx_status reset_marked(nx_run *run, const bool *marked, bool all, const bool *lasting, nx_error *error) {
     run->loop.callers_mode = nx_enter_float_mode();
     nx_status status = nx_loop_reset(&run->loop, marked, all, lasting, error);
     nx_leave_float_mode(run->loop.callers_mode);
@@ -73,17 +78,18 @@ static nx_status reset_marked(nx_run *run, const bool *marked, size_t count, con
 nx_status nx_run_reset(nx_run *run, nx_choice chosen, nx_error *error) {
     NX_TRY(nx_check_can_go_back(run, "reset", error));
     NX_TRY(nx_check_choice(run, "reset", chosen, error));
+    if (nx_chosen_count(run, chosen) == 0)
+        return NX_OK;
+    if (chosen.worlds)
+        NX_TRY(check_can_reset_some(run, error));
     bool *marked = calloc(run->loop.worlds + run->built.ring.layout.stored_count, sizeof *marked);
     if (!marked)
         return nx_out_of_memory(error);
-    size_t count = 0;
-    for (size_t i = 0; i < nx_chosen_count(run, chosen); i++) {
-        count += !marked[nx_chosen_world(chosen, i)];
+    for (size_t i = 0; i < nx_chosen_count(run, chosen); i++)
         marked[nx_chosen_world(chosen, i)] = true;
-    }
     bool *lasting = marked + run->loop.worlds;
     mark_lasting(&run->built, lasting);
-    nx_status status = reset_marked(run, marked, count, lasting, error);
+    nx_status status = reset_marked(run, marked, !chosen.worlds, lasting, error);
     free(marked);
     return status;
 }

@@ -4,6 +4,8 @@
 #include "core/hash.h"
 #include "launch/attributes.h"
 
+#include <nexus/maker.h>
+
 // By what each node computes and not by its number, which depends on the compiler's order of evaluation.
 static nx_status hash_segment(const nx_layout *layout, const nx_segment *segment, nx_arena *arena, uint64_t *hash,
                               nx_error *error) {
@@ -50,6 +52,21 @@ static uint64_t hash_attribute(uint64_t hash, const nx_attribute *attribute, con
     return hash;
 }
 
+// A maker's component has no attributes of its own.
+static uint64_t hash_made(uint64_t hash, const nx_declaration *declared) {
+    if (declared->origin)
+        hash = nx_hash_text(hash, declared->origin);
+    for (size_t v = 0; v < declared->value_count; v++) {
+        const nx_value *value = &declared->values[v];
+        hash = nx_hash_word(nx_hash_text(hash, value->name), value->count);
+        if (value->numbers)
+            hash = nx_hash_bytes(hash, value->numbers, value->count * sizeof *value->numbers);
+        for (size_t i = 0; value->texts && i < value->count; i++)
+            hash = nx_hash_text(hash, value->texts[i]);
+    }
+    return hash;
+}
+
 static uint64_t hash_authored(const nx_built *built) {
     nx_assembly *assembly = built->assembly;
     const nx_layout *layout = &built->ring.layout;
@@ -61,6 +78,7 @@ static uint64_t hash_authored(const nx_built *built) {
         const nx_part *part = assembly->parts[i];
         const nx_component *component = part->declared.component;
         hash = nx_hash_text(nx_hash_text(hash, part->declared.prim), component->name);
+        hash = hash_made(hash, &part->declared);
         for (size_t a = 0; a < component->attribute_count; a++)
             hash = hash_attribute(hash, &component->attributes[a],
                                   nx_attribute_home(assembly, part, &component->attributes[a]));

@@ -6,6 +6,7 @@
 #include <nexus/spelling.h>
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 const nx_history *nx_run_histories(const nx_run *run, size_t *count) {
@@ -70,6 +71,17 @@ nx_rows nx_run_kept_rows(const nx_run *run) {
     return (nx_rows){kept >= 0 && kept < end ? end - kept : 0, end};
 }
 
+static nx_status decode_rows(const nx_recorder *recorder, nx_decoder *decoder, nx_rows wanted, uint32_t *block,
+                             char *table, nx_error *error) {
+    for (int64_t row = wanted.first; row < wanted.end;) {
+        int64_t room = NX_BLOCK_ROWS - row % NX_BLOCK_ROWS, count = room < wanted.end - row ? room : wanted.end - row;
+        NX_TRY(nx_copy_rows(recorder, row, count, block, error));
+        for (size_t i = 0; i < (size_t)count; i++, row++)
+            nx_decode(decoder, block + i * recorder->width, &table, (size_t)(row - wanted.first));
+    }
+    return NX_OK;
+}
+
 nx_status nx_run_read_history(nx_run *run, const char *key, nx_rows wanted, void *rows, size_t size, nx_error *error) {
     nx_rows kept = nx_run_kept_rows(run);
     if (run->recorder.kept == 0)
@@ -81,10 +93,12 @@ nx_status nx_run_read_history(nx_run *run, const char *key, nx_rows wanted, void
                        key, kept.first, kept.end, wanted.first, wanted.end);
     nx_decoder *decoder;
     NX_TRY(choose_decoder(run, key, (size_t)(wanted.end - wanted.first), size, &decoder, error));
-    char *table = rows;
+    uint32_t *block = calloc(NX_BLOCK_ROWS, run->recorder.width * sizeof *block);
+    if (!block)
+        return nx_out_of_memory(error);
     nx_float_mode mode = nx_enter_float_mode();
-    for (int64_t row = wanted.first; row < wanted.end; row++)
-        nx_decode(decoder, nx_kept_row(&run->recorder, row), &table, (size_t)(row - wanted.first));
+    nx_status status = decode_rows(&run->recorder, decoder, wanted, block, rows, error);
     nx_leave_float_mode(mode);
-    return NX_OK;
+    free(block);
+    return status;
 }

@@ -54,13 +54,9 @@ static nx_role role_of(const nx_installed *described) {
 // WindGustAPI_1 goes by wind_gust. Null when memory runs out.
 static const char *name_of(nx_arena *arena, const char *schema) {
     const char *suffix = strstr(schema, "API"), *end = suffix && suffix > schema ? suffix : schema + strlen(schema);
-    char *name = NX_NEW(arena, char, 2 * strlen(schema) + 1), *next = name;
-    for (const char *letter = schema; name && letter < end; letter++) {
-        bool capital = *letter >= 'A' && *letter <= 'Z';
-        if (capital && letter > schema && letter[-1] >= 'a' && letter[-1] <= 'z')
-            *next++ = '_';
-        *next++ = (char)(capital ? *letter - 'A' + 'a' : *letter);
-    }
+    char *name = NX_NEW(arena, char, 2 * strlen(schema) + 1);
+    if (name)
+        nx_snake_case(schema, (size_t)(end - schema), name);
     return name;
 }
 

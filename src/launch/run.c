@@ -48,6 +48,7 @@ static nx_status open_backend(nx_run *run, const nx_launch *launch, nx_error *er
 
 static nx_status start_recording(nx_run *run, const nx_launch *launch, nx_error *error) {
     run->recorder = (nx_recorder){.width = run->built.ring.layout.stored_count, .kept = launch->keep_rows};
+    run->recorder.folder = run->folder;
     if (launch->record) {
         NX_TRY(nx_open_history_files(&run->built.ring, &run->histories, run->folder, &run->files, error));
         run->recorder.sink = nx_append_to_files;

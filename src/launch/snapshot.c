@@ -127,8 +127,10 @@ static nx_status restore(nx_run *run, const char *where, const char *bytes, size
     if (!whole)
         return damaged(where, error);
     nx_loop *loop = &run->loop;
-    for (size_t i = 0; i < head.host_count; i++)
+    for (size_t i = 0; i < head.host_count; i++) {
         loop->exchanges[i].credit = credit_in(bytes, i);
+        loop->exchanges[i].any_reset = false;
+    }
     loop->tick = head.tick;
     loop->world_ticks = head.world_ticks;
     loop->done = head.done;

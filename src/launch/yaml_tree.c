@@ -194,6 +194,11 @@ nx_status nx_read_yaml(nx_arena *arena, const char *path, const nx_yaml **root, 
     char *text;
     size_t size;
     NX_TRY(nx_read_text_file(arena, path, &text, &size, error));
+    return nx_parse_yaml(arena, path, text, size, root, error);
+}
+
+nx_status nx_parse_yaml(nx_arena *arena, const char *path, const char *text, size_t size, const nx_yaml **root,
+                        nx_error *error) {
     reader r = {.arena = arena, .error = error, .path = path, .text = text};
     nx_yaml *top = NX_NEW(arena, nx_yaml, 1);
     if (!top || !yaml_parser_initialize(&r.parser))

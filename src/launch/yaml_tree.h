@@ -18,6 +18,9 @@ typedef struct nx_yaml {
 
 // An empty file gives a null value.
 nx_status nx_read_yaml(nx_arena *arena, const char *path, const nx_yaml **root, nx_error *error);
+// The same from memory, where `path` only names it in errors.
+nx_status nx_parse_yaml(nx_arena *arena, const char *path, const char *text, size_t size, const nx_yaml **root,
+                        nx_error *error);
 
 // Fails with NX_INVALID, and the message after "<file>:<line>: ".
 nx_status nx_yaml_fail(const nx_yaml *at, nx_error *error, const char *format, ...) NX_PRINTF(3, 4);

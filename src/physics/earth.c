@@ -69,6 +69,18 @@ nx_geodetic nx_geodetic_at(nx_geodetic origin, const double offset[3]) {
     return (nx_geodetic){latitude, remainder(longitude, 360), origin.altitude + offset[2]};
 }
 
+// Newton's method, as latitude depends on north alone and longitude on west alone.
+void nx_offset_to(nx_geodetic origin, nx_geodetic place, double offset[3]) {
+    offset[0] = offset[1] = 0;
+    offset[2] = place.altitude - origin.altitude;
+    for (int round = 0; round < 3; round++) {
+        nx_geodetic here = nx_geodetic_at(origin, offset);
+        nx_geodetic next = nx_geodetic_at(origin, (double[]){offset[0] + 1, offset[1] + 1, 0});
+        offset[0] += (place.latitude - here.latitude) / (next.latitude - here.latitude);
+        offset[1] += remainder(place.longitude - here.longitude, 360) / remainder(next.longitude - here.longitude, 360);
+    }
+}
+
 // The magnetic model follows section 1.2 of "The US/UK World Magnetic Model for 2025-2030: Technical Report".
 static const double EPOCH = 2025.0;
 static const double REFERENCE_RADIUS = 6371200.0; // m

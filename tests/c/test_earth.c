@@ -106,6 +106,18 @@ static void flying_north_changes_latitude_only_by_the_meridian_arc(void **state)
     }
 }
 
+static void the_offset_to_a_place_is_the_one_that_led_there(void **state) {
+    (void)state;
+    unsigned short seed[3] = {7, 8, 9};
+    for (int trial = 0; trial < 100; trial++) {
+        nx_geodetic origin = random_place(seed);
+        double offset[3] = {uniform(seed, -1e5, 1e5), uniform(seed, -1e5, 1e5), uniform(seed, 0, 1e3)}, found[3];
+        nx_offset_to(origin, nx_geodetic_at(origin, offset), found);
+        for (int axis = 0; axis < 3; axis++)
+            assert_near(found[axis], offset[axis], 1e-6);
+    }
+}
+
 static void flying_west_lowers_longitude_only_by_the_parallel_arc(void **state) {
     (void)state;
     unsigned short seed[3] = {4, 5, 6};
@@ -152,6 +164,7 @@ int main(void) {
         cmocka_unit_test(field_on_a_pole_is_the_limit_along_its_meridian),
         cmocka_unit_test(flying_north_changes_latitude_only_by_the_meridian_arc),
         cmocka_unit_test(flying_west_lowers_longitude_only_by_the_parallel_arc),
+        cmocka_unit_test(the_offset_to_a_place_is_the_one_that_led_there),
         cmocka_unit_test(longitude_wraps_at_the_date_line),
         cmocka_unit_test(flying_over_a_pole_comes_down_the_far_side),
         cmocka_unit_test(an_origin_on_a_pole_gives_places_on_the_globe),

@@ -1,6 +1,6 @@
-// The command as a function, which the Python package calls too.
-#ifndef NX_CLI_COMMAND_H
-#define NX_CLI_COMMAND_H
+// The command as a function: all that the Python package sees of src/.
+#ifndef NEXUS_COMMAND_H
+#define NEXUS_COMMAND_H
 
 #include <nexus/maker.h>
 
