@@ -1,8 +1,10 @@
-"""Print how fast and how repeatably the PX4 of NEXUS_PX4_SITL_REF flies. Run it in a network namespace of its own."""
+"""Print how fast and how repeatably the PX4 of NEXUS_PX4_SITL_REF flies."""
 
 import argparse
 import collections
 import contextlib
+import ctypes
+import fcntl
 import hashlib
 import json
 import os
@@ -11,7 +13,9 @@ import shutil
 import signal
 import socket
 import statistics
+import struct
 import subprocess
+import sys
 import tempfile
 import time
 import tty
@@ -25,6 +29,17 @@ COMMAND = os.environ.get("NEXUS_COMMAND", str(Path(__file__).resolve().parents[1
 MISSION = ("--waypoint", "0,0,5", "--waypoint", "0,-200,5", "--waypoint", "0,0,5")
 NO_ULOG = '#usda 1.0\nover "quad" {\nover "Px4Sitl" {\nstring[] nexus:params = ["SDLOG_BACKEND=0"]\n}\n}\n'
 TICKS, BOOT_TICKS, TICK = 20_000, 250, 0.004
+CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
+
+
+def leave_the_network() -> bool:
+    """Gives whether loopback is now the only interface. A container would stay in its engine's network."""
+    pin, libc = os.environ.get("NEXUS_PX4_SITL_REF"), ctypes.CDLL(None)
+    bare = Path(pin).expanduser().exists() if pin else shutil.which("px4")
+    if bare and libc.unshare(CLONE_NEWNET) == 0:
+        with socket.socket() as any_socket:
+            fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+    return [name for _, name in socket.if_nameindex()] == ["lo"]
 
 
 def start(folder: Path, *flags: object) -> subprocess.Popen[bytes]:
@@ -141,14 +156,39 @@ def measure(scratch: Path, ticks: list[bytes]) -> Iterator[tuple[str, float]]:
     yield "8 runs at once, x real time in all", sum(finish(*each)["rtf"] for each in runs)
 
 
+def soak(folder: Path, missions: int) -> bool:
+    """Flies them in a row beside a busy process. Gives whether all passed."""
+    passes = 0
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            for number in range(1, missions + 1):
+                run = start(folder, *MISSION)
+                if run.wait() == 0:
+                    passes += 1
+                    stats = finish(run, folder)
+                    print(f"{number}: {stats['px4_warnings']} warnings, {stats['px4_missed_ticks']} missed ticks")
+                else:
+                    print(f"{number}: failed with {run.returncode}")
+        finally:
+            busy.kill()
+    print(f"missions passed beside a busy process: {passes} of {missions}")
+    return passes == missions
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5, help="that each median is taken over")
     parser.add_argument("--equal-runs", type=int, default=20, help="whose actuator streams are compared")
+    parser.add_argument("--soak", type=int, nargs="?", const=100, help="only count passes of this many missions (100)")
     options = parser.parse_args()
+    if not leave_the_network():
+        print("PX4 shares this machine's network; run as root, or under `unshare -r`, to avoid that", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
-        scratch, ticks, figures = Path(folder), list(ticks_at_rest()), collections.defaultdict(list)
+        scratch = Path(folder)
         os.environ["NEXUS_CACHE_DIR"] = str(scratch / "cache")
+        if options.soak:
+            raise SystemExit(0 if soak(scratch / "run", options.soak) else 1)
+        ticks, figures = list(ticks_at_rest()), collections.defaultdict(list)
         (scratch / "no_ulog.usda").write_text(NO_ULOG)
         for _ in range(options.rounds):
             for name, value in measure(scratch, ticks):

@@ -22,7 +22,7 @@ link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 mav = common.MAVLink(link.makefile("wb", buffering=0))
 if fault != "never boots":
     print("WARN  [commander] one\nINFO  [commander] two\nERROR [sensors] three", flush=True)
-    print("nexus: started\nnexus: the log is closed", flush=True)
+    print("nexus: started" + ("" if fault == "keeps its log open" else "\nnexus: the log is closed"), flush=True)
 with open("heard.jsonl", "w", buffering=1) as heard:
     while data := link.recv(4096):
         for message in mav.parse_buffer(data) or []:
@@ -32,6 +32,14 @@ with open("heard.jsonl", "w", buffering=1) as heard:
             tick = message.time_usec // 4000
             if tick == 50 and fault == "exits":
                 sys.exit("the last words")
+            while tick == 50 and fault in ("chatters", "repeats itself"):
+                if fault == "chatters":
+                    mav.heartbeat_send(2, 12, 0, 0, 0)
+                else:
+                    mav.hil_actuator_controls_send(message.time_usec - 4000, [0] * 16, 129, 1)
+                time.sleep(0.002)
+            if tick == 50 and fault == "pauses":
+                time.sleep(0.5)
             if (tick >= 50 and fault == "goes silent") or (tick == 50 and fault == "skips a tick"):
                 continue
             if fault == "answers twice":

@@ -1,13 +1,17 @@
 """The HIL link, the router and the pin: against a mock of PX4's binary, PX4's fake, and a real PX4 if one is pinned."""
 
 import contextlib
+import fcntl
 import hashlib
+import http.server
 import json
 import os
 import signal
 import socket
+import socketserver
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -15,6 +19,7 @@ import numpy as np
 import pytest
 
 import px4_rig
+from nexus_uav import Sim
 from px4_rig import FAKE, FOR_EVER, HOP, Client, open_sockets, params, until
 from vehicles import ring, write_vehicle
 
@@ -82,7 +87,39 @@ def test_each_tick_gets_its_own_answer_and_replays(fly, mock, fault):
     ticks = [tick for tick in range(10, 101) if tick != 50 or fault != "skips a tick"]
     assert rows[-len(ticks) :, 0] == pytest.approx(np.multiply(ticks, 0.004))
     assert list(np.float32(rows[-len(ticks) :, 16])) == [np.float32(-1 / tick) for tick in ticks]
+    assert flight.stats["px4_missed_ticks"] == (fault == "skips a tick")
     assert_replays(fly, flight)
+
+
+def test_a_timer_signal_does_not_shorten_the_waits(mock):
+    script = (
+        "import signal, nexus_uav\n"
+        "with nexus_uav.Sim('quad', scene='empty', max_steps=100) as sim:\n"
+        "    signal.signal(signal.SIGALRM, lambda *_: None)\n"
+        "    signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)\n"
+        "    sim.run()\n"
+        "signal.setitimer(signal.ITIMER_REAL, 0)\n"
+    )
+    env = {**os.environ, **mock, "MOCK": "pauses"}
+    done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_caller_keeps_its_cores_between_steps(mock, monkeypatch):
+    cores = os.sched_getaffinity(0)
+    if len(cores) < 2:
+        pytest.skip("needs two cores")
+    monkeypatch.setenv("NEXUS_PX4_SITL_REF", mock["NEXUS_PX4_SITL_REF"])
+    with Sim("quad", scene="empty") as first, Sim("quad", scene="empty") as second:
+        for sim in [first, second] * 5:
+            sim.step()
+            assert os.sched_getaffinity(0) == cores
+    assert os.sched_getaffinity(0) == cores
+
+
+def test_a_log_that_stays_open_fails_the_run(launch, mock):
+    run = launch("--max-steps", 10, *QUICK, env={**mock, "MOCK": "keeps its log open"})
+    assert "did not close its ULog within 2.5 s" in run.finish(code=1).done.stderr
 
 
 def test_warnings_are_shown_and_counted(fly, mock):
@@ -100,6 +137,8 @@ def test_warnings_are_shown_and_counted(fly, mock):
         ("never connects", "did not connect"),
         ("never boots", "did not finish booting within 2 s"),
         ("goes silent", "went silent after 0.196 s"),
+        ("chatters", "went silent after 0.196 s"),
+        ("repeats itself", "went silent after 0.196 s"),
         ("exits", "the last words"),
     ],
 )
@@ -136,6 +175,120 @@ def test_the_receipt_names_the_binary(fly, mock, tmp_path, form):
     env = {"NEXUS_PX4_SITL_REF": str(pin), "PATH": f"{tmp_path}:{os.environ['PATH']}"}
     peer = fly("--max-steps", 1, controller=None, env=env).receipt["peers"]["px4_sitl"]
     assert peer["sha256"] == hashlib.sha256((prefix / "bin/px4").read_bytes()).hexdigest()
+
+
+class Engine(http.server.BaseHTTPRequestHandler):
+    """It has one image, fails every pull and starts nothing."""
+
+    def do_GET(self):
+        known = self.path.endswith(("/version", "/info", "/images/mine/px4/json"))
+        self.answer(200 if known else 404, ApiVersion="1.44", OperatingSystem=self.server.system, Id="sha256:1")
+
+    def do_POST(self):
+        self.server.posts.append(self.path)
+        self.answer(404, message="manifest unknown")
+
+    def answer(self, code, **members):
+        self.wfile.write(f"HTTP/1.0 {code} -\r\n\r\n{json.dumps(members)}".encode())
+
+
+@pytest.fixture
+def engine(tmp_path_factory, monkeypatch):
+    with contextlib.ExitStack() as stack:
+
+        def start(system="Debian", tcp=False):
+            path = str(tmp_path_factory.mktemp("engine") / "s")
+            kind, address = (socketserver.TCPServer, ("127.0.0.1", 0)) if tcp else (socketserver.UnixStreamServer, path)
+            server = stack.enter_context(kind(address, Engine))
+            server.system, server.posts = system, []
+            threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+            stack.callback(server.shutdown)
+            monkeypatch.setenv(
+                "DOCKER_HOST", f"tcp://127.0.0.1:{server.server_address[1]}" if tcp else f"unix://{path}"
+            )
+            return server
+
+        yield start
+
+
+def refused_pin(nexus, folder, pin):
+    env = {"NEXUS_PX4_SITL_REF": str(pin), "PATH": str(folder)}
+    done = nexus("--vehicle", "quad", "--scene", "empty", "--max-steps", 1, env=env, cwd=folder)
+    assert done.returncode == 1
+    return done.stderr
+
+
+@pytest.mark.parametrize("pin", ["vendor/px4", "px4", "registry:5000/px4"])
+def test_a_mistyped_path_is_never_pulled(nexus, engine, tmp_path, pin):
+    server = engine()
+    assert f"{pin} does not exist in the working directory" in refused_pin(nexus, tmp_path, pin)
+    assert not server.posts
+
+
+def test_an_image_that_the_engine_has_needs_no_tag(nexus, engine):
+    engine()
+    assert "the image mine/px4" in nexus("doctor", env={"NEXUS_PX4_SITL_REF": "mine/px4"}).stdout
+
+
+def test_a_failed_pull_of_the_default_says_how_to_get_px4(nexus, engine, tmp_path):
+    server = engine()
+    error = refused_pin(nexus, tmp_path, "")
+    (pull,) = server.posts
+    assert f"an image such as {pull.split('fromImage=')[1]}\n" in error
+    assert "make px4_sitl" in error
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"), [({"tcp": True}, "a remote engine"), ({"system": "Docker Desktop"}, "Docker Desktop")]
+)
+def test_an_engine_on_another_kernel_is_refused(nexus, engine, tmp_path, kind, words):
+    server = engine(**kind)
+    assert f"{words} cannot share this machine's loopback" in refused_pin(nexus, tmp_path, "mine/px4:1")
+    assert not server.posts
+
+
+def test_a_relative_pin_starts_at_its_file(fly, mock, engine, tmp_path):
+    engine()
+    (tmp_path / "catalog.yaml").write_text("vehicles: {}\n")
+    (tmp_path / "nexus.px4_sitl.ref").write_text("my px4/bin/px4\n")
+    flags = ("--max-steps", 1, "--catalog", tmp_path / "catalog.yaml")
+    flight = fly(*flags, controller=None, env={"NEXUS_PX4_SITL_REF": ""}, cwd="/")
+    assert flight.receipt["peers"]["px4_sitl"]["binary"] == f"{mock['NEXUS_PX4_SITL_REF']}/bin/px4"
+
+
+def test_another_binary_is_not_run_in_place_of_the_pinned_one(nexus, mock, tmp_path):
+    patched = Path(mock["NEXUS_PX4_SITL_REF"], "bin/px4.patched")
+    patched.touch(0o755)
+    assert f"{patched} is not {patched.with_suffix('')}" in refused_pin(nexus, tmp_path, patched)
+
+
+def test_the_receipt_holds_what_the_store_brought(fly, mock, tmp_path):
+    def entry(*flags):
+        env = {**mock, "NEXUS_CACHE_DIR": str(tmp_path / "cache")}
+        peer = fly("--max-steps", 1, *flags, controller=None, env=env).receipt["peers"]["px4_sitl"]
+        return {name: value for name, value in peer.items() if name.startswith("stored")}
+
+    assert not entry()
+    (store,) = tmp_path.glob("cache/px4_sitl/store/*/*")
+    for instance in range(32):  # another test may have taken the last one since
+        store.with_name(str(instance)).mkdir(exist_ok=True)
+        (store.with_name(str(instance)) / "parameters").write_text("MPC_XY_CRUISE=3.5\n")
+        (store.with_name(str(instance)) / "fence").write_bytes(bytes(40))
+    fence = hashlib.sha256(bytes(40)).hexdigest()
+    assert entry() == {"stored_parameters": "MPC_XY_CRUISE=3.5\n", "stored_fence_sha256": fence}
+    assert not entry("--clean")
+
+
+@pytest.mark.parametrize(
+    ("missing", "fails"), [("CA_ROTOR0_PX", True), ("SDLOG_MODE", True), ("IMU_GYRO_FFT_EN", False), ("NONE", False)]
+)
+def test_the_start_script_reads_the_runs_own_parameters_back(fly, mock, missing, fails):
+    work = fly("--max-steps", 1, controller=None, env=mock).folder / "px4_sitl/work"
+    (work / "etc/init.d-posix/airframes").mkdir(parents=True)
+    (work / "etc/init.d-posix/airframes/10016_none_iris").touch()
+    (work / "etc/init.d-posix/rcS").write_text(f'param() {{ [ "$3" != {missing} ]; }}\n')
+    said = subprocess.run(["sh", "nexus/start.sh"], cwd=work, capture_output=True, text=True, check=False).stdout
+    assert (f"the run sets {missing} to" in said, "nexus: started" in said) == (fails, not fails)
 
 
 @pytest.mark.parametrize(
@@ -214,6 +367,14 @@ def test_taken_ports_mean_another_instance(own_network, launch):
         run = launch(*FAKE, *FOR_EVER, "--rtf", 20)
         with Client(speak_to=18570 + run.instance) as client:
             assert client.system == run.instance + 1 >= 3
+
+
+def test_no_instance_gets_a_system_id_that_is_anothers(refusal, tmp_path):
+    (tmp_path / "instances").mkdir()
+    with contextlib.ExitStack() as stack:
+        for instance in range(253):
+            fcntl.flock(stack.enter_context(open(tmp_path / f"instances/{instance}.lock", "w")), fcntl.LOCK_EX)
+        assert "past instance 252" in refusal(*FAKE, "--max-steps", 1, env={"NEXUS_CACHE_DIR": str(tmp_path)})
 
 
 def test_eight_runs_at_once(autopilot, launch):

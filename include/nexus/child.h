@@ -30,22 +30,12 @@ typedef struct nx_container {
     const char *const *capabilities; // to add, such as "SYS_NICE"
 } nx_container;
 
-typedef enum nx_scheduling {
-    NX_SCHEDULE_INHERITED,
-    NX_SCHEDULE_BATCH, // a thread that wakes does not preempt another
-    NX_SCHEDULE_IDLE,
-    NX_SCHEDULE_FIFO, // this and the next are real-time policies, which need a priority and the privilege
-    NX_SCHEDULE_ROUND_ROBIN,
-} nx_scheduling;
-
 // Zero is each member's default. Nothing here needs to outlive nx_child_start, but for `user`.
 typedef struct nx_child_description {
     const char *const *argv; // argv[0] is looked up on the PATH. A container's follow its entrypoint, if it has any
     const char *const *environment; // "NAME=value", over ours or the image's; a bare "NAME" removes it
     const char *working_folder;     // null for the peer's folder, or the image's
     const char *cpus;               // the CPUs that it may use, such as "2" or "0-3,8"
-    nx_scheduling scheduling;       // a bare process's only
-    int priority;                   // 1 to 99, under a real-time policy
     int stop_signal;                // the polite one; 0 for SIGTERM
     double grace;                   // seconds from that to SIGKILL; 0 for 5
     // Gets each line of the console, less its ending and colour codes, inside nx_child_poll, _alive and _stop.
@@ -101,6 +91,7 @@ typedef struct nx_engine {
     char version[64];
     char address[256]; // as DOCKER_HOST would spell it
     bool rootless;
+    bool desktop; // Docker Desktop, whose containers run in a virtual machine
 } nx_engine;
 
 NX_API nx_status nx_container_engine(nx_engine *engine, nx_error *error);

@@ -16,8 +16,9 @@ extern "C" {
 // What a peer runs, from the strongest of: $NEXUS_<NAME>_REF, a nexus.<name>.ref file beside the project's catalog,
 // and the peer's own.
 typedef struct nx_pin {
-    const char *ref;    // null where nothing pins it; a relative path in a pin file is already made absolute
+    const char *ref;    // null where nothing pins it; a leading ~, and a pin file's ./ or ../, are already completed
     const char *source; // the variable or the file that gave it
+    const char *folder; // that any other relative path starts at: the pin file's, or null for the working directory
 } nx_pin;
 
 // One end of a serial link: a pseudo-terminal in raw mode.
@@ -79,6 +80,12 @@ typedef struct nx_peer {
     // Once a tick, and in the start, for each writer that the prim's nexus:inputs: relationships target.
     nx_status (*take)(void *self, const char *signal, const char *writer, const nx_type *type, const void *value,
                       size_t size, nx_error *error);
+    // On the thread that steps the run: with true before a stretch of ticks, and with false before the caller has
+    // the thread back.
+    void (*stepping)(void *self, bool stepping);
+    // For `nexus doctor`: one line on what the pin would run, or a failure with the remedy. It starts and pulls
+    // nothing.
+    nx_status (*describe)(nx_pin pin, char *line, size_t size, nx_error *error);
 } nx_peer;
 
 // ---- What a part can ask of its run, from check_pin on. Text is copied. ----

@@ -19,6 +19,12 @@ double nx_wall_seconds(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+void nx_wall_sleep(double seconds) {
+    struct timespec left = {0, (long)(seconds * 1e9)};
+    for (double end = nx_wall_seconds() + seconds; left.tv_nsec > 0 && nanosleep(&left, NULL) != 0;)
+        left.tv_nsec = (long)((end - nx_wall_seconds()) * 1e9);
+}
+
 bool nx_pace_over(const nx_pace *pace, const nx_loop *loop) {
     return nx_loop_ended(loop) || loop->tick >= pace->last_tick;
 }

@@ -25,6 +25,7 @@ typedef struct nx_pace {
 } nx_pace;
 
 double nx_wall_seconds(void);
+void nx_wall_sleep(double seconds); // less than one; a signal does not cut it short
 bool nx_pace_over(const nx_pace *pace, const nx_loop *loop);
 
 // Advances until `ticks` have run, about `seconds` have passed, or the run is over.

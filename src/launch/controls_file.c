@@ -302,7 +302,7 @@ static nx_status read_text(reader *r, nx_arena *scratch, int file, size_t size) 
     if (strlen(text) != length)
         return nx_fail(r->error, NX_INVALID, "%s: is UTF-16, a workbook or other binary data; save it as CSV in UTF-8",
                        r->path);
-    size_t mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    size_t mark = nx_byte_order_mark(text);
     r->csv = (nx_csv){.at = text + mark, .end = text + length, .line = 1};
     return NX_OK;
 }

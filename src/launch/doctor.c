@@ -5,8 +5,7 @@
 #include "launch/catalog.h"
 #include "launch/install.h"
 #include "launch/pins.h"
-#include "peers/px4/describe.h"
-#include "peers/px4/sitl.h"
+#include "launch/registry.h"
 
 #include <nexus/child.h>
 
@@ -32,10 +31,11 @@ static nx_status examine_gpu(visit *state, char *text, size_t size, nx_error *er
 
 static nx_status examine_px4(visit *state, char *text, size_t size, nx_error *error) {
     const char *catalog, *project_dir;
+    const nx_component *px4 = nx_find_named(&nx_shipped, NX_ROLE_PEER, "px4_sitl");
     nx_pin pin;
     NX_TRY(nx_find_project_catalog(&state->arena, state->catalog, &catalog, &project_dir, error));
-    NX_TRY(nx_find_pin(&state->arena, project_dir, nx_px4_sitl.name, nx_px4_sitl.peer->pin, &pin, error));
-    return nx_px4_describe(pin, text, size, error);
+    NX_TRY(nx_find_pin(&state->arena, project_dir, px4->name, px4->peer->pin, &pin, error));
+    return px4->peer->describe(pin, text, size, error);
 }
 
 static nx_status examine_containers(visit *state, char *text, size_t size, nx_error *error) {
@@ -51,7 +51,8 @@ void nx_doctor(const char *catalog, nx_finding findings[NX_FINDINGS]) {
     static const struct {
         const char *topic;
         examination *examine;
-    } all[NX_FINDINGS] = {{"CPU", examine_cpu}, {"GPU", examine_gpu}, {"PX4", examine_px4}, {"containers", examine_containers}};
+    } all[NX_FINDINGS] = {
+        {"CPU", examine_cpu}, {"GPU", examine_gpu}, {"PX4", examine_px4}, {"containers", examine_containers}};
     visit state = {.catalog = catalog};
     for (int i = 0; i < NX_FINDINGS; i++) {
         nx_finding *finding = &findings[i];

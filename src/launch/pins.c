@@ -2,6 +2,7 @@
 
 #include "launch/name_list.h"
 #include "launch/paths.h"
+#include "system/file.h"
 
 #include <nexus/spelling.h>
 
@@ -16,13 +17,11 @@
 
 #define PREFIX "nexus."
 #define SUFFIX ".ref"
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define BLANKS " \t\r\n"
 
 // The first line that is not blank, trimmed in place.
 static char *first_line(char *text) {
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
+    text += nx_byte_order_mark(text);
     text += strspn(text, BLANKS);
     size_t length = strcspn(text, "\r\n");
     while (length && strchr(BLANKS, text[length - 1]))
@@ -44,7 +43,7 @@ static nx_status read_variable(nx_arena *arena, const char *peer_name, nx_pin *p
         return nx_out_of_memory(error);
     const char *ref = first_line(copy);
     if (*ref)
-        *pin = (nx_pin){ref, name};
+        *pin = (nx_pin){.ref = ref, .source = name};
     return *ref == '~' ? nx_path_from(arena, name, NULL, &pin->ref, error) : NX_OK;
 }
 
@@ -68,7 +67,7 @@ static nx_status read_file(nx_arena *arena, const char *folder, const char *peer
     NX_TRY(nx_read_text_file(arena, path, &text, &size, error));
     if (strlen(text) != size)
         return nx_fail(error, NX_INVALID, "%s: it is not UTF-8 text; save it as UTF-8", path);
-    *pin = (nx_pin){first_line(text), path};
+    *pin = (nx_pin){first_line(text), path, folder};
     if (!*pin->ref || *pin->ref == '#')
         return nx_fail(error, NX_INVALID, "%s: %s; write the pin on line 1, or delete the file", path,
                        *pin->ref ? "it starts with a comment" : "it is empty");
@@ -82,7 +81,7 @@ nx_status nx_find_pin(nx_arena *arena, const char *project_dir, const char *peer
     if (!pin->ref)
         NX_TRY(read_file(arena, project_dir, peer_name, pin, error));
     if (!pin->ref && own_pin)
-        *pin = (nx_pin){own_pin, "default"};
+        *pin = (nx_pin){.ref = own_pin, .source = "default"};
     return NX_OK;
 }
 
@@ -97,7 +96,7 @@ nx_status nx_take_launch_pin(nx_arena *arena, nx_texts pins, const char *peer_na
         const char *ref = ref_for(peer_name, pins.items[i]);
         if (!ref)
             continue;
-        *pin = (nx_pin){nx_arena_format(arena, "%s", ref), "pins"};
+        *pin = (nx_pin){.ref = nx_arena_format(arena, "%s", ref), .source = "pins"};
         if (!pin->ref)
             return nx_out_of_memory(error);
         if (*ref == '~')
@@ -113,7 +112,8 @@ nx_status nx_check_launch_pins(nx_texts pins, const char *const *known_peers, si
         for (; peer < count && !ref_for(known_peers[peer], pins.items[i]); peer++)
             nx_list_name(known, sizeof known, known_peers[peer]);
         if (peer == count)
-            return nx_fail(error, NX_INVALID, "pins %s: that pins no peer; give a ref for one of: %s", pins.items[i], known);
+            return nx_fail(error, NX_INVALID, "pins %s: that pins no peer; give a ref for one of: %s", pins.items[i],
+                           known);
     }
     return NX_OK;
 }

@@ -172,8 +172,11 @@ nx_status nx_run_advance(nx_run *run, int64_t ticks, double seconds, nx_error *e
     nx_status status = run->outside.attached ? NX_OK : nx_await_peers(&run->outside, error);
     if (status == NX_OK && !run->outside.attached) // the wait was cut short
         nx_run_stop(run);
-    if (status == NX_OK)
+    if (status == NX_OK) {
+        nx_tell_stepping(&run->outside, true);
         status = nx_pace_advance(&run->pace, &run->loop, ticks, seconds, error);
+        nx_tell_stepping(&run->outside, false);
+    }
     nx_leave_float_mode(run->loop.callers_mode);
     run->finished = status != NX_OK;
     return status;

@@ -27,13 +27,8 @@ nx_status nx_console_open(nx_console *console, const char *folder, nx_error *err
 }
 
 void nx_console_append(nx_console *console, const char *bytes, size_t size) {
-    for (size_t done = 0; done < size && !console->fault;) {
-        ssize_t count = write(console->file, bytes + done, size - done);
-        if (count < 0)
-            console->fault = errno;
-        else
-            done += (size_t)count;
-    }
+    if (!console->fault && !nx_write_all(console->file, bytes, size))
+        console->fault = errno;
     console->end = lseek(console->file, 0, SEEK_CUR);
 }
 

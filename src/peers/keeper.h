@@ -18,8 +18,6 @@ typedef struct nx_order {
     pid_t run;
     bool container;
     cpu_set_t cpus; // empty for any
-    int policy;     // -1 to inherit
-    int priority;
     size_t word_count, text_count, text_size;
 } nx_order;
 
@@ -27,7 +25,7 @@ typedef struct nx_order {
 enum { NX_DISMISSED = 0 };
 
 typedef struct nx_report {
-    enum { NX_STARTED, NX_NO_PROCESS, NX_NO_FOLDER, NX_NO_CPUS, NX_NO_POLICY, NX_NO_PROGRAM, NX_ENDED } event;
+    enum { NX_STARTED, NX_NO_PROCESS, NX_NO_FOLDER, NX_NO_CPUS, NX_NO_PROGRAM, NX_ENDED } event;
     int value; // the pid once started, the wait status once ended, else an errno
 } nx_report;
 

@@ -10,8 +10,8 @@
 enum { INSTANCES = 256 };
 
 #define FOR_EACH_MEMBER(each, outside)                                                                                 \
-    for (nx_member *each = (outside)->services.members;                                                                \
-         each != (outside)->services.members + (outside)->services.member_count; each++)
+    for (nx_member * (each) = (outside)->services.members;                                                             \
+         (each) != (outside)->services.members + (outside)->services.member_count; (each)++)
 
 typedef nx_status hook(void *self, nx_context *context, nx_error *error);
 
@@ -27,9 +27,7 @@ static nx_lifecycle lifecycle_of(const nx_member *member) {
 // ---- The instance ----
 
 static nx_status reserve(nx_outside *outside, int instance, nx_error *error) {
-    FOR_EACH_MEMBER(each, outside) {
-        each->context.instance = instance;
-    }
+    FOR_EACH_MEMBER(each, outside) { each->context.instance = instance; }
     FOR_EACH_MEMBER(each, outside) {
         NX_TRY(call(nx_peer_of(each) ? nx_peer_of(each)->reserve : lifecycle_of(each).reserve, each, error));
     }
@@ -67,7 +65,8 @@ static nx_status take_instance(nx_outside *outside, const char *cache_dir, nx_er
         if (status != NX_EXISTS)
             return status == NX_OK ? NX_OK : nx_fail(error, status, "%s", why.message);
     }
-    return nx_fail(error, NX_SYSTEM, "all %d instances are taken (the last: %s); end some runs", INSTANCES, why.message);
+    return nx_fail(error, NX_SYSTEM, "all %d instances are taken (the last: %s); end some runs", INSTANCES,
+                   why.message);
 }
 
 nx_status nx_prepare_outside(nx_outside *outside, nx_error *error) {
@@ -118,9 +117,7 @@ nx_status nx_start_outside(nx_outside *outside, const char *run_dir, nx_error *e
         if (nx_peer_of(each))
             NX_TRY(place_peer(outside, each, error));
     }
-    FOR_EACH_MEMBER(each, outside) {
-        NX_TRY(call(lifecycle_of(each).connect, each, error));
-    }
+    FOR_EACH_MEMBER(each, outside) { NX_TRY(call(lifecycle_of(each).connect, each, error)); }
     FOR_EACH_MEMBER(each, outside) {
         if (!nx_peer_of(each) || nx_stopping(&each->context))
             continue;
@@ -134,15 +131,26 @@ nx_status nx_start_outside(nx_outside *outside, const char *run_dir, nx_error *e
 
 nx_status nx_await_peers(nx_outside *outside, nx_error *error) {
     FOR_EACH_MEMBER(each, outside) {
-        for (bool attached = outside->attached || !lifecycle_of(each).attached; !attached;) {
+        nx_lifecycle lifecycle = lifecycle_of(each);
+        for (bool attached = outside->attached || !lifecycle.attached; !attached;) {
             if (nx_stopping(&each->context))
                 return NX_OK;
             NX_TRY(nx_check_peers(&each->context, error));
-            NX_TRY(lifecycle_of(each).attached(each->part->host, &each->context, &attached, error));
+            NX_TRY(lifecycle.attached(each->part->host, &each->context, &attached, error));
         }
     }
     outside->attached = true;
     return NX_OK;
+}
+
+// What the peers do to the thread is undone in the reverse order.
+void nx_tell_stepping(nx_outside *outside, bool stepping) {
+    size_t count = outside->services.member_count;
+    for (size_t i = 0; i < count; i++) {
+        const nx_member *each = &outside->services.members[stepping ? i : count - 1 - i];
+        if (each->started && nx_peer_of(each)->stepping)
+            nx_peer_of(each)->stepping(each->part->host, stepping);
+    }
 }
 
 static void watch_speed(nx_outside *outside, double wall, double sim) {
@@ -187,9 +195,7 @@ nx_status nx_close_outside(nx_outside *outside, nx_error *error) {
             status = first_failure(status, nx_peer_of(each)->stop, each, error);
         each->started = false;
     }
-    FOR_EACH_MEMBER(each, outside) {
-        status = first_failure(status, lifecycle_of(each).close, each, error);
-    }
+    FOR_EACH_MEMBER(each, outside) { status = first_failure(status, lifecycle_of(each).close, each, error); }
     for (size_t i = 0; i < outside->line_count; i++)
         nx_serial_close(outside->lines[i].link);
     unlock(outside);

@@ -27,6 +27,8 @@ nx_status nx_prepare_outside(nx_outside *outside, nx_error *error);
 nx_status nx_start_outside(nx_outside *outside, const char *run_dir, nx_error *error);
 // Returns once every component is attached, or the run is asked to stop.
 nx_status nx_await_peers(nx_outside *outside, nx_error *error);
+// Before and after each stretch of ticks.
+void nx_tell_stepping(nx_outside *outside, bool stepping);
 // Between ticks: fails if a peer has died.
 nx_status nx_watch_peers(nx_outside *outside, double wall_seconds, double sim_seconds, nx_error *error);
 // Stops and closes all, whatever fails, and gives the first failure. It does nothing the second time.

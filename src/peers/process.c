@@ -101,11 +101,6 @@ static nx_status await_start(nx_child *child, const char *folder, const nx_child
     case NX_NO_CPUS:
         return nx_fail(error, NX_UNSUPPORTED, "%s: cannot run on CPUs %s; name some that this machine lets you use",
                        child->prim, description->cpus);
-    case NX_NO_POLICY:
-        return nx_fail(error, NX_UNSUPPORTED,
-                       "%s: cannot be scheduled as asked (%s); a real-time policy needs a priority from 1 to what "
-                       "`ulimit -r` gives, and the others take none",
-                       child->prim, strerror(report.value));
     case NX_NO_PROGRAM:
         return nx_fail(error, report.value == ENOENT ? NX_NOT_FOUND : NX_PEER,
                        "%s: cannot run %s (%s); check that it is installed and executable", child->prim,
@@ -118,16 +113,9 @@ static nx_status await_start(nx_child *child, const char *folder, const nx_child
 
 static nx_status start(nx_child *child, const nx_context *context, const nx_child_description *description,
                        nx_error *error) {
-    static const int policies[] = {[NX_SCHEDULE_INHERITED] = -1,
-                                   [NX_SCHEDULE_BATCH] = SCHED_BATCH,
-                                   [NX_SCHEDULE_IDLE] = SCHED_IDLE,
-                                   [NX_SCHEDULE_FIFO] = SCHED_FIFO,
-                                   [NX_SCHEDULE_ROUND_ROBIN] = SCHED_RR};
     size_t word_count = count_texts(description->argv);
     if (word_count == 0)
         return nx_fail(error, NX_INVALID, "%s: names no program; give an argv or a container", child->prim);
-    if ((size_t)description->scheduling >= NX_COUNT(policies))
-        return nx_fail(error, NX_INVALID, "%s: names an unknown policy; give an nx_scheduling", child->prim);
     const char *folder = description->working_folder ? description->working_folder : context->folder;
     const char **texts = order_texts(&child->arena, folder, description);
     process *self = NX_NEW(&child->arena, process, 1);
@@ -138,10 +126,7 @@ static nx_status start(nx_child *child, const nx_context *context, const nx_chil
         return nx_fail(error, NX_SYSTEM, "%s: no pipe (%s); close some files", child->prim, strerror(errno));
     self->output = ends[0];
     child->self = self;
-    nx_order order = {.cpus = child->cpus,
-                      .policy = policies[description->scheduling],
-                      .priority = description->priority,
-                      .word_count = word_count};
+    nx_order order = {.cpus = child->cpus, .word_count = word_count};
     nx_status status = nx_keeper_start(&self->keeper, context->package_dir, order, texts, ends[1], error);
     close(ends[1]);
     NX_TRY(status);

@@ -15,7 +15,7 @@
 typedef struct serial_end {
     int master;
     int held; // the end itself, kept open so that its user's close is no hang-up
-    char path[32];
+    char path[NX_TERMINAL_PATH_SIZE];
     char bytes[4096]; // what was written to this end; bytes[sent..size) has yet to reach the other
     size_t sent, size;
 } serial_end;
@@ -27,18 +27,20 @@ struct nx_serial_link {
     pthread_t thread;
 };
 
-static bool open_end(serial_end *end) {
+bool nx_open_terminal(int *master, int *held, char path[NX_TERMINAL_PATH_SIZE]) {
     struct termios mode;
-    end->master = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    if (end->master < 0 || grantpt(end->master) || unlockpt(end->master) ||
-        ptsname_r(end->master, end->path, sizeof end->path))
+    *held = -1;
+    *master = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (*master < 0 || grantpt(*master) || unlockpt(*master) || ptsname_r(*master, path, NX_TERMINAL_PATH_SIZE))
         return false;
-    end->held = open(end->path, O_RDWR | O_NOCTTY | O_CLOEXEC);
-    if (end->held < 0 || tcgetattr(end->held, &mode))
+    *held = open(path, O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (*held < 0 || tcgetattr(*held, &mode))
         return false;
     cfmakeraw(&mode);
-    return tcsetattr(end->held, TCSANOW, &mode) == 0;
+    return tcsetattr(*held, TCSANOW, &mode) == 0;
 }
+
+static bool open_end(serial_end *end) { return nx_open_terminal(&end->master, &end->held, end->path); }
 
 static void carry(serial_end *from, const serial_end *to) {
     if (from->sent == from->size) {

@@ -7,6 +7,14 @@
 
 #include <nexus/error.h>
 
+#include <stdbool.h>
+
+enum { NX_TERMINAL_PATH_SIZE = 32 };
+
+// One raw pseudo-terminal: its master, which never blocks, and the end at `path`. False leaves the cause in errno.
+// Either way, the caller closes each that is not -1.
+bool nx_open_terminal(int *master, int *held, char path[NX_TERMINAL_PATH_SIZE]);
+
 typedef struct nx_serial_link nx_serial_link;
 
 nx_status nx_serial_open(nx_serial_link **link, nx_error *error);

@@ -29,6 +29,24 @@ nx_status nx_open_file(const char *path, int *file, size_t *size, nx_error *erro
     return NX_OK;
 }
 
+size_t nx_byte_order_mark(const char *text) { return strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; }
+
+bool nx_write_all(int file, const void *bytes, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t count = write(file, (const char *)bytes + done, size - done);
+        if (count < 0 && errno != EINTR)
+            return false;
+        done += count > 0 ? (size_t)count : 0;
+    }
+    return true;
+}
+
+void nx_close_descriptor(int *descriptor) {
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+}
+
 nx_status nx_unusable_folder(const char *folder, int cause, nx_error *error) {
     return nx_fail(error, NX_SYSTEM, "%.700s: cannot be used as a folder (%s); name a place where you can write",
                    folder, strerror(cause));

@@ -4,12 +4,21 @@
 
 #include <nexus/error.h>
 
+#include <stdbool.h>
 #include <stddef.h>
 
 // Opens a regular file to read, and never waits on a pipe. The caller closes `file` after a success.
 nx_status nx_open_file(const char *path, int *file, size_t *size, nx_error *error);
 // `cause` is an errno.
 nx_status nx_cannot_read(const char *path, int cause, nx_error *error);
+
+// The size of the UTF-8 byte order mark that `text` starts with, or 0. `text` has a terminator.
+size_t nx_byte_order_mark(const char *text);
+
+// Carries on after a signal or a short write. False leaves the cause in errno.
+bool nx_write_all(int file, const void *bytes, size_t size);
+// Leaves -1, and takes it.
+void nx_close_descriptor(int *descriptor);
 
 // Writes a draft beside `path` and renames it, so that a reader sees the old file or the new, and never a part.
 nx_status nx_replace_file(const char *path, const void *bytes, size_t size, nx_error *error);

@@ -106,16 +106,14 @@ static void a_child_inherits_no_signal_state_group_or_file(void **state) {
     assert_string_equal(peer.lines, "0|1|2|");
 }
 
-static void cpus_and_a_policy_apply(void **state) {
+static void the_cpus_apply(void **state) {
     (void)state;
     int cpu = sched_getcpu();
     assert_ok(start((nx_child_description){.argv = WORDS("sleep", "100"),
-                                           .cpus = nx_arena_format(&peer.arena, "%d,%d-%d", cpu, cpu, cpu),
-                                           .scheduling = NX_SCHEDULE_BATCH}));
+                                           .cpus = nx_arena_format(&peer.arena, "%d,%d-%d", cpu, cpu, cpu)}));
     cpu_set_t cpus;
     assert_int_equal(sched_getaffinity(nx_child_pid(peer.child), sizeof cpus, &cpus), 0);
     assert_true(CPU_COUNT(&cpus) == 1 && CPU_ISSET(cpu, &cpus));
-    assert_int_equal(sched_getscheduler(nx_child_pid(peer.child)), SCHED_BATCH);
 }
 
 static void a_child_that_cannot_start_is_refused_and_leaves_nothing(void **state) {
@@ -128,8 +126,6 @@ static void a_child_that_cannot_start_is_refused_and_leaves_nothing(void **state
     assert_refused(start((nx_child_description){.argv = WORDS("./plain")}), NX_PEER, "Permission denied");
     assert_refused(start((nx_child_description){.argv = fine, .working_folder = "absent"}), NX_NOT_FOUND, "in absent");
     assert_refused(start((nx_child_description){.argv = fine, .cpus = "1023"}), NX_UNSUPPORTED, "CPUs 1023");
-    assert_refused(start((nx_child_description){.argv = fine, .scheduling = NX_SCHEDULE_FIFO}), NX_UNSUPPORTED,
-                   "needs a priority");
     for (const char *const *cpus = WORDS("", "1,", "-1", "3-1", "0-", "1 2", "99999999999999999999"); *cpus; cpus++)
         assert_refused(start((nx_child_description){.argv = fine, .cpus = *cpus}), NX_INVALID, "no list of CPUs");
     assert_null(peer.child);
@@ -244,7 +240,7 @@ int main(void) {
         peer_test(a_death_is_told_with_its_cause_and_last_lines),
         peer_test(words_variables_and_the_folder_arrive_as_given),
         peer_test(a_child_inherits_no_signal_state_group_or_file),
-        peer_test(cpus_and_a_policy_apply),
+        peer_test(the_cpus_apply),
         peer_test(a_child_that_cannot_start_is_refused_and_leaves_nothing),
         peer_test(a_stop_is_polite_first_and_can_be_repeated),
         peer_test(a_stop_or_an_exit_takes_every_descendant),

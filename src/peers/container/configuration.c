@@ -74,10 +74,10 @@ static json_t *host_configuration(nx_arena *arena, const nx_context *context, co
 
 // A rootless engine maps the container's root to our user. Root needs no asking, which is slow under Podman.
 static nx_status choose_user(const nx_engine_client *engine, nx_arena *arena, const char **user, nx_error *error) {
-    bool rootless = false;
+    nx_engine about = {0};
     if (geteuid() != 0)
-        NX_TRY(nx_engine_is_rootless(engine, &rootless, error));
-    *user = rootless ? "0:0" : nx_arena_format(arena, "%u:%u", geteuid(), getegid());
+        NX_TRY(nx_engine_describe(engine, &about, error));
+    *user = about.rootless ? "0:0" : nx_arena_format(arena, "%u:%u", geteuid(), getegid());
     return *user ? NX_OK : nx_out_of_memory(error);
 }
 

@@ -162,9 +162,6 @@ static nx_status attach_and_start(nx_child *child, nx_error *error) {
 
 static nx_status start(nx_child *child, const nx_context *context, const nx_child_description *description,
                        nx_error *error) {
-    if (description->scheduling != NX_SCHEDULE_INHERITED)
-        return nx_fail(error, NX_UNSUPPORTED, "%s: a container takes no scheduling policy; set it in its command",
-                       child->prim);
     container *self = child->self = NX_NEW(&child->arena, container, 1);
     if (!self)
         return nx_out_of_memory(error);

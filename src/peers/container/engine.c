@@ -194,14 +194,15 @@ nx_status nx_engine_connect(nx_engine_client *engine, nx_arena *arena, nx_error 
     return status;
 }
 
-nx_status nx_engine_is_rootless(const nx_engine_client *engine, bool *rootless, nx_error *error) {
+nx_status nx_engine_describe(const nx_engine_client *engine, nx_engine *about, nx_error *error) {
     json_t *info = NULL;
     NX_TRY(nx_engine_send(engine, (nx_engine_call){.purpose = "describe itself", .answer = &info}, error, "/info"));
     const json_t *options = json_object_get(info, "SecurityOptions");
-    *rootless = false;
+    *about = engine->about;
+    about->desktop = strstr(nx_json_text(info, "OperatingSystem"), "Docker Desktop") != NULL;
     for (size_t i = 0; i < json_array_size(options); i++) {
         const char *option = json_string_value(json_array_get(options, i));
-        *rootless |= option && strcmp(option, "name=rootless") == 0;
+        about->rootless |= option && strcmp(option, "name=rootless") == 0;
     }
     json_decref(info);
     return NX_OK;
@@ -211,9 +212,9 @@ nx_status nx_container_engine(nx_engine *engine, nx_error *error) {
     nx_arena arena = {0};
     nx_engine_client client = {0};
     nx_status status = nx_engine_connect(&client, &arena, error);
-    if (status == NX_OK)
-        status = nx_engine_is_rootless(&client, &client.about.rootless, error);
     *engine = client.about;
+    if (status == NX_OK)
+        status = nx_engine_describe(&client, engine, error);
     nx_arena_free(&arena);
     return status;
 }

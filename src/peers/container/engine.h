@@ -10,7 +10,7 @@
 
 // Its arena holds all of it. Threads may share it.
 typedef struct nx_engine_client {
-    nx_engine about; // all but `rootless`
+    nx_engine about; // all but `rootless` and `desktop`
     const nx_http *http;
     const char *socket; // null over TCP
     const char *root;   // of every URL, with the API's version
@@ -39,7 +39,7 @@ nx_status nx_engine_connect_to(nx_engine_client *engine, nx_arena *arena, const 
 nx_status nx_engine_send(const nx_engine_client *engine, nx_engine_call call, nx_error *error, const char *format, ...)
     NX_PRINTF(4, 5);
 
-nx_status nx_engine_is_rootless(const nx_engine_client *engine, bool *rootless, nx_error *error);
+nx_status nx_engine_describe(const nx_engine_client *engine, nx_engine *about, nx_error *error);
 nx_status nx_signal_container(const nx_engine_client *engine, const char *container, int signal, nx_error *error);
 // Kills it first. NX_NOT_FOUND if there is none.
 nx_status nx_remove_container(const nx_engine_client *engine, const char *container, nx_error *error);

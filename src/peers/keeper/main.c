@@ -97,9 +97,6 @@ static int become_program(const nx_order *order, char **texts) {
         return NX_NO_FOLDER;
     if (CPU_COUNT(&order->cpus) && sched_setaffinity(0, sizeof order->cpus, &order->cpus) != 0)
         return NX_NO_CPUS;
-    struct sched_param parameters = {.sched_priority = order->priority};
-    if (order->policy >= 0 && sched_setscheduler(0, order->policy, &parameters) != 0)
-        return NX_NO_POLICY;
     reset_signals();
     // The words move down over the folder, which leaves room for the null that ends them.
     memmove(texts, texts + 1, order->word_count * sizeof *texts);

@@ -20,20 +20,20 @@ static double torque_about(const nx_rotor *rotor, int axis) {
     return (r[next] * f[last] - r[last] * f[next] - rotor->drag_arm * rotor->axis[axis]) * full_thrust(rotor);
 }
 
-static void put_of_rotor(nx_parameters *parameters, size_t motor, const char *suffix, double value) {
+static void put_of_rotor(nx_px4_parameters *parameters, size_t motor, const char *suffix, double value) {
     char name[32];
     (void)snprintf(name, sizeof name, "CA_ROTOR%zu_%s", motor, suffix);
     nx_put_parameter(parameters, name, value);
 }
 
-static void put_output(nx_parameters *parameters, int channel, size_t function) {
+static void put_output(nx_px4_parameters *parameters, int channel, size_t function) {
     char name[32];
     (void)snprintf(name, sizeof name, "PWM_MAIN_FUNC%d", channel + 1);
     nx_put_parameter(parameters, name, (double)function);
 }
 
 // Each parameter costs a process at boot, so those that rarely leave their defaults go only when they do.
-static void put_rotor(nx_parameters *parameters, const nx_vehicle *vehicle, const nx_rotor *rotor) {
+static void put_rotor(nx_px4_parameters *parameters, const nx_vehicle *vehicle, const nx_rotor *rotor) {
     size_t motor = 0;
     for (size_t i = 0; i < vehicle->rotor_count; i++)
         motor += vehicle->rotors[i].channel < rotor->channel;
@@ -53,7 +53,7 @@ static void put_rotor(nx_parameters *parameters, const nx_vehicle *vehicle, cons
         put_of_rotor(parameters, motor, "CT", default_thrust_coefficient * strength);
 }
 
-static void put_geometry(nx_parameters *parameters, const nx_vehicle *vehicle) {
+static void put_geometry(nx_px4_parameters *parameters, const nx_vehicle *vehicle) {
     size_t count = vehicle->rotor_count;
     nx_put_parameter(parameters, "MAV_TYPE", count == 6 ? 13 : count == 8 ? 14 : 2); // hexarotor, octorotor, quadrotor
     nx_put_parameter(parameters, "CA_ROTOR_COUNT", (double)count);
@@ -63,7 +63,7 @@ static void put_geometry(nx_parameters *parameters, const nx_vehicle *vehicle) {
         put_rotor(parameters, vehicle, &vehicle->rotors[i]);
 }
 
-static nx_status put_thrust(nx_parameters *parameters, const nx_build *build) {
+static nx_status put_thrust(nx_px4_parameters *parameters, const nx_build *build) {
     const nx_vehicle *vehicle = build->vehicle;
     double lift = 0, reachable = 1;
     for (const nx_rotor *rotor = vehicle->rotors; rotor < vehicle->rotors + vehicle->rotor_count; rotor++) {
@@ -98,7 +98,7 @@ static void measure_authority(const nx_vehicle *vehicle, double authority[AXES])
 }
 
 // Each rate loop gets the bandwidth that the rotors' lag allows, whatever the vehicle's size.
-static nx_status put_gains(nx_parameters *parameters, const nx_build *build) {
+static nx_status put_gains(nx_px4_parameters *parameters, const nx_build *build) {
     static const char *const rate_gains[] = {"MC_ROLLRATE_K", "MC_PITCHRATE_K", "MC_YAWRATE_K"};
     static const char *const angle_gains[] = {"MC_ROLL_P", "MC_PITCH_P", "MC_YAW_P"};
     const double filters = 0.008, fastest[AXES] = {20, 20, 6}; // s; rad/s, with PX4's 2 Hz filter on yaw torque
@@ -120,7 +120,7 @@ static nx_status put_gains(nx_parameters *parameters, const nx_build *build) {
     return NX_OK;
 }
 
-nx_status nx_derive_airframe(const nx_build *build, nx_parameters *parameters) {
+nx_status nx_derive_airframe(const nx_build *build, nx_px4_parameters *parameters) {
     size_t count = build->vehicle->rotor_count;
     if (count < BASE_MOTORS || count > MOST_ROTORS)
         return nx_fail(build->error, NX_UNSUPPORTED,

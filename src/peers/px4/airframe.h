@@ -9,6 +9,6 @@
 // The airframe of PX4's that they are laid over.
 #define NX_AUTO_BASE_AIRFRAME "iris"
 
-nx_status nx_derive_airframe(const nx_build *build, nx_parameters *parameters);
+nx_status nx_derive_airframe(const nx_build *build, nx_px4_parameters *parameters);
 
 #endif

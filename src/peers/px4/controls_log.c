@@ -1,15 +1,16 @@
 #include "peers/px4/controls_log.h"
 
 #include "launch/controls_file.h"
+#include "system/file.h"
 #include "system/numbers.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
-enum { LONGEST_ROW = 32 * (NX_PX4_CONTROLS + 1) };
+enum { LONGEST_ROW = NX_CONTROLS_CELL_SIZE * (NX_PX4_CONTROLS + 1) };
 
 static nx_status cannot_write(const nx_controls_log *log, nx_error *error) {
     return nx_fail(error, NX_SYSTEM, "%s: cannot be written (%s); free some space, or give another --run-dir",
@@ -19,49 +20,30 @@ static nx_status cannot_write(const nx_controls_log *log, nx_error *error) {
 static nx_status write_block(nx_controls_log *log, nx_error *error) {
     size_t size = log->size;
     log->size = 0;
-    for (size_t done = 0; done < size;) {
-        ssize_t written = write(log->file, log->block + done, size - done);
-        if (written < 0)
-            return cannot_write(log, error);
-        done += (size_t)written;
-    }
-    return NX_OK;
+    return nx_write_all(log->file, log->block, size) ? NX_OK : cannot_write(log, error);
 }
 
-// `value` has `decimals` places.
-static char *put_fixed(char *at, int64_t value, int decimals) {
-    char digits[24];
-    int count = 0;
-    for (; value > 0 || count <= decimals; value /= 10)
-        digits[count++] = (char)('0' + value % 10);
-    int last = 0;
-    while (last < decimals && digits[last] == '0')
-        last++;
-    while (count-- > last) {
-        if (count == decimals - 1)
-            *at++ = '.';
-        *at++ = digits[count];
-    }
-    return at;
-}
-
-// PX4's motor commands are thousandths. Printing all sixteen by printf would take a twentieth of the tick.
-static char *put_control(const nx_controls_log *log, char *at, float control) {
-    long thousandths = lrintf(control * 1000);
-    if (!signbit(control) && control <= 1 && (float)thousandths / 1000 == control)
-        return put_fixed(at, thousandths, 3);
+// Prints the channels that differ from the log's, and gives whether any did.
+static bool take_controls(nx_controls_log *log, const float *controls) {
+    bool changed = false;
     locale_t before = uselocale(log->plain);
-    at += snprintf(at, 30, "%.9g", (double)control);
+    for (int i = 0; i < NX_PX4_CONTROLS; i++) {
+        if (log->cells[i][0] && memcmp((const char *)&log->controls[i], (const char *)&controls[i], sizeof(float)) == 0)
+            continue;
+        log->controls[i] = controls[i];
+        (void)snprintf(log->cells[i], NX_CONTROLS_CELL_SIZE, ",%.9g", (double)controls[i]);
+        changed = true;
+    }
     uselocale(before);
-    return at;
+    return changed;
 }
 
 static void put_row(nx_controls_log *log) {
-    char *at = put_fixed(log->block + log->size, log->time_ns, 9);
-    for (int i = 0; i < NX_PX4_CONTROLS; i++) {
-        *at++ = ',';
-        at = put_control(log, at, log->controls[i]);
-    }
+    const int64_t second = 1000000000;
+    char *at = log->block + log->size;
+    at += snprintf(at, NX_CONTROLS_CELL_SIZE, "%" PRId64 ".%09" PRId64, log->time_ns / second, log->time_ns % second);
+    for (int i = 0; i < NX_PX4_CONTROLS; i++)
+        at = stpcpy(at, log->cells[i]);
     *at++ = '\n';
     log->size = (size_t)(at - log->block);
     log->written_ns = log->time_ns;
@@ -89,6 +71,7 @@ nx_status nx_open_controls_log(nx_controls_log *log, const nx_context *context, 
     for (int i = 0; i < NX_PX4_CONTROLS; i++)
         log->size += (size_t)snprintf(log->block + log->size, LONGEST_ROW, ",u%d", i);
     log->block[log->size++] = '\n';
+    take_controls(log, (float[NX_PX4_CONTROLS]){0});
     if (log->scene.origin_moved)
         put_origin(log);
     put_row(log);
@@ -98,9 +81,8 @@ nx_status nx_open_controls_log(nx_controls_log *log, const nx_context *context, 
 
 nx_status nx_log_controls(nx_controls_log *log, int64_t time_ns, const float *controls, nx_error *error) {
     log->time_ns = time_ns;
-    if (memcmp((const char *)log->controls, (const char *)controls, sizeof log->controls) == 0)
+    if (!take_controls(log, controls))
         return NX_OK;
-    memcpy(log->controls, controls, sizeof log->controls);
     put_row(log);
     return log->size + LONGEST_ROW > sizeof log->block ? write_block(log, error) : NX_OK;
 }

@@ -9,12 +9,15 @@
 #include <limits.h>
 #include <locale.h>
 
+enum { NX_CONTROLS_CELL_SIZE = 32 };
+
 typedef struct nx_controls_log {
     char path[PATH_MAX];
     locale_t plain; // null unless the file is open
     int file;
     nx_scene scene; // set it before the file is opened
     float controls[NX_PX4_CONTROLS];
+    char cells[NX_PX4_CONTROLS][NX_CONTROLS_CELL_SIZE]; // each as text, after a comma
     int64_t time_ns, written_ns;
     size_t size;
     char block[1 << 16]; // whole rows, so that even a killed run leaves a file that plays

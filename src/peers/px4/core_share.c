@@ -1,13 +1,10 @@
 #include "peers/px4/core_share.h"
 
-#include <dirent.h>
-#include <fcntl.h>
+#include "peers/px4/threads.h"
+
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { MOST_RUNS_A_CORE = 256 };
@@ -38,36 +35,6 @@ void nx_claim_core(nx_core_share *share) {
         close(share->claim);
 }
 
-static void read_about(pid_t process, pid_t thread, const char *name, char *text, size_t size) {
-    char path[64];
-    (void)snprintf(path, sizeof path, "/proc/%d/task/%d/%s", process, thread, name);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t got = file < 0 ? 0 : read(file, text, size - 1);
-    text[got > 0 ? got : 0] = '\0';
-    if (file >= 0)
-        close(file);
-}
-
-typedef bool visitor(pid_t process, pid_t thread, void *user);
-
-// Stops at the first false. Only PX4's main thread starts processes.
-static bool each_thread(pid_t process, visitor *visit, void *user) {
-    char text[512];
-    read_about(process, process, "children", text, sizeof text);
-    char *next = text;
-    for (pid_t child; (child = (pid_t)strtol(next, &next, 10)) > 0;)
-        if (!each_thread(child, visit, user))
-            return false;
-    (void)snprintf(text, sizeof text, "/proc/%d/task", process);
-    DIR *threads = opendir(text);
-    bool all = threads != NULL;
-    for (const struct dirent *entry; all && (entry = readdir(threads));)
-        all = entry->d_name[0] == '.' || visit(process, (pid_t)strtol(entry->d_name, NULL, 10), user);
-    if (threads)
-        closedir(threads);
-    return all;
-}
-
 // At one real-time priority, or else as batch threads, a thread that wakes lets the one that woke it finish, which
 // saves switches. PX4 takes the highest priorities where it may; the lowest leaves the system's own threads above it.
 static bool move(pid_t process, pid_t thread, void *core) {
@@ -80,39 +47,23 @@ static bool move(pid_t process, pid_t thread, void *core) {
 
 bool nx_move_to_core(nx_core_share *share, pid_t process) {
     if (share->claimed && process > 0)
-        each_thread(process, move, &share->core);
+        nx_each_thread(process, move, &share->core);
     return process > 0 && sched_getscheduler(process) == SCHED_FIFO;
 }
 
 void nx_join_core(nx_core_share *share) {
-    if (share->claimed && sched_getaffinity(0, sizeof share->before, &share->before) == 0 &&
-        sched_setaffinity(0, sizeof share->core, &share->core) == 0)
-        share->thread = gettid();
+    share->joined = share->claimed && sched_getaffinity(0, sizeof share->before, &share->before) == 0 &&
+                    sched_setaffinity(0, sizeof share->core, &share->core) == 0;
+}
+
+void nx_leave_core(nx_core_share *share) {
+    if (share->joined)
+        (void)sched_setaffinity(0, sizeof share->before, &share->before);
+    share->joined = false;
 }
 
 void nx_release_core(nx_core_share *share) {
-    if (share->thread)
-        (void)sched_setaffinity(share->thread, sizeof share->before, &share->before);
     if (share->claimed)
         close(share->claim);
     *share = (nx_core_share){0};
-}
-
-// Adds each process's CPU time to `used`.
-static bool sleeps(pid_t process, pid_t thread, void *used) {
-    clockid_t clock;
-    struct timespec time;
-    if (thread == process && clock_getcpuclockid(process, &clock) == 0 && clock_gettime(clock, &time) == 0)
-        *(double *)used += (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
-    char text[128];
-    read_about(process, thread, "stat", text, sizeof text);
-    const char *name_end = strrchr(text, ')');
-    return name_end && strncmp(name_end, ") S", 3) == 0;
-}
-
-// A look at many threads is not atomic, and one may wake another that was seen already. So it counts only if nothing
-// has run by the end of a second look.
-bool nx_is_at_rest(pid_t process) {
-    double first = 0, second = 0;
-    return each_thread(process, sleeps, &first) && each_thread(process, sleeps, &second) && first == second;
 }

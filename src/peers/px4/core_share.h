@@ -11,18 +11,16 @@ typedef struct nx_core_share {
     bool claimed;
     int claim; // a socket, whose name tells other runs
     cpu_set_t core, before;
-    pid_t thread; // 0 unless one is held
+    bool joined;
 } nx_core_share;
 
 // Chooses, of the cores that this thread may use, one with the fewest runs.
 void nx_claim_core(nx_core_share *share);
 // Moves the process there, with its children. Gives whether it now runs at real-time priority.
 bool nx_move_to_core(nx_core_share *share, pid_t process);
-// Moves the calling thread there, until nx_release_core.
+// Moves the calling thread there, until it calls nx_leave_core.
 void nx_join_core(nx_core_share *share);
+void nx_leave_core(nx_core_share *share);
 void nx_release_core(nx_core_share *share);
-
-// Whether each thread of the process and its children waits for something other than a core or a disk.
-bool nx_is_at_rest(pid_t process);
 
 #endif

@@ -1,24 +1,25 @@
 #include "peers/px4/hil.h"
 
+#include "core/pace.h"
 #include "peers/px4/router.h"
 #include "peers/px4/sockets.h"
-#include "peers/px4/wall.h"
+#include "system/file.h"
 #include "system/thread.h"
 
 #include <errno.h>
+#include <math.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
-// Waits are counted in slices, not read off a clock, so that a run which was suspended doesn't blame PX4.
 enum { SLICE_MS = 20, KEEP_ALIVE_MS = 300 };
 static const double slice = SLICE_MS / 1000.0;
 
 void nx_hil_init(nx_hil *hil, int64_t tick_ns, nx_geodetic origin) {
     hil->tick_ns = tick_ns;
     hil->frames = nx_new_hil_frames(origin);
-    hil->listener = hil->socket = hil->keeper_stop = -1;
+    hil->listener = hil->socket = hil->heartbeats_stop = -1;
 }
 
 static int port_of(const nx_hil *hil) { return NX_PX4_HIL_PORT + hil->context->instance; }
@@ -26,6 +27,13 @@ static int port_of(const nx_hil *hil) { return NX_PX4_HIL_PORT + hil->context->i
 nx_status nx_hil_listen(nx_hil *hil, const nx_context *context, const char *address, nx_error *error) {
     hil->context = context;
     return nx_take_port(context, SOCK_STREAM, address, port_of(hil), &hil->listener, error);
+}
+
+// The time since `*since`, which becomes now. It is capped, so that a run which was suspended doesn't blame PX4.
+static double lap(double *since) {
+    double before = *since;
+    *since = nx_wall_seconds();
+    return fmin(*since - before, 2 * slice);
 }
 
 static bool readable(int descriptor, int milliseconds) {
@@ -36,7 +44,7 @@ static bool readable(int descriptor, int milliseconds) {
 static void *keep_alive(void *link) {
     nx_hil *hil = link;
     nx_mavlink_writer writer = {.system_id = 1, .component_id = 200};
-    while (!readable(hil->keeper_stop, KEEP_ALIVE_MS)) {
+    while (!readable(hil->heartbeats_stop, KEEP_ALIVE_MS)) {
         const nx_mavlink_frame *frame = NX_MAVLINK_PACK(&writer, heartbeat, .autopilot = MAV_AUTOPILOT_INVALID);
         if (!atomic_exchange(&hil->stepped, false))
             (void)send(hil->socket, frame->bytes, frame->size, MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -44,29 +52,30 @@ static void *keep_alive(void *link) {
     return NULL;
 }
 
-static nx_status start_keeper(nx_hil *hil, nx_error *error) {
-    hil->keeper_stop = eventfd(0, EFD_CLOEXEC);
-    if (hil->keeper_stop < 0)
+static nx_status start_heartbeats(nx_hil *hil, nx_error *error) {
+    hil->heartbeats_stop = eventfd(0, EFD_CLOEXEC);
+    if (hil->heartbeats_stop < 0)
         return nx_fail(error, NX_SYSTEM, "%s: cannot open a file (%s); close some", hil->context->prim,
                        strerror(errno));
-    nx_status status = nx_start_thread(&hil->keeper, keep_alive, hil, error);
+    nx_status status = nx_start_thread(&hil->heartbeats, keep_alive, hil, error);
     if (status != NX_OK)
-        nx_close(&hil->keeper_stop);
+        nx_close_descriptor(&hil->heartbeats_stop);
     return status;
 }
 
 nx_status nx_hil_accept(nx_hil *hil, bool *attached, nx_error *error) {
+    double since = nx_wall_seconds();
     if (hil->socket < 0 && readable(hil->listener, SLICE_MS))
         hil->socket = accept4(hil->listener, NULL, NULL, SOCK_CLOEXEC);
     *attached = hil->socket >= 0;
-    if (*attached && hil->keeper_stop < 0) {
+    if (*attached && hil->heartbeats_stop < 0) {
         hil->waited = 0;
         setsockopt(hil->socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
         setsockopt(hil->socket, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, SLICE_MS * 1000L},
                    sizeof(struct timeval));
-        return start_keeper(hil, error);
+        return start_heartbeats(hil, error);
     }
-    hil->waited += slice;
+    hil->waited += lap(&since);
     if (*attached || hil->waited < hil->start_timeout)
         return NX_OK;
     return nx_fail(error, NX_PEER,
@@ -118,9 +127,11 @@ static reception receive(nx_hil *hil, int flags) {
             continue;
         NX_MAVLINK_DECODE(hil_actuator_controls, answer, &hil->reader.message);
         memcpy(hil->controls, answer.controls, sizeof hil->controls);
-        hil->answer_us = (int64_t)answer.time_usec;
+        if ((int64_t)answer.time_usec > hil->answer_us) {
+            hil->answer_us = (int64_t)answer.time_usec;
+            hil->waited = 0;
+        }
         hil->answered = true;
-        hil->waited = 0;
     }
     return BYTES;
 }
@@ -129,21 +140,20 @@ static reception receive(nx_hil *hil, int flags) {
 // gives up on its answer, and holds the controls, well before the run gives up on PX4.
 static nx_status await_answer(nx_hil *hil, int64_t time_us, nx_error *error) {
     double patience = hil->answered ? hil->silence_timeout / 4 : slice;
-    for (double waited = 0; hil->answer_us < time_us && waited < patience;) {
-        reception got = receive(hil, 0);
-        if (got == BYTES)
-            continue;
-        if (got == CLOSED)
+    for (double waited = 0, since = nx_wall_seconds(); waited < patience;) {
+        if (hil->answer_us < time_us && receive(hil, 0) == CLOSED)
             return refuse_closed(hil, error);
-        if (nx_stopping(hil->context))
+        if (hil->answer_us >= time_us || nx_stopping(hil->context))
             return NX_OK;
         NX_TRY(nx_check_peers(hil->context, error));
-        waited += slice;
-        hil->waited += slice;
+        double spent = lap(&since);
+        waited += spent;
+        hil->waited += spent;
         if (hil->waited >= (hil->answered ? hil->silence_timeout : hil->start_timeout))
             return refuse_silent(hil, error);
     }
-    return NX_OK;
+    hil->missed_ticks += hil->answered;
+    return nx_set_figure(hil->context, NX_PX4_MISSED_TICKS, hil->missed_ticks, error);
 }
 
 nx_status nx_hil_step(nx_hil *hil, const nx_hil_inputs *inputs, int64_t time_ns, nx_error *error) {
@@ -160,11 +170,11 @@ void nx_hil_coast(nx_hil *hil) {
 }
 
 void nx_hil_close(nx_hil *hil) {
-    if (hil->keeper_stop >= 0) {
-        eventfd_write(hil->keeper_stop, 1);
-        pthread_join(hil->keeper, NULL);
+    if (hil->heartbeats_stop >= 0) {
+        eventfd_write(hil->heartbeats_stop, 1);
+        pthread_join(hil->heartbeats, NULL);
     }
-    nx_close(&hil->keeper_stop);
-    nx_close(&hil->socket);
-    nx_close(&hil->listener);
+    nx_close_descriptor(&hil->heartbeats_stop);
+    nx_close_descriptor(&hil->socket);
+    nx_close_descriptor(&hil->listener);
 }

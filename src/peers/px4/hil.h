@@ -11,6 +11,7 @@
 
 // The controller offers its nx_hil to the peer under this name.
 #define NX_PX4_HIL_LINK "px4_hil"
+#define NX_PX4_MISSED_TICKS "px4_missed_ticks" // a figure
 
 enum { NX_PX4_CONTROLS = 16 };
 
@@ -27,9 +28,10 @@ typedef struct nx_hil {
     nx_mavlink_reader reader;
     bool answered;
     int64_t answer_us;
-    double waited; // s, since the last answer
-    pthread_t keeper;
-    int keeper_stop;
+    double waited;        // s, since the last answer
+    int64_t missed_ticks; // that gave up on their answer
+    pthread_t heartbeats;
+    int heartbeats_stop;
     atomic_bool stepped;
 } nx_hil;
 

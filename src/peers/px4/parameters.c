@@ -10,7 +10,7 @@
 
 static const char blanks[] = " \t\r\n";
 
-const char *nx_parse_parameter(const char *text, nx_parameter *parameter) {
+const char *nx_parse_parameter(const char *text, nx_px4_parameter *parameter) {
     const char *name = text + strspn(text, blanks);
     size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"), count;
     const char *sign = name + length + strspn(name + length, blanks);
@@ -18,7 +18,7 @@ const char *nx_parse_parameter(const char *text, nx_parameter *parameter) {
         return "has no =";
     if (*sign != '=' || length < 1 || length > NX_PARAMETER_NAME_LENGTH)
         return "needs a name of 1 to 16 letters, digits and underscores";
-    *parameter = (nx_parameter){0};
+    *parameter = (nx_px4_parameter){0};
     memcpy(parameter->name, name, length);
     const char *value = sign + 1 + strspn(sign + 1, blanks);
     size_t size = strcspn(value, blanks);
@@ -28,15 +28,15 @@ const char *nx_parse_parameter(const char *text, nx_parameter *parameter) {
     return NULL;
 }
 
-nx_parameter *nx_find_parameter(const nx_parameters *parameters, const char *name) {
+nx_px4_parameter *nx_find_parameter(const nx_px4_parameters *parameters, const char *name) {
     for (size_t i = 0; i < parameters->count; i++)
         if (strcmp(parameters->all[i].name, name) == 0)
-            return (nx_parameter *)&parameters->all[i];
+            return (nx_px4_parameter *)&parameters->all[i];
     return NULL;
 }
 
-void nx_put_parameter(nx_parameters *parameters, const char *name, double value) {
-    nx_parameter *slot = nx_find_parameter(parameters, name);
+void nx_put_parameter(nx_px4_parameters *parameters, const char *name, double value) {
+    nx_px4_parameter *slot = nx_find_parameter(parameters, name);
     if (!slot && parameters->count == NX_MOST_PARAMETERS)
         return;
     slot = slot ? slot : &parameters->all[parameters->count++];

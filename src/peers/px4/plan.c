@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #define SAVE_AGAIN "save the plan again from a current QGroundControl"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef struct reader {
     const char *path;
@@ -304,7 +303,7 @@ static nx_status parse(const char *path, int file, size_t size, json_t **root, n
     if (!text)
         return nx_out_of_memory(error);
     nx_status status = read(file, text, size) == (ssize_t)size ? NX_OK : nx_cannot_read(path, errno, error);
-    size_t mark = strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+    size_t mark = nx_byte_order_mark(text);
     json_error_t fault;
     if (status == NX_OK &&
         !(*root = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &fault)))

@@ -13,5 +13,7 @@ typedef struct nx_px4_program {
 
 // Pulls an image if need be, and puts the binary's hash or the image's digest in the receipt.
 nx_status nx_find_px4(const nx_context *context, nx_px4_program *program, nx_error *error);
+// As nx_peer's `describe`.
+nx_status nx_describe_px4(nx_pin pin, char *line, size_t size, nx_error *error);
 
 #endif

@@ -60,6 +60,7 @@ static nx_status connect_px4(void *instance, nx_context *context, nx_error *erro
         nx_note(context, "%s: the vehicle starts no PX4, so the run waits %g s for one to connect to TCP %s:%d",
                 context->prim, self->hil.start_timeout, context->address, port);
     NX_TRY(nx_add_port(context, "hil", "tcp", port, self->router.link.system_id, error));
+    NX_TRY(nx_set_figure(context, NX_PX4_MISSED_TICKS, 0, error));
     NX_TRY(nx_router_name_ports(&self->router, error));
     return nx_open_controls_log(&self->log, context, error);
 }

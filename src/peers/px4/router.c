@@ -1,7 +1,8 @@
 #include "peers/px4/router.h"
 
+#include "core/pace.h"
 #include "peers/px4/sockets.h"
-#include "peers/px4/wall.h"
+#include "system/file.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -10,10 +11,12 @@
 
 // Where PX4's own links listen, for instance 0.
 enum { OFFBOARD_SOURCE = 14580, GROUND_STATION_SOURCE = 18570 };
+enum { LAST_SYSTEM = 253 }; // the store speaks as 254, and ground stations as 255
 enum { OFFBOARD, GROUND_STATION };
 enum { MOST_READS = 64, ITEM_WAIT_MS = 100 };
 
 static const double nudge_period = 0.05, reading_patience = 1; // s
+static const double look_period = 0.02, answer_time = 0.1;     // s of sim time
 
 // As in PX4, instances past 9 share a port, since the next is the ground station's.
 static int offboard_port(const nx_px4_router *router) {
@@ -34,6 +37,7 @@ static void enqueue(nx_px4_router *router, const uint8_t *bytes, size_t size) {
 static void pass_on(nx_px4_router *router, nx_px4_sender sender, const uint8_t *bytes, size_t size) {
     for (nx_mavlink_reader reader = {0}; nx_mavlink_read(&reader, &bytes, &size);) {
         enqueue(router, reader.frame.bytes, reader.frame.size);
+        router->asked_at = router->sim;
         if (router->watch)
             router->watch(router->watcher, sender, &reader);
         if (sender == NX_FROM_OUTSIDE)
@@ -124,6 +128,7 @@ static void read_all(nx_px4_router *router, int wait_ms) {
         {router->ports[0].socket, POLLIN, 0}, {router->ports[1].socket, POLLIN, 0}, {router->stream, POLLIN, 0}};
     int count = poll(ready, NX_COUNT(ready), wait_ms);
     router->wall = nx_wall_seconds();
+    router->looked_at = router->sim;
     if (count > 0 && ready[NX_ROUTER_PORTS].revents)
         read_stream(router);
     for (int i = 0; i < NX_ROUTER_PORTS && count > 0; i++)
@@ -131,9 +136,16 @@ static void read_all(nx_px4_router *router, int wait_ms) {
             read_port(router, &router->ports[i]);
 }
 
+// A look costs a tenth of the run's own work in a tick, so an unpaced run takes few while nobody awaits an answer.
+static bool is_time_to_look(const nx_px4_router *router) {
+    return router->context->rtf > 0 || router->elsewhere || router->sim - router->asked_at < answer_time ||
+           router->sim - router->looked_at > look_period - 1e-9;
+}
+
 void nx_router_collect(nx_px4_router *router, int64_t time_ns) {
     router->sim = (double)time_ns * 1e-9;
-    read_all(router, 0);
+    if (is_time_to_look(router))
+        read_all(router, 0);
     // PX4 gives up on an upload after a few seconds of sim time, so a fast run waits for each item that PX4 asks for.
     bool fast = router->context->rtf == 0 || router->context->rtf > 1;
     for (double end = router->wall + ITEM_WAIT_MS * 1e-3; fast && router->awaits_item && router->wall < end;)
@@ -190,6 +202,8 @@ void nx_router_init(nx_px4_router *router) {
 nx_status nx_router_reserve(nx_px4_router *router, const nx_context *context, nx_error *error) {
     router->context = context;
     router->link.system_id = context->instance + 1;
+    if (router->link.system_id > LAST_SYSTEM)
+        return nx_fail(error, NX_EXISTS, "MAVLink has no system id for a PX4 past instance %d", LAST_SYSTEM - 1);
     router->elsewhere = !nx_has_peer(context, "px4_sitl");
     NX_TRY(nx_offer_link(context, NX_OFFBOARD_LINK, &router->link, error));
     if (router->elsewhere)
@@ -228,7 +242,7 @@ nx_status nx_px4_route(const nx_context *context, int stream, nx_error *error) {
 
 void nx_router_close(nx_px4_router *router) {
     router->context = NULL;
-    nx_close(&router->stream);
+    nx_close_descriptor(&router->stream);
     for (nx_udp_port *port = router->ports; port < router->ports + NX_ROUTER_PORTS; port++)
-        nx_close(&port->socket);
+        nx_close_descriptor(&port->socket);
 }

@@ -39,6 +39,7 @@ typedef struct nx_px4_router {
     nx_udp_port ports[NX_ROUTER_PORTS];
     nx_repeats repeats;
     double sim, wall, written_at; // s
+    double asked_at, looked_at;   // s of sim time: a client's last frame, and the last look for bytes
     bool reads, outside_uploads, awaits_item;
     size_t queued;
     uint8_t queue[1 << 16]; // for the autopilot

@@ -1,12 +1,15 @@
 // The peer px4_sitl: an unmodified PX4, booted in step with the run.
 #include "peers/px4/sitl.h"
 
+#include "core/pace.h"
 #include "peers/px4/airframe.h"
 #include "peers/px4/core_share.h"
 #include "peers/px4/hil.h"
+#include "peers/px4/lock.h"
 #include "peers/px4/process.h"
 #include "peers/px4/store.h"
-#include "peers/px4/wall.h"
+#include "peers/px4/threads.h"
+#include "peers/px4/work_folder.h"
 #include "system/sha256.h"
 
 #include <nexus/vehicle.h>
@@ -16,7 +19,7 @@
 
 typedef struct px4_sitl {
     nx_px4_settings settings;
-    nx_parameters defaults, declared;
+    nx_px4_parameters defaults, declared;
     nx_px4_program program;
     nx_px4_process process;
     nx_console_reader reader;
@@ -49,7 +52,7 @@ static nx_status read_declared(px4_sitl *self, const nx_build *build) {
         return nx_fail(build->error, NX_INVALID, "%s.nexus:params: there are %zu; give at most %d", build->prim,
                        texts.count, NX_MOST_PARAMETERS);
     for (size_t i = 0; i < texts.count; i++) {
-        nx_parameter parameter;
+        nx_px4_parameter parameter;
         const char *fault = nx_parse_parameter(texts.items[i], &parameter);
         if (fault)
             return nx_fail(build->error, NX_INVALID, "%s.nexus:params: \"%s\" %s; write it as in \"MPC_XY_CRUISE=7.5\"",
@@ -66,10 +69,10 @@ static nx_status read_declared(px4_sitl *self, const nx_build *build) {
     return NX_OK;
 }
 
-static void put_run_defaults(nx_parameters *defaults, double tick) {
+static void put_run_defaults(nx_px4_parameters *defaults, double tick) {
     // The logger holds each tick until the estimator has run, so that must be every tick.
     double rate = ceil(1 / tick - 1e-6);
-    nx_put_parameter(defaults, "IMU_INTEG_RATE", rate);
+    nx_put_parameter(defaults, "IMU_INTEG_RATE", fmax(100, rate));
     nx_put_parameter(defaults, "IMU_GYRO_RATEMAX", fmax(800, rate));
     // There is one IMU, so one estimator, and no vibration to analyse.
     nx_put_parameter(defaults, "EKF2_MULTI_IMU", 0);
@@ -121,7 +124,7 @@ static nx_status start(void *instance, nx_context *context, nx_error *error) {
     self->reader.context = self->context = context;
     NX_TRY(nx_offer_link(context, NX_PX4_CONSOLE_LINK, &self->reader.console, error));
     nx_px4_startup startup = {is_auto(self) ? NX_AUTO_BASE_AIRFRAME : self->settings.airframe, &self->defaults,
-                              &self->store.parameters, &self->declared, context->serial_count + 1};
+                              &self->store.kept.parameters, &self->declared, context->serial_count + 1};
     NX_TRY(nx_start_px4(&self->process, context, &self->program, &startup, &self->reader, error));
     nx_claim_core(&self->core);
     nx_move_to_core(&self->core, nx_child_pid(self->process.child));
@@ -134,6 +137,10 @@ static nx_status alive(void *instance, nx_context *context, nx_error *error) {
     if (self->reader.fault[0])
         return nx_fail(error, NX_INVALID, "%s.%s", context->prim, self->reader.fault);
     return status;
+}
+
+static void stepping(void *instance, bool begins) {
+    (begins ? nx_join_core : nx_leave_core)(&((px4_sitl *)instance)->core);
 }
 
 // ---- Booting ----
@@ -164,7 +171,6 @@ static nx_status boot(void *instance, nx_tick *tick, nx_error *error) {
     if (tick->number == 1) {
         self->boot_deadline = nx_wall_seconds() + self->hil->start_timeout;
         nx_move_to_core(&self->core, nx_child_pid(self->process.child));
-        nx_join_core(&self->core);
     }
     NX_TRY(await_rest(self, tick->number == 1, error));
     self->reader.console.started = self->reader.booted && nx_restore_uploads(&self->store);
@@ -177,14 +183,15 @@ static nx_status boot(void *instance, nx_tick *tick, nx_error *error) {
 // ---- Stopping ----
 
 // The logger needs sim time to notice, and then wall time to write. The ticks slow down so as to stay few.
-static bool close_log(px4_sitl *self) {
-    const double longest = 10; // s
+static nx_status close_log(px4_sitl *self, nx_error *error) {
+    const nx_context *context = self->context;
+    double longest = 5 * self->hil->silence_timeout, begun = nx_wall_seconds(), next_tick = 0;
     bool asked = false;
-    double begun = nx_wall_seconds(), next_tick = 0;
-    for (double spent = 0; spent < longest && nx_child_alive(self->process.child, NULL) == NX_OK;) {
+    for (double spent = 0; spent < longest;) {
+        NX_TRY(nx_child_alive(self->process.child, error));
         if (self->reader.log_closed)
-            return true;
-        asked = asked || nx_ask_to_close_log(&self->process);
+            return NX_OK;
+        asked = asked || nx_ask_to_close_log(context);
         nx_wall_sleep(0.001);
         spent = nx_wall_seconds() - begun;
         if (spent >= next_tick) {
@@ -192,21 +199,28 @@ static bool close_log(px4_sitl *self) {
             next_tick = 1.25 * spent;
         }
     }
-    return false;
+    return nx_fail(error, NX_PEER,
+                   "%s: px4_sitl did not close its ULog within %g s, so that may lack the end of the flight; see "
+                   "%s/console.log, or raise the controller's nexus:silenceTimeout",
+                   context->prim, longest, context->folder);
 }
 
 static nx_status stop(void *instance, nx_context *context, nx_error *error) {
     px4_sitl *self = instance;
-    if (self->reader.booted && !close_log(self))
+    nx_status status = NX_OK;
+    if (self->reader.booted && nx_child_alive(self->process.child, NULL) == NX_OK)
+        status = close_log(self, error);
+    else if (self->reader.booted && !self->reader.log_closed)
         nx_note(context, "%s: PX4 did not close its log, which may lack the end of the flight", context->prim);
     nx_child_poll(self->process.child);
     self->reader.ended = true;
     nx_release_core(&self->core);
-    nx_status ended = nx_end_px4(&self->process, error);
-    nx_status stored = nx_close_px4_store(&self->store, ended == NX_OK ? error : NULL);
+    nx_status ended = nx_end_px4(&self->process, status == NX_OK ? error : NULL);
+    status = status == NX_OK ? ended : status;
+    nx_status stored = nx_close_px4_store(&self->store, status == NX_OK ? error : NULL);
     if (self->context)
         nx_set_figure(context, "px4_warnings", self->reader.console.warnings, NULL);
-    return ended == NX_OK ? stored : ended;
+    return status == NX_OK ? stored : status;
 }
 
 const nx_attribute nx_px4_sitl_attributes[NX_PX4_SITL_ATTRIBUTES] = {
@@ -222,7 +236,9 @@ static const nx_peer peer = {.clock = NX_STEPPED,
                              .reserve = reserve,
                              .start = start,
                              .alive = alive,
-                             .stop = stop};
+                             .stop = stop,
+                             .stepping = stepping,
+                             .describe = nx_describe_px4};
 const nx_component nx_px4_sitl = {
     NX_PX4_SITL_SCHEMA,       .meaning = "The PX4 process. It is dropped with the controller that talks to it.",
     .size = sizeof(px4_sitl), NX_TABLE(stage, stages),

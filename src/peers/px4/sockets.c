@@ -1,15 +1,10 @@
 #include "peers/px4/sockets.h"
 
+#include "system/file.h"
+
 #include <arpa/inet.h>
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
-
-void nx_close(int *descriptor) {
-    if (*descriptor >= 0)
-        close(*descriptor);
-    *descriptor = -1;
-}
 
 static bool take(int opened, bool tcp, const struct sockaddr_in *place) {
     const int on = 1;
@@ -20,7 +15,7 @@ static bool take(int opened, bool tcp, const struct sockaddr_in *place) {
 
 nx_status nx_take_port(const nx_context *context, int type, const char *address, int port, int *bound,
                        nx_error *error) {
-    nx_close(bound);
+    nx_close_descriptor(bound);
     struct sockaddr_in place = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
     if (inet_pton(AF_INET, address, &place.sin_addr) != 1)
         return nx_fail(error, NX_INVALID, "--listen %s: PX4's links need an IPv4 address; give one such as 0.0.0.0",
@@ -29,7 +24,7 @@ nx_status nx_take_port(const nx_context *context, int type, const char *address,
     if (take(*bound, type == SOCK_STREAM, &place))
         return NX_OK;
     int cause = errno;
-    nx_close(bound);
+    nx_close_descriptor(bound);
     const char *protocol = type == SOCK_STREAM ? "TCP" : "UDP";
     if (cause == EADDRINUSE)
         return nx_fail(error, NX_EXISTS, "%s: %s port %d is taken; end the program that holds it", context->prim,

@@ -10,7 +10,4 @@
 // if the port is taken.
 nx_status nx_take_port(const nx_context *context, int type, const char *address, int port, int *bound, nx_error *error);
 
-// Leaves -1, and takes it.
-void nx_close(int *descriptor);
-
 #endif

@@ -33,6 +33,12 @@ static const char start_script[] =
     "check() {\n"
     "    param compare -s \"$1\" \"$2\" ||\n"
     "        fault \"nexus:params: PX4 changed $1 from $2 to $(param show -q \"$1\") as it booted; remove it\"\n"
+    "}\n"
+    // A build may lack a feature that the run only turns off.
+    "check_default() {\n"
+    "    param compare -s \"$@\" && return\n"
+    "    found=$(param show -q \"$1\") || { [ \"$2\" = 0 ] && return; found=\"no such parameter\"; }\n"
+    "    fault \"nexus:airframe: the run sets $1 to $2, but this PX4 has $found once booted; pin another PX4\"\n"
     "}\n";
 
 static const char start_ending[] = "(read -r line <" NX_STARTUP_STOP_PIPE "\n"
@@ -68,12 +74,25 @@ static void write_alias(FILE *file, const nx_px4_startup *startup) {
     (void)fputs(alias_script, file);
 }
 
+// PX4 ignores a new default within FLT_EPSILON of its own, yet compares more finely. It takes any of several values.
+static void write_default_check(FILE *file, const nx_px4_parameter *parameter) {
+    char value[NX_VALUE_SIZE];
+    (void)fprintf(file, "check_default %s %s", parameter->name, nx_value_text(parameter->value, value));
+    for (int side = -1; side <= 1 && !nx_is_whole(parameter->value); side += 2)
+        (void)fprintf(file, " %s", nx_value_text(parameter->value + side * 1e-7, value));
+    (void)fputc('\n', file);
+}
+
 static void write_start(FILE *file, const nx_px4_startup *startup) {
     char value[NX_VALUE_SIZE];
     (void)fprintf(file, "airframe=%s\n%s", startup->airframe, start_script);
-    for (const nx_parameter *each = startup->declared->all; each < startup->declared->all + startup->declared->count;
-         each++)
+    for (const nx_px4_parameter *each = startup->declared->all;
+         each < startup->declared->all + startup->declared->count; each++)
         (void)fprintf(file, "check %s %s\n", each->name, nx_value_text(each->value, value));
+    const nx_px4_parameters *defaults = startup->defaults;
+    for (const nx_px4_parameter *each = defaults->all; each < defaults->all + defaults->count; each++)
+        if (!nx_find_parameter(startup->stored, each->name) && !nx_find_parameter(startup->declared, each->name))
+            write_default_check(file, each);
     (void)fputs(start_ending, file);
 }
 
@@ -83,16 +102,16 @@ static void write_simulator(FILE *file, const nx_px4_startup *startup) {
 }
 
 static void write_parameters(FILE *file, const nx_px4_startup *startup) {
-    const nx_parameters *defaults = startup->defaults, *stored = startup->stored, *declared = startup->declared;
+    const nx_px4_parameters *defaults = startup->defaults, *stored = startup->stored, *declared = startup->declared;
     char value[NX_VALUE_SIZE];
     (void)fputs(parameter_functions, file);
-    for (const nx_parameter *each = defaults->all; each < defaults->all + defaults->count; each++)
+    for (const nx_px4_parameter *each = defaults->all; each < defaults->all + defaults->count; each++)
         (void)fprintf(file, "param set-default -s %s %s\n", each->name, nx_value_text(each->value, value));
     // Another version of PX4 may have left them.
-    for (const nx_parameter *each = stored->all; each < stored->all + stored->count; each++)
+    for (const nx_px4_parameter *each = stored->all; each < stored->all + stored->count; each++)
         (void)fprintf(file, "param show -q %s >/dev/null && param set %s %s\n", each->name, each->name,
                       nx_value_text(each->value, value));
-    for (const nx_parameter *each = declared->all; each < declared->all + declared->count; each++)
+    for (const nx_px4_parameter *each = declared->all; each < declared->all + declared->count; each++)
         (void)fprintf(file, "%s %s %s\n", nx_is_whole(each->value) ? "whole" : "real", each->name,
                       nx_value_text(each->value, value));
 }

@@ -19,9 +19,9 @@
 
 typedef struct nx_px4_startup {
     const char *airframe;
-    const nx_parameters *defaults; // ours
-    const nx_parameters *stored;   // over those
-    const nx_parameters *declared; // over both, and read back
+    const nx_px4_parameters *defaults; // ours, and read back
+    const nx_px4_parameters *stored;   // over those
+    const nx_px4_parameters *declared; // over both, and read back
     size_t links;
 } nx_px4_startup;
 

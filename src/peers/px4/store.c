@@ -1,82 +1,15 @@
 #include "peers/px4/store.h"
 
-#include "system/file.h"
-
-#include <errno.h>
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-static const char *const kind_names[NX_UPLOAD_KINDS] = {"mission", "fence", "rally"};
 enum { OWN_SYSTEM = 254 };
-
-static void path_of(const nx_px4_store *store, const char *name, char path[PATH_MAX]) {
-    (void)snprintf(path, PATH_MAX, "%s/%s", store->folder, name);
-}
-
-// ---- Files. Parameters are lines of NAME=value; an upload is its MISSION_ITEM_INT payloads. ----
-
-static nx_status refuse_damaged(const char *path, nx_error *error) {
-    return nx_fail(error, NX_INVALID, "%s: this file of PX4's store is damaged; add --clean to empty the store", path);
-}
-
-static nx_status read_parameters(nx_px4_store *store, nx_error *error) {
-    char path[PATH_MAX], line[256];
-    path_of(store, "parameters", path);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return errno == ENOENT ? NX_OK : nx_cannot_read(path, errno, error);
-    bool sound = true;
-    for (nx_parameter parameter; sound && fgets(line, sizeof line, file);)
-        if ((sound = !nx_parse_parameter(line, &parameter)))
-            nx_put_parameter(&store->parameters, parameter.name, parameter.value);
-    (void)fclose(file);
-    return sound ? NX_OK : refuse_damaged(path, error);
-}
-
-static nx_status read_upload(nx_px4_store *store, int kind, nx_error *error) {
-    char path[PATH_MAX];
-    path_of(store, kind_names[kind], path);
-    if (access(path, F_OK) != 0)
-        return NX_OK;
-    int file;
-    size_t size;
-    NX_TRY(nx_open_file(path, &file, &size, error));
-    nx_upload *upload = &store->kept[kind];
-    upload->count = size / sizeof *upload->items;
-    bool sound = size % sizeof *upload->items == 0 && upload->count <= UINT16_MAX &&
-                 (upload->items = malloc(size + 1)) && read(file, upload->items, size) == (ssize_t)size;
-    close(file);
-    return sound ? NX_OK : refuse_damaged(path, error);
-}
-
-// At once, so that a killed run loses nothing, and whole or not at all.
-static void write_file(nx_px4_store *store, const char *name, const void *bytes, size_t size) {
-    char path[PATH_MAX], draft[PATH_MAX];
-    path_of(store, name, path);
-    path_of(store, "draft", draft);
-    FILE *file = fopen(draft, "we");
-    bool written = file && (size == 0 || fwrite(bytes, size, 1, file) == 1);
-    if (!file || fclose(file) != 0 || !written || rename(draft, path) != 0)
-        nx_unusable_folder(store->folder, errno, &store->failure);
-}
-
-static void write_parameters(nx_px4_store *store) {
-    enum { LINE = NX_PARAMETER_NAME_LENGTH + NX_VALUE_SIZE + 2 };
-    char text[NX_MOST_PARAMETERS * LINE], value[NX_VALUE_SIZE];
-    size_t size = 0;
-    for (const nx_parameter *each = store->parameters.all; each < store->parameters.all + store->parameters.count;
-         each++)
-        size += (size_t)snprintf(text + size, LINE, "%s=%s\n", each->name, nx_value_text(each->value, value));
-    write_file(store, "parameters", text, size);
-}
 
 // ---- Watching ----
 
 // PX4 sends an integer as its bit pattern. False for what the store can't hold.
-static bool read_parameter(const char *id, float bits, int type, nx_parameter *parameter) {
+static bool read_parameter(const char *id, float bits, int type, nx_px4_parameter *parameter) {
     char text[NX_PARAMETER_NAME_LENGTH + 3];
     (void)snprintf(text, sizeof text, "%.16s=0", id);
     if (nx_parse_parameter(text, parameter))
@@ -86,19 +19,16 @@ static bool read_parameter(const char *id, float bits, int type, nx_parameter *p
     return isfinite(parameter->value) && strcmp(parameter->name, "MAV_SYS_ID") != 0;
 }
 
-static void keep_upload(nx_px4_store *store, int kind, nx_upload upload) {
-    write_file(store, kind_names[kind], upload.items, upload.count * sizeof *upload.items);
-}
-
 static void expect_upload(nx_px4_store *store, int kind, size_t count) {
     free(store->arriving.items);
-    store->arriving = (nx_upload){calloc(count + 1, sizeof *store->arriving.items), count};
+    store->arriving = (nx_px4_upload){calloc(count + 1, sizeof *store->arriving.items), count};
     store->arriving_kind = store->arriving.items ? kind : -1;
 }
 
+// The padding stays zero, so that equal uploads have equal hashes.
 static void take_item(nx_px4_store *store, mavlink_mission_item_int_t item) {
     if (item.mission_type == store->arriving_kind && item.seq < store->arriving.count)
-        store->arriving.items[item.seq] = item;
+        memcpy(&store->arriving.items[item.seq], &item, MAVLINK_MSG_ID_MISSION_ITEM_INT_LEN);
 }
 
 // The older message has the same layout, with degrees in floats.
@@ -113,7 +43,7 @@ static mavlink_mission_item_int_t from_float_item(const mavlink_message_t *messa
 }
 
 static void watch_outside(nx_px4_store *store, const mavlink_message_t *message) {
-    nx_parameter parameter;
+    nx_px4_parameter parameter;
     if (message->msgid == MAVLINK_MSG_ID_PARAM_SET) {
         NX_MAVLINK_DECODE(param_set, set, message);
         if (read_parameter(set.param_id, set.param_value, set.param_type, &parameter))
@@ -136,7 +66,7 @@ static void send_frame(nx_px4_store *store, const nx_mavlink_frame *frame) {
 }
 
 static void send_item(nx_px4_store *store, size_t index) {
-    const nx_upload *upload = &store->kept[store->restored];
+    const nx_px4_upload *upload = &store->kept.uploads[store->restored];
     if (index >= upload->count)
         return;
     mavlink_mission_item_int_t item = upload->items[index];
@@ -147,27 +77,27 @@ static void send_item(nx_px4_store *store, size_t index) {
 static void take_ack(nx_px4_store *store, mavlink_mission_ack_t ack) {
     if (store->restoring && ack.target_system == OWN_SYSTEM) {
         if (ack.type != MAV_MISSION_ACCEPTED)
-            nx_note(store->context, "%s: PX4 refused the stored %s", store->context->prim, kind_names[store->restored]);
+            nx_note(store->context, "%s: PX4 refused the stored %s", store->context->prim,
+                    nx_upload_names[store->restored]);
         store->restoring = false;
         store->restored++;
         return;
     }
     for (int kind = 0; kind < NX_UPLOAD_KINDS && ack.type == MAV_MISSION_ACCEPTED; kind++)
         if (store->arriving_kind == kind || (store->arriving_kind == MAV_MISSION_TYPE_ALL && !store->arriving.count))
-            keep_upload(store, kind, store->arriving);
+            nx_keep_upload(&store->kept, kind, store->arriving, &store->failure);
     store->arriving_kind = -1;
 }
 
 static void take_value(nx_px4_store *store, mavlink_param_value_t value) {
-    nx_parameter parameter;
+    nx_px4_parameter parameter;
     if (!read_parameter(value.param_id, value.param_value, value.param_type, &parameter))
         return;
-    nx_parameter *asked = nx_find_parameter(&store->asked, parameter.name);
+    nx_px4_parameter *asked = nx_find_parameter(&store->asked, parameter.name);
     if (!asked || asked->value != parameter.value)
         return;
     *asked = store->asked.all[--store->asked.count];
-    nx_put_parameter(&store->parameters, parameter.name, parameter.value);
-    write_parameters(store);
+    nx_keep_parameter(&store->kept, parameter, &store->failure);
 }
 
 static void watch_autopilot(nx_px4_store *store, const mavlink_message_t *message) {
@@ -196,51 +126,28 @@ static void watch(void *watcher, nx_px4_sender sender, const nx_mavlink_reader *
 
 // ---- Its life ----
 
-static void announce(const nx_px4_store *store) {
-    char list[512] = "", value[NX_VALUE_SIZE];
-    size_t size = 0;
-    for (int kind = 0; kind < NX_UPLOAD_KINDS; kind++)
-        if (store->kept[kind].count)
-            size += (size_t)snprintf(list + size, 64, ", %zu %s items", store->kept[kind].count, kind_names[kind]);
-    for (size_t i = 0; i < store->parameters.count; i++) {
-        const nx_parameter *each = &store->parameters.all[i];
-        if (size + 128 > sizeof list) {
-            (void)snprintf(list + size, 64, " and %zu more", store->parameters.count - i);
-            break;
-        }
-        size += (size_t)snprintf(list + size, 64, ", %s=%s", each->name, nx_value_text(each->value, value));
-    }
-    if (size)
-        nx_note(store->context, "%s: PX4 starts with what earlier runs were sent from outside: %s; --clean drops that",
-                store->context->prim, list + 2);
-}
-
 nx_status nx_open_px4_store(nx_px4_store *store, const nx_context *context, const char *variant, nx_px4_router *router,
                             nx_error *error) {
     store->context = context;
     store->router = router;
     store->arriving_kind = -1;
     store->writer = (nx_mavlink_writer){.system_id = OWN_SYSTEM, .component_id = MAV_COMP_ID_MISSIONPLANNER};
-    NX_TRY(nx_peer_store(context, variant, &store->folder, error));
-    NX_TRY(read_parameters(store, error));
-    for (int kind = 0; kind < NX_UPLOAD_KINDS; kind++)
-        NX_TRY(read_upload(store, kind, error));
-    announce(store);
+    NX_TRY(nx_read_kept(&store->kept, context, variant, error));
     router->watch = watch;
     router->watcher = store;
     return NX_OK;
 }
 
 bool nx_restore_uploads(nx_px4_store *store) {
-    while (store->restored < NX_UPLOAD_KINDS && !store->kept[store->restored].count)
+    while (store->restored < NX_UPLOAD_KINDS && !store->kept.uploads[store->restored].count)
         store->restored++;
     if (store->restored >= NX_UPLOAD_KINDS || store->restoring)
         return !store->restoring;
     store->restoring = true;
-    send_frame(store,
-               NX_MAVLINK_PACK(&store->writer, mission_count, .count = (uint16_t)store->kept[store->restored].count,
-                               .target_system = (uint8_t)store->router->link.system_id,
-                               .target_component = MAV_COMP_ID_AUTOPILOT1, .mission_type = (uint8_t)store->restored));
+    send_frame(store, NX_MAVLINK_PACK(
+                          &store->writer, mission_count, .count = (uint16_t)store->kept.uploads[store->restored].count,
+                          .target_system = (uint8_t)store->router->link.system_id,
+                          .target_component = MAV_COMP_ID_AUTOPILOT1, .mission_type = (uint8_t)store->restored));
     return false;
 }
 
@@ -248,7 +155,6 @@ nx_status nx_close_px4_store(nx_px4_store *store, nx_error *error) {
     if (store->router)
         store->router->watch = NULL;
     free(store->arriving.items);
-    for (int kind = 0; kind < NX_UPLOAD_KINDS; kind++)
-        free(store->kept[kind].items);
+    nx_free_kept(&store->kept);
     return store->failure.status == NX_OK ? NX_OK : nx_fail(error, store->failure.status, "%s", store->failure.message);
 }

@@ -3,26 +3,18 @@
 #ifndef NX_PEERS_PX4_STORE_H
 #define NX_PEERS_PX4_STORE_H
 
-#include "peers/px4/parameters.h"
+#include "peers/px4/kept.h"
 #include "peers/px4/router.h"
-
-enum { NX_UPLOAD_KINDS = 3 }; // by MAV_MISSION_TYPE
-
-typedef struct nx_upload {
-    mavlink_mission_item_int_t *items;
-    size_t count;
-} nx_upload;
 
 // It starts zeroed.
 typedef struct nx_px4_store {
-    nx_parameters parameters;
+    nx_px4_kept kept;
 
-    const char *folder;
     const nx_context *context;
     nx_px4_router *router;
     nx_mavlink_writer writer;
-    nx_parameters asked; // by an outside program, and not yet acknowledged
-    nx_upload kept[NX_UPLOAD_KINDS], arriving;
+    nx_px4_parameters asked; // by an outside program, and not yet acknowledged
+    nx_px4_upload arriving;
     int arriving_kind; // -1 for none
     int restored;      // how many kinds PX4 has back
     bool restoring;
