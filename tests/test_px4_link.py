@@ -230,6 +230,12 @@ def test_an_image_that_the_engine_has_needs_no_tag(nexus, engine):
     assert "the image mine/px4" in nexus("doctor", env={"NEXUS_PX4_SITL_REF": "mine/px4"}).stdout
 
 
+def test_the_doctor_does_not_vouch_for_an_image_that_is_not_here(nexus, engine):
+    engine()
+    line = "PX4         no   the image absent/px4:v1 (NEXUS_PX4_SITL_REF) is not on this machine"
+    assert line in nexus("doctor", env={"NEXUS_PX4_SITL_REF": "absent/px4:v1"}).stdout
+
+
 def test_a_failed_pull_of_the_default_says_how_to_get_px4(nexus, engine, tmp_path):
     server = engine()
     error = refused_pin(nexus, tmp_path, "")
@@ -379,7 +385,7 @@ def test_no_instance_gets_a_system_id_that_is_anothers(refusal, tmp_path):
 
 def test_eight_runs_at_once(autopilot, launch):
     for run in [launch(*autopilot, *HOP) for _ in range(8)]:
-        assert run.finish().stats.get("px4_warnings", 0) == 0
+        assert run.finish().stats["px4_warnings"] == 0
 
 
 def test_twenty_runs_back_to_back(fly):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import px4_rig
 from conftest import COMMAND, ROOT
 from px4_rig import Client
 
-launch, real_px4 = px4_rig.launch, px4_rig.real_px4
+launch, layer, real_px4 = px4_rig.launch, px4_rig.layer, px4_rig.real_px4
 real = pytest.mark.usefixtures("real_px4")
 PX4 = ("--controller", "px4")
 FAKE = (*PX4, "--fake", "px4_sitl")
@@ -182,6 +183,7 @@ def test_a_landing_short_of_the_end_fails(fly, plan, params):
     for mission in (FAR, plan(TAKEOFF, item(16, 40), RETURN)):
         flight = fly(*FAKE, *mission, *params("FAKE_LAND_AT=14"), code=1)
         assert "disarmed short of the mission's end" in flight.done.stderr
+        assert "what else commands it" in flight.done.stderr
         assert not re.search(r"(\d) of \1 ", flight.done.stdout)
 
 
@@ -195,6 +197,8 @@ def test_a_landing_ordered_from_outside_fails(launch):
         done = run.finish(code=1).done
     assert "disarmed short of the mission's end" in done.stderr
     assert "1 of 2 reached" in done.stdout
+    assert "in Land mode" in done.stderr
+    assert "what else commands it" in done.stderr
 
 
 def test_a_stall_on_the_way_to_a_loiter_fails(fly, plan, params):
@@ -295,8 +299,88 @@ def test_px4s_own_reason_is_given(nexus, plan, params, items, lists, settings, w
 def test_an_impossible_mission_is_refused_before_it_flies(refusal, plan):
     assert "where PX4 would disarm" in refusal(*FAKE, "--waypoint", "1,0,0", "--waypoint", "0,0,2")
     assert "below the ground" in refusal(*FAKE, "--waypoint", "1,0,-5")
+    assert "item 1 is an unlimited loiter" in refusal(*FAKE, *plan(TAKEOFF, item(17, 10), LAND), *ORIGIN)
     assert "nowhere to fly" in refusal(*FAKE, *plan(order(203)), *ORIGIN)
     assert "mission.items[0] has 2" in refusal(*FAKE, *plan({**TAKEOFF, "params": [0, 0]}))
+
+
+def test_a_loiter_that_is_jumped_over_is_no_obstacle(fly, plan):
+    assert fly(*FAKE, *plan(TAKEOFF, order(177, 4, 1), item(17, 10), LAND)).stats["ending"] == "finished"
+
+
+def test_a_fake_is_never_taken_for_px4(fly, refusal):
+    flight = fly(*FAKE, "--max-steps", 5)
+    assert "fake        px4_sitl: a stand-in" in flight.done.stdout
+    assert flight.stats["fakes"] == ["px4_sitl"]
+    assert fly("--max-steps", 5).stats["fakes"] == []
+    assert "starts no such peer" in refusal("--controller", "pid", "--fake", "px4_sitl")
+
+
+def test_the_summary_gives_the_warnings_and_the_true_miss(fly, plan, autopilot):
+    for mission, aim in [(("--waypoint", "6,-2,3"), (6, -2)), (plan(TAKEOFF, item(16, 10), RETURN), (3, 4))]:
+        flight = fly(*autopilot, *mission, "--start", "3,4,0")
+        miss = np.linalg.norm(np.subtract(flight.stats["final_position"][:2], aim))
+        assert flight.stats["landing_miss_mm"] / 1000 == pytest.approx(miss, abs=0.05)
+        assert f"landed      {flight.stats['landing_miss_mm'] / 1000:.2f} m from" in flight.done.stdout
+        assert f"warnings    {flight.stats['px4_warnings']} from PX4" in flight.done.stdout
+
+
+@real
+def test_a_wrong_estimate_shows_in_the_miss(fly, params):
+    assert 7000 < fly(*PX4, "--waypoint", "0,0,3", *params("EKF2_GPS_POS_X=8")).stats["landing_miss_mm"] < 9000
+
+
+@pytest.mark.parametrize(("prim", "name"), [("Gps", "GPS"), ("Mag", "magnetometer"), ("Baro", "barometer")])
+def test_a_missing_sensor_is_named_at_once(fly, layer, autopilot, prim, name):
+    flight = fly(*autopilot, *SQUARE, *layer((f"/quad/airframe/{prim}", "", "active = false")), code=1)
+    assert f"the vehicle has no {name}" in flight.done.stderr
+    assert seconds(flight) < 10
+
+
+def test_a_sensor_that_px4_does_not_expect_may_be_missing(fly, layer, params, autopilot):
+    without = layer(("/quad/airframe/Baro", "", "active = false"))
+    assert fly(*autopilot, "--waypoint", "0,0,3", *without, *params("SYS_HAS_BARO=0")).stats["reached"] == 1
+
+
+def test_what_px4_could_not_fly_is_refused(refusal, layer, params):
+    assert "IMU_INTEG_RATE=100 breaks lockstep" in refusal(*PX4, *params("IMU_INTEG_RATE=100"))
+    joints = [(f"/quad/Physics/rotor_{n}_joint", "quatf physics:localRot0 = (1, 0, 0, 0)") for n in (3, 4)]
+    rotors = [(f"/quad/airframe/rotor_{n}", "quatf xformOp:orient = (1, 0, 0, 0)") for n in (3, 4)]
+    assert "can't yaw it" in refusal(*PX4, *layer(*joints, *rotors))
+
+
+@real
+def test_a_gps_with_no_fix_is_the_reason_given(fly):
+    no_fix = ("--set", "/quad/airframe/Gps.nexus:fixType=0", "--set", "/quad/Guidance.nexus:armTime=20")
+    assert "GPS fix too low" in fly(*PX4, *SQUARE, *no_fix, code=1).done.stderr.splitlines()[-1]
+
+
+@real
+def test_a_return_in_mid_plan_is_the_reason_given(fly, plan):
+    flight = fly(*PX4, *plan(TAKEOFF, item(16, 10), RETURN, item(16, 20)), code=1)
+    assert "a return in the plan" in flight.done.stderr
+
+
+@real
+def test_a_stored_fence_holds_a_mission(fly, launch, tmp_path):
+    pytest.importorskip("pymavlink")
+    env = {"NEXUS_CACHE_DIR": str(tmp_path / "cache")}
+    run = launch(*ORIGIN, "--rtf", 2, env=env)
+    run.wait_for_console("Ready for takeoff")
+    with Client(listen=14550) as client:
+        client.expect("HEARTBEAT")
+        client.mav.mission_count_send(client.system, 1, 1, 1)
+        client.expect("MISSION_REQUEST_INT")
+        centre = [round(degrees * 1e7) for degrees in place(0)]
+        client.mav.mission_item_int_send(client.system, 1, 0, 0, 5003, 0, 0, 10, 0, 0, 0, *centre, 0, 1)
+        client.expect("MISSION_ACK")
+    run.finish(send=signal.SIGINT)
+    assert "Geofence" in fly(*PX4, *ORIGIN, *SQUARE, env=env, code=1).done.stderr.splitlines()[-1]
+    assert fly(*PX4, *ORIGIN, "--waypoint", "4,0,3", env=env).stats["reached"] == 1
+
+
+def test_the_doctor_names_each_subject_once(nexus):
+    assert not re.search("--device cuda:|containers:|px4_sitl:", nexus("doctor").stdout)
 
 
 def test_a_silent_or_absent_fake_fails_the_run(nexus, params):

@@ -2,11 +2,29 @@
 
 #include <nexus/doctor.h>
 
+#include <string.h>
+
+// A run's error starts by naming its subject, which here the topic does.
+static const char *without_subject(const char *text) {
+    static const char *const subjects[] = {"--device cuda: ", "px4_sitl: ", "containers: "};
+    for (size_t i = 0; i < NX_COUNT(subjects); i++)
+        if (strncmp(text, subjects[i], strlen(subjects[i])) == 0)
+            return text + strlen(subjects[i]);
+    return text;
+}
+
+static void print_finding(const nx_finding *finding) {
+    int column = printf("  %-10s  %-3s  ", finding->topic, finding->present ? "yes" : "no");
+    for (const char *c = without_subject(finding->text); *c; c++)
+        printf("%c%*s", *c, *c == '\n' ? column : 0, "");
+    putchar('\n');
+}
+
 int cli_doctor(const cli_options *options) {
     nx_finding findings[NX_FINDINGS];
     nx_doctor(options->launch.catalog, findings);
     printf("nexus %s\n", nx_version());
     for (const nx_finding *finding = findings; finding < findings + NX_FINDINGS; finding++)
-        printf("  %-10s  %-3s  %s\n", finding->topic, finding->present ? "yes" : "no", finding->text);
+        print_finding(finding);
     return 0;
 }

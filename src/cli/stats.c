@@ -35,7 +35,8 @@ static bool is_same_file(const char *path, const char *other) {
 }
 
 static bool is_an_input(const char *path, const nx_launch *launch) {
-    const char *inputs[] = {launch->vehicle, launch->scene, launch->model, launch->catalog, launch->controls, launch->plan};
+    const char *inputs[] = {launch->vehicle, launch->scene,    launch->model,
+                            launch->catalog, launch->controls, launch->plan};
     bool found = false;
     for (size_t i = 0; i < NX_COUNT(inputs) + launch->layers.count; i++)
         found |= is_same_file(path, i < NX_COUNT(inputs) ? inputs[i] : launch->layers.items[i - NX_COUNT(inputs)]);
@@ -68,6 +69,12 @@ static json_t *figures(const cli_report *report) {
     const nx_figure *reported = nx_run_figures(report->run, &count);
     for (size_t i = 0; i < count; i++)
         json_object_set_new(all, reported[i].name, json_integer(reported[i].value));
+    if (cli_px4_is_elsewhere(report))
+        json_object_set_new(all, "px4_warnings", json_null());
+    json_t *fakes = json_array();
+    for (size_t i = 0; i < report->launch->fakes.count; i++)
+        json_array_append_new(fakes, json_string(report->launch->fakes.items[i]));
+    json_object_set_new(all, "fakes", fakes);
     return all;
 }
 

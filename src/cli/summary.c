@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef struct phrase {
     char text[160];
@@ -87,8 +88,35 @@ static void print_outcome(const cli_report *report) {
     printf("  state hash  %016" PRIx64 "%s\n", report->outcome.hash, which);
 }
 
+static const nx_figure *find_figure(const cli_report *report, const char *name) {
+    size_t count;
+    const nx_figure *figures = nx_run_figures(report->run, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(figures[i].name, name) == 0)
+            return &figures[i];
+    return NULL;
+}
+
+bool cli_px4_is_elsewhere(const cli_report *report) {
+    return find_figure(report, "px4_missed_ticks") && !find_figure(report, "px4_warnings");
+}
+
+static void print_px4(const cli_report *report) {
+    const nx_figure *miss = find_figure(report, "landing_miss_mm"), *warnings = find_figure(report, "px4_warnings");
+    if (miss)
+        printf("  landed      %.2f m from %s\n", (double)miss->value / 1e3,
+               report->stats.waypoint_count ? "the last waypoint" : "the mission's landing place");
+    if (warnings)
+        printf("  warnings    %" PRId64 " from PX4\n", warnings->value);
+    else if (cli_px4_is_elsewhere(report))
+        printf("  warnings    not counted, as the run did not start PX4; see its console\n");
+}
+
 void cli_print_summary(const cli_report *report) {
     print_what_flew(report);
+    for (size_t i = 0; i < report->launch->fakes.count; i++)
+        printf("  fake        %s: a stand-in ran, so this is no test of the real one\n",
+               report->launch->fakes.items[i]);
     const nx_stats *stats = &report->stats;
     printf("  vehicle     %.4g kg, %.3g m across its rotors, thrust %.2f x weight\n", stats->mass, stats->span,
            stats->thrust_to_weight);
@@ -96,6 +124,7 @@ void cli_print_summary(const cli_report *report) {
     if (report->stats.worlds > 1)
         print_endings(report);
     print_outcome(report);
+    print_px4(report);
     printf("  run folder  %s\n", report->folder);
     size_t count;
     const nx_artifact *artifacts = nx_run_artifacts(report->run, &count);

@@ -22,7 +22,8 @@ static nx_status list_members(nx_run *run, nx_error *error) {
         return nx_out_of_memory(error);
     for (size_t i = 0; i < assembly->part_count; i++) {
         const nx_part *part = assembly->parts[i];
-        nx_context context = {.prim = part->declared.prim, .name = part->declared.component->name, .services = services};
+        nx_context context = {
+            .prim = part->declared.prim, .name = part->declared.component->name, .services = services};
         if (reaches_outside(part))
             services->members[services->member_count++] = (nx_member){part, context, false};
     }
@@ -33,12 +34,13 @@ static nx_status list_members(nx_run *run, nx_error *error) {
 static nx_status make_context(nx_run *run, const nx_launch *launch, nx_context *context, nx_error *error) {
     const char *clean = getenv("NEXUS_CLEAN");
     const char **files = NX_NEW(&run->arena, const char *, run->model.source_count);
-    *context = (nx_context){.address = nx_arena_format(&run->arena, "%s", launch->listen ? launch->listen : "127.0.0.1"),
-                            .clean = launch->clean || (clean && strcmp(clean, "1") == 0),
-                            .rtf = run->pace.rtf,
-                            .files = files,
-                            .file_count = run->model.source_count,
-                            .services = &run->outside.services};
+    *context =
+        (nx_context){.address = nx_arena_format(&run->arena, "%s", launch->listen ? launch->listen : "127.0.0.1"),
+                     .clean = launch->clean || (clean && strcmp(clean, "1") == 0),
+                     .rtf = run->pace.rtf,
+                     .files = files,
+                     .file_count = run->model.source_count,
+                     .services = &run->outside.services};
     if (!files || !context->address)
         return nx_out_of_memory(error);
     for (size_t i = 0; i < run->model.source_count; i++)
@@ -60,7 +62,18 @@ static nx_status check_pins(nx_run *run, const nx_launch *launch, nx_error *erro
     return nx_check_pin_files(run->sources.project_dir, names, count, error);
 }
 
-static nx_status fill_context(nx_run *run, const nx_launch *launch, nx_context context, nx_member *member, nx_error *error) {
+static nx_status check_fakes(nx_services *services, nx_texts fakes, nx_error *error) {
+    for (size_t i = 0; i < fakes.count; i++)
+        if (!nx_has_peer(&(nx_context){.services = services}, fakes.items[i]))
+            return nx_fail(
+                error, NX_INVALID,
+                "--fake %s: this run starts no such peer; drop the flag, or fly a vehicle and a controller that use it",
+                fakes.items[i]);
+    return NX_OK;
+}
+
+static nx_status fill_context(nx_run *run, const nx_launch *launch, nx_context context, nx_member *member,
+                              nx_error *error) {
     context.prim = member->context.prim;
     context.name = member->context.name;
     member->context = context;
@@ -114,6 +127,7 @@ nx_status nx_gather_outside(nx_run *run, const nx_launch *launch, nx_error *erro
     nx_services *services = &run->outside.services;
     NX_TRY(list_members(run, error));
     NX_TRY(check_pins(run, launch, error));
+    NX_TRY(check_fakes(services, launch->fakes, error));
     if (!services->member_count)
         return NX_OK;
     nx_context context;
@@ -121,7 +135,8 @@ nx_status nx_gather_outside(nx_run *run, const nx_launch *launch, nx_error *erro
     for (nx_member *each = services->members; each < services->members + services->member_count; each++) {
         const nx_component *component = each->part->declared.component;
         if (launch->worlds > 1 && (component->peer || component->talks_to))
-            return nx_fail(error, NX_INVALID, "--worlds %lld: %s (%s) flies one world; drop the flag, or add --controller pid",
+            return nx_fail(error, NX_INVALID,
+                           "--worlds %lld: %s (%s) flies one world; drop the flag, or add --controller pid",
                            (long long)launch->worlds, component->name, each->context.prim);
         NX_TRY(fill_context(run, launch, context, each, error));
     }

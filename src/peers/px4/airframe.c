@@ -84,15 +84,19 @@ static nx_status put_thrust(nx_px4_parameters *parameters, const nx_build *build
 // 0.71 on average, and yaw so that the largest is 1.
 static void measure_authority(const nx_vehicle *vehicle, double authority[AXES]) {
     for (int axis = 0; axis < AXES; axis++) {
-        double squares = 0, largest = 0, used = 0;
+        double squares = 0, lowest = 0, highest = 0, used = 0;
         for (size_t i = 0; i < vehicle->rotor_count; i++) {
             double torque = torque_about(&vehicle->rotors[i], axis);
             squares += torque * torque;
-            largest = fmax(largest, fabs(torque));
+            lowest = fmin(lowest, torque);
+            highest = fmax(highest, torque);
         }
+        double largest = fmax(highest, -lowest);
         for (size_t i = 0; i < vehicle->rotor_count; i++)
             used += fabs(torque_about(&vehicle->rotors[i], axis)) > 0.01 * largest;
         authority[axis] = axis == YAW ? squares / largest : sqrt(squares * used / 2);
+        if (!(lowest < 0 && highest > 0)) // nothing could balance the torque
+            authority[axis] = 0;
     }
     authority[ROLL] = authority[PITCH] = fmin(authority[ROLL], authority[PITCH]);
 }

@@ -157,6 +157,7 @@ static nx_status await_answer(nx_hil *hil, int64_t time_us, nx_error *error) {
 }
 
 nx_status nx_hil_step(nx_hil *hil, const nx_hil_inputs *inputs, int64_t time_ns, nx_error *error) {
+    hil->inputs = *inputs;
     nx_pack_hil_frames(&hil->frames, inputs, time_ns / 1000);
     send_frames(hil);
     if (hil->booting)

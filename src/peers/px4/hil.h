@@ -21,6 +21,7 @@ typedef struct nx_hil {
     // Set by a peer for as long as it watches PX4 boot and paces the ticks itself: they then wait for no answer.
     bool booting;
     float controls[NX_PX4_CONTROLS]; // the latest
+    nx_hil_inputs inputs;            // likewise; `pose` is null before the first tick
 
     const nx_context *context;
     int listener, socket;

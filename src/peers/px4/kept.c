@@ -102,7 +102,9 @@ static void announce(const nx_px4_kept *kept, const nx_context *context) {
         size += (size_t)snprintf(list + size, 64, ", %s=%s", each->name, nx_value_text(each->value, value));
     }
     if (size)
-        nx_note(context, "%s: PX4 starts with what earlier runs were sent from outside: %s; --clean drops that",
+        nx_note(context,
+                "%s: PX4 starts with what earlier runs were sent from outside: %s; --clean drops that, and a run's own "
+                "mission replaces the mission and rally points, and the fence if its plan has one",
                 context->prim, list + 2);
 }
 

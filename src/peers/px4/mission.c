@@ -1,5 +1,6 @@
 // Mission guidance under PX4: it uploads waypoints or a plan, has PX4 fly them, and judges how the flight goes.
 #include "peers/px4/console.h"
+#include "peers/px4/hil.h"
 #include "peers/px4/items.h"
 #include "peers/px4/mavlink.h"
 #include "peers/px4/waypoints.h"
@@ -25,14 +26,17 @@ typedef struct px4_mission {
 
     const char *prim;
     nx_px4_plan plan;
-    size_t plan_items; // which outlasts the plan; 0 for waypoints
-    int last_flown;    // the number of the last item that moves the vehicle
+    size_t plan_items;         // which outlasts the plan; 0 for waypoints
+    int last_flown;            // the number of the last item that moves the vehicle
+    nx_geodetic origin, start; // the scene's, and the vehicle's true one
     const nx_context *context;
     const nx_px4_console *console;
+    const nx_hil *hil;
     nx_px4_client *client;
     const nx_px4_state *px4;
 
-    bool has_armed;
+    bool has_armed, has_lifted_off;
+    nx_px4_mode armed_mode; // the latest while it was armed
     nx_geodetic launch;
     double armed_until;        // s
     int counted;               // the latest item that `reached` counts
@@ -78,24 +82,48 @@ static nx_status plan_waypoints(px4_mission *self, const nx_build *build) {
     return nx_px4_plan_waypoints(waypoints, build, &self->plan);
 }
 
+static bool is_jumped_over(nx_px4_items mission, int number) {
+    for (const nx_px4_item *item = mission.items; item < mission.items + number; item++)
+        if (item->command == MAV_CMD_DO_JUMP && item->params[0] > (float)number)
+            return true;
+    return false;
+}
+
+static nx_status check_ending(const px4_mission *self, nx_error *error) {
+    if (self->last_flown < 0)
+        return nx_fail(error, NX_INVALID, "%s: the mission has nowhere to fly; add a take-off or a waypoint",
+                       self->plan_path);
+    for (int i = 0; i < self->last_flown; i++)
+        if (items_of(self).items[i].command == MAV_CMD_NAV_LOITER_UNLIM && !is_jumped_over(items_of(self), i))
+            return nx_fail(error, NX_INVALID,
+                           "%s: the mission can't finish, as item %d is an unlimited loiter with more to fly after it; "
+                           "give the loiter a time, or put it last",
+                           self->plan_path, i);
+    return NX_OK;
+}
+
 static nx_status build_mission(void *instance, const nx_build *build) {
     px4_mission *self = instance;
     self->prim = build->prim;
     self->booted = NAN;
+    self->origin = build->scene->origin;
+    self->start = nx_geodetic_at(self->origin, build->vehicle->start);
     NX_TRY(has_plan(self) ? read_plan(self, build) : plan_waypoints(self, build));
     nx_px4_items mission = items_of(self);
     for (self->last_flown = (int)mission.count - 1; self->last_flown >= 0; self->last_flown--)
         if (nx_px4_flies_to_place(&mission.items[self->last_flown]) || nx_px4_lands(&mission.items[self->last_flown]))
-            return NX_OK;
-    nx_px4_free_plan(&self->plan);
-    return nx_fail(build->error, NX_INVALID, "%s: the mission has nowhere to fly; add a take-off or a waypoint",
-                   self->plan_path);
+            break;
+    nx_status status = check_ending(self, build->error);
+    if (status != NX_OK)
+        nx_px4_free_plan(&self->plan);
+    return status;
 }
 
 static nx_status connect_mission(void *instance, nx_context *context, nx_error *error) {
     px4_mission *self = instance;
     self->context = context;
-    if (!nx_find_link(context, NX_OFFBOARD_LINK))
+    self->hil = nx_find_link(context, NX_PX4_HIL_LINK);
+    if (!self->hil)
         return nx_fail(error, NX_INVALID, "%s: only PX4 flies this guidance; add --controller px4", self->prim);
     return NX_OK;
 }
@@ -109,13 +137,16 @@ static nx_status close_mission(void *instance, nx_context *context, nx_error *er
     return NX_OK;
 }
 
-// The empty lists go too, since PX4 keeps an earlier run's fence.
+// A fence that PX4 holds stays, unless the plan has its own. Rally points always go, as they decide where a return
+// ends.
 static nx_status begin(px4_mission *self, nx_error *error) {
     nx_px4_options options = nx_px4_defaults();
     options.console = self->console = nx_find_link(self->context, NX_PX4_CONSOLE_LINK);
     NX_TRY(nx_px4_open(nx_find_link(self->context, NX_OFFBOARD_LINK), &options, &self->client, error));
     self->px4 = nx_px4_read(self->client);
-    NX_TRY(nx_px4_upload_plan(self->client, &self->plan, error));
+    for (nx_px4_list list = 0; list < NX_PX4_LISTS; list++)
+        if (list != NX_PX4_FENCE || self->plan.lists[list].count)
+            NX_TRY(nx_px4_upload(self->client, list, self->plan.lists[list], error));
     nx_px4_start_mission(self->client);
     return NX_OK;
 }
@@ -124,11 +155,36 @@ static nx_status begin(px4_mission *self, nx_error *error) {
 
 static const char *or_else(const char *text, const char *other) { return *text ? text : other; }
 
+// PX4 never arms without a sensor that its parameters promise.
+static nx_status check_sensors(px4_mission *self, nx_error *error) {
+    const nx_hil_inputs *inputs = &self->hil->inputs;
+    const struct {
+        const void *sample;
+        const char *name, *schema, *promise;
+    } sensors[] = {{inputs->gps, "GPS", "NexusGpsAPI", "SYS_HAS_GPS"},
+                   {inputs->mag, "magnetometer", "NexusMagAPI", "SYS_HAS_MAG"},
+                   {inputs->baro, "barometer", "NexusBaroAPI", "SYS_HAS_BARO"}};
+    for (size_t i = 0; i < NX_COUNT(sensors) && inputs->pose; i++) {
+        if (sensors[i].sample)
+            continue;
+        nx_px4_param promise = nx_px4_param_result(self->client, sensors[i].promise);
+        if (promise.result == NX_PX4_NO_SUCH_PARAM)
+            NX_TRY(nx_px4_param_get(self->client, sensors[i].promise, error));
+        if (promise.value > 0)
+            return nx_fail(error, NX_INVALID,
+                           "%s: the vehicle has no %s, and PX4 flies no mission without one while %s is not 0; add a "
+                           "prim with %s",
+                           self->prim, sensors[i].name, sensors[i].promise, sensors[i].schema);
+    }
+    return NX_OK;
+}
+
 static nx_status watch_arming(px4_mission *self, nx_error *error) {
     const nx_px4_state *px4 = self->px4;
     if (px4->mission_ack > MAV_MISSION_ACCEPTED)
         return nx_fail(error, NX_PEER, "%s: %s; change the mission", or_else(self->plan_path, self->prim),
                        px4->refusal);
+    NX_TRY(check_sensors(self, error));
     if (isnan(self->booted) && px4->connected && (!self->console || self->console->started))
         self->booted = self->now;
     if (isnan(self->booted) && self->now > BOOT_TIME)
@@ -191,7 +247,7 @@ static void note_progress(px4_mission *self) {
 static nx_status fail_in_flight(const px4_mission *self, const char *what, const char *remedy, nx_error *error) {
     const nx_px4_state *px4 = self->px4;
     return nx_fail(error, NX_PEER, "%s: PX4 %s at %.1f s, in %s mode at item %d of the mission: %s; %s", self->prim,
-                   what, self->now, nx_px4_mode_name(px4->mode), px4->mission_current,
+                   what, self->now, nx_px4_mode_name(px4->armed ? px4->mode : self->armed_mode), px4->mission_current,
                    or_else(px4->warning, "it gave no reason"), remedy);
 }
 
@@ -201,30 +257,49 @@ static bool is_over(const px4_mission *self, nx_geodetic place) {
 }
 
 // PX4 ends a return at the launch, at a rally point or at the mission's own landing.
-static bool is_where_it_lands(const px4_mission *self, const nx_px4_item *last) {
+static bool is_where_it_lands(const px4_mission *self, const nx_px4_item *last, nx_geodetic *aim) {
     if (nx_px4_flies_to_place(last))
-        return is_over(self, nx_px4_place_of(last));
+        return is_over(self, *aim = nx_px4_place_of(last));
     nx_px4_items rally = self->plan.lists[NX_PX4_RALLY_POINTS];
     for (size_t i = 0; i < rally.count; i++)
-        if (is_over(self, nx_px4_place_of(&rally.items[i])))
+        if (is_over(self, *aim = nx_px4_place_of(&rally.items[i])))
             return true;
     int landing = nx_px4_last_of(items_of(self), MAV_CMD_NAV_LAND);
-    return is_over(self, self->launch) ||
-           (landing >= 0 && is_over(self, nx_px4_place_of(&items_of(self).items[landing])));
+    *aim = self->start;
+    return is_over(self, self->launch) || is_over(self, self->start) ||
+           (landing >= 0 && is_over(self, *aim = nx_px4_place_of(&items_of(self).items[landing])));
 }
 
-static bool has_finished(const px4_mission *self) {
-    const nx_px4_state *px4 = self->px4;
-    const nx_px4_item *last = &items_of(self).items[self->last_flown];
-    return px4->mission_finished && (!nx_px4_lands(last) || (!px4->armed && is_where_it_lands(self, last)));
+// PX4's estimate may be off, so this is by the truth.
+static nx_status report_landing(const px4_mission *self, nx_geodetic aim, nx_error *error) {
+    const nx_pose_twist *truth = self->hil->inputs.pose;
+    double place[3];
+    aim.altitude = self->origin.altitude;
+    nx_offset_to(self->origin, aim, place);
+    double miss = hypot(truth->position.x - place[0], truth->position.y - place[1]);
+    return nx_set_figure(self->context, "landing_miss_mm", llround(miss * 1e3), error);
+}
+
+static const char *remedy_for_disarming(const px4_mission *self) {
+    if (!self->has_lifted_off)
+        return "check that the vehicle can lift off, and see PX4's console";
+    if (self->armed_mode == NX_PX4_MISSION)
+        return "look for an early landing in the mission or a program that disarms it, and see PX4's console";
+    for (int i = 0; i < self->last_flown && i <= self->px4->mission_current && self->armed_mode == NX_PX4_RTL; i++)
+        if (items_of(self).items[i].command == MAV_CMD_NAV_RETURN_TO_LAUNCH)
+            return "a return in the plan ends the flight, so put it last";
+    return "something took it out of Mission mode, so check what else commands it, such as a ground station";
 }
 
 static nx_status watch_flight(px4_mission *self, nx_tick *tick, nx_error *error) {
     const nx_px4_state *px4 = self->px4;
     if (!self->has_armed)
         self->launch = px4->place;
-    if (px4->armed)
+    if (px4->armed) {
         self->armed_until = self->now;
+        self->armed_mode = px4->mode;
+        self->has_lifted_off |= px4->relative_altitude > GAIN;
+    }
     note_progress(self);
     count_arrivals(self);
     if (!px4->failsafe)
@@ -239,16 +314,18 @@ static nx_status watch_flight(px4_mission *self, nx_tick *tick, nx_error *error)
     if (stays && self->waypoints.repeat)
         self->gain.time = self->now;
     bool stalled = self->now > self->gain.time + self->stall_time + nx_px4_wait_of(item);
-    if (has_finished(self) || (stalled && stays && px4->mission_current == self->last_flown)) {
+    const nx_px4_item *last = &items_of(self).items[self->last_flown];
+    nx_geodetic aim;
+    bool landed = px4->mission_finished && nx_px4_lands(last) && !px4->armed && is_where_it_lands(self, last, &aim);
+    if (landed || (px4->mission_finished && !nx_px4_lands(last)) ||
+        (stalled && stays && px4->mission_current == self->last_flown)) {
         if (!self->waypoints.repeat)
             *self->reached = (nx_int)(has_plan(self) ? items_of(self).count : self->waypoints.points.count);
         tick->done = true;
-        return NX_OK;
+        return landed ? report_landing(self, aim, error) : NX_OK;
     }
     if (self->now > self->armed_until + REPORT_TIME)
-        return fail_in_flight(
-            self, "disarmed short of the mission's end",
-            "check that the vehicle can lift off and that nothing else commands it, and see PX4's console", error);
+        return fail_in_flight(self, "disarmed short of the mission's end", remedy_for_disarming(self), error);
     if (stalled)
         return fail_in_flight(self, "stopped making progress", "see its console, or raise nexus:stallTime", error);
     return NX_OK;

@@ -147,9 +147,12 @@ nx_status nx_describe_px4(nx_pin pin, char *line, size_t size, nx_error *error) 
     nx_px4_program program = {0};
     nx_image image;
     NX_TRY(read_pin(pin, &program, error));
+    const char *source = pin.ref ? pin.source : "the default";
+    if (program.image[0] && nx_inspect_image(program.image, &image, NULL) != NX_OK)
+        return nx_fail(error, NX_NOT_FOUND, "the image %s (%s) is not on this machine; a run will try to pull it",
+                       program.image, source);
     if (program.image[0])
-        (void)snprintf(line, size, "the image %s (%s), %s", program.image, pin.ref ? pin.source : "the default",
-                       nx_inspect_image(program.image, &image, NULL) == NX_OK ? "pulled" : "to be pulled on first use");
+        (void)snprintf(line, size, "the image %s (%s)", program.image, source);
     else
         (void)snprintf(line, size, "%s/bin/px4 (%s)", program.prefix, pin.ref ? pin.source : "on the PATH");
     return NX_OK;

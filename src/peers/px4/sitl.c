@@ -69,6 +69,17 @@ static nx_status read_declared(px4_sitl *self, const nx_build *build) {
     return NX_OK;
 }
 
+// PX4 integrates the nearest whole number of samples, at 100 Hz or more, and lockstep needs that to be one.
+static nx_status check_imu_rate(px4_sitl *self, const nx_build *build) {
+    const nx_px4_parameter *rate = nx_find_parameter(&self->declared, "IMU_INTEG_RATE");
+    if (!rate || round(1 / (fmax(100, rate->value) * build->tick)) <= 1)
+        return NX_OK;
+    return nx_fail(build->error, NX_INVALID,
+                   "%s.nexus:params: IMU_INTEG_RATE=%g breaks lockstep, as PX4 must answer each of %g ticks a second; "
+                   "remove it, or give a --dt to match",
+                   build->prim, rate->value, 1 / build->tick);
+}
+
 static void put_run_defaults(nx_px4_parameters *defaults, double tick) {
     // The logger holds each tick until the estimator has run, so that must be every tick.
     double rate = ceil(1 / tick - 1e-6);
@@ -98,6 +109,7 @@ static nx_status build_sitl(void *instance, const nx_build *build) {
     px4_sitl *self = instance;
     NX_TRY(check_airframe(self->settings.airframe, build));
     NX_TRY(read_declared(self, build));
+    NX_TRY(check_imu_rate(self, build));
     put_run_defaults(&self->defaults, build->tick);
     name_store(self, build->vehicle);
     return is_auto(self) ? nx_derive_airframe(build, &self->defaults) : NX_OK;

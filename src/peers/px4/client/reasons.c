@@ -33,7 +33,7 @@ void nx_px4_note_reason(nx_px4_client *self, const char *reason) {
 }
 
 static void note_warning(nx_px4_client *self, const char *text) {
-    if (self->state.armed || starts_with(text, "Preflight Fail") || starts_with(text, "Arming denied"))
+    if (self->state.armed || starts_with(text, "Preflight") || starts_with(text, "Arming denied"))
         nx_px4_note_reason(self, text);
     if (starts_with(text, "Mission rejected") || starts_with(text, "Geofence"))
         snprintf(self->reasons.mission_fault, sizeof self->reasons.mission_fault, "%s", text);

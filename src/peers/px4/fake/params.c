@@ -9,7 +9,8 @@ static const nx_fake_param DEFAULTS[] = {
     {"MIS_TAKEOFF_ALT", false, 2.5}, {"MPC_XY_CRUISE", false, 5},  {"NAV_DLL_ACT", true, 0},
     {"FAKE_NO_CONNECT", true, 0},    {"FAKE_REFUSE_ARM", true, 0}, {"FAKE_REJECT_CMD", true, 0},
     {"FAKE_SILENT_AT", false, -1},   {"FAKE_EXIT_AT", false, -1},  {"FAKE_FAILSAFE_AT", false, -1},
-    {"FAKE_STUCK_AT", false, -1},    {"FAKE_LAND_AT", false, -1},
+    {"FAKE_STUCK_AT", false, -1},    {"FAKE_LAND_AT", false, -1},  {"SYS_HAS_GPS", true, 1},
+    {"SYS_HAS_MAG", true, 1},        {"SYS_HAS_BARO", true, 1},
 };
 
 void nx_fake_default_params(nx_fake_autopilot *self) {
