@@ -187,6 +187,10 @@ typedef struct nx_tick {
     bool done; // set it to end the run after this tick
     size_t stage; // the index of the one that is called, among its component's
     const nx_logger *logger; // the component's
+    // Since this stage's last call: whether a reset or a restore has changed what its ports hold; and for each world
+    // whether it was reset, or null if none was.
+    bool replaced;
+    const bool *reset;
 } nx_tick;
 
 // Called once for all worlds. Each signal and state port points to an array with one entry a world.
@@ -204,6 +208,8 @@ typedef struct nx_stage {
 
 // ---- The descriptor ----
 
+struct nx_geodetic;
+
 // What a component's build function learns about its run.
 typedef struct nx_build {
     const char *prim;
@@ -219,6 +225,13 @@ typedef struct nx_build {
     void *attributes;
     nx_error *error;
 } nx_build;
+
+// What a run needs to know of a guidance that has an autopilot fly its mission, which may be a plan in a file.
+typedef struct nx_planner {
+    const char *attribute; // the NX_STRING that holds the plan's path
+    nx_status (*read_home)(const char *path, struct nx_geodetic *home, nx_error *error); // before any part is built
+    size_t (*item_count)(const void *self);                                              // 0 without a plan
+} nx_planner;
 
 #define NX_TABLE(name, array) .name##s = (array), .name##_count = NX_COUNT(array)
 
@@ -246,6 +259,7 @@ typedef struct nx_component {
     const char *required; // the run starts it, declared or not
     const struct nx_lifecycle *lifecycle;
     const struct nx_peer *peer; // for NX_ROLE_PEER
+    const nx_planner *planner;  // for an autopilot's guidance
 } nx_component;
 
 #ifdef __cplusplus

@@ -64,7 +64,7 @@ typedef struct nx_launch {
     bool log, view, debug; // write nexus.rrd in that folder; show the run live; axes in place of meshes in both
     const char *rrd_out;   // as `log`, to this file
     int64_t recorded_world; // counted from 0
-    int64_t keep_rows;      // the newest rows of its histories that stay in memory; -1 for all. No flag
+    int64_t keep_rows;      // the newest rows of its histories that it keeps; -1 for all, spilling to disk. No flag
     bool profile;           // see <nexus/profile.h>; the listener gets its table every 5 s
     const char *trace;      // a Chrome trace, which finishing the run writes
 
@@ -119,9 +119,12 @@ typedef struct nx_stats {
     const char *backend;      // "scalar", "avx2", "avx512", "portable" or "cuda"
     int lanes, threads;
     size_t waypoint_count; // of one lap of the mission
+    size_t plan_items;     // or of its plan
     double mass, span;       // kg and m, as authored; the second is twice the reach of its farthest rotor
     double thrust_to_weight; // with every rotor at its reachable thrust
     bool has_mission;      // which a stop can cut short
+    bool by_autopilot;     // which flies the guidance's mission
+    bool hovers;           // as its guidance was given no waypoints
     bool stopped;          // by nx_run_stop
 } nx_stats;
 

@@ -30,7 +30,6 @@ static const member MEMBERS[] = {
     {MEMBER(controls, TEXT)},
     {MEMBER(waypoints, POINTS), .count = offsetof(nx_launch, waypoint_count)},
     {MEMBER(plan, TEXT)},
-    {MEMBER(repeat, BOOL)},
     {MEMBER(start, POINT)},
     {MEMBER(worlds, INT64)},
     {MEMBER(first_world, INT64)},

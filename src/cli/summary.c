@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef struct phrase {
     char text[160];
@@ -77,16 +78,45 @@ static void print_outcome(const cli_report *report) {
         printf("  waypoints   %d reached, %zu a lap%s\n", report->outcome.reached, stats->waypoint_count, which);
     else if (stats->waypoint_count)
         printf("  waypoints   %d of %zu reached%s\n", report->outcome.reached, stats->waypoint_count, which);
+    else if (stats->plan_items)
+        printf("  plan        %d of %zu items reached\n", report->outcome.reached, stats->plan_items);
     else if (report->launch->controls)
         printf("  controls    %s\n", report->launch->controls);
-    else
+    else if (stats->hovers)
         printf("  waypoints   none, so the mission was to hover; give some with --waypoint X,Y,Z\n");
     printf("  position    %s%s\n", place_of(&report->outcome).text, which);
     printf("  state hash  %016" PRIx64 "%s\n", report->outcome.hash, which);
 }
 
+static const nx_figure *find_figure(const cli_report *report, const char *name) {
+    size_t count;
+    const nx_figure *figures = nx_run_figures(report->run, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(figures[i].name, name) == 0)
+            return &figures[i];
+    return NULL;
+}
+
+bool cli_px4_is_elsewhere(const cli_report *report) {
+    return find_figure(report, "px4_missed_ticks") && !find_figure(report, "px4_warnings");
+}
+
+static void print_px4(const cli_report *report) {
+    const nx_figure *miss = find_figure(report, "landing_miss_mm"), *warnings = find_figure(report, "px4_warnings");
+    if (miss)
+        printf("  landed      %.2f m from %s\n", (double)miss->value / 1e3,
+               report->stats.waypoint_count ? "the last waypoint" : "the mission's landing place");
+    if (warnings)
+        printf("  warnings    %" PRId64 " from PX4\n", warnings->value);
+    else if (cli_px4_is_elsewhere(report))
+        printf("  warnings    not counted, as the run did not start PX4; see its console\n");
+}
+
 void cli_print_summary(const cli_report *report) {
     print_what_flew(report);
+    for (size_t i = 0; i < report->launch->fakes.count; i++)
+        printf("  fake        %s: a stand-in ran, so this is no test of the real one\n",
+               report->launch->fakes.items[i]);
     const nx_stats *stats = &report->stats;
     printf("  vehicle     %.4g kg, %.3g m across its rotors, thrust %.2f x weight\n", stats->mass, stats->span,
            stats->thrust_to_weight);
@@ -94,12 +124,25 @@ void cli_print_summary(const cli_report *report) {
     if (report->stats.worlds > 1)
         print_endings(report);
     print_outcome(report);
+    print_px4(report);
     printf("  run folder  %s\n", report->folder);
     size_t count;
     const nx_artifact *artifacts = nx_run_artifacts(report->run, &count);
     for (size_t i = 0; i < count; i++)
         printf("  %-10s  %s\n", artifacts[i].name, artifacts[i].path);
     fflush(stdout);
+}
+
+// A signal has its own exit code, and a mission that repeats has no end but a stop.
+static nx_status check_stop(const cli_report *report, nx_error *error) {
+    const nx_stats *stats = &report->stats;
+    bool never_arrived = stats->waypoint_count && !report->outcome.reached;
+    if (!stats->by_autopilot || stats->stopped || !(stats->has_mission || never_arrived))
+        return NX_OK;
+    return nx_fail(error, NX_INVALID,
+                   "--max-steps %" PRId64 ": the run ended after %.3f s, before the autopilot had %s; allow more steps",
+                   report->launch->max_steps, stats->sim_seconds,
+                   stats->has_mission ? "finished the mission" : "reached a waypoint");
 }
 
 nx_status cli_check_ending(const cli_report *report, nx_error *error) {
@@ -110,6 +153,8 @@ nx_status cli_check_ending(const cli_report *report, nx_error *error) {
     if (report->stats.worlds > 1)
         return NX_OK;
     switch (outcome->ending) {
+    case NX_FLYING:
+        return check_stop(report, error);
     case NX_CRASHED:
         return nx_fail(
             error, NX_INVALID,

@@ -50,6 +50,7 @@ static nx_status open_backend(nx_run *run, const nx_launch *launch, nx_error *er
 
 static nx_status start_recording(nx_run *run, const nx_launch *launch, nx_error *error) {
     run->recorder = (nx_recorder){.width = run->built.ring.layout.stored_count, .kept = launch->keep_rows};
+    run->recorder.folder = run->folder;
     if (launch->record) {
         NX_TRY(nx_open_history_files(&run->built.ring, &run->histories, run->folder, &run->files, error));
         run->recorder.sink = nx_append_to_files;
@@ -178,7 +179,8 @@ void nx_run_destroy(nx_run *run) {
     free(run);
 }
 
-static nx_status advance_first_or_profiled(nx_run *run, int64_t ticks, double seconds, nx_error *error) {
+// The first call, and every call of a run that is profiled or has peers.
+static nx_status advance_with_more(nx_run *run, int64_t ticks, double seconds, nx_error *error) {
     if (!run->outside.attached) {
         double began = nx_wall_seconds();
         NX_TRY(nx_await_peers(&run->outside, error));
@@ -186,9 +188,12 @@ static nx_status advance_first_or_profiled(nx_run *run, int64_t ticks, double se
     }
     if (!run->outside.attached) // the wait was cut short
         nx_run_stop(run);
-    run->plain = !run->profiler;
-    return run->profiler ? nx_profiled_advance(run->profiler, ticks, seconds, error)
-                         : nx_pace_advance(&run->pace, &run->loop, ticks, seconds, error);
+    run->plain = !run->profiler && !run->outside.services.member_count;
+    nx_tell_stepping(&run->outside, true);
+    nx_status status = run->profiler ? nx_profiled_advance(run->profiler, ticks, seconds, error)
+                                     : nx_pace_advance(&run->pace, &run->loop, ticks, seconds, error);
+    nx_tell_stepping(&run->outside, false);
+    return status;
 }
 
 nx_status nx_run_advance(nx_run *run, int64_t ticks, double seconds, nx_error *error) {
@@ -196,7 +201,7 @@ nx_status nx_run_advance(nx_run *run, int64_t ticks, double seconds, nx_error *e
         return NX_OK;
     run->loop.callers_mode = nx_enter_float_mode();
     nx_status status = run->plain ? nx_pace_advance(&run->pace, &run->loop, ticks, seconds, error)
-                                  : advance_first_or_profiled(run, ticks, seconds, error);
+                                  : advance_with_more(run, ticks, seconds, error);
     nx_leave_float_mode(run->loop.callers_mode);
     run->finished = status != NX_OK;
     return status;

@@ -57,13 +57,8 @@ static void log_line(void *console, const char *line) {
 }
 
 void nx_console_append(nx_console *console, const char *bytes, size_t size) {
-    for (size_t done = 0; done < size && !console->fault;) {
-        ssize_t count = write(console->file, bytes + done, size - done);
-        if (count < 0)
-            console->fault = errno;
-        else
-            done += (size_t)count;
-    }
+    if (!console->fault && !nx_write_all(console->file, bytes, size))
+        console->fault = errno;
     console->end = lseek(console->file, 0, SEEK_CUR);
     for (size_t i = 0; i < size && console->logger; i++)
         take_byte(&console->logged, (unsigned char)bytes[i], log_line, console);

@@ -20,20 +20,20 @@ static double torque_about(const nx_rotor *rotor, int axis) {
     return (r[next] * f[last] - r[last] * f[next] - rotor->drag_arm * rotor->axis[axis]) * full_thrust(rotor);
 }
 
-static void put_of_rotor(nx_parameters *parameters, size_t motor, const char *suffix, double value) {
+static void put_of_rotor(nx_px4_parameters *parameters, size_t motor, const char *suffix, double value) {
     char name[32];
     (void)snprintf(name, sizeof name, "CA_ROTOR%zu_%s", motor, suffix);
     nx_put_parameter(parameters, name, value);
 }
 
-static void put_output(nx_parameters *parameters, int channel, size_t function) {
+static void put_output(nx_px4_parameters *parameters, int channel, size_t function) {
     char name[32];
     (void)snprintf(name, sizeof name, "PWM_MAIN_FUNC%d", channel + 1);
     nx_put_parameter(parameters, name, (double)function);
 }
 
 // Each parameter costs a process at boot, so those that rarely leave their defaults go only when they do.
-static void put_rotor(nx_parameters *parameters, const nx_vehicle *vehicle, const nx_rotor *rotor) {
+static void put_rotor(nx_px4_parameters *parameters, const nx_vehicle *vehicle, const nx_rotor *rotor) {
     size_t motor = 0;
     for (size_t i = 0; i < vehicle->rotor_count; i++)
         motor += vehicle->rotors[i].channel < rotor->channel;
@@ -53,7 +53,7 @@ static void put_rotor(nx_parameters *parameters, const nx_vehicle *vehicle, cons
         put_of_rotor(parameters, motor, "CT", default_thrust_coefficient * strength);
 }
 
-static void put_geometry(nx_parameters *parameters, const nx_vehicle *vehicle) {
+static void put_geometry(nx_px4_parameters *parameters, const nx_vehicle *vehicle) {
     size_t count = vehicle->rotor_count;
     nx_put_parameter(parameters, "MAV_TYPE", count == 6 ? 13 : count == 8 ? 14 : 2); // hexarotor, octorotor, quadrotor
     nx_put_parameter(parameters, "CA_ROTOR_COUNT", (double)count);
@@ -63,20 +63,15 @@ static void put_geometry(nx_parameters *parameters, const nx_vehicle *vehicle) {
         put_rotor(parameters, vehicle, &vehicle->rotors[i]);
 }
 
-static nx_status put_thrust(nx_parameters *parameters, const nx_build *build) {
+static nx_status put_thrust(nx_px4_parameters *parameters, const nx_build *build) {
     const nx_vehicle *vehicle = build->vehicle;
-    const double *g = build->scene->gravity, weight = vehicle->mass * hypot(hypot(g[0], g[1]), g[2]);
     double lift = 0, reachable = 1;
     for (const nx_rotor *rotor = vehicle->rotors; rotor < vehicle->rotors + vehicle->rotor_count; rotor++) {
         lift -= rotor->thrust_direction[2] * full_thrust(rotor);
         reachable = fmin(reachable, pow(rotor->reachable_speed / rotor->top_speed, 2));
     }
-    if (!(lift * reachable > 1.05 * weight))
-        return nx_fail(build->error, NX_INVALID,
-                       "%s: the vehicle can't lift itself: its rotors reach %.4g N, and it weighs %.4g N; lower "
-                       "physics:mass, or raise nexus:ct or the motors' limits until thrust is over 1.05 times weight",
-                       vehicle->prim, lift * reachable, weight);
-    double hover = weight / lift;
+    NX_TRY(nx_check_lift(vehicle, build->scene, lift * reachable, build->error));
+    double hover = vehicle->mass * nx_gravity_size(build->scene) / lift;
     nx_put_parameter(parameters, "THR_MDL_FAC", 1); // thrust goes with the square of the command
     nx_put_parameter(parameters, "MPC_THR_HOVER", hover);
     nx_put_parameter(parameters, "MPC_THR_MAX", reachable);
@@ -89,21 +84,25 @@ static nx_status put_thrust(nx_parameters *parameters, const nx_build *build) {
 // 0.71 on average, and yaw so that the largest is 1.
 static void measure_authority(const nx_vehicle *vehicle, double authority[AXES]) {
     for (int axis = 0; axis < AXES; axis++) {
-        double squares = 0, largest = 0, used = 0;
+        double squares = 0, lowest = 0, highest = 0, used = 0;
         for (size_t i = 0; i < vehicle->rotor_count; i++) {
             double torque = torque_about(&vehicle->rotors[i], axis);
             squares += torque * torque;
-            largest = fmax(largest, fabs(torque));
+            lowest = fmin(lowest, torque);
+            highest = fmax(highest, torque);
         }
+        double largest = fmax(highest, -lowest);
         for (size_t i = 0; i < vehicle->rotor_count; i++)
             used += fabs(torque_about(&vehicle->rotors[i], axis)) > 0.01 * largest;
         authority[axis] = axis == YAW ? squares / largest : sqrt(squares * used / 2);
+        if (!(lowest < 0 && highest > 0)) // nothing could balance the torque
+            authority[axis] = 0;
     }
     authority[ROLL] = authority[PITCH] = fmin(authority[ROLL], authority[PITCH]);
 }
 
 // Each rate loop gets the bandwidth that the rotors' lag allows, whatever the vehicle's size.
-static nx_status put_gains(nx_parameters *parameters, const nx_build *build) {
+static nx_status put_gains(nx_px4_parameters *parameters, const nx_build *build) {
     static const char *const rate_gains[] = {"MC_ROLLRATE_K", "MC_PITCHRATE_K", "MC_YAWRATE_K"};
     static const char *const angle_gains[] = {"MC_ROLL_P", "MC_PITCH_P", "MC_YAW_P"};
     const double filters = 0.008, fastest[AXES] = {20, 20, 6}; // s; rad/s, with PX4's 2 Hz filter on yaw torque
@@ -125,7 +124,7 @@ static nx_status put_gains(nx_parameters *parameters, const nx_build *build) {
     return NX_OK;
 }
 
-nx_status nx_derive_airframe(const nx_build *build, nx_parameters *parameters) {
+nx_status nx_derive_airframe(const nx_build *build, nx_px4_parameters *parameters) {
     size_t count = build->vehicle->rotor_count;
     if (count < BASE_MOTORS || count > MOST_ROTORS)
         return nx_fail(build->error, NX_UNSUPPORTED,

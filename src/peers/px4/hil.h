@@ -11,6 +11,7 @@
 
 // The controller offers its nx_hil to the peer under this name.
 #define NX_PX4_HIL_LINK "px4_hil"
+#define NX_PX4_MISSED_TICKS "px4_missed_ticks" // a figure
 
 enum { NX_PX4_CONTROLS = 16 };
 
@@ -20,6 +21,7 @@ typedef struct nx_hil {
     // Set by a peer for as long as it watches PX4 boot and paces the ticks itself: they then wait for no answer.
     bool booting;
     float controls[NX_PX4_CONTROLS]; // the latest
+    nx_hil_inputs inputs;            // likewise; `pose` is null before the first tick
 
     const nx_context *context;
     int listener, socket;
@@ -27,9 +29,10 @@ typedef struct nx_hil {
     nx_mavlink_reader reader;
     bool answered;
     int64_t answer_us;
-    double waited; // s, since the last answer
-    pthread_t keeper;
-    int keeper_stop;
+    double waited;        // s, since the last answer
+    int64_t missed_ticks; // that gave up on their answer
+    pthread_t heartbeats;
+    int heartbeats_stop;
     atomic_bool stepped;
 } nx_hil;
 

@@ -35,6 +35,7 @@ static nx_status exchange(void *instance, nx_tick *tick, nx_error *error) {
 static nx_status build_px4(void *instance, const nx_build *build) {
     px4 *self = instance;
     self->channels = NX_PX4_CONTROLS;
+    self->log.scene = *build->scene;
     nx_hil_init(&self->hil, build->tick_ns, build->scene->origin);
     nx_router_init(&self->router);
     const nx_vehicle *vehicle = build->vehicle;
@@ -59,6 +60,7 @@ static nx_status connect_px4(void *instance, nx_context *context, nx_error *erro
         nx_note(context, "%s: the vehicle starts no PX4, so the run waits %g s for one to connect to TCP %s:%d",
                 context->prim, self->hil.start_timeout, context->address, port);
     NX_TRY(nx_add_port(context, "hil", "tcp", port, self->router.link.system_id, error));
+    NX_TRY(nx_set_figure(context, NX_PX4_MISSED_TICKS, 0, error));
     NX_TRY(nx_router_name_ports(&self->router, error));
     return nx_open_controls_log(&self->log, context, error);
 }

@@ -27,6 +27,7 @@ typedef struct nx_px4_router {
     nx_mavlink_link link;
     // A peer may set these. `far_end` is the autopilot's end of a pseudo-terminal, or -1; `watch` sees every message.
     int far_end;
+    bool real_time; // the autopilot's threads are
     void (*watch)(void *watcher, nx_px4_sender sender, const nx_mavlink_reader *reader);
     void *watcher;
 
@@ -38,7 +39,8 @@ typedef struct nx_px4_router {
     nx_udp_port ports[NX_ROUTER_PORTS];
     nx_repeats repeats;
     double sim, wall, written_at; // s
-    bool outside_uploads, awaits_item;
+    double asked_at, looked_at;   // s of sim time: a client's last frame, and the last look for bytes
+    bool reads, outside_uploads, awaits_item;
     size_t queued;
     uint8_t queue[1 << 16]; // for the autopilot
 } nx_px4_router;

@@ -11,22 +11,23 @@ static const double NEUTRAL_THROTTLE = 0.5;
 static const double FASTEST = 1e3; // m/s
 
 enum {
-    NO_POSITION =
-        POSITION_TARGET_TYPEMASK_X_IGNORE | POSITION_TARGET_TYPEMASK_Y_IGNORE | POSITION_TARGET_TYPEMASK_Z_IGNORE,
-    NO_VELOCITY =
-        POSITION_TARGET_TYPEMASK_VX_IGNORE | POSITION_TARGET_TYPEMASK_VY_IGNORE | POSITION_TARGET_TYPEMASK_VZ_IGNORE,
+    NO_POSITION = POSITION_TARGET_TYPEMASK_X_IGNORE | POSITION_TARGET_TYPEMASK_Y_IGNORE |
+        POSITION_TARGET_TYPEMASK_Z_IGNORE,
+    NO_VELOCITY = POSITION_TARGET_TYPEMASK_VX_IGNORE | POSITION_TARGET_TYPEMASK_VY_IGNORE |
+        POSITION_TARGET_TYPEMASK_VZ_IGNORE,
     NEVER_GIVEN = POSITION_TARGET_TYPEMASK_AX_IGNORE | POSITION_TARGET_TYPEMASK_AY_IGNORE |
-                  POSITION_TARGET_TYPEMASK_AZ_IGNORE | POSITION_TARGET_TYPEMASK_YAW_RATE_IGNORE,
+        POSITION_TARGET_TYPEMASK_AZ_IGNORE | POSITION_TARGET_TYPEMASK_YAW_RATE_IGNORE,
     NO_RATES = ATTITUDE_TARGET_TYPEMASK_BODY_ROLL_RATE_IGNORE | ATTITUDE_TARGET_TYPEMASK_BODY_PITCH_RATE_IGNORE |
-               ATTITUDE_TARGET_TYPEMASK_BODY_YAW_RATE_IGNORE,
+        ATTITUDE_TARGET_TYPEMASK_BODY_YAW_RATE_IGNORE,
 };
 
 bool nx_px4_has_input_for(const nx_px4_client *self, nx_px4_mode mode) {
-    if (mode == NX_PX4_OFFBOARD && self->streams.setpoint.kind)
-        return self->now >= self->streams.setpoint.since + LEAD;
+    // In Offboard with no setpoint ever heard, PX4 stops answering ticks, even on the ground.
+    if (mode == NX_PX4_OFFBOARD)
+        return self->streams.setpoint.kind && self->now >= self->streams.setpoint.since + LEAD;
     if (nx_px4_modes[mode].by_hand && self->streams.sticks.on)
         return self->now >= self->streams.sticks.since + LEAD;
-    return true; // with no stream, PX4 says what it lacks
+    return true; // with no sticks, PX4 says what it lacks
 }
 
 // ---- Sticks ----
