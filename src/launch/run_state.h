@@ -25,7 +25,7 @@ struct nx_run {
     nx_recorder recorder;
     nx_history_files *files; // while recording
     nx_profiler *profiler;   // or null
-    bool plain;              // its peers have dialled in, and it has no profiler
+    bool plain;              // it has stepped before, and has no peer and no profiler
     struct nx_feed *feed;    // or null
     // Made when first needed.
     nx_decoder **decoders; // by history
