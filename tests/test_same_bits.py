@@ -43,3 +43,9 @@ def test_the_table_holds_each_worlds_draw_and_outcome(fly):
     alone = fly(*batch("quad"), "--first-world", 1234)
     assert worlds(alone) == [table[1234 - 7]]
     assert alone.stats["state_hash"] == table[1234 - 7]["state_hash"]
+
+
+@pytest.mark.parametrize(("vehicle", "expected"), [("quad", "87adfd4ec786a0f7"), ("hexa", "85f0a7021ca4feb9")])
+def test_the_bits_are_those_of_every_other_machine_and_version(fly, vehicle, expected):
+    """This proves only sameness. Change a hash when a change of the flight is meant, and say so in the changelog."""
+    assert fly(*batch(vehicle), "--first-world", 4098, vehicle=vehicle).stats["state_hash"] == expected

@@ -63,7 +63,7 @@ HOOK(start_radio) {
 }
 
 HOOK(alive) { return UNUSED, toys.dies ? nx_fail(error, NX_PEER, "radio: it died") : NX_OK; }
-HOOK(stop) { return UNUSED, called("stop"); }
+HOOK(stop_radio) { return UNUSED, called("stop"); }
 HOOK(start_fake) { return UNUSED, called("fake"); }
 HOOK(start_modem) { return UNUSED, keep_end(context, 1), NX_OK; }
 HOOK(connect_pilot) { return UNUSED, called("connect"); }
@@ -105,7 +105,7 @@ static const char *const INPUTS[] = {"imu", NULL}, *const LINES[] = {"uart", NUL
 static const nx_component fake_radio = {PEER("RadioAPI", "radio"), .peer = &(nx_peer){.start = start_fake}};
 static const nx_component radio = {PEER("RadioAPI", "radio"),
                                    .peer = &(nx_peer){NX_STEPPED, "own:1", INPUTS, LINES, &fake_radio, check_pin, reserve,
-                                                      start_radio, alive, stop, take}};
+                                                      start_radio, alive, stop_radio, .take = take}};
 static const nx_component modem = {PEER("ModemAPI", "modem"), .peer = &(nx_peer){NX_FREE, .start = start_modem}};
 static const nx_port pilot_ports[] = {{NX_OUTPUT(pilot, controls, nx_real_type), .count = NX_MEMBER(pilot, width)}};
 static const nx_stage pilot_stages[] = {{.name = "act", .host = act}};
