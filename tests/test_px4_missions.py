@@ -326,8 +326,10 @@ def test_the_summary_gives_the_warnings_and_the_true_miss(fly, plan, autopilot):
 
 
 @real
-def test_a_wrong_estimate_shows_in_the_miss(fly, params):
-    assert 7000 < fly(*PX4, "--waypoint", "0,0,3", *params("EKF2_GPS_POS_X=8")).stats["landing_miss_mm"] < 9000
+def test_a_wrong_estimate_shows_in_the_miss(nexus, fly, params):
+    old = nexus("run", "--vehicle", "quad", "--scene", "empty", "--max-steps", 1000, *params("EKF2_GPS_POS_X=8"))
+    name = "SENS_GPS0_OFFX" if "no parameter" in old.stderr else "EKF2_GPS_POS_X"  # renamed after 1.17
+    assert 7000 < fly(*PX4, "--waypoint", "0,0,3", *params(f"{name}=8")).stats["landing_miss_mm"] < 9000
 
 
 @pytest.mark.parametrize(("prim", "name"), [("Gps", "GPS"), ("Mag", "magnetometer"), ("Baro", "barometer")])
