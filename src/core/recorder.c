@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 enum { SPARE_ROWS = 2 * NX_BLOCK_ROWS }; // a block that fills, and one that the sink still reads
+enum { RESERVED_ROWS = 16 * SPARE_ROWS };
 
 static size_t size_of(const nx_recorder *recorder, int64_t rows) {
     return (size_t)rows * recorder->width * sizeof *recorder->rows;
@@ -49,22 +50,35 @@ static FILE *open_spill(const char *folder) {
     return stream;
 }
 
+// Writing into space that is set aside takes a third less time. Where that fails, the write still tells of a full disk.
+static void reserve_ahead(const nx_recorder *recorder) {
+    int64_t written = recorder->count - recorder->capacity;
+    if (written % RESERVED_ROWS == 0)
+        (void)fallocate(fileno(recorder->spill), FALLOC_FL_KEEP_SIZE, (off_t)size_of(recorder, written),
+                        (off_t)size_of(recorder, RESERVED_ROWS));
+}
+
 static nx_status spill(nx_recorder *recorder, nx_error *error) {
     if (!recorder->spill)
         recorder->spill = open_spill(recorder->folder);
-    if (!recorder->spill || fwrite(recorder->rows, size_of(recorder, recorder->capacity), 1, recorder->spill) != 1 ||
+    if (recorder->spill)
+        reserve_ahead(recorder);
+    recorder->resident = recorder->capacity - SPARE_ROWS;
+    if (!recorder->spill ||
+        fwrite(nx_kept_row(recorder, recorder->resident), size_of(recorder, SPARE_ROWS), 1, recorder->spill) != 1 ||
         fflush(recorder->spill) != 0)
         return nx_fail(error, NX_SYSTEM, "%s: it cannot take the histories' rows (%s); make room, or give keep_rows",
                        recorder->folder, strerror(errno));
-    recorder->spilled += recorder->capacity;
+    recorder->spilled = recorder->count;
     return NX_OK;
 }
 
 nx_status nx_copy_rows(const nx_recorder *recorder, int64_t first, int64_t count, uint32_t *to, nx_error *error) {
     size_t size = size_of(recorder, count);
-    if (first >= recorder->spilled)
+    if (first < recorder->resident || first >= recorder->spilled)
         memcpy(to, nx_kept_row(recorder, first), size);
-    else if (pread(fileno(recorder->spill), to, size, (off_t)size_of(recorder, first)) != (ssize_t)size)
+    else if (pread(fileno(recorder->spill), to, size, (off_t)size_of(recorder, first - recorder->resident)) !=
+             (ssize_t)size)
         return nx_fail(error, NX_SYSTEM, "%s: the histories' rows cannot be read back; check its disk",
                        recorder->folder);
     return NX_OK;
@@ -76,7 +90,7 @@ static nx_status grow_or_go_round(nx_recorder *recorder, nx_error *error) {
     if (recorder->capacity == most) {
         if (recorder->kept < 0)
             NX_TRY(spill(recorder, error));
-        recorder->next = 0;
+        recorder->next = recorder->resident;
         return NX_OK;
     }
     if (recorder->sink)

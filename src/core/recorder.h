@@ -15,15 +15,16 @@ typedef struct nx_recorder {
     // Set by the builder.
     size_t width;       // stored slots
     int64_t kept;       // how many of the newest rows can be read; -1 for all
-    const char *folder; // where all the rows spill to, once they outgrow NX_MOST_ROW_BYTES
+    const char *folder; // where the rows past NX_MOST_ROW_BYTES spill to
     nx_row_sink *sink;  // or null
     void *context;
 
-    uint32_t *rows; // [row][stored slot], going round once it holds `kept` and two blocks, or has spilled
+    uint32_t *rows; // [row][stored slot], going round once it holds `kept` and two blocks
     int64_t capacity, next;
     int64_t count, drained; // of all the rows so far
-    FILE *spill;            // has no name, and holds the first `spilled` rows
-    int64_t spilled;
+    FILE *spill;            // has no name, and holds the rows from `resident` up to `spilled`
+    // Once it spills, the first `resident` rows stay put. Two blocks go round after them, and so stay in the cache.
+    int64_t resident, spilled;
 } nx_recorder;
 
 nx_status nx_open_recorder(nx_recorder *recorder, nx_error *error);
@@ -44,7 +45,9 @@ nx_status nx_drain(nx_recorder *recorder, nx_error *error);
 nx_status nx_copy_rows(const nx_recorder *recorder, int64_t first, int64_t count, uint32_t *to, nx_error *error);
 
 static inline const uint32_t *nx_kept_row(const nx_recorder *recorder, int64_t row) {
-    return recorder->rows + (size_t)(row % recorder->capacity) * recorder->width;
+    if (row >= recorder->capacity)
+        row = recorder->resident + (row - recorder->resident) % (recorder->capacity - recorder->resident);
+    return recorder->rows + (size_t)row * recorder->width;
 }
 
 #endif

@@ -29,6 +29,7 @@ static nx_visit plan_visit(const nx_cpu *self, nx_worker *mine) {
                       .ticks = self->ticks,
                       .rows = self->rows,
                       .row_lane = (uint32_t)(self->layout->recorded_world & (self->lanes - 1)),
+                      .row_plan = &self->row_plan,
                       .progress = &mine->progress};
 }
 
@@ -87,6 +88,20 @@ static void destroy(nx_backend *backend) {
 }
 
 // ---- Setting up ----
+
+static bool plan_rows(nx_cpu *self) {
+    const nx_slot *stored = self->layout->stored, count = self->layout->stored_count;
+    nx_stretch *stretches = NX_NEW(&self->arena, nx_stretch, count);
+    nx_row_plan *plan = &self->row_plan;
+    plan->stretches = stretches;
+    while (stretches && plan->rest + 4 <= count) { // so four slots follow too, as `stored` rises
+        nx_slot first = plan->rest;
+        stretches[plan->count++] = (nx_stretch){stored[first], first};
+        while (plan->rest < first + 4 && stored[plan->rest] - stored[first] == plan->rest - first)
+            plan->rest++;
+    }
+    return stretches != NULL;
+}
 
 // Neighbours that call one kernel become one call, which spares the processor a jump it would mispredict.
 bool nx_place_segment(nx_arena *arena, const nx_cpu *self, const nx_segment *segment, void *area, nx_program *program) {
@@ -161,6 +176,8 @@ static nx_status set_up(nx_cpu *self, nx_worlds worlds, nx_error *error) {
         if (!self->workers || !equip(self, &self->workers[i]))
             return nx_out_of_memory(error);
     self->lone = worlds.count == 1 && self->lanes == 1 ? self->workers[0].area : NULL;
+    if (!plan_rows(self))
+        return nx_out_of_memory(error);
     fill_blocks(self, worlds);
     return nx_pool_create(self->backend.threads, work, self, &self->pool, error);
 }

@@ -32,6 +32,7 @@ typedef struct nx_cpu {
     // The job in hand.
     size_t segment;
     uint32_t ticks, *rows;
+    nx_row_plan row_plan;
     atomic_size_t next_block;
 } nx_cpu;
 

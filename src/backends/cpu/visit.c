@@ -61,7 +61,10 @@ static void take_row(const nx_visit *visit) {
     uint32_t *row = visit->rows + (size_t)visit->progress->rows++ * layout->stored_count;
     const uint32_t *lane = (const uint32_t *)visit->area + visit->row_lane;
     const nx_slot *stored = layout->stored;
-    for (size_t i = 0, count = layout->stored_count; i < count; i++)
+    nx_row_plan plan = NX_LANES == 1 ? *visit->row_plan : (nx_row_plan){0};
+    for (size_t i = 0; i < plan.count; i++)
+        __builtin_memcpy(row + plan.stretches[i].place, lane + plan.stretches[i].slot, 4 * sizeof *row);
+    for (size_t i = plan.rest, count = layout->stored_count; i < count; i++)
         __builtin_memcpy(&row[i], lane + (size_t)stored[i] * NX_LANES, sizeof *row);
 }
 

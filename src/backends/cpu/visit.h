@@ -19,6 +19,17 @@ typedef struct nx_program {
     bool opens_tick;
 } nx_program;
 
+// Four neighbouring slots, and where a row takes the first. The next stretch overwrites those that are not stored.
+typedef struct nx_stretch {
+    nx_slot slot, place;
+} nx_stretch;
+
+// How a single lane makes a row: by stretches up to the place `rest`, and from there slot by slot.
+typedef struct nx_row_plan {
+    const nx_stretch *stretches;
+    nx_slot count, rest;
+} nx_row_plan;
+
 typedef struct nx_visit {
     const nx_layout *layout;
     const nx_program *program, *derive; // `derive` is null when its results stand
@@ -28,7 +39,8 @@ typedef struct nx_visit {
     nx_slot world;                      // the place of the nx_world among the stored slots
     uint32_t ticks;
     uint32_t *rows, row_lane; // null for no rows
-    nx_progress *progress;    // added to
+    const nx_row_plan *row_plan;
+    nx_progress *progress; // added to
 } nx_visit;
 
 #ifndef __cplusplus
