@@ -333,7 +333,7 @@ def test_a_mistake_stops_the_run_before_it_starts(options, message):
         flown(**options)
 
 
-@pytest.mark.parametrize("value", [[0.5] * 4, [[0.5] * 3], [[0.5] * 5], 0.5, [[0.5]], [[0.5] * 4] * 2])
+@pytest.mark.parametrize("value", [[0.5] * 3, [[0.5] * 3], [[0.5] * 5], 0.5, [[0.5]], [[0.5] * 4] * 2])
 def test_a_write_of_the_wrong_shape_is_never_padded(value):
     with pytest.raises(ValueError, match=r"`controls`: its shape is \(1, 4\)"):
         flown(controller=Scripted(lambda tick, controls: controls.write(value)))

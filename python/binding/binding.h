@@ -58,12 +58,18 @@ typedef struct nxpy_run {
     PyObject *kept;       // what the run's launch points to
     PyObject *note;       // called with each line for the user
     unsigned long thread; // the one that made it busy
+    pid_t process;        // the one that made it, and alone has its threads and peers
+    bool disowned;        // it was open when this process was forked
     bool stopping;        // Run.stop found it busy
     bool busy;            // a call is in the library; read and written under the GIL
 } nxpy_run;
 
 // The run of a Run, or null and an exception while another call is using it. Use it before the GIL can be given up.
 nx_run *nxpy_idle_run(PyObject *self);
+// The same, but it also serves a stage of that run, which may only read and must keep the GIL.
+nx_run *nxpy_readable_run(PyObject *self);
+// Whether a fork has copied the Run here. Nothing of it may then be stopped or freed.
+bool nxpy_is_inherited(PyObject *self);
 
 // Makes `call` without the GIL, on a run that nxpy_idle_run gave.
 #define NXPY_UNLOCKED(self, call)                                                                                      \

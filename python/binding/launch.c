@@ -56,7 +56,7 @@ static int read_text(PyObject *item, PyObject *kept, void *to) {
 static int read_point(PyObject *item, PyObject *kept, void *to) {
     (void)kept;
     double *point = to;
-    return PyArg_Parse(item, "(ddd);a position is three numbers: x, y and z in metres", point, point + 1, point + 2);
+    return PyArg_Parse(item, "(ddd)", point, point + 1, point + 2);
 }
 
 // `items` is a new tuple, or null.
@@ -120,6 +120,33 @@ static int read_member(const member *which, PyObject *value, PyObject *kept, nx_
     return 0;
 }
 
+// Python's own words for a value of the wrong type or size name no argument.
+static int name_the_member(const member *which, PyObject *value) {
+    static const char *const wanted[] = {
+        [TEXT] = "a name or a path",
+        [TEXTS] = "names or paths",
+        [INT] = "an int",
+        [INT64] = "an int",
+        [UINT64] = "an int",
+        [DOUBLE] = "a number",
+        [BOOL] = "True or False",
+        [POINT] = "three numbers: x, y and z in metres",
+        [POINTS] = "a list of positions, each three numbers: x, y and z in metres",
+    };
+    bool in_role = strstr("controller estimator guidance", which->name) != NULL;
+    if (which->kind == MAKER)
+        return -1;
+    if (PyErr_ExceptionMatches(PyExc_OverflowError)) {
+        PyErr_Clear();
+        PyErr_Format(PyExc_ValueError, "%s=%R: that is out of range; give a smaller number", which->name, value);
+    } else if (PyErr_ExceptionMatches(PyExc_TypeError)) {
+        PyErr_Clear();
+        PyErr_Format(PyExc_TypeError, "%s=%.200R: it cannot take that; give %s", which->name, value,
+                     in_role ? "a component or its name" : wanted[which->kind]);
+    }
+    return -1;
+}
+
 int nxpy_read_launch(PyObject *settings, PyObject *kept, nx_launch *launch) {
     *launch = nx_launch_defaults();
     PyObject *key, *value;
@@ -135,7 +162,7 @@ int nxpy_read_launch(PyObject *settings, PyObject *kept, nx_launch *launch) {
             return -1;
         }
         if (value != Py_None && !read_member(&MEMBERS[i], value, kept, launch))
-            return -1;
+            return name_the_member(&MEMBERS[i], value);
     }
     return 0;
 }

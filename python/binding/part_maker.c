@@ -57,9 +57,12 @@ static PyObject *describe_request(const nx_request *request) {
     for (size_t i = 0; i < request->value_count; i++)
         values = nxpy_append(values, describe_value(&request->values[i]));
     const char *role = request->role == NX_ROLE_SENSOR ? "sensor" : request->role == NX_ROLE_FORCE ? "force" : "other";
-    return Py_BuildValue("(szzsszNNILN)", request->build->prim, request->row, request->entry, request->schema,
+    bool each_substep = request->role >= NX_ROLE_CLEAR && request->role <= NX_ROLE_STEP;
+    double seconds = (double)request->build->tick_ns / 1e9;
+    return Py_BuildValue("(szzsszNNILdN)", request->build->prim, request->row, request->entry, request->schema,
                          request->role == NX_ROLE_PEER ? "peer" : role, request->peer, PyBool_FromLong(request->fake),
-                         values, request->seed, (long long)request->build->tick_ns, describe_model(request));
+                         values, request->seed, (long long)request->build->tick_ns,
+                         each_substep ? request->build->substep : seconds, describe_model(request));
 }
 
 // ---- Ports ----

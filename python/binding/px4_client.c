@@ -68,7 +68,8 @@ static PyObject *new_client(PyTypeObject *type, PyObject *args, PyObject *keywor
 // nexus_uav.Sim keeps its open clients until it stops, so none is freed while its run steps.
 static void free_client(PyObject *object) {
     px4_client *self = (px4_client *)object;
-    nx_px4_close(self->client);
+    if (!self->run || !nxpy_is_inherited(self->run))
+        nx_px4_close(self->client);
     Py_XDECREF(self->run);
     Py_XDECREF(self->outbox);
     nxpy_free(object);

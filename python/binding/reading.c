@@ -18,7 +18,7 @@ static PyObject *stats(PyObject *module, PyObject *object) {
 
 static PyObject *sim_seconds(PyObject *module, PyObject *object) {
     (void)module;
-    nx_run *run = nxpy_idle_run(object);
+    nx_run *run = nxpy_readable_run(object);
     return run ? PyFloat_FromDouble(nx_run_stats(run).sim_seconds) : NULL;
 }
 
@@ -88,7 +88,10 @@ static PyObject *read_row(PyObject *module, PyObject *args) {
         PyBuffer_Release(&row);
         return PyErr_Format(PyExc_ValueError, "world %zd: the run has no such world; count them from 0", world);
     }
-    PyObject *result = NXPY_CALL(held, nx_run_read(run, key, (size_t)world, row.buf, (size_t)row.len, &error));
+    nx_run *run = nxpy_readable_run(held);
+    nx_error error;
+    nx_status status = run ? nx_run_read(run, key, (size_t)world, row.buf, (size_t)row.len, &error) : NX_OK;
+    PyObject *result = run ? nxpy_result(nxpy_state_of(held), status, &error) : NULL;
     PyBuffer_Release(&row);
     return result;
 }

@@ -2,23 +2,40 @@
 #include "binding.h"
 
 #include <time.h>
+#include <unistd.h>
 
 // How long the library flies before Python gets to handle its signals.
 static const double SLICE_SECONDS = 0.05;
 
 static void free_run(PyObject *object);
 
-nx_run *nxpy_idle_run(PyObject *self) {
+static nx_run *usable_run(PyObject *self, bool only_reads) {
     if (PyType_GetSlot(Py_TYPE(self), Py_tp_dealloc) != (void *)free_run) {
         PyErr_Format(PyExc_TypeError, "%R is no Run", self);
         return NULL;
     }
     nxpy_run *held = (nxpy_run *)self;
-    if (!held->busy)
+    if (held->disowned) {
+        PyErr_SetString(PyExc_RuntimeError, "Sim: a fork copied it into this process without its threads and peers; "
+                                            "make a Sim here, and restore a snapshot to go on from the parent's state");
+        return NULL;
+    }
+    if (!held->busy || (only_reads && held->thread == PyThread_get_thread_ident()))
         return held->run;
     PyErr_SetString(PyExc_RuntimeError, "Sim: it is stepping, in another thread or around this stage; "
-                                        "use a Sim from one thread at a time, and signals from a stage");
+                                        "use a Sim from one thread at a time, and in a stage only its time and read()");
     return NULL;
+}
+
+nx_run *nxpy_idle_run(PyObject *self) { return usable_run(self, false); }
+nx_run *nxpy_readable_run(PyObject *self) { return usable_run(self, true); }
+bool nxpy_is_inherited(PyObject *self) { return ((nxpy_run *)self)->process != getpid(); }
+
+// A mark, since asking for the process's id would slow every step.
+static PyObject *disown(PyObject *self, PyObject *unused) {
+    (void)unused;
+    ((nxpy_run *)self)->disowned = true;
+    Py_RETURN_NONE;
 }
 
 // ---- The listener ----
@@ -52,6 +69,7 @@ static PyObject *new_run(PyTypeObject *type, PyObject *args, PyObject *keywords)
     nxpy_run *self = (nxpy_run *)PyType_GenericAlloc(type, 0);
     if (!self)
         return NULL;
+    self->process = getpid();
     self->note = Py_NewRef(on_note);
     self->kept = PyList_New(0);
     nx_launch launch;
@@ -70,6 +88,10 @@ static PyObject *new_run(PyTypeObject *type, PyObject *args, PyObject *keywords)
 
 // The collector does not see into a Run, so it cannot free the registry's rows before the run that uses them.
 static void free_run(PyObject *object) {
+    if (nxpy_is_inherited(object)) {
+        nxpy_free(object);
+        return;
+    }
     nxpy_run *self = (nxpy_run *)object;
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
@@ -86,6 +108,8 @@ static void free_run(PyObject *object) {
 static PyObject *stop(PyObject *object, PyObject *unused) {
     (void)unused;
     nxpy_run *self = (nxpy_run *)object;
+    if (nxpy_is_inherited(object))
+        Py_RETURN_NONE;
     while (self->busy) {
         nx_run_stop(self->run);
         self->stopping = true;
@@ -170,6 +194,7 @@ int nxpy_add_run(PyObject *module) {
     static const PyMethodDef methods[] = {
         {"step", step, METH_O, NULL},
         {"over", over, METH_NOARGS, NULL},
+        {"disown", disown, METH_NOARGS, NULL},
         {"stop", stop, METH_NOARGS, NULL},
         {0},
     };

@@ -2,6 +2,7 @@
 
 from ._component import Component, Model, Peer, Pin, Stage, Tick
 from ._container import ContainerPeer, ensure_image
+from ._messages import logger
 from ._native import VERSION as __version__
 from ._native import RunError
 from ._registry import Registry, register
@@ -25,7 +26,7 @@ from ._signals import Signal
 from .arguments import save_run_artifacts, sim_argparser
 from .config import Catalog, LaunchConfig
 from .shipped import GroundTruth, Mission, MissionGuidance, Pid
-from .sim import Sim, logger
+from .sim import Sim
 
 __all__ = [
     "BaroSample",

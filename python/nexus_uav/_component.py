@@ -15,10 +15,12 @@ Point = tuple[float, float, float]
 class Tick:
     """What the loop hands each stage. Set `done` to end the run after this tick.
 
+    `dt` is the time between the stage's calls: a substep for a command, a force or an actuator, and else the tick.
     `reset` is a mask of the worlds that were reset since the stage's last call, or None if none was.
+    `state` and `control` are None in a run, where signals carry the values.
     """
 
-    __slots__ = ("_number", "_start_ns", "_tick_ns", "base", "done", "dt", "reset", "timeout")
+    __slots__ = ("_number", "_start_ns", "_tick_ns", "base", "control", "done", "dt", "reset", "state", "timeout")
 
     def __init__(
         self,
@@ -28,8 +30,12 @@ class Tick:
         base: int = 0,
         done: bool = False,
         reset: Array | None = None,
+        *,
+        state: Any = None,
+        control: Any = None,
     ) -> None:
         self.dt, self.timeout, self.base, self.done, self.reset = dt, timeout, base, done, reset
+        self.state, self.control = state, control
         self._number, self._tick_ns = t.step_index, round(dt * 1e9)
         self._start_ns = t.time_ns - self._number * self._tick_ns
 

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._component import Component, Model, Rotor, Stage, Tick
+from ._holders import claim, release
 from ._native import RunError
 from ._requests import Context, Descriptor, News, Request, Step, construct, news_of
+from ._samples import SpeedTarget, Wrench
 from ._signals import Array, Layout, Mistake, Port, Signal, _Object, in_stage
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ class ComponentPart:
         self.model = model._replace(rotors=tuple(Rotor(*each) for each in model.rotors))
         self.steps: list[Step] = []
         self.connected = False
+        self.replaced: tuple[object, ...] = ()
         self.waited_until: float | None = None
         self._construct(instance=0)
         self.requires = (
@@ -44,12 +47,14 @@ class ComponentPart:
         self.component: Component = construct(self.cls, request, *site, offered=offered, on_request=on_request)
         if not isinstance(self.component, Component):
             raise self._no_component()
+        claim(self.maker, request.prim, [self.component])
         self.stages = list(self.component.stages())
         self.steps[:] = map(self._step, self.stages)
         writes = dict.fromkeys(signal for stage in self.stages for signal in stage.writes)
         reads = dict.fromkeys(signal for stage in self.stages for signal in stage.reads if signal not in writes)
         self.signals: list[Signal] = [*writes, *reads]
         self.output_count = len(writes)
+        claim(self.maker, request.prim, self.signals)
 
     def _no_component(self) -> Mistake:
         return Mistake(f"{self.request.prim}: {self.cls.__name__} is no component; subclass nexus_uav.Component")
@@ -66,6 +71,7 @@ class ComponentPart:
         ):
             raise Mistake(f"{where} reads or writes what is no tuple of signals; give such as (self.controls,)")
         run, tick = stage.run, Tick(dt=self.request.tick_ns / 1e9)
+        tick.dt = self.request.stage_seconds
 
         def step(number: int, reset: bytes | None) -> bool:
             tick._number, tick.reset = number, None if reset is None else self._restart(stage, reset)
@@ -98,6 +104,9 @@ class ComponentPart:
             return signal._port("input", self.model.worlds)
         if any(other.name == signal.name for other in self.signals[:index]):
             raise signal._mistake("two of its signals write that", "list one Signal in each stage that writes it")
+        acting = {SpeedTarget: "speed_target", Wrench: self.request.role == "force" and "wrench"}.get(signal.type)
+        if acting and all(other.name != acting for other in self.signals[: self.output_count]):
+            raise signal._mistake(f"only a {signal.type.__name__} named `{acting}` acts on the vehicle", "name it so")
         signal._writable = True
         kind = "update" if (self.request.role, signal.name) == ("force", "wrench") else "output"
         port = signal._port(kind, self.model.worlds)
@@ -128,7 +137,7 @@ class ComponentPart:
 
     def _construct_again(self, instance: int) -> None:
         """The run finds its instance only after the wiring, which needed a component."""
-        wired, stage_count = self.signals, len(self.stages)
+        wired, stage_count, self.replaced = self.signals, len(self.stages), (self.component, self.signals)  # claimed
         self._construct(instance)
         if list(map(repr, wired)) != list(map(repr, self.signals)) or stage_count != len(self.stages):
             raise Mistake(f"{self.request.prim}: its stages or signals depend on `instance`; keep them the same")
@@ -160,6 +169,8 @@ class ComponentPart:
         for signal in self.signals:
             signal._readable = signal._writable = False
         self.maker.classes.clear()
+        release(self.maker)
+        self.replaced = ()
         if not self.connected:
             return []
         component.close()

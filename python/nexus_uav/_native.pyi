@@ -14,6 +14,7 @@ class Run:
     def step(self, ticks: int, /) -> bool:
         """False if the run was over already."""
     def over(self) -> bool: ...
+    def disown(self) -> None: ...
     def stop(self) -> None:
         """Finishes the run. A call that is flying it returns soon."""
 

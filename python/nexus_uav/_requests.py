@@ -27,6 +27,7 @@ class Request(NamedTuple):
     values: list[tuple[str, str, int, list[Any] | None]]  # name, USD's type, numbers in an item, all the items
     seed: int
     tick_ns: int
+    stage_seconds: float  # between two calls of a stage
     model: tuple[Any, ...]
 
 

@@ -21,6 +21,15 @@ def stored_type(number: np.dtype[Any]) -> np.dtype[Any]:
     raise TypeError(f"a signal cannot hold {number}; use float32, float64, int32 or a smaller type")
 
 
+def check_range(where: str, values: NDArray[Any], number: np.dtype[Any]) -> None:
+    """NumPy wraps an integer round where it does not fit."""
+    if number.kind in "iu" and values.dtype != number and values.size:
+        limits = np.iinfo(number)
+        for end in (values.min().item(), values.max().item()):
+            if not limits.min <= end <= limits.max:
+                raise ValueError(f"{where}: {end} is out of range for {number}; give {limits.min} to {limits.max}")
+
+
 def _field(name: str, dtype: np.dtype[Any], offset: int) -> property:
     cells = (..., slice(offset // 4, (offset + dtype.itemsize) // 4))
     number, shape = dtype.base, dtype.shape
@@ -37,6 +46,7 @@ def _field(name: str, dtype: np.dtype[Any], offset: int) -> property:
         if given.shape != wanted or not np.can_cast(given.dtype, number, "same_kind"):
             wrong = f"it is {number} of shape {wanted}, and was given {given.dtype} of shape {given.shape}"
             raise ValueError(f"{type(self).__name__}.{name}: {wrong}; make the two agree")
+        check_range(f"{type(self).__name__}.{name}", given, number)
         self._words[cells].view(number)[...] = given if shape else given[..., None]
 
     return property(get_reals if shape and number == np.float32 else get, put)

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ._samples import Waypoints
+
 PathLike = str | os.PathLike[str]
 
 DEVICES = {"auto": 0, "cpu": 1, "cuda": 2, "gpu": 2}  # nx_device
@@ -22,11 +24,20 @@ def listed(value: Any) -> list[Any]:
     return [] if value is None else [value] if isinstance(value, str | os.PathLike) else list(value)
 
 
+def points_of(value: Any) -> Any:
+    return value.points if isinstance(value, Waypoints) else value
+
+
 def spell(path: str, value: Any) -> str:
     """A value as a .usda file has it."""
     if isinstance(value, str | os.PathLike):
         return os.fspath(value)
-    array = np.asarray(value)
+    try:
+        array = np.asarray(points_of(value))
+    except ValueError:
+        raise ValueError(f"{path}: the items of {value!r} differ in length; make them alike") from None
+    if array.dtype.kind in "biuf" and array.ndim > 1 and array.size:
+        return "[" + ",".join(f"({spell(path, row)})" for row in array.reshape(-1, array.shape[-1])) + "]"
     if array.dtype.kind in "biuf":
         return ",".join(map(repr, array.astype(float).ravel().tolist())) or "[]"
     if array.dtype.kind == "U" and not any("," in text for text in array.flat):

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._samples import PLANT_TYPES, SHIPPED_TYPES, Sample, sample_type, stored_type
+from ._samples import PLANT_TYPES, SHIPPED_TYPES, Sample, check_range, sample_type, stored_type
 
 Array = np.ndarray[Any, np.dtype[Any]]
 Shape = tuple[int, ...]
@@ -79,7 +79,7 @@ class Signal:
     """A named, typed value that one component writes and others read.
 
     `type` is a number type, a `Sample` type, any other class for an object, or `list[T]` for every writer's `T`.
-    `shape` starts with the axis of worlds. With 1 there, `write` takes that axis and `read` drops it. With -1, or the
+    `shape` starts with the axis of worlds. With 1 there, `read` drops that axis and `write` may. With -1, or the
     number of worlds, both keep it. An input with no shape takes its writer's. One that nothing writes takes `default`.
 
     Outside a run a signal holds what was last written, so a test can write a component's inputs and read its outputs.
@@ -116,6 +116,17 @@ class Signal:
 
     def __repr__(self) -> str:
         return f"Signal({self.name!r}, {getattr(self.type, '__name__', self.type)}, shape={self.shape})"
+
+    def __getnewargs_ex__(self) -> tuple[tuple[str, Any], dict[str, Any]]:
+        return (self.name, self.type), {"shape": self.shape}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Less its views, which a copy would cut loose, and a class that may have no name to be found by."""
+        return {name: value for name, value in vars(self).items() if name not in ("_shown", "_columns", "_class")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Signal.__init__(self, state["name"], state["type"], shape=state["shape"], default=state["default"])
+        vars(self).update(state)
 
     def _mistake(self, wrong: str, remedy: str) -> Mistake:
         return SignalMistake(f"the signal `{self.name}`: {wrong}; {remedy}")
@@ -156,6 +167,11 @@ class _Values(Signal):
 
     def _take_default(self) -> None:
         raise NotImplementedError
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._allocate(len(state["_rows"]))
+        self._rows[...] = state["_rows"]
 
     def _size_for(self, worlds: int) -> None:
         self._keeps_worlds = worlds > 1 or (self.shape is not None and self.shape[0] == EACH_WORLD)
@@ -204,6 +220,7 @@ class _Numbers(_Values):
         default = np.asarray(self.default)
         if default.shape not in ((), self._value_shape, (1, *self._value_shape)):
             raise self._mistake(f"its default has the shape {default.shape}", f"give it {self._value_shape}")
+        check_range(f"the default of the signal `{self.name}`", default, self._number)
         self._rows[...] = default
 
     def _layout(self) -> Layout:
@@ -229,11 +246,13 @@ class _Numbers(_Values):
         if not self._writable:
             self._unlisted("writes")
         value = np.asarray(value)
-        if value.shape != self._written_shape:
+        if value.shape != self._written_shape and value.shape != self._shown.shape:
             wrong = f"its shape is {self._written_shape}, and a value of shape {value.shape} was written"
             raise ValueError(f"the signal `{self.name}`: {wrong}; write one entry a world, as in [value] for one")
         if value.dtype.kind not in self._kinds:
             raise TypeError(f"the signal `{self.name}`: it holds {self._number}, not {value.dtype}; convert the value")
+        if self._kinds == "biu":
+            check_range(f"the signal `{self.name}`", value, self._number)
         self._rows[...] = value
 
 
@@ -299,6 +318,8 @@ class _Samples(_Values):
                 field = np.asarray(field)
                 if field.shape != shape or field.dtype.kind not in ("biuf" if column.dtype.kind == "f" else "biu"):
                     raise self._unfit(f"its {name} is {column.dtype} of shape {shape}, and {field!r} was written")
+                if column.dtype.kind == "i":
+                    check_range(f"the signal `{self.name}`, in its {name}", field, column.dtype)
             column[world] = field
 
     def _unfit(self, wrong: str) -> ValueError:

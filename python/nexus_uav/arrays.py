@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._samples import check_range
 
 CUDA = 2  # DLPack's device type
 LEGACY_STREAM = 1  # the one that the library reads and writes on
@@ -86,6 +87,12 @@ class SignalArray:
         _native.read_signal(self._run, self._signal, buffer if self.device == "cpu" else buffer.lend())
         return array
 
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        """A copy of the live values, on the CPU."""
+        if copy is False:
+            raise ValueError(f"{self.key}: its values can only be copied; drop copy=False, or call read()")
+        return np.asarray(self.read(np.empty(self.shape, self.dtype)), dtype)
+
     def write(self, values: Any) -> None:
         """Sets every world's values, which hold until the next write. On the GPU they must be of `dtype`."""
         if type(values) is not np.ndarray:
@@ -96,6 +103,8 @@ class SignalArray:
             values = np.asarray(values)
         if values.shape != self.shape:
             self._check_shape(values.shape)
+        if self.dtype.kind == "i":
+            check_range(self.key, values, self.dtype)
         _native.write_signal(self._run, self._signal, values.astype(self.dtype, "C", "same_kind", copy=False))
 
     @staticmethod

@@ -115,5 +115,10 @@ class MissionGuidance(Mission):
         assert self._run
         return next(each for key, each in histories(self._run).items() if re.fullmatch(pattern, key))
 
+    def _assignments(self) -> dict[str, Any]:
+        if self._run and not self._run.over():
+            raise ValueError("MissionGuidance: it guides another Sim, which still flies; give each Sim its own")
+        return super()._assignments()
+
     def _join(self, run: _native.Run, recorded_world: int) -> None:
         self._run, self._world = run, recorded_world

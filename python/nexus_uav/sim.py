@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import logging
 import math
 import os
 import sys
@@ -17,15 +16,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._holders import release
+from ._messages import logger
 from ._parts import Maker
 from ._registry import Registry
-from ._settings import DEVICES, SOLVERS, PathLike, assignments, check_choice, listed, ranges
+from ._settings import DEVICES, SOLVERS, PathLike, assignments, check_choice, listed, points_of, ranges
+from ._signals import in_stage
 from .arrays import SignalArray, to_numpy
 from .config import LaunchConfig
 from .history import History, histories
 from .shipped import Shipped
-
-logger = logging.getLogger("nexus")
 
 _BODIES = "vehicle/body/"
 
@@ -103,7 +103,8 @@ class Sim:
         self._set = dict(set or {})
         self._launch: dict[str, Any] = dict(  # noqa: C408
             vehicle=vehicle, scene=scene, catalog=catalog, layers=listed(layer), model=model, asset_cache=cache_dir,
-            vary=ranges(vary or {}), live=listed(live), waypoints=waypoints, plan=plan, controls=controls, start=start,
+            vary=ranges(vary or {}), live=listed(live), plan=plan, controls=controls, start=start,
+            waypoints=points_of(waypoints),
             worlds=worlds, first_world=first_world, first_episode=first_episode, device=DEVICES[device], lanes=lanes,
             threads=threads, seed=seed, dt=dt, substeps=substeps, max_steps=max_steps, rtf=rtf, run_dir=run_dir,
             record=record, recorded_world=recorded_world, keep_rows=-1 if keep_rows is None else keep_rows,
@@ -134,6 +135,8 @@ class Sim:
     @cached_property
     def _run(self) -> _native.Run:
         """Entering sets it."""
+        if in_stage.get():
+            raise RuntimeError("Sim: the start pass comes before it has a run; read it once tick.t.step_index > 0")
         raise RuntimeError("Sim: it has no run yet; enter it first, as in `with Sim(...) as sim:`")
 
     @property
@@ -151,7 +154,11 @@ class Sim:
         launch["fakes"] = list(dict.fromkeys(launch["fakes"] + self._maker.fakes))
         for role, part in self._flight_stack.items():
             launch[role] = part.name if isinstance(part, Shipped) else self._maker.name_for(role, part)
-        run = _native.Run(launch, _note)
+        try:
+            run = _native.Run(launch, _note)
+        except BaseException:
+            release(self._maker)
+            raise
         self._run, self._histories = run, histories(run)
         self._signals: dict[tuple[str, str | None], SignalArray] = {}
         self._open_ports = self.ports  # for another thread to read while this one steps
@@ -238,7 +245,7 @@ class Sim:
     @property
     def time(self) -> float:
         """Sim seconds since the start."""
-        return _native.sim_seconds(self._run)
+        return 0.0 if in_stage.get() and not self._entered else _native.sim_seconds(self._run)
 
     @cached_property
     def dt(self) -> float:
@@ -385,3 +392,14 @@ class Sim:
 
 def _note(line: str) -> None:
     logger.warning("%s", line)
+
+
+def _disown_runs() -> None:
+    for sim in open_sims:
+        sim._run.disown()
+        for client in sim._clients:
+            client._client = None  # closed, with nothing sent
+    open_sims.clear()
+
+
+os.register_at_fork(after_in_child=_disown_runs)

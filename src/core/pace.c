@@ -45,13 +45,15 @@ static int64_t next_stride(const nx_pace *pace, const nx_loop *loop, int64_t mos
 }
 
 // Sleeps until the loop's tick is due, and gives the time.
-static double wait_for_tick(nx_pace *pace, const nx_loop *loop, double now) {
+static double wait_for_tick(nx_pace *pace, nx_loop *loop, double now) {
     double since_zero = (double)pace->ticks * wall_a_tick(pace, loop);
     if (now - (pace->zero + since_zero) > LONGEST_DEBT)
         pace->zero = now - since_zero;
     while (now < pace->zero + since_zero && !atomic_load(&loop->stopped)) {
         double left = pace->zero + since_zero - now;
         nanosleep(&(struct timespec){0, (long)(1e9 * (left < LONGEST_SLEEP ? left : LONGEST_SLEEP))}, NULL);
+        if (left > LONGEST_SLEEP && pace->listener.wants_stop && pace->listener.wants_stop(pace->listener.self))
+            atomic_store(&loop->stopped, true);
         now = nx_wall_seconds();
     }
     return now;

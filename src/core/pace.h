@@ -4,6 +4,8 @@
 
 #include "core/loop.h"
 
+#include <nexus/run.h>
+
 enum { NX_WARM_UP_TICKS = 250 };
 
 typedef struct nx_pace {
@@ -13,7 +15,8 @@ typedef struct nx_pace {
     // Called between ticks, about every 20 ms. A failure fails the run.
     nx_status (*watch)(void *context, double wall_seconds, double sim_seconds, nx_error *error);
     void *context;
-    bool self_contained; // no peer and no host stage, so one tick takes as long as the next
+    nx_listener listener; // asked during a long sleep whether to stop
+    bool self_contained;  // no peer and no host stage, so one tick takes as long as the next
 
     int64_t ticks, world_ticks; // flown, whatever resets and snapshots did to the loop's
     int untimed;                // single ticks that may still go by with no look at the clock

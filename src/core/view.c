@@ -26,6 +26,9 @@ static nx_status describe(nx_arena *arena, const nx_part *part, const nx_port *p
     columns[0] = (nx_column){"t", NX_FLOAT64, 0, 0};
     for (size_t i = 0; i < type->field_count; i++) {
         const nx_field *field = &type->fields[i];
+        if (strcmp(field->name ? field->name : port->name, "t") == 0)
+            return nx_fail(error, NX_INVALID, "%s: the signal `%s`: `t` names the time in its history; rename the %s",
+                           part->declared.prim, port->name, field->name ? "field" : "signal");
         columns[i + 1] = (nx_column){field->name ? field->name : port->name, numbers[field->kind],
                                      port->count ? nx_port_length(part, port) : field->length,
                                      columns[i].offset + column_size(&columns[i])};

@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/seeds.h"
 
+#include <stdio.h>
 #include <string.h>
 
 typedef struct writer {
@@ -82,12 +83,43 @@ static bool agree(const nx_port *port, writer from) {
            (takes_leading || !read->size || read->size == from.slots.count * sizeof(float));
 }
 
+typedef struct type_name {
+    char text[128];
+} type_name;
+
+// A plain value goes by its numbers, as in "3 float32". `size` is in bytes, or 0 to go by the type alone.
+static type_name name_type(const nx_type *type, size_t size) {
+    type_name name;
+    const char *number = type->name;
+    size_t count = 0;
+    if (is_plain(type)) {
+        bool wide = type->fields[0].kind != NX_FIELD_INT && type->fields[0].kind != NX_FIELD_REAL;
+        number = wide ? "float64" : type->fields[0].kind == NX_FIELD_INT ? "int32" : "float32";
+        count = size ? size / (wide ? sizeof(double) : sizeof(float)) : type->fields[0].length;
+    }
+    (void)snprintf(name.text, sizeof name.text, "%.0zu%s%s", count > 1 ? count : 0, count > 1 ? " " : "", number);
+    return name;
+}
+
+static nx_status two_writers(const nx_part *reader, const nx_port *port, const writers *found, nx_error *error) {
+    const nx_declaration *first = &found->all[0].part->declared, *second = &found->all[1].part->declared;
+    if (strcmp(first->prim, second->prim) != 0)
+        return nx_fail(error, NX_INVALID,
+                       "%s: both %s and %s write the signal `%s` that it reads; aim `rel nexus:inputs:%s` at one",
+                       reader->declared.prim, first->prim, second->prim, port->name, port->name);
+    return nx_fail(error, NX_INVALID,
+                   "%s: both its %s and its %s write the signal `%s`; take the added one off the prim, "
+                   "and to replace the other, map that schema to your class in a Registry",
+                   first->prim, first->component->schema ? first->component->schema : first->component->name,
+                   second->component->schema ? second->component->schema : second->component->name, port->name);
+}
+
 static nx_status check_type(const nx_part *reader, const nx_port *port, writer from, nx_error *error) {
     if (agree(port, from))
         return NX_OK;
     return nx_fail(error, NX_INVALID, "%s: reads the signal `%s` as %s, but %s writes it as %s; make the two agree",
-                   reader->declared.prim, port->name, port->type->name, from.part->declared.prim,
-                   from.port->type->name);
+                   reader->declared.prim, port->name, name_type(port->type, port->type->size).text,
+                   from.part->declared.prim, name_type(from.port->type, from.slots.count * sizeof(float)).text);
 }
 
 static nx_status wire_list(nx_assembly *assembly, nx_part *reader, const nx_port *port, const writers *found,
@@ -120,9 +152,7 @@ static nx_status wire_one(nx_assembly *assembly, nx_part *reader, const nx_port 
                        "%s: its %s reads the signal `%s`, which nothing writes; declare a component that does", prim,
                        reader->declared.component->name, port->name);
     if (found->count > 1)
-        return nx_fail(error, NX_INVALID,
-                       "%s: both %s and %s write the signal `%s` that it reads; aim `rel nexus:inputs:%s` at one", prim,
-                       found->all[0].part->declared.prim, found->all[1].part->declared.prim, port->name, port->name);
+        return two_writers(reader, port, found, error);
     writer from = found->all[0];
     NX_TRY(check_type(reader, port, from, error));
     size_t entry = port->size ? port->size / sizeof(float) : from.slots.count; // slots

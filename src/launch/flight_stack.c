@@ -2,6 +2,7 @@
 
 #include "core/assembly.h"
 #include "launch/installed.h"
+#include "launch/typos.h"
 #include "model/prim_values.h"
 
 #include <string.h>
@@ -191,16 +192,25 @@ static nx_status give_mission(nx_model *model, const nx_launch *launch, const nx
     return launch->repeat ? nx_put_numbers(model, prim, "nexus:repeat", "bool", &(double){1}, 1, error) : NX_OK;
 }
 
+static nx_status no_controller(const nx_model *model, nx_error *error) {
+    const nx_prim *scope = nx_scope_of_unknown_schema(model);
+    if (scope)
+        return nx_fail(error, NX_INVALID,
+                       "%s: the vehicle declares no controller, unless it is this prim's %s, which nothing "
+                       "installed defines; install that schema's package, or add --controller pid",
+                       scope->path, nx_unknown_schema_on(model, scope));
+    return nx_fail(error, NX_INVALID,
+                   "%s: the vehicle declares no controller; add --controller pid or --controller px4, or play motor "
+                   "commands with --controls",
+                   model->vehicle.file);
+}
+
 static nx_status choose_controller(nx_model *model, const nx_launch *launch, nx_error *error) {
     NX_TRY(replace_in_role(model, NX_ROLE_CONTROLLER, "controller", "Controller", launch->controller, error));
     NX_TRY(replace_in_role(model, NX_ROLE_GUIDANCE, "guidance", "Guidance", launch->guidance, error));
     nx_prim *prim = first_in_role(model, NX_ROLE_CONTROLLER);
     if (!prim)
-        return nx_fail(
-            error, NX_INVALID,
-            "%s: the vehicle declares no controller; add --controller pid or --controller px4, or play motor "
-            "commands with --controls",
-            model->vehicle.file);
+        return no_controller(model, error);
     const nx_component *controller = component_in_role(model, prim, NX_ROLE_CONTROLLER);
     const nx_prim *guided = first_in_role(model, NX_ROLE_GUIDANCE);
     bool needs_estimate = nx_takes_connection(controller, "estimate") ||

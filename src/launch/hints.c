@@ -1,6 +1,7 @@
 #include "launch/hints.h"
 
 #include "core/listener.h"
+#include "launch/typos.h"
 #include "model/prim_values.h"
 
 // How far its rotors lie below its centre of mass, as a share of their distance from it.
@@ -13,7 +14,29 @@ static double rotors_below(const nx_vehicle *vehicle) {
     return distance > 0 ? below / distance : 0;
 }
 
+static bool is_first_to_apply(const nx_usd_stage *stage, size_t index, const char *schema) {
+    for (size_t i = 0; i < index; i++)
+        if (nx_has_schema(stage->prims[i], schema))
+            return false;
+    return true;
+}
+
+// Once for each schema, since an exporter may put its own on every prim.
+static void note_unknown_schemas(const nx_model *model, const nx_usd_stage *stage, nx_listener listener) {
+    for (size_t p = 0; p < stage->prim_count; p++) {
+        const nx_prim *prim = stage->prims[p];
+        for (size_t i = 0; i < prim->schema_count; i++)
+            if (nx_is_unknown_schema(model, prim->schemas[i]) && is_first_to_apply(stage, p, prim->schemas[i]))
+                nx_tell(listener,
+                        "%s: nothing installed defines its schema %s, so the run goes without it; if that is a "
+                        "component's, install its package",
+                        prim->path, prim->schemas[i]);
+    }
+}
+
 void nx_give_hints(const nx_model *model, const nx_built *built, nx_listener listener) {
+    note_unknown_schemas(model, &model->vehicle, listener);
+    note_unknown_schemas(model, &model->scene, listener);
     const nx_vehicle *vehicle = &built->vehicle;
     if (!nx_prim_text(model->vehicle.root, "nexus:bodyAxes", NULL) && rotors_below(vehicle) > 0.02)
         nx_tell(listener,

@@ -22,8 +22,8 @@ nx_status nx_find_history(const nx_run *run, const char *key, size_t *index, nx_
     nx_guess guess = {key, 3, NULL};
     for (size_t i = 0; i < histories->count; i++)
         nx_offer(&guess, histories->all[i].key);
-    return nx_fail(error, NX_NOT_FOUND, "%s: the run has no such history; try %s", key,
-                   guess.best ? guess.best : "one that nx_run_histories lists");
+    return nx_fail(error, NX_NOT_FOUND, "%s: the run has no such history; try %s%s", key,
+                   guess.best ? "" : "a key such as ", guess.best ? guess.best : histories->all[0].key);
 }
 
 nx_status nx_decoder_of(nx_run *run, size_t history, nx_decoder **decoder, nx_error *error) {

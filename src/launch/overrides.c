@@ -3,6 +3,7 @@
 #include "core/assembly.h"
 #include "launch/attributes.h"
 #include "launch/flight_stack.h"
+#include "launch/paths.h"
 #include "launch/prim_schemas.h"
 #include "launch/typos.h"
 #include "system/numbers.h"
@@ -35,21 +36,22 @@ static nx_status unknown_prim(const nx_model *model, const char *flag, const cha
 // A component's name stands for its prim's path, where one prim alone declares it.
 static nx_status find_by_component(const nx_model *model, const char *flag, const char *name, nx_prim **found,
                                    nx_error *error) {
+    size_t count = 0;
     for (size_t row = 0; row < model->registry->count; row++) {
         const nx_component *component = model->registry->rows[row];
         for (size_t i = 0; i < model->vehicle.prim_count && strcmp(component->name, name) == 0; i++) {
             nx_prim *prim = model->vehicle.prims[i];
             if (!nx_declares(prim, component))
                 continue;
-            if (*found)
+            if (count++)
                 return nx_fail(error, NX_INVALID, "%s %s: the vehicle has several; give a path, such as %s or %s", flag,
                                name, (*found)->path, prim->path);
             *found = prim;
         }
     }
-    return *found ? NX_OK
-                  : nx_fail(error, NX_INVALID, "%s %s: the vehicle has no such component; write /prim/path.attribute",
-                            flag, name);
+    return count ? NX_OK
+                 : nx_fail(error, NX_INVALID, "%s %s: the vehicle has no such component; write /prim/path.attribute",
+                           flag, name);
 }
 
 nx_status nx_parse_assignment(nx_model *model, const char *flag, const char *form, const char *text,
@@ -90,6 +92,16 @@ static char *unwrap(char *text, const char *pairs) {
     return text;
 }
 
+// A file's asset counts from that file, and one that is typed from the working directory.
+static nx_status anchor_assets(nx_model *model, const char **paths, size_t count, nx_error *error) {
+    const char *here;
+    NX_TRY(nx_working_dir(&model->arena, &here, error));
+    for (size_t i = 0; i < count; i++)
+        if (*paths[i])
+            NX_TRY(nx_path_from(&model->arena, "--set", here, &paths[i], error));
+    return NX_OK;
+}
+
 // A list has commas between its texts, and may be written as in a .usda file.
 static nx_status set_text(nx_model *model, nx_assignment to, nx_property shape, nx_error *error) {
     bool is_list = shape.kind == NX_VALUE_TARGETS || strchr(shape.type, '[');
@@ -97,9 +109,12 @@ static nx_status set_text(nx_model *model, nx_assignment to, nx_property shape, 
     const char **texts = NX_NEW(&model->arena, const char *, strlen(to.value) + 1);
     if (!rest || !texts)
         return nx_out_of_memory(error);
+    bool is_asset = strncmp(shape.type, "asset", strlen("asset")) == 0;
     size_t count = 0;
     for (rest = is_list ? unwrap(rest, "[]") : rest; rest && (*rest || !is_list);)
-        texts[count++] = unwrap(strsep(&rest, is_list ? "," : ""), "\"\"<>");
+        texts[count++] = unwrap(strsep(&rest, is_list ? "," : ""), is_asset ? "\"\"@@" : "\"\"<>");
+    if (is_asset)
+        NX_TRY(anchor_assets(model, texts, count, error));
     return nx_put_texts(model, to.prim, to.attribute, shape.type, shape.kind, texts, count, error);
 }
 
@@ -111,8 +126,25 @@ static nx_status not_of_shape(nx_assignment to, nx_property shape, nx_error *err
         wanted = "true or false";
     else if (strchr(shape.type, '['))
         wanted = strchr(shape.type, '3') ? "a list such as [(0, 0, 2), (3, 0, 2)]" : "a list such as [1, 2]";
-    return nx_fail(error, NX_INVALID, "--set %s.%s: \"%s\" is no %s; give %s", to.prim->path, to.attribute, to.value,
-                   shape.type, wanted);
+    return nx_fail(error, NX_INVALID, "--set %s.%s: \"%.120s\" is no %s; give %s", to.prim->path, to.attribute,
+                   to.value, shape.type, wanted);
+}
+
+// Whether an array's numbers make whole vectors, and each group within its brackets is one.
+static bool makes_vectors(const char *text, size_t count, nx_property shape, double *scratch) {
+    size_t width = nx_shape_of(&shape).count, in_group;
+    if (width == 1 || width > 4 || strstr(shape.type, "matrix"))
+        return count % width == 0;
+    const char *first = text + strspn(text, " ");
+    for (const char *open = strpbrk(text, "(["); open; open = strpbrk(open + 1, "([")) {
+        size_t length = strcspn(open + 1, "()[]");
+        const char *close = open + 1 + length;
+        bool is_whole_list = open == first && *close && !strpbrk(close + 1, "()[]");
+        if (!is_whole_list && (*close == ')' || *close == ']') &&
+            !(nx_parse_numbers(open + 1, length, scratch, count, &in_group) && in_group == width))
+            return false;
+    }
+    return count % width == 0;
 }
 
 static nx_status set_numbers(nx_model *model, nx_assignment to, nx_property shape, nx_error *error) {
@@ -121,11 +153,11 @@ static nx_status set_numbers(nx_model *model, nx_assignment to, nx_property shap
     if (is_bool)
         text = strcasecmp(text, "true") == 0 ? "1" : strcasecmp(text, "false") == 0 ? "0" : text;
     size_t length = strlen(text), count = 0;
-    double *numbers = NX_NEW(&model->arena, double, length / 2 + 1);
+    double *numbers = NX_NEW(&model->arena, double, length + 2); // the second half is scratch
     if (!numbers)
         return nx_out_of_memory(error);
     if (!nx_parse_numbers(text, length, numbers, length / 2 + 1, &count) ||
-        (is_array ? strchr(shape.type, '3') && count % 3 : count != shape.count) ||
+        (is_array ? !makes_vectors(text, count, shape, numbers + count) : count != shape.count) ||
         (is_bool && numbers[0] != 0 && numbers[0] != 1))
         return not_of_shape(to, shape, error);
     // As USD would hold them, so that --set and a layer give the same bits.

@@ -94,6 +94,7 @@ static nx_status build(nx_run *run, const nx_launch *launch, nx_error *error) {
     run->loop.worlds = (size_t)launch->worlds;
     run->pace = (nx_pace){.rtf = choose_rtf(&run->built, launch),
                           .last_tick = launch->max_steps < 0 ? INT32_MAX : launch->max_steps,
+                          .listener = launch->listener,
                           .watch = watch,
                           .context = &run->outside,
                           .self_contained = !run->built.ring.host_count && !nx_first_peer(run->built.assembly)};

@@ -110,7 +110,8 @@ static nx_status check_schema(const nx_model *model, const nx_usd_stage *stage, 
         return check_placement(model, stage, prim, component, error);
     for (size_t i = 0; i < model->installed_count; i++)
         if (strcmp(model->installed[i].schema, name) == 0)
-            return nx_fail(error, NX_INVALID, "%s: %s is listed in %s, and %s", prim->path, name, model->installed[i].origin,
+            return nx_fail(error, NX_INVALID, "%s: %s is listed in %s, and %s", prim->path, name,
+                           model->installed[i].origin,
                            *model->installed[i].fault
                                ? model->installed[i].fault
                                : "no plugin defines it; ship a plugInfo.json and a generatedSchema.usda that do");
@@ -118,6 +119,30 @@ static nx_status check_schema(const nx_model *model, const nx_usd_stage *stage, 
     if (meant)
         return nx_fail(error, NX_INVALID, "%s: there is no schema %s; did you mean %s?", prim->path, name, meant);
     return NX_OK;
+}
+
+bool nx_is_unknown_schema(const nx_model *model, const char *applied) {
+    static const char *const foreign[] = {"Physx", "Omni", "Isaac", "Semantics", "Mjc", "Houdini", "Maya", "Cesium"};
+    for (size_t i = 0; i < NX_COUNT(foreign); i++)
+        if (starts_with(applied, foreign[i]))
+            return false;
+    char name[128];
+    (void)snprintf(name, sizeof name, "%.*s", (int)strcspn(applied, ":"), applied);
+    return !among(name, model->known_schemas, model->known_schema_count) && !nx_find_schema(model->registry, name);
+}
+
+const char *nx_unknown_schema_on(const nx_model *model, const nx_prim *prim) {
+    for (size_t i = 0; i < prim->schema_count; i++)
+        if (nx_is_unknown_schema(model, prim->schemas[i]))
+            return prim->schemas[i];
+    return NULL;
+}
+
+const nx_prim *nx_scope_of_unknown_schema(const nx_model *model) {
+    for (size_t i = 0; i < model->vehicle.prim_count; i++)
+        if (strcmp(model->vehicle.prims[i]->type, "Scope") == 0 && nx_unknown_schema_on(model, model->vehicle.prims[i]))
+            return model->vehicle.prims[i];
+    return NULL;
 }
 
 // ---- Properties ----
@@ -135,23 +160,30 @@ static void offer_properties(const nx_model *model, nx_guess *guess, const nx_pr
         if (prim->properties[i].defined)
             offer_property(guess, prim->properties[i].name);
     for (size_t i = 0; i < model->registry->count; i++)
-        for (size_t a = 0; a < model->registry->rows[i]->attribute_count && nx_declares(prim, model->registry->rows[i]); a++)
+        for (size_t a = 0; a < model->registry->rows[i]->attribute_count && nx_declares(prim, model->registry->rows[i]);
+             a++)
             offer_property(guess, model->registry->rows[i]->attributes[a].name);
 }
 
 // A schema that the prim lacks, and that has the attribute.
 static const char *owner_of(const nx_model *model, const nx_prim *prim, const char *name) {
     for (size_t i = 0; i < model->registry->count; i++)
-        if (!nx_declares(prim, model->registry->rows[i]) &&
-            (nx_find_attribute(model->registry->rows[i], name) || nx_described_property(model->registry->rows[i], name)))
+        if (!nx_declares(prim, model->registry->rows[i]) && (nx_find_attribute(model->registry->rows[i], name) ||
+                                                             nx_described_property(model->registry->rows[i], name)))
             return model->registry->rows[i]->schema;
     return NULL;
 }
 
-nx_status nx_unknown_property(const nx_model *model, const char *where, const nx_prim *prim, const char *name, nx_error *error) {
+nx_status nx_unknown_property(const nx_model *model, const char *where, const nx_prim *prim, const char *name,
+                              nx_error *error) {
     nx_guess guess = {name, 3, NULL};
     offer_properties(model, &guess, prim);
-    const char *owner = owner_of(model, prim, name);
+    const char *owner = owner_of(model, prim, name), *unknown = nx_unknown_schema_on(model, prim);
+    if (unknown && starts_with(name, "nexus:") && !(guess.best && guess.slips < 2))
+        return nx_fail(error, NX_INVALID,
+                       "%s%s.%s: nothing installed defines it, or the prim's schema %s; install that schema's package, "
+                       "or deactivate the prim in a layer",
+                       where, prim->path, name, unknown);
     if (guess.best && strcmp(guess.best, name) != 0 && (!owner || guess.slips < 2))
         return nx_fail(error, NX_INVALID, "%s%s.%s: no schema on this prim defines it; did you mean %s?", where,
                        prim->path, name, guess.best);
@@ -171,7 +203,8 @@ static bool is_near_miss(const nx_model *model, const nx_prim *prim, const char 
     return of_space.best || of_name.best;
 }
 
-static nx_status check_property(const nx_model *model, const nx_prim *prim, const nx_property *property, nx_error *error) {
+static nx_status check_property(const nx_model *model, const nx_prim *prim, const nx_property *property,
+                                nx_error *error) {
     const char *name = property->name;
     if (property->kind == NX_VALUE_NONE && *property->type) // a layer can block it, and cannot remove it
         return NX_OK;

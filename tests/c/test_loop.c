@@ -199,7 +199,7 @@ static void types_must_agree(void **state) {
     rig *r = open_rig(state, 1);
     add_writer(r, "/a", 1);
     add(r, "/reader", NX_ROLE_CONTROLLER, (nx_stage){.kernel = &add_up}, PORTS({NX_INPUT(toy, value, trail_type)}));
-    assert_refused(r, "as trail", "/a writes it as real");
+    assert_refused(r, "as trail", "/a writes it as float32");
 }
 
 static void an_array_is_never_padded(void **state) {
