@@ -142,7 +142,9 @@ def test_a_composed_model_flies_alone_with_no_python(nexus, hash_of, copy, tmp_p
     assert nexus("compose", "--vehicle", copy, "--scene", "empty", "--layer", layer, "-o", model).returncode == 0
     shutil.rmtree(copy.parent)
     bare = {"NEXUS_PYTHON": "/bin/false", "PATH": "", "NEXUS_CACHE_DIR": str(tmp_path / "new")}
-    done = nexus("--model", model, "--controller", "pid", "--waypoint", "1,1,1", "--run-dir", tmp_path / "alone", env=bare)
+    done = nexus(
+        "--model", model, "--controller", "pid", "--waypoint", "1,1,1", "--run-dir", tmp_path / "alone", env=bare
+    )
     assert hash_of(*set_mass(1.8)) in done.stdout, done.stderr
     files = json.loads((tmp_path / "alone/receipt.json").read_text())["files"]
     assert {"use": "model", "path": str(model), "sha256": sha256(model)} in files

@@ -53,8 +53,8 @@ NX_INLINE void nx_end_world(nx_world *world, nx_mask when, nx_ending ending) {
 typedef enum nx_field_kind {
     NX_FIELD_REAL,
     NX_FIELD_INT,
-    NX_FIELD_TIME, // a tick's number, which a history holds as float64 seconds
-    NX_FIELD_WIDE, // a float64 that the writer's `widen` works out on the host
+    NX_FIELD_TIME,   // a tick's number, which a history holds as float64 seconds
+    NX_FIELD_WIDE,   // a float64 that the writer's `widen` works out on the host
     NX_FIELD_DOUBLE, // a float64 in two slots, for host stages alone
 } nx_field_kind;
 
@@ -145,8 +145,8 @@ typedef struct nx_port {
     const nx_type *type;
     nx_lifetime lifetime;
     bool optional; // an input that stays null where nothing writes it
-    bool updates; // a list whose signals the component also changes
-    size_t count;                                                      // NX_MEMBER of a size_t, or 0
+    bool updates;  // a list whose signals the component also changes
+    size_t count;  // NX_MEMBER of a size_t, or 0
     void (*widen)(const void *self, const void *value, double *wide); // gives an output's NX_FIELD_WIDE fields
 } nx_port;
 
@@ -184,8 +184,8 @@ typedef enum nx_phase {
 typedef struct nx_tick {
     int64_t number, time_ns; // 0 in the start pass
     size_t worlds;
-    bool done; // set it to end the run after this tick
-    size_t stage; // the index of the one that is called, among its component's
+    bool done;               // set it to end the run after this tick
+    size_t stage;            // the index of the one that is called, among its component's
     const nx_logger *logger; // the component's
     // Since this stage's last call: whether a reset or a restore has changed what its ports hold; and for each world
     // whether it was reset, or null if none was.
@@ -214,8 +214,8 @@ struct nx_geodetic;
 typedef struct nx_build {
     const char *prim;
     int64_t tick_ns, max_steps; // the second is -1 for no limit
-    double tick, substep; // s
-    const void *context;  // from whoever added the component to the run
+    double tick, substep;       // s
+    const void *context;        // from whoever added the component to the run
     // See <nexus/vehicle.h>.
     const struct nx_vehicle *vehicle;
     const struct nx_scene *scene;
@@ -242,7 +242,7 @@ typedef struct nx_component {
     const char *meaning;
     nx_role role;
     bool on_rotor; // it is a link of one rotor's chain: on the rotor's prim, or its actuator's
-    size_t size; // of the instance, which starts zeroed
+    size_t size;   // of the instance, which starts zeroed
     const nx_attribute *attributes;
     size_t attribute_count;
     const nx_port *ports;

@@ -42,7 +42,7 @@ typedef struct nx_launch {
     // Each replaces the declared one. The caller writes the signal of an "external" controller or guidance; see
     // <nexus/worlds.h>. The last two may be "none".
     const char *controller, *estimator, *guidance;
-    const char *controls;   // a CSV file, played in place of a controller
+    const char *controls; // a CSV file, played in place of a controller
     const double (*waypoints)[3];
     size_t waypoint_count;
     const char *plan; // a QGroundControl plan, in place of waypoints
@@ -61,8 +61,8 @@ typedef struct nx_launch {
 
     const char *run_dir; // new or empty; null for a new folder under the cache's logs/
     bool record;
-    bool log, view, debug; // write nexus.rrd in that folder; show the run live; axes in place of meshes in both
-    const char *rrd_out;   // as `log`, to this file
+    bool log, view, debug;  // write nexus.rrd in that folder; show the run live; axes in place of meshes in both
+    const char *rrd_out;    // as `log`, to this file
     int64_t recorded_world; // counted from 0
     int64_t keep_rows;      // the newest rows of its histories that it keeps; -1 for all, spilling to disk. No flag
     bool profile;           // see <nexus/profile.h>; the listener gets its table every 5 s
@@ -70,13 +70,13 @@ typedef struct nx_launch {
 
     const struct nx_component *const *registry; // rows that answer before the shipped ones; they outlive the run
     size_t registry_count;
-    nx_texts libraries; // paths of plugins (<nexus/plugin.h>), whose rows answer next
+    nx_texts libraries;           // paths of plugins (<nexus/plugin.h>), whose rows answer next
     const struct nx_maker *maker; // of the rows that answer next, or null; see <nexus/maker.h>
-    nx_texts fakes;     // peers, by name, whose fakes run in their place
-    bool clean;         // empties the peers' stores first
-    const char *listen; // the IPv4 address that links listen on; null for loopback
-    nx_texts pins;      // "PEER=REF", stronger than variables and pin files
-    const char *asset_cache; // null for $NEXUS_ASSET_CACHE, else the cache's assets/
+    nx_texts fakes;               // peers, by name, whose fakes run in their place
+    bool clean;                   // empties the peers' stores first
+    const char *listen;           // the IPv4 address that links listen on; null for loopback
+    nx_texts pins;                // "PEER=REF", stronger than variables and pin files
+    const char *asset_cache;      // null for $NEXUS_ASSET_CACHE, else the cache's assets/
     nx_listener listener;
 } nx_launch;
 
@@ -118,14 +118,14 @@ typedef struct nx_stats {
     nx_device device;         // never NX_DEVICE_AUTO
     const char *backend;      // "scalar", "avx2", "avx512", "portable" or "cuda"
     int lanes, threads;
-    size_t waypoint_count; // of one lap of the mission
-    size_t plan_items;     // or of its plan
+    size_t waypoint_count;   // of one lap of the mission
+    size_t plan_items;       // or of its plan
     double mass, span;       // kg and m, as authored; the second is twice the reach of its farthest rotor
     double thrust_to_weight; // with every rotor at its reachable thrust
-    bool has_mission;      // which a stop can cut short
-    bool by_autopilot;     // which flies the guidance's mission
-    bool hovers;           // as its guidance was given no waypoints
-    bool stopped;          // by nx_run_stop
+    bool has_mission;        // which a stop can cut short
+    bool by_autopilot;       // which flies the guidance's mission
+    bool hovers;             // as its guidance was given no waypoints
+    bool stopped;            // by nx_run_stop
 } nx_stats;
 
 NX_API nx_stats nx_run_stats(const nx_run *run);

@@ -43,7 +43,7 @@ static PyObject *profile(PyObject *module, PyObject *object) {
 
 static PyObject *sim_seconds(PyObject *module, PyObject *object) {
     (void)module;
-    nx_run *run = nxpy_idle_run(object);
+    nx_run *run = nxpy_readable_run(object);
     return run ? PyFloat_FromDouble(nx_run_stats(run).sim_seconds) : NULL;
 }
 
@@ -113,7 +113,10 @@ static PyObject *read_row(PyObject *module, PyObject *args) {
         PyBuffer_Release(&row);
         return PyErr_Format(PyExc_ValueError, "world %zd: the run has no such world; count them from 0", world);
     }
-    PyObject *result = NXPY_CALL(held, nx_run_read(run, key, (size_t)world, row.buf, (size_t)row.len, &error));
+    nx_run *run = nxpy_readable_run(held);
+    nx_error error;
+    nx_status status = run ? nx_run_read(run, key, (size_t)world, row.buf, (size_t)row.len, &error) : NX_OK;
+    PyObject *result = run ? nxpy_result(nxpy_state_of(held), status, &error) : NULL;
     PyBuffer_Release(&row);
     return result;
 }
@@ -170,20 +173,13 @@ static PyObject *ending_names(void) {
 
 int nxpy_add_reading(PyObject *module) {
     static const PyMethodDef functions[] = {
-        {NXPY_FUNCTION(stats, METH_O)},
-        {NXPY_FUNCTION(profile, METH_O)},
-        {NXPY_FUNCTION(sim_seconds, METH_O)},
-        {NXPY_FUNCTION(folder, METH_O)},
-        {NXPY_FUNCTION(receipt, METH_O)},
-        {NXPY_FUNCTION(ports, METH_O)},
-        {NXPY_FUNCTION(artifacts, METH_O)},
-        {NXPY_FUNCTION(figures, METH_O)},
-        {NXPY_FUNCTION(histories, METH_O)},
-        {NXPY_FUNCTION(read_row, METH_VARARGS)},
-        {NXPY_FUNCTION(kept_rows, METH_O)},
-        {NXPY_FUNCTION(read_history, METH_VARARGS)},
-        {NXPY_FUNCTION(outcomes, METH_VARARGS)},
-        {0},
+        {NXPY_FUNCTION(stats, METH_O)},          {NXPY_FUNCTION(profile, METH_O)},
+        {NXPY_FUNCTION(sim_seconds, METH_O)},    {NXPY_FUNCTION(folder, METH_O)},
+        {NXPY_FUNCTION(receipt, METH_O)},        {NXPY_FUNCTION(ports, METH_O)},
+        {NXPY_FUNCTION(artifacts, METH_O)},      {NXPY_FUNCTION(figures, METH_O)},
+        {NXPY_FUNCTION(histories, METH_O)},      {NXPY_FUNCTION(read_row, METH_VARARGS)},
+        {NXPY_FUNCTION(kept_rows, METH_O)},      {NXPY_FUNCTION(read_history, METH_VARARGS)},
+        {NXPY_FUNCTION(outcomes, METH_VARARGS)}, {0},
     };
     if (nxpy_add_object(module, "OUTCOME", outcome_layout()) < 0 ||
         nxpy_add_object(module, "ENDINGS", ending_names()) < 0)

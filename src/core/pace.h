@@ -4,6 +4,8 @@
 
 #include "core/loop.h"
 
+#include <nexus/run.h>
+
 enum { NX_WARM_UP_TICKS = 250 };
 
 typedef struct nx_pace {
@@ -18,7 +20,8 @@ typedef struct nx_pace {
     nx_status (*follow)(void *follower, nx_error *error);
     void *follower;
     int64_t beat;
-    bool self_contained; // no peer and no host stage, so one tick takes as long as the next
+    nx_listener listener; // asked during a long sleep whether to stop
+    bool self_contained;  // no peer and no host stage, so one tick takes as long as the next
 
     int64_t ticks, world_ticks; // flown, whatever resets and snapshots did to the loop's
     int untimed;                // single ticks that may still go by with no look at the clock

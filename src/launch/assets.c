@@ -82,7 +82,8 @@ nx_status nx_check_asset_hash(const nx_asset *asset, const char *path, const cha
                    asset->path ? "restore the file, or pin the new hash" : "put the right file in its place");
 }
 
-nx_status nx_locate_asset(nx_arena *arena, const nx_asset *asset, const char *cache, const char **path, nx_error *error) {
+nx_status nx_locate_asset(nx_arena *arena, const nx_asset *asset, const char *cache, const char **path,
+                          nx_error *error) {
     *path = asset->path;
     if (!asset->where)
         return NX_OK;

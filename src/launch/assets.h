@@ -16,7 +16,8 @@ typedef struct nx_asset {
 nx_status nx_read_asset_url(nx_arena *arena, nx_asset *asset, nx_error *error);
 
 // Gives a file that has the pinned hash. `cache` is the asset cache, or null for the usual one.
-nx_status nx_locate_asset(nx_arena *arena, const nx_asset *asset, const char *cache, const char **path, nx_error *error);
+nx_status nx_locate_asset(nx_arena *arena, const nx_asset *asset, const char *cache, const char **path,
+                          nx_error *error);
 // Fails if the asset is pinned to a hash other than `sha256`, which is that of `path`.
 nx_status nx_check_asset_hash(const nx_asset *asset, const char *path, const char *sha256, nx_error *error);
 

@@ -10,9 +10,10 @@ static const struct {
     const char *usd;
     size_t width;
 } TYPES[] = {
-    [NX_FLOAT] = {"float", 1},     [NX_FLOAT3] = {"float3", 3}, [NX_DOUBLE] = {"double", 1},
-    [NX_DOUBLE3] = {"double3", 3}, [NX_INT] = {"int", 1},       [NX_BOOL] = {"bool", 1},
-    [NX_TOKEN] = {"token", 0},     [NX_STRING] = {"string", 0}, [NX_DOUBLE3_ARRAY] = {"double3[]", 0}, [NX_STRING_ARRAY] = {"string[]", 0},
+    [NX_FLOAT] = {"float", 1},           [NX_FLOAT3] = {"float3", 3}, [NX_DOUBLE] = {"double", 1},
+    [NX_DOUBLE3] = {"double3", 3},       [NX_INT] = {"int", 1},       [NX_BOOL] = {"bool", 1},
+    [NX_TOKEN] = {"token", 0},           [NX_STRING] = {"string", 0}, [NX_DOUBLE3_ARRAY] = {"double3[]", 0},
+    [NX_STRING_ARRAY] = {"string[]", 0},
 };
 
 size_t nx_attribute_width(const nx_attribute *attribute) { return TYPES[attribute->type].width; }

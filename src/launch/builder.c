@@ -211,15 +211,17 @@ static const nx_body *rotor_of(const nx_airframe *airframe, const nx_prim *prim)
 
 // Puts the descriptor that the launch's maker makes for the prim in place of its row.
 static nx_status make(const builder *b, request *asked, nx_request *made_from) {
-    static const char *const key_folders[NX_ROLES] = {
-        [NX_ROLE_COMMAND] = "vehicle/commands", [NX_ROLE_FORCE] = "vehicle/forces", [NX_ROLE_ACTUATOR] = "vehicle/actuators"};
+    static const char *const key_folders[NX_ROLES] = {[NX_ROLE_COMMAND] = "vehicle/commands",
+                                                      [NX_ROLE_FORCE] = "vehicle/forces",
+                                                      [NX_ROLE_ACTUATOR] = "vehicle/actuators"};
     const nx_prim *body = asked->prim;
     while (body && !nx_has_schema(body, "PhysicsRigidBodyAPI"))
         body = body->parent;
     nx_build build = build_of(b, *asked);
     nx_made made = {0};
     *made_from = (nx_request){.build = &build, .body = body ? body->path : NULL, .environment = b->built->environment};
-    nx_status status = nx_make_part(b->model, b->launch, nx_as_unmade(asked->component), asked->prim, made_from, &made, b->error);
+    nx_status status =
+        nx_make_part(b->model, b->launch, nx_as_unmade(asked->component), asked->prim, made_from, &made, b->error);
     made_from->build = NULL;
     NX_TRY(status);
     nx_role role = asked->component->role;
@@ -287,11 +289,15 @@ static nx_status add_missed_estimator(const builder *b) {
 
 static nx_status add_playback(const builder *b, nx_controls_file file) {
     if (b->launch->max_steps < 0 && file.time_ns[file.rows - 1] / b->built->assembly->tick_ns > INT32_MAX)
-        return nx_fail(b->error, NX_INVALID, "%s: its last row, at t = %g, lies past the longest run; give t in seconds "
-                       "from the start of the flight", b->launch->controls, 1e-9 * (double)file.time_ns[file.rows - 1]);
+        return nx_fail(b->error, NX_INVALID,
+                       "%s: its last row, at t = %g, lies past the longest run; give t in seconds "
+                       "from the start of the flight",
+                       b->launch->controls, 1e-9 * (double)file.time_ns[file.rows - 1]);
     if (file.commands[0] >= 100)
-        nx_tell(b->launch->listener, "%s: u0 starts at %g, and commands are clamped to 0..1; if those are pulse widths "
-                "or speeds, scale them", b->launch->controls, file.commands[0]);
+        nx_tell(b->launch->listener,
+                "%s: u0 starts at %g, and commands are clamped to 0..1; if those are pulse widths "
+                "or speeds, scale them",
+                b->launch->controls, file.commands[0]);
     nx_recording *recording = &b->built->recording;
     *recording = (nx_recording){file.rows, file.channels, file.time_ns, file.commands};
     return add(
@@ -312,8 +318,9 @@ static nx_status add_parts(const builder *b, nx_controls_file controls) {
         NX_TRY(add_role(b, declared_roles[i]));
     NX_TRY(add_missed_estimator(b));
     // Played commands may be meant to leave it on the ground, or to let it fall.
-    NX_TRY(b->launch->controls ? add_playback(b, controls)
-                               : nx_check_lift(&b->built->vehicle, &b->built->scene, nx_total_lift(&b->built->vehicle), b->error));
+    NX_TRY(b->launch->controls
+               ? add_playback(b, controls)
+               : nx_check_lift(&b->built->vehicle, &b->built->scene, nx_total_lift(&b->built->vehicle), b->error));
     nx_assembly *assembly = b->built->assembly;
     for (size_t i = 0; i < assembly->part_count; i++)
         if (assembly->parts[i]->declared.component->peer)
@@ -329,7 +336,8 @@ nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launc
     nx_controls_file controls = {0};
     if (launch->controls)
         NX_TRY(nx_read_controls_file(arena, launch->controls, &controls, error));
-    NX_TRY(nx_move_origin(model, launch, controls.has_origin ? &controls.origin : NULL, &built->scene.origin_moved, error));
+    NX_TRY(nx_move_origin(model, launch, controls.has_origin ? &controls.origin : NULL, &built->scene.origin_moved,
+                          error));
     NX_TRY(nx_new_assembly(arena, launch->seed, nx_tick_ns(launch), launch->substeps, &built->assembly, error));
     NX_TRY(add_parts(&(builder){model, launch, built, arena, error}, controls));
     for (size_t i = 0; i < launch->vary.count; i++)

@@ -23,7 +23,7 @@ typedef struct nx_built {
     nx_vehicle vehicle;
     nx_scene scene;
     const struct nx_environment *environment; // as authored
-    double gravity_scale; // m/s^2 for each unit of physics:gravityMagnitude
+    double gravity_scale;                     // m/s^2 for each unit of physics:gravityMagnitude
     nx_live *live;
     nx_recording recording; // of --controls, or zeroed
     // The parts that a run's outcome is read from. `guidance` may be null.

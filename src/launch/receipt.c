@@ -85,10 +85,10 @@ static json_t *attribute_value(const nx_attribute *attribute, const void *home) 
 static json_t *made_value(const nx_value *value) {
     json_t *all = value->numbers || value->texts ? json_array() : json_null();
     for (size_t i = 0; i < value->count && json_is_array(all); i++)
-        all = append(all, value->texts                       ? json_string(value->texts[i])
-                          : strstr(value->type, "bool")   ? json_boolean(value->numbers[i] != 0)
-                          : strchr(value->type, 'f')      ? number(as_authored((float)value->numbers[i]))
-                                                          : number(value->numbers[i]));
+        all = append(all, value->texts                  ? json_string(value->texts[i])
+                          : strstr(value->type, "bool") ? json_boolean(value->numbers[i] != 0)
+                          : strchr(value->type, 'f')    ? number(as_authored((float)value->numbers[i]))
+                                                        : number(value->numbers[i]));
     if (value->array || json_array_size(all) != 1)
         return all;
     json_t *only = json_incref(json_array_get(all, 0));
@@ -133,12 +133,13 @@ static json_t *runtime(const nx_run *run, const nx_launch *launch) {
     // JSON's integers are signed.
     json_t *seed =
         launch->seed <= INT64_MAX ? json_integer((json_int_t)launch->seed) : json_sprintf("%" PRIu64, launch->seed);
-    return json_pack("{ss ss si si so sf si so sf sI sI sI sI}", "device", stats.device == NX_DEVICE_CUDA ? "cuda" : "cpu",
-                     "backend", stats.backend, "lanes", stats.lanes, "threads", stats.threads, "seed", seed, "dt",
-                     launch->dt, "substeps", launch->substeps, "max_steps",
-                     launch->max_steps < 0 ? json_null() : json_integer(launch->max_steps), "rtf", run->pace.rtf,
-                     "worlds", (json_int_t)launch->worlds, "first_world", (json_int_t)launch->first_world,
-                     "first_episode", (json_int_t)launch->first_episode, "recorded_world", (json_int_t)launch->recorded_world);
+    return json_pack("{ss ss si si so sf si so sf sI sI sI sI}", "device",
+                     stats.device == NX_DEVICE_CUDA ? "cuda" : "cpu", "backend", stats.backend, "lanes", stats.lanes,
+                     "threads", stats.threads, "seed", seed, "dt", launch->dt, "substeps", launch->substeps,
+                     "max_steps", launch->max_steps < 0 ? json_null() : json_integer(launch->max_steps), "rtf",
+                     run->pace.rtf, "worlds", (json_int_t)launch->worlds, "first_world",
+                     (json_int_t)launch->first_world, "first_episode", (json_int_t)launch->first_episode,
+                     "recorded_world", (json_int_t)launch->recorded_world);
 }
 
 static nx_status save(nx_run *run, const char *path, json_t *receipt, nx_error *error) {
@@ -175,8 +176,8 @@ static json_t *peers(const nx_services *services, const nx_launch *launch) {
             fake |= strcmp(launch->fakes.items[f], peer->name) == 0;
         if (nx_peer_of(&services->members[i]))
             json_object_set_new(all, peer->name,
-                                json_pack("{ss? ss? sb si sb}", "ref", peer->pin.ref, "source", peer->pin.source, "fake",
-                                          fake, "instance", peer->instance, "clean", peer->clean));
+                                json_pack("{ss? ss? sb si sb}", "ref", peer->pin.ref, "source", peer->pin.source,
+                                          "fake", fake, "instance", peer->instance, "clean", peer->clean));
     }
     for (const nx_fact *fact = services->facts; fact < services->facts + services->fact_count; fact++)
         json_object_set_new(json_object_get(all, fact->peer), fact->name, json_string(fact->value));
@@ -217,13 +218,13 @@ nx_status nx_write_receipt(nx_run *run, const nx_launch *launch, nx_error *error
         return status;
     }
     const double *scene_start = run->sources.scene_start;
-    json_t *receipt = json_pack(
-        "{si ss ss? ss? so so so ss? ss? ss? so so so so so so so}", "receipt_version", RECEIPT_VERSION, "version", nx_version(),
-        "vehicle", launch->vehicle, "scene", launch->scene, "catalogs", catalogs(&run->sources), "scene_start",
-        scene_start ? triple(scene_start) : json_null(), "files", files, "controller", launch->controller,
-        "estimator", launch->estimator, "guidance", launch->guidance, "set",
-        texts(launch->set), "vary", texts(launch->vary), "live", texts(launch->live), "start", launch->start ? triple(launch->start) : json_null(),
-        "runtime", runtime(run, launch), "peers", peers(&run->outside.services, launch), "declarations",
-        declarations(run->built.assembly));
+    json_t *receipt =
+        json_pack("{si ss ss? ss? so so so ss? ss? ss? so so so so so so so}", "receipt_version", RECEIPT_VERSION,
+                  "version", nx_version(), "vehicle", launch->vehicle, "scene", launch->scene, "catalogs",
+                  catalogs(&run->sources), "scene_start", scene_start ? triple(scene_start) : json_null(), "files",
+                  files, "controller", launch->controller, "estimator", launch->estimator, "guidance", launch->guidance,
+                  "set", texts(launch->set), "vary", texts(launch->vary), "live", texts(launch->live), "start",
+                  launch->start ? triple(launch->start) : json_null(), "runtime", runtime(run, launch), "peers",
+                  peers(&run->outside.services, launch), "declarations", declarations(run->built.assembly));
     return save(run, path, receipt, error);
 }

@@ -95,6 +95,7 @@ static nx_status build(nx_run *run, const nx_launch *launch, nx_error *error) {
     run->loop.worlds = (size_t)launch->worlds;
     run->pace = (nx_pace){.rtf = choose_rtf(&run->built, launch),
                           .last_tick = launch->max_steps < 0 ? INT32_MAX : launch->max_steps,
+                          .listener = launch->listener,
                           .watch = watch,
                           .context = &run->outside,
                           .self_contained = !run->built.ring.host_count && !nx_first_peer(run->built.assembly)};
@@ -207,8 +208,12 @@ nx_status nx_run_advance(nx_run *run, int64_t ticks, double seconds, nx_error *e
     return status;
 }
 
-nx_status nx_run_step(nx_run *run, int64_t ticks, nx_error *error) { return nx_run_advance(run, ticks, INFINITY, error); }
-nx_status nx_run_fly(nx_run *run, double seconds, nx_error *error) { return nx_run_advance(run, INT64_MAX, seconds, error); }
+nx_status nx_run_step(nx_run *run, int64_t ticks, nx_error *error) {
+    return nx_run_advance(run, ticks, INFINITY, error);
+}
+nx_status nx_run_fly(nx_run *run, double seconds, nx_error *error) {
+    return nx_run_advance(run, INT64_MAX, seconds, error);
+}
 bool nx_run_over(const nx_run *run) { return run->finished || nx_pace_over(&run->pace, &run->loop); }
 void nx_run_stop(nx_run *run) { atomic_store(&run->loop.stopped, true); }
 const char *nx_run_folder(const nx_run *run) { return run->folder; }

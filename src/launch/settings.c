@@ -42,12 +42,13 @@ static nx_status check_flight(const nx_launch *launch, nx_error *error) {
         return nx_fail(error, NX_INVALID,
                        "--controls: it flies in place of a controller and its mission; drop it, or drop %s",
                        launch->controller ? "--controller"
-                       : launch->repeat   ? "--repeat" : launch->plan ? "--plan"
+                       : launch->repeat   ? "--repeat"
+                       : launch->plan     ? "--plan"
                                           : "--waypoint");
     bool has_mission = launch->waypoint_count || launch->plan || launch->repeat;
     if (launch->guidance && (launch->controls || (has_mission && strcmp(launch->guidance, "none") == 0)))
-        return nx_fail(error, NX_INVALID, "--guidance %s: it does not go with %s; drop one of the two", launch->guidance,
-                       launch->controls ? "--controls" : "a mission");
+        return nx_fail(error, NX_INVALID, "--guidance %s: it does not go with %s; drop one of the two",
+                       launch->guidance, launch->controls ? "--controls" : "a mission");
     if (launch->plan && (launch->waypoint_count || launch->repeat))
         return nx_fail(error, NX_INVALID, "--plan: it is the whole mission; drop it, or drop %s",
                        launch->repeat ? "--repeat" : "--waypoint");
@@ -73,8 +74,8 @@ static nx_status check_machine(const nx_launch *launch, nx_error *error) {
     if (launch->lanes != 0 && launch->lanes != 1 && launch->lanes != 8 && launch->lanes != 16)
         return nx_fail(error, NX_INVALID, "--lanes %d: there are no such lanes; give 1, 8 or 16", launch->lanes);
     if (launch->listen && inet_pton(AF_INET, launch->listen, &(struct in_addr){0}) != 1)
-        return nx_fail(error, NX_INVALID, "--listen %s: that is no IPv4 address; give one of this machine's, or 0.0.0.0",
-                       launch->listen);
+        return nx_fail(error, NX_INVALID,
+                       "--listen %s: that is no IPv4 address; give one of this machine's, or 0.0.0.0", launch->listen);
     return check_range("--device", launch->device, NX_DEVICE_AUTO, NX_DEVICE_CUDA, error);
 }
 

@@ -61,7 +61,7 @@ static nx_asset *list_assets(nx_arena *arena, const nx_stack *vehicle, const nx_
 }
 
 static nx_status import_assets(nx_arena *arena, const nx_asset *assets, size_t count, const char *asset_cache,
-                               nx_import import, nx_model *model,                               nx_error *error) {
+                               nx_import import, nx_model *model, nx_error *error) {
     const char **paths = NX_NEW(arena, const char *, count);
     if (!paths)
         return nx_out_of_memory(error);
@@ -92,7 +92,8 @@ static nx_status compose(nx_arena *arena, const nx_launch *launch, const char *p
     import.scene_start = scene.start;
     size_t count;
     const nx_asset *assets = list_assets(arena, &vehicle, &scene, launch->layers, &count);
-    return assets ? import_assets(arena, assets, count, launch->asset_cache, import, model, error) : nx_out_of_memory(error);
+    return assets ? import_assets(arena, assets, count, launch->asset_cache, import, model, error)
+                  : nx_out_of_memory(error);
 }
 
 nx_status nx_load_model(nx_arena *arena, const nx_launch *launch, nx_model *model, nx_sources *sources,

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static const double DEFAULT_DENSITY = 1000;   // kg/m^3
+static const double DEFAULT_DENSITY = 1000; // kg/m^3
 
 // Some matter, in the vehicle frame.
 typedef struct lump {

@@ -52,7 +52,8 @@ nx_status nx_put_numbers(nx_model *model, nx_prim *prim, const char *name, const
     if (!copy)
         return nx_out_of_memory(error);
     memcpy(copy, numbers, count * sizeof *copy);
-    return nx_put_property(model, prim, (nx_property){name, type, true, true, NX_VALUE_NUMBERS, count, copy, NULL}, error);
+    return nx_put_property(model, prim, (nx_property){name, type, true, true, NX_VALUE_NUMBERS, count, copy, NULL},
+                           error);
 }
 
 nx_status nx_put_texts(nx_model *model, nx_prim *prim, const char *name, const char *type, nx_value_kind kind,

@@ -51,11 +51,14 @@ static nx_status add_input(nx_assembly *assembly, const nx_part *peer, const nx_
                                     .port_count = 1,
                                     NX_TABLE(stage, stages)};
     own->connection = (nx_connection){output->name, &writer->declared.prim, 1};
-    nx_declaration declared = {
-        .component = &own->component, .prim = peer->declared.prim, .connections = &own->connection, .connection_count = 1};
+    nx_declaration declared = {.component = &own->component,
+                               .prim = peer->declared.prim,
+                               .connections = &own->connection,
+                               .connection_count = 1};
     nx_part *part;
     NX_TRY(nx_add_part(assembly, declared, &part, error));
-    *(input *)part->instance.bytes = (input){NULL, nx_port_length(writer, output), peer, &own->port, nx_instance_name(writer)};
+    *(input *)part->instance.bytes =
+        (input){NULL, nx_port_length(writer, output), peer, &own->port, nx_instance_name(writer)};
     return NX_OK;
 }
 

@@ -11,7 +11,8 @@
 
 bool nx_stopping(const nx_context *context) {
     const nx_services *run = context->services;
-    return run && (atomic_load(run->stopped) || (run->listener.wants_stop && run->listener.wants_stop(run->listener.self)));
+    return run &&
+           (atomic_load(run->stopped) || (run->listener.wants_stop && run->listener.wants_stop(run->listener.self)));
 }
 
 nx_status nx_check_peers(const nx_context *context, nx_error *error) {

@@ -97,15 +97,18 @@ static nx_status act(void *self, nx_tick *tick, nx_error *error) {
     return tick->number == 1 ? called("tick") : NX_OK;
 }
 
-static nx_status build_pilot(void *self, const nx_build *build) { return (void)build, ((pilot *)self)->width = 4, NX_OK; }
+static nx_status build_pilot(void *self, const nx_build *build) {
+    return (void)build, ((pilot *)self)->width = 4, NX_OK;
+}
 
-#define PEER(schema_name, peer_name) .schema = (schema_name), .name = (peer_name), .applies_to = "Scope", .role = NX_ROLE_PEER
+#define PEER(schema_name, peer_name)                                                                                   \
+    .schema = (schema_name), .name = (peer_name), .applies_to = "Scope", .role = NX_ROLE_PEER
 
 static const char *const INPUTS[] = {"imu", NULL}, *const LINES[] = {"uart", NULL};
 static const nx_component fake_radio = {PEER("RadioAPI", "radio"), .peer = &(nx_peer){.start = start_fake}};
 static const nx_component radio = {PEER("RadioAPI", "radio"),
-                                   .peer = &(nx_peer){NX_STEPPED, "own:1", INPUTS, LINES, &fake_radio, check_pin, reserve,
-                                                      start_radio, alive, stop_radio, .take = take}};
+                                   .peer = &(nx_peer){NX_STEPPED, "own:1", INPUTS, LINES, &fake_radio, check_pin,
+                                                      reserve, start_radio, alive, stop_radio, .take = take}};
 static const nx_component modem = {PEER("ModemAPI", "modem"), .peer = &(nx_peer){NX_FREE, .start = start_modem}};
 static const nx_port pilot_ports[] = {{NX_OUTPUT(pilot, controls, nx_real_type), .count = NX_MEMBER(pilot, width)}};
 static const nx_stage pilot_stages[] = {{.name = "act", .host = act}};
@@ -259,7 +262,8 @@ static void a_fake_runs_in_its_peers_place(void **state) {
 
 static void a_peer_takes_each_writers_value_every_tick_and_in_the_start(void **state) {
     (void)state;
-    nx_run *run = create(launch_with(SPARE_IMU RADIO("rel nexus:inputs:imu = [</quad/airframe/Spare>, </quad/airframe/Imu>]")));
+    nx_run *run =
+        create(launch_with(SPARE_IMU RADIO("rel nexus:inputs:imu = [</quad/airframe/Spare>, </quad/airframe/Imu>]")));
     assert_int_equal(nx_run_step(run, 10, NULL), NX_OK);
     assert_true(toys.takes == 22 && toys.last_tick == 10);
     assert_string_equal(toys.writers, "spare imu ");
@@ -268,7 +272,8 @@ static void a_peer_takes_each_writers_value_every_tick_and_in_the_start(void **s
     assert_int_equal(nx_run_step(run, 1, &error), NX_PEER);
     assert_contains(error.message, "the peer radio did not take `imu`: its cable is out");
     nx_run_destroy(run);
-    assert_refused(launch_with(RADIO("rel nexus:inputs:imu = </quad/airframe/Gps>")), "nothing on /quad/airframe/Gps writes");
+    assert_refused(launch_with(RADIO("rel nexus:inputs:imu = </quad/airframe/Gps>")),
+                   "nothing on /quad/airframe/Gps writes");
 }
 
 static void a_serial_line_joins_two_peers(void **state) {

@@ -12,7 +12,7 @@ typedef struct pid_attributes {
 typedef struct pid_derived {
     nx_real per_speed, per_climb, per_descent; // s/m
     nx_vec3 integral_gain;
-    nx_real tilt_tangent, north, west;         // the last two of the heading
+    nx_real tilt_tangent, north, west; // the last two of the heading
 } pid_derived;
 
 typedef struct pid_state {

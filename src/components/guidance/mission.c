@@ -187,7 +187,8 @@ static const nx_attribute attributes[] = {
      .meaning = "The flight ends this long after the last waypoint is reached."},
     {"nexus:settleTime", NX_FLOAT, offsetof(mission_attributes, settle_time), NX_DEFAULT(NX_AUTO), NX_NOT_NEGATIVE,
      .unit = "s",
-     .meaning = "The hold lasts up to this much longer, until the vehicle has settled within 5 cm; if it never does, the mission can't finish. By default 60, or 0 "
+     .meaning = "The hold lasts up to this much longer, until the vehicle has settled within 5 cm; if it never does, "
+                "the mission can't finish. By default 60, or 0 "
                 "after a hold of under 2 s."},
     {"nexus:stallTime", NX_FLOAT, offsetof(mission_attributes, stall_time), NX_DEFAULT(30), NX_POSITIVE, .unit = "s",
      .meaning = "A mission that gets no closer to its waypoint for this long can't finish."},
