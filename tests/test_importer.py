@@ -421,3 +421,14 @@ def test_another_makers_drone(folder):
     assert len(meshes) >= 5
     for mesh in meshes:
         assert len(model.triangles(str(mesh.GetPath()))) == sum(n - 2 for n in mesh.GetFaceVertexCountsAttr().Get())
+
+
+def test_a_bound_materials_flat_colour(folder):
+    folder.vehicle("""def Material "paint" {
+        color3f inputs:base = (0.5, 0.25, 1)
+        def Shader "surface" {
+            color3f inputs:diffuseColor.connect = </drone/paint.inputs:base>
+        }
+    }""")
+    model = folder.model(over("/drone/body", "rel material:binding = </drone/paint>"))
+    assert model.value("/drone/body", "material:color") == [0.5, 0.25, 1]

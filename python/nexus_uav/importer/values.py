@@ -6,6 +6,7 @@ from typing import Any
 
 from pxr import Gf, Sdf, Usd, UsdGeom
 
+from .colours import bound_colour
 from .errors import Refusal
 from .files import anchored
 from .model_file import Kind, ModelFile, Property
@@ -140,6 +141,8 @@ def properties(prim: Usd.Prim, model: ModelFile) -> Iterator[Property]:
                 yield read_attribute(found, name in defined, model)
         elif name not in defined and not name.startswith(OPEN_NAMESPACES) and says_something(prim.GetProperty(name)):
             yield Property(name, "", True, False, Kind.NONE, None)  # the name alone, in case it is a typo
+    if (colour := bound_colour(prim)) is not None:
+        yield Property("material:color", "color3f", True, True, Kind.NUMBERS, (model.add_numbers(list(colour)), 3))
 
 
 def transform(prim: Usd.Prim, above: Gf.Matrix4d) -> Gf.Matrix4d:

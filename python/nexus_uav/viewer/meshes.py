@@ -69,11 +69,15 @@ def _surface(model: Model, prim: Prim) -> tuple[Array, Array]:
     return points[:, Z_TO_AXIS[axis]], triangles
 
 
-def _display_colours(prim: Prim | None, grey: float) -> Array:
-    """Linear, and inherited as USD's constant primvars are."""
-    while prim and not len(prim.values.get("primvars:displayColor", ())):
-        prim = prim.parent
-    return np.reshape(prim.values["primvars:displayColor"], (-1, 3)) if prim else np.full((1, 3), grey)
+def _display_colours(prim: Prim, grey: float) -> Array:
+    """Linear, and inherited. A material's beats a displayColor, as in a renderer."""
+    for name in ("material:color", "primvars:displayColor"):
+        owner: Prim | None = prim
+        while owner and not len(owner.values.get(name, ())):
+            owner = owner.parent
+        if owner:
+            return np.reshape(owner.values[name], (-1, 3))
+    return np.full((1, 3), grey)
 
 
 def look(prim: Prim, grey: float = UNCOLOURED) -> Hashable:
