@@ -42,7 +42,7 @@ class Feed:
     def rows(self):
         tables = {history["key"]: [] for history in self.head["histories"]}
         for source in map(io.BytesIO, self.all("ROWS")):
-            [count] = struct.unpack("<I", source.read(4))
+            _, count = struct.unpack("<QI", source.read(12))
             for history in self.head["histories"]:
                 tables[history["key"]].append(source.read(count * history["row_size"]))
         return {key: b"".join(parts) for key, parts in tables.items()}
@@ -117,8 +117,8 @@ def test_a_slow_writer_gets_every_row_and_no_bit_changes(flown, writers, tmp_pat
     assert feed.head["debug"]
     assert feed.head["waypoints"] == [[0, 0, 2], [3, 0, 2]]
     assert feed.head["receipt"] == json.loads((tmp_path / "run/receipt.json").read_text())
-    assert json.loads(feed.messages[-1][1])["sim_seconds"] == 240
-    assert Feed(tmp_path / "run/feed.bin").messages == [each for each in feed.messages if each[0] != "ROWS"]
+    assert feed.messages[-1] == ("DONE", b'{"ulog":null,"profile":null}')
+    assert Feed(tmp_path / "run/feed.bin").messages == [m for m in feed.messages if m[0] not in ("ROWS", "PATH")]
     assert Feed(tmp_path / "view").head == feed.head
 
 
@@ -133,9 +133,10 @@ def test_arrivals_and_the_ending_are_logged_on_their_ticks(flown, model, tmp_pat
 
 
 @pytest.mark.parametrize("lanes", [1, 8])
-def test_a_batch_shows_64_worlds_25_times_a_second(flown, tmp_path, lanes):
+def test_a_batch_shows_64_worlds_25_times_a_second(flown, writers, tmp_path, lanes):
+    writers()
     batch = ("--worlds", 70, "--lanes", lanes, "--vary", "/quad/airframe.physics:mass=1:2", "--max-steps", 205)
-    stats = flown(*batch, "--record", "--recorded-world", 63)[1]
+    stats = flown(*batch, "--record", "--log", "--recorded-world", 63)[1]
     assert stats["state_hash"] == flown(*batch, folder="bare")[1]["state_hash"]
     feed, ticks = Feed(tmp_path / "run/feed.bin"), [*range(0, 205, 10), 205]
     bodies = feed.head["bodies"]
@@ -145,6 +146,45 @@ def test_a_batch_shows_64_worlds_25_times_a_second(flown, tmp_path, lanes):
     for index, body in enumerate(bodies):
         history = np.load(tmp_path / f"run/histories/{body['key']}.npy")[ticks]
         assert_array_equal(poses["of"][:, 63, index], np.hstack([history["position"], history["orientation"]]))
+
+
+def test_record_alone_takes_no_poses(flown, tmp_path):
+    flown("--worlds", 70, "--max-steps", 50, "--record")
+    assert not Feed(tmp_path / "run/feed.bin").all("POSE")
+
+
+def test_debug_is_refused_where_nothing_is_drawn(flown):
+    assert "--debug: this run draws nothing" in flown("--debug", code=1)[0].stderr
+
+
+def test_the_periodic_profile_stays_out_of_the_log(flown, tmp_path):
+    done, _ = flown("--record", "--profile", "--rtf", 1, "--repeat", "--max-steps", 1400)
+    assert "Profile of" in done.stderr
+    assert [line for _, _, line in Feed(tmp_path / "run/feed.bin").entries("logs/run")] == [b"stopped"]
+
+
+def test_a_lagging_viewer_misses_rows_but_no_line(flown, writers, tmp_path):
+    writers(view="echo; until [ -e release ]; do sleep 0.02; done; cat > view", save="echo; cat > save; touch release")
+    flown("--log", "--view", "--rtf", 0, "--repeat", "--max-steps", 150_000)
+    saved, seen = Feed(tmp_path / "save"), Feed(tmp_path / "view")
+    assert len(seen.all("ROWS")) < len(saved.all("ROWS"))
+    assert seen.all("LOGS") == saved.all("LOGS")
+
+
+def test_ctrl_c_ends_a_run_whose_writer_is_stuck(command, model, writers, tmp_path):
+    writers(save="echo; head -c 50000 > /dev/null; echo >> stuck; exec sleep 100")
+    script = (
+        "import sys, nexus_uav\n"
+        "with nexus_uav.Sim(model=sys.argv[1], controller='pid', log=True) as sim: sim.step(10**8)"
+    )
+    both = command("--log", "--repeat"), [sys.executable, "-c", script, model]
+    runs = [subprocess.Popen(words, stderr=subprocess.PIPE, text=True) for words in both]
+    wait_until(lambda: (tmp_path / "stuck").exists() and (tmp_path / "stuck").read_text() == "\n\n")
+    time.sleep(0.5)  # for their queues to fill
+    for run in runs:
+        run.send_signal(signal.SIGINT)
+    for run, said in zip(runs, ("nexus.rrd: its writer was stuck", "KeyboardInterrupt"), strict=True):
+        assert said in run.communicate(timeout=30)[1]
 
 
 def test_each_body_has_its_prim_at_its_origin(flown, tmp_path):
@@ -236,13 +276,15 @@ def test_without_rerun_log_says_what_to_install(flown, writers, tmp_path):
     flown("--record")
 
 
-def test_rrd_out_writes_over_nothing_but_a_recording(flown, writers, tmp_path):
+def test_rrd_out_writes_over_nothing(flown, writers, tmp_path):
     writers()
-    (tmp_path / "mine.usda").write_text("#usda 1.0\n")
-    assert "is no recording" in flown("--rrd-out", tmp_path / "mine.usda", code=1)[0].stderr
-    assert "no/a.rrd: it cannot be written" in flown("--rrd-out", tmp_path / "no/a.rrd", folder="b", code=1)[0].stderr
-    flown("--rrd-out", tmp_path / "a.rrd", folder="c")
-    assert Feed(tmp_path / "save").head["rrd"] == str(tmp_path / "a.rrd")
+    (tmp_path / "old.rrd").write_text("RRF2")
+    assert "old.rrd: it exists" in flown("--rrd-out", tmp_path / "old.rrd", code=1)[0].stderr
+    assert "no/a.rrd: it cannot be written" in flown("--rrd-out", tmp_path / "no/a.rrd", code=1)[0].stderr
+    assert (tmp_path / "old.rrd").read_text() == "RRF2"
+    assert not (tmp_path / "run").exists()
+    flown("--rrd-out", tmp_path / "run/a.rrd")
+    assert Feed(tmp_path / "save").all("PATH") == [f"{tmp_path}/run\0{tmp_path}/run/a.rrd".encode()]
 
 
 def test_nexus_view_finds_the_run(nexus, model, writers, tmp_path, monkeypatch):
@@ -255,8 +297,9 @@ def test_nexus_view_finds_the_run(nexus, model, writers, tmp_path, monkeypatch):
             folders.append(sim.run_dir)
         for file in sim.run_dir.iterdir():
             os.utime(file, (time.time() - age,) * 2)
-    assert nexus("view").stdout == f"{folders[1]}\n"
-    assert nexus("view", folders[0]).stdout == nexus("view", folders[0].name).stdout == f"{folders[0]}\n"
+    (folders[1] / "nexus.rrd").touch()
+    assert nexus("view").stdout == f"{folders[1]}/feed.bin\n"
+    assert nexus("view", folders[0]).stdout == nexus("view", folders[0].name).stdout == f"{folders[0]}/feed.bin\n"
     assert "nothing to show" in nexus("view", folders[2]).stderr
     assert "no such run" in nexus("view", "missing").stderr
 

@@ -69,11 +69,11 @@ def test_rotors_share_a_row_and_a_batch_moves_its_worlds():
     assert {"moving worlds", "recording"} <= {row["stage"] for row in rows}
 
 
-def test_samples_follow_the_flight_off_the_ground():
+def test_samples_are_spread_over_the_flight(tmp_path):
     """Contact is most of a tick on the ground and nothing in the air, so a sample of the start alone would mislead."""
-    rows = profile_of(2000, controller="pid", waypoints=[(0, 0, 5)], worlds=16, profile=True)["rows"]
-    seconds = {(row["component"], row["stage"]): row["seconds"] for row in rows}
-    assert seconds["contact", "touch"] < sum(seconds.values()) / 2
+    profile_of(2000, controller="pid", waypoints=[(0, 0, 5)], worlds=16, trace=tmp_path / "trace.json")
+    samples = [names for names in nested_spans(tmp_path / "trace.json") if names[-1] == "profile sample, on a copy"]
+    assert len(samples) >= 2000 // (32 + 2000 // 16)
 
 
 def test_without_the_flags_there_are_no_rows():

@@ -12,6 +12,7 @@ import pytest
 import px4_rig
 from conftest import COMMAND, ROOT
 from px4_rig import Client
+from test_feed import Feed
 
 launch, layer, real_px4 = px4_rig.launch, px4_rig.layer, px4_rig.real_px4
 real = pytest.mark.usefixtures("real_px4")
@@ -133,6 +134,12 @@ def test_a_plan_finishes(fly, plan, autopilot, items, metres, end):
     if autopilot == PX4:
         assert path_of(flight)[:, 0].max() > 8
         assert np.linalg.norm(path_of(flight)[-1] - end) < 2.5  # PX4 takes a waypoint for reached at 2 m
+
+
+def test_a_plans_places_are_drawn(fly, plan):
+    flight = fly(*FAKE, *plan(TAKEOFF, item(16, 10, 8), RETURN), "--record")
+    [(_, _, points)] = Feed(flight.folder / "feed.bin").entries("guidance/Guidance/waypoints")
+    assert np.abs(np.frombuffer(points, "<f4").reshape(-1, 3) - [(0, 0, 5), (10, 0, 8)]).max() < 0.3
 
 
 @pytest.mark.parametrize("name", ["MC_mission_box", "qgroundcontrol_sample", "qgroundcontrol_sample_with_survey"])

@@ -1,10 +1,12 @@
 """The recording, read back with Rerun's own reader, and the writer's handling of its viewer."""
 
 import json
+import multiprocessing
 import os
 import resource
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -15,9 +17,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import nexus_uav
 from conftest import COMMAND, ROOT
 from nexus_uav import Sim
-from test_feed import Talker
+from test_feed import Feed, Talker
 
 chunks = pytest.importorskip("rerun.chunk", reason="needs rerun-sdk")
 pytestmark = pytest.mark.filterwarnings("ignore:RRD file has no footer")
@@ -113,7 +116,7 @@ def test_the_file_holds_every_value_of_every_history(rrd, flown):
 
 
 def test_a_moved_folder_with_no_file_gives_the_same_recording(nexus, rrd, flown, window, tmp_path):
-    moved = shutil.copytree(flown, tmp_path / "moved é", ignore=shutil.ignore_patterns("*.rrd"))
+    moved = shutil.copytree(flown, tmp_path / os.fsdecode(b"moved \xe9"), ignore=shutil.ignore_patterns("*.rrd"))
     window('cp "$source" shown.rrd')
     assert nexus("view", moved).returncode == 0
     shown = Rrd(tmp_path / "shown.rrd")
@@ -223,14 +226,44 @@ def test_a_diverged_world_is_logged_as_it_is_and_drawn_where_it_was(fly, tmp_pat
     assert np.isfinite(rrd.series(AIRFRAME, "InstancePoses3D:translations")[1]).all()
 
 
-def test_the_timeline_goes_on_after_a_reset(tmp_path):
+def test_rows_poses_and_lines_share_a_timeline_through_resets(tmp_path):
+    folder = tmp_path / os.fsdecode(b"run \xff")
+    with Sim(vehicle="quad", scene="empty", controller="pid", worlds=2, log=True, record=True, run_dir=folder) as sim:
+        start = sim.snapshot()
+        for go_back in sim.reset, lambda: sim.reset([0]), lambda: sim.reset([1]), lambda: sim.restore(start), sim.reset:
+            sim.step(100)
+            nexus_uav.logger.info("flown")
+            go_back()
+    subprocess.run([*WRITER, "convert", folder, tmp_path / "converted.rrd"], check=True)
+    for path in shutil.copy(folder / "nexus.rrd", tmp_path), tmp_path / "converted.rrd":
+        rrd = Rrd(path)
+        times, positions = rrd.series(POSITION)
+        assert_allclose(times, 0.004 * np.arange(505))
+        assert_allclose(rrd.series("/sim/logs/script", "TextLog:text")[0], times[[100, 201, 302, 402, 503]])
+        when, places = rrd.series("/sim/model/shapes/worlds/quad.airframe", "InstancePoses3D:translations")
+        assert when[-1] == times[-1]
+        assert_array_equal(places[:, 0], positions[np.rint(when / 0.004).astype(int)])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_run_closes_while_a_forked_child_lives(tmp_path):
+    child = multiprocessing.get_context("fork").Process(target=time.sleep, args=(30,), daemon=True)
     with Sim(vehicle="quad", scene="empty", controller="pid", log=True, run_dir=tmp_path / "run") as sim:
-        sim.step(100)
-        sim.reset()
-        sim.step(100)
-    times, positions = Rrd(tmp_path / "run/nexus.rrd").series(POSITION)
-    assert_allclose(np.diff(times), 0.004)
-    assert_allclose(positions[-1], positions[100], atol=1e-3)
+        child.start()
+        sim.step(10)
+    assert child.is_alive()
+    child.kill()
+    assert len(Rrd(tmp_path / "run/nexus.rrd").series(POSITION)[0]) == 11
+
+
+def test_a_feed_names_no_file_outside_its_folder(flown, tmp_path):
+    head = Feed(flown / "feed.bin").head
+    head["histories"][-1]["key"] = "../../other"
+    folder = shutil.copytree(flown, tmp_path / "copy", ignore=shutil.ignore_patterns("*.rrd"))
+    said = json.dumps(head).encode()
+    (folder / "feed.bin").write_bytes(struct.pack("<4sI", b"HEAD", len(said)) + said)
+    done = subprocess.run([*WRITER, "convert", folder, os.devnull], capture_output=True, text=True, check=False)
+    assert "other.npy, which lies outside it" in done.stderr
 
 
 def test_a_killed_run_leaves_a_file_with_all_but_its_last_second(tmp_path):
@@ -288,6 +321,7 @@ def test_the_live_viewer_gets_the_flight_on_loopback_with_analytics_off(fly, win
 def test_a_crashed_viewer_is_reported_and_costs_the_file_nothing(nexus, fly, window):
     window("echo 'no adapter found' >&2; exit 3")
     flight = fly("--max-steps", 200, "--view", "--log", "--record")
+    assert "the run goes on without the viewer (Rerun's viewer: no adapter found" in flight.done.stderr
     assert_holds_histories(Rrd(flight.folder / "nexus.rrd"), flight.folder)
     done = nexus("view", flight.folder)
     assert done.returncode == 1

@@ -8,15 +8,13 @@
 
 // This returns only after a failure.
 static nx_status become_viewer(const char *named, nx_error *error) {
-    nx_install install;
-    char folder[NX_PATH_SIZE], script[sizeof install.package + 32];
-    NX_TRY(nx_find_run(named, folder, error));
-    NX_TRY(nx_find_install(&install, error));
-    snprintf(script, sizeof script, "%s/viewer/__main__.py", install.package);
-    execlp(install.python, install.python, "-I", script, "open", folder, NULL);
-    return nx_fail(error, NX_SYSTEM,
-                   "%s: its Python cannot be started (%s); set NEXUS_PYTHON to one that has rerun-sdk", install.package,
-                   strerror(errno));
+    nx_writer_command command;
+    char file[NX_PATH_SIZE];
+    NX_TRY(nx_find_run(named, file, error));
+    NX_TRY(nx_find_writer("open", file, &command, error));
+    execvp(command.words[0], (char *const *)command.words);
+    return nx_fail(error, NX_SYSTEM, "%s: it cannot be started (%s); set NEXUS_PYTHON to a Python that has rerun-sdk",
+                   command.words[0], strerror(errno));
 }
 
 int cli_view(const cli_options *options) {

@@ -19,9 +19,10 @@ typedef struct nx_log_entry {
 } nx_log_entry;
 
 typedef struct nx_run_log {
-    _Atomic int64_t time_ns;
+    _Atomic int64_t time_ns; // on the timeline, which never goes back
     void (*add)(void *self, nx_log_entry entry);
     void *self;
+    int64_t zero_ns; // where on the timeline the loop's tick 0 lies
 } nx_run_log;
 
 struct nx_logger {
@@ -29,9 +30,10 @@ struct nx_logger {
     const char *path; // "guidance/Guidance"
 };
 
+// From the run's thread, with the loop's time.
 static inline void nx_set_log_time(const nx_logger *logger, int64_t time_ns) {
-    if (logger)
-        atomic_store_explicit(&logger->log->time_ns, time_ns, memory_order_relaxed);
+    if (logger && logger->log->zero_ns + time_ns > atomic_load_explicit(&logger->log->time_ns, memory_order_relaxed))
+        atomic_store_explicit(&logger->log->time_ns, logger->log->zero_ns + time_ns, memory_order_relaxed);
 }
 
 #endif

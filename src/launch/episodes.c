@@ -2,6 +2,7 @@
 
 #include "core/float_mode.h"
 #include "launch/attributes.h"
+#include "launch/feed/feed.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -69,6 +70,8 @@ static nx_status check_can_reset_some(const nx_run *run, nx_error *error) {
 
 static nx_status reset_marked(nx_run *run, const bool *marked, bool all, const bool *lasting, nx_error *error) {
     run->loop.callers_mode = nx_enter_float_mode();
+    if (all || marked[run->built.ring.layout.recorded_world])
+        nx_jump_feed(run->feed, all ? 0 : run->loop.tick);
     nx_status status = nx_loop_reset(&run->loop, marked, all, lasting, error);
     nx_leave_float_mode(run->loop.callers_mode);
     run->finished = status != NX_OK;

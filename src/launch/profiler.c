@@ -1,5 +1,6 @@
 #include "launch/profiler_state.h"
 
+#include "core/listener.h"
 #include "launch/episodes.h"
 
 #include <math.h>
@@ -146,6 +147,14 @@ static nx_status watch(void *profiler, double wall_seconds, double sim_seconds, 
     return status;
 }
 
+static nx_status follow(void *profiler, nx_error *error) {
+    nx_profiler *self = profiler;
+    double began = begin(self);
+    nx_status status = self->pace.follow(self->pace.follower, error);
+    end(self, &self->rows[NX_ROW_RECORDING], began);
+    return status;
+}
+
 static void slept(void *profiler, double began) {
     nx_profiler *self = profiler;
     self->depth++;
@@ -166,6 +175,8 @@ static void stand_in(nx_profiler *self, bool in) {
     backend->scatter = in ? scatter : self->backend.scatter;
     run->pace.watch = in ? watch : self->pace.watch;
     run->pace.context = in ? self : self->pace.context;
+    run->pace.follow = in && self->pace.follow ? follow : self->pace.follow;
+    run->pace.follower = in ? self : self->pace.follower;
     run->recorder.sink = in && self->recorder.sink ? sink : self->recorder.sink;
     run->recorder.context = in ? self : self->recorder.context;
     for (size_t i = 0; i < run->built.ring.host_count; i++)
@@ -175,11 +186,10 @@ static void stand_in(nx_profiler *self, bool in) {
 // ---- The run's calls ----
 
 static void report(nx_profiler *self) {
-    nx_listener listener = self->run->outside.services.listener;
-    nx_run_profile(self->run);
-    char *rest = NULL;
-    for (char *line = strtok_r(self->table, "\n", &rest); line && listener.note; line = strtok_r(NULL, "\n", &rest))
-        listener.note(listener.self, line);
+    const char *line = nx_run_profile(self->run)->table;
+    for (const char *end; (end = strchr(line, '\n')); line = end + 1)
+        if (end > line)
+            nx_tell(self->reader, "%.*s", (int)(end - line), line);
 }
 
 static nx_status advance_once(nx_profiler *self, int64_t ticks, double seconds, nx_error *error) {
@@ -191,7 +201,7 @@ static nx_status advance_once(nx_profiler *self, int64_t ticks, double seconds, 
     self->stepping += now - began;
     self->own += self->clock_cost;
     nx_add_span(self->trace, &STEPPING, began, now);
-    if (self->reports && now >= self->next_report) {
+    if (self->reader.note && now >= self->next_report) {
         self->next_report = now + REPORT_SECONDS;
         report(self);
     }
@@ -227,7 +237,7 @@ nx_status nx_open_profiler(nx_run *run, const nx_launch *launch, nx_error *error
     if (!self)
         return nx_out_of_memory(error);
     self->run = run;
-    self->reports = launch->profile;
+    self->reader = launch->profile ? launch->listener : (nx_listener){0};
     self->clock_cost = measure_the_clock();
     self->next_report = nx_wall_seconds() + REPORT_SECONDS;
     NX_TRY(nx_lay_out_profile(self, run_host_stage, error));

@@ -39,7 +39,7 @@ typedef struct nx_timed_host {
 struct nx_profiler {
     nx_run *run;
     nx_trace_file *trace; // or null
-    bool reports;
+    nx_listener reader;   // of the periodic report, if it has a note
     double clock_cost, next_report;
 
     nx_profile_row *rows; // as measured, so a CPU's segments are not yet shared out among them
@@ -50,7 +50,7 @@ struct nx_profiler {
 
     // While the run steps.
     nx_backend backend;   // its own functions
-    nx_pace pace;         // its own watch
+    nx_pace pace;         // its own watch and follower
     nx_recorder recorder; // its own sink
     int depth;            // of timed calls; only the outermost counts
     nx_timed_host *last_host;

@@ -118,7 +118,7 @@ static nx_status set_up(nx_run *run, const nx_launch *given, nx_error *error) {
     NX_TRY(nx_check_feed(run, error));
     NX_TRY(open_folder(run, launch, error));
     NX_TRY(nx_attach_feed(run, launch, error));
-    NX_TRY(nx_open_profiler(run, launch, error));
+    NX_TRY(nx_open_profiler(run, given, error)); // whose listener keeps its tables out of the text log
     nx_give_hints(&run->model, &run->built, launch->listener);
     size_t facts = run->outside.services.fact_count;
     NX_TRY(nx_start_outside(&run->outside, run->folder, error));

@@ -2,6 +2,7 @@
 #include "core/clock.h"
 #include "core/hash.h"
 #include "launch/episodes.h"
+#include "launch/feed/feed.h"
 #include "launch/fingerprint.h"
 #include "system/file.h"
 
@@ -131,6 +132,7 @@ static nx_status restore(nx_run *run, const char *where, const char *bytes, size
         loop->exchanges[i].credit = credit_in(bytes, i);
         loop->exchanges[i].any_reset = false;
     }
+    nx_jump_feed(run->feed, head.tick);
     loop->tick = head.tick;
     loop->world_ticks = head.world_ticks;
     loop->done = head.done;

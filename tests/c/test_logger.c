@@ -18,7 +18,7 @@ static void keep(void *self, nx_log_entry entry) {
 static void console_lines_get_the_time_when_they_appear(void **state) {
     (void)state;
     static kept all;
-    static nx_run_log log = {7, keep, &all};
+    static nx_run_log log = {7, keep, &all, 0};
     static const nx_logger logger = {&log, "radio"};
     peer.context.logger = &logger;
     assert_ok(start((nx_child_description){

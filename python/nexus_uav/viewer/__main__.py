@@ -1,4 +1,4 @@
-"""The writer as a program; see docs/viewer.md. After a failure it exits with 1, and its stderr holds one line."""
+"""The writer as a program; see docs/viewer.md. After a failure its stderr holds one line."""
 
 import os
 import signal
@@ -8,7 +8,8 @@ import types
 from pathlib import Path
 
 PACKAGE = Path(__file__).absolute().parent.parent  # not resolved: a build tree links to the sources
-USAGE = "usage: viewer save | view | open FOLDER | convert FOLDER FILE"
+USAGE = "usage: viewer save | view | open FILE | convert FOLDER FILE"
+EXPLAINED_EXIT = 3  # tells a run that the line is a whole error, where Python's own failures give 1 or 2
 
 
 def prepare() -> None:
@@ -33,8 +34,8 @@ def run(words: list[str]) -> str | None:
                 modes.save()
             case ["view"]:
                 modes.view()
-            case ["open", folder]:
-                modes.open_folder(Path(folder).absolute())
+            case ["open", file]:
+                modes.open_file(Path(file).absolute())
             case ["convert", folder, file]:
                 modes.convert(Path(folder).absolute(), Path(file))
             case _:
@@ -56,7 +57,8 @@ def main() -> None:
         os._exit(128 + signal.SIGINT)
     if failure:
         os.write(2, os.fsencode(" ".join(failure.splitlines()) + "\n"))
-    os._exit(bool(failure))  # all is written, and Rerun's teardown is slow
+    failed = EXPLAINED_EXIT if sys.argv[1:] in (["save"], ["view"]) else 1
+    os._exit(failed if failure else 0)  # all is written, and Rerun's teardown is slow
 
 
 if __name__ == "__main__":

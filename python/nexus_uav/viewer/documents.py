@@ -1,6 +1,7 @@
 """The receipt and the profile, as pages."""
 
 import json
+import os
 import re
 
 import rerun as rr
@@ -18,7 +19,8 @@ def _fenced(text: str, language: str = "") -> str:
 def receipt_page(head: Head) -> rr.TextDocument:
     """The launch at a glance, then all of receipt.json."""
     launch = {key: value for key, value in head.receipt.items() if key not in DETAILS} | head.receipt["runtime"]
-    given = {key: value for key, value in launch.items() if value not in (None, [], {})} | {"folder": str(head.folder)}
+    given = {key: value for key, value in launch.items() if value not in (None, [], {})}
+    given["folder"] = os.fsencode(head.folder).decode(errors="replace")
     glance = "\n".join(
         f"{key:<15}{value if isinstance(value, str) else json.dumps(value)}" for key, value in given.items()
     )

@@ -21,14 +21,14 @@ class Entries:
         self.plots: list[Plot] = []
         self.drawings: list[str] = []
 
-    def add(self, entries: list[Entry], offset: float) -> None:
+    def add(self, entries: list[Entry]) -> None:
         groups: defaultdict[tuple[str, int], list[Entry]] = defaultdict(list)
         for entry in entries:
             groups[entry.path, entry.kind if entry.kind >= SCALAR else 0].append(entry)
         for (name, kind), group in groups.items():
             if kind >= SCALAR and (name, kind) not in self._seen:
                 self._introduce(name, kind)
-            self._send(entity(name), kind, np.array([entry.time for entry in group]) + offset, group)
+            self._send(entity(name), kind, np.array([entry.time for entry in group]), group)
 
     def _introduce(self, name: str, kind: int) -> None:
         self._seen.add((name, kind))

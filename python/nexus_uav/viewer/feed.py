@@ -1,7 +1,9 @@
 """Reads the feed of docs/viewer.md, from a run or from its folder."""
 
 import json
+import os
 import struct
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +14,13 @@ from numpy.typing import NDArray
 
 from .errors import Failure
 
-VERSION = 1
+VERSION = 2
+MODEL_FILE = "model.nxmodel"
 BLOCK_ROWS = 4096
 FRAME = struct.Struct("<4sI")
 ENTRY = struct.Struct("<dIII")
+ROWS = struct.Struct("<QI")
+JUMP = struct.Struct("<Qd")
 
 Array = NDArray[Any]
 
@@ -30,6 +35,7 @@ class Column(NamedTuple):
 
 class History(NamedTuple):
     key: str
+    prim: str
     columns: list[Column]
     row: np.dtype[np.void]
 
@@ -42,22 +48,28 @@ class Body(NamedTuple):
 
 
 class Head:
-    def __init__(self, said: dict[str, Any]) -> None:
+    def __init__(self, said: dict[str, Any], folder: Path, rrd: Path | None = None) -> None:
         if said["feed_version"] != VERSION:
-            raise Failure(said["folder"], f"its feed has version {said['feed_version']}", "use the nexus that flew it")
-        self.folder = Path(said["folder"])
-        self.rrd: str | None = said["rrd"]
-        self.model: str = said["model"]
+            raise Failure(folder, f"its feed has version {said['feed_version']}", "use the nexus that flew it")
+        self.folder = folder
+        self.rrd = rrd
         self.receipt: dict[str, Any] = said["receipt"]
         self.debug: bool = said["debug"]
         self.dt: float = said["dt"]
         self.worlds: int = said["worlds"]
         self.shown_worlds: int = said["shown_worlds"]
+        self.recorded_world: int = said["recorded_world"]
         self.histories = [_history(history) for history in said["histories"]]
         self.bodies = [
             Body(b["key"], b["prim"], b["rotor"], np.reshape(b["stage_to_body"], (3, 4))) for b in said["bodies"]
         ]
         self.waypoints: Array = np.array(said["waypoints"], float).reshape(-1, 3)
+
+    def file(self, name: str) -> Path:
+        """A feed names no file outside its run's folder."""
+        if Path(name).is_absolute() or ".." in Path(name).parts:
+            raise Failure(self.folder, f"its feed names {name}, which lies outside it", "fly the run again")
+        return self.folder / name
 
     def declared(self, attribute: str) -> dict[str, Any]:
         """The attribute's authored value on each prim that has it."""
@@ -68,12 +80,15 @@ class Head:
 @dataclass
 class Rows:
     of: dict[str, Array]  # by history key, all of one length
+    times: Array  # on the timeline
+    reset: bool  # just before the first
 
 
 @dataclass
 class Poses:
     time: float
     poses: Array  # [world][body][position, xyzw]
+    reset: bool  # since the last
 
 
 class Entry(NamedTuple):
@@ -91,6 +106,7 @@ class Logs:
 @dataclass
 class Done:
     profile: str | None
+    ulog: Path | None
 
 
 Message = Rows | Poses | Logs | Done
@@ -109,7 +125,7 @@ def _history(said: dict[str, Any]) -> History:
         "offsets": [column.offset for column in columns],
         "itemsize": said["row_size"],
     }
-    return History(said["key"], columns, np.dtype(layout))
+    return History(said["key"], said["prim"], columns, np.dtype(layout))
 
 
 def _frames(source: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
@@ -121,13 +137,47 @@ def _frames(source: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
         yield tag, content
 
 
-def _rows(head: Head, content: bytes) -> Rows:
-    count, offset = int.from_bytes(content[:4], "little"), 4
-    rows = Rows({})
+class Jumps:
+    """The feed's JUMPs, which say where rows lie on the timeline. Rows and poses each come in order."""
+
+    def __init__(self, head: Head) -> None:
+        self._head = head
+        self._row, self._time = 0, 0.0  # of the latest that rows have passed
+        self._before_rows: deque[tuple[int, float]] = deque()
+        self._before_poses: deque[float] = deque()
+
+    def add(self, content: bytes) -> None:
+        for row, time in JUMP.iter_unpack(content):
+            self._before_rows.append((row, time))
+            if self._head.shown_worlds:
+                self._before_poses.append(time)
+
+    def rows(self, first: int, count: int, tables: dict[str, Array]) -> Iterator[Rows]:
+        start, end, ahead = first, first + count, self._before_rows
+        while start < end:
+            reset = False
+            while ahead and ahead[0][0] <= start:
+                (self._row, self._time), reset = ahead.popleft(), True
+            stop = min(end, ahead[0][0]) if ahead else end
+            times = self._time + self._head.dt * (np.arange(start, stop) - self._row)
+            yield Rows({key: table[start - first : stop - first] for key, table in tables.items()}, times, reset)
+            start = stop
+
+    def poses(self, time: float, poses: Array) -> Poses:
+        reset = False
+        while self._before_poses and self._before_poses[0] <= time:
+            self._before_poses.popleft()
+            reset = True
+        return Poses(time, poses, reset)
+
+
+def _rows(head: Head, jumps: Jumps, content: bytes) -> Iterator[Rows]:
+    (first, count), offset = ROWS.unpack_from(content), ROWS.size
+    tables = {}
     for history in head.histories:
-        rows.of[history.key] = np.frombuffer(content, history.row, count, offset)
+        tables[history.key] = np.frombuffer(content, history.row, count, offset)
         offset += count * history.row.itemsize
-    return rows
+    return jumps.rows(first, count, tables)
 
 
 def _entries(content: bytes) -> Iterator[Entry]:
@@ -140,40 +190,52 @@ def _entries(content: bytes) -> Iterator[Entry]:
 
 
 def _messages(head: Head, frames: Iterator[tuple[bytes, bytes]]) -> Iterator[Message]:
+    jumps = Jumps(head)
     for tag, content in frames:
-        if tag == b"ROWS":
-            yield _rows(head, content)
+        if tag == b"JUMP":
+            jumps.add(content)
+        elif tag == b"ROWS":
+            yield from _rows(head, jumps, content)
         elif tag == b"POSE":
             poses = np.frombuffer(content, "<f4", offset=8).reshape(head.shown_worlds, len(head.bodies), 7)
-            yield Poses(struct.unpack_from("<d", content)[0], poses)
+            yield jumps.poses(struct.unpack_from("<d", content)[0], poses)
         elif tag == b"LOGS":
             yield Logs(list(_entries(content)))
         elif tag == b"DONE":
-            yield Done(json.loads(content)["profile"])
+            said = json.loads(content)
+            yield Done(said.get("profile"), head.file(said["ulog"]) if said.get("ulog") else None)
+            return  # a process that the run forked may hold the pipe open
 
 
 def read_feed(source: BinaryIO) -> Feed | None:
-    """None if the source ends before its head, as when a run is refused."""
+    """From a run. None if it ends before its head and paths, as when the run is refused."""
     frames = _frames(source)
-    tag, content = next(frames, (b"", b""))
-    if tag != b"HEAD":
+    (_, said), (tag, paths) = next(frames, (b"", b"")), next(frames, (b"", b""))
+    if tag != b"PATH":
         return None
-    head = Head(json.loads(content))
+    folder, rrd = os.fsdecode(paths).split("\0")
+    head = Head(json.loads(said), Path(folder), Path(rrd) if rrd else None)
     return Feed(head, _messages(head, frames))
 
 
-def _recorded_rows(head: Head) -> Iterator[Rows]:
-    paths = {history.key: head.folder / "histories" / f"{history.key}.npy" for history in head.histories}
-    whole = {key: np.load(path, mmap_mode="r") for key, path in paths.items()}
+def _recorded(head: Head, source: BinaryIO) -> Iterator[Message]:
+    jumps = Jumps(head)
+    for tag, content in _frames(source):
+        if tag == b"JUMP":
+            jumps.add(content)
+    whole = {each.key: np.load(head.file(f"histories/{each.key}.npy"), mmap_mode="r") for each in head.histories}
     count = min(map(len, whole.values()))  # a killed run may have written a block to some files alone
     for start in range(0, count, BLOCK_ROWS):
-        yield Rows({key: np.array(rows[start : min(start + BLOCK_ROWS, count)]) for key, rows in whole.items()})
+        stop = min(start + BLOCK_ROWS, count)
+        yield from jumps.rows(start, stop - start, {key: np.array(rows[start:stop]) for key, rows in whole.items()})
+    source.seek(0)
+    yield from _messages(head, _frames(source))
 
 
 def read_folder(folder: Path, source: BinaryIO) -> Feed:
     """Joins the folder's histories to `source`, its feed.bin."""
-    feed = read_feed(source)
-    if feed is None:
+    tag, content = next(_frames(source), (b"", b""))
+    if tag != b"HEAD":
         raise Failure(folder / "feed.bin", "is not a run's feed", "fly the run again with --record or --log")
-    feed.head.folder = folder  # it may have been moved
-    return Feed(feed.head, (message for part in (_recorded_rows(feed.head), feed.messages) for message in part))
+    head = Head(json.loads(content), folder)
+    return Feed(head, _recorded(head, source))

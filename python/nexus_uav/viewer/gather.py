@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .feed import BLOCK_ROWS, Array, Message, Poses, Rows
+from .feed import BLOCK_ROWS, Message, Poses, Rows
 
 READ_AHEAD = 8  # messages
 
@@ -23,14 +23,11 @@ def _read(messages: Iterator[Message], arrivals: queue.Queue[Arrival]) -> None:
         arrivals.put(error)
 
 
-def _times(rows: Rows) -> Array:
-    return next(iter(rows.of.values()))["t"]
-
-
 def _joined(held: list[Message]) -> Iterator[Message]:
     blocks = [message for message in held if isinstance(message, Rows)]
     if len(blocks) > 1:
-        blocks = [Rows({key: np.concatenate([block.of[key] for block in blocks]) for key in blocks[0].of})]
+        tables = {key: np.concatenate([block.of[key] for block in blocks]) for key in blocks[0].of}
+        blocks = [Rows(tables, np.concatenate([block.times for block in blocks]), blocks[0].reset)]
     yield from (message for message in held if isinstance(message, Poses))  # they go out with the next rows
     yield from blocks
     yield from (message for message in held if not isinstance(message, Rows | Poses))
@@ -41,7 +38,7 @@ def gathered(messages: Iterator[Message], patience: float) -> Iterator[Message]:
     arrivals: queue.Queue[Arrival] = queue.Queue(READ_AHEAD)
     threading.Thread(target=_read, args=(messages, arrivals), daemon=True).start()
     held: list[Message] = []
-    rows, latest, due = 0, -np.inf, 0.0
+    rows, due = 0, 0.0
     while True:
         try:
             arrival = arrivals.get(timeout=max(due - time.monotonic(), 0) if held else None)
@@ -51,14 +48,14 @@ def gathered(messages: Iterator[Message], patience: float) -> Iterator[Message]:
             continue
         if arrival is None or isinstance(arrival, Exception):
             break
-        times = _times(arrival) if isinstance(arrival, Rows) else np.array([])
-        if rows + len(times) > BLOCK_ROWS or len(held) > BLOCK_ROWS or (times < latest).any():  # full, or a reset
+        count, reset = (len(arrival.times), arrival.reset) if isinstance(arrival, Rows) else (0, False)
+        if rows + count > BLOCK_ROWS or len(held) > BLOCK_ROWS or reset:
             yield from _joined(held)
             held, rows = [], 0
         if not held:
             due = time.monotonic() + patience
         held.append(arrival)
-        rows, latest = rows + len(times), times[-1] if len(times) else latest
+        rows += count
     yield from _joined(held)
     if arrival:
         raise arrival

@@ -41,8 +41,8 @@ def _write_file(feed: "Feed", path: Path) -> None:
 
 def save() -> None:
     _require_packages("--log")
-    if feed := _await_feed():
-        _write_file(feed, Path(str(feed.head.rrd)))
+    if (feed := _await_feed()) and feed.head.rrd:
+        _write_file(feed, feed.head.rrd)
 
 
 def view() -> None:
@@ -65,16 +65,14 @@ def convert(folder: Path, path: Path) -> None:
         _write_file(read_folder(folder, source), path)
 
 
-def open_folder(folder: Path) -> None:
-    logged = folder / "nexus.rrd"
-    if not logged.is_file() and not (folder / "feed.bin").is_file():
-        raise Failure(folder, "holds no recorded run", "name the folder of a run flown with --log or --record")
+def open_file(path: Path) -> None:
+    """`path` is a run's recording or its feed."""
     _require_packages("nexus view")
     require_display("nexus view", "copy the run's folder to a machine that has one")
-    if logged.is_file():
-        Window(str(logged)).wait()
-        return
     with tempfile.TemporaryDirectory(prefix="nexus-view-") as scratch:
-        converted = Path(scratch, logged.name)
-        convert(folder, converted)
-        Window(str(converted)).wait()
+        shown = Path(scratch, "nexus.rrd")
+        if path.suffix == shown.suffix:
+            shown.symlink_to(path)  # the viewer takes no path that is not UTF-8
+        else:
+            convert(path.parent, shown)
+        Window(str(shown)).wait()

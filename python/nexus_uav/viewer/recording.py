@@ -7,9 +7,8 @@ import numpy as np
 import rerun as rr
 
 from . import documents, entities, layout, scenery
-from .clock import Clock
 from .entries import Entries
-from .feed import Array, Feed, Head, Logs, Message, Poses, Rows
+from .feed import MODEL_FILE, Array, Done, Feed, Head, Logs, Message, Poses, Rows
 from .model import Model
 from .motion import BatchMotion, RecordedMotion
 from .series import Plot, Series
@@ -27,15 +26,15 @@ class Recording:
         self._live = live
         self._title = " in ".join(Path(str(head.receipt[key])).stem for key in ("vehicle", "scene"))
         if head.worlds > 1:
-            self._title += f", {head.shown_worlds} of {head.worlds:,} worlds"
+            shown = head.shown_worlds or f"world {head.recorded_world}"
+            self._title += f", {shown} of {head.worlds:,} worlds"
         stream.send_recording_name(self._title)
         stream.log("/", rr.ViewCoordinates.FLU, static=True)
         stream.log(entities.SETTINGS, documents.receipt_page(head), static=True)
-        model = Model(head.folder / head.model)
+        model = Model(head.folder / MODEL_FILE)
         scenery.log_scene(stream, model)
         scenery.log_waypoints(stream, head.waypoints)
         self._vehicle = scenery.log_vehicle(stream, model, head)
-        self._clock = Clock(head.dt)
         self._series = Series(stream, head)
         self._motion = RecordedMotion(stream, head, self._vehicle)
         self._batch = BatchMotion(stream, head, self._vehicle) if head.shown_worlds else None
@@ -47,6 +46,8 @@ class Recording:
 
     def add(self, message: Message) -> None:
         if isinstance(message, Poses):
+            if message.reset:
+                self._add_held_poses()
             self._held.append(message)
             if self._live or len(self._held) == MOST_HELD_POSES:
                 self._add_held_poses()
@@ -54,36 +55,37 @@ class Recording:
             self._add_rows(message)
             self._add_held_poses()
         elif isinstance(message, Logs):
-            self._entries.add(message.entries, self._clock.offset)
-        elif message.profile:
-            self._stream.log(entities.PROFILE, documents.profile_page(message.profile), static=True)
-            self._profiled = True
+            self._entries.add(message.entries)
+        else:
+            self._add_ending(message)
         if self._live and time.monotonic() > self._laid_at + LAYOUT_PERIOD and self._outgrown():
             self._lay_out()
 
     def finish(self) -> None:
         self._add_held_poses()
-        for path in sorted(self._head.folder.glob("px4_sitl/*/*.ulg")):
-            self._px4_plots = log_ulog(self._stream, self._head, path)
         if self._outgrown():
             self._lay_out()
 
+    def _add_ending(self, done: Done) -> None:
+        if done.profile:
+            self._stream.log(entities.PROFILE, documents.profile_page(done.profile), static=True)
+            self._profiled = True
+        if done.ulog and done.ulog.exists():  # it is large, and a copy of the folder may leave it out
+            self._px4_plots = log_ulog(self._stream, self._head, done.ulog)
+
     def _add_rows(self, rows: Rows) -> None:
-        for which, times, reset in self._clock.place("rows", rows.of[self._head.bodies[0].key]["t"]):
-            block = {key: history[which] for key, history in rows.of.items()}
-            self._series.add(times, block)
-            step = max(1, round(POSE_PERIOD / self._head.dt))
-            drawn = np.unique([*range(0, len(times), step), len(times) - 1])
-            bodies = [block[body.key][drawn] for body in self._head.bodies]
-            poses = np.stack([np.hstack([body["position"], body["orientation"]]) for body in bodies], axis=1)
-            self._motion.add(times[drawn], poses[:, None], reset)
+        self._series.add(rows.times, rows.of)
+        step = max(1, round(POSE_PERIOD / self._head.dt))
+        drawn = np.unique([*range(0, len(rows.times), step), len(rows.times) - 1])
+        bodies = [rows.of[body.key][drawn] for body in self._head.bodies]
+        poses = np.stack([np.hstack([body["position"], body["orientation"]]) for body in bodies], axis=1)
+        self._motion.add(rows.times[drawn], poses[:, None], rows.reset)
 
     def _add_held_poses(self) -> None:
         held, self._held = self._held, []
         if self._batch and held:
             poses = np.array([message.poses for message in held])
-            for which, times, reset in self._clock.place("poses", np.array([message.time for message in held])):
-                self._batch.add(times, poses[which], reset)
+            self._batch.add(np.array([message.time for message in held]), poses, held[0].reset)
 
     def _bounds(self) -> tuple[Array, Array]:
         motions = [self._motion, *([self._batch] if self._batch else [])]

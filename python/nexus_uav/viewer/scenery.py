@@ -75,10 +75,9 @@ def _prims_by_body(model: Model, head: Head) -> list[list[Prim]]:
     return owned
 
 
-def _sites(model: Model, head: Head) -> set[str]:
-    names = {history.key.split("/")[2] for history in head.histories if history.key.startswith("vehicle/sensors/")}
-    declaring = {row["prim"] for row in head.receipt["declarations"]} - {body.prim for body in head.bodies}
-    return {prim.path for prim in model.vehicle if prim.path in declaring and prim.path.split("/")[-1].lower() in names}
+def _sites(head: Head) -> set[str]:
+    sensors = {history.prim for history in head.histories if history.key.startswith("vehicle/sensors/")}
+    return sensors - {body.prim for body in head.bodies}
 
 
 def _axes(places: list[Array], lengths: list[float]) -> rr.Arrows3D:
@@ -100,7 +99,7 @@ def _radius(model: Model, head: Head, shapes: list[Prim]) -> float:
 
 def log_vehicle(stream: rr.RecordingStream, model: Model, head: Head) -> Vehicle:
     """Each body is one mesh, and equal bodies share it. --debug draws axes and the hidden shapes instead."""
-    sites, owned = _sites(model, head), _prims_by_body(model, head)
+    sites, owned = _sites(head), _prims_by_body(model, head)
     shapes = [[prim for prim in prims if _has_triangles(model, prim)] for prims in owned]
     radius = _radius(model, head, [prim for prims in shapes for prim in prims])
     roots = [entities.VEHICLE_SHAPES, *([entities.WORLD_SHAPES, entities.ABREAST_SHAPES] if head.shown_worlds else [])]

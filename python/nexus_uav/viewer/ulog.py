@@ -68,7 +68,9 @@ def log_ulog(stream: rr.RecordingStream, head: Head, path: Path) -> list[Plot]:
         with contextlib.redirect_stdout(io.StringIO()):  # it prints its doubts
             ulog = ULog(str(path), TOPICS)
     except (TypeError, ValueError, struct.error) as error:
-        stream.log(f"{entities.LOGS}/viewer", rr.TextLog(f"{path}: can't be read: {error}", level="WARN"), static=True)
+        stream.log(
+            f"{entities.LOGS}/viewer", rr.TextLog(f"{path.name}: can't be read: {error}", level="WARN"), static=True
+        )
         return []
     if said := ulog.logged_messages:
         levels = [LEVELS.get(line.log_level_str(), line.log_level_str()) for line in said]

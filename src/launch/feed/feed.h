@@ -7,6 +7,7 @@
 
 #define NX_RRD_FILE "nexus.rrd"
 #define NX_FEED_FILE "feed.bin"
+#define NX_MODEL_FILE "model.nxmodel"
 
 // Starts the writers, so that they get ready while the run is built, and has the launch's notes logged too.
 // Close the feed even after a failure.
@@ -19,6 +20,8 @@ nx_status nx_attach_feed(nx_run *run, const nx_launch *launch, nx_error *error);
 nx_status nx_begin_feed(nx_run *run, const nx_launch *launch, nx_error *error);
 // After the start pass. From then on the pace calls it.
 nx_status nx_update_feed(void *feed, nx_error *error);
+// Before a reset or a restore that gives the recorded world a row, and leaves the loop at `tick`.
+void nx_jump_feed(struct nx_feed *self, int64_t tick);
 // Once the peers have named their artifacts. It does nothing the second time.
 nx_status nx_close_feed(nx_run *run, nx_error *error);
 

@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-enum { FEED_VERSION = 1 };
+enum { FEED_VERSION = 2 };
 
 static const char *unit_of(const nx_history_source *source, const nx_column *column) {
     static const struct {
@@ -47,7 +47,8 @@ static json_t *describe_history(const nx_history *history, const nx_history_sour
                                                  types[column->number], "length", (int)column->length, "offset",
                                                  (int)column->offset, "unit", is_time ? "s" : unit_of(source, column)));
     }
-    return json_pack("{ss si so}", "key", history->key, "row_size", (int)history->row_size, "columns", columns);
+    return json_pack("{ss ss si so}", "key", history->key, "prim", source->part->declared.prim, "row_size",
+                     (int)history->row_size, "columns", columns);
 }
 
 static json_t *describe_body(const nx_airframe *airframe, const nx_body *body, const char *key) {
@@ -92,23 +93,25 @@ const char *nx_feed_head(nx_run *run, const nx_sender *sender, bool debug) {
     for (size_t i = 0; i < sender->body_count; i++)
         json_array_append_new(bodies, describe_body(&built->airframe, &built->airframe.bodies[i],
                                                     run->histories.all[sender->first_body + i].key));
-    // A folder whose name is not UTF-8 can still be recorded to, and is then null.
     json_t *head = json_pack(
-        "{si so? ss? ss so sb sf sI si sI so so so}", "feed_version", FEED_VERSION, "folder", json_string(run->folder),
-        "rrd", sender->outlets.rrd, "model", NX_MODEL_FILE, "receipt", json_loads(run->receipt, 0, NULL), "debug",
-        debug, "dt", (double)built->assembly->tick_ns / 1e9, "worlds", (json_int_t)run->loop.worlds, "shown_worlds",
-        (int)sender->shown_worlds, "recorded_world", (json_int_t)built->ring.layout.recorded_world, "histories",
-        histories, "bodies", bodies, "waypoints", describe_waypoints(built));
+        "{si so sb sf sI si sI so so so}", "feed_version", FEED_VERSION, "receipt", json_loads(run->receipt, 0, NULL),
+        "debug", debug, "dt", (double)built->assembly->tick_ns / 1e9, "worlds", (json_int_t)run->loop.worlds,
+        "shown_worlds", (int)sender->shown_worlds, "recorded_world", (json_int_t)built->ring.layout.recorded_world,
+        "histories", histories, "bodies", bodies, "waypoints", describe_waypoints(built));
     return keep_text(&run->arena, head);
 }
 
 const char *nx_feed_done(nx_run *run) {
     const nx_services *services = &run->outside.services;
-    json_t *artifacts = json_object();
-    for (size_t i = 0; i < services->artifact_count; i++)
-        json_object_set_new(artifacts, services->artifacts[i].name, json_string(services->artifacts[i].path));
-    nx_stats stats = nx_run_stats(run);
+    size_t length = strlen(run->folder);
+    const char *ulog = NULL;
+    for (size_t i = 0; i < services->artifact_count; i++) {
+        const char *path = services->artifacts[i].path;
+        if (strcmp(services->artifacts[i].name, "ulog") == 0 && strncmp(path, run->folder, length) == 0 &&
+            path[length] == '/')
+            ulog = path + length + 1;
+    }
     const nx_profile *profile = nx_run_profile(run);
-    return keep_text(&run->arena, json_pack("{so sf sf so?}", "artifacts", artifacts, "sim_seconds", stats.sim_seconds,
-                                            "rtf", stats.rtf, "profile", profile ? json_string(profile->table) : NULL));
+    return keep_text(&run->arena, json_pack("{so? so?}", "ulog", json_string(ulog), "profile",
+                                            profile ? json_string(profile->table) : NULL));
 }

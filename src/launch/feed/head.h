@@ -5,8 +5,6 @@
 #include "launch/feed/sender.h"
 #include "launch/run_state.h"
 
-#define NX_MODEL_FILE "model.nxmodel"
-
 const char *nx_feed_head(nx_run *run, const nx_sender *sender, bool debug);
 const char *nx_feed_done(nx_run *run);
 

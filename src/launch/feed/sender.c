@@ -10,14 +10,22 @@
 enum { WORTH_SENDING = 1 << 20, FULL = 8 << 20, MOST_ROWS = 4096, POSE_SIZE = sizeof(float[7]) };
 
 static size_t size_of(const nx_feed_queue *queue) {
-    return queue->rows.size + queue->worlds.size + queue->entries.size;
+    return queue->jumps.size + queue->rows.size + queue->worlds.size + queue->entries.size;
 }
 
 static void free_queue(nx_feed_queue *queue) {
+    free(queue->jumps.data);
     free(queue->rows.data);
     free(queue->worlds.data);
     free(queue->entries.data);
     *queue = (nx_feed_queue){0};
+}
+
+static const double ASKING_PERIOD = 0.5; // s of waiting between asking whether the user wants a stop
+
+static struct timespec due_in(double seconds) {
+    int64_t due_ns = (int64_t)(1e9 * (nx_wall_seconds() + seconds));
+    return (struct timespec){due_ns / NX_NS_PER_S, due_ns % NX_NS_PER_S};
 }
 
 // ---- The thread ----
@@ -36,6 +44,8 @@ static bool add_tables(nx_sender *self, nx_bytes *to, size_t first, size_t count
 
 static void send_rows(nx_sender *self, const uint32_t *rows, uint32_t count, nx_bytes *message) {
     message->size = 0;
+    nx_append(message, &self->sent_rows, sizeof self->sent_rows);
+    self->sent_rows += count;
     nx_append(message, &count, sizeof count);
     if (!add_tables(self, message, 0, self->histories->count, count))
         return;
@@ -61,9 +71,11 @@ static void send_poses(nx_sender *self, const char *worlds, nx_bytes *message) {
 }
 
 static void send_queue(nx_sender *self, nx_feed_queue *queue, nx_bytes *message) {
-    if (queue->rows.failed || queue->worlds.failed || queue->entries.failed) {
+    if (queue->jumps.failed || queue->rows.failed || queue->worlds.failed || queue->entries.failed) {
         nx_out_of_memory(&self->outlets.failure);
     } else {
+        if (queue->jumps.size)
+            nx_send_message(&self->outlets, "JUMP", queue->jumps.data, queue->jumps.size);
         size_t row_size = self->width * sizeof(uint32_t), rows = queue->rows.size / row_size;
         for (size_t first = 0; first < rows; first += MOST_ROWS)
             send_rows(self, (const uint32_t *)queue->rows.data + first * self->width,
@@ -75,7 +87,7 @@ static void send_queue(nx_sender *self, nx_feed_queue *queue, nx_bytes *message)
     }
     if (message->failed)
         nx_out_of_memory(&self->outlets.failure);
-    queue->rows.size = queue->worlds.size = queue->entries.size = 0;
+    queue->jumps.size = queue->rows.size = queue->worlds.size = queue->entries.size = 0;
     nx_flush_outlets(&self->outlets);
 }
 
@@ -90,8 +102,7 @@ static bool await_head(nx_sender *self) {
 
 // Swaps the queue for an empty one, when it is due. False for the last time.
 static bool take_queue(nx_sender *self, nx_feed_queue *taken) {
-    int64_t due_ns = (int64_t)(1e9 * (nx_wall_seconds() + self->period));
-    struct timespec due = {due_ns / NX_NS_PER_S, due_ns % NX_NS_PER_S};
+    struct timespec due = due_in(self->period);
     pthread_mutex_lock(&self->lock);
     while (!self->stopping && size_of(&self->queue) < WORTH_SENDING &&
            pthread_cond_timedwait(&self->work, &self->lock, &due) == 0) {
@@ -122,13 +133,16 @@ static void send_feed(nx_sender *self) {
     nx_feed_queue taken = {0};
     nx_bytes message = {0};
     nx_send_message(&self->outlets, "HEAD", self->head, strlen(self->head));
+    nx_append(&message, self->outlets.folder, strlen(self->outlets.folder) + 1);
+    nx_append(&message, self->outlets.rrd, self->outlets.rrd ? strlen(self->outlets.rrd) : 0);
+    nx_send_message(&self->outlets, "PATH", message.data, message.size);
     nx_flush_outlets(&self->outlets);
     for (bool more = true; more; pass_on_news(self)) {
         more = take_queue(self, &taken);
         send_queue(self, &taken, &message);
     }
-    if (self->done)
-        nx_send_message(&self->outlets, "DONE", self->done, strlen(self->done));
+    const char *done = self->done ? self->done : "{}";
+    nx_send_message(&self->outlets, "DONE", done, strlen(done));
     free_queue(&taken);
     free(message.data);
 }
@@ -149,6 +163,11 @@ static void *work(void *sender) {
     if (await_head(sender))
         send_feed(sender);
     close_outlets(sender);
+    nx_sender *self = sender;
+    pthread_mutex_lock(&self->lock);
+    self->ended = true;
+    pthread_cond_broadcast(&self->room);
+    pthread_mutex_unlock(&self->lock);
     return NULL;
 }
 
@@ -159,8 +178,8 @@ void nx_init_sender(nx_sender *self) {
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&self->work, &monotonic);
+    pthread_cond_init(&self->room, &monotonic);
     pthread_condattr_destroy(&monotonic);
-    pthread_cond_init(&self->room, NULL);
     pthread_mutex_init(&self->lock, NULL);
 }
 
@@ -177,11 +196,22 @@ void nx_send_head(nx_sender *self, const char *head) {
     pthread_mutex_unlock(&self->lock);
 }
 
+// With the lock. On the run's thread it asks, since Python hears of Ctrl-C in no other way.
+static void await_thread(nx_sender *self, bool asks) {
+    struct timespec due = due_in(ASKING_PERIOD);
+    if (pthread_cond_timedwait(&self->room, &self->lock, &due) == 0 || !asks || !self->listener.wants_stop)
+        return;
+    pthread_mutex_unlock(&self->lock);
+    if (self->listener.wants_stop(self->listener.self))
+        atomic_store(self->outlets.stopped, true);
+    pthread_mutex_lock(&self->lock);
+}
+
 // Locks the queue, and says whether it still takes anything.
-static bool enter_queue(nx_sender *self) {
+static bool enter_queue(nx_sender *self, bool asks) {
     pthread_mutex_lock(&self->lock);
     while (self->head && !self->stopping && size_of(&self->queue) >= FULL)
-        pthread_cond_wait(&self->room, &self->lock);
+        await_thread(self, asks);
     return !self->stopping;
 }
 
@@ -191,14 +221,20 @@ static void leave_queue(nx_sender *self) {
     pthread_mutex_unlock(&self->lock);
 }
 
+void nx_queue_jump(nx_sender *self, nx_jump jump) {
+    if (enter_queue(self, false))
+        nx_append(&self->queue.jumps, &jump, sizeof jump);
+    leave_queue(self);
+}
+
 void nx_queue_rows(nx_sender *self, const uint32_t *rows, size_t count) {
-    if (enter_queue(self))
+    if (enter_queue(self, true))
         nx_append(&self->queue.rows, rows, count * self->width * sizeof *rows);
     leave_queue(self);
 }
 
 void nx_queue_worlds(nx_sender *self, double seconds, const uint32_t *stored) {
-    if (enter_queue(self)) {
+    if (enter_queue(self, true)) {
         nx_append(&self->queue.worlds, &seconds, sizeof seconds);
         nx_append(&self->queue.worlds, stored, self->shown_worlds * self->width * sizeof *stored);
     }
@@ -209,7 +245,7 @@ void nx_queue_entry(void *sender, nx_log_entry entry) {
     nx_sender *self = sender;
     size_t folder = strlen(entry.folder), name = strlen(entry.name);
     uint32_t numbers[] = {entry.kind, (uint32_t)(folder + 1 + name), (uint32_t)entry.size};
-    if (enter_queue(self)) {
+    if (enter_queue(self, false)) {
         nx_bytes *entries = &self->queue.entries;
         nx_append(entries, &(double){(double)entry.time_ns / NX_NS_PER_S}, sizeof(double));
         nx_append(entries, numbers, sizeof numbers);
@@ -221,7 +257,7 @@ void nx_queue_entry(void *sender, nx_log_entry entry) {
     leave_queue(self);
 }
 
-nx_status nx_check_sender(nx_sender *self, nx_listener listener, nx_error *error) {
+nx_status nx_check_sender(nx_sender *self, nx_error *error) {
     if (!self->has_news)
         return NX_OK;
     char words[sizeof self->viewer_words];
@@ -232,7 +268,7 @@ nx_status nx_check_sender(nx_sender *self, nx_listener listener, nx_error *error
     self->has_news = failure.status != NX_OK;
     pthread_mutex_unlock(&self->lock);
     if (*words)
-        nx_tell(listener, "--view: the run goes on without the viewer (%s)", words);
+        nx_tell(self->listener, "--view: the run goes on without the viewer (%s)", words);
     return failure.status == NX_OK ? NX_OK : nx_fail(error, failure.status, "%s", failure.message);
 }
 
@@ -242,6 +278,8 @@ void nx_stop_sender(nx_sender *self, const char *done) {
     self->stopping = true;
     pthread_cond_signal(&self->work);
     pthread_cond_broadcast(&self->room);
+    while (self->started && !self->ended)
+        await_thread(self, true);
     pthread_mutex_unlock(&self->lock);
     if (self->started)
         pthread_join(self->thread, NULL);

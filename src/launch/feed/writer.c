@@ -1,8 +1,8 @@
 #include "launch/feed/writer.h"
 
 #include "core/pace.h"
-#include "launch/install.h"
-#include "model/importer_process.h"
+
+#include <nexus/install.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,9 +13,10 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { STREAMS = 3, PIPE_BYTES = 1 << 20, START_MS = 60000 };
+enum { STREAMS = 3, PIPE_BYTES = 1 << 20, START_MS = 60000, EXPLAINED_EXIT = 3 };
 #define PYTHON_REMEDY "set NEXUS_PYTHON to a Python that has rerun-sdk"
 
 // Returns an errno. In a session of its own, it outlasts the Ctrl-C that ends the run, and finishes the file.
@@ -53,23 +54,31 @@ static int connect_and_spawn(const char *const *words, nx_feed_writer *writer) {
         return cause;
     }
     (void)fcntl(input[1], F_SETPIPE_SZ, PIPE_BYTES);
-    *writer = (nx_feed_writer){writer->flag, words[0], process, input[1], output[0], errors, nx_wall_seconds(), ""};
+    *writer =
+        (nx_feed_writer){writer->flag, words[0], process, input[1], output[0], errors, nx_wall_seconds(), "", false};
     return 0;
 }
 
+nx_status nx_find_writer(const char *job, const char *file, nx_writer_command *command, nx_error *error) {
+    const nx_install *install = &command->install;
+    NX_TRY(nx_find_install(&command->install, error));
+    if (!*install->python)
+        return nx_fail(error, NX_NOT_FOUND, "%s: it lies in no Python environment; " PYTHON_REMEDY, install->package);
+    (void)snprintf(command->script, sizeof command->script, "%s/viewer/__main__.py", install->package);
+    const char *words[] = {install->python, "-I", command->script, job, file, NULL};
+    memcpy(command->words, words, sizeof words);
+    return NX_OK;
+}
+
 nx_status nx_start_writer(nx_arena *arena, const char *job, const char *flag, nx_feed_writer *writer, nx_error *error) {
-    const char *package;
-    NX_TRY(nx_package_dir(arena, &package, error));
-    const char *python = nx_find_python(arena, package);
-    const char *script = nx_arena_format(arena, "%s/viewer/__main__.py", package);
-    if (!python || !script)
+    nx_writer_command *command = NX_NEW(arena, nx_writer_command, 1);
+    if (!command)
         return nx_out_of_memory(error);
-    if (!*python)
-        return nx_fail(error, NX_NOT_FOUND, "%s: %s lies in no Python environment; " PYTHON_REMEDY, flag, package);
+    NX_TRY(nx_find_writer(job, NULL, command, error));
     writer->flag = flag;
-    int cause = connect_and_spawn((const char *[]){python, "-I", script, job, NULL}, writer);
+    int cause = connect_and_spawn(command->words, writer);
     if (cause)
-        return nx_fail(error, NX_SYSTEM, "%s: %s cannot be started (%s); " PYTHON_REMEDY, flag, python,
+        return nx_fail(error, NX_SYSTEM, "%s: %s cannot be started (%s); " PYTHON_REMEDY, flag, command->words[0],
                        strerror(cause));
     return NX_OK;
 }
@@ -87,7 +96,7 @@ nx_status nx_await_writer(nx_feed_writer *writer, nx_error *error) {
     if (!writer->process || next_output(writer, START_MS) == 1)
         return NX_OK;
     nx_end_writer(writer, 0);
-    if (strstr(writer->last_words, "; "))
+    if (writer->explained)
         return nx_fail(error, NX_UNSUPPORTED, "%s", writer->last_words);
     return nx_fail(error, NX_SYSTEM, "%s: %s could not run the writer (%s); install nexus again, or " PYTHON_REMEDY,
                    writer->flag, writer->python, *writer->last_words ? writer->last_words : "it gave no reason");
@@ -104,12 +113,25 @@ static void read_last_line(int file, char *line, size_t size) {
         memmove(line, last + 1, strlen(last));
 }
 
+double nx_writer_work(const nx_feed_writer *writer) {
+    clockid_t clock;
+    struct timespec used = {0};
+    if (clock_getcpuclockid(writer->process, &clock) == 0)
+        (void)clock_gettime(clock, &used);
+    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+}
+
+void nx_close_writer_input(nx_feed_writer *writer) {
+    close_open(&writer->input, 1);
+    writer->input = -1;
+}
+
 void nx_end_writer(nx_feed_writer *writer, int patience_ms) {
     if (!writer->process)
         return;
-    close(writer->input);
-    ssize_t got = 0;
-    while (patience_ms >= 0 && (got = next_output(writer, patience_ms)) > 0) {
+    nx_close_writer_input(writer);
+    ssize_t got;
+    while ((got = next_output(writer, patience_ms)) > 0) {
     }
     if (got < 0)
         kill(writer->process, SIGKILL);
@@ -119,6 +141,7 @@ void nx_end_writer(nx_feed_writer *writer, int patience_ms) {
     }
     if (result || waited < 0) // a host that ignores SIGCHLD gets no exit status, which leaves the words to go by
         read_last_line(writer->errors, writer->last_words, sizeof writer->last_words);
+    writer->explained = WIFEXITED(result) && WEXITSTATUS(result) == EXPLAINED_EXIT && *writer->last_words;
     if (WIFSIGNALED(result) || (result && !*writer->last_words))
         (void)snprintf(writer->last_words, sizeof writer->last_words, "%s",
                        got < 0               ? "it did not answer"

@@ -5,11 +5,13 @@
 #include "peers/px4/mavlink.h"
 #include "peers/px4/waypoints.h"
 
+#include <nexus/logger.h>
 #include <nexus/peer.h>
 #include <nexus/signals.h>
 #include <nexus/vehicle.h>
 
 #include <math.h>
+#include <stdlib.h>
 
 static const double BOOT_TIME = 600;    // s: sim time can run far ahead of a PX4 that is starting
 static const double FAILSAFE_TIME = 10; // s: by default PX4 holds for 5, in case the cause passes
@@ -119,13 +121,36 @@ static nx_status build_mission(void *instance, const nx_build *build) {
     return status;
 }
 
+// The feed's head has the waypoints of a mission that is no plan.
+static nx_status draw_plan(const px4_mission *self, const nx_logger *logger, nx_error *error) {
+    nx_px4_items mission = items_of(self);
+    float *points = calloc(mission.count, sizeof(float[3]));
+    if (!points)
+        return nx_out_of_memory(error);
+    size_t count = 0;
+    for (const nx_px4_item *item = mission.items; item < mission.items + mission.count; item++) {
+        if (!nx_px4_flies_to_place(item))
+            continue;
+        nx_geodetic place = nx_px4_place_of(item);
+        place.altitude += nx_px4_is_above_sea(item->frame) ? 0 : self->start.altitude;
+        double offset[3];
+        nx_offset_to(self->origin, place, offset);
+        for (int axis = 0; axis < 3; axis++)
+            points[count++] = (float)offset[axis];
+    }
+    nx_log_points(logger, "waypoints", points, count / 3);
+    nx_log_line_strip(logger, "reference", points, count / 3);
+    free(points);
+    return NX_OK;
+}
+
 static nx_status connect_mission(void *instance, nx_context *context, nx_error *error) {
     px4_mission *self = instance;
     self->context = context;
     self->hil = nx_find_link(context, NX_PX4_HIL_LINK);
     if (!self->hil)
         return nx_fail(error, NX_INVALID, "%s: only PX4 flies this guidance; add --controller px4", self->prim);
-    return NX_OK;
+    return has_plan(self) && context->logger ? draw_plan(self, context->logger, error) : NX_OK;
 }
 
 static nx_status close_mission(void *instance, nx_context *context, nx_error *error) {
