@@ -28,7 +28,7 @@ static nx_status find_latest(const char *logs, char file[NX_PATH_SIZE], nx_error
     double latest = 0;
     DIR *runs = opendir(logs);
     for (const struct dirent *entry; runs && (entry = readdir(runs));) {
-        char path[NX_PATH_SIZE], found[NX_PATH_SIZE];
+        char path[NX_PATH_SIZE], found[NX_PATH_SIZE] = "";
         bool fits = snprintf(path, sizeof path, "%s/%s", logs, entry->d_name) < NX_PATH_SIZE;
         double time = fits ? written_at(path, found) : 0;
         if (time > latest) {
