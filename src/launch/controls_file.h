@@ -9,9 +9,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Starts a line right under the header, with the latitude, longitude and altitude that the flight's origin moved to.
-#define NX_CONTROLS_ORIGIN "# geodeticOrigin "
-
 enum { NX_CONTROLS_MAX_MIB = 512, NX_CONTROLS_MAX_CHANNELS = 256 };
 
 typedef struct nx_controls_file {

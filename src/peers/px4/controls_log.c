@@ -1,8 +1,9 @@
 #include "peers/px4/controls_log.h"
 
-#include "launch/controls_file.h"
 #include "system/file.h"
 #include "system/numbers.h"
+
+#include <nexus/earth.h>
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,6 +2,9 @@
 #ifndef NX_PEERS_PX4_MAVLINK_H
 #define NX_PEERS_PX4_MAVLINK_H
 
+// Copy fields bytewise: the default reads them through misaligned pointers.
+#define MAVLINK_ALIGNED_FIELDS 0
+
 // The generated code's numbered channels are global. These two are never defined, so using a channel fails to link.
 #define MAVLINK_GET_CHANNEL_STATUS
 #define MAVLINK_GET_CHANNEL_BUFFER
