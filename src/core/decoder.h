@@ -12,6 +12,6 @@ nx_status nx_new_decoder(const nx_ring *ring, const nx_histories *histories, siz
                          nx_decoder **decoder, nx_error *error);
 
 // Writes the row numbered `row` in each history's table. Call it with denormals flushed (core/float_mode.h).
-void nx_decode(nx_decoder *decoder, const uint32_t *stored, char *const *tables, size_t row);
+void nx_decode(nx_decoder *self, const uint32_t *stored, char *const *tables, size_t row);
 
 #endif

@@ -12,6 +12,6 @@ nx_status nx_open_history_files(const nx_ring *ring, const nx_histories *histori
                                 nx_history_files **files, nx_error *error);
 // Its context is the files. It waits for the rows before these, and fails if those did.
 nx_row_sink nx_append_to_files;
-nx_status nx_close_history_files(nx_history_files *files, nx_error *error); // or nothing
+nx_status nx_close_history_files(nx_history_files *self, nx_error *error); // or nothing
 
 #endif

@@ -83,8 +83,10 @@ static json_t *attribute_value(const nx_attribute *attribute, const void *home) 
 }
 
 static json_t *made_value(const nx_value *value) {
-    json_t *all = value->numbers || value->texts ? json_array() : json_null();
-    for (size_t i = 0; i < value->count && json_is_array(all); i++)
+    if (!value->numbers && !value->texts)
+        return json_null();
+    json_t *all = json_array();
+    for (size_t i = 0; i < value->count; i++)
         all = append(all, value->texts                  ? json_string(value->texts[i])
                           : strstr(value->type, "bool") ? json_boolean(value->numbers[i] != 0)
                           : strchr(value->type, 'f')    ? number(as_authored((float)value->numbers[i]))

@@ -558,7 +558,7 @@ static void kept_rows_are_those_that_were_live(void **on) {
     }
 }
 
-#define ON(test, where) {#test " on " #where, test, NULL, NULL, &where}
+#define ON(test, where) {#test " on " #where, test, NULL, NULL, &(where)}
 #define ON_EACH_BACKEND(test) ON(test, scalar), ON(test, eight), ON(test, widest), ON(test, cuda)
 
 int main(void) {

@@ -67,6 +67,7 @@ static nx_progress visit_copy(nx_sampler *self, nx_visit visit) {
     visit.area = self->area;
     visit.spare = self->spare;
     visit.world = self->cpu->world;
+    visit.row_plan = &self->cpu->row_plan;
     visit.progress = &progress;
     nx_visit_kernel->variants[self->cpu->variant](&visit, 1);
     return progress;

@@ -40,6 +40,7 @@ static inline uint32_t *nx_cell(const nx_cpu *self, size_t world, nx_slot place)
     if (self->lone)
         return self->lone + self->layout->stored[place];
     size_t lane = world & (self->lanes - 1);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): a run that has no lone world has blocks
     return self->blocks + (world - lane) * self->layout->stored_count + place * self->lanes + lane;
 }
 

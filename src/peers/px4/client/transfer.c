@@ -118,7 +118,7 @@ static void give_up(nx_px4_client *self, int list, int result) {
 
 static void hear_ack(nx_px4_client *self, int list, int result) {
     nx_px4_transfer *transfer = &self->transfer;
-    if (list != list_under_way(transfer) || !transfer->announced)
+    if (list < 0 || list >= NX_PX4_LISTS || list != list_under_way(transfer) || !transfer->announced)
         return;
     if (result == MAV_MISSION_ACCEPTED && has_sent_all(transfer, list)) {
         transfer->waiting[list] = false;
