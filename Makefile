@@ -78,12 +78,13 @@ bench: all .venv/.needs-test
 	$(NINJA) -C build/main nexus_bench
 	NEXUS_PYTHON="$(CURDIR)/.venv/bin/python" .venv/bin/python bench/run.py
 
-sanitize: .venv/.needs-build .venv/.needs-test
+# The command hands Python components over to an interpreter, which cannot load a sanitized library.
+sanitize: all .venv/.needs-test
 	echo "Building with ASan and UBSan"
 	$(CONFIGURE) -B build/sanitize -DNEXUS_TESTS=ON -DNEXUS_SANITIZE=ON
 	$(NINJA) -C build/sanitize
 	$(SANITIZER_OPTIONS) $(CTEST) --test-dir build/sanitize
-	$(SANITIZER_OPTIONS) NEXUS_COMMAND="$(CURDIR)/build/sanitize/bin/nexus" $(PYTEST)
+	$(SANITIZER_OPTIONS) NEXUS_COMMAND="$(CURDIR)/build/sanitize/bin/nexus" $(PYTEST) --ignore tests/test_installed.py
 
 # A finding aborts, since a test of bad input would take the default exit status of 1 for a clean refusal.
 SANITIZER_OPTIONS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1 \

@@ -146,10 +146,9 @@ nx_status cli_store(const cli_flag *flag, const char *text, cli_options *options
 
 void cli_free_options(cli_options *options) {
     const nx_launch *launch = &options->launch;
-    free((void *)launch->layers.items);
-    free((void *)launch->libraries.items);
-    free((void *)launch->set.items);
-    free((void *)launch->vary.items);
+    for (const cli_flag *flag = cli_flags; flag < cli_flags + cli_flag_count; flag++)
+        if (flag->kind == CLI_TEXTS)
+            free((void *)((nx_texts *)((char *)options + flag->offset))->items);
     free((void *)launch->waypoints);
     free((void *)launch->start);
 }
