@@ -11,6 +11,7 @@ import struct
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import nexus_uav
-from conftest import COMMAND
+from conftest import COMMAND, ROOT
 from nexus_uav import Component, Signal, Sim, Stage, sim_argparser
 
 TOUR = ("--waypoint", "0,0,2", "--waypoint", "3,0,2")
@@ -271,7 +272,8 @@ def test_without_rerun_log_says_what_to_install(flown, writers, tmp_path):
     done, _ = flown("--log", code=1)
     [line] = done.stderr.splitlines()
     assert line.startswith("nexus: --log: needs rerun-sdk")
-    assert "nexus-uav[view]" in line
+    view = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["view"]
+    assert sorted(shlex.split(line.split(" pip install ")[1])) == sorted(view)
     assert not (tmp_path / "run").exists()
     flown("--record")
 

@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import os
 import resource
+import shlex
 import shutil
 import signal
 import struct
@@ -308,11 +309,22 @@ def test_a_file_that_cannot_grow_is_an_error_that_names_it(nexus, flown, tmp_pat
     assert (done.returncode, done.stderr.split(";")[0]) == (1, "/dev/full: No space left on device")
 
 
-def test_the_live_viewer_gets_the_flight_on_loopback_with_analytics_off(fly, window, tmp_path):
-    window('echo "$*" > words; env > env; cat > part; mv part live.rrd')
-    flight = fly("--max-steps", 200, "--view", "--record", env={"CI": "", "FORCE_RERUN_ANALYTICS": "1"})
-    wait_for((tmp_path / "live.rrd").exists)
-    assert_holds_histories(Rrd(tmp_path / "live.rrd"), flight.folder)
+def test_the_live_viewer_gets_the_flight_as_it_goes_on_loopback_with_analytics_off(window, tmp_path):
+    import rerun_cli
+
+    rerun = shlex.quote(f"{rerun_cli.__path__[0]}/rerun")  # Rerun's own server, with a file for a window
+    window(f'echo $$ > pid; echo "$*" > words; env > env; exec {rerun} "$@" --save live.rrd')
+    words = COMMAND, "run", *QUAD, "--waypoint", "0,0,1", "--waypoint", "0,0,2", "--repeat", "--view"
+    env = os.environ | {"CI": "", "FORCE_RERUN_ANALYTICS": "1"}
+    live = tmp_path / "live.rrd"
+    with subprocess.Popen([*words, "--run-dir", tmp_path / "run"], env=env) as run:
+        try:
+            wait_for(lambda: live.exists() and b"reached waypoint 2" in live.read_bytes())
+            assert run.poll() is None
+        finally:
+            run.terminate()
+            run.wait()
+            os.kill(int((tmp_path / "pid").read_text()), signal.SIGKILL)  # it has outlived the run
     assert "--bind 127.0.0.1" in (tmp_path / "words").read_text()
     assert "CI=1" in (tmp_path / "env").read_text().splitlines()
     assert "FORCE_RERUN_ANALYTICS" not in (tmp_path / "env").read_text()
@@ -326,6 +338,29 @@ def test_a_crashed_viewer_is_reported_and_costs_the_file_nothing(nexus, fly, win
     done = nexus("view", flight.folder)
     assert done.returncode == 1
     assert "no adapter found" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("echo harmless >&2; kill -9 $$", "it was ended by signal 9 (Killed);"),
+        ("echo 'error at /cargo/mod.rs:7: no X' >&2; exit 1", "error: no X; check the display (DISPLAY=:none"),
+    ],
+)
+def test_a_viewers_end_is_named(nexus, flown, window, line, said):
+    window(line)
+    assert f"Rerun's viewer: {said}" in nexus("view", flown).stderr
+
+
+def test_a_physics_only_file_gets_propellers_and_a_ground(fly, rrd, shared):
+    vehicle, scene = shared / "vehicles/quad.usda", next(shared.rglob("field.usda"))
+    plain = Rrd(fly("--max-steps", 5, "--log", vehicle=vehicle, scene=scene).folder / "nexus.rrd")
+    [ground] = plain.under("/sim/model/shapes/scene")
+    assert np.ptp(plain.static(ground, "Mesh3D:vertex_positions"), axis=0) == pytest.approx((2000, 2000, 0))
+    assert ground not in rrd.batches
+    rotors = [path for path in plain.under("/sim/model/shapes/vehicle") if "rotor" in path]
+    assert sum(len(plain.rows(path, "InstancePoses3D:translations")[0]) for path in rotors) == 4
+    assert 0.1 < np.abs(plain.static(rotors[0], "Mesh3D:vertex_positions")).max() < 0.174  # clear of its neighbours
 
 
 def test_with_no_display_it_says_so(nexus, flown, tmp_path):

@@ -62,7 +62,9 @@ def name_series(
     stream: rr.RecordingStream, path: str, names: Sequence[str], colours: Sequence[Colour] = PALETTE, width: float = 1.5
 ) -> None:
     cycled = [colours[index % len(colours)] for index in range(len(names))]
-    stream.log(path, rr.SeriesLines(names=list(names), colors=cycled, widths=[width] * len(names)), static=True)
+    peaks = rr.components.AggregationPolicy.MinMax  # the default averages them away
+    lines = rr.SeriesLines(names=list(names), colors=cycled, widths=[width] * len(names), aggregation_policy=peaks)
+    stream.log(path, lines, static=True)
 
 
 def send_series(stream: rr.RecordingStream, path: str, times: list[rr.TimeColumn], values: Array) -> None:

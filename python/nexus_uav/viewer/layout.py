@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import rerun as rr
 import rerun.blueprint as rrb
 
 from . import entities
@@ -14,6 +15,7 @@ SKY = (168, 196, 224)
 OVERVIEW_FROM = np.array([-0.42, -0.8, 0.43])  # south-east and above, so that north is to the right
 FOLLOW_FROM = np.array([0.62, -0.68, 0.39])
 PLOTS_A_TAB = 8
+ALWAYS = rrb.TimeRangeBoundary.infinite()
 
 
 @dataclass
@@ -30,8 +32,7 @@ class Page:
 
 
 def _space(name: str, origin: str, target: Array, eye: Array, contents: list[str]) -> rrb.Spatial3DView:
-    always = rrb.TimeRangeBoundary.infinite()
-    whole_path = rrb.VisibleTimeRanges(timeline=entities.TIMELINE, start=always, end=always)
+    whole_path = rrb.VisibleTimeRanges(timeline=entities.TIMELINE, start=ALWAYS, end=ALWAYS)
     return rrb.Spatial3DView(
         name=name,
         origin=origin,
@@ -66,20 +67,21 @@ def _abreast(width: float) -> rrb.Spatial3DView:
     return _space("Worlds, moved apart", entities.WORLDS_MIDDLE, np.zeros(3), FOLLOW_FROM * 1.15 * width, contents)
 
 
-def _plot(plot: Plot) -> rrb.TimeSeriesView:
+def _plot(plot: Plot, legend: rrb.Corner2D) -> rrb.TimeSeriesView:
     return rrb.TimeSeriesView(
         name=plot.title,
         contents=plot.paths,
+        axis_x=rrb.TimeAxis(view_range=rr.TimeRange(ALWAYS, ALWAYS)),
         axis_y=rrb.ScalarAxis(range=plot.limits) if plot.limits else None,
-        plot_legend=rrb.Corner2D.LeftTop,  # the newest values are on the right
+        plot_legend=legend,
     )
 
 
-def _tabs(name: str, plots: list[Plot]) -> list[rrb.Grid]:
+def _tabs(name: str, plots: list[Plot], legend: rrb.Corner2D) -> list[rrb.Grid]:
     pages = [plots[start : start + PLOTS_A_TAB] for start in range(0, len(plots), PLOTS_A_TAB)]
     return [
         rrb.Grid(
-            *map(_plot, shown),
+            *(_plot(plot, legend) for plot in shown),
             name=f"{name} {number}" if number > 1 else name,
             grid_columns=len(shown) if len(shown) <= 3 else math.ceil(len(shown) / 2),
         )
@@ -96,8 +98,10 @@ def _texts(page: Page) -> rrb.Tabs:
     return rrb.Tabs(*views, *([rrb.TextDocumentView(name="Profile", origin=entities.PROFILE)] if page.profiled else []))
 
 
-def blueprint(page: Page) -> rrb.Blueprint:
-    tabs = [tab for name, plots in ({"Flight": page.flight} | page.tabs).items() for tab in _tabs(name, plots)]
+def blueprint(page: Page, *, live: bool) -> rrb.Blueprint:
+    legend = rrb.Corner2D.LeftTop if live else rrb.Corner2D.RightTop  # clear of the newest values, or of the take-off
+    named = {"Flight": page.flight} | page.tabs
+    tabs = [tab for name, plots in named.items() for tab in _tabs(name, plots, legend)]
     beside = rrb.Vertical(_follow(page), _texts(page), row_shares=[3, 2])
     spaces = [_overview(page), *([_abreast(page.abreast_width)] if page.abreast_width else [])]
     return rrb.Blueprint(

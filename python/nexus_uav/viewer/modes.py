@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -13,12 +14,13 @@ from .window import Window, require_display
 if TYPE_CHECKING:
     from .feed import Feed
 
-PACKAGES = {"rerun": "rerun-sdk", "pyulog": "pyulog"}
+PACKAGES = {"rerun": "rerun-sdk>=0.47,<0.48", "pyulog": "pyulog"}  # as in pyproject.toml
 
 
 def _require_packages(where: str) -> None:
     if missing := [package for module, package in PACKAGES.items() if not importlib.util.find_spec(module)]:
-        raise Failure(where, f"needs {' and '.join(missing)}", f"run {sys.executable} -m pip install 'nexus-uav[view]'")
+        install = shlex.join([sys.executable, "-m", "pip", "install", *missing])
+        raise Failure(where, f"needs {' and '.join(missing)}", f"run {install}")
 
 
 def _await_feed() -> "Feed | None":
@@ -49,13 +51,10 @@ def view() -> None:
     _require_packages("--view")
     require_display("--view", "fly with --log, and open the run with `nexus view` where there is one")
     if feed := _await_feed():
-        window = Window("-")
-        from .sink import write
+        window = Window()
+        from .sink import show
 
-        try:
-            write(feed, window.input, live=True)
-        except BrokenPipeError:
-            window.wait()
+        show(feed, window)
 
 
 def convert(folder: Path, path: Path) -> None:
@@ -75,4 +74,4 @@ def open_file(path: Path) -> None:
             shown.symlink_to(path)  # the viewer takes no path that is not UTF-8
         else:
             convert(path.parent, shown)
-        Window(str(shown)).wait()
+        Window(shown).wait()

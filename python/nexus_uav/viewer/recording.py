@@ -119,7 +119,7 @@ class Recording:
             self._batch.width if self._batch else None,
         )
         self._stream.flush()  # what is static would wait in a batch while the columns pass it
-        self._stream.send_blueprint(layout.blueprint(page), make_active=first or not self._live)
+        self._stream.send_blueprint(layout.blueprint(page, live=self._live), make_active=first or not self._live)
 
 
 def record(stream: rr.RecordingStream, feed: Feed, *, live: bool) -> None:

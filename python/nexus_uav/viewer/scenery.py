@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import rerun as rr
 
-from . import entities, meshes
+from . import entities, meshes, stand_ins
 from .entities import GRID, PALETTE, REFERENCE, WAYPOINTS
 from .feed import Array, Head
 from .model import Model, Prim
@@ -54,7 +54,7 @@ def _has_triangles(model: Model, prim: Prim) -> bool:
 
 def log_scene(stream: rr.RecordingStream, model: Model) -> None:
     alike: defaultdict[Hashable, list[Prim]] = defaultdict(list)
-    for prim in model.scene:
+    for prim in model.scene + stand_ins.ground(model):
         if prim.drawn and _has_triangles(model, prim):
             alike[meshes.look(prim)].append(prim)
     for prims in alike.values():
@@ -67,7 +67,7 @@ def log_scene(stream: rr.RecordingStream, model: Model) -> None:
 def _prims_by_body(model: Model, head: Head) -> list[list[Prim]]:
     owners = {body.prim: index for index, body in enumerate(head.bodies)}
     owned: list[list[Prim]] = [[] for _ in head.bodies]
-    for prim in model.vehicle:
+    for prim in model.vehicle + stand_ins.propellers(model, head):
         if prim.parent and prim.parent.path in owners:
             owners.setdefault(prim.path, owners[prim.parent.path])
         if prim.path in owners:

@@ -2,7 +2,9 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterator
+from concurrent import futures
 from typing import IO
 
 import rerun as rr
@@ -11,8 +13,11 @@ from .entities import APPLICATION
 from .feed import Feed, Message
 from .gather import gathered
 from .recording import record
+from .window import Window
 
 FILE_PATIENCE = 0.35  # s; with the run's own wait, well within the second that a killed run may lose
+LIVE_PATIENCE = 0.05  # s
+WATCH_PERIOD = 0.1  # s between looks at whether the window is still open
 
 
 class Copier(threading.Thread):
@@ -40,22 +45,47 @@ class Copier(threading.Thread):
             yield message
 
 
-def write(feed: Feed, destination: IO[bytes], *, live: bool = False) -> None:
+def _stream(sink: rr.FileSink | rr.GrpcSink) -> rr.RecordingStream:
+    rr.set_strict_mode(True)
+    stream = rr.RecordingStream(APPLICATION, recording_id=APPLICATION)
+    stream.set_sinks(sink)
+    return stream
+
+
+def write(feed: Feed, destination: IO[bytes]) -> None:
     """Raises the OSError of the first write that fails."""
     reader, writer = os.pipe()
     copier = Copier(reader, destination)
     copier.start()
-    rr.set_strict_mode(True)
-    stream = rr.RecordingStream(APPLICATION, recording_id=APPLICATION)
     # A footer would hold an index of every block in memory until the end.
-    stream.set_sinks(rr.FileSink(f"/dev/fd/{writer}", write_footer=False))
+    stream = _stream(rr.FileSink(f"/dev/fd/{writer}", write_footer=False))
     os.close(writer)
     try:
-        messages = gathered(feed.messages, 0 if live else FILE_PATIENCE)
-        record(stream, Feed(feed.head, copier.while_sound(messages)), live=live)
+        messages = gathered(feed.messages, FILE_PATIENCE)
+        record(stream, Feed(feed.head, copier.while_sound(messages)), live=False)
     finally:
         stream.flush()
         stream.disconnect()
         copier.join()
     if copier.error:
         raise copier.error
+
+
+def _send(feed: Feed, url: str) -> None:
+    stream = _stream(rr.GrpcSink(url))
+    record(stream, Feed(feed.head, gathered(feed.messages, LIVE_PATIENCE)), live=True)
+    stream.flush()
+    stream.disconnect()
+
+
+def show(feed: Feed, window: Window) -> None:
+    """Until the feed ends or the window closes. Rerun blocks while a viewer lags or is gone, so a thread sends."""
+    sending = futures.ThreadPoolExecutor(1).submit(_send, feed, window.url)
+    while window.is_open() and not sending.done():
+        futures.wait([sending], WATCH_PERIOD)
+    if sending.done() and sending.exception():
+        time.sleep(WATCH_PERIOD)  # a viewer's socket closes just before it exits
+    if window.is_open():
+        sending.result()
+    else:
+        window.wait()

@@ -1,42 +1,68 @@
 """Starts Rerun's viewer."""
 
 import os
+import re
+import signal
+import socket
 import subprocess
-import sys
 import tempfile
+from pathlib import Path
 
 from .errors import Failure
 
-OPTIONS = ("--bind", "127.0.0.1", "--port", "auto", "--hide-welcome-screen", "--expect-data-soon")
+LOOPBACK = "127.0.0.1"
+OPTIONS = ("--bind", LOOPBACK, "--hide-welcome-screen", "--expect-data-soon")
+DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET")
+SOURCE_PLACE = re.compile(r"( at)? \S+\.rs:\d+(:\d+)?")  # in Rerun's errors
+
+
+def _displays() -> list[str]:
+    return [f"{name}={os.environ[name]}" for name in DISPLAYS if os.environ.get(name)]
 
 
 def require_display(where: str, remedy: str) -> None:
-    if not any(os.environ.get(name) for name in ("DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET")):
+    if not _displays():
         raise Failure(where, "there is no display (neither DISPLAY nor WAYLAND_DISPLAY is set)", remedy)
 
 
-class Window:
-    """Shows the file `source`, or for "-" what is written to `input`. It can outlive this process."""
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((LOOPBACK, 0))
+        return int(probe.getsockname()[1])
 
-    def __init__(self, source: str) -> None:
+
+class Window:
+    """Shows `file`, or with none what is sent to `url`, and then outlives this process."""
+
+    def __init__(self, file: Path | None = None) -> None:
         import rerun_cli
 
+        # Not through the package's launcher, which would hide the signal that ends the viewer.
+        program = os.environ.get("RERUN_CLI_PATH") or os.path.join(rerun_cli.__path__[0], "rerun")
+        port = _free_port()
+        self.url = f"rerun+http://{LOOPBACK}:{port}/relay"
         self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-I", os.path.join(rerun_cli.__path__[0], "__main__.py"), *OPTIONS, source],
-            stdin=subprocess.PIPE,
+            [program, *OPTIONS, "--port", str(port), *([file] if file else [])],
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=self._complaints,
-            start_new_session=source == "-",  # the run ends a live writer that lags, but not its window
+            start_new_session=not file,  # the run ends a live writer that lags, but not its window
             env=os.environ | {"RUST_LOG": "error", "NO_COLOR": "1"},
         )
-        assert self._process.stdin
-        self.input = self._process.stdin
+
+    def is_open(self) -> bool:
+        return self._process.poll() is None
 
     def wait(self) -> None:
         """Until the window closes, which is no failure unless it crashed."""
-        if (status := self._process.wait()) not in (0, 130):
-            self._complaints.seek(0)
-            said = self._complaints.read().decode(errors="replace").strip().splitlines()
-            cause = said[-1].strip() if said else f"it exited with {status}"
-            raise Failure("Rerun's viewer", cause, "check the display and its Vulkan or OpenGL driver")
+        if (status := self._process.wait()) in (0, 130, -signal.SIGINT):
+            return
+        if status < 0:
+            cause = f"it was ended by signal {-status} ({signal.strsignal(-status)})"
+            raise Failure("Rerun's viewer", cause, "`nexus view` opens a run flown with --log or --record")
+        self._complaints.seek(0)
+        said = self._complaints.read().decode(errors="replace").strip().splitlines()
+        cause = SOURCE_PLACE.sub("", said[-1]).strip() if said else f"it exited with {status}"
+        display = ", ".join(_displays())
+        raise Failure("Rerun's viewer", cause, f"check the display ({display}) and its Vulkan or OpenGL driver")
