@@ -29,8 +29,8 @@ def receipt_page(head: Head) -> rr.TextDocument:
 
 
 def profile_page(profile: str) -> rr.TextDocument:
-    """With no more space between the table's columns than parts them, for a narrow pane."""
-    title, *rows = profile.rstrip().splitlines()
+    """For a narrow pane: prims go by their last names, and the columns are closed up."""
+    title, *rows = re.sub(r"/\S*/", "", profile).rstrip().splitlines()
     used = {index + step for row in rows for index, letter in enumerate(row) if letter != " " for step in (0, 1)}
     table = ["".join(letter for index, letter in enumerate(row) if index in used) for row in rows]
     return rr.TextDocument(_fenced("\n".join([title, *table])), media_type="text/markdown")

@@ -41,7 +41,7 @@ class Recording:
         self._entries = Entries(stream)
         self._held: list[Poses] = []
         self._px4_plots: list[Plot] = []
-        self._profiled = False
+        self._profiled = self._ended = False
         self._lay_out(first=True)
 
     def add(self, message: Message) -> None:
@@ -63,10 +63,13 @@ class Recording:
 
     def finish(self) -> None:
         self._add_held_poses()
+        if not self._ended:  # a killed run leaves its ULog where PX4 was writing it
+            self._add_ending(Done(None, max(self._head.folder.glob("*/work/log/*/*.ulg"), default=None)))
         if self._outgrown():
             self._lay_out()
 
     def _add_ending(self, done: Done) -> None:
+        self._ended = True
         if done.profile:
             self._stream.log(entities.PROFILE, documents.profile_page(done.profile), static=True)
             self._profiled = True
