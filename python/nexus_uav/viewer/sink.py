@@ -10,13 +10,13 @@ from typing import IO
 import rerun as rr
 
 from .entities import APPLICATION
-from .feed import Feed, Message
+from .feed import Feed, Message, Rows
 from .gather import gathered
 from .recording import record
 from .window import Window
 
 FILE_PATIENCE = 0.35  # s; with the run's own wait, well within the second that a killed run may lose
-LIVE_PATIENCE = 0.05  # s
+LIVE_PATIENCE = 0.1  # s; each block costs the viewer the same, however few rows it holds
 WATCH_PERIOD = 0.1  # s between looks at whether the window is still open
 
 
@@ -71,9 +71,17 @@ def write(feed: Feed, destination: IO[bytes]) -> None:
         raise copier.error
 
 
+def _paced(messages: Iterator[Message], stream: rr.RecordingStream) -> Iterator[Message]:
+    """What a lagging viewer has yet to take then waits in the feed, where it joins into blocks that catch up."""
+    for message in messages:
+        yield message
+        if isinstance(message, Rows):
+            stream.flush()
+
+
 def _send(feed: Feed, url: str) -> None:
     stream = _stream(rr.GrpcSink(url))
-    record(stream, Feed(feed.head, gathered(feed.messages, LIVE_PATIENCE)), live=True)
+    record(stream, Feed(feed.head, _paced(gathered(feed.messages, LIVE_PATIENCE), stream)), live=True)
     stream.flush()
     stream.disconnect()
 
