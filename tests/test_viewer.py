@@ -183,7 +183,7 @@ def test_a_scenes_shapes_keep_their_sizes_units_and_places(fly, tmp_path):
     scene.write_text('#usda 1.0\n(\nupAxis = "Y"\nmetersPerUnit = 0.01\n)\n' + "\n".join(prims))
     rrd = Rrd(fly("--log", "--max-steps", 1, scene=scene).folder / "nexus.rrd")
     root = "/sim/model/shapes/scene/"
-    assert rrd.under(root) == sorted(root + kind for kind in SHAPES)
+    assert rrd.under(root) == sorted(root + kind for kind in [*SHAPES, "plain-ground"])
     assert_allclose(rrd.static(f"{root}Cube", "InstancePoses3D:translations"), [(0, 0, 0), (1, -3, 2)])
     for kind, (_, volume, reach) in SHAPES.items():
         points, normals = (rrd.static(root + kind, f"Mesh3D:vertex_{x}") for x in ("positions", "normals"))
