@@ -50,13 +50,16 @@ def own_network():
 
 
 @pytest.fixture
-def real_px4():
+def real_px4(tmp_path_factory):
     """A container shares its engine's network, so for an image the engine and the tests must be started in one."""
     if not PIN:
         pytest.skip("needs NEXUS_PX4_SITL_REF")
-    with loopback_only(may_move=Path(PIN).expanduser().exists()) as alone:
+    turn = tmp_path_factory.getbasetemp().parent / "real_px4.lock"
+    with loopback_only(may_move=Path(PIN).expanduser().exists()) as alone, turn.open("w") as lock:
         if not alone:
             pytest.skip("needs a network namespace; run as root, or under `unshare -rn`")
+        # Workers share no cache and no ports, so nothing else keeps them from one of PX4's lock files in /tmp.
+        fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
 
