@@ -3,6 +3,10 @@
 //
 // A component's *instance* is a C struct. Its *ports* are pointers to structs of nx_real and nx_int, which the run
 // aims at each world's slots. Its other members are plain values, fixed at build and the same in every world.
+//
+// Work that most files never ask for is a *feature*: a bit of the component's own choosing. An attribute switches its
+// features on when it is not at its default after build, or when the run can change it. A port or a stage whose
+// features are all off is left out, so it costs no time and adds nothing to the state hash. Such a port stays null.
 #ifndef NEXUS_COMPONENT_H
 #define NEXUS_COMPONENT_H
 
@@ -65,6 +69,11 @@ typedef struct nx_field {
     size_t offset; // in the struct
 } nx_field;
 
+// A struct's member as a field: an array of reals, or one number.
+#define NX_REALS(type, member)                                                                                         \
+    {#member, NX_FIELD_REAL, sizeof((type *)0)->member / sizeof(nx_real), offsetof(type, member)}
+#define NX_ONE(type, member, kind) {#member, kind, 0, offsetof(type, member)}
+
 // A type with no fields is the plant's own business: it has no history and takes no connection.
 // Two plain types of one kind and size agree, whatever their names. A reader's of size 0 takes all that is written.
 typedef struct nx_type {
@@ -117,6 +126,7 @@ typedef struct nx_attribute {
     const char *const *choices; // for NX_TOKEN, ending in null
     const char *unit, *meaning;
     bool required; // it has no usable default, and the component's build says so
+    unsigned features;
 } nx_attribute;
 
 // ---- Ports ----
@@ -148,6 +158,7 @@ typedef struct nx_port {
     bool updates;  // a list whose signals the component also changes
     size_t count;  // NX_MEMBER of a size_t, or 0
     void (*widen)(const void *self, const void *value, double *wide); // gives an output's NX_FIELD_WIDE fields
+    unsigned features;
 } nx_port;
 
 #define NX_MEMBER(instance, member) (offsetof(instance, member) + 1)
@@ -204,6 +215,7 @@ typedef struct nx_stage {
     // A stage with either of these leaves the worlds that it skips as they were.
     const char *rate; // the NX_FLOAT attribute that gives its rate in Hz, where 0 is every tick
     const char *when; // device stages only: the port whose leading nx_int is nonzero where it runs
+    unsigned features;
 } nx_stage;
 
 // ---- The descriptor ----

@@ -9,7 +9,7 @@
 #include <nexus/vehicle.h>
 
 // Goes up with any change to the public headers that a built plugin could misread.
-#define NX_ABI_VERSION 2
+#define NX_ABI_VERSION 3
 
 // The structs that a plugin and the library both lay out. Their sizes catch a change that left the version as it was.
 // clang-format off
@@ -23,7 +23,7 @@
 
 typedef struct nx_plugin {
     uint32_t abi_version; // first in every version
-    uint32_t sizes[31];   // of NX_ABI_STRUCTS
+    uint32_t sizes[63];   // of NX_ABI_STRUCTS
     const nx_component *const *rows;
     size_t row_count;
 } nx_plugin;

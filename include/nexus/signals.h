@@ -44,6 +44,24 @@ typedef struct nx_gps_sample {
     nx_int fix_type;
 } nx_gps_sample;
 
+// `range`
+typedef struct nx_range_sample {
+    nx_int time;
+    nx_real distance, min_distance, max_distance;
+    nx_vec3 direction; // of its beam, body axes
+    nx_int valid;      // 0 where no surface lies between the two limits
+} nx_range_sample;
+
+// `flow`, in the sensor's axes. It looks along its z.
+typedef struct nx_flow_sample {
+    nx_int time;
+    nx_real interval; // s, over which the next two are summed
+    nx_real flow[2];  // rad about x and y. A turn gives its own angle; moving along x gives +y, and along y gives -x
+    nx_vec3 turn;     // rad, by its own gyroscope
+    nx_real distance; // to the surface that it sees; negative where it sees none
+    nx_real quality;  // from 0, for no flow, to 1
+} nx_flow_sample;
+
 // ---- The plant's ----
 
 // `gravity` is an nx_vec3 in world axes.
@@ -106,6 +124,7 @@ extern "C" {
 
 NX_API extern const nx_type nx_pose_twist_type, nx_position_type, nx_count_type;
 NX_API extern const nx_type nx_imu_sample_type, nx_mag_sample_type, nx_baro_sample_type, nx_gps_sample_type;
+NX_API extern const nx_type nx_range_sample_type, nx_flow_sample_type;
 NX_API extern const nx_type nx_constant_type, nx_gravity_type, nx_environment_type, nx_mass_properties_type;
 NX_API extern const nx_type nx_motion_type, nx_wrench_type;
 NX_API extern const nx_type nx_hub_type, nx_spin_type, nx_shaft_type, nx_speed_target_type;

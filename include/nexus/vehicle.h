@@ -34,6 +34,7 @@ typedef struct nx_rotor {
     double thrust_direction[3];
     double thrust_factor; // N / (rad/s)^2
     double drag_arm;      // m: drag torque for each newton of thrust
+    double radius;        // m; 0 where none is authored
 
     double top_speed;       // rad/s asked for at command 1
     double reachable_speed; // rad/s at which the motor's torque meets the propeller's drag
@@ -55,8 +56,9 @@ typedef struct nx_vehicle {
 
 typedef struct nx_scene {
     nx_geodetic origin;
-    double gravity[3]; // m/s^2, world axes
-    bool origin_moved; // by the run, to a plan's home
+    double gravity[3];                    // m/s^2, world axes
+    bool origin_moved;                    // by the run, to a plan's home
+    const struct nx_obstacles *obstacles; // see <nexus/obstacles.h>; null where the ground is all there is
 } nx_scene;
 
 NX_API double nx_gravity_size(const nx_scene *scene);

@@ -56,6 +56,15 @@ nx_status nx_add_part(nx_assembly *assembly, nx_declaration declared, nx_part **
     return NX_OK;
 }
 
+nx_status nx_add_search(nx_assembly *assembly, nx_search *search, nx_error *error) {
+    if (assembly->search_count == NX_MAX_SEARCHES)
+        return nx_fail(error, NX_UNSUPPORTED, "%s: a run holds at most %d searches; declare fewer colliders",
+                       search->name, NX_MAX_SEARCHES);
+    search->number = (uint32_t)assembly->search_count;
+    assembly->searches[assembly->search_count++] = search;
+    return NX_OK;
+}
+
 nx_status nx_add_slots(nx_assembly *assembly, const nx_part *owner, size_t bytes, nx_slot_kind kind, nx_slots *slots,
                        nx_error *error) {
     size_t count = bytes / sizeof(float);

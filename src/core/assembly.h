@@ -5,7 +5,7 @@
 #include "core/arena.h"
 #include "core/layout.h"
 
-enum { NX_MAX_SLOTS = 16384, NX_MAX_PARTS = 1024 };
+enum { NX_MAX_SLOTS = 16384, NX_MAX_PARTS = 1024, NX_MAX_SEARCHES = 256 };
 
 typedef enum nx_slot_kind {
     NX_SLOT_CONSTANT, // an attribute that no world varies
@@ -58,6 +58,8 @@ typedef struct nx_assembly {
     int substeps;
     nx_part *parts[NX_MAX_PARTS];
     size_t part_count;
+    const nx_search *searches[NX_MAX_SEARCHES];
+    size_t search_count;
     // One scalar world, which every instance's ports point into.
     uint32_t area[NX_MAX_SLOTS];
     uint8_t kinds[NX_MAX_SLOTS];
@@ -71,6 +73,9 @@ nx_status nx_new_assembly(nx_arena *arena, uint64_t seed, int64_t tick_ns, int s
 
 // The part's instance and attributes start zeroed. Within a role, stages run in the order of adding.
 nx_status nx_add_part(nx_assembly *assembly, nx_declaration declared, nx_part **part, nx_error *error);
+
+// Numbers a search that kernels will run. It outlives the assembly.
+nx_status nx_add_search(nx_assembly *assembly, nx_search *search, nx_error *error);
 
 nx_status nx_add_slots(nx_assembly *assembly, const nx_part *owner, size_t bytes, nx_slot_kind kind, nx_slots *slots,
                        nx_error *error);

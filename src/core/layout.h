@@ -57,6 +57,8 @@ typedef struct nx_layout {
     bool varies;
     const nx_segment *segments;
     size_t segment_count;
+    const nx_search *const *searches; // all that its kernels run
+    size_t search_count;
     bool recorded; // rows will be asked for
     size_t recorded_world;
 } nx_layout;

@@ -175,7 +175,11 @@ nx_status nx_lay_out(nx_assembly *assembly, nx_variant scalar, nx_ring *ring, nx
     order list = {assembly, idle, NX_NEW(arena, entry, longest), 0};
     nx_segment *segments = NX_NEW(arena, nx_segment, stages + longest + 1);
     *ring = (nx_ring){.assembly = assembly, .hosts = NX_NEW(arena, nx_host_stage, stages), .scalar = scalar};
-    ring->layout = (nx_layout){.slot_count = assembly->slot_count, .world = assembly->world, .segments = segments};
+    ring->layout = (nx_layout){.slot_count = assembly->slot_count,
+                               .world = assembly->world,
+                               .segments = segments,
+                               .searches = assembly->searches,
+                               .search_count = assembly->search_count};
     if (!list.entries || !segments || !ring->hosts)
         return nx_out_of_memory(error);
 

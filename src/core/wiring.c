@@ -1,6 +1,7 @@
 #include "core/wiring.h"
 
 #include "core/clock.h"
+#include "core/features.h"
 #include "core/seeds.h"
 
 #include <stdio.h>
@@ -215,8 +216,10 @@ static nx_status wire_condition(nx_assembly *assembly, nx_part *part, size_t ind
 }
 
 nx_status nx_wire(nx_assembly *assembly, nx_error *error) {
-    for (size_t i = 0; i < assembly->part_count; i++)
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        NX_TRY(nx_drop_unused_features(assembly, assembly->parts[i], error));
         NX_TRY(nx_add_own_slots(assembly, assembly->parts[i], error));
+    }
     // This adds noise keys and schedules to the parts, and so meets them in turn.
     for (size_t i = 0; i < assembly->part_count; i++) {
         nx_part *part = assembly->parts[i];

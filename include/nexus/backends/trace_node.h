@@ -27,6 +27,9 @@ typedef enum nx_op {
     NX_OP_START,
     NX_OP_INPUT,
     NX_OP_MERGE,
+    NX_OP_ASK,
+    NX_OP_SEARCH,
+    NX_OP_FOUND,
     NX_PRIMITIVES(NX_OP_ENUMERATOR) NX_OPS
 } nx_op;
 #undef NX_OP_ENUMERATOR
@@ -39,6 +42,9 @@ typedef struct nx_traced {
 
 // Operands that the primitive does not take are zeroed. On literals alone it gives a literal.
 NX_API nx_traced nx_trace(nx_op primitive, nx_traced a, nx_traced b, nx_traced c);
+
+struct nx_search;
+NX_API void nx_trace_search(const struct nx_search *search, nx_traced wanted, const nx_traced *asked, nx_traced *found);
 
 #ifdef __cplusplus
 }

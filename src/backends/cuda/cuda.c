@@ -40,6 +40,7 @@ static void destroy(nx_backend *backend) {
         for (size_t i = 0; i < NX_COUNT(buffers); i++)
             if (buffers[i])
                 (void)self->driver.cuMemFree_v2(buffers[i]);
+        nx_gpu_free_tables(self);
         for (const nx_gpu_module *module = self->modules; module; module = module->next)
             (void)self->driver.cuModuleUnload(module->handle);
         nx_gpu_leave(self, NX_OK);
@@ -96,6 +97,7 @@ static nx_status initialise_worlds(nx_gpu *self, uint32_t first_world, nx_error 
 }
 
 static nx_status fill_context(nx_gpu *self, uint32_t first_world, nx_error *error) {
+    NX_TRY(nx_gpu_upload_tables(self, error));
     NX_TRY(load_kernels(self, error));
     NX_TRY(allocate_worlds(self, error));
     return initialise_worlds(self, first_world, error);

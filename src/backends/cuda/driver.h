@@ -30,6 +30,7 @@ enum { NX_CUDA_OUT_OF_MEMORY = 2 };
     X(int, cuModuleLoadData, void **module, const void *image)                                                         \
     X(int, cuModuleUnload, void *module)                                                                               \
     X(int, cuModuleGetFunction, void **function, void *module, const char *name)                                       \
+    X(int, cuModuleGetGlobal_v2, nx_device_pointer *pointer, size_t *size, void *module, const char *name)             \
     X(int, cuMemGetInfo_v2, size_t *unused, size_t *total)                                                             \
     X(int, cuMemAlloc_v2, nx_device_pointer *pointer, size_t size)                                                     \
     X(int, cuMemFree_v2, nx_device_pointer pointer)                                                                    \

@@ -45,6 +45,39 @@ nx_status nx_gpu_reserve_staging(nx_gpu *self, size_t size, nx_error *error) {
     return NX_OK;
 }
 
+static size_t first_with_its_table(const nx_layout *layout, size_t search) {
+    size_t first = 0;
+    while (layout->searches[first]->table != layout->searches[search]->table)
+        first++;
+    return first;
+}
+
+nx_status nx_gpu_upload_tables(nx_gpu *self, nx_error *error) {
+    for (size_t i = 0; i < self->layout->search_count; i++) {
+        const nx_search *search = self->layout->searches[i];
+        self->tables[i] = self->tables[first_with_its_table(self->layout, i)];
+        if (self->tables[i])
+            continue;
+        NX_TRY(nx_gpu_allocate(self, search->table_size, &self->tables[i], error));
+        NX_GPU_CALL(self, "copying the scene", cuMemcpyHtoD_v2(self->tables[i], search->table, search->table_size));
+    }
+    return NX_OK;
+}
+
+void nx_gpu_free_tables(nx_gpu *self) {
+    for (size_t i = 0; i < self->layout->search_count; i++)
+        if (self->tables[i] && first_with_its_table(self->layout, i) == i)
+            (void)self->driver.cuMemFree_v2(self->tables[i]);
+}
+
+static nx_status show_tables(nx_gpu *self, void *module, nx_error *error) {
+    nx_device_pointer array;
+    size_t size;
+    NX_GPU_CALL(self, "loading the run's kernels", cuModuleGetGlobal_v2(&array, &size, module, NX_CUDA_TABLES));
+    NX_GPU_CALL(self, "loading the run's kernels", cuMemcpyHtoD_v2(array, self->tables, size));
+    return NX_OK;
+}
+
 nx_status nx_gpu_load(nx_gpu *self, char *source, nx_error *error) {
     const void *cubin;
     nx_status status = nx_compile(&self->compiler, source, self->cache_dir, &self->arena, &cubin, error);
@@ -56,7 +89,7 @@ nx_status nx_gpu_load(nx_gpu *self, char *source, nx_error *error) {
     NX_GPU_CALL(self, "loading the run's kernels", cuModuleLoadData(&module->handle, cubin));
     module->next = self->modules;
     self->modules = module;
-    return NX_OK;
+    return self->layout->search_count ? show_tables(self, module->handle, error) : NX_OK;
 }
 
 nx_status nx_gpu_kernel(nx_gpu *self, const char *name, void **kernel, nx_error *error) {

@@ -4,6 +4,7 @@
 
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/driver.h"
+#include "core/assembly.h"
 #include "core/backend.h"
 
 typedef struct nx_gpu_module {
@@ -27,6 +28,7 @@ typedef struct nx_gpu {
     nx_device_pointer initial; // a new world's stored slots
     nx_device_pointer staging; // values and rows, on their way to or from the host
     size_t staging_size;
+    nx_device_pointer tables[NX_MAX_SEARCHES]; // by search; those with one table share it
 } nx_gpu;
 
 #define NX_GPU_CALL(self, doing, call) NX_TRY(nx_driver_status(&(self)->driver, (self)->driver.call, doing, error))
@@ -34,6 +36,10 @@ typedef struct nx_gpu {
 // The rest must come between these two. The second gives the thread its own context back, and returns `status`.
 nx_status nx_gpu_enter(nx_gpu *self, nx_error *error);
 nx_status nx_gpu_leave(nx_gpu *self, nx_status status);
+
+// Copies the tables of the searches to the GPU, ahead of any module; and frees them.
+nx_status nx_gpu_upload_tables(nx_gpu *self, nx_error *error);
+void nx_gpu_free_tables(nx_gpu *self);
 
 // Compiles `source`, frees it, and adds it to the modules.
 nx_status nx_gpu_load(nx_gpu *self, char *source, nx_error *error);

@@ -65,10 +65,32 @@ static phrase held(const writer *self, nx_slot place) {
     return say("((volatile word *)own)[%u * worlds]", place);
 }
 
+static void define_search(writer *self, int depth, nx_node_id id) {
+    const nx_node *nodes = self->plan.graph.nodes;
+    const nx_search *search = self->layout->searches[nodes[id].value];
+    line(self, depth, "float found%u[%d] = {0};", id, search->found_count);
+    line(self, depth, "if (%s) {", value(self, nodes[id].operands[0]).text);
+    line(self, depth + 1, "float asked[%d];", search->asked_count);
+    for (const nx_node *ask = &nodes[nodes[id].operands[1]]; ask->op == NX_OP_ASK; ask = &nodes[ask->operands[0]])
+        line(self, depth + 1, "asked[%u] = real(%s);", ask->value, value(self, ask->operands[1]).text);
+    line(self, depth + 1, "%s(" NX_CUDA_TABLES "[%u], asked, found%u);", search->name, search->number, id);
+    line(self, depth, "}");
+}
+
+static bool is_variable(const nx_node *node) {
+    return node->op != NX_OP_LITERAL && node->op != NX_OP_ASK && node->op != NX_OP_SEARCH;
+}
+
 static void define(writer *self, int depth, nx_node_id id) {
     const nx_node *node = &self->plan.graph.nodes[id];
-    if (node->op == NX_OP_LITERAL)
+    if (node->op == NX_OP_SEARCH)
+        define_search(self, depth, id);
+    if (!is_variable(node))
         return;
+    if (node->op == NX_OP_FOUND) {
+        line(self, depth, "word v%u = bits(found%u[%u]);", id, node->operands[0], node->value);
+        return;
+    }
     if (node->op == NX_OP_START || node->op == NX_OP_INPUT) {
         phrase slot = node->op == NX_OP_START ? in_global(node->value) : held(self, node->value);
         line(self, depth, "word v%u = %s;", id, slot.text);
@@ -115,8 +137,10 @@ static uint32_t find_needs_of_region(writer *self, uint32_t region, nx_node_id e
 
 static bool outlives_region(const writer *self, nx_node_id id, nx_node_id first, nx_node_id end) {
     const nx_node_plan *node = &self->plan.nodes[id];
+    if (!is_variable(&self->plan.graph.nodes[id]))
+        return false;
     if (node->invariant)
-        return node->last_use != 0 && self->plan.graph.nodes[id].op != NX_OP_LITERAL;
+        return node->last_use != 0;
     return node->every_tick && id < first && node->last_use >= end;
 }
 
@@ -335,6 +359,19 @@ static nx_status write_look(writer *self, const nx_look *look, nx_error *error) 
 
 // ---- The whole source ----
 
+static void write_searches(FILE *text, const nx_layout *layout) {
+    if (layout->search_count)
+        (void)fprintf(text, "\nextern \"C\" { __device__ const void *" NX_CUDA_TABLES "[%zu]; }\n",
+                      layout->search_count);
+    for (size_t i = 0; i < layout->search_count; i++) {
+        size_t first = 0;
+        while (layout->searches[first]->source != layout->searches[i]->source)
+            first++;
+        if (first == i)
+            (void)fputs(layout->searches[i]->source, text);
+    }
+}
+
 // Of the look, or with none, of the segments.
 static nx_status write_source(const nx_layout *layout, const nx_look *look, const char *prelude, char **source,
                               nx_error *error) {
@@ -343,6 +380,7 @@ static nx_status write_source(const nx_layout *layout, const nx_look *look, cons
     if (!text)
         return nx_out_of_memory(error);
     (void)fputs(prelude, text);
+    write_searches(text, layout);
     writer self = {.text = text, .layout = layout};
     nx_status status = look ? write_look(&self, look, error) : write_segments(text, layout, error);
     nx_arena_free(&self.arena);

@@ -7,6 +7,9 @@
 // Threads, each a world.
 #define NX_CUDA_BLOCK 128
 
+// The array that holds each search's table, in a module that has searches.
+#define NX_CUDA_TABLES "nx_tables"
+
 // The primitives, and the kernels that every run has. Each starts with the parameters (memory, size_t worlds):
 //   nx_initialise(..., const word *initial, word places, word number_place, word first_world)
 //   nx_gather(..., nx_span, word *values)

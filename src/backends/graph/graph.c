@@ -7,7 +7,8 @@
 static const struct {
     const char *name;
     int operand_count;
-} ops[NX_OPS] = {DESCRIBE(LITERAL, 0) DESCRIBE(START, 0) DESCRIBE(INPUT, 0) DESCRIBE(MERGE, 3) NX_PRIMITIVES(DESCRIBE)};
+} ops[NX_OPS] = {DESCRIBE(LITERAL, 0) DESCRIBE(START, 0) DESCRIBE(INPUT, 0) DESCRIBE(MERGE, 3) DESCRIBE(ASK, 2)
+                     DESCRIBE(SEARCH, 2) DESCRIBE(FOUND, 1) NX_PRIMITIVES(DESCRIBE)};
 
 int nx_operand_count(nx_op op) { return ops[op].operand_count; }
 const char *nx_op_name(nx_op op) { return ops[op].name; }

@@ -14,7 +14,10 @@ typedef uint32_t nx_node_id;
 //   NX_OP_LITERAL  its bits;
 //   NX_OP_START    the place in layout->stored of the slot that it reads before `derive` and the first tick;
 //   NX_OP_INPUT    the place of the slot that it reads as each tick begins;
-//   NX_OP_MERGE    its region's number. It selects, and only literals lie between the merges of one region.
+//   NX_OP_MERGE    its region's number. It selects, and only literals lie between the merges of one region;
+//   NX_OP_ASK      its second operand's place in a search's question. The first is the one before, or a literal;
+//   NX_OP_SEARCH   its place in layout->searches. It takes the mask of where it is wanted, and the last NX_OP_ASK;
+//   NX_OP_FOUND    a place in the answer of the search that it takes. Of these three, it alone is a word.
 typedef struct nx_node {
     nx_op op;
     nx_node_id operands[3]; // earlier nodes
