@@ -1,8 +1,8 @@
 #include "launch/start.h"
 
 #include "core/wiring.h"
+#include "physics/contact.h"
 #include "physics/narrow.h"
-#include "physics/parts.h"
 
 #include <string.h>
 

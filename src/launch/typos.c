@@ -2,7 +2,6 @@
 
 #include "core/assembly.h"
 #include "launch/installed.h"
-#include "model/prim_values.h"
 
 #include <nexus/spelling.h>
 
@@ -230,31 +229,13 @@ static nx_status check_actuator(const nx_prim *prim, nx_error *error) {
                    prim->path);
 }
 
-static bool is_the_ground(const nx_usd_stage *stage, const nx_prim *prim) {
-    int axis = nx_prim_axis(prim, "axis", "Z");
-    const double *height = prim->transform[stage->y_up ? 1 : 2];
-    return strcmp(prim->type, "Plane") == 0 && axis >= 0 && height[axis] > 0 &&
-           fabs(height[(axis + 1) % 3]) + fabs(height[(axis + 2) % 3]) + fabs(height[3]) < 1e-6;
-}
-
-static nx_status check_scenery(const nx_usd_stage *stage, const nx_prim *prim, nx_error *error) {
-    if (nx_has_schema(prim, "PhysicsRigidBodyAPI") && nx_prim_flag(prim, "physics:rigidBodyEnabled", true))
-        return nx_fail(error, NX_UNSUPPORTED, "%s: a free body in a scene is not simulated; remove PhysicsRigidBodyAPI",
-                       prim->path);
-    if (nx_has_schema(prim, "PhysicsCollisionAPI") && nx_prim_flag(prim, "physics:collisionEnabled", true) &&
-        !is_the_ground(stage, prim))
-        return nx_fail(error, NX_UNSUPPORTED,
-                       "%s: only the ground at z = 0 can be touched yet; set physics:collisionEnabled to false",
-                       prim->path);
-    return NX_OK;
-}
-
 static nx_status check_prim(const nx_model *model, const nx_usd_stage *stage, const nx_prim *prim, nx_error *error) {
+    (void)stage;
     if (strcmp(prim->type, "NewtonActuator") == 0)
         NX_TRY(check_actuator(prim, error));
     for (size_t i = 0; i < prim->property_count; i++)
         NX_TRY(check_property(model, prim, &prim->properties[i], error));
-    return stage == &model->scene ? check_scenery(stage, prim, error) : NX_OK;
+    return NX_OK;
 }
 
 // USD gives a prim of an unknown type no meaning, and no transform.

@@ -5,11 +5,12 @@
 #ifndef NX_MODEL_AIRFRAME_H
 #define NX_MODEL_AIRFRAME_H
 
+#include "model/colliders.h"
 #include "model/model.h"
 
 #include <nexus/vehicle.h>
 
-enum { NX_MAX_BODIES = 128, NX_MAX_SUPPORTS = 96 };
+enum { NX_MAX_BODIES = 128, NX_MAX_LIMBS = 32 };
 
 // Mass properties, on the body prim's own axes as authored (scale applied), so that they match the attributes.
 typedef struct nx_mass {
@@ -28,6 +29,7 @@ typedef struct nx_body {
     nx_frame authored;    // the prim's own axes
     nx_frame frame; // the axes that its history reports: forward-right-down like the base's, a rotor's as authored
     nx_mass mass;
+    size_t limb; // bodies that are fixed together make one, with their rotors. The base's is 0
     // A rotor only:
     const nx_prim *motor;    // the NewtonActuator aimed at its joint
     const char *joint_label; // as `label`, among joints
@@ -35,20 +37,12 @@ typedef struct nx_body {
     double pivot[3];         // m: a point on the axis
 } nx_body;
 
-// What can touch a plane is the convex hull of these: a point, grown by a ball and by a disc about `axis`.
-typedef struct nx_support {
-    double centre[3], axis[3];
-    double ball_radius, disc_radius; // m
-    double friction;                 // of the collider's physics material; NaN where it has none
-    bool on_rim;                     // a point on the rim of a disc about `axis`, there to let that disc lie flat
-} nx_support;
-
 typedef struct nx_airframe {
     size_t body_count;
     nx_body bodies[NX_MAX_BODIES]; // the base, then fixed bodies, then rotors, each in the file's order
     size_t rotor_count;            // the last of `bodies`; at most NX_MAX_ROTORS
-    size_t support_count;          // at least 1: a vehicle with no collider stands on its centre of mass
-    nx_support supports[NX_MAX_SUPPORTS];
+    size_t limb_count;
+    nx_colliders colliders;
     double attitude[4];                      // x, y, z, w: vehicle frame to world at the start
     double velocity[3], angular_velocity[3]; // m/s and rad/s in the vehicle frame: the base's, as authored
     // For nx_airframe_site; private to src/model.

@@ -33,6 +33,8 @@ nx_status nx_read_frames(nx_airframe_reader *reader, bool forward_left_up);
 nx_status nx_read_masses(nx_airframe_reader *reader);
 nx_status nx_read_supports(nx_airframe_reader *reader);
 
+nx_status nx_attach_motors(const nx_airframe_reader *reader); // a step of nx_read_bodies
+
 // The body that a prim moves with, which may be the prim itself. Null if there is none.
 const nx_prim *nx_body_above(const nx_prim *prim);
 bool nx_is_rotor(const nx_prim *body);

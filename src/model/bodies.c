@@ -1,4 +1,4 @@
-// The tree of bodies: which is the base, what holds each of the others, and which motor turns each rotor.
+// The tree of bodies: which is the base, and what holds each of the others.
 #include "model/airframe_reader.h"
 
 #include <string.h>
@@ -23,11 +23,6 @@ size_t nx_body_index(const nx_airframe *airframe, const nx_prim *body) {
 }
 
 static nx_status check_prim(const nx_prim *prim, nx_error *error) {
-    if (nx_has_schema(prim, "NexusMotorAPI"))
-        return nx_fail(
-            error, NX_UNSUPPORTED,
-            "%s: NexusMotorAPI is not simulated yet; remove it and aim a NewtonActuator at the rotor's joint",
-            prim->path);
     for (size_t i = 0; i < prim->property_count; i++)
         if (strncmp(prim->properties[i].name, "propeller:", strlen("propeller:")) == 0)
             return nx_fail(error, NX_INVALID,
@@ -129,38 +124,6 @@ static nx_status join_bodies(nx_airframe_reader *reader) {
     return NX_OK;
 }
 
-static nx_status attach_motor(const nx_airframe_reader *reader, const nx_prim *motor) {
-    nx_airframe *airframe = reader->airframe;
-    const char *target = nx_prim_text(motor, "newton:targets", "nothing");
-    for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++) {
-        nx_body *rotor = &airframe->bodies[i];
-        if (strcmp(rotor->joint->path, target) != 0)
-            continue;
-        if (rotor->motor)
-            return nx_fail(reader->error, NX_INVALID, "%s: %s already turns %s; keep one NewtonActuator for each rotor",
-                           motor->path, rotor->motor->path, target);
-        rotor->motor = motor;
-        return NX_OK;
-    }
-    return nx_fail(reader->error, NX_UNSUPPORTED,
-                   "%s: newton:targets names %s, and only a rotor's joint can have an actuator; aim it at one, or "
-                   "deactivate it",
-                   motor->path, target);
-}
-
-static nx_status attach_motors(const nx_airframe_reader *reader) {
-    const nx_airframe *airframe = reader->airframe;
-    for (size_t i = 0; i < reader->stage->prim_count; i++)
-        if (strcmp(reader->stage->prims[i]->type, "NewtonActuator") == 0)
-            NX_TRY(attach_motor(reader, reader->stage->prims[i]));
-    for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++)
-        if (!airframe->bodies[i].motor)
-            return nx_fail(reader->error, NX_INVALID,
-                           "%s: this rotor has no motor; add a NewtonActuator whose newton:targets is %s",
-                           airframe->bodies[i].prim->path, airframe->bodies[i].joint->path);
-    return NX_OK;
-}
-
 static bool namesakes(const nx_prim *a, const nx_prim *b) { return a != b && strcmp(a->name, b->name) == 0; }
 
 static void label_bodies(nx_airframe *airframe) {
@@ -184,10 +147,11 @@ nx_status nx_read_bodies(nx_airframe_reader *reader) {
                        "%s: the vehicle has no base body; apply PhysicsRigidBodyAPI to its airframe's prim",
                        reader->stage->file);
     reader->airframe->bodies[reader->airframe->body_count++].prim = base;
+    reader->airframe->limb_count = 1;
     NX_TRY(list_bodies(reader, false));
     NX_TRY(list_bodies(reader, true));
     NX_TRY(join_bodies(reader));
-    NX_TRY(attach_motors(reader));
+    NX_TRY(nx_attach_motors(reader));
     label_bodies(reader->airframe);
     return NX_OK;
 }

@@ -174,9 +174,9 @@ static bool bears_weight(const chooser *c, const nx_support *cap, nx_dvec spoke)
 // A disc touches at one point, so it rolls true but cannot lie still. Points on its rim can.
 static void add_rim_points(const chooser *c, const nx_candidate *cap, nx_airframe *airframe) {
     nx_dvec spoke = cap->spoke, axis = nx_dvec_load(cap->support.axis);
-    for (int i = 0; i < RIM_POINTS && airframe->support_count < NX_MAX_SUPPORTS; i++) {
+    for (int i = 0; i < RIM_POINTS && airframe->colliders.support_count < NX_MAX_SUPPORTS; i++) {
         if (bears_weight(c, &cap->support, spoke)) {
-            nx_support *point = &airframe->supports[airframe->support_count++];
+            nx_support *point = &airframe->colliders.supports[airframe->colliders.support_count++];
             *point = (nx_support){.axis = {axis.x, axis.y, axis.z}, .friction = cap->support.friction, .on_rim = true};
             nx_dvec_store(point->centre, nx_dvec_add(nx_dvec_load(cap->support.centre), spoke));
         }
@@ -210,7 +210,7 @@ bool nx_choose_supports(nx_arena *scratch, const nx_candidate *candidates, size_
     }
     qsort(c->chosen, c->chosen_count, sizeof c->chosen[0], by_depth);
     for (size_t i = 0; i < c->chosen_count; i++)
-        airframe->supports[airframe->support_count++] = c->chosen[i]->support;
+        airframe->colliders.supports[airframe->colliders.support_count++] = c->chosen[i]->support;
     for (size_t i = 0; i < c->chosen_count; i++)
         if (nx_dvec_length(c->chosen[i]->spoke) > 0)
             add_rim_points(c, c->chosen[i], airframe);

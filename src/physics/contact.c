@@ -1,6 +1,6 @@
 // Contact with the ground, the plane z = 0: soft velocity-level impulses with Coulomb friction, in fixed slots and
 // iterations. Impulses are for each kilogram of the vehicle, so one softness suits 30 g and 25 kg.
-#include "physics/parts.h"
+#include "physics/contact.h"
 
 enum {
     CORNERS = 4,         // slots for the lowest point toward each corner of the footprint
@@ -205,7 +205,8 @@ _Static_assert((int)MOST_SUPPORTS >= (int)NX_MAX_SUPPORTS, "every support has a 
 // How far the supports reach along a unit direction of the vehicle frame.
 static double extent(const nx_airframe *airframe, nx_dvec direction) {
     double most = -INFINITY;
-    for (const nx_support *each = airframe->supports; each < airframe->supports + airframe->support_count; each++)
+    for (const nx_support *each = airframe->colliders.supports;
+         each < airframe->colliders.supports + airframe->colliders.support_count; each++)
         most = fmax(most, nx_dvec_dot(direction, nx_dvec_load(each->centre)) + each->ball_radius +
                               each->disc_radius * nx_dvec_length(nx_dvec_cross(direction, nx_dvec_load(each->axis))));
     return most;
@@ -234,9 +235,9 @@ static support narrow_support(const nx_support *from) {
 static nx_status build_contact(void *instance, const nx_build *build) {
     contact *self = instance;
     const nx_airframe *airframe = build->context;
-    self->support_count = airframe->support_count;
-    for (size_t i = 0; i < airframe->support_count; i++)
-        self->supports[i] = narrow_support(&airframe->supports[i]);
+    self->support_count = airframe->colliders.support_count;
+    for (size_t i = 0; i < airframe->colliders.support_count; i++)
+        self->supports[i] = narrow_support(&airframe->colliders.supports[i]);
     const double margin = 0.001; // m
     double farthest[3];
     for (int axis = 0; axis < 3; axis++) {

@@ -30,11 +30,6 @@ void nx_weigh(const nx_airframe *airframe, nx_vehicle *vehicle);
 extern const nx_component nx_clear_part, nx_kick_part, nx_drift_part;
 void nx_follow_attitude(nx_motion *motion); // sets its rotation and body velocity
 
-// contact.c
-extern const nx_component nx_contact_part; // the nx_airframe
-// How far the vehicle reaches below its origin, at an attitude.
-double nx_depth_below_origin(const nx_airframe *airframe, const double attitude[4]);
-
 // poses.c
 extern const nx_component nx_pose_part;       // an nx_body
 extern const nx_component nx_rotor_pose_part; // an nx_body

@@ -1,12 +1,9 @@
 // The shipped signal types, as their histories show them.
 #include <nexus/signals.h>
 
-#define REALS(type, member)                                                                                            \
-    {#member, NX_FIELD_REAL, sizeof((type *)0)->member / sizeof(nx_real), offsetof(type, member)}
-#define ONE(type, member, kind) {#member, kind, 0, offsetof(type, member)}
-
-static const nx_field pose_twist[] = {REALS(nx_pose_twist, position), REALS(nx_pose_twist, orientation),
-                                      REALS(nx_pose_twist, linear_velocity), REALS(nx_pose_twist, angular_velocity)};
+static const nx_field pose_twist[] = {NX_REALS(nx_pose_twist, position), NX_REALS(nx_pose_twist, orientation),
+                                      NX_REALS(nx_pose_twist, linear_velocity),
+                                      NX_REALS(nx_pose_twist, angular_velocity)};
 const nx_type nx_pose_twist_type = {"PoseTwist", sizeof(nx_pose_twist), NX_TABLE(field, pose_twist)};
 
 static const nx_field position[] = {{NULL, NX_FIELD_REAL, 3, 0}};
@@ -15,26 +12,42 @@ const nx_type nx_position_type = {"position", sizeof(nx_vec3), NX_TABLE(field, p
 static const nx_field count[] = {{NULL, NX_FIELD_INT, 0, 0}};
 const nx_type nx_count_type = {"count", sizeof(nx_int), NX_TABLE(field, count)};
 
-static const nx_field imu[] = {ONE(nx_imu_sample, time, NX_FIELD_TIME), REALS(nx_imu_sample, accel),
-                               REALS(nx_imu_sample, gyro)};
+static const nx_field imu[] = {NX_ONE(nx_imu_sample, time, NX_FIELD_TIME), NX_REALS(nx_imu_sample, accel),
+                               NX_REALS(nx_imu_sample, gyro)};
 const nx_type nx_imu_sample_type = {"ImuSample", sizeof(nx_imu_sample), NX_TABLE(field, imu)};
 
-static const nx_field mag[] = {ONE(nx_mag_sample, time, NX_FIELD_TIME), REALS(nx_mag_sample, field)};
+static const nx_field mag[] = {NX_ONE(nx_mag_sample, time, NX_FIELD_TIME), NX_REALS(nx_mag_sample, field)};
 const nx_type nx_mag_sample_type = {"MagSample", sizeof(nx_mag_sample), NX_TABLE(field, mag)};
 
-static const nx_field baro[] = {ONE(nx_baro_sample, time, NX_FIELD_TIME), ONE(nx_baro_sample, pressure, NX_FIELD_REAL),
-                                ONE(nx_baro_sample, altitude, NX_FIELD_REAL),
-                                ONE(nx_baro_sample, temperature, NX_FIELD_REAL)};
+static const nx_field baro[] = {
+    NX_ONE(nx_baro_sample, time, NX_FIELD_TIME), NX_ONE(nx_baro_sample, pressure, NX_FIELD_REAL),
+    NX_ONE(nx_baro_sample, altitude, NX_FIELD_REAL), NX_ONE(nx_baro_sample, temperature, NX_FIELD_REAL)};
 const nx_type nx_baro_sample_type = {"BaroSample", sizeof(nx_baro_sample), NX_TABLE(field, baro)};
 
-static const nx_field gps[] = {ONE(nx_gps_sample, time, NX_FIELD_TIME),
+static const nx_field gps[] = {NX_ONE(nx_gps_sample, time, NX_FIELD_TIME),
                                {"lat", NX_FIELD_WIDE, 0, 0},
                                {"lon", NX_FIELD_WIDE, 0, 0},
                                {"alt", NX_FIELD_WIDE, 0, 0},
-                               REALS(nx_gps_sample, velocity),
-                               ONE(nx_gps_sample, ground_speed, NX_FIELD_REAL),
-                               ONE(nx_gps_sample, fix_type, NX_FIELD_INT)};
+                               NX_REALS(nx_gps_sample, velocity),
+                               NX_ONE(nx_gps_sample, ground_speed, NX_FIELD_REAL),
+                               NX_ONE(nx_gps_sample, fix_type, NX_FIELD_INT)};
 const nx_type nx_gps_sample_type = {"GpsSample", sizeof(nx_gps_sample), NX_TABLE(field, gps)};
+
+static const nx_field range[] = {NX_ONE(nx_range_sample, time, NX_FIELD_TIME),
+                                 NX_ONE(nx_range_sample, distance, NX_FIELD_REAL),
+                                 NX_ONE(nx_range_sample, min_distance, NX_FIELD_REAL),
+                                 NX_ONE(nx_range_sample, max_distance, NX_FIELD_REAL),
+                                 NX_REALS(nx_range_sample, direction),
+                                 NX_ONE(nx_range_sample, valid, NX_FIELD_INT)};
+const nx_type nx_range_sample_type = {"RangeSample", sizeof(nx_range_sample), NX_TABLE(field, range)};
+
+static const nx_field flow[] = {NX_ONE(nx_flow_sample, time, NX_FIELD_TIME),
+                                NX_ONE(nx_flow_sample, interval, NX_FIELD_REAL),
+                                NX_REALS(nx_flow_sample, flow),
+                                NX_REALS(nx_flow_sample, turn),
+                                NX_ONE(nx_flow_sample, distance, NX_FIELD_REAL),
+                                NX_ONE(nx_flow_sample, quality, NX_FIELD_REAL)};
+const nx_type nx_flow_sample_type = {"FlowSample", sizeof(nx_flow_sample), NX_TABLE(field, flow)};
 
 const nx_type nx_constant_type = {.name = "constant", .size = sizeof(nx_real)};
 const nx_type nx_gravity_type = {.name = "gravity", .size = sizeof(nx_vec3)};

@@ -2,7 +2,7 @@
 #include <nexus/signals.h>
 
 typedef struct propeller_attributes {
-    nx_real ct, cd, aero_h, aero_hforce;
+    nx_real ct, cd, aero_h, aero_hforce, radius;
 } propeller_attributes;
 
 typedef struct propeller {
@@ -12,7 +12,7 @@ typedef struct propeller {
     const nx_spin *spin;
     nx_wrench *wrench;
     nx_shaft *shaft;
-    nx_real *thrust_factor, *drag;
+    nx_real *thrust_factor, *drag, *radius;
     float side; // thrust is along side * axis, so that it points up whichever way the rotor turns
 } propeller;
 
@@ -21,6 +21,7 @@ typedef struct propeller {
 NX_KERNEL(derive_propeller, propeller) {
     nx_real thrust_factor = self->attributes->ct * nx_lit((float)RPM_SQUARED);
     *self->thrust_factor = thrust_factor;
+    *self->radius = self->attributes->radius;
     *self->drag = thrust_factor * self->attributes->cd;
 }
 
@@ -51,6 +52,7 @@ static nx_status build_propeller(void *instance, const nx_build *build) {
         rotor->thrust_direction[i] = self->side * rotor->axis[i];
     rotor->thrust_factor = values->ct * RPM_SQUARED;
     rotor->drag_arm = values->cd;
+    rotor->radius = values->radius;
     return NX_OK;
 }
 
@@ -63,6 +65,8 @@ static const nx_attribute attributes[] = {
      .meaning = "Thrust lost for each (in-plane speed)^2."},
     {"nexus:aeroHforce", NX_FLOAT, offsetof(propeller_attributes, aero_hforce), NX_DEFAULT(0), NX_NOT_NEGATIVE,
      .unit = "kg/rad", .meaning = "In-plane drag for each (rotor speed x in-plane speed)."},
+    {"nexus:radius", NX_FLOAT, offsetof(propeller_attributes, radius), NX_DEFAULT(0), NX_NOT_NEGATIVE, .unit = "m",
+     .meaning = "Of its disc. It gives ground effect, and a strike of the spinning disc is a crash."},
 };
 static const nx_port ports[] = {
     {NX_ATTRIBUTES(propeller, attributes)},
@@ -73,6 +77,7 @@ static const nx_port ports[] = {
     {NX_UPDATE(propeller, shaft, nx_shaft_type)},
     {NX_OWN(propeller, thrust_factor, NX_DERIVED)},
     {NX_OUTPUT(propeller, drag, nx_constant_type), .lifetime = NX_DERIVED},
+    {NX_OUTPUT(propeller, radius, nx_constant_type), .lifetime = NX_DERIVED},
 };
 static const nx_stage stages[] = {{.name = "derive", .kernel = &derive_propeller, .phase = NX_DERIVE},
                                   {.name = "blow", .kernel = &blow}};

@@ -1,0 +1,98 @@
+#include "launch/declared_parts.h"
+
+#include "launch/flight_stack.h"
+#include "launch/making.h"
+#include "launch/registry.h"
+
+static const nx_body *rotor_of(const nx_airframe *airframe, const nx_prim *prim) {
+    for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++)
+        if (airframe->bodies[i].prim == prim || airframe->bodies[i].motor == prim)
+            return &airframe->bodies[i];
+    return NULL;
+}
+
+// Puts the descriptor that the launch's maker makes for the prim in place of its row.
+static nx_status make(const nx_builder *b, nx_wanted_part *asked, nx_request *made_from) {
+    static const char *const key_folders[NX_ROLES] = {[NX_ROLE_COMMAND] = "vehicle/commands",
+                                                      [NX_ROLE_FORCE] = "vehicle/forces",
+                                                      [NX_ROLE_ACTUATOR] = "vehicle/actuators"};
+    const nx_prim *body = asked->prim;
+    while (body && !nx_has_schema(body, "PhysicsRigidBodyAPI"))
+        body = body->parent;
+    nx_build build = nx_build_of(b, *asked);
+    nx_made made = {0};
+    *made_from = (nx_request){.build = &build, .body = body ? body->path : NULL, .environment = b->built->environment};
+    nx_status status =
+        nx_make_part(b->model, b->launch, nx_as_unmade(asked->component), asked->prim, made_from, &made, b->error);
+    made_from->build = NULL;
+    NX_TRY(status);
+    nx_role role = asked->component->role;
+    asked->component = made.component;
+    asked->context = made.context;
+    asked->made_from = made_from;
+    asked->origin = made.origin;
+    if (key_folders[role])
+        asked->key_folder = key_folders[role];
+    else if (role != NX_ROLE_SENSOR)
+        asked->key_name = made.component->name;
+    return NX_OK;
+}
+
+static nx_status add_declared(const nx_builder *b, const nx_component *component, const nx_prim *prim) {
+    static const char *const key_folders[NX_ROLES] = {[NX_ROLE_SENSOR] = "vehicle/sensors",
+                                                      [NX_ROLE_ESTIMATOR] = "vehicle/estimators",
+                                                      [NX_ROLE_GUIDANCE] = "guidance",
+                                                      [NX_ROLE_CONTROLLER] = "vehicle/controllers"};
+    nx_frame site;
+    nx_wanted_part asked = {component, prim, true, rotor_of(&b->built->airframe, prim),
+                            .key_folder = key_folders[component->role]};
+    if (component->on_rotor && !asked.body)
+        return nx_fail(b->error, NX_INVALID, "%s: its %s belongs to no rotor of %s; move it there, or deactivate it",
+                       prim->path, component->name, b->built->vehicle.prim);
+    if (component->role == NX_ROLE_SENSOR) {
+        NX_TRY(nx_airframe_site(&b->built->airframe, prim, &site, b->error));
+        asked.mount = &site;
+    }
+    nx_request made_from;
+    if (nx_as_unmade(component))
+        NX_TRY(make(b, &asked, &made_from));
+    return nx_add_wanted(b, asked, component->role == NX_ROLE_GUIDANCE ? &b->built->guidance : NULL);
+}
+
+static nx_status add_role(const nx_builder *b, nx_role role) {
+    const nx_usd_stage *stage = &b->model->vehicle;
+    const nx_prim *first = NULL;
+    for (size_t p = 0; p < stage->prim_count; p++) {
+        for (size_t i = 0; i < b->model->registry->count; i++) {
+            if (b->model->registry->rows[i]->role != role || !nx_declares(stage->prims[p], b->model->registry->rows[i]))
+                continue;
+            if (first && (role == NX_ROLE_GUIDANCE || role == NX_ROLE_CONTROLLER))
+                return nx_fail(
+                    b->error, NX_INVALID, "%s: %s fills the same role, and a vehicle has one %s; deactivate one",
+                    stage->prims[p]->path, first->path, role == NX_ROLE_GUIDANCE ? "guidance" : "controller");
+            first = stage->prims[p];
+            NX_TRY(add_declared(b, b->model->registry->rows[i], first));
+        }
+    }
+    return NX_OK;
+}
+
+// Whether a made component reads the estimate shows only after the estimators' turn.
+static nx_status add_missed_estimator(const nx_builder *b) {
+    const nx_assembly *assembly = b->built->assembly;
+    bool missed = nx_is_missed(assembly, "estimate");
+    for (size_t i = 0; i < assembly->part_count; i++)
+        missed &= assembly->parts[i]->declared.component->role != NX_ROLE_ESTIMATOR;
+    if (!missed || b->launch->estimator)
+        return NX_OK;
+    NX_TRY(nx_ensure_estimator(b->model, b->error));
+    return add_role(b, NX_ROLE_ESTIMATOR);
+}
+
+nx_status nx_add_declared_parts(const nx_builder *b) {
+    static const nx_role roles[] = {NX_ROLE_COMMAND,   NX_ROLE_FORCE,    NX_ROLE_ACTUATOR,   NX_ROLE_SENSOR,
+                                    NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE, NX_ROLE_CONTROLLER, NX_ROLE_PEER};
+    for (size_t i = 0; i < NX_COUNT(roles); i++)
+        NX_TRY(add_role(b, roles[i]));
+    return add_missed_estimator(b);
+}

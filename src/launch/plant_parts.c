@@ -1,0 +1,68 @@
+#include "launch/plant_parts.h"
+
+#include "launch/contact_parts.h"
+#include "launch/start.h"
+#include "physics/parts.h"
+
+#include <string.h>
+
+static nx_status read_vehicle(const nx_builder *b) {
+    nx_built *built = b->built;
+    const nx_part *part;
+    NX_TRY(nx_add_wanted(b, (nx_wanted_part){.component = &nx_vehicle_part, b->model->vehicle.root, true}, &part));
+    NX_TRY(nx_read_airframe(b->model, nx_is_forward_left_up(part->instance.bytes), &built->airframe, b->error));
+    built->vehicle.prim = b->model->vehicle.root->path;
+    nx_weigh(&built->airframe, &built->vehicle);
+    NX_TRY(nx_add_obstacles(b));
+    nx_choose_start(&built->airframe, b->launch->start, &built->vehicle);
+    return NX_OK;
+}
+
+static nx_status add_masses(const nx_builder *b) {
+    const nx_airframe *airframe = &b->built->airframe;
+    const nx_body *end = airframe->bodies + airframe->body_count;
+    for (const nx_body *body = airframe->bodies; body < end; body++)
+        NX_TRY(nx_add_wanted(b, (nx_wanted_part){&nx_body_part, body->prim, .body = body}, NULL));
+    NX_TRY(nx_add_wanted(b, (nx_wanted_part){.component = &nx_mass_part, airframe->bodies[0].prim}, NULL));
+    for (const nx_body *rotor = airframe->bodies + nx_first_rotor(airframe); rotor < end; rotor++)
+        NX_TRY(nx_add_wanted(b, (nx_wanted_part){&nx_hub_part, rotor->prim, .body = rotor}, NULL));
+    return NX_OK;
+}
+
+static nx_status add_step(const nx_builder *b) {
+    nx_built *built = b->built;
+    const nx_prim *base = built->airframe.bodies[0].prim;
+    NX_TRY(nx_add_wanted(b, (nx_wanted_part){.component = &nx_clear_part, base}, NULL));
+    NX_TRY(nx_add_wanted(b, (nx_wanted_part){.component = &nx_kick_part, base}, &built->motion));
+    NX_TRY(nx_add_contact(b));
+    return nx_add_wanted(b, (nx_wanted_part){.component = &nx_drift_part, base}, NULL);
+}
+
+static nx_status add_poses(const nx_builder *b) {
+    const nx_airframe *airframe = &b->built->airframe;
+    const nx_body *base = airframe->bodies, *end = base + airframe->body_count;
+    for (const nx_body *body = base; body < end; body++)
+        NX_TRY(nx_add_wanted(b,
+                             (nx_wanted_part){body->motor ? &nx_rotor_pose_part : &nx_pose_part, body->prim,
+                                              .body = body, "vehicle/body", body->label},
+                             body == base ? &b->built->base_pose : NULL));
+    bool taken = false; // the free joint's customary label
+    for (const nx_body *rotor = base + nx_first_rotor(airframe); rotor < end; rotor++) {
+        NX_TRY(nx_add_wanted(
+            b,
+            (nx_wanted_part){&nx_rotor_joint_part, rotor->joint, .body = rotor, "vehicle/joints", rotor->joint_label},
+            NULL));
+        taken |= strcmp(rotor->joint_label, "joint_1") == 0;
+    }
+    return nx_add_wanted(b,
+                         (nx_wanted_part){&nx_free_joint_part, base->prim, .body = base, "vehicle/joints",
+                                          taken ? "free-joint" : "joint_1"},
+                         NULL);
+}
+
+nx_status nx_add_plant(const nx_builder *b) {
+    NX_TRY(read_vehicle(b));
+    NX_TRY(add_masses(b));
+    NX_TRY(add_step(b));
+    return add_poses(b);
+}

@@ -1,0 +1,1 @@
+// ROW(nx_name) for each shipped component of this area.

@@ -1,0 +1,48 @@
+#include "launch/scene_parts.h"
+
+#include "launch/registry.h"
+#include "physics/parts.h"
+
+static bool authors_gravity(const nx_prim *prim) {
+    for (size_t i = 0; i < nx_gravity_part.attribute_count; i++) {
+        const nx_property *property = nx_find_property(prim, nx_gravity_part.attributes[i].name);
+        if (property && property->authored)
+            return nx_declares(prim, &nx_gravity_part);
+    }
+    return false;
+}
+
+// The scene's own PhysicsScene speaks first, then any other in the scene, then the vehicle's.
+static nx_status add_gravity(const nx_builder *b, const nx_prim *prim) {
+    const nx_usd_stage *stages[] = {&b->model->scene, &b->model->vehicle}, *stage = stages[0];
+    for (size_t s = 0; s < NX_COUNT(stages); s++)
+        for (size_t i = 0; i < stages[s]->prim_count && !authors_gravity(prim); i++)
+            if (authors_gravity(stages[s]->prims[i]))
+                stage = stages[s], prim = stage->prims[i];
+    b->built->gravity_scale = stage->metres_per_unit;
+    nx_gravity_context context = {stage->metres_per_unit, stage->y_up, b->built->scene.gravity};
+    return nx_add_wanted(b, (nx_wanted_part){&nx_gravity_part, prim, true, .context = &context}, NULL);
+}
+
+nx_status nx_add_scene(const nx_builder *b) {
+    const nx_usd_stage *stage = &b->model->scene;
+    const nx_prim *found = NULL;
+    for (size_t i = 0; i < stage->prim_count; i++) {
+        if (!nx_declares(stage->prims[i], &nx_scene_part))
+            continue;
+        if (found)
+            return nx_fail(b->error, NX_INVALID, "%s: %s has NexusSceneAPI too; keep it on one of them",
+                           stage->prims[i]->path, found->path);
+        found = stage->prims[i];
+    }
+    if (!found)
+        return nx_fail(b->error, NX_INVALID,
+                       "%s: the scene does not say where it is; give it a PhysicsScene prim with NexusSceneAPI and a "
+                       "nexus:geodeticOrigin",
+                       stage->file);
+    const nx_part *part;
+    NX_TRY(nx_add_wanted(b, (nx_wanted_part){.component = &nx_scene_part, found, true}, &part));
+    b->built->environment = (const nx_environment *)(b->built->assembly->area + part->attributes.first);
+    b->built->scene.origin = nx_scene_origin(part->instance.bytes);
+    return add_gravity(b, found);
+}
