@@ -236,6 +236,7 @@ typedef struct nx_build {
     // The authored values behind the NX_ATTRIBUTES port, where build replaces each NX_AUTO.
     void *attributes;
     nx_error *error;
+    const struct nx_builder *builder; // for <nexus/authored.h>
 } nx_build;
 
 // What a run needs to know of a guidance that has an autopilot fly its mission, which may be a plan in a file.

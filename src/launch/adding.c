@@ -29,6 +29,7 @@ nx_build nx_build_of(const nx_builder *b, nx_wanted_part asked) {
         .site = asked.mount,
         .rotor = asked.body && asked.body->motor ? &built->vehicle.rotors[asked.body - first_rotor] : NULL,
         .error = b->error,
+        .builder = b,
     };
 }
 
