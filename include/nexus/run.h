@@ -37,6 +37,7 @@ typedef struct nx_launch {
     const char *model;           // a model file, in place of the vehicle, the scene and the layers
     nx_texts set;                // "/prim/path.attribute=VALUE"
     nx_texts vary;               // "/prim/path.attribute=LOW:HIGH"
+    nx_texts at;                 // "SECONDS:/prim/path.attribute=VALUE"
     nx_texts live;               // "/prim/path.attribute": each world has its own, to set in flight. No flag
 
     // Each replaces the declared one. The caller writes the signal of an "external" controller or guidance; see

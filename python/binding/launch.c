@@ -36,7 +36,7 @@ static const member MEMBERS[] = {
     {MEMBER(profile, BOOL)},        {MEMBER(trace, TEXT)},
     {MEMBER(fakes, TEXTS)},         {MEMBER(clean, BOOL)},
     {MEMBER(listen, TEXT)},         {MEMBER(pins, TEXTS)},
-    {MEMBER(asset_cache, TEXT)},
+    {MEMBER(asset_cache, TEXT)},    {MEMBER(at, TEXTS)},
 };
 
 PyObject *nxpy_keep(PyObject *kept, PyObject *object) {

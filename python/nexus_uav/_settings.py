@@ -49,6 +49,12 @@ def assignments(values: Mapping[str, Any]) -> list[str]:
     return [f"{path}={spell(path, value)}" for path, value in values.items()]
 
 
+def timed(changes: Mapping[float, Mapping[str, Any]]) -> list[str]:
+    if not isinstance(changes, Mapping) or not all(isinstance(each, Mapping) for each in changes.values()):
+        raise TypeError(f"at={changes!r}: that is no timetable; give {{seconds: {{path: value}}}}")
+    return [f"{seconds}:{change}" for seconds, values in changes.items() for change in assignments(values)]
+
+
 def ranges(bounds: Mapping[str, Any]) -> list[str]:
     for path, ends in bounds.items():
         if not isinstance(ends, tuple | list | np.ndarray) or len(ends) != 2:

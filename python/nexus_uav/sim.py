@@ -22,7 +22,7 @@ from ._logger import Logger
 from ._messages import logger
 from ._parts import Maker
 from ._registry import Registry
-from ._settings import DEVICES, SOLVERS, PathLike, assignments, check_choice, listed, points_of, ranges
+from ._settings import DEVICES, SOLVERS, PathLike, assignments, check_choice, listed, points_of, ranges, timed
 from ._signals import in_stage
 from .arrays import SignalArray, to_numpy
 from .config import LaunchConfig
@@ -68,6 +68,7 @@ class Sim:
         dt: float | None = None,
         set: Mapping[str, Any] | None = None,
         vary: Mapping[str, Any] | None = None,
+        at: Mapping[float, Mapping[str, Any]] | None = None,
         live: str | Iterable[str] | None = None,
         model: PathLike | None = None,
         libraries: PathLike | Iterable[PathLike] | None = None,
@@ -104,7 +105,7 @@ class Sim:
         self._launch: dict[str, Any] = dict(  # noqa: C408
             vehicle=vehicle, scene=scene, catalog=catalog, layers=listed(layer), model=model, asset_cache=cache_dir,
             vary=ranges(vary or {}), live=listed(live), plan=plan, controls=controls, start=start,
-            waypoints=points_of(waypoints),
+            waypoints=points_of(waypoints), at=timed(at or {}),
             worlds=worlds, first_world=first_world, first_episode=first_episode, device=DEVICES[device], lanes=lanes,
             threads=threads, seed=seed, dt=dt, substeps=substeps, max_steps=max_steps, rtf=rtf, run_dir=run_dir,
             record=record, recorded_world=recorded_world, keep_rows=-1 if keep_rows is None else keep_rows,

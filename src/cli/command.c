@@ -18,6 +18,8 @@ static int dispatch(const cli_options *options) {
         return cli_config(options);
     else if (options->command == CLI_VIEW)
         return cli_view(options);
+    else if (options->command == CLI_DESCRIBE)
+        return cli_describe(options);
     else
         return options->command == CLI_SCHEMAS ? cli_schemas(options) : cli_run(options);
     return 0;

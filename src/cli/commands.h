@@ -13,6 +13,7 @@ int cli_doctor(const cli_options *options);
 int cli_new(const cli_options *options);
 int cli_config(const cli_options *options);
 int cli_view(const cli_options *options);
+int cli_describe(const cli_options *options);
 int cli_schemas(const cli_options *options);
 
 #define CLEAR_LINE "\r\033[K"

@@ -1,7 +1,7 @@
 #include "cli/flags.h"
 
 enum { RUN = 1 << CLI_RUN, COMPOSE = 1 << CLI_COMPOSE, SCHEMAS = 1 << CLI_SCHEMAS, DOCTOR = 1 << CLI_DOCTOR };
-enum { NEW = 1 << CLI_NEW, CONFIG = 1 << CLI_CONFIG, ALL = (1 << CLI_COMMANDS) - 1 };
+enum { NEW = 1 << CLI_NEW, CONFIG = 1 << CLI_CONFIG, DESCRIBE = 1 << CLI_DESCRIBE, ALL = (1 << CLI_COMMANDS) - 1 };
 
 #define FLAG(flag, its_value, its_kind, member, taken_by, text)                                                        \
     .name = (flag), .value = (its_value), .kind = (its_kind), .offset = offsetof(cli_options, member),                 \
@@ -10,29 +10,34 @@ enum { NEW = 1 << CLI_NEW, CONFIG = 1 << CLI_CONFIG, ALL = (1 << CLI_COMMANDS) -
 #define UNAVAILABLE(flag) .name = (flag), .kind = CLI_UNAVAILABLE, .commands = RUN
 
 const cli_flag cli_flags[] = {
-    {FLAG("--vehicle", "V", CLI_TEXT, launch.vehicle, RUN | COMPOSE,
+    {FLAG("--vehicle", "V", CLI_TEXT, launch.vehicle, RUN | DESCRIBE | COMPOSE,
           "quad, hexa, a name from your catalog, or a USD file"),
      .heading = "What flies"},
-    {FLAG("--scene", "S", CLI_TEXT, launch.scene, RUN | COMPOSE,
+    {FLAG("--scene", "S", CLI_TEXT, launch.scene, RUN | DESCRIBE | COMPOSE,
           "empty, slalom, a name from your catalog, or a USD file")},
-    {FLAG("--layer", "F", CLI_TEXTS, launch.layers, RUN | COMPOSE, "a USD layer over both; a later one is stronger")},
-    {FLAG("--model", "F", CLI_TEXT, launch.model, RUN, "a file from `nexus compose`, in place of those three")},
-    {FLAG("--catalog", "F", CLI_TEXT, launch.catalog, RUN | COMPOSE | DOCTOR,
+    {FLAG("--layer", "F", CLI_TEXTS, launch.layers, RUN | DESCRIBE | COMPOSE,
+          "a USD layer over both; a later one is stronger")},
+    {FLAG("--model", "F", CLI_TEXT, launch.model, RUN | DESCRIBE,
+          "a file from `nexus compose`, in place of those three")},
+    {FLAG("--catalog", "F", CLI_TEXT, launch.catalog, RUN | DESCRIBE | COMPOSE | DOCTOR,
           "default: the nearest nexus.catalog.yaml")},
-    {FLAG("--library", "F.so", CLI_TEXTS, launch.libraries, RUN, "load components in C that are not installed")},
-    {FLAG("--set", "/PRIM.ATTR=VALUE", CLI_TEXTS, launch.set, RUN, "set an attribute")},
+    {FLAG("--library", "F.so", CLI_TEXTS, launch.libraries, RUN | DESCRIBE,
+          "load components in C that are not installed")},
+    {FLAG("--set", "/PRIM.ATTR=VALUE", CLI_TEXTS, launch.set, RUN | DESCRIBE, "set an attribute")},
 
-    {FLAG("--controller", "pid|px4", CLI_TEXT, launch.controller, RUN,
+    {FLAG("--controller", "pid|px4", CLI_TEXT, launch.controller, RUN | DESCRIBE,
           "replace the controller that the vehicle declares"),
      .heading = "The flight"},
-    {FLAG("--estimator", "NAME|none", CLI_TEXT, launch.estimator, RUN,
+    {FLAG("--estimator", "NAME|none", CLI_TEXT, launch.estimator, RUN | DESCRIBE,
           "replace its estimator; --guidance replaces its guidance")},
-    {FLAG("--guidance", "NAME|none", CLI_TEXT, launch.guidance, RUN, NULL)},
-    {FLAG("--waypoint", "X,Y,Z", CLI_WAYPOINT, launch.waypoints, RUN, "fly here, in metres, with Z up")},
-    {FLAG("--repeat", NULL, CLI_SWITCH, launch.repeat, RUN, "fly the waypoints again until --max-steps")},
+    {FLAG("--guidance", "NAME|none", CLI_TEXT, launch.guidance, RUN | DESCRIBE, NULL)},
+    {FLAG("--waypoint", "X,Y,Z", CLI_WAYPOINT, launch.waypoints, RUN,
+          "fly here, in metres, with Z up; --repeat goes round again")},
+    {FLAG("--repeat", NULL, CLI_SWITCH, launch.repeat, RUN, NULL)},
     {FLAG("--plan", "F.plan", CLI_TEXT, launch.plan, RUN, "fly a QGroundControl plan under PX4")},
     {FLAG("--controls", "F.csv", CLI_TEXT, launch.controls, RUN, "play motor commands: columns t, u0, u1, ...")},
     {FLAG("--start", "X,Y,Z", CLI_START, launch.start, RUN, "start here (default: on the ground at the origin)")},
+    {FLAG("--at", "T:/PRIM.ATTR=VALUE", CLI_TEXTS, launch.at, RUN, "change an attribute after T seconds")},
     {FLAG("--max-steps", "N", CLI_INT64, launch.max_steps, RUN, "stop after N ticks"), AT_LEAST(0)},
     {FLAG("--dt", "S", CLI_REAL, launch.dt, RUN, "seconds a tick; --substeps N gives physics steps a tick")},
     {FLAG("--substeps", "N", CLI_INT, launch.substeps, RUN, NULL)},
@@ -84,18 +89,24 @@ const cli_flag cli_flags[] = {
 const size_t cli_flag_count = NX_COUNT(cli_flags);
 _Static_assert(NX_COUNT(cli_flags) <= CLI_MOST_FLAGS, "raise CLI_MOST_FLAGS");
 
-const char *const cli_command_names[CLI_COMMANDS] = {"run", "compose", "schemas", "doctor", "new", "config", "view"};
+const char *const cli_command_names[CLI_COMMANDS] = {"run", "compose", "schemas", "doctor",
+                                                     "new", "config",  "view",    "describe"};
 
 static const char *const USAGES[CLI_COMMANDS] = {
     [CLI_RUN] = "Fly a drone that a USD file describes, in one world or in many.\n\n"
                 "Usage: nexus [run] --vehicle V --scene S [flags]\n"
-                "       nexus view|compose|schemas|doctor|new|config [--help], or nexus --version\n\n"
+                "       nexus view|describe|compose|schemas|doctor|new|config [--help], or nexus --version\n\n"
                 "Example:\n"
                 "  nexus run --vehicle quad --scene empty --controller pid --waypoint 0,0,2 --waypoint 3,0,2\n",
     [CLI_COMPOSE] = "Compose USD files into one model file, which `nexus run --model` flies with no Python.\n\n"
                     "Usage: nexus compose --vehicle V --scene S [--layer F]... -o F\n\n"
                     "Example:\n"
                     "  nexus compose --vehicle quad --scene empty -o quad.nxmodel\n\n",
+    [CLI_DESCRIBE] = "List each attribute's path, value, unit and meaning, or those with WORD in their path.\n"
+                     "--set takes any of them. --at and --vary take those that are not fixed.\n\n"
+                     "Usage: nexus describe [WORD] --vehicle V [flags]\n\n"
+                     "Example:\n"
+                     "  nexus describe gps --vehicle quad\n\n",
     [CLI_DOCTOR] = "Report what this machine has: CPU lanes, a GPU, PX4 and a container engine.\n\n"
                    "Usage: nexus doctor [--catalog F]\n\n"
                    "Example:\n"

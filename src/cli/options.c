@@ -109,8 +109,8 @@ nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error
             options->new_name = *words;
             continue;
         }
-        if (options->command == CLI_VIEW && !options->viewed && **words != '-') {
-            options->viewed = *words;
+        if ((options->command == CLI_VIEW || options->command == CLI_DESCRIBE) && !options->word && **words != '-') {
+            options->word = *words;
             continue;
         }
         const cli_flag *flag = cli_flags;

@@ -14,6 +14,7 @@ typedef enum cli_command {
     CLI_NEW,
     CLI_CONFIG,
     CLI_VIEW,
+    CLI_DESCRIBE,
     CLI_COMMANDS
 } cli_command;
 
@@ -21,7 +22,7 @@ typedef enum cli_command {
 typedef struct cli_options {
     cli_command command;
     nx_launch launch;
-    const char *stats_json, *solver, *output, *plugin, *library, *new_name, *viewed;
+    const char *stats_json, *solver, *output, *plugin, *library, *new_name, *word;
     bool python, cmake_dir, pkg_config_dir, help, version;
 } cli_options;
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct phrase {
@@ -112,6 +113,14 @@ static void print_px4(const cli_report *report) {
         printf("  warnings    not counted, as the run did not start PX4; see its console\n");
 }
 
+// A test of a fault that never came must not pass for one that was survived.
+static void print_missed_changes(const cli_report *report) {
+    nx_texts changes = report->launch->at;
+    for (size_t i = 0; i < changes.count; i++)
+        if (strtod(changes.items[i], NULL) >= report->stats.sim_seconds)
+            printf("  too late    --at %s: the run had ended\n", changes.items[i]);
+}
+
 void cli_print_summary(const cli_report *report) {
     print_what_flew(report);
     for (size_t i = 0; i < report->launch->fakes.count; i++)
@@ -124,6 +133,7 @@ void cli_print_summary(const cli_report *report) {
     if (report->stats.worlds > 1)
         print_endings(report);
     print_outcome(report);
+    print_missed_changes(report);
     print_px4(report);
     printf("  run folder  %s\n", report->folder);
     size_t count;

@@ -19,5 +19,5 @@ static nx_status become_viewer(const char *named, nx_error *error) {
 
 int cli_view(const cli_options *options) {
     nx_error error;
-    return cli_exit_code(become_viewer(options->viewed, &error), &error);
+    return cli_exit_code(become_viewer(options->word, &error), &error);
 }

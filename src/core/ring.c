@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/storage.h"
+#include "core/timeline.h"
 
 #include <nexus/peer.h>
 
@@ -10,12 +11,14 @@
 typedef struct entry {
     nx_part *part;
     size_t stage;
+    nx_slot when;
 } entry;
 
 // A sequence of stages that is being gathered.
 typedef struct order {
     const nx_assembly *assembly;
-    const bool *idle; // by part
+    const bool *idle, *changing; // by part
+    nx_slot change_due;
     entry *entries;
     size_t count;
 } order;
@@ -24,18 +27,31 @@ static const nx_stage *stage_of(entry at) { return &at.part->declared.component-
 
 // ---- The order ----
 
+static void add_stages(order *list, nx_part *part, nx_phase phase) {
+    for (size_t stage = 0; stage < part->declared.component->stage_count; stage++)
+        if (part->declared.component->stages[stage].phase == phase)
+            list->entries[list->count++] = (entry){part, stage, part->when[stage]};
+}
+
 static void add_roles(order *list, nx_role first, nx_role last, nx_phase phase, bool idle) {
     for (nx_role role = first; role <= last; role++) {
         for (size_t i = 0; i < list->assembly->part_count; i++) {
             nx_part *part = list->assembly->parts[i];
-            const nx_component *component = part->declared.component;
-            if (component->role != role || (phase == NX_EACH_TICK && list->idle[i] != idle))
-                continue;
-            for (size_t stage = 0; stage < component->stage_count; stage++)
-                if (component->stages[stage].phase == phase)
-                    list->entries[list->count++] = (entry){part, stage};
+            if (part->declared.component->role == role && (phase != NX_EACH_TICK || list->idle[i] == idle))
+                add_stages(list, part, phase);
         }
     }
+}
+
+// What a timed change makes stale is derived again, in the ticks that bring one.
+static void add_changing(order *list) {
+    size_t first = list->count;
+    for (nx_role role = 0; role < NX_ROLES; role++)
+        for (size_t i = 0; i < list->assembly->part_count; i++)
+            if (list->changing[i] && list->assembly->parts[i]->declared.component->role == role)
+                add_stages(list, list->assembly->parts[i], NX_DERIVE);
+    for (size_t i = first; i < list->count; i++)
+        list->entries[i].when = list->change_due;
 }
 
 static void add_phase(order *list, nx_phase phase) { add_roles(list, NX_ROLE_CLOCK, NX_ROLES - 1, phase, false); }
@@ -43,7 +59,9 @@ static void add_ticking(order *list, nx_role first, nx_role last) { add_roles(li
 
 static void order_tick(order *list) {
     list->count = 0;
-    add_ticking(list, NX_ROLE_CLOCK, NX_ROLE_SCENE);
+    add_ticking(list, NX_ROLE_CLOCK, NX_ROLE_CLOCK);
+    add_changing(list);
+    add_ticking(list, NX_ROLE_SCENE, NX_ROLE_SCENE);
     for (int substep = 0; substep < list->assembly->substeps; substep++)
         add_ticking(list, NX_ROLE_CLEAR, NX_ROLE_STEP);
     add_ticking(list, NX_ROLE_STATE, NX_ROLES - 1);
@@ -70,8 +88,8 @@ static nx_status make_segment(nx_arena *arena, const entry *entries, size_t coun
     for (const entry *at = entries; at < entries + count; at++)
         if (stage_of(*at)->kernel)
             calls[segment->call_count++] =
-                (nx_call){stage_of(*at)->kernel, &at->part->instance, at->part->when[at->stage],
-                          at->part->declared.component->role == NX_ROLE_SENSOR};
+                (nx_call){stage_of(*at)->kernel, &at->part->instance, at->when,
+                          at->part->declared.component->role == NX_ROLE_SENSOR && stage_of(*at)->phase == NX_EACH_TICK};
     return NX_OK;
 }
 
@@ -171,8 +189,9 @@ nx_status nx_lay_out(nx_assembly *assembly, nx_variant scalar, nx_ring *ring, nx
     for (size_t i = 0; i < assembly->part_count; i++)
         stages += assembly->parts[i]->declared.component->stage_count;
     size_t longest = stages * (size_t)assembly->substeps;
-    bool idle[NX_MAX_PARTS] = {0};
-    order list = {assembly, idle, NX_NEW(arena, entry, longest), 0};
+    bool idle[NX_MAX_PARTS] = {0}, changing[NX_MAX_PARTS] = {0};
+    order list = {assembly, idle, changing, nx_find_changing_parts(assembly, changing), NX_NEW(arena, entry, longest),
+                  0};
     nx_segment *segments = NX_NEW(arena, nx_segment, stages + longest + 1);
     *ring = (nx_ring){.assembly = assembly, .hosts = NX_NEW(arena, nx_host_stage, stages), .scalar = scalar};
     ring->layout = (nx_layout){.slot_count = assembly->slot_count,

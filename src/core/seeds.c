@@ -70,7 +70,7 @@ nx_status nx_add_variation(nx_assembly *assembly, const nx_part *owner, const nx
     stream *self = part->instance.bytes;
     self->low = draw.low;
     self->high = draw.high;
-    nx_slots value = {nx_attribute_slot(owner, attribute) + draw.element, 1};
+    nx_slots value = {draw.slot, 1};
     nx_set_slot_kind(assembly, value, NX_SLOT_KEPT);
     nx_bind_port(assembly, part, RESULT, value);
     if (draw.by_hand.count)

@@ -10,8 +10,8 @@ nx_status nx_add_noise(nx_assembly *assembly, const char *prim, const char *name
 
 // Each world draws one number of an attribute uniformly from low to high.
 typedef struct nx_draw {
-    nx_slot element; // within a vector
-    nx_slot stream;  // elements with the same one rise and fall together
+    nx_slot slot;   // that gets it
+    nx_slot stream; // elements of a vector with the same one rise and fall together
     float low, high;
     nx_slots by_hand; // none, or one that is nonzero in a world that keeps the value it has
 } nx_draw;

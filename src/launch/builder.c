@@ -14,6 +14,7 @@
 #include "launch/scene_parts.h"
 #include "launch/settings.h"
 #include "launch/start.h"
+#include "launch/timed_changes.h"
 #include "launch/variations.h"
 #include "peers/inputs.h"
 
@@ -63,6 +64,7 @@ nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launc
                           error));
     NX_TRY(nx_new_assembly(arena, launch->seed, nx_tick_ns(launch), launch->substeps, &built->assembly, error));
     NX_TRY(add_parts(&(nx_builder){model, launch, built, arena, error}, controls));
+    NX_TRY(nx_apply_timed_changes(model, built, launch->at, error));
     for (size_t i = 0; i < launch->vary.count; i++)
         NX_TRY(nx_apply_variation(model, built, launch->vary.items[i], error));
     for (size_t i = 0; i < launch->live.count; i++)

@@ -10,7 +10,8 @@
 typedef struct nx_live {
     const char *path, *prim; // the first is "/prim/path.attribute"
     const nx_attribute *attribute;
-    nx_slot first;
+    nx_slot first;    // where it is drawn or set
+    nx_slot now;      // where its part reads it: the same place, unless --at changes it
     nx_slots by_hand; // for one that is drawn; see core/seeds.h
     double scale[3];  // SI for each authored unit
     struct nx_live *next;

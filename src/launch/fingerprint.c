@@ -83,6 +83,9 @@ static uint64_t hash_authored(const nx_built *built) {
             hash = hash_attribute(hash, &component->attributes[a],
                                   nx_attribute_home(assembly, part, &component->attributes[a]));
     }
+    for (size_t i = 0; i < layout->search_count; i++)
+        if (i == 0 || layout->searches[i]->table != layout->searches[i - 1]->table)
+            hash = nx_hash_bytes(hash, layout->searches[i]->table, layout->searches[i]->table_size);
     const nx_recording *played = &built->recording;
     hash = nx_hash_bytes(hash, played->time_ns, played->rows * sizeof *played->time_ns);
     return nx_hash_bytes(hash, played->commands, played->rows * played->channels * sizeof *played->commands);

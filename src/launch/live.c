@@ -2,11 +2,10 @@
 #include "core/float_mode.h"
 #include "launch/attributes.h"
 #include "launch/episodes.h"
-#include "model/geometry.h"
+#include "launch/own_attributes.h"
 
 #include <nexus/spelling.h>
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -81,7 +80,7 @@ static nx_status wrong_count(const request *asked, size_t count, nx_error *error
 static nx_status get(const request *asked, double *values, size_t count, nx_error *error) {
     if (count != asked->count * asked->width)
         return wrong_count(asked, count, error);
-    NX_TRY(gather(asked, span_of(asked, asked->live->first, asked->width), error));
+    NX_TRY(gather(asked, span_of(asked, asked->live->now, asked->width), error));
     for (size_t i = 0; i < asked->count; i++)
         for (size_t element = 0; element < asked->width; element++)
             *values++ = slots_of(asked, i, asked->width)[element] / asked->live->scale[element];
@@ -100,18 +99,10 @@ nx_status nx_run_get_attribute(nx_run *run, const char *path, nx_choice chosen, 
 static nx_status check_values(const request *asked, const double *values, size_t count, nx_error *error) {
     if (count != asked->width && count != asked->count * asked->width)
         return wrong_count(asked, count, error);
-    // A default outside the range, but for "no limit", asks the build to work the value out, and the build is over.
-    nx_attribute strict = *asked->live->attribute;
-    strict.fallback[0] = strict.fallback[0] == INFINITY ? INFINITY : NAN;
-    for (size_t i = 0; i < count; i++)
-        NX_TRY(nx_check_number("", asked->live->prim, &strict, values[i], error));
-    for (size_t i = 0; i < count && strcmp(strict.name, "physics:diagonalInertia") == 0; i += 3)
-        if (!nx_is_possible_inertia(values + i))
-            return nx_fail(error, NX_INVALID,
-                           "%s: %g, %g, %g is impossible; keep each moment within the sum of the "
-                           "other two",
-                           asked->live->path, values[i], values[i + 1], values[i + 2]);
-    return NX_OK;
+    if (asked->live->now != asked->live->first)
+        return nx_fail(error, NX_INVALID, "%s: --at changes it at set times; set it either way, and not both",
+                       asked->live->path);
+    return nx_check_live_values("", asked->live, values, count, error);
 }
 
 static nx_status set_in_one_part(const request *asked, const nx_live *live, const double *values, size_t stride,

@@ -39,8 +39,10 @@ static nx_status find_by_component(const nx_model *model, const char *flag, cons
     size_t count = 0;
     for (size_t row = 0; row < model->registry->count; row++) {
         const nx_component *component = model->registry->rows[row];
-        for (size_t i = 0; i < model->vehicle.prim_count && strcmp(component->name, name) == 0; i++) {
-            nx_prim *prim = model->vehicle.prims[i];
+        const nx_usd_stage *stage =
+            strcmp(component->applies_to, "PhysicsScene") == 0 ? &model->scene : &model->vehicle;
+        for (size_t i = 0; i < stage->prim_count && strcmp(component->name, name) == 0; i++) {
+            nx_prim *prim = stage->prims[i];
             if (!nx_declares(prim, component))
                 continue;
             if (count++)

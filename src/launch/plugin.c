@@ -139,8 +139,8 @@ nx_status nx_add_named_plugins(nx_arena *arena, nx_model *model, nx_launch *laun
 }
 
 const char *nx_plugin_of(const nx_component *row) {
-    Dl_info holder;
-    void *library = dladdr(row, &holder) ? dlopen(holder.dli_fname, RTLD_NOW | RTLD_NOLOAD) : NULL;
+    Dl_info holder; // of its name, as a run may hold a copy of the row
+    void *library = dladdr(row->name, &holder) ? dlopen(holder.dli_fname, RTLD_NOW | RTLD_NOLOAD) : NULL;
     if (!library)
         return NULL;
     bool is_plugin = dlsym(library, EXPORTED) != NULL;

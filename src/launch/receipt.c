@@ -220,13 +220,13 @@ nx_status nx_write_receipt(nx_run *run, const nx_launch *launch, nx_error *error
         return status;
     }
     const double *scene_start = run->sources.scene_start;
-    json_t *receipt =
-        json_pack("{si ss ss? ss? so so so ss? ss? ss? so so so so so so so}", "receipt_version", RECEIPT_VERSION,
-                  "version", nx_version(), "vehicle", launch->vehicle, "scene", launch->scene, "catalogs",
-                  catalogs(&run->sources), "scene_start", scene_start ? triple(scene_start) : json_null(), "files",
-                  files, "controller", launch->controller, "estimator", launch->estimator, "guidance", launch->guidance,
-                  "set", texts(launch->set), "vary", texts(launch->vary), "live", texts(launch->live), "start",
-                  launch->start ? triple(launch->start) : json_null(), "runtime", runtime(run, launch), "peers",
-                  peers(&run->outside.services, launch), "declarations", declarations(run->built.assembly));
+    json_t *receipt = json_pack(
+        "{si ss ss? ss? so so so ss? ss? ss? so so so so so so so so}", "receipt_version", RECEIPT_VERSION, "version",
+        nx_version(), "vehicle", launch->vehicle, "scene", launch->scene, "catalogs", catalogs(&run->sources),
+        "scene_start", scene_start ? triple(scene_start) : json_null(), "files", files, "controller",
+        launch->controller, "estimator", launch->estimator, "guidance", launch->guidance, "set", texts(launch->set),
+        "vary", texts(launch->vary), "at", texts(launch->at), "live", texts(launch->live), "start",
+        launch->start ? triple(launch->start) : json_null(), "runtime", runtime(run, launch), "peers",
+        peers(&run->outside.services, launch), "declarations", declarations(run->built.assembly));
     return save(run, path, receipt, error);
 }

@@ -241,7 +241,9 @@ static void a_rate_does_not_drift(void **state) {
 static void lanes_keep_rates_of_their_own(void **state) {
     rig *r = open_rig(state, 1);
     nx_part *part = add_counter(r, 0);
-    assert_int_equal(nx_add_variation(r->assembly, part, rate, (nx_draw){.low = 1, .high = 300}, NULL), NX_OK);
+    assert_int_equal(nx_add_variation(r->assembly, part, rate,
+                                      (nx_draw){nx_attribute_slot(part, rate), .low = 1, .high = 300}, NULL),
+                     NX_OK);
     start(r, 37);
     advance(r, 1000);
     for (size_t world = 0; world < 37; world++) {
