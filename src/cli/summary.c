@@ -104,6 +104,9 @@ bool cli_px4_is_elsewhere(const cli_report *report) {
 
 static void print_px4(const cli_report *report) {
     const nx_figure *miss = find_figure(report, "landing_miss_mm"), *warnings = find_figure(report, "px4_warnings");
+    const nx_figure *failsafe = find_figure(report, "px4_failsafe_ms");
+    if (failsafe)
+        printf("  failsafe    at %.1f s, as expected\n", (double)failsafe->value / 1e3);
     if (miss)
         printf("  landed      %.2f m from %s\n", (double)miss->value / 1e3,
                report->stats.waypoint_count ? "the last waypoint" : "the mission's landing place");

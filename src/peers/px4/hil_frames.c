@@ -21,7 +21,8 @@ nx_hil_frames nx_new_hil_frames(nx_geodetic origin) {
                            .sensor = {.abs_pressure = 1013.25F, .temperature = 25},
                            .mag_time = -1,
                            .baro_time = -1,
-                           .gps_time = -1};
+                           .gps_time = -1,
+                           .flow_time = -1};
 }
 
 static void append(nx_hil_frames *frames, const nx_mavlink_frame *frame) {
@@ -47,6 +48,49 @@ static void append_gps(nx_hil_frames *frames, const nx_gps_sample *gps, int64_t 
                                    .vd = to_int16(gps->velocity.z * 100),
                                    .cog = gps->ground_speed > 0.1F ? (uint16_t)(course * 100) : UINT16_MAX,
                                    .satellites_visible = 12));
+}
+
+static uint16_t to_centimetres(double metres) { return (uint16_t)lrint(fmin(fmax(metres * 100, 0), UINT16_MAX)); }
+
+// PX4 knows six directions by name. Any other goes as the turn that takes forward to it.
+static void aim(mavlink_distance_sensor_t *message, nx_vec3 beam) {
+    static const uint8_t named[3][2] = {{MAV_SENSOR_ROTATION_PITCH_180, MAV_SENSOR_ROTATION_NONE},
+                                        {MAV_SENSOR_ROTATION_YAW_270, MAV_SENSOR_ROTATION_YAW_90},
+                                        {MAV_SENSOR_ROTATION_PITCH_90, MAV_SENSOR_ROTATION_PITCH_270}};
+    const float along[] = {beam.x, beam.y, beam.z}, aligned = 0.996F; // the cosine of 5 degrees
+    for (int axis = 0; axis < 3; axis++) {
+        if (fabsf(along[axis]) > aligned) {
+            message->orientation = named[axis][along[axis] > 0];
+            return;
+        }
+    }
+    float size = sqrtf(2 + 2 * beam.x);
+    message->orientation = MAV_SENSOR_ROTATION_CUSTOM;
+    message->quaternion[0] = size / 2;
+    message->quaternion[2] = -beam.z / size;
+    message->quaternion[3] = beam.y / size;
+}
+
+// A quality of 1 says that there is no reading.
+static void append_range(nx_hil_frames *frames, const nx_range_sample *range, size_t number, int64_t time_us) {
+    mavlink_distance_sensor_t message = {.time_boot_ms = (uint32_t)(time_us / 1000),
+                                         .min_distance = to_centimetres(range->min_distance),
+                                         .max_distance = to_centimetres(range->max_distance),
+                                         .current_distance = to_centimetres(range->distance),
+                                         .type = MAV_DISTANCE_SENSOR_LASER,
+                                         .id = (uint8_t)number,
+                                         .signal_quality = range->valid ? 100 : 1};
+    aim(&message, range->direction);
+    append(frames, NX_MAVLINK_ENCODE(&frames->writer, distance_sensor, &message));
+}
+
+static void append_flow(nx_hil_frames *frames, const nx_flow_sample *flow, int64_t time_us) {
+    append(frames, NX_MAVLINK_PACK(&frames->writer, hil_optical_flow, .time_usec = (uint64_t)time_us,
+                                   .integration_time_us = (uint32_t)to_int32(flow->interval * 1e6),
+                                   .integrated_x = flow->flow[0], .integrated_y = flow->flow[1],
+                                   .integrated_xgyro = flow->turn.x, .integrated_ygyro = flow->turn.y,
+                                   .integrated_zgyro = flow->turn.z, .distance = flow->distance,
+                                   .quality = (uint8_t)to_int16(flow->quality * UINT8_MAX)));
 }
 
 // World axes become north, east, down by half a turn about x. PX4 takes the accelerations as mm/s^2, not milli-g.
@@ -91,6 +135,20 @@ static void read_sensors(nx_hil_frames *frames, const nx_hil_inputs *in) {
     }
 }
 
+static void append_news(nx_hil_frames *frames, const nx_hil_inputs *in, int64_t time_us) {
+    if (in->gps && is_new(&frames->gps_time, in->gps->time))
+        append_gps(frames, in->gps, time_us);
+    for (size_t i = 0; i < in->range_count; i++)
+        if (is_new(&frames->range_times[i], in->ranges[i]->time))
+            append_range(frames, in->ranges[i], i, time_us);
+    if (in->flow && is_new(&frames->flow_time, in->flow->time) && in->flow->interval > 0)
+        append_flow(frames, in->flow, time_us);
+    if (time_us >= frames->truth_due_us) {
+        append_truth(frames, in->pose, time_us);
+        frames->truth_due_us = time_us + TRUTH_PERIOD_US;
+    }
+}
+
 // HIL_SENSOR goes last, so that PX4 has the rest before its step starts. Its clock has no time before the first.
 void nx_pack_hil_frames(nx_hil_frames *frames, const nx_hil_inputs *inputs, int64_t time_us) {
     bool has_clock = frames->sensor.time_usec > 0;
@@ -99,11 +157,7 @@ void nx_pack_hil_frames(nx_hil_frames *frames, const nx_hil_inputs *inputs, int6
     frames->sensor.fields_updated &= IMU_FIELDS;
     if (inputs)
         read_sensors(frames, inputs);
-    if (inputs && has_clock && inputs->gps && is_new(&frames->gps_time, inputs->gps->time))
-        append_gps(frames, inputs->gps, time_us);
-    if (inputs && has_clock && time_us >= frames->truth_due_us) {
-        append_truth(frames, inputs->pose, time_us);
-        frames->truth_due_us = time_us + TRUTH_PERIOD_US;
-    }
+    if (inputs && has_clock)
+        append_news(frames, inputs, time_us);
     append(frames, NX_MAVLINK_ENCODE(&frames->writer, hil_sensor, &frames->sensor));
 }

@@ -6,6 +6,8 @@
 
 #include <nexus/signals.h>
 
+enum { NX_PX4_RANGEFINDERS = 4 };
+
 // Each sensor is null where the vehicle has none.
 typedef struct nx_hil_inputs {
     const nx_imu_sample *imu;
@@ -13,16 +15,19 @@ typedef struct nx_hil_inputs {
     const nx_baro_sample *baro;
     const nx_gps_sample *gps;
     const nx_pose_twist *pose;
+    const nx_flow_sample *flow;
+    const nx_range_sample *const *ranges;
+    size_t range_count;
 } nx_hil_inputs;
 
 typedef struct nx_hil_frames {
     nx_geodetic origin;
     nx_mavlink_writer writer;
-    mavlink_hil_sensor_t sensor;           // the latest
-    int64_t mag_time, baro_time, gps_time; // of the samples last sent
+    mavlink_hil_sensor_t sensor;                                                        // the latest
+    int64_t mag_time, baro_time, gps_time, flow_time, range_times[NX_PX4_RANGEFINDERS]; // of the samples last sent
     int64_t truth_due_us;
     size_t size;
-    uint8_t bytes[3 * MAVLINK_MAX_PACKET_LEN];
+    uint8_t bytes[(4 + NX_PX4_RANGEFINDERS) * MAVLINK_MAX_PACKET_LEN];
 } nx_hil_frames;
 
 nx_hil_frames nx_new_hil_frames(nx_geodetic origin);

@@ -25,6 +25,7 @@ typedef struct px4_mission {
     nx_px4_waypoints waypoints;
     const char *plan_path;
     double arm_time, stall_time;
+    bool expects_failsafe;
 
     const char *prim;
     nx_px4_plan plan;
@@ -37,7 +38,7 @@ typedef struct px4_mission {
     nx_px4_client *client;
     const nx_px4_state *px4;
 
-    bool has_armed, has_lifted_off;
+    bool has_armed, has_lifted_off, has_failed_safe;
     nx_px4_mode armed_mode; // the latest while it was armed
     nx_geodetic launch;
     double armed_until;        // s
@@ -316,6 +317,24 @@ static const char *remedy_for_disarming(const px4_mission *self) {
     return "something took it out of Mission mode, so check what else commands it, such as a ground station";
 }
 
+static nx_status watch_failsafe(px4_mission *self, nx_error *error) {
+    const nx_px4_state *px4 = self->px4;
+    if (!px4->failsafe)
+        self->sound = self->now;
+    if (self->has_failed_safe || !px4->failsafe ||
+        (px4->mode == NX_PX4_HOLD && self->now <= self->sound + FAILSAFE_TIME))
+        return NX_OK;
+    if (!self->expects_failsafe)
+        return fail_in_flight(self, "fell into a failsafe",
+                              "remove the cause, change its action in nexus:params, or fly it out with --set "
+                              "px4_mission.nexus:expectFailsafe=true",
+                              error);
+    self->has_failed_safe = true;
+    nx_note(self->context, "%s: PX4 fell into a failsafe at %.1f s, in %s mode: %s", self->prim, self->now,
+            nx_px4_mode_name(px4->mode), or_else(px4->warning, "it gave no reason"));
+    return nx_set_figure(self->context, "px4_failsafe_ms", llround(self->now * 1e3), error);
+}
+
 static nx_status watch_flight(px4_mission *self, nx_tick *tick, nx_error *error) {
     const nx_px4_state *px4 = self->px4;
     if (!self->has_armed)
@@ -327,11 +346,7 @@ static nx_status watch_flight(px4_mission *self, nx_tick *tick, nx_error *error)
     }
     note_progress(self);
     count_arrivals(self);
-    if (!px4->failsafe)
-        self->sound = self->now;
-    if (px4->failsafe && (px4->mode != NX_PX4_HOLD || self->now > self->sound + FAILSAFE_TIME))
-        return fail_in_flight(self, "fell into a failsafe", "remove the cause, or change its action in nexus:params",
-                              error);
+    NX_TRY(watch_failsafe(self, error));
 
     const nx_px4_item *item = current_item(self);
     bool stays = px4->armed && px4->mode == NX_PX4_MISSION && item->command == MAV_CMD_NAV_LOITER_UNLIM &&
@@ -347,8 +362,17 @@ static nx_status watch_flight(px4_mission *self, nx_tick *tick, nx_error *error)
         if (!self->waypoints.repeat)
             *self->reached = (nx_int)(has_plan(self) ? items_of(self).count : self->waypoints.points.count);
         tick->done = true;
+        if (self->expects_failsafe && !self->has_failed_safe)
+            return nx_fail(error, NX_PEER,
+                           "%s.nexus:expectFailsafe: PX4 finished the mission at %.1f s with no failsafe; bring the "
+                           "fault earlier, or expect none",
+                           self->prim, self->now);
         return landed ? report_landing(self, aim, error) : NX_OK;
     }
+    // A failsafe that hovers for good has run its course too.
+    tick->done = self->has_failed_safe && (!px4->armed || stalled);
+    if (tick->done)
+        return NX_OK;
     if (self->now > self->armed_until + REPORT_TIME)
         return fail_in_flight(self, "disarmed short of the mission's end", remedy_for_disarming(self), error);
     if (stalled)
@@ -382,6 +406,8 @@ static const nx_attribute attributes[] = {
      NX_POSITIVE,
      .unit = "m",
      .meaning = "A waypoint is reached when PX4's estimate is nearer than this, horizontally."},
+    {"nexus:expectFailsafe", NX_BOOL, offsetof(px4_mission, expects_failsafe),
+     .meaning = "A failsafe is flown to its end, and the run fails if none comes."},
     {"nexus:armTime",
      NX_DOUBLE,
      offsetof(px4_mission, arm_time),

@@ -44,6 +44,13 @@ void nx_put_parameter(nx_px4_parameters *parameters, const char *name, double va
     slot->value = value;
 }
 
+void nx_put_optional_parameter(nx_px4_parameters *parameters, const char *name, double value) {
+    nx_put_parameter(parameters, name, value);
+    nx_px4_parameter *put = nx_find_parameter(parameters, name);
+    if (put)
+        put->optional = true;
+}
+
 bool nx_is_whole(double value) { return value == floor(value) && value >= INT32_MIN && value <= INT32_MAX; }
 
 const char *nx_value_text(double value, char text[NX_VALUE_SIZE]) {

@@ -1,4 +1,5 @@
 // PX4 as the controller: each tick its sensors go out on the HIL link, and its controls come back.
+#include "peers/px4/battery_report.h"
 #include "peers/px4/controls_log.h"
 #include "peers/px4/hil.h"
 #include "peers/px4/router.h"
@@ -11,11 +12,16 @@ typedef struct px4 {
     const nx_mag_sample *mag;
     const nx_baro_sample *baro;
     const nx_gps_sample *gps;
+    const nx_range_sample *range[NX_PX4_RANGEFINDERS];
+    size_t rangefinders;
+    const nx_flow_sample *flow;
+    const nx_battery_sample *battery;
     const nx_pose_twist *pose;
     nx_real *controls;
     size_t channels;
     nx_hil hil;
     nx_px4_router router;
+    nx_battery_report report;
     nx_controls_log log;
 } px4;
 
@@ -24,8 +30,11 @@ static nx_status exchange(void *instance, nx_tick *tick, nx_error *error) {
     if (self->hil.booting && !self->imu)
         return nx_fail(error, NX_INVALID, "%s: PX4 cannot boot without an IMU; add a prim with NexusImuAPI",
                        self->hil.context->prim);
+    if (self->battery && !self->hil.booting)
+        nx_report_battery(&self->report, self->battery, &self->router, tick->time_ns);
     nx_router_deliver(&self->router);
-    nx_hil_inputs inputs = {self->imu, self->mag, self->baro, self->gps, self->pose};
+    nx_hil_inputs inputs = {self->imu,  self->mag,  self->baro,  self->gps,
+                            self->pose, self->flow, self->range, self->rangefinders};
     NX_TRY(nx_hil_step(&self->hil, &inputs, tick->time_ns, error));
     memcpy(self->controls, self->hil.controls, sizeof self->hil.controls);
     nx_router_collect(&self->router, tick->time_ns);
@@ -99,6 +108,9 @@ static const nx_port ports[] = {
     {NX_INPUT(px4, mag, nx_mag_sample_type), .optional = true},
     {NX_INPUT(px4, baro, nx_baro_sample_type), .optional = true},
     {NX_INPUT(px4, gps, nx_gps_sample_type), .optional = true},
+    {NX_LIST(px4, range, nx_range_sample_type, rangefinders)},
+    {NX_INPUT(px4, flow, nx_flow_sample_type), .optional = true},
+    {NX_INPUT(px4, battery, nx_battery_sample_type), .optional = true},
     {NX_INPUT(px4, pose, nx_pose_twist_type)},
     {NX_OUTPUT(px4, controls, nx_real_type), .count = NX_MEMBER(px4, channels)},
 };

@@ -34,6 +34,11 @@ static void enqueue(nx_px4_router *router, const uint8_t *bytes, size_t size) {
     router->queued += size;
 }
 
+void nx_router_tell(nx_px4_router *router, const nx_mavlink_frame *frame) {
+    if (router->stream >= 0)
+        enqueue(router, frame->bytes, frame->size);
+}
+
 static void pass_on(nx_px4_router *router, nx_px4_sender sender, const uint8_t *bytes, size_t size) {
     for (nx_mavlink_reader reader = {0}; nx_mavlink_read(&reader, &bytes, &size);) {
         enqueue(router, reader.frame.bytes, reader.frame.size);

@@ -52,6 +52,8 @@ nx_status nx_px4_find_router(const nx_context *context, nx_px4_router **router, 
 void nx_router_init(nx_px4_router *router);
 nx_status nx_router_reserve(nx_px4_router *router, const nx_context *context, nx_error *error);
 nx_status nx_router_name_ports(const nx_px4_router *router, nx_error *error);
+// Queues a frame that awaits no answer, for an autopilot that the run has started.
+void nx_router_tell(nx_px4_router *router, const nx_mavlink_frame *frame);
 // Before a tick's sensors go, and after its answer.
 void nx_router_deliver(nx_px4_router *router);
 void nx_router_collect(nx_px4_router *router, int64_t time_ns);

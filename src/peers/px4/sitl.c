@@ -4,6 +4,7 @@
 #include "core/pace.h"
 #include "peers/px4/airframe.h"
 #include "peers/px4/core_share.h"
+#include "peers/px4/equipment.h"
 #include "peers/px4/hil.h"
 #include "peers/px4/lock.h"
 #include "peers/px4/process.h"
@@ -85,7 +86,7 @@ static void put_run_defaults(nx_px4_parameters *defaults, double tick) {
     double rate = ceil(1 / tick - 1e-6);
     nx_put_parameter(defaults, "IMU_INTEG_RATE", fmax(100, rate));
     nx_put_parameter(defaults, "IMU_GYRO_RATEMAX", fmax(800, rate));
-    // There is one IMU, so one estimator, and no vibration to analyse.
+    // There is one IMU, so one estimator. The tick is too slow for a spectrum of its vibration.
     nx_put_parameter(defaults, "EKF2_MULTI_IMU", 0);
     nx_put_parameter(defaults, "SENS_IMU_MODE", 1);
     nx_put_parameter(defaults, "IMU_GYRO_FFT_EN", 0);
@@ -111,6 +112,7 @@ static nx_status build_sitl(void *instance, const nx_build *build) {
     NX_TRY(read_declared(self, build));
     NX_TRY(check_imu_rate(self, build));
     put_run_defaults(&self->defaults, build->tick);
+    nx_describe_equipment(build, &self->defaults);
     name_store(self, build->vehicle);
     return is_auto(self) ? nx_derive_airframe(build, &self->defaults) : NX_OK;
 }

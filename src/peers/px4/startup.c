@@ -77,6 +77,8 @@ static void write_alias(FILE *file, const nx_px4_startup *startup) {
 // PX4 ignores a new default within FLT_EPSILON of its own, yet compares more finely. It takes any of several values.
 static void write_default_check(FILE *file, const nx_px4_parameter *parameter) {
     char value[NX_VALUE_SIZE];
+    if (parameter->optional)
+        (void)fprintf(file, "param show -q %s >/dev/null && ", parameter->name);
     (void)fprintf(file, "check_default %s %s", parameter->name, nx_value_text(parameter->value, value));
     for (int side = -1; side <= 1 && !nx_is_whole(parameter->value); side += 2)
         (void)fprintf(file, " %s", nx_value_text(parameter->value + side * 1e-7, value));
