@@ -1,6 +1,9 @@
 #include "launch/scene_parts.h"
 
+#include "core/features.h"
+#include "launch/making.h"
 #include "launch/registry.h"
+#include "physics/air.h"
 #include "physics/parts.h"
 
 static bool authors_gravity(const nx_prim *prim) {
@@ -45,4 +48,44 @@ nx_status nx_add_scene(const nx_builder *b) {
     b->built->environment = (const nx_environment *)(b->built->assembly->area + part->attributes.first);
     b->built->scene.origin = nx_scene_origin(part->instance.bytes);
     return add_gravity(b, found);
+}
+
+// The first part with a port of that name and kind, or null.
+static const nx_part *part_with(const nx_assembly *assembly, const char *signal, nx_port_kind kind) {
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        const nx_port *port = nx_find_port(assembly->parts[i]->declared.component, signal);
+        if (port && port->kind == kind)
+            return assembly->parts[i];
+    }
+    return NULL;
+}
+
+// The first attribute in use that moves the air, or null.
+static const char *wind_attribute(const nx_part *scene) {
+    static const char *const winds[][2] = {
+        {"scene_breeze", "nexus:wind"}, {"scene_gust", "nexus:gust"}, {"scene_turbulence", "nexus:turbulence"}};
+    for (size_t i = 0; i < NX_COUNT(winds); i++)
+        if (nx_find_port(scene->declared.component, winds[i][0]))
+            return winds[i][1];
+    return NULL;
+}
+
+nx_status nx_add_air(const nx_builder *b) {
+    nx_assembly *assembly = b->built->assembly;
+    for (size_t i = 0; i < assembly->part_count; i++)
+        NX_TRY(nx_drop_unused_features(assembly, assembly->parts[i], b->error));
+    const nx_part *scene = part_with(assembly, "environment", NX_PORT_OUTPUT);
+    const char *wind = wind_attribute(scene);
+    if (wind && !part_with(assembly, "air", NX_PORT_INPUT))
+        return nx_fail(b->error, NX_INVALID,
+                       "%s.%s: nothing on %s feels the wind; apply NexusDragAPI to a body and author its "
+                       "nexus:dragArea, or author the propellers' nexus:aeroHforce",
+                       scene->declared.prim, wind, b->built->vehicle.prim);
+    if (!wind && !nx_is_missed(assembly, "air") && !nx_is_missed(assembly, "air_density"))
+        return NX_OK;
+    const nx_prim *prim = nx_find_prim(&b->model->scene, scene->declared.prim);
+    NX_TRY(nx_add_wanted(b, (nx_wanted_part){&nx_air_part, prim, .key_folder = "scene", .key_name = "air"}, NULL));
+    if (!nx_find_port(scene->declared.component, "scene_turbulence"))
+        return NX_OK;
+    return nx_add_wanted(b, (nx_wanted_part){.component = &nx_turbulence_part, prim}, NULL);
 }

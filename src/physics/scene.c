@@ -1,4 +1,5 @@
-// What the scene's PhysicsScene prim says of the world: gravity, and where on Earth it is.
+// What the scene's PhysicsScene prim says of the world: gravity, where on Earth it is, and its air.
+#include "physics/air.h"
 #include "physics/parts.h"
 
 typedef struct gravity_attributes {
@@ -20,13 +21,35 @@ NX_KERNEL(derive_gravity, pull) {
     *self->gravity = nx_scale(direction, magnitude / nx_sqrt(nx_dot(direction, direction)));
 }
 
+typedef struct scene_attributes {
+    nx_environment environment; // first, where the builder finds it as authored
+    nx_vec3 wind;
+    nx_shear shear;
+    nx_gust gust;
+    nx_real turbulence;
+} scene_attributes;
+
 typedef struct scene {
-    const nx_environment *attributes;
+    const scene_attributes *attributes;
     nx_environment *environment;
+    nx_vec3 *scene_breeze;
+    nx_shear *scene_shear;
+    nx_gust *scene_gust;
+    nx_real *scene_turbulence;
     double origin[3], year;
 } scene;
 
-NX_KERNEL(derive_environment, scene) { *self->environment = *self->attributes; }
+NX_KERNEL(derive_environment, scene) {
+    *self->environment = self->attributes->environment;
+    if (self->scene_breeze)
+        *self->scene_breeze = self->attributes->wind;
+    if (self->scene_shear)
+        *self->scene_shear = self->attributes->shear;
+    if (self->scene_gust)
+        *self->scene_gust = self->attributes->gust;
+    if (self->scene_turbulence)
+        *self->scene_turbulence = self->attributes->turbulence;
+}
 
 #if NX_HOST
 #include "physics/narrow.h"
@@ -86,7 +109,7 @@ static nx_status build_scene(void *instance, const nx_build *build) {
                        "%s.nexus:geodeticOrigin: (%g, %g, %g) is not on Earth; give a latitude within 90 degrees, a "
                        "longitude within 360, and an altitude from -1000 to 100000 m",
                        build->prim, origin.latitude, origin.longitude, origin.altitude);
-    nx_environment *values = build->attributes;
+    nx_environment *values = &((scene_attributes *)build->attributes)->environment;
     if (isnan(values->magnetic_field.x)) {
         double field[3];
         nx_magnetic_field(origin, ((const scene *)instance)->year, field);
@@ -95,23 +118,53 @@ static nx_status build_scene(void *instance, const nx_build *build) {
     return NX_OK;
 }
 
-static const nx_attribute scene_attributes[] = {
+enum { BREEZE = 1, SHEAR = 2, GUST = 4, TURBULENCE = 8 };
+
+static const nx_attribute scene_attribute_list[] = {
     {"nexus:geodeticOrigin", NX_DOUBLE3, offsetof(scene, origin), NX_DEFAULT(NX_AUTO, NX_AUTO, NX_AUTO),
      .unit = "deg, deg, m", .meaning = "Latitude, longitude and height above sea level of the world's origin.",
      .required = true},
-    {"nexus:magneticField", NX_FLOAT3, offsetof(nx_environment, magnetic_field), NX_DEFAULT(NX_AUTO, NX_AUTO, NX_AUTO),
-     .unit = "gauss", .meaning = "North, west, up. By default, the World Magnetic Model 2025 at the origin."},
+    {"nexus:magneticField", NX_FLOAT3, offsetof(scene_attributes, environment.magnetic_field),
+     NX_DEFAULT(NX_AUTO, NX_AUTO, NX_AUTO), .unit = "gauss",
+     .meaning = "North, west, up. By default, the World Magnetic Model 2025 at the origin."},
     {"nexus:year", NX_DOUBLE, offsetof(scene, year), NX_DEFAULT(2025), NX_BETWEEN, 2025, 2030, .unit = "year",
      .meaning = "The date of the default magnetic field."},
-    {"nexus:seaLevelPressure", NX_FLOAT, offsetof(nx_environment, sea_level_pressure), NX_DEFAULT(1013.25), NX_POSITIVE,
-     .unit = "hPa", .meaning = "The foot of the standard atmosphere."},
-    {"nexus:temperature", NX_FLOAT, offsetof(nx_environment, temperature), NX_DEFAULT(25), NX_BETWEEN, -273.15, 1000,
-     .unit = "deg C", .meaning = "What barometers report."},
-    {"nexus:groundFriction", NX_FLOAT, offsetof(nx_environment, ground_friction), NX_DEFAULT(1), NX_NOT_NEGATIVE,
+    {"nexus:seaLevelPressure", NX_FLOAT, offsetof(scene_attributes, environment.sea_level_pressure),
+     NX_DEFAULT(1013.25), NX_POSITIVE, .unit = "hPa", .meaning = "The foot of the standard atmosphere."},
+    {"nexus:temperature", NX_FLOAT, offsetof(scene_attributes, environment.temperature), NX_DEFAULT(25), NX_BETWEEN,
+     -273.15, 1000, .unit = "deg C", .meaning = "Of the air at the origin, which barometers report."},
+    {"nexus:groundFriction", NX_FLOAT, offsetof(scene_attributes, environment.ground_friction), NX_DEFAULT(1),
+     NX_NOT_NEGATIVE,
      .meaning = "Coulomb friction of the ground, averaged with that of a collider's physics material."},
+    {"nexus:wind", NX_FLOAT3, offsetof(scene_attributes, wind), .unit = "m/s",
+     .meaning = "The steady wind's velocity: toward north, west and up.", .features = BREEZE},
+    {"nexus:roughness", NX_FLOAT, offsetof(scene_attributes, shear.roughness), NX_DEFAULT(0), NX_BETWEEN, 0, 10,
+     .unit = "m",
+     .meaning = "The ground's roughness length, which shears the steady wind: 0.03 for grass. 0 means no shear.",
+     .features = SHEAR},
+    {"nexus:windHeight", NX_FLOAT, offsetof(scene_attributes, shear.height), NX_DEFAULT(10), NX_BETWEEN, 0.1, 1e4,
+     .unit = "m", .meaning = "Where a sheared wind is nexus:wind."},
+    {"nexus:gust", NX_FLOAT3, offsetof(scene_attributes, gust.peak), .unit = "m/s",
+     .meaning = "What a gust adds to the wind at its peak: toward north, west and up.", .features = GUST},
+    {"nexus:gustStart", NX_FLOAT, offsetof(scene_attributes, gust.start), NX_DEFAULT(0), NX_ANY, .unit = "s",
+     .meaning = "When the first gust begins."},
+    {"nexus:gustDuration", NX_FLOAT, offsetof(scene_attributes, gust.duration), NX_DEFAULT(4), NX_BETWEEN, 1e-3, 1e6,
+     .unit = "s", .meaning = "A gust rises and falls as 1 - cos over this time."},
+    {"nexus:gustPeriod", NX_FLOAT, offsetof(scene_attributes, gust.period), NX_DEFAULT(0), NX_NOT_NEGATIVE, .unit = "s",
+     .meaning = "From one gust's start to the next, which waits for its end. 0 means one gust."},
+    {"nexus:turbulence", NX_FLOAT, offsetof(scene_attributes, turbulence), NX_DEFAULT(0), NX_NOT_NEGATIVE,
+     .unit = "m/s",
+     .meaning = "Standard deviation of Dryden turbulence's vertical part: about a tenth of the wind at 6 m.",
+     .features = TURBULENCE},
 };
-static const nx_port scene_ports[] = {{NX_ATTRIBUTES(scene, attributes)},
-                                      {NX_OUTPUT(scene, environment, nx_environment_type), .lifetime = NX_DERIVED}};
+static const nx_port scene_ports[] = {
+    {NX_ATTRIBUTES(scene, attributes)},
+    {NX_OUTPUT(scene, environment, nx_environment_type), .lifetime = NX_DERIVED},
+    {NX_OUTPUT(scene, scene_breeze, nx_breeze_type), .lifetime = NX_DERIVED, .features = BREEZE},
+    {NX_OUTPUT(scene, scene_shear, nx_shear_type), .lifetime = NX_DERIVED, .features = SHEAR},
+    {NX_OUTPUT(scene, scene_gust, nx_gust_type), .lifetime = NX_DERIVED, .features = GUST},
+    {NX_OUTPUT(scene, scene_turbulence, nx_constant_type), .lifetime = NX_DERIVED, .features = TURBULENCE},
+};
 static const nx_stage scene_stages[] = {{.name = "derive", .kernel = &derive_environment, .phase = NX_DERIVE}};
 const nx_component nx_scene_part = {
     .schema = "NexusSceneAPI",
@@ -120,7 +173,7 @@ const nx_component nx_scene_part = {
     .meaning = "Where a scene is on Earth, its air and its ground. A scene has exactly one.",
     .role = NX_ROLE_SCENE,
     .size = sizeof(scene),
-    NX_TABLE(attribute, scene_attributes),
+    NX_TABLE(attribute, scene_attribute_list),
     NX_TABLE(port, scene_ports),
     NX_TABLE(stage, scene_stages),
     .build = build_scene,
