@@ -29,30 +29,30 @@ def rangefinder(package, tmp_path_factory):
 
 
 def true_distance(flight):
-    """The layer's site, in the body's forward-right-down axes, looks along their third."""
+    """The layer's site, in the body's forward-right-down axes, has beams 30 degrees from their third."""
     body = flight["vehicle/body/airframe"]
     x, y, z, w = body["orientation"].astype(float).T
     up = np.stack([2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)], axis=1)
-    return (body["position"][:, 2] + up @ (0.1, 0, 0.02)) / -up[:, 2], -up[:, 2]
+    descents = -up @ np.array([(1, 0, 3**0.5), (0, 1, 3**0.5), (-1, 0, 3**0.5), (0, -1, 3**0.5)]).T / 2
+    return (body["position"][:, 2] + up @ (0.1, 0, 0.02))[:, None] / descents, -up[:, 2]
 
 
 def test_the_rangefinder(fly, rangefinder):
     def ranges(*values):
         sets = [word for value in values for word in ("--set", f"{SENSOR}.nexus:{value}")]
         flight = fly(*rangefinder, "--waypoint", "0,0,2", "--waypoint", "8,5,4", "--record", *sets)
-        return flight["vehicle/sensors/range/range"], *true_distance(flight)
+        return flight["vehicle/sensors/range/beams"], *true_distance(flight)
 
     exact, truth, cosine = ranges("noise=0", "rate=0", "maxRange=3")
     assert cosine.min() < 0.97
-    assert 0.1 < exact["valid"].mean() < 0.9
-    assert np.array_equal(exact["valid"], truth <= 3)
-    assert exact["distance"] == pytest.approx(np.minimum(truth, 3), abs=1e-5)
+    assert 0.1 < (truth < 3).mean() < 0.9
+    assert exact["distances"] == pytest.approx(np.minimum(truth, 3), abs=1e-5)
 
     noisy, truth, _ = ranges("noise=0.02")
     fresh = np.flatnonzero(np.diff(noisy["time"])) + 1
     assert np.diff(noisy["time"][fresh]) == pytest.approx(1 / 50)
-    assert np.count_nonzero(np.diff(noisy["distance"])) <= len(fresh)
-    error = (noisy["distance"] - truth)[fresh]
+    assert np.count_nonzero(np.diff(noisy["distances"][:, 0])) <= len(fresh)
+    error = (noisy["distances"] - truth)[fresh]
     assert abs(error.mean()) < 0.004
     assert error.std() == pytest.approx(0.02, rel=0.15)
 
@@ -66,7 +66,7 @@ def test_a_script_names_a_library(rangefinder):
     _, library, _, layer = rangefinder
     with Sim("quad", scene="empty", controller="pid", layer=layer, libraries=library) as sim:
         sim.step()
-    assert "vehicle/sensors/range/range" in sim
+    assert "vehicle/sensors/range/beams" in sim
 
 
 HEAD = "#include <nexus/plugin.h>\n"

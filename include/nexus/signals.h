@@ -16,7 +16,7 @@ typedef struct nx_pose_twist {
 
 // `setpoint` is an nx_vec3, a position. `controls` is an array of nx_real, one command an actuator.
 
-// Each sample begins with the tick that took it.
+// Each sample begins with the tick that took it, which is -1 while a sensor has been silent from the start.
 typedef struct nx_imu_sample {
     nx_int time;
     nx_vec3 accel; // specific force, sensor axes
@@ -43,6 +43,12 @@ typedef struct nx_gps_sample {
     nx_real ground_speed;
     nx_int fix_type;
 } nx_gps_sample;
+
+// `gps_accuracy`, from a GPS that has random errors: the root mean square of each, as a receiver reports it.
+typedef struct nx_gps_accuracy {
+    nx_real horizontal, vertical; // m: eph and epv
+    nx_real speed;                // m/s
+} nx_gps_accuracy;
 
 // `range`
 typedef struct nx_range_sample {
@@ -124,7 +130,7 @@ extern "C" {
 
 NX_API extern const nx_type nx_pose_twist_type, nx_position_type, nx_count_type;
 NX_API extern const nx_type nx_imu_sample_type, nx_mag_sample_type, nx_baro_sample_type, nx_gps_sample_type;
-NX_API extern const nx_type nx_range_sample_type, nx_flow_sample_type;
+NX_API extern const nx_type nx_gps_accuracy_type, nx_range_sample_type, nx_flow_sample_type;
 NX_API extern const nx_type nx_constant_type, nx_gravity_type, nx_environment_type, nx_mass_properties_type;
 NX_API extern const nx_type nx_motion_type, nx_wrench_type;
 NX_API extern const nx_type nx_hub_type, nx_spin_type, nx_shaft_type, nx_speed_target_type;

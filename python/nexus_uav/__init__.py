@@ -9,6 +9,9 @@ from ._native import RunError
 from ._registry import Registry, register
 from ._samples import (
     BaroSample,
+    BatterySample,
+    FlowSample,
+    GpsAccuracy,
     GpsSample,
     Image,
     ImuSample,
@@ -16,6 +19,7 @@ from ._samples import (
     PointCloud,
     PoseTwist,
     PositionGoal,
+    RangeSample,
     ReferenceTrajectory,
     Sample,
     SimTime,
@@ -31,9 +35,12 @@ from .sim import Sim
 
 __all__ = [
     "BaroSample",
+    "BatterySample",
     "Catalog",
     "Component",
     "ContainerPeer",
+    "FlowSample",
+    "GpsAccuracy",
     "GpsSample",
     "GroundTruth",
     "Image",
@@ -50,6 +57,7 @@ __all__ = [
     "PointCloud",
     "PoseTwist",
     "PositionGoal",
+    "RangeSample",
     "ReferenceTrajectory",
     "Registry",
     "RunError",

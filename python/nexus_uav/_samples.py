@@ -162,6 +162,70 @@ class GpsSample(Sample):
     fix_type: int
 
 
+class GpsAccuracy(Sample):
+    """The root mean square of a GPS's random errors, as it reports them, in m and m/s."""
+
+    __slots__ = ()
+    dtype = np.dtype([("horizontal", "f4"), ("vertical", "f4"), ("speed", "f4")])
+    horizontal: float
+    vertical: float
+    speed: float
+
+
+class RangeSample(Sample):
+    """In metres, along a direction on body axes. It is not valid where no surface lies between the two limits."""
+
+    __slots__ = ()
+    dtype = np.dtype(
+        [
+            ("time", "f8"),
+            *[(name, "f4") for name in ("distance", "min_distance", "max_distance")],
+            ("direction", "f4", 3),
+            ("valid", "i4"),
+        ]
+    )
+    time: float
+    distance: float
+    min_distance: float
+    max_distance: float
+    direction: Vector
+    valid: int
+
+
+class FlowSample(Sample):
+    """Radians of flow and of turn over an interval in seconds, on the sensor's axes. Quality 0 means no flow."""
+
+    __slots__ = ()
+    dtype = np.dtype(
+        [
+            ("time", "f8"),
+            ("interval", "f4"),
+            ("flow", "f4", 2),
+            ("turn", "f4", 3),
+            ("distance", "f4"),
+            ("quality", "f4"),
+        ]
+    )
+    time: float
+    interval: float
+    flow: Vector
+    turn: Vector
+    distance: float
+    quality: float
+
+
+class BatterySample(Sample):
+    """In volts under load, amperes, the share of its capacity that is left, and ampere hours."""
+
+    __slots__ = ()
+    dtype = np.dtype([*[(name, "f4") for name in ("voltage", "current", "remaining", "consumed")], ("cells", "i4")])
+    voltage: float
+    current: float
+    remaining: float
+    consumed: float
+    cells: int
+
+
 class Wrench(Sample):
     """The signal `wrench`, which a force element adds to: N and N m on body axes, about the centre of mass."""
 
@@ -182,7 +246,17 @@ class SpeedTarget(Sample):
 
 # The library's names for the plant's own types, which have no history.
 PLANT_TYPES: dict[type[Sample], str] = {Wrench: "wrench", SpeedTarget: "speed target"}
-SHIPPED_TYPES: tuple[type[Sample], ...] = (PoseTwist, ImuSample, MagSample, BaroSample, GpsSample)
+SHIPPED_TYPES: tuple[type[Sample], ...] = (
+    PoseTwist,
+    ImuSample,
+    MagSample,
+    BaroSample,
+    GpsSample,
+    GpsAccuracy,
+    RangeSample,
+    FlowSample,
+    BatterySample,
+)
 
 
 @dataclasses.dataclass(frozen=True)

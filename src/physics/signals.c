@@ -33,6 +33,11 @@ static const nx_field gps[] = {NX_ONE(nx_gps_sample, time, NX_FIELD_TIME),
                                NX_ONE(nx_gps_sample, fix_type, NX_FIELD_INT)};
 const nx_type nx_gps_sample_type = {"GpsSample", sizeof(nx_gps_sample), NX_TABLE(field, gps)};
 
+static const nx_field accuracy[] = {NX_ONE(nx_gps_accuracy, horizontal, NX_FIELD_REAL),
+                                    NX_ONE(nx_gps_accuracy, vertical, NX_FIELD_REAL),
+                                    NX_ONE(nx_gps_accuracy, speed, NX_FIELD_REAL)};
+const nx_type nx_gps_accuracy_type = {"GpsAccuracy", sizeof(nx_gps_accuracy), NX_TABLE(field, accuracy)};
+
 static const nx_field range[] = {NX_ONE(nx_range_sample, time, NX_FIELD_TIME),
                                  NX_ONE(nx_range_sample, distance, NX_FIELD_REAL),
                                  NX_ONE(nx_range_sample, min_distance, NX_FIELD_REAL),

@@ -1,74 +1,73 @@
 // A barometer in the International Standard Atmosphere.
-#include <nexus/mount.h>
+#include "sensor.h"
 
-typedef struct baro_attributes {
-    nx_real noise, rate;
-} baro_attributes;
+// The air cools up to the tropopause, and keeps one temperature above.
+#define TROPOPAUSE 11000.f  // m
+#define COOLING 2.25577e-5f // of the temperature at sea level, for each metre
+#define EXPONENT 5.25588f
 
-typedef struct baro {
-    const baro_attributes *attributes;
-    const nx_world *world;
-    const nx_motion *motion;
-    const nx_mass_properties *mass;
-    const nx_environment *environment;
-    const nx_noise *noise;
-    nx_baro_sample *baro;
-    nx_mount mount;
-    float origin_altitude;
-} baro;
-
-// Pressure over that at sea level. The air cools up to 11 km, and keeps one temperature above.
+// Pressure over that at sea level.
 NX_INLINE nx_real pressure_ratio(nx_real altitude) {
-    nx_real cooling = nx_min(nx_lit(11000), altitude);
-    nx_real below = nx_log(nx_fma(cooling, nx_lit(-2.25577e-5f), nx_lit(1))) * nx_lit(5.25588f);
+    nx_real cooling = nx_min(nx_lit(TROPOPAUSE), altitude);
+    nx_real below = nx_log(nx_fma(cooling, nx_lit(-COOLING), nx_lit(1))) * nx_lit(EXPONENT);
     return nx_exp(nx_fma(altitude - cooling, nx_lit(-1.57689e-4f), below));
 }
 
-NX_KERNEL(sample_baro, baro) {
-    nx_real noise[2], deviation = self->attributes->noise;
+// How much higher it seems to be for reading `ratio` times the true pressure, to second order in the logarithm.
+NX_INLINE nx_real altitude_error(nx_real altitude, nx_real ratio) {
+    nx_real x = nx_log_of_positive(nx_max(ratio, nx_lit(1e-6f))), cooling = nx_min(nx_lit(TROPOPAUSE), altitude);
+    nx_real scale_height = nx_fma(cooling, nx_lit(-1 / EXPONENT), nx_lit(1 / (COOLING * EXPONENT)));
+    nx_real bend = nx_select(nx_less(altitude, nx_lit(TROPOPAUSE)), nx_lit(0.5f / EXPONENT), nx_lit(0));
+    return -scale_height * x * nx_fma(x, bend, nx_lit(1));
+}
+
+NX_KERNEL(sample_baro, sensor) {
+    nx_real noise[2], deviation = self->attributes->errors[0].noise[0];
     nx_normals(*self->noise, self->world->tick, 2, noise);
-    nx_real height = self->motion->position.z + nx_point_offset(self->motion, nx_mount_arm(&self->mount, self->mass)).z;
-    nx_real altitude = nx_lit(self->origin_altitude) + height;
-    nx_real pressure = self->environment->sea_level_pressure * pressure_ratio(altitude);
-    *self->baro = (nx_baro_sample){self->world->tick, nx_fma(noise[0], deviation, pressure),
-                                   nx_fma(noise[1], deviation, altitude), self->environment->temperature};
+    nx_real altitude = nx_lit((float)self->origin.altitude) + site_position(self).z;
+    nx_real truth = self->environment->sea_level_pressure * pressure_ratio(altitude);
+    nx_real pressure = nx_fma(noise[0], deviation, truth);
+    if (self->limits) {
+        nx_real reading = pressure;
+        distort(self, 0, &truth, &reading);
+        altitude = altitude + altitude_error(altitude, nx_lit(1) + (reading - pressure) / nx_max(truth, nx_lit(1e-6f)));
+        pressure = reading;
+    }
+    *(nx_baro_sample *)new_sample(self) = (nx_baro_sample){
+        self->world->tick, pressure, nx_fma(noise[1], deviation, altitude), self->environment->temperature};
+    finish_sample(self);
 }
 
 #if NX_HOST
-#include "rate.h"
+#include "declaration.h"
 
-static nx_status build_baro(void *instance, const nx_build *build) {
-    baro *self = instance;
-    self->mount = nx_mount_at(build->site);
-    self->origin_altitude = (float)build->scene->origin.altitude;
-    return NX_OK;
+static nx_status build_baro(void *self, const nx_build *build) {
+    quantity_shape pressure = {.axes = 1, .range_unit = 1};
+    return nx_build_sensor(self, build, sizeof(nx_baro_sample), pressure, (quantity_shape){0});
 }
 
 static const nx_attribute attributes[] = {
-    {"nexus:noise", NX_FLOAT, offsetof(baro_attributes, noise), NX_DEFAULT(0.02), NX_NOT_NEGATIVE, .unit = "hPa",
+    {"nexus:noise", NX_FLOAT, SENSOR_VALUE(errors[0].noise), NX_DEFAULT(0.02), NX_NOT_NEGATIVE, .unit = "hPa",
      .meaning = "Standard deviation of the pressure, and in metres of the altitude."},
-    SENSOR_RATE(baro_attributes),
+    SENSOR_DELIVERY(0),
+    SENSOR_BIASES(PLAIN, 0, NX_FLOAT, NX_FLOAT, "hPa"),
+    SENSOR_SCALE_ERROR(PLAIN, 0, NX_FLOAT),
+    SENSOR_RANGE(PLAIN, 0, "hPa"),
+    SENSOR_RESOLUTION(PLAIN, 0, "hPa"),
 };
 static const nx_port ports[] = {
-    {NX_ATTRIBUTES(baro, attributes)},
-    {NX_INPUT(baro, world, nx_world_type)},
-    {NX_INPUT(baro, motion, nx_motion_type)},
-    {NX_INPUT(baro, mass, nx_mass_properties_type)},
-    {NX_INPUT(baro, environment, nx_environment_type)},
-    {NX_NOISE(baro, noise)},
-    {NX_OUTPUT(baro, baro, nx_baro_sample_type)},
+    SENSOR_PORTS,
+    {NX_INPUT(sensor, mass, nx_mass_properties_type)},
+    {NX_INPUT(sensor, environment, nx_environment_type)},
+    {NX_NOISE(sensor, noise)},
+    {SENSOR_OUTPUT("baro", nx_baro_sample)},
 };
-static const nx_stage stages[] = {{.name = "sample", .kernel = &sample_baro, .rate = "nexus:rate"}};
+static const nx_stage stages[] = {SENSOR_STAGES(sample_baro)};
 const nx_component nx_baro = {
     .schema = "NexusBaroAPI",
     .name = "baro",
-    .applies_to = "Gprim",
     .meaning = "A barometer: the standard atmosphere at its height above sea level.",
-    .role = NX_ROLE_SENSOR,
-    .size = sizeof(baro),
-    NX_TABLE(attribute, attributes),
-    NX_TABLE(port, ports),
-    NX_TABLE(stage, stages),
+    SENSOR_DESCRIPTOR,
     .build = build_baro,
 };
 #endif

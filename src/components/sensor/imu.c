@@ -1,95 +1,119 @@
 // An IMU: specific force and angular rate at its site, in its own axes.
-#include <nexus/mount.h>
+#include "sensor.h"
 
-typedef struct imu_attributes {
-    nx_real acc_noise, gyro_noise, acc_range, rate;
-} imu_attributes;
+enum { ACCELEROMETER, GYROSCOPE };
 
-// The airframe at the last sample.
+#define STANDARD_GRAVITY 9.80665f
+#define VIBRATION_SPEED 1000.f // rad/s: the rotor speed at which vibration is authored
+
+// The airframe at the last sample, whether or not that got through.
 typedef struct imu_state {
     nx_vec3 velocity, rate;
     nx_int tick;
 } imu_state;
 
-typedef struct imu {
-    const imu_attributes *attributes;
-    const nx_world *world;
-    const nx_motion *motion;
-    const nx_mass_properties *mass;
-    const nx_vec3 *gravity;
-    const nx_noise *noise;
-    imu_state *last;
-    nx_imu_sample *imu;
-    nx_mount mount;
-    float tick_rate; // Hz
-} imu;
+// The integrals of a vibration of amplitude 1. Their change gives its exact mean over a sample, so however it
+// aliases, it adds up to no velocity and no angle.
+typedef struct imu_shake {
+    nx_vec3 velocity, angle;
+} imu_shake;
 
-NX_KERNEL(sample_imu, imu) {
+// Across the rotors' plane, their unbalance acts once a turn. Along z, their blades pass twice a turn.
+static __attribute__((noinline)) imu_shake shake_since_last(const sensor *self) {
+    nx_vec3 velocity = nx_vec_zero(), angle = nx_vec_zero();
+    for (size_t i = 0; i < self->rotor_count; i++) {
+        nx_real phase = nx_uniform(*self->rotor_phases, nx_int_lit((int32_t)i));
+        nx_sine_cosine at = nx_sin_cos(nx_fma(phase, nx_lit((float)(2 * NX_PI)), self->spin[i]->angle));
+        velocity = nx_add_scaled(velocity, nx_vec(at.sine, -at.cosine, at.sine * at.cosine), self->spin[i]->speed);
+        angle = nx_add(angle, nx_vec(at.cosine, at.sine, at.sine * at.sine));
+    }
+    imu_shake last = *self->shake, now = {nx_scale(velocity, nx_lit(1 / (VIBRATION_SPEED * VIBRATION_SPEED))),
+                                          nx_scale(angle, nx_lit(1 / VIBRATION_SPEED))};
+    *self->shake = now;
+    return (imu_shake){nx_each_times(nx_sub(now.velocity, last.velocity), self->attributes->acc_vibration),
+                       nx_each_times(nx_sub(now.angle, last.angle), self->attributes->gyro_vibration)};
+}
+
+NX_KERNEL(sample_imu, sensor) {
     const nx_motion *motion = self->motion;
+    imu_state *last = (imu_state *)self->state;
     nx_int tick = self->world->tick;
-    nx_real noise[6];
-    nx_normals(*self->noise, tick, 6, noise);
 
     // Accelerations are the means since the last sample, and zero in the first.
-    nx_real ticks = nx_to_real(nx_int_sub(tick, self->last->tick));
+    nx_real ticks = nx_max(nx_to_real(nx_int_sub(tick, last->tick)), nx_lit(1));
     nx_real per_second = nx_select(nx_is_zero(tick), nx_lit(0), nx_lit(self->tick_rate) / ticks);
     nx_vec3 rate = motion->rate, velocity = motion->velocity, arm = nx_mount_arm(&self->mount, self->mass);
-    nx_vec3 felt = nx_sub(nx_scale(nx_sub(velocity, self->last->velocity), per_second), *self->gravity);
-    nx_vec3 accel = nx_transposed_times(motion->rotation, felt);
-    accel = nx_add_cross(accel, nx_scale(nx_sub(rate, self->last->rate), per_second), arm);
-    accel = nx_add_cross(accel, rate, nx_cross(rate, arm));
+    nx_vec3 felt = nx_sub(nx_scale(nx_sub(velocity, last->velocity), per_second), *self->gravity);
+    nx_vec3 true_accel = nx_transposed_times(motion->rotation, felt);
+    true_accel = nx_add_cross(true_accel, nx_scale(nx_sub(rate, last->rate), per_second), arm);
+    true_accel = nx_to_mount_axes(&self->mount, nx_add_cross(true_accel, rate, nx_cross(rate, arm)));
+    nx_vec3 true_gyro = nx_to_mount_axes(&self->mount, rate);
+    *last = (imu_state){velocity, rate, tick};
+    if (self->shake) {
+        imu_shake change = shake_since_last(self);
+        true_accel = nx_add_scaled(true_accel, change.velocity, per_second);
+        true_gyro = nx_add_scaled(true_gyro, change.angle, per_second);
+    }
 
-    const imu_attributes *values = self->attributes;
-    accel =
-        nx_add_scaled(nx_to_mount_axes(&self->mount, accel), nx_vec(noise[0], noise[1], noise[2]), values->acc_noise);
-    nx_vec3 gyro =
-        nx_add_scaled(nx_to_mount_axes(&self->mount, rate), nx_vec(noise[3], noise[4], noise[5]), values->gyro_noise);
-    nx_real range = values->acc_range * nx_lit(9.80665f);
-    accel = nx_vec(nx_clamp_size(accel.x, range), nx_clamp_size(accel.y, range), nx_clamp_size(accel.z, range));
-    *self->imu = (nx_imu_sample){tick, accel, gyro};
-    *self->last = (imu_state){velocity, rate, tick};
+    const quantity_errors *errors = self->attributes->errors;
+    nx_real noise[6], range = errors[ACCELEROMETER].range * nx_lit(STANDARD_GRAVITY);
+    nx_normals(*self->noise, tick, 6, noise);
+    nx_vec3 accel = nx_add_scaled(true_accel, vec_of(noise), errors[ACCELEROMETER].noise[0]);
+    nx_vec3 gyro = nx_add_scaled(true_gyro, vec_of(noise + 3), errors[GYROSCOPE].noise[0]);
+    if (self->limits) {
+        accel = distorted(self, ACCELEROMETER, true_accel, accel);
+        gyro = distorted(self, GYROSCOPE, true_gyro, gyro);
+    } else {
+        accel = nx_vec(nx_clamp_size(accel.x, range), nx_clamp_size(accel.y, range), nx_clamp_size(accel.z, range));
+    }
+    *(nx_imu_sample *)new_sample(self) = (nx_imu_sample){tick, accel, gyro};
+    finish_sample(self);
 }
 
 #if NX_HOST
-#include "rate.h"
+#include "declaration.h"
 
-static nx_status build_imu(void *instance, const nx_build *build) {
-    imu *self = instance;
-    self->mount = nx_mount_at(build->site);
-    self->tick_rate = (float)(1 / build->tick);
-    return NX_OK;
+static nx_status build_imu(void *self, const nx_build *build) {
+    quantity_shape accelerometer = {.axes = 3, .bias_by_axis = true, .range_unit = STANDARD_GRAVITY};
+    quantity_shape gyroscope = {.axes = 3, .bias_by_axis = true, .range_unit = 1};
+    return nx_build_sensor(self, build, sizeof(nx_imu_sample), accelerometer, gyroscope);
 }
 
 static const nx_attribute attributes[] = {
-    {"nexus:accNoise", NX_FLOAT, offsetof(imu_attributes, acc_noise), NX_DEFAULT(0.02), NX_NOT_NEGATIVE,
-     .unit = "m/s^2", .meaning = "Standard deviation on each axis of each sample."},
-    {"nexus:gyroNoise", NX_FLOAT, offsetof(imu_attributes, gyro_noise), NX_DEFAULT(0.02), NX_NOT_NEGATIVE,
-     .unit = "rad/s", .meaning = "Standard deviation on each axis of each sample."},
-    {"nexus:accRange", NX_FLOAT, offsetof(imu_attributes, acc_range), NX_DEFAULT(16), NX_POSITIVE, .unit = "g",
+    SENSOR_NOISE(ACC, ACCELEROMETER, NX_FLOAT, "m/s^2", 0.02),
+    SENSOR_NOISE(GYRO, GYROSCOPE, NX_FLOAT, "rad/s", 0.02),
+    {"nexus:accRange", NX_FLOAT, SENSOR_VALUE(errors[ACCELEROMETER].range), NX_DEFAULT(16), NX_POSITIVE, .unit = "g",
      .meaning = "Each axis clips here."},
-    SENSOR_RATE(imu_attributes),
+    SENSOR_DELIVERY(0),
+    SENSOR_BIASES(ACC, ACCELEROMETER, NX_FLOAT3, NX_FLOAT, "m/s^2"),
+    SENSOR_SCALE_ERROR(ACC, ACCELEROMETER, NX_FLOAT3),
+    SENSOR_RESOLUTION(ACC, ACCELEROMETER, "m/s^2"),
+    {"nexus:accVibration", NX_FLOAT3, SENSOR_VALUE(acc_vibration), .range = NX_NOT_NEGATIVE, .unit = "m/s^2",
+     .features = VIBRATES, .meaning = "Amplitude from each rotor at 1000 rad/s. It grows with the speed's square."},
+    SENSOR_BIASES(GYRO, GYROSCOPE, NX_FLOAT3, NX_FLOAT, "rad/s"),
+    SENSOR_SCALE_ERROR(GYRO, GYROSCOPE, NX_FLOAT3),
+    SENSOR_RANGE(GYRO, GYROSCOPE, "rad/s"),
+    SENSOR_RESOLUTION(GYRO, GYROSCOPE, "rad/s"),
+    {"nexus:gyroVibration", NX_FLOAT3, SENSOR_VALUE(gyro_vibration), .range = NX_NOT_NEGATIVE, .unit = "rad/s",
+     .features = VIBRATES, .meaning = "Amplitude from each rotor at 1000 rad/s. It grows with the speed."},
 };
 static const nx_port ports[] = {
-    {NX_ATTRIBUTES(imu, attributes)},
-    {NX_INPUT(imu, world, nx_world_type)},
-    {NX_INPUT(imu, motion, nx_motion_type)},
-    {NX_INPUT(imu, mass, nx_mass_properties_type)},
-    {NX_INPUT(imu, gravity, nx_gravity_type)},
-    {NX_NOISE(imu, noise)},
-    {NX_STATE(imu, last)},
-    {NX_OUTPUT(imu, imu, nx_imu_sample_type)},
+    SENSOR_PORTS,
+    {NX_INPUT(sensor, mass, nx_mass_properties_type)},
+    {NX_INPUT(sensor, gravity, nx_gravity_type)},
+    {NX_NOISE(sensor, noise)},
+    {NX_LIST(sensor, spin, nx_spin_type, rotor_count), .features = VIBRATES},
+    {NX_NOISE(sensor, rotor_phases), .features = VIBRATES},
+    {NX_STATE(sensor, shake), .features = VIBRATES},
+    SENSOR_STATE("last", imu_state),
+    {SENSOR_OUTPUT("imu", nx_imu_sample)},
 };
-static const nx_stage stages[] = {{.name = "sample", .kernel = &sample_imu, .rate = "nexus:rate"}};
+static const nx_stage stages[] = {SENSOR_STAGES(sample_imu)};
 const nx_component nx_imu = {
     .schema = "NexusImuAPI",
     .name = "imu",
-    .applies_to = "Gprim",
     .meaning = "An accelerometer and a gyroscope. Level and at rest it reads (0, 0, -g).",
-    .role = NX_ROLE_SENSOR,
-    .size = sizeof(imu),
-    NX_TABLE(attribute, attributes),
-    NX_TABLE(port, ports),
-    NX_TABLE(stage, stages),
+    SENSOR_DESCRIPTOR,
     .build = build_imu,
 };
 #endif

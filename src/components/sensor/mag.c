@@ -1,63 +1,49 @@
 // A magnetometer: the scene's field in its own axes.
-#include <nexus/mount.h>
+#include "sensor.h"
 
-typedef struct mag_attributes {
-    nx_vec3 offset, noise;
-    nx_real rate;
-} mag_attributes;
-
-typedef struct mag {
-    const mag_attributes *attributes;
-    const nx_world *world;
-    const nx_motion *motion;
-    const nx_environment *environment;
-    const nx_noise *noise;
-    nx_mag_sample *mag;
-    nx_mount mount;
-} mag;
-
-NX_KERNEL(sample_mag, mag) {
+NX_KERNEL(sample_mag, sensor) {
     nx_real noise[4];
     nx_normals(*self->noise, self->world->tick, 4, noise);
-    nx_vec3 field = nx_transposed_times(self->motion->rotation, self->environment->magnetic_field);
-    nx_vec3 error =
-        nx_add(self->attributes->offset, nx_each_times(self->attributes->noise, nx_vec(noise[0], noise[1], noise[2])));
-    *self->mag = (nx_mag_sample){self->world->tick, nx_add(nx_to_mount_axes(&self->mount, field), error)};
+    nx_vec3 truth =
+        nx_to_mount_axes(&self->mount, nx_transposed_times(self->motion->rotation, self->environment->magnetic_field));
+    nx_vec3 white = nx_each_times(vec_of(self->attributes->errors[0].noise), vec_of(noise));
+    nx_vec3 field = nx_add(truth, nx_add(self->attributes->offset, white));
+    if (self->limits)
+        field = distorted(self, 0, truth, field);
+    *(nx_mag_sample *)new_sample(self) = (nx_mag_sample){self->world->tick, field};
+    finish_sample(self);
 }
 
 #if NX_HOST
-#include "rate.h"
+#include "declaration.h"
 
 static nx_status build_mag(void *self, const nx_build *build) {
-    ((mag *)self)->mount = nx_mount_at(build->site);
-    return NX_OK;
+    quantity_shape field = {.axes = 3, .bias_by_axis = true, .deviations_by_axis = true, .range_unit = 1};
+    return nx_build_sensor(self, build, sizeof(nx_mag_sample), field, (quantity_shape){0});
 }
 
 static const nx_attribute attributes[] = {
-    {"nexus:offset", NX_FLOAT3, offsetof(mag_attributes, offset), .unit = "gauss", .meaning = "Bias on each axis."},
-    {"nexus:noise", NX_FLOAT3, offsetof(mag_attributes, noise), NX_DEFAULT(0.02, 0.02, 0.03), NX_NOT_NEGATIVE,
-     .unit = "gauss", .meaning = "Standard deviation on each axis of each sample."},
-    SENSOR_RATE(mag_attributes),
+    {"nexus:offset", NX_FLOAT3, SENSOR_VALUE(offset), .unit = "gauss",
+     .meaning = "The vehicle's own field on each axis, which adds to the bias."},
+    SENSOR_NOISE(PLAIN, 0, NX_FLOAT3, "gauss", 0.02, 0.02, 0.03),
+    SENSOR_DELIVERY(0),
+    SENSOR_BIASES(PLAIN, 0, NX_FLOAT3, NX_FLOAT3, "gauss"),
+    SENSOR_SCALE_ERROR(PLAIN, 0, NX_FLOAT3),
+    SENSOR_RANGE(PLAIN, 0, "gauss"),
+    SENSOR_RESOLUTION(PLAIN, 0, "gauss"),
 };
 static const nx_port ports[] = {
-    {NX_ATTRIBUTES(mag, attributes)},
-    {NX_INPUT(mag, world, nx_world_type)},
-    {NX_INPUT(mag, motion, nx_motion_type)},
-    {NX_INPUT(mag, environment, nx_environment_type)},
-    {NX_NOISE(mag, noise)},
-    {NX_OUTPUT(mag, mag, nx_mag_sample_type)},
+    SENSOR_PORTS,
+    {NX_INPUT(sensor, environment, nx_environment_type)},
+    {NX_NOISE(sensor, noise)},
+    {SENSOR_OUTPUT("mag", nx_mag_sample)},
 };
-static const nx_stage stages[] = {{.name = "sample", .kernel = &sample_mag, .rate = "nexus:rate"}};
+static const nx_stage stages[] = {SENSOR_STAGES(sample_mag)};
 const nx_component nx_mag = {
     .schema = "NexusMagAPI",
     .name = "mag",
-    .applies_to = "Gprim",
     .meaning = "A magnetometer.",
-    .role = NX_ROLE_SENSOR,
-    .size = sizeof(mag),
-    NX_TABLE(attribute, attributes),
-    NX_TABLE(port, ports),
-    NX_TABLE(stage, stages),
+    SENSOR_DESCRIPTOR,
     .build = build_mag,
 };
 #endif

@@ -1,0 +1,100 @@
+// An optical flow sensor: how far the surface along its own z has seemed to turn, with MAVLink's signs.
+#include "sensor.h"
+
+#include <nexus/obstacles.h>
+
+enum { FLOW, GYROSCOPE };
+
+// Over the ticks since the last sample, whether or not that got through.
+typedef struct flow_sums {
+    nx_real flow[2]; // rad/s
+    nx_vec3 turn;    // rad/s
+    nx_real ticks, blind_ticks;
+} flow_sums;
+
+typedef struct flow_state {
+    flow_sums sums;
+    nx_real distance; // now; negative where it sees nothing
+} flow_state;
+
+NX_KERNEL(gather_flow, sensor) {
+    const nx_motion *motion = self->motion;
+    flow_state *state = (flow_state *)self->state;
+    nx_real nearest = self->attributes->min_distance, farthest = self->attributes->max_distance;
+    nx_real distance = nx_cast_ray(self->obstacles, site_position(self), line_of_sight(self), farthest).distance;
+    nx_mask sees = nx_and(nx_at_most(nearest, distance), nx_less(distance, farthest));
+    nx_real nearness = nx_lit(1) / nx_max(distance, nearest);
+    nx_vec3 velocity = nx_add_cross(motion->body_velocity, motion->rate, nx_mount_arm(&self->mount, self->mass));
+    velocity = nx_to_mount_axes(&self->mount, velocity);
+    nx_vec3 rate = nx_to_mount_axes(&self->mount, motion->rate);
+
+    flow_sums *sums = &state->sums;
+    sums->flow[0] = sums->flow[0] + nx_fma(-velocity.y, nearness, rate.x);
+    sums->flow[1] = sums->flow[1] + nx_fma(velocity.x, nearness, rate.y);
+    sums->turn = nx_add(sums->turn, rate);
+    sums->ticks = sums->ticks + nx_lit(1);
+    sums->blind_ticks = sums->blind_ticks + nx_select(sees, nx_lit(0), nx_lit(1));
+    state->distance = nx_select(sees, distance, nx_lit(-1));
+}
+
+// Errors apply to the mean rates. No time has passed for the first sample.
+NX_KERNEL(sample_flow, sensor) {
+    flow_state *state = (flow_state *)self->state;
+    const quantity_errors *errors = self->attributes->errors;
+    flow_sums sums = state->sums;
+    nx_int tick = self->world->tick;
+    nx_real noise[6], zero = nx_lit(0), each = nx_lit(1) / nx_max(sums.ticks, nx_lit(1));
+    nx_normals(*self->noise, tick, 6, noise);
+    nx_vec3 true_flow = nx_vec(sums.flow[0] * each, sums.flow[1] * each, zero), true_turn = nx_scale(sums.turn, each);
+    nx_vec3 flow = nx_add_scaled(true_flow, vec_of(noise), errors[FLOW].noise[0]);
+    nx_vec3 turn = nx_add_scaled(true_turn, vec_of(noise + 3), errors[GYROSCOPE].noise[0]);
+    nx_mask tracks = nx_and(nx_not(nx_is_zero(tick)), nx_equal(sums.blind_ticks, zero));
+    if (self->limits) {
+        flow = distorted(self, FLOW, true_flow, flow);
+        turn = distorted(self, GYROSCOPE, true_turn, turn);
+        tracks = nx_and(tracks, nx_less(nx_max(nx_abs(flow.x), nx_abs(flow.y)), self->limits[FLOW].largest));
+    }
+    nx_real interval = nx_select(nx_is_zero(tick), zero, sums.ticks * nx_lit(self->tick));
+    nx_real quality = nx_select(tracks, nx_lit(1), zero), tracked = interval * quality;
+    *(nx_flow_sample *)new_sample(self) = (nx_flow_sample){
+        tick, interval, {flow.x * tracked, flow.y * tracked}, nx_scale(turn, interval), state->distance, quality};
+    state->sums = (flow_sums){{zero, zero}, nx_vec_zero(), zero, zero};
+    finish_sample(self);
+}
+
+#if NX_HOST
+#include "declaration.h"
+
+static nx_status build_flow(void *self, const nx_build *build) {
+    quantity_shape flow = {.axes = 2, .range_unit = 1}, gyroscope = {.axes = 3, .bias_by_axis = true};
+    return nx_build_sensor(self, build, sizeof(nx_flow_sample), flow, gyroscope);
+}
+
+static const nx_attribute attributes[] = {
+    SENSOR_DISTANCES(0.02, 30),
+    SENSOR_NOISE(PLAIN, FLOW, NX_FLOAT, "rad/s", 0.02),
+    SENSOR_NOISE(GYRO, GYROSCOPE, NX_FLOAT, "rad/s", 0.002),
+    SENSOR_DELIVERY(50),
+    SENSOR_BIASES(PLAIN, FLOW, NX_FLOAT, NX_FLOAT, "rad/s"),
+    SENSOR_SCALE_ERROR(PLAIN, FLOW, NX_FLOAT),
+    {"nexus:range", NX_FLOAT, SENSOR_VALUE(errors[FLOW].range), .range = NX_NOT_NEGATIVE, .unit = "rad/s",
+     .features = DISTORTS, .meaning = "It loses track of a flow this fast; 0 for no limit."},
+    SENSOR_BIASES(GYRO, GYROSCOPE, NX_FLOAT3, NX_FLOAT, "rad/s"),
+    SENSOR_SCALE_ERROR(GYRO, GYROSCOPE, NX_FLOAT3),
+};
+static const nx_port ports[] = {
+    SENSOR_PORTS,
+    {NX_INPUT(sensor, mass, nx_mass_properties_type)},
+    {NX_NOISE(sensor, noise)},
+    SENSOR_STATE("sums", flow_state),
+    {SENSOR_OUTPUT("flow", nx_flow_sample)},
+};
+static const nx_stage stages[] = {{.name = "gather", .kernel = &gather_flow}, SENSOR_STAGES(sample_flow)};
+const nx_component nx_optical_flow = {
+    .schema = "NexusOpticalFlowAPI",
+    .name = "optical_flow",
+    .meaning = "An optical flow sensor with a gyroscope. It looks along its z, which is down unless it is turned.",
+    SENSOR_DESCRIPTOR,
+    .build = build_flow,
+};
+#endif
