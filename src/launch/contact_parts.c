@@ -2,6 +2,7 @@
 
 #include "model/prim_values.h"
 #include "physics/contact.h"
+#include "physics/touch.h"
 
 #include <string.h>
 
@@ -30,8 +31,36 @@ nx_status nx_add_obstacles(const nx_builder *b) {
     return NX_OK;
 }
 
+// The part goes on the site of the limb's first body.
+static nx_status add_to_limb(const nx_builder *b, const nx_component *component, size_t limb, const char *key_folder) {
+    const nx_airframe *airframe = &b->built->airframe;
+    const nx_body *body = airframe->bodies;
+    while (body->limb != limb)
+        body++;
+    nx_limb_context context = {airframe, limb};
+    return nx_add_wanted(b, (nx_wanted_part){component, body->prim, .body = body, key_folder, body->label, &context},
+                         NULL);
+}
+
+nx_status nx_add_touches(const nx_builder *b, size_t limb) {
+    NX_TRY(add_to_limb(b, &nx_contact_report_part, limb, "vehicle/contact"));
+    return add_to_limb(b, &nx_touches_part, limb, NULL);
+}
+
 nx_status nx_add_contact(const nx_builder *b) {
     nx_built *built = b->built;
-    const nx_prim *base = built->airframe.bodies[0].prim;
-    return nx_add_wanted(b, (nx_wanted_part){&nx_contact_part, base, .context = &built->airframe}, &built->contact);
+    nx_wanted_part solver = {&nx_contact_part, built->airframe.bodies[0].prim, .context = &built->airframe};
+    nx_build build = nx_build_of(b, solver);
+    if (nx_contact_law_of(&build, &built->airframe).plain) {
+        solver.component = &nx_plain_contact_part;
+        NX_TRY(add_to_limb(b, &nx_contact_report_part, 0, "vehicle/contact"));
+    } else {
+        NX_TRY(nx_add_touches(b, 0));
+    }
+    return nx_add_wanted(b, solver, &built->contact);
+}
+
+nx_status nx_stand_on_surface(const nx_builder *b) {
+    (void)b;
+    return NX_OK;
 }

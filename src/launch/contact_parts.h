@@ -6,7 +6,12 @@
 
 // Once the airframe is read.
 nx_status nx_add_obstacles(const nx_builder *b);
-// Between the kick and the drift.
+// Once the start is chosen: moves it onto the obstacle beneath, or refuses it.
+nx_status nx_stand_on_surface(const nx_builder *b);
+
+// Between the kick and the drift, one of these two. The first finds and resolves the touches of a vehicle of one limb.
 nx_status nx_add_contact(const nx_builder *b);
+// Gives a limb that can touch the signals `near`, `touches` and `contact`; see physics/touch.h.
+nx_status nx_add_touches(const nx_builder *b, size_t limb);
 
 #endif

@@ -172,12 +172,14 @@ static bool bears_weight(const chooser *c, const nx_support *cap, nx_dvec spoke)
 }
 
 // A disc touches at one point, so it rolls true but cannot lie still. Points on its rim can.
-static void add_rim_points(const chooser *c, const nx_candidate *cap, nx_airframe *airframe) {
+static void add_rim_points(const chooser *c, const nx_candidate *cap, nx_colliders *chosen) {
     nx_dvec spoke = cap->spoke, axis = nx_dvec_load(cap->support.axis);
-    for (int i = 0; i < RIM_POINTS && airframe->colliders.support_count < NX_MAX_SUPPORTS; i++) {
+    for (int i = 0; i < RIM_POINTS && chosen->support_count < NX_MAX_SUPPORTS; i++) {
         if (bears_weight(c, &cap->support, spoke)) {
-            nx_support *point = &airframe->colliders.supports[airframe->colliders.support_count++];
-            *point = (nx_support){.axis = {axis.x, axis.y, axis.z}, .friction = cap->support.friction, .on_rim = true};
+            nx_support *point = &chosen->supports[chosen->support_count++];
+            *point = cap->support;
+            point->disc_radius = 0;
+            point->on_rim = true;
             nx_dvec_store(point->centre, nx_dvec_add(nx_dvec_load(cap->support.centre), spoke));
         }
         spoke = nx_dvec_scale(nx_dvec_add(spoke, nx_dvec_cross(axis, spoke)), M_SQRT1_2); // an eighth of a turn
@@ -192,7 +194,7 @@ static int by_depth(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-bool nx_choose_supports(nx_arena *scratch, const nx_candidate *candidates, size_t count, nx_airframe *airframe) {
+bool nx_choose_supports(nx_arena *scratch, const nx_candidate *candidates, size_t count, nx_colliders *chosen) {
     chooser *c = NX_NEW(scratch, chooser, 1);
     if (!c)
         return false;
@@ -210,9 +212,9 @@ bool nx_choose_supports(nx_arena *scratch, const nx_candidate *candidates, size_
     }
     qsort(c->chosen, c->chosen_count, sizeof c->chosen[0], by_depth);
     for (size_t i = 0; i < c->chosen_count; i++)
-        airframe->colliders.supports[airframe->colliders.support_count++] = c->chosen[i]->support;
+        chosen->supports[chosen->support_count++] = c->chosen[i]->support;
     for (size_t i = 0; i < c->chosen_count; i++)
         if (nx_dvec_length(c->chosen[i]->spoke) > 0)
-            add_rim_points(c, c->chosen[i], airframe);
+            add_rim_points(c, c->chosen[i], chosen);
     return true;
 }

@@ -15,8 +15,9 @@ enum { NX_DIRECTION_COUNT = 386 };
 // Unit vectors all round, the axes and diagonals among them, at most 14 degrees apart.
 void nx_list_directions(nx_dvec directions[NX_DIRECTION_COUNT]);
 
-// Fills the airframe's supports from at least one candidate. Their hull is exact straight down and within about 1% of
-// its size elsewhere, or 2% where it is curved all over and room runs out. False when memory runs out.
-bool nx_choose_supports(nx_arena *scratch, const nx_candidate *candidates, size_t count, nx_airframe *airframe);
+// Fills an empty list, with room for NX_MAX_SUPPORTS, from at least one candidate. Their hull is exact straight down
+// and within about 1% of its size elsewhere, or 2% where it is curved all over and room runs out. False when memory
+// runs out.
+bool nx_choose_supports(nx_arena *scratch, const nx_candidate *candidates, size_t count, nx_colliders *chosen);
 
 #endif

@@ -1,5 +1,6 @@
 // Turns colliders into the points, balls and discs whose convex hull is theirs.
 #include "model/hull.h"
+#include "model/materials.h"
 #include "model/shapes.h"
 #include "model/support_choice.h"
 
@@ -11,7 +12,8 @@ typedef struct candidates {
     nx_arena *arena;
     nx_candidate *items;
     size_t count, capacity;
-    double friction; // of the collider being added
+    size_t limb;
+    nx_material material; // of the collider being added
     bool out_of_memory;
 } candidates;
 
@@ -27,7 +29,10 @@ static void add(candidates *list, nx_candidate candidate) {
         list->items = items;
         list->capacity = 2 * list->capacity + 64;
     }
-    candidate.support.friction = list->friction;
+    candidate.support.limb = list->limb;
+    candidate.support.friction = list->material.friction;
+    candidate.support.static_friction = list->material.static_friction;
+    candidate.support.restitution = list->material.restitution;
     list->items[list->count++] = candidate;
 }
 
@@ -131,23 +136,6 @@ static void add_swept(candidates *list, const nx_shape *shape, const nx_body *ro
     add_disc(list, nx_dvec_step(d.pivot, d.axis, d.high), d.axis, d.radius, (nx_dvec){0});
 }
 
-// Contact has one coefficient: the sliding one, else the static one.
-static nx_status read_friction(const nx_airframe_reader *reader, const nx_prim *collider, double *friction) {
-    static const char *const names[] = {"physics:staticFriction", "physics:dynamicFriction"};
-    const nx_prim *material = nx_physics_material(reader->stage, collider);
-    *friction = NAN;
-    for (size_t i = 0; material && i < NX_COUNT(names); i++) {
-        const double *value = nx_prim_numbers(material, names[i], 1);
-        if (!value || !nx_find_property(material, names[i])->authored)
-            continue;
-        if (!isfinite(*value) || *value < 0)
-            return nx_fail(reader->error, NX_INVALID, "%s: %s is %g; make it zero or more", material->path, names[i],
-                           *value);
-        *friction = *value;
-    }
-    return NX_OK;
-}
-
 static bool is_within(const nx_prim *prim, const nx_prim *ancestor) {
     while (prim && prim != ancestor)
         prim = prim->parent;
@@ -162,10 +150,12 @@ static nx_status add_collider(nx_airframe_reader *reader, const nx_prim *prim, c
         return nx_fail(reader->error, NX_INVALID, "%s: this collider rides no body; move it under %s, or to the scene",
                        prim->path, reader->airframe->bodies[0].prim->path);
     const nx_body *body = &reader->airframe->bodies[nx_body_index(reader->airframe, owner)];
+    if (body->limb != list->limb)
+        return NX_OK;
     nx_shape shape;
     size_t first = list->count;
     NX_TRY(nx_read_shape(reader, prim, &shape));
-    NX_TRY(read_friction(reader, prim, &list->friction));
+    NX_TRY(nx_read_material(reader->stage, prim, &list->material, reader->error));
     if (body->motor)
         add_swept(list, &shape, body);
     else
@@ -180,16 +170,43 @@ static nx_status add_collider(nx_airframe_reader *reader, const nx_prim *prim, c
     return NX_OK;
 }
 
-nx_status nx_read_supports(nx_airframe_reader *reader) {
-    candidates list = {.arena = &reader->scratch, .friction = NAN};
+static nx_status choose_supports(nx_airframe_reader *reader, const candidates *list) {
+    nx_colliders *all = &reader->airframe->colliders, chosen = {0, all->supports + all->support_count};
+    if (list->out_of_memory ||
+        (list->count && !nx_choose_supports(&reader->scratch, list->items, list->count, &chosen)))
+        return nx_out_of_memory(reader->error);
+    all->support_count += chosen.support_count;
+    return NX_OK;
+}
+
+static nx_status read_limb(nx_airframe_reader *reader, size_t limb) {
+    candidates list = {.arena = &reader->scratch, .limb = limb};
     for (size_t i = 0; i < reader->stage->prim_count; i++) {
         const nx_prim *prim = reader->stage->prims[i];
         if (nx_is_collider(prim) && nx_prim_flag(prim, "physics:collisionEnabled", true))
             NX_TRY(add_collider(reader, prim, &list));
     }
-    if (list.count == 0)
-        add_ball(&list, nx_centre_of_mass(reader->airframe), 0);
-    if (list.out_of_memory || !nx_choose_supports(&reader->scratch, list.items, list.count, reader->airframe))
+    return choose_supports(reader, &list);
+}
+
+nx_status nx_read_supports(nx_airframe_reader *reader) {
+    nx_airframe *airframe = reader->airframe;
+    size_t limbs = airframe->limb_count ? airframe->limb_count : 1;
+    airframe->colliders.supports = NX_NEW(&reader->model->arena, nx_support, limbs * NX_MAX_SUPPORTS);
+    if (!airframe->colliders.supports)
         return nx_out_of_memory(reader->error);
-    return NX_OK;
+    for (size_t limb = 0; limb < limbs; limb++)
+        NX_TRY(read_limb(reader, limb));
+    if (airframe->colliders.support_count)
+        return NX_OK;
+    candidates list = {.arena = &reader->scratch, .material = NX_NO_MATERIAL};
+    add_ball(&list, nx_centre_of_mass(airframe), 0);
+    return choose_supports(reader, &list);
+}
+
+bool nx_limb_can_touch(const nx_colliders *colliders, size_t limb) {
+    for (size_t i = 0; i < colliders->support_count; i++)
+        if (colliders->supports[i].limb == limb)
+            return true;
+    return false;
 }

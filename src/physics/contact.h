@@ -5,7 +5,18 @@
 #include "physics/parts.h"
 
 #if NX_HOST
-extern const nx_component nx_contact_part; // the nx_airframe
+typedef struct nx_limb_context {
+    const nx_airframe *airframe;
+    size_t limb;
+} nx_limb_context;
+
+// contact.c, for a vehicle of one limb. The first finds its own touches, where the nx_contact_law is plain.
+extern const nx_component nx_plain_contact_part, nx_contact_part; // the nx_airframe
+
+// touches.c
+extern const nx_component nx_touches_part; // an nx_limb_context
+extern const nx_component nx_contact_report_part;
+
 // How far the vehicle reaches below its origin, at an attitude.
 double nx_depth_below_origin(const nx_airframe *airframe, const double attitude[4]);
 #endif

@@ -1,0 +1,28 @@
+#include "model/materials.h"
+
+#include "model/shapes.h"
+
+// Leaves `value` as it is where the attribute is not authored.
+static nx_status read_coefficient(const nx_prim *prim, const char *name, double most, double *value, nx_error *error) {
+    const double *authored = nx_prim_numbers(prim, name, 1);
+    if (!authored || !nx_find_property(prim, name)->authored)
+        return NX_OK;
+    if (!isfinite(*authored) || *authored < 0 || *authored > most)
+        return nx_fail(error, NX_INVALID, "%s: %s is %g; make it %s", prim->path, name, *authored,
+                       isinf(most) ? "zero or more" : "lie from 0 to 1");
+    *value = *authored;
+    return NX_OK;
+}
+
+nx_status nx_read_material(const nx_usd_stage *stage, const nx_prim *collider, nx_material *material, nx_error *error) {
+    const nx_prim *prim = nx_physics_material(stage, collider);
+    *material = NX_NO_MATERIAL;
+    if (!prim)
+        return NX_OK;
+    NX_TRY(read_coefficient(prim, "physics:staticFriction", INFINITY, &material->static_friction, error));
+    material->friction = material->static_friction;
+    NX_TRY(read_coefficient(prim, "physics:dynamicFriction", INFINITY, &material->friction, error));
+    // A surface that gripped less at rest than in motion would chatter.
+    material->static_friction = fmax(material->static_friction, material->friction);
+    return read_coefficient(prim, "physics:restitution", 1, &material->restitution, error);
+}
