@@ -37,6 +37,7 @@ typedef struct scene {
     nx_gust *scene_gust;
     nx_real *scene_turbulence;
     double origin[3], year;
+    bool ground;
 } scene;
 
 NX_KERNEL(derive_environment, scene) {
@@ -133,6 +134,8 @@ static const nx_attribute scene_attribute_list[] = {
      NX_DEFAULT(1013.25), NX_POSITIVE, .unit = "hPa", .meaning = "The foot of the standard atmosphere."},
     {"nexus:temperature", NX_FLOAT, offsetof(scene_attributes, environment.temperature), NX_DEFAULT(25), NX_BETWEEN,
      -273.15, 1000, .unit = "deg C", .meaning = "Of the air at the origin, which barometers report."},
+    {"nexus:ground", NX_BOOL, offsetof(scene, ground), NX_DEFAULT(1),
+     .meaning = "False takes away the endless ground at z = 0, for terrain that dips below it."},
     {"nexus:groundFriction", NX_FLOAT, offsetof(scene_attributes, environment.ground_friction), NX_DEFAULT(1),
      NX_NOT_NEGATIVE,
      .meaning = "Coulomb friction of the ground, averaged with that of a collider's physics material."},
