@@ -51,9 +51,8 @@ def afloat(tmp_path_factory):
 
     def make(settings, vehicle=rig, **options):
         settings = {f"{SCENE}.newton:gravityEnabled": False, **settings}
-        return Sim(
-            vehicle, controller="external", set=settings, **{"scene": "empty", "start": (0, 0, HEIGHT), **options}
-        )
+        defaults = {"scene": "empty", "controller": "external", "start": (0, 0, HEIGHT)}
+        return Sim(vehicle, set=settings, **defaults | options)
 
     return make
 

@@ -18,12 +18,24 @@ typedef struct imu_shake {
     nx_vec3 velocity, angle;
 } imu_shake;
 
+// Within 4e-4, for half the work of nx_sin_cos: Taylor's series of the half angle need no quadrants.
+NX_INLINE nx_sine_cosine rough_sin_cos(nx_real turns) {
+    static const float sine_series[] = {-0.599265f, 2.550164f, -5.167713f, 3.141593f};
+    static const float cosine_series[] = {0.235331f, -1.335263f, 4.058712f, -4.934802f, 1.f};
+    nx_real x = turns - nx_round(turns), square = x * x;
+    nx_real sine = x * NX_POLYNOMIAL(square, sine_series), cosine = NX_POLYNOMIAL(square, cosine_series);
+    return (nx_sine_cosine){(sine + sine) * cosine, nx_fma(cosine + cosine, cosine, nx_lit(-1))};
+}
+
 // Across the rotors' plane, their unbalance acts once a turn. Along z, their blades pass twice a turn.
 static __attribute__((noinline)) imu_shake shake_since_last(const sensor *self) {
     nx_vec3 velocity = nx_vec_zero(), angle = nx_vec_zero();
+    nx_int phase = self->rotor_phases->first; // in 2^-32 turns; a congruential step gives the next rotor's
     for (size_t i = 0; i < self->rotor_count; i++) {
-        nx_real phase = nx_uniform(*self->rotor_phases, nx_int_lit((int32_t)i));
-        nx_sine_cosine at = nx_sin_cos(nx_fma(phase, nx_lit((float)(2 * NX_PI)), self->spin[i]->angle));
+        nx_real turns =
+            nx_fma(self->spin[i]->angle, nx_lit((float)(0.5 / NX_PI)), nx_to_real(phase) * nx_lit(0x1p-32f));
+        nx_sine_cosine at = rough_sin_cos(turns);
+        phase = nx_int_add(nx_int_mul(phase, nx_int_lit(1664525)), self->rotor_phases->second);
         velocity = nx_add_scaled(velocity, nx_vec(at.sine, -at.cosine, at.sine * at.cosine), self->spin[i]->speed);
         angle = nx_add(angle, nx_vec(at.cosine, at.sine, at.sine * at.sine));
     }
