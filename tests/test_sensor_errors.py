@@ -202,7 +202,7 @@ def test_the_gps_reports_the_size_of_its_random_errors(afloat, truth):
 
 
 @pytest.mark.parametrize(("dt", "rate"), [(0.0005, 0), (0.004, 0), (0.004, 50)])
-@pytest.mark.parametrize("command", [0.3, 0.55])
+@pytest.mark.parametrize("command", [0.35, 0.55])
 def test_vibration_follows_the_rotors_and_adds_up_to_nothing(afloat, command, dt, rate):
     acc, gyro = np.array([1, 2, 3]), np.array([0.3, 0.2, 0.1])
 

@@ -16,22 +16,22 @@
 // clang-format off
 #define SENSOR_NOISE(naming, q, type, in_unit, ...)                                                                    \
     {naming("Noise", "noise"), type, SENSOR_VALUE(errors[q].noise), NX_DEFAULT(__VA_ARGS__), NX_NOT_NEGATIVE,          \
-     .unit = in_unit, .meaning = "Standard deviation on each axis of each sample."}
+     .unit = (in_unit), .meaning = "Standard deviation on each axis of each sample."}
 
 #define SENSOR_BIASES(naming, q, bias_type, deviation_type, in_unit)                                                   \
-    {naming("Bias", "bias"), bias_type, SENSOR_VALUE(errors[q].bias), .unit = in_unit, .features = DISTORTS,           \
+    {naming("Bias", "bias"), bias_type, SENSOR_VALUE(errors[q].bias), .unit = (in_unit), .features = DISTORTS,         \
      .meaning = "A fixed bias."},                                                                                      \
     {naming("TurnOnBias", "turnOnBias"), deviation_type, SENSOR_VALUE(errors[q].turn_on_bias),                         \
-     .range = NX_NOT_NEGATIVE, .unit = in_unit, .features = DISTORTS | DRIFTS,                                         \
+     .range = NX_NOT_NEGATIVE, .unit = (in_unit), .features = DISTORTS | DRIFTS,                                       \
      .meaning = "Standard deviation of a bias that is drawn for each world and episode."},                             \
     {naming("Drift", "drift"), deviation_type, SENSOR_VALUE(errors[q].drift), .range = NX_NOT_NEGATIVE,                \
-     .unit = in_unit, .features = DISTORTS | DRIFTS, .meaning = "Standard deviation of a Gauss-Markov bias."},         \
+     .unit = (in_unit), .features = DISTORTS | DRIFTS, .meaning = "Standard deviation of a Gauss-Markov bias."},       \
     {naming("DriftTime", "driftTime"), NX_FLOAT, SENSOR_VALUE(errors[q].drift_time), NX_DEFAULT(100), NX_BETWEEN,      \
      0.5, 1e6, .unit = "s", .meaning = "The drift's correlation time."},                                               \
     {naming("RandomWalk", "randomWalk"), deviation_type, SENSOR_VALUE(errors[q].random_walk),                          \
      .range = NX_NOT_NEGATIVE, .unit = in_unit "/sqrt(s)", .features = DISTORTS | DRIFTS,                              \
      .meaning = "Standard deviation of what a bias that walks from zero gains in a second."},                          \
-    {naming("Jump", "jump"), bias_type, SENSOR_VALUE(errors[q].jump), .unit = in_unit, .features = DISTORTS,           \
+    {naming("Jump", "jump"), bias_type, SENSOR_VALUE(errors[q].jump), .unit = (in_unit), .features = DISTORTS,         \
      .meaning = "A fault: a step on top of the bias."}
 
 #define SENSOR_SCALE_ERROR(naming, q, type)                                                                            \
@@ -39,12 +39,12 @@
      .meaning = "The share of the true value that it reads too much."}
 
 #define SENSOR_RANGE(naming, q, in_unit)                                                                               \
-    {naming("Range", "range"), NX_FLOAT, SENSOR_VALUE(errors[q].range), .range = NX_NOT_NEGATIVE, .unit = in_unit,     \
+    {naming("Range", "range"), NX_FLOAT, SENSOR_VALUE(errors[q].range), .range = NX_NOT_NEGATIVE, .unit = (in_unit),   \
      .features = DISTORTS, .meaning = "Each axis clips here; 0 for no limit."}
 
 #define SENSOR_RESOLUTION(naming, q, in_unit)                                                                          \
     {naming("Resolution", "resolution"), NX_FLOAT, SENSOR_VALUE(errors[q].resolution), .range = NX_NOT_NEGATIVE,       \
-     .unit = in_unit, .features = DISTORTS, .meaning = "Readings round to a multiple of this; 0 for none."}
+     .unit = (in_unit), .features = DISTORTS, .meaning = "Readings round to a multiple of this; 0 for none."}
 
 #define SENSOR_DISTANCES(nearest, farthest)                                                                            \
     {"nexus:minDistance", NX_FLOAT, SENSOR_VALUE(min_distance), NX_DEFAULT(nearest), NX_POSITIVE, .unit = "m",         \
@@ -67,11 +67,11 @@
 // ---- Ports ----
 
 #define SENSOR_STATE(signal, type)                                                                                     \
-    {.kind = NX_PORT_OWN, .name = signal, .pointer = offsetof(sensor, state), .size = sizeof(type)}
+    {.kind = NX_PORT_OWN, .name = (signal), .pointer = offsetof(sensor, state), .size = sizeof(type)}
 
 // More of the output's fields may follow it.
 #define SENSOR_OUTPUT(signal, sample_type)                                                                             \
-    .kind = NX_PORT_OUTPUT, .name = signal, .pointer = offsetof(sensor, sample), .size = sizeof(sample_type),          \
+    .kind = NX_PORT_OUTPUT, .name = (signal), .pointer = offsetof(sensor, sample), .size = sizeof(sample_type),        \
     .type = &sample_type##_type
 
 #define SENSOR_PORTS                                                                                                   \
