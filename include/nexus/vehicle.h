@@ -30,6 +30,7 @@ typedef struct nx_rotor {
     double inertia;     // kg m^2, about the axis
 
     int channel;
+    double idle_voltage, full_voltage; // V at commands 0 and 1, from a voltage ESC
 
     double thrust_direction[3];
     double thrust_factor; // N / (rad/s)^2
@@ -39,7 +40,14 @@ typedef struct nx_rotor {
     double top_speed;       // rad/s asked for at command 1
     double reachable_speed; // rad/s at which the motor's torque meets the propeller's drag
     double lag;             // s at NX_LAG_SPEED: the servo's own, or that of gaining a sixth at full torque
+    double bend, idle;      // of nx_rotor_command's law; both are 0 under a speed servo
 } nx_rotor;
+
+// The command that holds a speed, in rad/s. It is negative below the speed at which the rotor idles.
+static inline double nx_rotor_command(const nx_rotor *rotor, double speed) {
+    double share = speed / rotor->top_speed;
+    return (1 + rotor->idle - rotor->bend + rotor->bend * share) * share - rotor->idle;
+}
 
 typedef struct nx_vehicle {
     const char *prim;
@@ -52,6 +60,7 @@ typedef struct nx_vehicle {
     double standing_height; // m: of its origin, when it is level and touches the ground
     size_t rotor_count;
     nx_rotor rotors[NX_MAX_ROTORS];
+    size_t channels; // of the flight controller's `controls`, as far as ESCs and actuators read them
 } nx_vehicle;
 
 typedef struct nx_scene {

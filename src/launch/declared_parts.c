@@ -1,8 +1,15 @@
 #include "launch/declared_parts.h"
 
+#include "launch/actuator_parts.h"
 #include "launch/flight_stack.h"
 #include "launch/making.h"
 #include "launch/registry.h"
+
+static const char *const KEY_FOLDERS[NX_ROLES] = {
+    [NX_ROLE_COMMAND] = "vehicle/commands",      [NX_ROLE_FORCE] = "vehicle/forces",
+    [NX_ROLE_ACTUATOR] = "vehicle/actuators",    [NX_ROLE_SENSOR] = "vehicle/sensors",
+    [NX_ROLE_ESTIMATOR] = "vehicle/estimators",  [NX_ROLE_GUIDANCE] = "guidance",
+    [NX_ROLE_CONTROLLER] = "vehicle/controllers"};
 
 static const nx_body *rotor_of(const nx_airframe *airframe, const nx_prim *prim) {
     for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++)
@@ -11,14 +18,15 @@ static const nx_body *rotor_of(const nx_airframe *airframe, const nx_prim *prim)
     return NULL;
 }
 
+static const nx_prim *body_above(const nx_prim *prim) {
+    while (prim && !nx_has_schema(prim, "PhysicsRigidBodyAPI"))
+        prim = prim->parent;
+    return prim;
+}
+
 // Puts the descriptor that the launch's maker makes for the prim in place of its row.
 static nx_status make(const nx_builder *b, nx_wanted_part *asked, nx_request *made_from) {
-    static const char *const key_folders[NX_ROLES] = {[NX_ROLE_COMMAND] = "vehicle/commands",
-                                                      [NX_ROLE_FORCE] = "vehicle/forces",
-                                                      [NX_ROLE_ACTUATOR] = "vehicle/actuators"};
-    const nx_prim *body = asked->prim;
-    while (body && !nx_has_schema(body, "PhysicsRigidBodyAPI"))
-        body = body->parent;
+    const nx_prim *body = body_above(asked->prim);
     nx_build build = nx_build_of(b, *asked);
     nx_made made = {0};
     *made_from = (nx_request){.build = &build, .body = body ? body->path : NULL, .environment = b->built->environment};
@@ -31,32 +39,61 @@ static nx_status make(const nx_builder *b, nx_wanted_part *asked, nx_request *ma
     asked->context = made.context;
     asked->made_from = made_from;
     asked->origin = made.origin;
-    if (key_folders[role])
-        asked->key_folder = key_folders[role];
-    else if (role != NX_ROLE_SENSOR)
+    if (role > NX_ROLE_SENSOR)
         asked->key_name = made.component->name;
     return NX_OK;
 }
 
+// A sensor does, and so does a force element such as a drag on a body that is no rotor.
+static bool rides_a_body(const nx_airframe *airframe, const nx_component *component, const nx_prim *prim) {
+    const nx_prim *body = body_above(prim);
+    bool pushes = component->role == NX_ROLE_FORCE && !component->on_rotor && !nx_as_unmade(component);
+    return component->role == NX_ROLE_SENSOR || (pushes && body && !rotor_of(airframe, body));
+}
+
 static nx_status add_declared(const nx_builder *b, const nx_component *component, const nx_prim *prim) {
-    static const char *const key_folders[NX_ROLES] = {[NX_ROLE_SENSOR] = "vehicle/sensors",
-                                                      [NX_ROLE_ESTIMATOR] = "vehicle/estimators",
-                                                      [NX_ROLE_GUIDANCE] = "guidance",
-                                                      [NX_ROLE_CONTROLLER] = "vehicle/controllers"};
     nx_frame site;
     nx_wanted_part asked = {component, prim, true, rotor_of(&b->built->airframe, prim),
-                            .key_folder = key_folders[component->role]};
+                            .key_folder = KEY_FOLDERS[component->role]};
     if (component->on_rotor && !asked.body)
         return nx_fail(b->error, NX_INVALID, "%s: its %s belongs to no rotor of %s; move it there, or deactivate it",
                        prim->path, component->name, b->built->vehicle.prim);
-    if (component->role == NX_ROLE_SENSOR) {
+    if (rides_a_body(&b->built->airframe, component, prim)) {
         NX_TRY(nx_airframe_site(&b->built->airframe, prim, &site, b->error));
         asked.mount = &site;
     }
+    bool drives = component->role == NX_ROLE_COMMAND || component->role == NX_ROLE_ACTUATOR;
+    if (drives)
+        NX_TRY(nx_place_actuator(b, &asked));
+    if (!asked.component)
+        return NX_OK;
     nx_request made_from;
     if (nx_as_unmade(component))
         NX_TRY(make(b, &asked, &made_from));
-    return nx_add_wanted(b, asked, component->role == NX_ROLE_GUIDANCE ? &b->built->guidance : NULL);
+    const nx_part *added;
+    NX_TRY(nx_add_wanted(b, asked, &added));
+    if (component->role == NX_ROLE_GUIDANCE)
+        b->built->guidance = added;
+    if (drives)
+        nx_count_channels(b, added);
+    return NX_OK;
+}
+
+// It runs after the actuators that drain it.
+static nx_status add_battery(const nx_builder *b) {
+    const nx_usd_stage *stage = &b->model->vehicle;
+    const nx_prim *found = NULL;
+    for (size_t p = 0; p < stage->prim_count; p++) {
+        if (!nx_declares(stage->prims[p], &nx_battery) ||
+            nx_find_schema(b->model->registry, nx_battery.schema) != &nx_battery)
+            continue;
+        if (found)
+            return nx_fail(b->error, NX_UNSUPPORTED,
+                           "%s: %s is a battery too, and a vehicle has one; give one the capacity of both",
+                           stage->prims[p]->path, found->path);
+        found = stage->prims[p];
+    }
+    return found ? add_declared(b, &nx_battery, found) : NX_OK;
 }
 
 static nx_status add_role(const nx_builder *b, nx_role role) {
@@ -71,10 +108,11 @@ static nx_status add_role(const nx_builder *b, nx_role role) {
                     b->error, NX_INVALID, "%s: %s fills the same role, and a vehicle has one %s; deactivate one",
                     stage->prims[p]->path, first->path, role == NX_ROLE_GUIDANCE ? "guidance" : "controller");
             first = stage->prims[p];
-            NX_TRY(add_declared(b, b->model->registry->rows[i], first));
+            if (b->model->registry->rows[i] != &nx_battery)
+                NX_TRY(add_declared(b, b->model->registry->rows[i], first));
         }
     }
-    return NX_OK;
+    return role == NX_ROLE_ACTUATOR ? add_battery(b) : NX_OK;
 }
 
 // Whether a made component reads the estimate shows only after the estimators' turn.
@@ -92,6 +130,7 @@ static nx_status add_missed_estimator(const nx_builder *b) {
 nx_status nx_add_declared_parts(const nx_builder *b) {
     static const nx_role roles[] = {NX_ROLE_COMMAND,   NX_ROLE_FORCE,    NX_ROLE_ACTUATOR,   NX_ROLE_SENSOR,
                                     NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE, NX_ROLE_CONTROLLER, NX_ROLE_PEER};
+    b->built->vehicle.channels = 1;
     for (size_t i = 0; i < NX_COUNT(roles); i++)
         NX_TRY(add_role(b, roles[i]));
     return add_missed_estimator(b);

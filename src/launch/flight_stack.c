@@ -1,6 +1,7 @@
 #include "launch/flight_stack.h"
 
 #include "core/assembly.h"
+#include "launch/actuator_parts.h"
 #include "launch/installed.h"
 #include "launch/typos.h"
 #include "model/prim_values.h"
@@ -222,6 +223,7 @@ static nx_status choose_controller(nx_model *model, const nx_launch *launch, nx_
 }
 
 nx_status nx_complete_flight_stack(nx_model *model, const nx_launch *launch, nx_error *error) {
+    NX_TRY(nx_complete_actuators(model, error));
     NX_TRY(replace_in_role(model, NX_ROLE_ESTIMATOR, "estimator", "Estimator", launch->estimator, error));
     if (launch->controls) {
         drop_role(model, NX_ROLE_CONTROLLER, NULL);

@@ -36,9 +36,8 @@ static bool is_simulated(const nx_model *model, const nx_prim *prim) {
 static bool is_api(const char *schema) { return strstr(schema, "API") != NULL; }
 
 static const char *const NOT_SIMULATED[] = {
-    "NexusCameraAPI",         "NexusThermalCameraAPI",          "NexusLidarAPI",     "NexusMotorAPI",
-    "NexusTorqueMotorAPI",    "NexusGimbalControllerAPI",       "NexusXrceAgentAPI", "NewtonActuatorDelayAPI",
-    "NewtonNeuralControlAPI", "NewtonPositionBasedClampingAPI",
+    "NexusCameraAPI",           "NexusThermalCameraAPI", "NexusLidarAPI",          "NexusTorqueMotorAPI",
+    "NexusGimbalControllerAPI", "NexusXrceAgentAPI",     "NewtonNeuralControlAPI", "NewtonPositionBasedClampingAPI",
 };
 
 static bool fits_type(const nx_component *component, const char *type) {

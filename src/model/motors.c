@@ -11,8 +11,9 @@ static nx_status attach_motor(const nx_airframe_reader *reader, const nx_prim *m
         if (strcmp(rotor->joint->path, target) != 0)
             continue;
         if (rotor->motor)
-            return nx_fail(reader->error, NX_INVALID, "%s: %s already turns %s; keep one NewtonActuator for each rotor",
-                           motor->path, rotor->motor->path, target);
+            return nx_fail(reader->error, NX_INVALID,
+                           "%s: %s already turns %s; keep one NewtonActuator %sfor each rotor", motor->path,
+                           rotor->motor->path, target, rotor->motor == rotor->prim ? "or NexusMotorAPI " : "");
         rotor->motor = motor;
         return NX_OK;
     }
@@ -23,14 +24,18 @@ static nx_status attach_motor(const nx_airframe_reader *reader, const nx_prim *m
 }
 
 nx_status nx_attach_motors(const nx_airframe_reader *reader) {
-    const nx_airframe *airframe = reader->airframe;
+    nx_airframe *airframe = reader->airframe;
+    for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++)
+        if (nx_has_schema(airframe->bodies[i].prim, "NexusMotorAPI"))
+            airframe->bodies[i].motor = airframe->bodies[i].prim;
     for (size_t i = 0; i < reader->stage->prim_count; i++)
         if (strcmp(reader->stage->prims[i]->type, "NewtonActuator") == 0)
             NX_TRY(attach_motor(reader, reader->stage->prims[i]));
     for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++)
         if (!airframe->bodies[i].motor)
-            return nx_fail(reader->error, NX_INVALID,
-                           "%s: this rotor has no motor; add a NewtonActuator whose newton:targets is %s",
-                           airframe->bodies[i].prim->path, airframe->bodies[i].joint->path);
+            return nx_fail(
+                reader->error, NX_INVALID,
+                "%s: this rotor has no motor; add a NewtonActuator whose newton:targets is %s, or apply NexusMotorAPI",
+                airframe->bodies[i].prim->path, airframe->bodies[i].joint->path);
     return NX_OK;
 }

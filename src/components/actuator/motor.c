@@ -1,74 +1,82 @@
 // A NewtonActuator on a rotor's joint: a speed servo under a DC motor's torque-speed envelope.
-#include <nexus/signals.h>
+#include "actuator.h"
+#include "delay.h"
+#include "rotor_drive.h"
+
+enum { DELAYED = 1 };
 
 typedef struct motor_attributes {
-    nx_real kd, const_effort, saturation_effort, velocity_limit, max_motor_effort, max_effort;
+    nx_real kd, const_effort, saturation_effort, velocity_limit, max_motor_effort, max_effort, efficiency;
 } motor_attributes;
 
-// A torque that falls with speed.
-//
-// Where the slope would carry the rotor past the speed that it aims for within one substep, only a share of the
-// torque is applied, and the rest is the load's. That is the implicit step: it lands on that speed, which it does
-// not move. A gentler slope is applied whole.
-typedef struct line {
-    nx_real share, slope, load_share;
-} line;
-
 typedef struct motor_derived {
-    line servo, envelope;
-    nx_real stall, cap;
+    nx_line servo, envelope;
+    nx_real speed_share, steady_share, stall, cap;
+    nx_real heat;        // W for each (N m)^2
+    nx_real conductance; // S, times the square of the nominal voltage
 } motor_derived;
 
 typedef struct motor {
     const motor_attributes *attributes;
     const nx_speed_target *speed_target;
-    const nx_real *drag;
-    const nx_hub *hub;
-    const nx_mass_properties *mass;
-    const nx_spin *spin;
-    nx_shaft *shaft;
+    nx_rotor_drive rotor;
+    nx_bus *bus;
     nx_real *top_speed;
     motor_derived *derived;
+    nx_delay delay;
     double kp, ki;
-    float rotors;
 } motor;
-
-NX_INLINE line make_line(const motor *self, nx_real slope) {
-    nx_real steepest_drag = nx_lit(2) * *self->drag * self->attributes->velocity_limit;
-    // The speed is against the airframe, which every motor turns the other way.
-    const nx_hub *hub = self->hub;
-    nx_real recoil =
-        nx_lit(self->rotors) * hub->inertia * nx_dot(hub->axis, nx_times(self->mass->inverse_inertia, hub->axis));
-    nx_real gain = nx_fma(recoil, hub->speed_gain, hub->speed_gain);
-    nx_real share = nx_lit(1) / nx_max((slope + steepest_drag) * gain, nx_lit(1));
-    return (line){share, slope * share, nx_lit(1) - share};
-}
 
 NX_KERNEL(derive_motor, motor) {
     const motor_attributes *values = self->attributes;
-    // No envelope is authored as an infinite stall torque.
-    nx_mask enveloped = nx_less(values->saturation_effort, nx_lit(__builtin_inff()));
-    line envelope =
-        make_line(self, nx_select(enveloped, values->saturation_effort / values->velocity_limit, nx_lit(0)));
-    *self->derived = (motor_derived){make_line(self, values->kd), envelope, values->saturation_effort * envelope.share,
-                                     nx_min(values->max_motor_effort, values->max_effort)};
-    *self->top_speed = values->velocity_limit;
+    nx_real top = values->velocity_limit, efficiency = values->efficiency, speed_share = nx_speed_share(efficiency);
+    // No envelope is authored as an infinite stall torque. On a battery that is a wall at the no-load speed.
+    nx_real stall = nx_min(values->saturation_effort, nx_lit(self->bus ? 1e6f : NX_NO_LIMIT));
+    nx_real slope = nx_select(nx_less(stall, nx_lit(NX_NO_LIMIT)), stall, nx_lit(0)) / top;
+    nx_line servo = nx_make_line(&self->rotor, values->kd * speed_share, top);
+    nx_line envelope = nx_make_line(&self->rotor, slope * speed_share, top);
+    nx_real given_stall = stall * envelope.share * efficiency;
+    *self->derived = (motor_derived){
+        .servo = servo,
+        .envelope = envelope,
+        .speed_share = speed_share,
+        .steady_share = servo.share * efficiency,
+        .stall = given_stall,
+        .cap = nx_flat_cap(values->max_motor_effort, values->max_effort) * efficiency,
+        .heat = top / nx_max(stall, nx_lit(1e-9f)),
+        .conductance = given_stall * top,
+    };
+    *self->top_speed = top;
+}
+
+NX_INLINE nx_speed_target delayed_target(const motor *self) {
+    if (!self->delay.queue)
+        return *self->speed_target;
+    nx_real values[] = {self->speed_target->speed, self->speed_target->feedforward};
+    nx_pass_through(&self->delay, values, NX_COUNT(values));
+    return (nx_speed_target){values[0], values[1]};
 }
 
 NX_KERNEL(drive, motor) {
     const motor_derived *derived = self->derived;
-    nx_real speed = self->spin->speed, load = self->shaft->load;
-    nx_real steady = nx_fma(self->speed_target->feedforward + self->attributes->const_effort, derived->servo.share,
+    nx_speed_target target = delayed_target(self);
+    nx_shaft *shaft = self->rotor.shaft;
+    nx_bus *bus = self->bus;
+    nx_real speed = self->rotor.spin->speed, load = shaft->load;
+    nx_real steady = nx_fma(target.feedforward + self->attributes->const_effort, derived->steady_share,
                             load * derived->servo.load_share);
-    nx_real wanted = nx_fma(self->speed_target->speed - speed, derived->servo.slope, steady);
+    nx_real wanted = nx_fma(nx_fma(target.speed, derived->speed_share, -speed), derived->servo.slope, steady);
     nx_real unpowered = nx_fma(-speed, derived->envelope.slope, load * derived->envelope.load_share);
-    nx_real torque = nx_clamp(wanted, unpowered - derived->stall, unpowered + derived->stall);
-    self->shaft->torque = self->shaft->torque + nx_clamp_size(torque, derived->cap);
+    nx_real stall = bus ? derived->stall * bus->level : derived->stall;
+    nx_real torque = nx_clamp_size(nx_clamp(wanted, unpowered - stall, unpowered + stall), derived->cap);
+    shaft->torque = shaft->torque + torque;
+    if (bus) {
+        bus->power = nx_fma(nx_fma(torque, derived->heat, speed), torque, bus->power);
+        bus->conductance = nx_fma(bus->per_volt * bus->per_volt, derived->conductance, bus->conductance);
+    }
 }
 
 #if NX_HOST
-#include <nexus/vehicle.h>
-
 #include <math.h>
 
 // N m left over for speeding up, at full command.
@@ -85,9 +93,7 @@ static void describe_motor(const motor_attributes *values, nx_rotor *rotor) {
     for (int halving = 0; halving < 50; halving++)
         *(spare_torque(values, rotor, (low + high) / 2) > 0 ? &low : &high) = (low + high) / 2;
     rotor->reachable_speed = low;
-    // The slower of the servo's own lag, and the time that its spare torque takes over a sixth of the speed.
-    double speed = NX_LAG_SPEED * low, damping = values->kd + 2 * rotor->thrust_factor * rotor->drag_arm * speed;
-    rotor->lag = rotor->inertia * fmax(1 / damping, speed / 6 / spare_torque(values, rotor, speed));
+    rotor->lag = nx_rotor_lag(rotor, values->kd, spare_torque(values, rotor, NX_LAG_SPEED * low));
 }
 
 static nx_status build_motor(void *instance, const nx_build *build) {
@@ -102,8 +108,10 @@ static nx_status build_motor(void *instance, const nx_build *build) {
                        "%s.newton:velocityLimit: a rotor's motor needs a no-load speed; apply NewtonDCMotorClampingAPI "
                        "and author it, in rad/s",
                        build->prim);
-    self->rotors = (float)build->vehicle->rotor_count;
+    self->rotor.rotors = (float)build->vehicle->rotor_count;
+    self->delay.length = (size_t)self->delay.steps * sizeof(nx_speed_target) / sizeof(nx_real);
     describe_motor(values, build->rotor);
+    build->rotor->lag += self->delay.steps * build->substep;
     return NX_OK;
 }
 
@@ -112,26 +120,18 @@ static const nx_attribute attributes[] = {
      .meaning = "Torque for each rad/s short of the target."},
     {"newton:kp", NX_DOUBLE, offsetof(motor, kp), .unit = "N m/rad", .meaning = "Must be 0 on a rotor."},
     {"newton:ki", NX_DOUBLE, offsetof(motor, ki), .unit = "N m/(rad s)", .meaning = "Must be 0 on a rotor."},
-    {"newton:constEffort", NX_FLOAT, offsetof(motor_attributes, const_effort), .unit = "N m", .meaning = "A bias."},
-    {"newton:saturationEffort", NX_FLOAT, offsetof(motor_attributes, saturation_effort), NX_DEFAULT(INFINITY),
-     NX_NOT_NEGATIVE, .unit = "N m", .meaning = "Stall torque."},
-    {"newton:velocityLimit", NX_FLOAT, offsetof(motor_attributes, velocity_limit), NX_DEFAULT(INFINITY), NX_POSITIVE,
-     .unit = "rad/s", .meaning = "No-load speed.", .required = true},
-    {"newton:maxMotorEffort", NX_FLOAT, offsetof(motor_attributes, max_motor_effort), NX_DEFAULT(INFINITY),
-     NX_NOT_NEGATIVE, .unit = "N m", .meaning = "A flat cap on the torque."},
-    {"newton:maxEffort", NX_FLOAT, offsetof(motor_attributes, max_effort), NX_DEFAULT(INFINITY), NX_NOT_NEGATIVE,
-     .unit = "N m", .meaning = "Another, from NewtonMaxEffortClampingAPI."},
+    NX_NEWTON_EFFORTS(motor_attributes, "N m", "rad/s", true),
+    NX_DELAY_STEPS(motor, DELAYED),
+    NX_EFFICIENCY(motor_attributes),
 };
 static const nx_port ports[] = {
     {NX_ATTRIBUTES(motor, attributes)},
     {NX_INPUT(motor, speed_target, nx_speed_target_type)},
-    {NX_INPUT(motor, drag, nx_constant_type)},
-    {NX_INPUT(motor, hub, nx_hub_type)},
-    {NX_INPUT(motor, mass, nx_mass_properties_type)},
-    {NX_INPUT(motor, spin, nx_spin_type)},
-    {NX_UPDATE(motor, shaft, nx_shaft_type)},
+    NX_ROTOR_DRIVE_PORTS(motor),
+    {NX_UPDATE(motor, bus, nx_bus_type), .optional = true},
     {NX_OUTPUT(motor, top_speed, nx_constant_type), .lifetime = NX_DERIVED},
     {NX_OWN(motor, derived, NX_DERIVED)},
+    NX_DELAY_PORTS(motor, DELAYED),
 };
 static const nx_stage stages[] = {{.name = "derive", .kernel = &derive_motor, .phase = NX_DERIVE},
                                   {.name = "drive", .kernel = &drive}};

@@ -11,10 +11,7 @@ typedef struct external_controller {
 
 static nx_status count_channels(void *instance, const nx_build *build) {
     external_controller *self = instance;
-    self->channels = 1;
-    for (size_t i = 0; i < build->vehicle->rotor_count; i++)
-        if ((size_t)build->vehicle->rotors[i].channel >= self->channels)
-            self->channels = (size_t)build->vehicle->rotors[i].channel + 1;
+    self->channels = build->vehicle->channels;
     return NX_OK;
 }
 

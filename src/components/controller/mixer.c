@@ -58,7 +58,13 @@ static void fill_row(nx_mixer *mixer, const nx_build *build, const shares invers
     double command = rotor->reachable_speed / rotor->top_speed, most = command * command;
     double lift = inverse[LIFT].of[index] * vehicle->mass, hover = lift * nx_gravity_size(build->scene);
     nx_mixer_row *row = &mixer->rows[index];
-    *row = (nx_mixer_row){.lift = (float)(lift * most), .most = (float)most, .channel = rotor->channel};
+    *row = (nx_mixer_row){.lift = (float)(lift * most),
+                          .most = (float)most,
+                          .linear = (float)(1 + rotor->idle - rotor->bend),
+                          .bend = (float)rotor->bend,
+                          .idle = (float)rotor->idle,
+                          .channel = rotor->channel};
+    mixer->bent |= rotor->bend != 0 || rotor->idle != 0;
     for (int axis = 0; axis < 3; axis++) {
         double turn = 0;
         for (int torque = 0; torque < 3; torque++)
@@ -69,8 +75,6 @@ static void fill_row(nx_mixer *mixer, const nx_build *build, const shares invers
             mixer->authority[axis] =
                 fminf(mixer->authority[axis], (float)(fmin(fmax(hover, 0.05), 1 - hover) / fabs(turn)));
     }
-    if ((size_t)rotor->channel >= mixer->channels)
-        mixer->channels = (size_t)rotor->channel + 1;
 }
 
 // Below NX_LAG_SPEED, a rotor's drag damps it less.
@@ -121,6 +125,7 @@ nx_status nx_build_mixer(nx_mixer *mixer, const nx_build *build) {
     }
     NX_TRY(nx_check_lift(vehicle, build->scene, most_lift, build->error));
     *mixer = (nx_mixer){.rotors = vehicle->rotor_count,
+                        .channels = vehicle->channels,
                         .most_lift = (float)(most_lift / vehicle->mass),
                         .authority = {INFINITY, INFINITY, controlled == AXES ? INFINITY : 0}};
     for (size_t i = 0; i < vehicle->rotor_count; i++) {

@@ -5,11 +5,12 @@
 #include <nexus/component.h>
 #include <nexus/vehicle.h>
 
-// A command's square is proportional to its rotor's thrust.
+// A *square* is that of a rotor's speed as a share of its top speed, and so is proportional to its thrust.
 typedef struct nx_mixer_row {
-    float lift;    // squared command for each m/s^2 of thrust along body -z
-    float turn[3]; // and for each rad/s^2 about a body axis
-    float most;    // the squared command that asks for the reachable speed
+    float lift;               // square for each m/s^2 of thrust along body -z
+    float turn[3];            // and for each rad/s^2 about a body axis
+    float most;               // the square of the reachable speed
+    float linear, bend, idle; // the command is linear sqrt(square) + bend square - idle
     int channel;
 } nx_mixer_row;
 
@@ -23,6 +24,7 @@ typedef struct nx_hover {
 
 typedef struct nx_mixer {
     size_t rotors, channels;
+    bool bent;          // some rotor's speed is not proportional to its command
     float most_lift;    // m/s^2, with no rotor saturated
     float authority[3]; // rad/s^2 about each axis alone, in a hover; 0 about z where the rotors cannot yaw
     nx_hover hover;
@@ -31,8 +33,12 @@ typedef struct nx_mixer {
 
 NX_INLINE void nx_mix(const nx_mixer *mixer, nx_real lift, nx_vec3 turn, nx_real *controls) {
     for (const nx_mixer_row *row = mixer->rows; row < mixer->rows + mixer->rotors; row++) {
-        nx_real square = nx_add_dot(lift * nx_lit(row->lift), nx_vec_lit(row->turn), turn);
-        controls[row->channel] = nx_sqrt(nx_clamp(square, nx_lit(0), nx_lit(row->most)));
+        nx_real wanted = nx_add_dot(lift * nx_lit(row->lift), nx_vec_lit(row->turn), turn);
+        nx_real square = nx_clamp(wanted, nx_lit(0), nx_lit(row->most)), command = nx_sqrt(square);
+        if (mixer->bent)
+            command = nx_max(
+                nx_lit(0), nx_fma(command, nx_lit(row->linear), nx_fma(square, nx_lit(row->bend), nx_lit(-row->idle))));
+        controls[row->channel] = command;
     }
 }
 

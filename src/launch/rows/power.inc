@@ -1,1 +1,3 @@
 // ROW(nx_name) for each shipped component of this area.
+ROW(nx_battery)
+ROW(nx_dc_motor)
