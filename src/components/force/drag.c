@@ -8,7 +8,8 @@ typedef struct drag_attributes {
 
 typedef struct drag_derived {
     nx_vec3 arm;
-    nx_mat3 factor; // force for each (density x speed x velocity), body axes
+    nx_mat3 factor;    // force for each (density x speed x velocity), body axes
+    nx_real most_flux; // density x speed at which the drag would stop the point within a substep
 } drag_derived;
 
 typedef struct body_drag {
@@ -19,6 +20,7 @@ typedef struct body_drag {
     nx_wrench *wrench;
     drag_derived *derived;
     nx_mount mount;
+    float substep;
 } body_drag;
 
 NX_INLINE nx_vec3 factor_row(const body_drag *self, int row) {
@@ -28,15 +30,26 @@ NX_INLINE nx_vec3 factor_row(const body_drag *self, int row) {
                                nx_each_times(nx_scale(self->attributes->area, nx_lit(-0.5f)), column));
 }
 
+// The acceleration of the point at `arm` along one of the prim's axes, for each newton there.
+NX_INLINE nx_real mobility(const body_drag *self, nx_vec3 arm, int axis) {
+    nx_vec3 lever = nx_cross(arm, nx_vec_lit(self->mount.axes[axis]));
+    return nx_add_dot(self->mass->inverse_mass, lever, nx_times(self->mass->inverse_inertia, lever));
+}
+
 NX_KERNEL(derive_drag, body_drag) {
-    *self->derived = (drag_derived){nx_mount_arm(&self->mount, self->mass),
-                                    {factor_row(self, 0), factor_row(self, 1), factor_row(self, 2)}};
+    nx_vec3 arm = nx_mount_arm(&self->mount, self->mass);
+    nx_vec3 mobilities = nx_vec(mobility(self, arm, 0), mobility(self, arm, 1), mobility(self, arm, 2));
+    nx_real slowing = nx_dot(self->attributes->area, mobilities) * nx_lit(self->substep / 2);
+    *self->derived = (drag_derived){arm,
+                                    {factor_row(self, 0), factor_row(self, 1), factor_row(self, 2)},
+                                    nx_lit(1) / nx_max(slowing, nx_lit(1e-9f))};
 }
 
 NX_KERNEL(resist, body_drag) {
     nx_vec3 arm = self->derived->arm, velocity = nx_air_velocity(self->motion, self->air, arm);
     nx_real speed = nx_sqrt(nx_add_dot(nx_lit(1e-12f), velocity, velocity)); // with a slope at rest
-    nx_vec3 force = nx_scale(nx_times(self->derived->factor, velocity), self->air->density * speed);
+    nx_real flux = nx_min(self->derived->most_flux, self->air->density * speed);
+    nx_vec3 force = nx_scale(nx_times(self->derived->factor, velocity), flux);
     *self->wrench = (nx_wrench){nx_add(self->wrench->force, force), nx_add_cross(self->wrench->torque, arm, force)};
 }
 
@@ -47,7 +60,9 @@ static nx_status build_drag(void *instance, const nx_build *build) {
             build->error, NX_INVALID,
             "%s: its drag rides no body, or a rotor; move NexusDragAPI onto or under a body that is no rotor",
             build->prim);
-    ((body_drag *)instance)->mount = nx_mount_at(build->site);
+    body_drag *self = instance;
+    self->mount = nx_mount_at(build->site);
+    self->substep = (float)build->substep;
     return NX_OK;
 }
 
