@@ -85,3 +85,16 @@ def test_a_script_silences_chosen_worlds_and_a_reset_empties_the_line(afloat):
         sim.reset([3])
         sim.sleep(0.4)
         assert_allclose(times.read().ravel(), [0.5, 0.3, 0.5, 0.2, 0.5])
+
+
+def test_a_snapshot_holds_the_drift_and_the_samples_on_their_way(afloat):
+    erring = on("Gps", rate=10, delay=0.25, drift=(1, 1, 1)) | on("Imu", gyroRandomWalk=1, accVibration=(1, 1, 1))
+    with afloat(MOVING | erring) as sim:
+        sim.sleep(0.33)
+        before = sim.snapshot()
+        sim.step(100)
+        sim.restore(before)
+        sim.step(100)
+    for kind in ("Gps", "Imu"):
+        rows = sim[key(kind)].history()
+        assert_same_samples(rows[-100:], rows[-201:-101])

@@ -8,6 +8,7 @@ from ._native import VERSION as __version__
 from ._native import RunError
 from ._registry import Registry, register
 from ._samples import (
+    Air,
     BaroSample,
     BatterySample,
     FlowSample,
@@ -34,6 +35,7 @@ from .shipped import GroundTruth, Mission, MissionGuidance, Pid
 from .sim import Sim
 
 __all__ = [
+    "Air",
     "BaroSample",
     "BatterySample",
     "Catalog",

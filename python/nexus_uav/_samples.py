@@ -226,6 +226,15 @@ class BatterySample(Sample):
     cells: int
 
 
+class Air(Sample):
+    """The signal `air`: the wind in m/s on world axes, and the density in kg/m³."""
+
+    __slots__ = ()
+    dtype = np.dtype([("wind", "f4", 3), ("density", "f4")])
+    wind: Vector
+    density: float
+
+
 class Wrench(Sample):
     """The signal `wrench`, which a force element adds to: N and N m on body axes, about the centre of mass."""
 
@@ -256,6 +265,7 @@ SHIPPED_TYPES: tuple[type[Sample], ...] = (
     RangeSample,
     FlowSample,
     BatterySample,
+    Air,
 )
 
 
