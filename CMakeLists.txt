@@ -36,6 +36,7 @@ target_include_directories(nexus_objects PUBLIC include src)
 target_link_libraries(nexus_objects PUBLIC nexus::jansson nexus::yaml nexus::crypto nexus::curl nexus::mavlink
                                            pthread dl m)
 include(cmake/NexusKeeper.cmake)
+include(cmake/NexusEncoder.cmake)
 
 add_library(nexus SHARED)
 target_include_directories(nexus PUBLIC include)

@@ -16,7 +16,7 @@ ALLOWED = {
     PUBLIC: [],
     "src/core": [],
     "src/system": ["src/core"],
-    "src/backends/cpu": ["src/core"],
+    "src/backends/cpu": ["src/core", "src/backends/graph"],
     "src/backends/graph": ["src/core"],
     "src/backends/cuda": ["src/core", "src/system", "src/backends/graph"],
     "src/model": ["src/core", "src/system"],

@@ -34,6 +34,7 @@ typedef enum nx_role {
     NX_ROLE_ESTIMATOR,
     NX_ROLE_GUIDANCE,
     NX_ROLE_CONTROLLER,
+    NX_ROLE_COST, // adds to its own output in each tick; see <nexus/gradient.h>
     NX_ROLE_PEER, // see <nexus/peer.h>
     NX_ROLES
 } nx_role;

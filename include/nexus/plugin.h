@@ -9,7 +9,7 @@
 #include <nexus/vehicle.h>
 
 // Goes up with any change to the public headers that a built plugin could misread.
-#define NX_ABI_VERSION 3
+#define NX_ABI_VERSION 4
 
 // The structs that a plugin and the library both lay out. Their sizes catch a change that left the version as it was.
 // clang-format off

@@ -3,7 +3,7 @@
 #include <string.h>
 
 static bool only_computes(const nx_component *component) {
-    if (component->role < NX_ROLE_STATE || component->role == NX_ROLE_SENSOR)
+    if (component->role < NX_ROLE_STATE || component->role == NX_ROLE_SENSOR || component->role == NX_ROLE_COST)
         return false;
     for (size_t i = 0; i < component->port_count; i++) {
         const nx_port *port = &component->ports[i];

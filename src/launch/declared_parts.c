@@ -6,10 +6,10 @@
 #include "launch/registry.h"
 
 static const char *const KEY_FOLDERS[NX_ROLES] = {
-    [NX_ROLE_COMMAND] = "vehicle/commands",      [NX_ROLE_FORCE] = "vehicle/forces",
-    [NX_ROLE_ACTUATOR] = "vehicle/actuators",    [NX_ROLE_SENSOR] = "vehicle/sensors",
-    [NX_ROLE_ESTIMATOR] = "vehicle/estimators",  [NX_ROLE_GUIDANCE] = "guidance",
-    [NX_ROLE_CONTROLLER] = "vehicle/controllers"};
+    [NX_ROLE_COMMAND] = "vehicle/commands",       [NX_ROLE_FORCE] = "vehicle/forces",
+    [NX_ROLE_ACTUATOR] = "vehicle/actuators",     [NX_ROLE_SENSOR] = "vehicle/sensors",
+    [NX_ROLE_ESTIMATOR] = "vehicle/estimators",   [NX_ROLE_GUIDANCE] = "guidance",
+    [NX_ROLE_CONTROLLER] = "vehicle/controllers", [NX_ROLE_COST] = "costs"};
 
 static const nx_body *rotor_of(const nx_airframe *airframe, const nx_prim *prim) {
     for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++)
@@ -128,8 +128,9 @@ static nx_status add_missed_estimator(const nx_builder *b) {
 }
 
 nx_status nx_add_declared_parts(const nx_builder *b) {
-    static const nx_role roles[] = {NX_ROLE_COMMAND,   NX_ROLE_FORCE,    NX_ROLE_ACTUATOR,   NX_ROLE_SENSOR,
-                                    NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE, NX_ROLE_CONTROLLER, NX_ROLE_PEER};
+    static const nx_role roles[] = {NX_ROLE_COMMAND,    NX_ROLE_FORCE,     NX_ROLE_ACTUATOR,
+                                    NX_ROLE_SENSOR,     NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE,
+                                    NX_ROLE_CONTROLLER, NX_ROLE_COST,      NX_ROLE_PEER};
     b->built->vehicle.channels = 1;
     for (size_t i = 0; i < NX_COUNT(roles); i++)
         NX_TRY(add_role(b, roles[i]));

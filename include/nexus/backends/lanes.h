@@ -13,6 +13,8 @@ typedef float nx_real __attribute__((vector_size(4 * NX_LANES)));
 typedef int32_t nx_int __attribute__((vector_size(4 * NX_LANES)));
 typedef uint32_t nx_unsigned __attribute__((vector_size(4 * NX_LANES)));
 
+#include <nexus/backends/words.h>
+
 #ifndef NX_BACKEND_PORTABLE
 #include <immintrin.h>
 #endif
@@ -97,15 +99,6 @@ NX_INLINE nx_real nx_abs(nx_real a) { return nx_from_bits(nx_bits(a) & INT32_MAX
 NX_INLINE nx_mask nx_and(nx_mask a, nx_mask b) { return a & b; }
 NX_INLINE nx_mask nx_or(nx_mask a, nx_mask b) { return a | b; }
 NX_INLINE nx_mask nx_not(nx_mask a) { return (nx_mask)~a; }
-
-NX_INLINE nx_int nx_int_add(nx_int a, nx_int b) { return (nx_int)((nx_unsigned)a + (nx_unsigned)b); }
-NX_INLINE nx_int nx_int_sub(nx_int a, nx_int b) { return (nx_int)((nx_unsigned)a - (nx_unsigned)b); }
-NX_INLINE nx_int nx_int_mul(nx_int a, nx_int b) { return (nx_int)((nx_unsigned)a * (nx_unsigned)b); }
-NX_INLINE nx_int nx_int_and(nx_int a, nx_int b) { return a & b; }
-NX_INLINE nx_int nx_int_or(nx_int a, nx_int b) { return a | b; }
-NX_INLINE nx_int nx_int_xor(nx_int a, nx_int b) { return a ^ b; }
-NX_INLINE nx_int nx_shift_left(nx_int a, int places) { return (nx_int)((nx_unsigned)a << places); }
-NX_INLINE nx_int nx_shift_right(nx_int a, int places) { return (nx_int)((nx_unsigned)a >> places); }
 
 NX_INLINE nx_int nx_int_select(nx_mask mask, nx_int yes, nx_int no) {
     return nx_bits(nx_select(mask, nx_from_bits(yes), nx_from_bits(no)));

@@ -8,7 +8,10 @@
 
 typedef float nx_real;
 typedef int32_t nx_int; // wraps on overflow
-typedef bool nx_mask;   // lives inside a kernel; a port holds an nx_int instead
+typedef uint32_t nx_unsigned;
+typedef bool nx_mask; // lives inside a kernel; a port holds an nx_int instead
+
+#include <nexus/backends/words.h>
 
 NX_INLINE nx_real nx_lit(float value) { return value; }
 // a b + c, rounded once. GCC would fold a negation of the result into the instruction, and lose the sign of a zero.
@@ -37,15 +40,6 @@ NX_INLINE nx_mask nx_not(nx_mask a) { return !a; }
 NX_INLINE nx_real nx_select(nx_mask mask, nx_real yes, nx_real no) { return mask ? yes : no; }
 
 NX_INLINE nx_int nx_int_lit(int32_t value) { return value; }
-NX_INLINE nx_int nx_int_add(nx_int a, nx_int b) { return (nx_int)((uint32_t)a + (uint32_t)b); }
-NX_INLINE nx_int nx_int_sub(nx_int a, nx_int b) { return (nx_int)((uint32_t)a - (uint32_t)b); }
-NX_INLINE nx_int nx_int_mul(nx_int a, nx_int b) { return (nx_int)((uint32_t)a * (uint32_t)b); }
-NX_INLINE nx_int nx_int_and(nx_int a, nx_int b) { return a & b; }
-NX_INLINE nx_int nx_int_or(nx_int a, nx_int b) { return a | b; }
-NX_INLINE nx_int nx_int_xor(nx_int a, nx_int b) { return a ^ b; }
-// Shifts by 0 to 31 places, filling with zeros.
-NX_INLINE nx_int nx_shift_left(nx_int a, int places) { return (nx_int)((uint32_t)a << places); }
-NX_INLINE nx_int nx_shift_right(nx_int a, int places) { return (nx_int)((uint32_t)a >> places); }
 NX_INLINE nx_mask nx_int_less(nx_int a, nx_int b) { return a < b; }
 NX_INLINE nx_mask nx_int_equal(nx_int a, nx_int b) { return a == b; }
 NX_INLINE nx_int nx_int_select(nx_mask mask, nx_int yes, nx_int no) { return mask ? yes : no; }

@@ -72,4 +72,8 @@ NX_INLINE nx_int nx_truncate_in_range(nx_real a) { return {nx_apply(NX_OP_TRUNCA
 NX_INLINE nx_int nx_bits(nx_real a) { return {nx_apply(NX_OP_BITS, a)}; }
 NX_INLINE nx_real nx_from_bits(nx_int bits) { return {nx_apply(NX_OP_FROM_BITS, bits)}; }
 
+NX_INLINE nx_real nx_with_slope(nx_real value, nx_real operand, nx_real slope) {
+    return {nx_apply(NX_OP_SLOPE, value, operand, slope)};
+}
+
 #endif

@@ -17,7 +17,7 @@ extern "C" {
     X(LESS, 2) X(AT_MOST, 2) X(EQUAL, 2) X(AND, 2) X(OR, 2) X(NOT, 1) X(SELECT, 3)                                     \
     X(INT_ADD, 2) X(INT_SUB, 2) X(INT_MUL, 2) X(INT_AND, 2) X(INT_OR, 2) X(INT_XOR, 2)                                 \
     X(SHIFT_LEFT, 2) X(SHIFT_RIGHT, 2) X(INT_LESS, 2) X(INT_EQUAL, 2)                                                  \
-    X(TO_REAL, 1) X(TRUNCATE, 1) X(BITS, 1) X(FROM_BITS, 1)
+    X(TO_REAL, 1) X(TRUNCATE, 1) X(BITS, 1) X(FROM_BITS, 1) X(SLOPE, 3)
 // clang-format on
 
 #define NX_OP_ENUMERATOR(name, operands) NX_OP_##name,

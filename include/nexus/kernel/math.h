@@ -22,13 +22,16 @@ NX_INLINE nx_real nx_clamp_size(nx_real x, nx_real limit) { return nx_clamp(x, -
 NX_INLINE nx_mask nx_is_zero(nx_int a) { return nx_int_equal(a, nx_int_lit(0)); }
 NX_INLINE nx_int nx_flag(nx_mask mask) { return nx_int_select(mask, nx_int_lit(1), nx_int_lit(0)); }
 
+// `x`, which a derivative takes for a constant.
+NX_INLINE nx_real nx_without_slope(nx_real x) { return nx_with_slope(x, nx_lit(0), nx_lit(0)); }
+
 // Toward zero, saturating; NaN gives the lowest integer.
 NX_INLINE nx_int nx_to_int(nx_real x) {
     return nx_truncate_in_range(nx_min(nx_max(x, nx_lit(-2147483648.f)), nx_lit(2147483520.f)));
 }
 
 // To the nearest integer, for |x| < 2^22: adding 1.5 * 2^23 leaves no bit for a fraction.
-NX_INLINE nx_real nx_round(nx_real x) { return (x + nx_lit(12582912.f)) - nx_lit(12582912.f); }
+NX_INLINE nx_real nx_round(nx_real x) { return nx_without_slope((x + nx_lit(12582912.f)) - nx_lit(12582912.f)); }
 
 // For a finite x > 0.
 NX_INLINE nx_real nx_log_of_positive(nx_real x) {
@@ -39,7 +42,8 @@ NX_INLINE nx_real nx_log_of_positive(nx_real x) {
     nx_int shifted = nx_int_add(nx_bits(x), nx_int_lit(0x3f800000 - root_half));
     nx_real exponent = nx_to_real(nx_int_sub(nx_shift_right(shifted, 23), nx_int_lit(127)));
     nx_real f = nx_from_bits(nx_int_add(nx_int_and(shifted, nx_int_lit(0x7fffff)), nx_int_lit(root_half))) - nx_lit(1);
-    return nx_fma(exponent, nx_lit(0.693147182f), nx_fma(f * f, NX_POLYNOMIAL(f, fit), f));
+    nx_real logarithm = nx_fma(exponent, nx_lit(0.693147182f), nx_fma(f * f, NX_POLYNOMIAL(f, fit), f));
+    return nx_with_slope(logarithm, x, nx_lit(1) / x);
 }
 
 NX_INLINE nx_real nx_log(nx_real x) {
@@ -59,7 +63,8 @@ NX_INLINE nx_real nx_exp(nx_real x) {
     nx_int half = nx_int_and(nx_shift_right(biased, 1), nx_int_lit(255));
     nx_real first = nx_from_bits(nx_shift_left(half, 23));
     nx_real second = nx_from_bits(nx_shift_left(nx_int_sub(biased, half), 23));
-    return (nx_fma(r * r, NX_POLYNOMIAL(r, fit), r) + nx_lit(1)) * first * second;
+    nx_real power = (nx_fma(r * r, NX_POLYNOMIAL(r, fit), r) + nx_lit(1)) * first * second;
+    return nx_with_slope(power, x, power);
 }
 
 // For base > 0. The error grows with the size of the result's logarithm.
@@ -83,11 +88,12 @@ NX_INLINE nx_sine_cosine nx_sin_cos(nx_real angle) {
     nx_mask even = nx_is_zero(nx_int_and(quadrant, nx_int_lit(1)));
     nx_mask upper = nx_is_zero(nx_int_and(quadrant, nx_int_lit(2)));
     nx_real turned_sine = nx_select(even, sine, cosine), turned_cosine = nx_select(even, cosine, -sine);
-    return (nx_sine_cosine){nx_select(upper, turned_sine, -turned_sine),
-                            nx_select(upper, turned_cosine, -turned_cosine)};
+    sine = nx_select(upper, turned_sine, -turned_sine);
+    cosine = nx_select(upper, turned_cosine, -turned_cosine);
+    return (nx_sine_cosine){nx_with_slope(sine, angle, cosine), nx_with_slope(cosine, angle, -sine)};
 }
 
-// For finite arguments; zero at the origin. The sign of a zero does not count.
+// For finite arguments; zero at the origin, as its slopes are. The sign of a zero does not count.
 NX_INLINE nx_real nx_atan2(nx_real y, nx_real x) {
     static const float fit[] = {0.00297458796f, -0.0165811758f, 0.0435535237f, -0.0758057684f,
                                 0.106789395f,   -0.142142087f,  0.199941367f,  -0.333331674f};
@@ -98,7 +104,9 @@ NX_INLINE nx_real nx_atan2(nx_real y, nx_real x) {
     nx_real angle = nx_fma(ratio * square, NX_POLYNOMIAL(square, fit), ratio);
     angle = nx_select(steep, nx_lit((float)(NX_PI / 2)) - angle, angle);
     angle = nx_select(nx_less(x, nx_lit(0)), nx_lit((float)NX_PI) - angle, angle);
-    return nx_select(nx_less(y, nx_lit(0)), -angle, angle);
+    nx_real across = nx_fma(y, nx_without_slope(x), -(x * nx_without_slope(y))), reach = nx_fma(x, x, y * y);
+    nx_real slope = nx_select(nx_less(nx_lit(0), reach), nx_lit(1) / reach, nx_lit(0));
+    return nx_with_slope(nx_select(nx_less(y, nx_lit(0)), -angle, angle), across, slope);
 }
 
 #endif

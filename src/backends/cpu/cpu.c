@@ -182,20 +182,17 @@ static nx_status set_up(nx_cpu *self, nx_worlds worlds, nx_error *error) {
     return nx_pool_create(self->backend.threads, work, self, &self->pool, error);
 }
 
-static const struct {
-    const char *name;
-    int lanes;
-} VARIANTS[NX_VARIANTS] = {[NX_SCALAR] = {"scalar", 1},
-                           [NX_FMA] = {"scalar", 1},
-                           [NX_PORTABLE] = {"portable", 8},
-                           [NX_AVX2] = {"avx2", 8},
-                           [NX_AVX512] = {"avx512", 16}};
+static const char *const VARIANT_NAMES[NX_VARIANTS] = {[NX_SCALAR] = "scalar",
+                                                       [NX_FMA] = "scalar",
+                                                       [NX_PORTABLE] = "portable",
+                                                       [NX_AVX2] = "avx2",
+                                                       [NX_AVX512] = "avx512"};
 
 nx_status nx_describe_cpu(char *text, size_t size, nx_error *error) {
     nx_variant widest;
     NX_TRY(nx_cpu_variant(0, &widest, error));
-    (void)snprintf(text, size, "%d cores, %d lanes (%s)", nx_usable_cores(), VARIANTS[widest].lanes,
-                   VARIANTS[widest].name);
+    (void)snprintf(text, size, "%d cores, %zu lanes (%s)", nx_usable_cores(), nx_lanes_of(widest),
+                   VARIANT_NAMES[widest]);
     return NX_OK;
 }
 
@@ -207,16 +204,13 @@ nx_status nx_cpu_backend(nx_worlds worlds, nx_variant variant, int threads, nx_b
     self->arena = arena;
     self->layout = worlds.layout;
     self->variant = variant;
-    self->lanes = (size_t)VARIANTS[variant].lanes;
+    self->lanes = nx_lanes_of(variant);
     self->block_count = (worlds.count + self->lanes - 1) / self->lanes;
     threads = threads ? threads : nx_usable_cores();
     threads = (size_t)threads < self->block_count ? threads : (int)self->block_count;
     self->worlds = worlds.count;
-    self->backend = (nx_backend){.run = run,
-                                 .destroy = destroy,
-                                 .name = VARIANTS[variant].name,
-                                 .lanes = VARIANTS[variant].lanes,
-                                 .threads = threads};
+    self->backend = (nx_backend){
+        .run = run, .destroy = destroy, .name = VARIANT_NAMES[variant], .lanes = (int)self->lanes, .threads = threads};
     nx_add_cpu_access(&self->backend);
     nx_status status = set_up(self, worlds, error);
     if (status == NX_OK)

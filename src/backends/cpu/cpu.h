@@ -8,6 +8,10 @@
 // $NEXUS_CPU, one of portable, avx2 and avx512, caps the instructions used.
 nx_status nx_cpu_variant(int lanes, nx_variant *variant, nx_error *error);
 
+static inline size_t nx_lanes_of(nx_variant variant) {
+    return variant == NX_AVX512 ? 16 : variant == NX_AVX2 || variant == NX_PORTABLE ? 8 : 1;
+}
+
 nx_status nx_describe_cpu(char *text, size_t size, nx_error *error);
 
 // `threads` of 0 takes every core that the process may use.

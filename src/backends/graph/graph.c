@@ -67,6 +67,7 @@ static bool is_flushed(const nx_graph *graph, const nx_node *node) {
         return (node->value & 0x7f800000) != 0 || (node->value & 0x007fffff) == 0;
     case NX_OP_NEGATE:
     case NX_OP_ABS:
+    case NX_OP_SLOPE:
         return nodes[operands[0]].flushed;
     case NX_OP_MIN:
     case NX_OP_MAX:
@@ -95,6 +96,29 @@ nx_node_id nx_intern(nx_graph *graph, nx_node node) {
 
 nx_node_id nx_node_of(nx_graph *graph, nx_traced value) {
     return value.graph ? value.word : nx_intern(graph, (nx_node){.op = NX_OP_LITERAL, .value = value.word});
+}
+
+nx_traced nx_traced_node(nx_graph *graph, nx_node_id id) {
+    if (graph->out_of_memory)
+        return nx_literal(0);
+    return graph->nodes[id].op == NX_OP_LITERAL ? nx_literal(graph->nodes[id].value) : (nx_traced){graph, id};
+}
+
+nx_traced nx_merge(nx_graph *graph, nx_traced runs, nx_traced changed, nx_traced unchanged) {
+    nx_node node = {.op = NX_OP_MERGE, .value = graph->region_count};
+    node.operands[0] = runs.word;
+    node.operands[1] = nx_node_of(graph, changed);
+    node.operands[2] = nx_node_of(graph, unchanged);
+    return (nx_traced){graph, nx_intern(graph, node)};
+}
+
+nx_node_id nx_end_of_merges(const nx_graph *graph, nx_node_id merge) {
+    const nx_node *nodes = graph->nodes;
+    nx_node_id end = merge;
+    while (end < graph->node_count &&
+           (nodes[end].op == NX_OP_LITERAL || (nodes[end].op == NX_OP_MERGE && nodes[end].value == nodes[merge].value)))
+        end++;
+    return end;
 }
 
 static void mark_needed(const nx_graph *graph, nx_slot flow_count, bool *needed) {

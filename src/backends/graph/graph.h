@@ -39,6 +39,8 @@ typedef struct nx_graph {
     uint32_t sample_count;
 
     // For adding nodes.
+    bool keeps_slopes;     // else an NX_OP_SLOPE is just its value
+    uint32_t region_count; // so the number of the region in hand
     nx_arena *arena;
     uint32_t capacity;
     uint32_t *table; // 2 * capacity entries, each 0 or a node's number + 1
@@ -49,6 +51,9 @@ typedef struct nx_graph {
 nx_status nx_trace_segment(const nx_layout *layout, const nx_segment *segment, nx_arena *arena, nx_graph *graph,
                            nx_error *error);
 
+// Runs a segment's calls on `area`, which holds a literal or a node for every slot. Denormals must be flushed.
+void nx_trace_calls(nx_graph *graph, const nx_layout *layout, const nx_segment *segment, nx_traced *area);
+
 int nx_operand_count(nx_op op);
 bool nx_commutes(nx_op op);       // in its first two operands
 const char *nx_op_name(nx_op op); // "INT_ADD"
@@ -56,6 +61,12 @@ const char *nx_op_name(nx_op op); // "INT_ADD"
 // Finds a node or adds it, as it is. Out of memory it sets the graph's flag and gives node 0.
 nx_node_id nx_intern(nx_graph *graph, nx_node node);
 nx_node_id nx_node_of(nx_graph *graph, nx_traced value);
+nx_traced nx_traced_node(nx_graph *graph, nx_node_id id);
+// A merge of the region in hand. Make the operands of all its merges first, and then raise the graph's region_count.
+nx_traced nx_merge(nx_graph *graph, nx_traced runs, nx_traced changed, nx_traced unchanged);
+nx_node_id nx_end_of_merges(const nx_graph *graph, nx_node_id merge); // past the last of its region
+// Applies another graph's primitive or literal, where `values` stands for that graph's nodes.
+nx_traced nx_replay(const nx_node *node, const nx_traced *values);
 void nx_remove_dead_nodes(nx_graph *graph, nx_slot flow_count);
 
 static inline nx_traced nx_literal(uint32_t bits) { return (nx_traced){NULL, bits}; }

@@ -1,49 +1,10 @@
 // Applying a primitive: literals fold, and the rest simplifies only where no bit of a result other than NaN changes.
 // So x * 0 and x + 0 stay, for the sign of zero, and x * 1 stays where it may flush a denormal.
+#include "backends/graph/evaluate.h"
 #include "backends/graph/graph.h"
 
 enum { ONE = 0x3f800000 };
 #define SIGN 0x80000000u
-
-static uint32_t word_of(nx_real value) { return (uint32_t)nx_bits(value); }
-
-static uint32_t fold(nx_op op, nx_int a, nx_int b, nx_int c) {
-    nx_real x = nx_from_bits(a), y = nx_from_bits(b), z = nx_from_bits(c);
-    // clang-format off
-    switch (op) {
-    case NX_OP_ADD: return word_of(x + y);
-    case NX_OP_SUB: return word_of(x - y);
-    case NX_OP_MUL: return word_of(x * y);
-    case NX_OP_DIV: return word_of(x / y);
-    case NX_OP_NEGATE: return word_of(-x);
-    case NX_OP_FMA: return word_of(nx_fma(x, y, z));
-    case NX_OP_SQRT: return word_of(nx_sqrt(x));
-    case NX_OP_ABS: return word_of(nx_abs(x));
-    case NX_OP_MIN: return word_of(nx_min(x, y));
-    case NX_OP_MAX: return word_of(nx_max(x, y));
-    case NX_OP_LESS: return nx_less(x, y);
-    case NX_OP_AT_MOST: return nx_at_most(x, y);
-    case NX_OP_EQUAL: return nx_equal(x, y);
-    case NX_OP_AND: return nx_and(a, b);
-    case NX_OP_OR: return nx_or(a, b);
-    case NX_OP_NOT: return nx_not(a);
-    case NX_OP_SELECT: return nx_int_select(a, b, c);
-    case NX_OP_INT_ADD: return nx_int_add(a, b);
-    case NX_OP_INT_SUB: return nx_int_sub(a, b);
-    case NX_OP_INT_MUL: return nx_int_mul(a, b);
-    case NX_OP_INT_AND: return nx_int_and(a, b);
-    case NX_OP_INT_OR: return nx_int_or(a, b);
-    case NX_OP_INT_XOR: return nx_int_xor(a, b);
-    case NX_OP_SHIFT_LEFT: return nx_shift_left(a, b);
-    case NX_OP_SHIFT_RIGHT: return nx_shift_right(a, b);
-    case NX_OP_INT_LESS: return nx_int_less(a, b);
-    case NX_OP_INT_EQUAL: return nx_int_equal(a, b);
-    case NX_OP_TO_REAL: return word_of(nx_to_real(a));
-    case NX_OP_TRUNCATE: return nx_truncate_in_range(x);
-    default: return a; // NX_OP_BITS and NX_OP_FROM_BITS
-    }
-    // clang-format on
-}
 
 // Of the first two operands.
 bool nx_commutes(nx_op op) {
@@ -109,6 +70,8 @@ static bool simplify(nx_op op, nx_traced a, nx_traced b, nx_traced c, nx_traced 
     case NX_OP_INT_OR:
     case NX_OP_INT_XOR:
         return is(b, 0) && gives(result, a);
+    case NX_OP_SLOPE:
+        return !(a.graph ? a.graph : b.graph ? b.graph : c.graph)->keeps_slopes && gives(result, a);
     default:
         return false;
     }
@@ -117,7 +80,7 @@ static bool simplify(nx_op op, nx_traced a, nx_traced b, nx_traced c, nx_traced 
 nx_traced nx_trace(nx_op primitive, nx_traced a, nx_traced b, nx_traced c) {
     nx_graph *graph = a.graph ? a.graph : b.graph ? b.graph : c.graph;
     if (!graph)
-        return nx_literal(fold(primitive, (nx_int)a.word, (nx_int)b.word, (nx_int)c.word));
+        return nx_literal(nx_evaluate(primitive, (nx_int)a.word, (nx_int)b.word, (nx_int)c.word, (int)b.word));
     if (graph->out_of_memory)
         return nx_literal(0);
     if (nx_commutes(primitive) && b.graph && (!a.graph || b.word < a.word))
@@ -130,4 +93,13 @@ nx_traced nx_trace(nx_op primitive, nx_traced a, nx_traced b, nx_traced c) {
     for (int i = 0; i < nx_operand_count(primitive) && i < (int)NX_COUNT(operands); i++)
         node.operands[i] = nx_node_of(graph, operands[i]);
     return (nx_traced){graph, nx_intern(graph, node)};
+}
+
+nx_traced nx_replay(const nx_node *node, const nx_traced *values) {
+    if (node->op == NX_OP_LITERAL)
+        return nx_literal(node->value);
+    nx_traced operands[3] = {0};
+    for (int i = 0; i < nx_operand_count(node->op) && i < (int)NX_COUNT(operands); i++)
+        operands[i] = values[node->operands[i]];
+    return nx_trace(node->op == NX_OP_MERGE ? NX_OP_SELECT : node->op, operands[0], operands[1], operands[2]);
 }

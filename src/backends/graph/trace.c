@@ -8,17 +8,7 @@ typedef struct tracer {
     const nx_layout *layout;
     nx_graph *graph;
     nx_traced *area, *before; // every slot, now and before the call in hand
-    uint32_t region_count;
 } tracer;
-
-static nx_traced merge(tracer *self, nx_traced runs, nx_traced changed, nx_traced unchanged) {
-    nx_graph *graph = self->graph;
-    nx_node node = {.op = NX_OP_MERGE, .value = self->region_count};
-    node.operands[0] = runs.word;
-    node.operands[1] = nx_node_of(graph, changed);
-    node.operands[2] = nx_node_of(graph, unchanged);
-    return (nx_traced){graph, nx_intern(graph, node)};
-}
 
 static nx_traced where_it_runs(const tracer *self, const nx_call *call) {
     if (call->when == NX_NO_SLOT)
@@ -45,16 +35,23 @@ static void trace_call(tracer *self, const nx_call *call) {
         if (nx_same(*value, self->before[slot]))
             continue;
         if (runs.graph)
-            *value = merge(self, runs, *value, self->before[slot]);
+            *value = nx_merge(graph, runs, *value, self->before[slot]);
         if (call->sampled && graph->samples && value->graph)
             graph->samples[graph->sample_count++] = value->word;
     }
-    self->region_count += runs.graph != NULL;
+    graph->region_count += runs.graph != NULL;
 }
 
 static void trace_calls(tracer *self, const nx_segment *segment) {
     for (size_t i = 0; i < segment->call_count; i++)
         trace_call(self, &segment->calls[i]);
+}
+
+void nx_trace_calls(nx_graph *graph, const nx_layout *layout, const nx_segment *segment, nx_traced *area) {
+    tracer self = {layout, graph, area, NX_NEW(graph->arena, nx_traced, layout->slot_count)};
+    graph->out_of_memory |= !self.before;
+    if (self.before)
+        trace_calls(&self, segment);
 }
 
 static nx_node_id read_stored(tracer *self, nx_op op, nx_slot place) {
