@@ -18,6 +18,7 @@ typedef struct nx_value {
     size_t count; // of numbers or texts in all
     const double *numbers;
     const char *const *texts; // an asset's is an absolute path
+    bool authored;            // else it is the schema's default
 } nx_value;
 
 // What to make. Its texts and values live as long as the run.

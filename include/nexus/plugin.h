@@ -5,7 +5,10 @@
 #include <nexus/signals.h>
 
 #if NX_HOST
+#include <nexus/air.h>
+#include <nexus/joint.h>
 #include <nexus/peer.h>
+#include <nexus/power.h>
 #include <nexus/vehicle.h>
 
 // Goes up with any change to the public headers that a built plugin could misread.
@@ -17,7 +20,8 @@
     X(nx_component) X(nx_attribute) X(nx_port) X(nx_stage) X(nx_kernel) X(nx_type) X(nx_field) X(nx_build) X(nx_tick)  \
     X(nx_error) X(nx_world) X(nx_motion) X(nx_mass_properties) X(nx_environment) X(nx_frame) X(nx_rotor)               \
     X(nx_vehicle) X(nx_scene) X(nx_context) X(nx_lifecycle) X(nx_peer) X(nx_pose_twist) X(nx_imu_sample)               \
-    X(nx_mag_sample) X(nx_baro_sample) X(nx_gps_sample) X(nx_wrench) X(nx_hub) X(nx_spin) X(nx_shaft) X(nx_speed_target)
+    X(nx_mag_sample) X(nx_baro_sample) X(nx_gps_sample) X(nx_wrench) X(nx_hub) X(nx_spin) X(nx_shaft) X(nx_speed_target) \
+    X(nx_range_sample) X(nx_flow_sample) X(nx_gps_accuracy) X(nx_air) X(nx_battery_sample) X(nx_joint_load)
 // clang-format on
 #define NX_ABI_SIZE(type) sizeof(type),
 

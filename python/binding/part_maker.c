@@ -24,7 +24,8 @@ static PyObject *describe_value(const nx_value *value) {
     for (size_t i = 0; i < value->count && items != Py_None; i++)
         items = nxpy_append(items, value->texts ? PyUnicode_DecodeFSDefault(value->texts[i])
                                                 : PyFloat_FromDouble(value->numbers[i]));
-    return Py_BuildValue("(ssnN)", value->name, value->type, (Py_ssize_t)value->width, items);
+    return Py_BuildValue("(ssnNN)", value->name, value->type, (Py_ssize_t)value->width, items,
+                         PyBool_FromLong(value->authored));
 }
 
 #define XYZ(array) (array)[0], (array)[1], (array)[2]
@@ -32,9 +33,10 @@ static PyObject *describe_value(const nx_value *value) {
 static PyObject *describe_rotors(const nx_vehicle *vehicle) {
     PyObject *all = PyList_New(0);
     for (const nx_rotor *each = vehicle->rotors; each < vehicle->rotors + vehicle->rotor_count; each++)
-        all = nxpy_append(all, Py_BuildValue("(si(ddd)(ddd)(ddd)ddd)", each->prim, each->channel, XYZ(each->position),
-                                             XYZ(each->axis), XYZ(each->thrust_direction), each->thrust_factor,
-                                             each->drag_arm, each->top_speed));
+        all =
+            nxpy_append(all, Py_BuildValue("(si(ddd)(ddd)(ddd)dddddd)", each->prim, each->channel, XYZ(each->position),
+                                           XYZ(each->axis), XYZ(each->thrust_direction), each->thrust_factor,
+                                           each->drag_arm, each->top_speed, each->radius, each->bend, each->idle));
     return all;
 }
 

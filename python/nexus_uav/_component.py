@@ -120,6 +120,10 @@ class Rotor(NamedTuple):
     thrust_factor: float
     drag_arm: float  # m: its drag torque for each newton of thrust
     top_speed: float  # rad/s at command 1
+    radius: float = 0
+    # With s its share of top_speed, a speed takes the command (1 + idle - bend + bend s) s - idle.
+    bend: float = 0
+    idle: float = 0
 
 
 class Model(NamedTuple):

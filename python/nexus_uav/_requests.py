@@ -24,7 +24,7 @@ class Request(NamedTuple):
     role: str  # "sensor", "force", "peer" or "other"
     peer: str | None
     fake: bool
-    values: list[tuple[str, str, int, list[Any] | None]]  # name, USD's type, numbers in an item, all the items
+    values: list[tuple[str, str, int, list[Any] | None, bool]]  # name, USD's type, item's width, items, is it authored
     seed: int
     tick_ns: int
     stage_seconds: float  # between two calls of a stage
@@ -51,7 +51,7 @@ def keyword_of(attribute: str) -> str:
 def keywords(request: Request) -> dict[str, Any]:
     """An attribute with no value leaves the constructor its own default."""
     found = {}
-    for name, usd_type, width, items in request.values:
+    for name, usd_type, width, items, _ in request.values:
         if items is None:
             continue
         if usd_type.startswith(("bool", "int", "uint", "uchar")):
@@ -70,9 +70,12 @@ def construct(
 
     signature = inspect.signature(cls)
     takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+    # A schema may gain attributes, so the class need take only those that the file authors.
+    authored = {keyword_of(name) for name, *_, is_authored in request.values if is_authored}
     given = {name: value for name, value in offered.items() if takes_any or name in signature.parameters}
     given |= {name: value for name, value in on_request.items() if name in signature.parameters}
-    given |= keywords(request)
+    taken = authored | signature.parameters.keys()
+    given |= {name: value for name, value in keywords(request).items() if takes_any or name in taken}
     try:
         signature.bind(*args, **given)
     except TypeError as error:

@@ -93,8 +93,8 @@ static nx_status read_value(const nx_prim *prim, const nx_property *described, c
     } else {
         own = described;
     }
-    *value = (nx_value){described->name, shape.type, is_array(shape.type), shape.count, own->count,
-                        own->numbers,    own->texts};
+    *value = (nx_value){described->name, shape.type,   is_array(shape.type), shape.count,
+                        own->count,      own->numbers, own->texts,           own != described};
     if (!value->array && (value->numbers || value->texts) && value->count != shape.count)
         return nx_fail(error, NX_INVALID, "%s.%s: its value is no %s; import the USD files again", prim->path,
                        value->name, shape.type);

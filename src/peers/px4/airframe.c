@@ -63,6 +63,21 @@ static void put_geometry(nx_px4_parameters *parameters, const nx_vehicle *vehicl
         put_rotor(parameters, vehicle, &vehicle->rotors[i]);
 }
 
+// PX4 takes a command u to give curve u^2 + (1 - curve) u of the thrust. Under a speed servo the curve is 1; for a
+// voltage ESC it is fitted at the hover.
+static double fit_curve(const nx_rotor *rotor, double hover) {
+    if (rotor->bend == 0 && rotor->idle == 0)
+        return 1;
+    double command = nx_rotor_command(rotor, sqrt(hover) * rotor->top_speed);
+    return fmin(fmax((command - hover) / (command - command * command), 0), 1);
+}
+
+// PX4's thrust setpoint that holds this share of the rotor's full thrust.
+static double setpoint_for(const nx_rotor *rotor, double curve, double share) {
+    double command = nx_rotor_command(rotor, sqrt(share) * rotor->top_speed);
+    return (curve * command + 1 - curve) * command;
+}
+
 static nx_status put_thrust(nx_px4_parameters *parameters, const nx_build *build) {
     const nx_vehicle *vehicle = build->vehicle;
     double lift = 0, reachable = 1;
@@ -71,10 +86,11 @@ static nx_status put_thrust(nx_px4_parameters *parameters, const nx_build *build
         reachable = fmin(reachable, pow(rotor->reachable_speed / rotor->top_speed, 2));
     }
     NX_TRY(nx_check_lift(vehicle, build->scene, lift * reachable, build->error));
-    double hover = vehicle->mass * nx_gravity_size(build->scene) / lift;
-    nx_put_parameter(parameters, "THR_MDL_FAC", 1); // thrust goes with the square of the command
+    double share = vehicle->mass * nx_gravity_size(build->scene) / lift, curve = fit_curve(vehicle->rotors, share);
+    double hover = setpoint_for(vehicle->rotors, curve, share);
+    nx_put_parameter(parameters, "THR_MDL_FAC", curve);
     nx_put_parameter(parameters, "MPC_THR_HOVER", hover);
-    nx_put_parameter(parameters, "MPC_THR_MAX", reachable);
+    nx_put_parameter(parameters, "MPC_THR_MAX", setpoint_for(vehicle->rotors, curve, reachable));
     nx_put_parameter(parameters, "MPC_THR_MIN", hover / 4);
     nx_put_parameter(parameters, "MPC_MANTHR_MIN", hover / 6);
     return NX_OK;

@@ -14,6 +14,7 @@ static const uint64_t epoch_us = 1735689600000000;
 static double clamp(double value, double limit) { return fmin(fmax(value, -limit), limit); }
 static int16_t to_int16(double value) { return (int16_t)lrint(clamp(value, INT16_MAX)); }
 static int32_t to_int32(double value) { return (int32_t)lrint(clamp(value, INT32_MAX)); }
+static uint16_t to_centimetres(double metres) { return (uint16_t)lrint(fmin(fmax(metres * 100, 0), UINT16_MAX)); }
 
 nx_hil_frames nx_new_hil_frames(nx_geodetic origin) {
     return (nx_hil_frames){.origin = origin,
@@ -30,27 +31,30 @@ static void append(nx_hil_frames *frames, const nx_mavlink_frame *frame) {
     frames->size += frame->size;
 }
 
+// A sensor that has been silent from the start has a negative time.
 static bool is_new(int64_t *sent, nx_int time) {
     int64_t before = *sent;
     *sent = time;
-    return before != *sent;
+    return time >= 0 && before != time;
 }
 
 // PX4 reads eph and epv as centimetres.
-static void append_gps(nx_hil_frames *frames, const nx_gps_sample *gps, int64_t time_us) {
+static void append_gps(nx_hil_frames *frames, const nx_gps_sample *gps, const nx_gps_accuracy *accuracy,
+                       int64_t time_us) {
+    const double least_eph = 0.3, least_epv = 0.4; // m
     nx_geodetic place = nx_gps_place(frames->origin, gps);
     double course = fmod(atan2(gps->velocity.y, gps->velocity.x) * 180 / M_PI + 360, 360);
-    append(frames, NX_MAVLINK_PACK(&frames->writer, hil_gps, .time_usec = epoch_us + (uint64_t)time_us,
-                                   .fix_type = (uint8_t)gps->fix_type, .lat = to_int32(place.latitude * 1e7),
-                                   .lon = to_int32(place.longitude * 1e7), .alt = to_int32(place.altitude * 1e3),
-                                   .eph = 30, .epv = 40, .vel = (uint16_t)to_int16(gps->ground_speed * 100),
-                                   .vn = to_int16(gps->velocity.x * 100), .ve = to_int16(gps->velocity.y * 100),
-                                   .vd = to_int16(gps->velocity.z * 100),
-                                   .cog = gps->ground_speed > 0.1F ? (uint16_t)(course * 100) : UINT16_MAX,
-                                   .satellites_visible = 12));
+    append(frames,
+           NX_MAVLINK_PACK(&frames->writer, hil_gps, .time_usec = epoch_us + (uint64_t)time_us,
+                           .fix_type = (uint8_t)gps->fix_type, .lat = to_int32(place.latitude * 1e7),
+                           .lon = to_int32(place.longitude * 1e7), .alt = to_int32(place.altitude * 1e3),
+                           .eph = to_centimetres(fmax(accuracy ? accuracy->horizontal : 0, least_eph)),
+                           .epv = to_centimetres(fmax(accuracy ? accuracy->vertical : 0, least_epv)),
+                           .vel = (uint16_t)to_int16(gps->ground_speed * 100), .vn = to_int16(gps->velocity.x * 100),
+                           .ve = to_int16(gps->velocity.y * 100), .vd = to_int16(gps->velocity.z * 100),
+                           .cog = gps->ground_speed > 0.1F ? (uint16_t)(course * 100) : UINT16_MAX,
+                           .satellites_visible = gps->fix_type >= GPS_FIX_TYPE_2D_FIX ? 12 : 0));
 }
-
-static uint16_t to_centimetres(double metres) { return (uint16_t)lrint(fmin(fmax(metres * 100, 0), UINT16_MAX)); }
 
 // PX4 knows six directions by name. Any other goes as the turn that takes forward to it.
 static void aim(mavlink_distance_sensor_t *message, nx_vec3 beam) {
@@ -137,7 +141,7 @@ static void read_sensors(nx_hil_frames *frames, const nx_hil_inputs *in) {
 
 static void append_news(nx_hil_frames *frames, const nx_hil_inputs *in, int64_t time_us) {
     if (in->gps && is_new(&frames->gps_time, in->gps->time))
-        append_gps(frames, in->gps, time_us);
+        append_gps(frames, in->gps, in->gps_accuracy, time_us);
     for (size_t i = 0; i < in->range_count; i++)
         if (is_new(&frames->range_times[i], in->ranges[i]->time))
             append_range(frames, in->ranges[i], i, time_us);

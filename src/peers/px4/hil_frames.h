@@ -18,6 +18,7 @@ typedef struct nx_hil_inputs {
     const nx_flow_sample *flow;
     const nx_range_sample *const *ranges;
     size_t range_count;
+    const nx_gps_accuracy *gps_accuracy;
 } nx_hil_inputs;
 
 typedef struct nx_hil_frames {

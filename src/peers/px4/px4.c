@@ -14,6 +14,7 @@ typedef struct px4 {
     const nx_gps_sample *gps;
     const nx_range_sample *range[NX_PX4_RANGEFINDERS];
     size_t rangefinders;
+    const nx_gps_accuracy *gps_accuracy;
     const nx_flow_sample *flow;
     const nx_battery_sample *battery;
     const nx_pose_twist *pose;
@@ -33,8 +34,8 @@ static nx_status exchange(void *instance, nx_tick *tick, nx_error *error) {
     if (self->battery && !self->hil.booting)
         nx_report_battery(&self->report, self->battery, &self->router, tick->time_ns);
     nx_router_deliver(&self->router);
-    nx_hil_inputs inputs = {self->imu,  self->mag,  self->baro,  self->gps,
-                            self->pose, self->flow, self->range, self->rangefinders};
+    nx_hil_inputs inputs = {self->imu,  self->mag,   self->baro,         self->gps,         self->pose,
+                            self->flow, self->range, self->rangefinders, self->gps_accuracy};
     NX_TRY(nx_hil_step(&self->hil, &inputs, tick->time_ns, error));
     memcpy(self->controls, self->hil.controls, sizeof self->hil.controls);
     nx_router_collect(&self->router, tick->time_ns);
@@ -108,6 +109,7 @@ static const nx_port ports[] = {
     {NX_INPUT(px4, mag, nx_mag_sample_type), .optional = true},
     {NX_INPUT(px4, baro, nx_baro_sample_type), .optional = true},
     {NX_INPUT(px4, gps, nx_gps_sample_type), .optional = true},
+    {NX_INPUT(px4, gps_accuracy, nx_gps_accuracy_type), .optional = true},
     {NX_LIST(px4, range, nx_range_sample_type, rangefinders)},
     {NX_INPUT(px4, flow, nx_flow_sample_type), .optional = true},
     {NX_INPUT(px4, battery, nx_battery_sample_type), .optional = true},
