@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from packages import Site
+from usd_text import without_realism, write
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
@@ -52,6 +53,13 @@ def nexus():
         )
 
     return run
+
+
+@pytest.fixture(scope="session")
+def plain(tmp_path_factory):
+    """By bundled vehicle, a layer that leaves it an ideal plant whose sensors have white noise alone."""
+    folder = tmp_path_factory.mktemp("plain")
+    return {name: write(folder / f"{name}.usda", without_realism(name)) for name in ("quad", "hexa")}
 
 
 def with_controller(args, controller):

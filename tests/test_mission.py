@@ -106,9 +106,11 @@ def test_a_landing_on_the_way_touches_down_and_takes_off_again(fly):
     ],
     ids=["too heavy", "zero gains"],
 )
-def test_a_mission_that_gains_nothing_stalls(nexus, tmp_path, cause):
+def test_a_mission_that_gains_nothing_stalls(nexus, tmp_path, plain, cause):
     files = ("--vehicle", "quad", "--scene", "empty", "--controller", "pid", "--run-dir", tmp_path / "run")
-    done = nexus("run", *files, *waypoints((0, 0, 2)), *cause, *settings("Guidance", stallTime=5))
+    done = nexus(
+        "run", *files, "--layer", plain["quad"], *waypoints((0, 0, 2)), *cause, *settings("Guidance", stallTime=5)
+    )
     assert done.returncode != 0
     assert "can't finish: after 5." in done.stderr
 

@@ -100,10 +100,10 @@ def test_a_varied_centre_of_mass_does_not_move_the_start(fly):
     assert flight.stats["final_position"] == pytest.approx([0, 0, 5], abs=1e-5)
 
 
-def test_vary_draws_each_element_within_its_range(fly):
+def test_vary_draws_each_element_within_its_range(fly, plain):
     def offset(world, *flags):
         quiet = ("--set", f"{BODY}/Mag.nexus:noise=0,0,0", "--set", f"{SCENE}.nexus:magneticField=0,0,0")
-        flight = fly(*quiet, "--first-world", world, "--max-steps", 0, "--record", *flags)
+        flight = fly("--layer", plain["quad"], *quiet, "--first-world", world, "--max-steps", 0, "--record", *flags)
         return flight["vehicle/sensors/mag/mag"]["field"][0]
 
     draws = np.array([offset(world, "--vary", f"{BODY}/Mag.nexus:offset=1,10,-5:2,20,-4") for world in range(40)])

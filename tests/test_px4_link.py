@@ -57,10 +57,20 @@ def assert_replays(fly, flight):
 # ---- The HIL link ----
 
 
-def test_sensors_arrive_in_px4s_units(fly, mock, layer):
+def test_sensors_arrive_in_px4s_units(fly, mock, layer, plain):
     facing_east = ("/quad", 'float xformOp:rotateZ = -90\nuniform token[] xformOpOrder = ["xformOp:rotateZ"]')
     site = ("/empty/PhysicsScene", "double3 nexus:geodeticOrigin = (0, 30, 100)")
-    flight = fly("--max-steps", 100, "--start", "1000,0,50", *layer(facing_east, site), controller=None, env=mock)
+    flight = fly(
+        "--max-steps",
+        100,
+        "--start",
+        "1000,0,50",
+        "--layer",
+        plain["quad"],
+        *layer(facing_east, site),
+        controller=None,
+        env=mock,
+    )
     sensors = heard(flight, "HIL_SENSOR")[:100]
     assert [each["time_usec"] for each in sensors] == list(range(4000, 400001, 4000))
     assert all(each["fields_updated"] & 0x3F == 0x3F for each in sensors)

@@ -182,7 +182,7 @@ def test_a_stage_reads_what_the_histories_hold(site):
             assert_array_equal([getattr(row[index], name) for row in seen], history[name])
 
 
-def test_a_row_replaces_a_shipped_sensor_and_takes_its_role_and_values(site):
+def test_a_row_replaces_a_shipped_sensor_and_takes_its_role_and_values(site, plain):
     made = {}
 
     class Spoofer(Scripted):
@@ -195,7 +195,9 @@ def test_a_row_replaces_a_shipped_sensor_and_takes_its_role_and_values(site):
             gps.write([(tick.t.sim_time, latitude + 0.1, longitude - 0.2, 900.5, (1, 2, 3), 4, made["fix_type"])])
 
     registry = Registry({"NexusGpsAPI": Spoofer})
-    sim = flown(controller="pid", registry=registry, seed=7, set={f"{BODY}/Gps.nexus:fixType": 6})
+    with pytest.raises(Exception, match=r"Spoofer does not fit NexusGpsAPI .*delay"):  # which the bundled quad authors
+        flown(controller="pid", registry=registry)
+    sim = flown(controller="pid", layer=plain["quad"], registry=registry, seed=7, set={f"{BODY}/Gps.nexus:fixType": 6})
     model, rows = made["model"], sim["vehicle/sensors/gps/gps"].history()
     assert (made["site"], model.body, model.gravity[2]) == (f"{BODY}/Gps", BODY, pytest.approx(-9.81))
     assert model.position[2] < 0 < model.mass  # on a mast, and z is down
@@ -206,7 +208,7 @@ def test_a_row_replaces_a_shipped_sensor_and_takes_its_role_and_values(site):
     assert_allclose([rows[-1]["lat"], rows[-1]["lon"], rows[-1]["alt"]], wanted, rtol=0, atol=1e-10)
 
 
-def test_two_forces_add_once_each_substep(site):
+def test_two_forces_add_once_each_substep(site, plain):
     class Push(Component):
         def __init__(self, force):
             self.wrench, self.force = Signal("wrench", Wrench, shape=(1,)), force
@@ -217,7 +219,12 @@ def test_two_forces_add_once_each_substep(site):
 
     site.install("mine", {"PushAPI": schema("Force", "float3 nexus:force = (1, 0, 0)")}, entries={"PushAPI": "mine:no"})
     layer = site.layer(prim("/quad/A", "PushAPI"), prim("/quad/B", "PushAPI", "float3 nexus:force = (2, 0, -3)"))
-    options = {"layer": layer, "registry": Registry({"PushAPI": Push}), "start": (0, 0, 50), "substeps": 2}
+    options = {
+        "layer": [plain["quad"], layer],
+        "registry": Registry({"PushAPI": Push}),
+        "start": (0, 0, 50),
+        "substeps": 2,
+    }
     sim = flown(50, controller=Scripted(), **options)
     mass = 1.5
     assert_allclose(

@@ -62,8 +62,10 @@ def test_one_seed_gives_one_hash_under_load(fly):
     assert state(8, 1) != state(7, 1) != state(7 + 2**32, 1)
 
 
-def test_the_seed_decides_the_noise(fly):
-    first, again, other = (fly("--seed", seed, "--max-steps", 50, "--record") for seed in (1, 1, 2))
+def test_the_seed_decides_the_noise(fly, plain):
+    first, again, other = (
+        fly("--layer", plain["quad"], "--seed", seed, "--max-steps", 50, "--record") for seed in (1, 1, 2)
+    )
     assert recorded_bytes(first.folder) == recorded_bytes(again.folder)
     imu = "vehicle/sensors/imu/imu"
     assert (first[imu]["gyro"] != other[imu]["gyro"]).all()
@@ -80,11 +82,11 @@ def test_pacing_takes_time_and_changes_no_bit(fly, rtf):
     assert recorded_bytes(paced.folder) == recorded_bytes(unpaced.folder) != {}
 
 
-def test_memory_stays_flat_over_ten_hours(fly, tmp_path):
+def test_memory_stays_flat_over_ten_hours(fly, tmp_path, plain):
     def peak_kib(hours):
         """Read from /proc: getrusage would count the Python process that it was forked from."""
         path, peak = tmp_path / f"{hours}.json", 0
-        with running(*LAPS, "--max-steps", hours * 900_000, "--stats-json", path) as process:
+        with running("--layer", plain["quad"], *LAPS, "--max-steps", hours * 900_000, "--stats-json", path) as process:
             while process.poll() is None:
                 found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text())
                 peak = int(found[1]) if found else peak
@@ -92,7 +94,7 @@ def test_memory_stays_flat_over_ten_hours(fly, tmp_path):
         assert process.returncode == 0
         return peak, json.loads(path.read_text())
 
-    fly()  # so that neither run imports
+    fly("--layer", plain["quad"])  # so that neither run imports
     (short, first), (long, last) = peak_kib(1), peak_kib(10)
     assert 0 < long < short + 1024  # an eighth of a byte a tick
     assert last["control_steps"] == 9_000_000
@@ -131,6 +133,11 @@ HISTORIES = {
     **{f"vehicle/body/{name}": POSE for name in ("airframe", "rotor_1", "rotor_2", "rotor_3", "rotor_4")},
     **{f"vehicle/joints/rotor_{number}_joint": fields(q=1, qd=1) for number in (1, 2, 3, 4)},
     "vehicle/joints/joint_1": fields(q=7, qd=6),
+    "vehicle/contact/airframe/contact": [("touching", "<i4"), ("surface", "<i4"), *fields(force=3, point=3, peak=0)],
+    "vehicle/actuators/battery/battery": [*fields(voltage=0, current=0, remaining=0, consumed=0), ("cells", "<i4")],
+    "vehicle/actuators/battery/bus_voltage": fields(bus_voltage=0),
+    "scene/air/air": fields(wind=3, density=0),
+    "vehicle/sensors/gps/gps_accuracy": fields(horizontal=0, vertical=0, speed=0),
     "vehicle/sensors/imu/imu": TIME + fields(accel=3, gyro=3),
     "vehicle/sensors/mag/mag": TIME + fields(field=3),
     "vehicle/sensors/baro/baro": TIME + fields(pressure=0, altitude=0, temperature=0),

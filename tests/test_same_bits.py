@@ -46,6 +46,9 @@ def test_the_table_holds_each_worlds_draw_and_outcome(fly):
 
 
 @pytest.mark.parametrize(("vehicle", "expected"), [("quad", "87adfd4ec786a0f7"), ("hexa", "85f0a7021ca4feb9")])
-def test_the_bits_are_those_of_every_other_machine_and_version(fly, vehicle, expected):
+def test_the_bits_are_those_of_every_other_machine_and_version(fly, plain, vehicle, expected):
     """This proves only sameness. Change a hash when a change of the flight is meant, and say so in the changelog."""
-    assert fly(*batch(vehicle), "--first-world", 4098, vehicle=vehicle).stats["state_hash"] == expected
+    assert (
+        fly(*batch(vehicle), "--layer", plain[vehicle], "--first-world", 4098, vehicle=vehicle).stats["state_hash"]
+        == expected
+    )

@@ -19,11 +19,11 @@ def hashes(sim):
     return sim.outcomes()["hash"].tolist()
 
 
-def test_a_fall_follows_gravity_from_the_time_given(fly, tmp_path):
+def test_a_fall_follows_gravity_from_the_time_given(fly, tmp_path, plain):
     idle = tmp_path / "idle.csv"
     idle.write_text("t,u0,u1,u2,u3\n0,0,0,0,0\n1,0,0,0,0\n")
     changes = ("--at", "0.4:gravity.physics:gravityMagnitude=2", "--at", "0:gravity.physics:gravityMagnitude=0")
-    body = fly("--controls", idle, "--start", "0,0,50", "--record", *changes)[BODY]
+    body = fly("--layer", plain["quad"], "--controls", idle, "--start", "0,0,50", "--record", *changes)[BODY]
     assert body["linear_velocity"][:, 2] == pytest.approx(-2 * np.maximum(body["t"] - 0.4, 0), abs=2e-3)
     assert body["linear_velocity"][100, 2] == 0 > body["linear_velocity"][101, 2]
 

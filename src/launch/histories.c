@@ -23,7 +23,7 @@ nx_status nx_find_history(const nx_run *run, const char *key, size_t *index, nx_
     for (size_t i = 0; i < histories->count; i++)
         nx_offer(&guess, histories->all[i].key);
     return nx_fail(error, NX_NOT_FOUND, "%s: the run has no such history; try %s%s", key,
-                   guess.best ? "" : "a key such as ", guess.best ? guess.best : histories->all[0].key);
+                   guess.best ? "" : "a key such as ", guess.best ? guess.best : run->built.base_pose->declared.key);
 }
 
 nx_status nx_decoder_of(nx_run *run, size_t history, nx_decoder **decoder, nx_error *error) {

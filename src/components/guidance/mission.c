@@ -1,4 +1,5 @@
 // Mission guidance: it gives each waypoint as the setpoint until the vehicle is near it, and ends the flight.
+#include <nexus/air.h>
 #include <nexus/signals.h>
 
 enum { MOST_WAYPOINTS = 256 };
@@ -30,6 +31,7 @@ typedef struct mission {
     const mission_attributes *attributes;
     nx_world *world;
     const nx_pose_twist *estimate;
+    const nx_air *air;
     mission_state *state;
     nx_int *due, *reached;
     nx_vec3 *setpoint;
@@ -104,10 +106,10 @@ NX_INLINE nx_mask is_settled(nx_vec3 gap, nx_vec3 velocity, nx_real distance) {
     return nx_less(nx_max(nx_dot(gap, gap), nx_dot(later, later)), distance * distance);
 }
 
-// Gusts and a noisy estimate may never let it settle within `distance`. So that grows, from `after` s of waiting, to
-// `widest` at twice as long.
-NX_INLINE nx_real tolerance(float distance, nx_real widest, nx_real waited, nx_real after) {
-    nx_real share = nx_clamp(waited / nx_max(after, nx_lit(1)) - nx_lit(1), nx_lit(0), nx_lit(1));
+// Gusts and a noisy estimate may never let it settle within `distance`. So that grows to `widest` from 4 s of waiting
+// to 8.
+NX_INLINE nx_real tolerance(float distance, nx_real widest, nx_real waited) {
+    nx_real share = nx_clamp(nx_fma(waited, nx_lit(0.25f), nx_lit(-1)), nx_lit(0), nx_lit(1));
     return nx_max(widest * share, nx_lit(distance));
 }
 
@@ -118,7 +120,9 @@ NX_INLINE nx_mask on_leg(const mission *self, enum leg leg) { return nx_int_equa
 NX_INLINE void end_if_over(const mission *self, progress now) {
     const mission_attributes *values = self->attributes;
     nx_end_world(self->world, nx_and(now.under_way, nx_less(values->stall_time, now.waited)), NX_STALLED);
-    nx_real within = tolerance(0.035f, values->reached_distance, now.waited, values->settle_time * nx_lit(0.5f));
+    nx_vec3 wind = self->air ? self->air->wind : nx_vec_zero();
+    nx_real buffeting = nx_min(nx_sqrt(nx_dot(wind, wind)) * nx_lit(0.1f), values->reached_distance);
+    nx_real within = tolerance(0.035f, buffeting, now.waited);
     nx_mask settled = nx_or(on_leg(self, TO_GROUND), is_settled(now.gap, self->estimate->linear_velocity, within));
     nx_real hold = final_hold(self) + nx_select(settled, nx_lit(0), values->settle_time);
     nx_mask over = nx_and(nx_not(now.under_way), nx_less(hold, now.waited));
@@ -137,7 +141,7 @@ NX_KERNEL(advance_mission, mission) {
         nx_and(on_leg(self, TO_GROUND), nx_or(nx_less(-now.gap.z, nx_lit(TOUCHING)), nx_less(nx_lit(1), now.waited)));
     nx_mask arrived = nx_and(now.near, nx_or(on_leg(self, TO_WAYPOINT), down));
     nx_mask over_spot = is_settled(level_part(now.gap), level_part(self->estimate->linear_velocity),
-                                   tolerance(0.025f, nx_lit(0.5f), now.waited, nx_lit(4)));
+                                   tolerance(0.025f, nx_lit(0.5f), now.waited));
     state->steady =
         nx_select(nx_and(on_leg(self, TO_ABOVE_SPOT), over_spot), state->steady + nx_lit(self->tick), nx_lit(0));
     aim_at_ground(self, nx_less(nx_lit(STEADY_TIME), state->steady));
@@ -196,9 +200,9 @@ static const nx_attribute attributes[] = {
      .meaning = "The flight ends this long after the last waypoint is reached."},
     {"nexus:settleTime", NX_FLOAT, offsetof(mission_attributes, settle_time), NX_DEFAULT(NX_AUTO), NX_NOT_NEGATIVE,
      .unit = "s",
-     .meaning = "The hold lasts up to this much longer, until the vehicle has settled within 5 cm, which widens to "
-                "nexus:reachedDistance over the second half. If it never does, "
-                "the mission can't finish. By default 60, or 0 after a hold of under 2 s."},
+     .meaning = "The hold lasts up to this much longer, until the vehicle has settled within 5 cm, or in wind within "
+                "up to nexus:reachedDistance. If it never does, the mission can't finish. By default 60, or 0 after a "
+                "hold of under 2 s."},
     {"nexus:stallTime", NX_FLOAT, offsetof(mission_attributes, stall_time), NX_DEFAULT(30), NX_POSITIVE, .unit = "s",
      .meaning = "A mission that gets no closer to its waypoint for this long can't finish."},
 };
@@ -206,6 +210,7 @@ static const nx_port ports[] = {
     {NX_ATTRIBUTES(mission, attributes)},
     {NX_WORLD(mission, world)},
     {NX_INPUT(mission, estimate, nx_pose_twist_type)},
+    {NX_INPUT(mission, air, nx_air_type), .optional = true},
     {NX_STATE(mission, state)},
     {NX_OWN(mission, due, NX_SCRATCH)},
     {NX_OUTPUT(mission, setpoint, nx_position_type)},
