@@ -50,11 +50,12 @@ nx_status nx_add_scene(const nx_builder *b) {
     return add_gravity(b, found);
 }
 
-// The first part with a port of that name and kind, or null.
+// The first part up to the sensors with a port of that name and kind, or null.
 static const nx_part *part_with(const nx_assembly *assembly, const char *signal, nx_port_kind kind) {
     for (size_t i = 0; i < assembly->part_count; i++) {
-        const nx_port *port = nx_find_port(assembly->parts[i]->declared.component, signal);
-        if (port && port->kind == kind)
+        const nx_component *component = assembly->parts[i]->declared.component;
+        const nx_port *port = nx_find_port(component, signal);
+        if (port && port->kind == kind && component->role <= NX_ROLE_SENSOR)
             return assembly->parts[i];
     }
     return NULL;
