@@ -87,6 +87,14 @@ def params(*settings, vehicle="quad"):
     return f"/{vehicle}/Px4Sitl", f"string[] nexus:params = {json.dumps(settings)}"
 
 
+def ulog(flight):
+    (path,) = flight.folder.glob("px4_sitl/*/*.ulg")
+    log = pytest.importorskip("pyulog").ULog(str(path))
+    assert not log.dropouts
+    assert not log.file_corruption
+    return log
+
+
 def until(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -238,9 +238,7 @@ def test_a_writer_that_dies_fails_the_run_naming_the_file(flown, writers, tmp_pa
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_a_signal_to_the_group_spares_the_writer(command, writers, tmp_path, number):
     writers(save="echo; cat > save; touch ended")
-    with subprocess.Popen(
-        command("--layer", plain["quad"], "--log", "--repeat", "--rtf", 10), start_new_session=True
-    ) as run:
+    with subprocess.Popen(command("--log", "--repeat", "--rtf", 10), start_new_session=True) as run:
         wait_until(lambda: (tmp_path / "save").exists() and (tmp_path / "save").stat().st_size > 100_000)
         os.killpg(run.pid, number)
     wait_until((tmp_path / "ended").exists)
@@ -261,7 +259,7 @@ def test_memory_stays_flat(command, writers, plain):
     writers(save="echo; sleep 0.2; cat > /dev/null")
 
     def peak_kib(ticks):
-        words = command("--log", "--repeat", "--max-steps", ticks, folder=f"run{ticks}")
+        words = command("--layer", plain["quad"], "--log", "--repeat", "--max-steps", ticks, folder=f"run{ticks}")
         script = "import os, sys; _, bad, used = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)\n"
         script += "print(used.ru_maxrss); sys.exit(bool(bad))"
         return int(subprocess.check_output([sys.executable, "-Sc", script, *words]).split()[-1])

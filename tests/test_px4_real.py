@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import px4_rig
-from px4_rig import FOR_EVER, HOP, PIN, Client, params, until
+from px4_rig import FOR_EVER, HOP, PIN, Client, params, ulog, until
 from vehicles import ring, sensor, write_vehicle
 
 launch, layer, real_px4 = px4_rig.launch, px4_rig.layer, px4_rig.real_px4
@@ -27,14 +27,6 @@ def px4(fly):
         return flight
 
     return run
-
-
-def ulog(flight):
-    (path,) = flight.folder.glob("px4_sitl/*/*.ulg")
-    log = pytest.importorskip("pyulog").ULog(str(path))
-    assert not log.dropouts
-    assert not log.file_corruption
-    return log
 
 
 def assert_estimate_is_true(flight):

@@ -6,7 +6,7 @@
 
 typedef struct cli_report {
     const nx_launch *launch;
-    const nx_run *run;
+    nx_run *run;
     const char *folder;
     nx_stats stats;
     nx_outcome outcome; // world 0's

@@ -1,5 +1,7 @@
 #include "cli/report.h"
 
+#include <nexus/power.h>
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -116,6 +118,23 @@ static void print_px4(const cli_report *report) {
         printf("  warnings    not counted, as the run did not start PX4; see its console\n");
 }
 
+static void print_battery(const cli_report *report) {
+    size_t count;
+    const nx_history *histories = nx_run_histories(report->run, &count);
+    for (const nx_history *each = histories; each < histories + count; each++) {
+        unsigned char row[sizeof(double) + sizeof(nx_battery_sample)];
+        nx_battery_sample battery;
+        if (strcmp(strrchr(each->key, '/'), "/battery") != 0 || each->row_size != sizeof row ||
+            nx_run_read(report->run, each->key, 0, row, sizeof row, NULL) != NX_OK)
+            continue;
+        memcpy(&battery, row + sizeof(double), sizeof battery);
+        if (battery.remaining > 0)
+            printf("  battery     %.0f%% left, at %.1f V\n", 100 * battery.remaining, battery.voltage);
+        else
+            printf("  battery     empty, which stopped the motors; raise its nexus:capacity to fly for longer\n");
+    }
+}
+
 // A test of a fault that never came must not pass for one that was survived.
 static void print_missed_changes(const cli_report *report) {
     nx_texts changes = report->launch->at;
@@ -136,6 +155,8 @@ void cli_print_summary(const cli_report *report) {
     if (report->stats.worlds > 1)
         print_endings(report);
     print_outcome(report);
+    if (report->stats.worlds == 1)
+        print_battery(report);
     print_missed_changes(report);
     print_px4(report);
     printf("  run folder  %s\n", report->folder);
