@@ -1,1 +1,2 @@
 // ROW(nx_name) for each shipped component of this area.
+ROW(nx_ekf)
