@@ -27,7 +27,10 @@ typedef struct nx_declaration {
     const char *prim;
     const char *site; // an input takes a writer on its own site before any other; null for none
     bool preferred;   // failing that, one with this set
-    const char *key;  // where its outputs' histories sit; null for none
+    // The plant's own signals, which have no fields, come from the reader's limb before any other.
+    size_t limb;
+    bool of_limb;    // its lists of them gather that limb's alone
+    const char *key; // where its outputs' histories sit; null for none
     const nx_connection *connections;
     size_t connection_count;
     // Where a maker made the component: its context, and what it was made from.

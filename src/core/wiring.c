@@ -55,16 +55,26 @@ static nx_status follow_connection(const nx_assembly *assembly, const nx_part *r
     return NX_OK;
 }
 
-static int closeness(const nx_part *reader, const nx_part *candidate) {
-    const char *here = reader->declared.site, *there = candidate->declared.site;
-    return here && there && strcmp(here, there) == 0 ? 2 : candidate->declared.preferred;
+static int closeness(const nx_part *reader, writer candidate) {
+    const nx_declaration *here = &reader->declared, *there = &candidate.part->declared;
+    if (here->site && there->site && strcmp(here->site, there->site) == 0)
+        return 4;
+    return 2 * (!candidate.port->type->field_count && here->limb == there->limb) + there->preferred;
+}
+
+static void keep_limb(size_t limb, writers *found) {
+    size_t kept = 0;
+    for (size_t i = 0; i < found->count; i++)
+        if (found->all[i].part->declared.limb == limb)
+            found->all[kept++] = found->all[i];
+    found->count = kept;
 }
 
 static void keep_closest(const nx_part *reader, writers *found) {
     size_t kept = 0;
     int best = 0;
     for (size_t i = 0; i < found->count; i++) {
-        int score = closeness(reader, found->all[i].part);
+        int score = closeness(reader, found->all[i]);
         if (score > best)
             best = score, kept = 0;
         if (score == best)
@@ -166,19 +176,51 @@ static nx_status wire_one(nx_assembly *assembly, nx_part *reader, const nx_port 
     return NX_OK;
 }
 
-static nx_status wire_input(nx_assembly *assembly, nx_part *reader, const nx_port *port, nx_error *error) {
-    writers found;
-    found.count = 0;
+static nx_status choose_writers(const nx_assembly *assembly, const nx_part *reader, const nx_port *port, writers *found,
+                                nx_error *error) {
+    found->count = 0;
     const nx_connection *connection = find_connection(reader, port->name);
     if (connection)
-        NX_TRY(follow_connection(assembly, reader, connection, &found, error));
-    else
-        find_writers(assembly, port->name, NULL, &found);
-    if (port->kind == NX_PORT_LIST)
-        return wire_list(assembly, reader, port, &found, error);
-    if (!connection)
-        keep_closest(reader, &found);
-    return wire_one(assembly, reader, port, &found, error);
+        return follow_connection(assembly, reader, connection, found, error);
+    find_writers(assembly, port->name, NULL, found);
+    if (port->kind != NX_PORT_LIST)
+        keep_closest(reader, found);
+    else if (reader->declared.of_limb && !port->type->field_count)
+        keep_limb(reader->declared.limb, found);
+    return NX_OK;
+}
+
+// The port itself, unless it is an optional list that shares its count with an earlier one.
+static const nx_port *leading_port(const nx_component *component, const nx_port *port) {
+    for (const nx_port *earlier = component->ports; earlier < port; earlier++)
+        if (port->optional && port->kind == NX_PORT_LIST && earlier->kind == NX_PORT_LIST &&
+            earlier->count == port->count)
+            return earlier;
+    return port;
+}
+
+// Each entry comes from the writer of the leading list's, and stays null where that has no such signal.
+static nx_status wire_beside(nx_assembly *assembly, nx_part *reader, const nx_port *port, const writers *leading,
+                             nx_error *error) {
+    for (size_t i = 0; i < leading->count && i < port->size / sizeof(void *); i++) {
+        const nx_part *part = leading->all[i].part;
+        const nx_port *written = nx_find_port(part->declared.component, port->name);
+        if (!written || written->kind != NX_PORT_OUTPUT)
+            continue;
+        writer from = {part, written, slots_of(part, written)};
+        NX_TRY(check_type(reader, port, from, error));
+        nx_bind(assembly, reader, port->pointer + i * sizeof(void *), from.slots, port->updates);
+    }
+    return NX_OK;
+}
+
+static nx_status wire_input(nx_assembly *assembly, nx_part *reader, const nx_port *port, nx_error *error) {
+    writers found;
+    const nx_port *leading = leading_port(reader->declared.component, port);
+    NX_TRY(choose_writers(assembly, reader, leading, &found, error));
+    if (leading != port)
+        return wire_beside(assembly, reader, port, &found, error);
+    return (port->kind == NX_PORT_LIST ? wire_list : wire_one)(assembly, reader, port, &found, error);
 }
 
 static nx_status wire_ports(nx_assembly *assembly, nx_part *part, nx_error *error) {

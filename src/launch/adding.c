@@ -27,10 +27,15 @@ nx_build nx_build_of(const nx_builder *b, nx_wanted_part asked) {
         .vehicle = &built->vehicle,
         .scene = &built->scene,
         .site = asked.mount,
-        .rotor = asked.body && asked.body->motor ? &built->vehicle.rotors[asked.body - first_rotor] : NULL,
+        .rotor = asked.body && asked.body->is_rotor ? &built->vehicle.rotors[asked.body - first_rotor] : NULL,
         .error = b->error,
         .builder = b,
     };
+}
+
+// A declared component, such as a battery, serves the whole vehicle wherever it sits.
+static bool is_fixed_part(const nx_component *component) {
+    return component->role < NX_ROLE_COMMAND || component->role == NX_ROLE_STEP || component->role == NX_ROLE_STATE;
 }
 
 nx_status nx_add_wanted(const nx_builder *b, nx_wanted_part asked, const nx_part **added) {
@@ -40,7 +45,9 @@ nx_status nx_add_wanted(const nx_builder *b, nx_wanted_part asked, const nx_part
     nx_declaration declared = {.component = asked.component,
                                .prim = asked.prim->path,
                                .site = asked.body ? asked.body->prim->path : NULL,
-                               .preferred = asked.body && body == 0};
+                               .preferred = asked.body && body == 0,
+                               .limb = asked.body ? asked.body->limb : nx_limb_of(&built->airframe, asked.prim),
+                               .of_limb = is_fixed_part(asked.component) && !asked.whole_vehicle};
     if (asked.made_from) {
         declared.made = (void *)asked.context;
         declared.origin = asked.origin;

@@ -27,6 +27,7 @@ typedef struct nx_wanted_part {
     const nx_frame *mount; // a sensor's
     const nx_request *made_from;
     const char *origin;
+    bool whole_vehicle; // a fixed part whose lists gather every limb's signals
 } nx_wanted_part;
 
 nx_build nx_build_of(const nx_builder *b, nx_wanted_part asked);

@@ -28,7 +28,9 @@ typedef struct nx_built {
     nx_live *live;
     nx_recording recording; // of --controls, or zeroed
     // The parts that a run's outcome is read from. `guidance` may be null.
-    const nx_part *motion, *contact, *base_pose, *guidance;
+    const nx_part *contact, *base_pose, *guidance;
+    const nx_part *motions[NX_MAX_LIMBS]; // the writer of each limb's
+    const nx_part *trees;                 // their drift; null for a rigid vehicle
 } nx_built;
 
 #endif

@@ -1,8 +1,9 @@
 #include "launch/plant_parts.h"
 
 #include "launch/contact_parts.h"
+#include "launch/joint_parts.h"
 #include "launch/start.h"
-#include "physics/parts.h"
+#include "physics/joints.h"
 
 #include <string.h>
 
@@ -15,27 +16,50 @@ static nx_status read_vehicle(const nx_builder *b) {
     nx_weigh(&built->airframe, &built->vehicle);
     NX_TRY(nx_add_obstacles(b));
     nx_choose_start(&built->airframe, b->launch->start, &built->vehicle);
-    return NX_OK;
+    return nx_stand_on_surface(b);
 }
 
 static nx_status add_masses(const nx_builder *b) {
     const nx_airframe *airframe = &b->built->airframe;
     const nx_body *end = airframe->bodies + airframe->body_count;
     for (const nx_body *body = airframe->bodies; body < end; body++)
-        NX_TRY(nx_add_wanted(b, (nx_wanted_part){&nx_body_part, body->prim, .body = body}, NULL));
-    NX_TRY(nx_add_wanted(b, (nx_wanted_part){.component = &nx_mass_part, airframe->bodies[0].prim}, NULL));
+        NX_TRY(nx_add_wanted(
+            b, (nx_wanted_part){nx_has_bearing(body) ? &nx_borne_body_part : &nx_body_part, body->prim, .body = body},
+            NULL));
+    for (size_t i = 0; i < airframe->limb_count; i++) {
+        const nx_body *body = &airframe->bodies[airframe->limbs[i].body];
+        NX_TRY(nx_add_wanted(b, (nx_wanted_part){&nx_mass_part, body->prim, .body = body}, NULL));
+    }
     for (const nx_body *rotor = airframe->bodies + nx_first_rotor(airframe); rotor < end; rotor++)
         NX_TRY(nx_add_wanted(b, (nx_wanted_part){&nx_hub_part, rotor->prim, .body = rotor}, NULL));
     return NX_OK;
 }
 
-static nx_status add_step(const nx_builder *b) {
+static nx_status add_rigid_step(const nx_builder *b) {
     nx_built *built = b->built;
     const nx_prim *base = built->airframe.bodies[0].prim;
-    NX_TRY(nx_add_wanted(b, (nx_wanted_part){.component = &nx_clear_part, base}, NULL));
-    NX_TRY(nx_add_wanted(b, (nx_wanted_part){.component = &nx_kick_part, base}, &built->motion));
+    NX_TRY(nx_add_wanted(b, (nx_wanted_part){.component = &nx_kick_part, base}, &built->motions[0]));
     NX_TRY(nx_add_contact(b));
     return nx_add_wanted(b, (nx_wanted_part){.component = &nx_drift_part, base}, NULL);
+}
+
+static nx_status add_step(const nx_builder *b) {
+    const nx_airframe *airframe = &b->built->airframe;
+    for (size_t i = 0; i < airframe->limb_count; i++)
+        NX_TRY(nx_add_wanted(
+            b, (nx_wanted_part){.component = &nx_clear_part, airframe->bodies[airframe->limbs[i].body].prim}, NULL));
+    NX_TRY(nx_add_to_bearings(b, &nx_bearing_torque_part));
+    NX_TRY(nx_is_rigid(airframe) ? add_rigid_step(b) : nx_add_trees(b));
+    return nx_add_to_bearings(b, &nx_bearing_speed_part);
+}
+
+static bool labels_a_joint(const nx_airframe *airframe, const char *label) {
+    bool taken = false;
+    for (size_t i = 0; i < airframe->body_count; i++)
+        taken |= airframe->bodies[i].joint_label && strcmp(airframe->bodies[i].joint_label, label) == 0;
+    for (size_t i = 0; i < airframe->tether_count; i++)
+        taken |= strcmp(airframe->tethers[i].label, label) == 0;
+    return taken;
 }
 
 static nx_status add_poses(const nx_builder *b) {
@@ -43,25 +67,24 @@ static nx_status add_poses(const nx_builder *b) {
     const nx_body *base = airframe->bodies, *end = base + airframe->body_count;
     for (const nx_body *body = base; body < end; body++)
         NX_TRY(nx_add_wanted(b,
-                             (nx_wanted_part){body->motor ? &nx_rotor_pose_part : &nx_pose_part, body->prim,
+                             (nx_wanted_part){body->is_rotor ? &nx_rotor_pose_part : &nx_pose_part, body->prim,
                                               .body = body, "vehicle/body", body->label},
                              body == base ? &b->built->base_pose : NULL));
-    bool taken = false; // the free joint's customary label
-    for (const nx_body *rotor = base + nx_first_rotor(airframe); rotor < end; rotor++) {
+    for (const nx_body *rotor = base + nx_first_rotor(airframe); rotor < end; rotor++)
         NX_TRY(nx_add_wanted(
             b,
             (nx_wanted_part){&nx_rotor_joint_part, rotor->joint, .body = rotor, "vehicle/joints", rotor->joint_label},
             NULL));
-        taken |= strcmp(rotor->joint_label, "joint_1") == 0;
-    }
+    NX_TRY(nx_add_joint_histories(b));
     return nx_add_wanted(b,
                          (nx_wanted_part){&nx_free_joint_part, base->prim, .body = base, "vehicle/joints",
-                                          taken ? "free-joint" : "joint_1"},
+                                          labels_a_joint(airframe, "joint_1") ? "free-joint" : "joint_1"},
                          NULL);
 }
 
 nx_status nx_add_plant(const nx_builder *b) {
     NX_TRY(read_vehicle(b));
+    NX_TRY(nx_add_to_bearings(b, &nx_bearing_part));
     NX_TRY(add_masses(b));
     NX_TRY(add_step(b));
     return add_poses(b);

@@ -2,76 +2,163 @@
 
 #include "core/wiring.h"
 #include "physics/contact.h"
+#include "physics/motion.h"
 #include "physics/narrow.h"
+#include "physics/tree.h"
 
 #include <string.h>
+
+// How far a tree reaches below the vehicle's origin, at an attitude.
+static double tree_depth(const nx_airframe *airframe, size_t root, const double attitude[4]) {
+    nx_airframe one = {.colliders.support_count = 1};
+    double depth = -INFINITY;
+    for (size_t i = 0; i < airframe->colliders.support_count; i++) {
+        one.colliders.supports = &airframe->colliders.supports[i];
+        if (airframe->limbs[one.colliders.supports->limb].root == root)
+            depth = fmax(depth, nx_depth_below_origin(&one, attitude));
+    }
+    return isfinite(depth) || root > 0 ? depth : 0;
+}
 
 void nx_choose_start(const nx_airframe *airframe, const double *wanted, nx_vehicle *vehicle) {
     memcpy(vehicle->attitude, airframe->attitude, sizeof vehicle->attitude);
     if (wanted)
         memcpy(vehicle->start, wanted, sizeof vehicle->start);
-    vehicle->standing_height = nx_depth_below_origin(airframe, (double[]){1, 0, 0, 0});
-    double depth = nx_depth_below_origin(airframe, airframe->attitude);
+    vehicle->standing_height = tree_depth(airframe, 0, (double[]){1, 0, 0, 0});
+    double depth = tree_depth(airframe, 0, airframe->attitude);
     vehicle->in_the_air = wanted && wanted[2] > fmax(depth, 0);
     if (!vehicle->in_the_air)
         vehicle->start[2] = depth;
 }
 
-static nx_motion at_rest(const nx_vehicle *vehicle) {
+static nx_motion *motion_of(const nx_built *built, size_t limb) {
+    return nx_port_value(built->assembly, built->motions[limb], "motion");
+}
+
+// A load starts where it is authored, but no lower than the ground. One on a rod goes aft as it is raised.
+static nx_dvec start_of_tree(const nx_built *built, size_t root) {
+    const nx_airframe *airframe = &built->airframe;
+    const nx_vehicle *vehicle = &built->vehicle;
     nx_dquat attitude = nx_dquat_load(vehicle->attitude);
-    nx_dvec centre =
-        nx_dvec_add(nx_dvec_load(vehicle->start), nx_dquat_rotate(attitude, nx_dvec_load(vehicle->centre)));
+    nx_dvec start = nx_dvec_load(vehicle->start);
+    double ground = vehicle->in_the_air ? 0 : start.z - tree_depth(airframe, 0, vehicle->attitude);
+    double lift = fmax(ground + tree_depth(airframe, root, vehicle->attitude) - start.z, 0), aft = 0;
+    if (root == 0 || lift == 0)
+        return start;
+    const nx_tree *solver = built->contact->instance.bytes;
+    for (size_t i = 0; i < airframe->tether_count; i++) {
+        const nx_tether *tether = &airframe->tethers[i];
+        int own = tether->limbs[1] != NX_THE_WORLD && airframe->limbs[tether->limbs[1]].root == root;
+        double shortest = solver->span[i]->shortest;
+        if (shortest < 0 || tether->limbs[own] == NX_THE_WORLD || airframe->limbs[tether->limbs[own]].root != root)
+            continue;
+        nx_dvec out = nx_dquat_rotate(
+            attitude, nx_dvec_sub(nx_dvec_load(tether->points[own]), nx_dvec_load(tether->points[!own])));
+        double room = shortest * shortest - out.y * out.y - (out.z + lift) * (out.z + lift);
+        if (room > out.x * out.x)
+            aft = fmax(aft, out.x + sqrt(room));
+    }
+    return nx_dvec_add(start, (nx_dvec){-aft, 0, lift});
+}
+
+static nx_motion at_rest(const nx_built *built, size_t root) {
+    nx_dquat attitude = nx_dquat_load(built->vehicle.attitude);
+    nx_vec3 own = nx_weigh_limb(&built->airframe, root).centre;
+    nx_dvec centre = nx_dvec_add(start_of_tree(built, root), nx_dquat_rotate(attitude, (nx_dvec){own.x, own.y, own.z}));
     nx_vec3 high = nx_vec((float)centre.x, (float)centre.y, (float)centre.z);
     nx_motion motion = {.position = high,
                         .position_low =
-                            nx_vec((float)(centre.x - high.x), (float)(centre.y - high.y), (float)(centre.z - high.z)),
-                        .attitude = {(float)attitude.x, (float)attitude.y, (float)attitude.z, (float)attitude.w}};
-    nx_follow_attitude(&motion);
+                            nx_vec((float)(centre.x - high.x), (float)(centre.y - high.y), (float)(centre.z - high.z))};
+    nx_follow_attitude(&motion, (nx_quat){(float)attitude.x, (float)attitude.y, (float)attitude.z, (float)attitude.w});
     return motion;
 }
 
-// False if it slides, rolls or rocks on.
-static bool settle(const nx_ring *ring, const nx_motion *motion) {
-    const double longest = 5, stillness = 0.05; // s
-    const float slow = 1e-5f;                   // m/s, and rad/s
-    double substep = 1e-9 * (double)ring->assembly->tick_ns / ring->assembly->substeps;
-    int still = 0;
-    for (int step = 0; step < fmin(longest / substep, 100000) && (still < 12 || still * substep < stillness); step++) {
-        nx_run_on_host(ring, &ring->unforced);
-        bool moves = !(nx_dot(motion->velocity, motion->velocity) + nx_dot(motion->rate, motion->rate) < slow * slow);
-        still = moves ? 0 : still + 1;
-    }
-    return nx_dot(motion->velocity, motion->velocity) < 0.01f * 0.01f;
+static void put_at_rest(const nx_built *built) {
+    for (size_t i = 0; i < built->airframe.limb_count; i++)
+        if (built->airframe.limbs[i].kind == NX_FLOATING)
+            *motion_of(built, i) = at_rest(built, i);
+    if (built->trees)
+        nx_pose_as_authored(built->trees->instance.bytes, &built->airframe);
 }
 
-// The authored velocity is that of the base body's own centre of mass, and the rotors start at rest on the airframe.
-static void set_moving(const nx_built *built, nx_motion *motion) {
-    const nx_airframe *airframe = &built->airframe;
-    nx_assembly *assembly = built->assembly;
-    nx_vec3 rate = nx_narrow_vector(airframe->angular_velocity);
-    const nx_body_mass *base = NULL;
+// Until the attributes are derived again, no joint moves, whatever pulls at it.
+static void lock_joints(nx_assembly *assembly) {
     for (size_t i = 0; i < assembly->part_count; i++) {
         const nx_part *part = assembly->parts[i];
-        if (part->declared.component == &nx_body_part && !base)
-            base = nx_port_value(assembly, part, "body_mass");
-        if (part->declared.component == &nx_hub_part) {
-            const nx_hub *hub = nx_port_value(assembly, part, "hub");
-            *(nx_spin *)nx_port_value(assembly, part, "spin") = (nx_spin){.absolute_speed = nx_dot(hub->axis, rate)};
-        }
+        const nx_port *port = nx_find_port(part->declared.component, "freedom");
+        if (!port || port->kind != NX_PORT_OUTPUT || port->type != &nx_freedom_type)
+            continue;
+        ((nx_freedom *)nx_port_value(assembly, part, "freedom"))->armature = 1e12f;
+        nx_bounds *bounds = nx_port_value(assembly, part, "bounds");
+        if (bounds)
+            *bounds = (nx_bounds){.low = -NX_FAR, .high = NX_FAR, .top_speed = NX_FAR};
     }
-    nx_vec3 arm = base ? nx_sub(nx_narrow_vector(built->vehicle.centre), base->centre) : nx_vec_zero();
-    motion->velocity = nx_times(motion->rotation, nx_add_cross(nx_narrow_vector(airframe->velocity), rate, arm));
-    motion->rate = rate;
-    nx_follow_attitude(motion);
+}
+
+static bool is_still(const nx_built *built) {
+    const float slow = 1e-5f; // m/s, and rad/s
+    bool still = true;
+    for (size_t i = 0; i < built->airframe.limb_count; i++) {
+        const nx_motion *motion = motion_of(built, i);
+        still &= nx_dot(motion->velocity, motion->velocity) + nx_dot(motion->rate, motion->rate) < slow * slow;
+    }
+    return still;
+}
+
+// One that slides, rolls or rocks on starts unsettled.
+static void settle(const nx_built *built) {
+    const double longest = 5, stillness = 0.05; // s
+    const nx_ring *ring = &built->ring;
+    double substep = 1e-9 * (double)ring->assembly->tick_ns / ring->assembly->substeps;
+    int still = 0;
+    lock_joints(built->assembly);
+    for (int step = 0; step < fmin(longest / substep, 100000) && (still < 12 || still * substep < stillness); step++) {
+        nx_run_on_host(ring, &ring->unforced);
+        still = is_still(built) ? still + 1 : 0;
+    }
+    nx_run_on_host(ring, &ring->layout.derive);
+    if (built->trees) {
+        const nx_tree *solver = built->contact->instance.bytes;
+        memset(solver->impulses, 0, solver->row_count * sizeof *solver->impulses);
+    }
+    nx_vec3 velocity = motion_of(built, 0)->velocity;
+    if (!(nx_dot(velocity, velocity) < 0.01f * 0.01f))
+        put_at_rest(built);
+}
+
+// The authored velocity is that of the base body's own centre of mass.
+static void set_rigid_moving(const nx_built *built) {
+    const nx_limb *limb = built->airframe.limbs;
+    nx_motion *motion = motion_of(built, 0);
+    nx_vec3 arm = nx_sub(nx_narrow_vector(built->vehicle.centre), nx_weigh_body(built->airframe.bodies).centre);
+    motion->rate = nx_narrow_vector(limb->angular_velocity);
+    motion->velocity = nx_times(motion->rotation, nx_add_cross(nx_narrow_vector(limb->velocity), motion->rate, arm));
+    nx_follow_attitude(motion, motion->attitude);
+}
+
+// Each is at rest on its limb.
+static void stop_rotors(const nx_built *built) {
+    nx_assembly *assembly = built->assembly;
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        const nx_part *part = assembly->parts[i];
+        if (part->declared.component != &nx_hub_part)
+            continue;
+        const nx_hub *hub = nx_port_value(assembly, part, "hub");
+        *(nx_spin *)nx_port_value(assembly, part, "spin") =
+            (nx_spin){.absolute_speed = nx_dot(hub->axis, motion_of(built, part->declared.limb)->rate)};
+    }
 }
 
 nx_status nx_put_at_start(nx_built *built, int32_t episode, nx_error *error) {
     nx_assembly *assembly = built->assembly;
-    nx_motion *motion = nx_port_value(assembly, built->motion, "motion");
-    *motion = at_rest(&built->vehicle);
-    if (!built->vehicle.in_the_air && !settle(&built->ring, motion))
-        *motion = at_rest(&built->vehicle);
-    set_moving(built, motion);
+    put_at_rest(built);
+    if (!built->vehicle.in_the_air)
+        settle(built);
+    if (built->trees)
+        nx_move_as_authored(built->trees->instance.bytes, &built->airframe);
+    else
+        set_rigid_moving(built);
+    stop_rotors(built);
     *(nx_real *)nx_port_value(assembly, built->contact, "impact_speed") = 0;
     *(nx_world *)nx_port_value(assembly, built->contact, "world") = (nx_world){.episode = episode};
     return nx_fix_initial_world(&built->ring, error);

@@ -7,6 +7,7 @@ static nx_status read_parts(nx_airframe_reader *reader, bool forward_left_up) {
     NX_TRY(nx_read_joints(reader));
     NX_TRY(nx_read_bodies(reader));
     NX_TRY(nx_read_frames(reader, forward_left_up));
+    NX_TRY(nx_read_couplings(reader));
     NX_TRY(nx_read_masses(reader));
     return nx_read_supports(reader);
 }

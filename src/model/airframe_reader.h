@@ -11,7 +11,9 @@ typedef struct nx_joint {
     const nx_prim *bodies[2]; // null for the world
     nx_dvec positions[2];     // of its two frames, in the stage's units and axes
     nx_dquat rotations[2];
-    int axis; // of a revolute joint: 0, 1 or 2
+    nx_joint_kind kind;
+    int axis;     // 0, 1 or 2
+    bool generic; // a PhysicsJoint
 } nx_joint;
 
 typedef struct nx_airframe_reader {
@@ -30,10 +32,18 @@ nx_status nx_check_body_schemas(const nx_airframe_reader *reader);
 nx_status nx_read_joints(nx_airframe_reader *reader);
 nx_status nx_read_bodies(nx_airframe_reader *reader); // their order, joints, motors and labels
 nx_status nx_read_frames(nx_airframe_reader *reader, bool forward_left_up);
+nx_status nx_read_couplings(nx_airframe_reader *reader); // tethers and mimic joints
 nx_status nx_read_masses(nx_airframe_reader *reader);
 nx_status nx_read_supports(nx_airframe_reader *reader);
 
 nx_status nx_attach_motors(const nx_airframe_reader *reader); // a step of nx_read_bodies
+
+// Refuses what a joint asks for that we do not simulate.
+nx_status nx_check_joint_features(const nx_joint *joint, nx_error *error);
+// Whether a drive, an actuator or another joint says where it is to stand.
+bool nx_is_steered(const nx_usd_stage *stage, const nx_prim *joint);
+// The joint's name if no other joint has it, else its path.
+const char *nx_joint_label(const nx_airframe_reader *reader, const nx_prim *joint);
 
 // The body that a prim moves with, which may be the prim itself. Null if there is none.
 const nx_prim *nx_body_above(const nx_prim *prim);
@@ -45,7 +55,7 @@ size_t nx_body_index(const nx_airframe *airframe, const nx_prim *body);
 nx_status nx_stage_rotation(const nx_prim *prim, nx_dquat *rotation, nx_error *error);
 // From a prim's own coordinates to the vehicle frame, in metres.
 nx_affine nx_placement(const nx_airframe *airframe, const nx_prim *prim);
-// The whole vehicle's, in the vehicle frame, once the masses are read.
+// The base's limb's, in the vehicle frame, once the masses are read.
 nx_dvec nx_centre_of_mass(const nx_airframe *airframe);
 
 #endif

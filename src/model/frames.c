@@ -55,27 +55,42 @@ static nx_status place_vehicle(const nx_airframe_reader *reader, bool forward_le
     return NX_OK;
 }
 
+static bool authors(const nx_prim *prim, const char *name) {
+    const nx_property *property = nx_find_property(prim, name);
+    return property && property->authored && property->kind != NX_VALUE_NONE;
+}
+
 // UsdPhysics gives velocities on the body's own axes, and the angular one in degrees.
-static nx_status read_velocities(const nx_airframe_reader *reader) {
-    nx_airframe *airframe = reader->airframe;
-    const nx_prim *base = airframe->bodies[0].prim;
-    nx_dvec linear = nx_prim_vector(base, "physics:velocity"),
-            angular = nx_prim_vector(base, "physics:angularVelocity");
+static nx_status read_velocities(const nx_airframe_reader *reader, nx_limb *limb) {
+    const nx_body *body = &reader->airframe->bodies[limb->body];
+    nx_dvec linear = nx_prim_vector(body->prim, "physics:velocity"),
+            angular = nx_prim_vector(body->prim, "physics:angularVelocity");
     if (!nx_dvec_finite(linear) || !nx_dvec_finite(angular))
-        return nx_fail(reader->error, NX_INVALID, "%s: physics:%s is not finite; give it three numbers", base->path,
-                       nx_dvec_finite(linear) ? "angularVelocity" : "velocity");
-    nx_dquat axes = nx_dquat_load(airframe->bodies[0].authored.rotation);
-    nx_dvec_store(airframe->velocity, nx_dvec_scale(nx_dquat_rotate(axes, linear), reader->stage->metres_per_unit));
-    nx_dvec_store(airframe->angular_velocity, nx_dvec_scale(nx_dquat_rotate(axes, angular), M_PI / 180));
+        return nx_fail(reader->error, NX_INVALID, "%s: physics:%s is not finite; give it three numbers",
+                       body->prim->path, nx_dvec_finite(linear) ? "angularVelocity" : "velocity");
+    nx_dquat axes = nx_dquat_load(body->authored.rotation);
+    nx_dvec_store(limb->velocity, nx_dvec_scale(nx_dquat_rotate(axes, linear), reader->stage->metres_per_unit));
+    nx_dvec_store(limb->angular_velocity, nx_dvec_scale(nx_dquat_rotate(axes, angular), M_PI / 180));
+    limb->has_velocity = authors(body->prim, "physics:velocity");
+    limb->has_angular_velocity = authors(body->prim, "physics:angularVelocity");
     return NX_OK;
+}
+
+static nx_frame joint_frame(const nx_airframe *airframe, const nx_joint *joint, int side) {
+    nx_affine to_vehicle = nx_affine_load(airframe->stage_to_vehicle);
+    nx_frame frame;
+    nx_dvec_store(frame.position, nx_affine_apply(to_vehicle, joint->positions[side]));
+    nx_dquat_store(frame.rotation,
+                   nx_dquat_tidy(nx_dquat_mul(nx_dmat_rotation(to_vehicle.linear), joint->rotations[side])));
+    return frame;
 }
 
 // The pivot is the joint's point on the rotor, so that frames which miss a little do not unbalance it.
 static void place_axis(const nx_airframe *airframe, const nx_joint *joint, nx_body *rotor) {
-    nx_affine to_vehicle = nx_affine_load(airframe->stage_to_vehicle);
-    nx_dquat rotation = nx_dquat_tidy(nx_dquat_mul(nx_dmat_rotation(to_vehicle.linear), joint->rotations[0]));
-    nx_dvec_store(rotor->axis, nx_dvec_unit(nx_dquat_rotate(rotation, nx_dvec_axis(joint->axis))));
-    nx_dvec_store(rotor->pivot, nx_affine_apply(to_vehicle, joint->positions[1]));
+    nx_frame on_parent = joint_frame(airframe, joint, 0), on_rotor = joint_frame(airframe, joint, 1);
+    nx_dvec_store(rotor->axis,
+                  nx_dvec_unit(nx_dquat_rotate(nx_dquat_load(on_parent.rotation), nx_dvec_axis(joint->axis))));
+    nx_dvec_store(rotor->pivot, nx_dvec_load(on_rotor.position));
 }
 
 nx_status nx_read_frames(nx_airframe_reader *reader, bool forward_left_up) {
@@ -86,11 +101,17 @@ nx_status nx_read_frames(nx_airframe_reader *reader, bool forward_left_up) {
         nx_dquat in_stage;
         NX_TRY(nx_stage_rotation(body->prim, &in_stage, reader->error));
         body->authored = frame_of(airframe, body->prim, NX_DQUAT_IDENTITY);
-        body->frame = body->motor ? body->authored : frame_of(airframe, body->prim, nx_dquat_load(airframe->axes_turn));
-        if (body->motor)
+        body->frame =
+            body->is_rotor ? body->authored : frame_of(airframe, body->prim, nx_dquat_load(airframe->axes_turn));
+        if (body->is_rotor)
             place_axis(airframe, reader->body_joints[i], body);
     }
-    return read_velocities(reader);
+    for (nx_limb *limb = airframe->limbs; limb < airframe->limbs + airframe->limb_count; limb++) {
+        for (int own = 0; own < 2 && limb->kind != NX_FLOATING; own++)
+            limb->frames[own] = joint_frame(airframe, reader->body_joints[limb->body], own != limb->reversed);
+        NX_TRY(read_velocities(reader, limb));
+    }
+    return NX_OK;
 }
 
 static bool shears(nx_dmat linear) {
@@ -105,7 +126,7 @@ static bool shears(nx_dmat linear) {
 nx_status nx_airframe_site(const nx_airframe *airframe, const nx_prim *prim, nx_frame *site, nx_error *error) {
     const nx_prim *body = nx_body_above(prim);
     if (!body || nx_is_rotor(body))
-        return nx_fail(error, NX_INVALID, "%s: this sensor rides %s; move it under %s or a body fixed to that",
+        return nx_fail(error, NX_INVALID, "%s: this sensor rides %s; move it under %s or a body joined to that",
                        prim->path, body ? "a rotor" : "no body", airframe->bodies[0].prim->path);
     nx_dquat in_stage;
     NX_TRY(nx_stage_rotation(prim, &in_stage, error));

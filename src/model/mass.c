@@ -239,25 +239,29 @@ static nx_status weigh_body(nx_airframe_reader *reader, nx_body *body) {
     return NX_OK;
 }
 
-static lump whole_vehicle(const nx_airframe *airframe) {
+static lump whole_limb(const nx_airframe *airframe, size_t limb) {
     lump sum = {0};
     for (size_t i = 0; i < airframe->body_count; i++)
-        sum = merge(sum, body_lump(&airframe->bodies[i]));
+        if (airframe->bodies[i].limb == limb)
+            sum = merge(sum, body_lump(&airframe->bodies[i]));
     return sum;
 }
 
-nx_dvec nx_centre_of_mass(const nx_airframe *airframe) { return whole_vehicle(airframe).centre; }
+nx_dvec nx_centre_of_mass(const nx_airframe *airframe) { return whole_limb(airframe, 0).centre; }
 
-// Every freedom needs an inertia. A rotor's axial one belongs to its joint: the base turns without it.
-static nx_status check_vehicle(const nx_airframe *airframe, nx_error *error) {
-    const char *base = airframe->bodies[0].prim->path;
-    lump whole = whole_vehicle(airframe);
+// Every freedom needs an inertia. A rotor's axial one belongs to its joint: the limb turns without it.
+static nx_status check_limb(const nx_airframe *airframe, size_t limb, nx_error *error) {
+    const char *path = airframe->bodies[airframe->limbs[limb].body].prim->path;
+    const char *what = airframe->limb_count == 1 ? "the vehicle" : "this limb";
+    lump whole = whole_limb(airframe, limb);
     if (whole.mass == 0)
-        return nx_fail(error, NX_INVALID, "%s: the vehicle is weightless; give this body physics:mass or a collider",
-                       base);
+        return nx_fail(error, NX_INVALID, "%s: %s is weightless; give this body physics:mass or a collider", path,
+                       what);
     double negligible = 1e-9 * nx_dmat_trace(whole.inertia), moments[3];
     for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++) {
         const nx_body *rotor = &airframe->bodies[i];
+        if (rotor->limb != limb)
+            continue;
         nx_dvec axis = nx_dvec_load(rotor->axis);
         nx_dmat inertia = body_lump(rotor).inertia;
         double axial = nx_dvec_dot(axis, nx_dmat_apply(inertia, axis));
@@ -271,14 +275,16 @@ static nx_status check_vehicle(const nx_airframe *airframe, nx_error *error) {
     nx_dmat_eigen(whole.inertia, moments);
     if (!(fmin(moments[0], fmin(moments[1], moments[2])) > negligible))
         return nx_fail(error, NX_INVALID,
-                       "%s: the vehicle has no inertia about some axis; give this body physics:diagonalInertia or a "
+                       "%s: %s has no inertia about some axis; give this body physics:diagonalInertia or a "
                        "collider",
-                       base);
+                       path, what);
     return NX_OK;
 }
 
 nx_status nx_read_masses(nx_airframe_reader *reader) {
     for (size_t i = 0; i < reader->airframe->body_count; i++)
         NX_TRY(weigh_body(reader, &reader->airframe->bodies[i]));
-    return check_vehicle(reader->airframe, reader->error);
+    for (size_t i = 0; i < reader->airframe->limb_count; i++)
+        NX_TRY(check_limb(reader->airframe, i, reader->error));
+    return NX_OK;
 }

@@ -10,6 +10,7 @@ typedef struct body_attributes {
 typedef struct body {
     const body_attributes *attributes;
     nx_body_mass *body_mass;
+    const nx_real *armature; // null without a bearing
     // All in the vehicle frame.
     float origin[3], axes[3][3], principal_axes[3][3]; // each row is an axis
     float rotor_axis[3], pivot[3];
@@ -44,7 +45,8 @@ NX_INLINE nx_body_mass average_over_a_turn(nx_body_mass rotor, nx_vec3 axis, nx_
     nx_mat3 about_axis = add_across(rotor.inertia, radial, rotor.mass);
     nx_real axial = nx_dot(axis, nx_times(about_axis, axis));
     nx_real across = (about_axis.x.x + about_axis.y.y + about_axis.z.z - axial) * nx_lit(0.5f);
-    return (nx_body_mass){rotor.mass, nx_sub(rotor.centre, radial), add_across(zero_matrix(), axis, across), axial};
+    return (nx_body_mass){rotor.mass, nx_sub(rotor.centre, radial), add_across(zero_matrix(), axis, across), axial,
+                          nx_lit(0)};
 }
 
 NX_KERNEL(place_body, body) {
@@ -57,9 +59,14 @@ NX_KERNEL(place_body, body) {
         values->mass, nx_add(nx_vec_lit(self->origin), nx_transposed_times(nx_mat_lit(self->axes), values->centre)),
         add_outer(add_outer(add_outer(zero_matrix(), principal.x, moments.x), principal.y, moments.y), principal.z,
                   moments.z),
-        nx_lit(0)};
+        nx_lit(0), nx_lit(0)};
     if (self->is_rotor)
         placed = average_over_a_turn(placed, nx_vec_lit(self->rotor_axis), nx_vec_lit(self->pivot));
+    if (self->armature) { // see bearing.c
+        placed.armature = *self->armature;
+        placed.inertia = add_outer(placed.inertia, nx_vec_lit(self->rotor_axis),
+                                   placed.axial_inertia * placed.armature / (placed.axial_inertia + placed.armature));
+    }
     *self->body_mass = placed;
 }
 
@@ -111,7 +118,7 @@ typedef struct rotor_hub {
 NX_KERNEL(place_hub, rotor_hub) {
     nx_real inertia = self->body_mass->axial_inertia;
     *self->hub = (nx_hub){nx_vec_lit(self->axis), nx_sub(self->body_mass->centre, self->mass->centre), inertia,
-                          nx_lit(self->substep) / inertia};
+                          nx_lit(self->substep) / (inertia + self->body_mass->armature)};
 }
 
 #if NX_HOST
@@ -128,7 +135,7 @@ static void describe_body(const nx_body *from, body *self, body_attributes *valu
     nx_narrow_axes(self->principal_axes, nx_dquat_mul(axes, nx_dquat_load(from->mass.principal_axes)));
     nx_narrow(self->rotor_axis, from->axis, 3);
     nx_narrow(self->pivot, from->pivot, 3);
-    self->is_rotor = from->motor != NULL;
+    self->is_rotor = from->is_rotor;
     self->authored_mass = from->mass.moments_follow_mass ? (float)from->mass.mass : 0;
     *values = (body_attributes){(float)from->mass.mass, nx_narrow_vector(from->mass.centre),
                                 nx_narrow_vector(from->mass.moments)};
@@ -149,7 +156,8 @@ static const nx_attribute body_attribute_list[] = {
      .meaning = "Principal moments. Where not authored, they follow the colliders and the mass."},
 };
 static const nx_port body_ports[] = {{NX_ATTRIBUTES(body, attributes)},
-                                     {NX_OUTPUT(body, body_mass, nx_body_mass_type), .lifetime = NX_DERIVED}};
+                                     {NX_OUTPUT(body, body_mass, nx_body_mass_type), .lifetime = NX_DERIVED},
+                                     {NX_INPUT(body, armature, nx_constant_type)}};
 static const nx_stage body_stages[] = {{.name = "place", .kernel = &place_body, .phase = NX_DERIVE}};
 const nx_component nx_body_part = {
     .schema = "PhysicsMassAPI",
@@ -159,10 +167,19 @@ const nx_component nx_body_part = {
     .role = NX_ROLE_SCENE,
     .size = sizeof(body),
     NX_TABLE(attribute, body_attribute_list),
-    NX_TABLE(port, body_ports),
+    .ports = body_ports,
+    .port_count = NX_COUNT(body_ports) - 1,
     NX_TABLE(stage, body_stages),
     .build = build_body,
 };
+
+const nx_component nx_borne_body_part = {.name = "body",
+                                         .role = NX_ROLE_SCENE,
+                                         .size = sizeof(body),
+                                         NX_TABLE(attribute, body_attribute_list),
+                                         NX_TABLE(port, body_ports),
+                                         NX_TABLE(stage, body_stages),
+                                         .build = build_body};
 
 static const nx_port mass_ports[] = {{NX_OUTPUT(airframe_mass, mass, nx_mass_properties_type), .lifetime = NX_DERIVED},
                                      {NX_LIST(airframe_mass, body_mass, nx_body_mass_type, count)}};
@@ -195,18 +212,68 @@ const nx_component nx_hub_part = {.name = "rotor",
                                   NX_TABLE(stage, hub_stages),
                                   .build = build_hub};
 
-void nx_weigh(const nx_airframe *airframe, nx_vehicle *vehicle) {
-    nx_body_mass masses[NX_MAX_BODIES];
+nx_body_mass nx_weigh_body(const nx_body *from) {
+    nx_body_mass placed;
+    body_attributes values;
+    body each = {.attributes = &values, .body_mass = &placed};
+    describe_body(from, &each, &values);
+    place_body_body(&each);
+    return placed;
+}
+
+static nx_mass_properties combine(const nx_body_mass *masses, size_t count) {
     nx_mass_properties whole;
-    airframe_mass all = {.mass = &whole, .count = airframe->body_count};
-    for (size_t i = 0; i < airframe->body_count; i++) {
-        body_attributes values;
-        body each = {.attributes = &values, .body_mass = &masses[i]};
-        describe_body(&airframe->bodies[i], &each, &values);
-        place_body_body(&each);
+    airframe_mass all = {.mass = &whole, .count = count};
+    for (size_t i = 0; i < count; i++)
         all.body_mass[i] = &masses[i];
-    }
     combine_bodies_body(&all);
+    return whole;
+}
+
+nx_mass_properties nx_weigh_limb(const nx_airframe *airframe, size_t limb) {
+    nx_body_mass masses[NX_MAX_BODIES];
+    size_t count = 0;
+    for (size_t i = 0; i < airframe->body_count; i++)
+        if (airframe->bodies[i].limb == limb)
+            masses[count++] = nx_weigh_body(&airframe->bodies[i]);
+    return combine(masses, count);
+}
+
+// Where the weight at a point of a limb bears on what holds its shape with the base. False if the limb itself does.
+static bool find_hook(const nx_airframe *airframe, size_t limb, nx_dvec *point) {
+    bool hangs = false;
+    for (; limb != airframe->limbs[limb].root; limb = airframe->limbs[limb].parent) {
+        if (airframe->limbs[limb].swings)
+            *point = nx_dvec_load(airframe->limbs[limb].frames[0].position);
+        hangs |= airframe->limbs[limb].swings;
+    }
+    if (limb == 0)
+        return hangs;
+    nx_dvec sum = {0};
+    double count = 0;
+    for (const nx_tether *tether = airframe->tethers; tether < airframe->tethers + airframe->tether_count; tether++) {
+        int carrier = tether->limbs[1] < tether->limbs[0];
+        size_t carried = tether->limbs[!carrier];
+        if (carried == NX_THE_WORLD || airframe->limbs[carried].root != limb || tether->limbs[carrier] >= limb)
+            continue;
+        nx_dvec hook = nx_dvec_load(tether->points[carrier]);
+        (void)find_hook(airframe, tether->limbs[carrier], &hook);
+        sum = nx_dvec_add(sum, hook);
+        count++;
+    }
+    *point = nx_dvec_scale(sum, 1 / count);
+    return true;
+}
+
+void nx_weigh(const nx_airframe *airframe, nx_vehicle *vehicle) {
+    nx_body_mass masses[NX_MAX_BODIES], felt[NX_MAX_BODIES];
+    for (size_t i = 0; i < airframe->body_count; i++) {
+        nx_dvec hook;
+        felt[i] = masses[i] = nx_weigh_body(&airframe->bodies[i]);
+        if (find_hook(airframe, airframe->bodies[i].limb, &hook))
+            felt[i] = (nx_body_mass){.mass = masses[i].mass, nx_vec((float)hook.x, (float)hook.y, (float)hook.z)};
+    }
+    nx_mass_properties whole = combine(felt, airframe->body_count);
     vehicle->mass = whole.mass;
     nx_widen_vector(vehicle->centre, whole.centre);
     nx_widen_vector(vehicle->inertia[0], whole.inertia.x);

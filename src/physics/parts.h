@@ -10,6 +10,7 @@ typedef struct nx_body_mass {
     nx_vec3 centre;
     nx_mat3 inertia;       // about that centre, less `axial_inertia`
     nx_real axial_inertia; // a rotor's, about its axis
+    nx_real armature;      // of a rotor's joint
 } nx_body_mass;
 
 enum { NX_MAX_MASSES = 128 };
@@ -20,20 +21,24 @@ enum { NX_MAX_MASSES = 128 };
 extern const nx_type nx_body_mass_type;
 
 // mass.c
-extern const nx_component nx_body_part; // an nx_body
+extern const nx_component nx_body_part;       // an nx_body
+extern const nx_component nx_borne_body_part; // the same, for a rotor on a bearing
 extern const nx_component nx_mass_part;
 extern const nx_component nx_hub_part; // an nx_body
-// Fills in the vehicle's mass, centre and inertia, and its rotors' places, by the kernels that give the true ones.
+// As authored, by the kernels that give the true values.
+nx_body_mass nx_weigh_body(const nx_body *from);
+nx_mass_properties nx_weigh_limb(const nx_airframe *airframe, size_t limb);
+// Fills in the vehicle's mass, centre and inertia, and its rotors' places. What swings or is slung counts as a point
+// mass where it hangs, which is how the rotors feel it.
 void nx_weigh(const nx_airframe *airframe, nx_vehicle *vehicle);
 
 // step.c
 extern const nx_component nx_clear_part, nx_kick_part, nx_drift_part;
-void nx_follow_attitude(nx_motion *motion); // sets its rotation and body velocity
 
 // poses.c
 extern const nx_component nx_pose_part;       // an nx_body
 extern const nx_component nx_rotor_pose_part; // an nx_body
-extern const nx_component nx_rotor_joint_part, nx_free_joint_part;
+extern const nx_component nx_rotor_joint_part, nx_joint_part, nx_free_joint_part;
 
 // scene.c
 typedef struct nx_gravity_context {

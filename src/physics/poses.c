@@ -1,6 +1,7 @@
 // The plant's outputs: a pose for each body, and coordinates for each joint.
 #include "physics/parts.h"
 
+#include <nexus/joint.h>
 #include <nexus/mount.h>
 
 typedef struct body_pose {
@@ -37,19 +38,22 @@ NX_KERNEL(publish_rotor, body_pose) {
                nx_add_scaled(self->motion->rate, axis, self->spin->speed));
 }
 
-typedef struct coordinate {
-    nx_real q, qd;
-} coordinate;
-
 typedef struct rotor_joint {
     const nx_spin *spin;
-    coordinate *joint;
+    nx_joint_state *joint;
 } rotor_joint;
 
 NX_KERNEL(publish_rotor_joint, rotor_joint) {
     const nx_spin *spin = self->spin;
-    *self->joint = (coordinate){nx_fma(spin->turns, nx_lit((float)(2 * NX_PI)), spin->angle), spin->speed};
+    *self->joint = (nx_joint_state){nx_fma(spin->turns, nx_lit((float)(2 * NX_PI)), spin->angle), spin->speed};
 }
+
+typedef struct limb_joint {
+    const nx_joint_state *joint;
+    nx_joint_state *coordinates;
+} limb_joint;
+
+NX_KERNEL(publish_joint, limb_joint) { *self->coordinates = *self->joint; }
 
 typedef struct free_joint {
     const nx_pose_twist *pose;
@@ -95,17 +99,26 @@ const nx_component nx_rotor_pose_part = {.name = "rotor",
                                          NX_TABLE(stage, rotor_stages),
                                          .build = build_pose};
 
-static const nx_field coordinate_fields[] = {{"q", NX_FIELD_REAL, 1, offsetof(coordinate, q)},
-                                             {"qd", NX_FIELD_REAL, 1, offsetof(coordinate, qd)}};
-static const nx_type coordinate_type = {"joint", sizeof(coordinate), NX_TABLE(field, coordinate_fields)};
+static const nx_field coordinate_fields[] = {{"q", NX_FIELD_REAL, 1, offsetof(nx_joint_state, q)},
+                                             {"qd", NX_FIELD_REAL, 1, offsetof(nx_joint_state, qd)}};
+const nx_type nx_joint_state_type = {"joint", sizeof(nx_joint_state), NX_TABLE(field, coordinate_fields)};
 static const nx_port joint_ports[] = {{NX_INPUT(rotor_joint, spin, nx_spin_type)},
-                                      {NX_OUTPUT(rotor_joint, joint, coordinate_type)}};
+                                      {NX_OUTPUT(rotor_joint, joint, nx_joint_state_type)}};
 static const nx_stage joint_stages[] = {{.name = "publish", .kernel = &publish_rotor_joint}};
 const nx_component nx_rotor_joint_part = {.name = "joint",
                                           .role = NX_ROLE_STATE,
                                           .size = sizeof(rotor_joint),
                                           NX_TABLE(port, joint_ports),
                                           NX_TABLE(stage, joint_stages)};
+
+static const nx_port limb_joint_ports[] = {{NX_INPUT(limb_joint, joint, nx_joint_state_type)},
+                                           {NX_OUTPUT(limb_joint, coordinates, nx_joint_state_type)}};
+static const nx_stage limb_joint_stages[] = {{.name = "publish", .kernel = &publish_joint}};
+const nx_component nx_joint_part = {.name = "joint",
+                                    .role = NX_ROLE_STATE,
+                                    .size = sizeof(limb_joint),
+                                    NX_TABLE(port, limb_joint_ports),
+                                    NX_TABLE(stage, limb_joint_stages)};
 
 static const nx_field free_fields[] = {{"q", NX_FIELD_REAL, 7, offsetof(nx_pose_twist, position)},
                                        {"qd", NX_FIELD_REAL, 6, offsetof(nx_pose_twist, linear_velocity)}};

@@ -3,6 +3,7 @@
 //
 // With I the inertia less the rotors' axial inertia J, and s a rotor's speed about its axis a against the world,
 // the angular momentum is L = I w + sum(J s a). A motor's torque moves momentum between the two terms.
+#include "physics/motion.h"
 #include "physics/parts.h"
 
 #include <nexus/vehicle.h>
@@ -32,18 +33,8 @@ typedef struct airframe {
     nx_spin *spin[NX_MAX_ROTORS];
 } airframe;
 
-// `owed` includes the low float, and what the high one cannot take of it stays there.
-NX_INLINE void move(nx_motion *motion, nx_vec3 owed) {
-    nx_vec3 from = motion->position, to = nx_add(from, owed);
-    motion->position = to;
-    motion->position_low = nx_sub(owed, nx_sub(to, from));
-}
-
 // Every world starts with its origin where the authored vehicle's is, wherever its own centre of mass lies.
-NX_KERNEL(shift_to_own_centre, airframe) {
-    nx_vec3 shift = nx_sub(self->mass->centre, nx_vec_lit(self->authored_centre));
-    move(self->motion, nx_add_times(self->motion->position_low, self->motion->rotation, shift));
-}
+NX_KERNEL(shift_to_own_centre, airframe) { nx_shift_centre(self->motion, self->mass, self->authored_centre); }
 
 NX_KERNEL(kick, airframe) {
     nx_motion *motion = self->motion;
@@ -61,26 +52,9 @@ NX_KERNEL(kick, airframe) {
     motion->rate = nx_add_scaled(motion->rate, nx_times(self->mass->inverse_inertia, torque), dt);
 }
 
-NX_INLINE void follow_attitude(nx_motion *motion, nx_quat attitude) {
-    nx_mat3 rotation = nx_rotation(attitude);
-    motion->body_velocity = nx_transposed_times(rotation, motion->velocity);
-    motion->attitude = attitude;
-    motion->rotation = rotation;
-}
-
-NX_INLINE void turn_rotor(nx_spin *spin, nx_real airframe_speed, nx_real dt) {
-    nx_real speed = spin->absolute_speed - airframe_speed;
-    nx_real angle = nx_fma(speed, dt, spin->angle);
-    nx_real turns = nx_round(angle * nx_lit((float)(0.5 / NX_PI)));
-    spin->speed = speed;
-    spin->angle = nx_fma(turns, nx_lit((float)(-2 * NX_PI)), angle);
-    spin->turns = spin->turns + turns;
-}
-
 // The body turns at its mid-step rate, and the momentum turns back by the same quaternion, so in world axes it is
 // kept exactly, and the energy to second order.
 NX_KERNEL(drift, airframe) {
-    static const float sine_series[] = {1.f / 120, -1.f / 6, 1}, cosine_series[] = {-1.f / 720, 1.f / 24, -0.5f, 1};
     nx_motion *motion = self->motion;
     const nx_mass_properties *mass = self->mass;
     nx_real dt = nx_lit(self->substep), half_dt = nx_lit(self->substep / 2);
@@ -92,30 +66,21 @@ NX_KERNEL(drift, airframe) {
     nx_vec3 half_rate = nx_scale(rate, half_dt);
     nx_vec3 half_turn =
         nx_add_scaled(half_rate, nx_times(mass->inverse_inertia, nx_cross(momentum, half_rate)), half_dt);
-    nx_real square = nx_dot(half_turn, half_turn), cosine = NX_POLYNOMIAL(square, cosine_series);
-    nx_vec3 sine = nx_scale(half_turn, NX_POLYNOMIAL(square, sine_series));
+    nx_quat turn = nx_small_turn(half_turn);
+    nx_vec3 sine = nx_quat_vector(turn);
     nx_vec3 swing = nx_cross(nx_add(momentum, momentum), sine);
-    rate = nx_add_times(rate, mass->inverse_inertia, nx_add_cross(nx_scale(swing, cosine), swing, sine));
+    rate = nx_add_times(rate, mass->inverse_inertia, nx_add_cross(nx_scale(swing, turn.w), swing, sine));
 
-    nx_quat q = motion->attitude;
-    nx_real to_unit = nx_fma(nx_add_dot(q.w * q.w, nx_quat_vector(q), nx_quat_vector(q)), nx_lit(-0.5f), nx_lit(1.5f));
-    q = (nx_quat){q.x * to_unit, q.y * to_unit, q.z * to_unit, q.w * to_unit};
-    follow_attitude(motion, nx_quat_times(q, (nx_quat){sine.x, sine.y, sine.z, cosine}));
+    nx_follow_attitude(motion, nx_quat_times(nx_renormalized(motion->attitude), turn));
     motion->rate = rate;
-    move(motion, nx_add_scaled(motion->position_low, motion->velocity, dt));
+    nx_advance(motion, nx_add_scaled(motion->position_low, motion->velocity, dt));
     for (size_t i = 0; i < self->rotors; i++)
-        turn_rotor(self->spin[i], nx_dot(self->hub[i]->axis, rate), dt);
-
-    // The series hold to 2 rad a substep, and nothing flies at 10 km/s. A NaN anywhere reaches one of the two.
-    nx_mask sound =
-        nx_and(nx_less(square, nx_lit(1)), nx_less(nx_dot(motion->velocity, motion->velocity), nx_lit(1e8f)));
-    nx_end_world(self->world, nx_not(sound), NX_DIVERGED);
+        nx_turn_rotor(self->spin[i], nx_dot(self->hub[i]->axis, rate), dt);
+    nx_end_world(self->world, nx_not(nx_is_sound(half_turn, motion->velocity)), NX_DIVERGED);
 }
 
 #if NX_HOST
 #include "physics/narrow.h"
-
-void nx_follow_attitude(nx_motion *motion) { follow_attitude(motion, motion->attitude); }
 
 static const nx_port clear_ports[] = {{NX_OUTPUT(clearing, wrench, nx_wrench_type), .lifetime = NX_SCRATCH},
                                       {NX_LIST(clearing, shaft, nx_shaft_type, rotors), .updates = true}};

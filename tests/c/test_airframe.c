@@ -68,8 +68,8 @@ static void the_start_keeps_an_authored_yaw_and_velocity(void **state) {
     SET("/v/base", "physics:angularVelocity", 0, 0, 180);
     const nx_airframe *a = load(f);
     NEAR3(a->attitude, M_SQRT1_2, M_SQRT1_2, 0); // nose west, belly down
-    NEAR3(a->velocity, 1, -2, -3);
-    NEAR3(a->angular_velocity, 0, 0, -M_PI);
+    NEAR3(a->limbs->velocity, 1, -2, -3);
+    NEAR3(a->limbs->angular_velocity, 0, 0, -M_PI);
 }
 
 static void joints_make_a_tree_in_any_direction(void **state) {
@@ -105,8 +105,9 @@ static void bad_structure_is_refused_by_name(void **state) {
     assert_refused(f, "v.usda", "no base body");
     def(f, "/v/loose", "Xform", BODY);
     assert_refused(f, "/v/loose", "no joint");
-    const char *const joints[][2] = {{"PhysicsPrismaticJoint", "PhysicsPrismaticJoint"},
-                                     {"PhysicsRevoluteJoint", "turns no rotor"},
+    const char *const joints[][2] = {{"PhysxPhysicsGearJoint", "PhysxPhysicsGearJoint"},
+                                     {"PhysicsJoint", "slides along 3 axes"},
+                                     {"PhysicsRevoluteJoint", "loop"},
                                      {"PhysicsFixedJoint", "loop"}};
     for (size_t i = 0; i < NX_COUNT(joints); i++) {
         def(f, "/v/pod", "Xform", BODY);

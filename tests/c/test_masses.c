@@ -169,9 +169,6 @@ static void bad_values_are_refused_by_name(void **state) {
         {"/v/joint", "physics:lowerLimit", 1, {0}},
         {"/v/joint", "physics:breakForce", 1, {100}},
         {"/v/joint", "drive:angular:physics:damping", 1, {1}},
-        {"/v/joint", "newton:armature", 1, {1}},
-        {"/v/joint", "newton:damping", 1, {1}},
-        {"/v/joint", "newton:friction", 1, {1}},
         {"/v/joint", "newton:velocityLimit", 1, {1000}},
     };
     drone(f);
