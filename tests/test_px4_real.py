@@ -22,7 +22,8 @@ POSE = "vehicle/body/airframe"
 @pytest.fixture
 def px4(fly):
     def run(*args, **options):
-        flight = fly(*args, "--record", controller=None, **options)
+        steady = ("--set", "gps.nexus:drift=0,0,0", "--set", "baro.nexus:drift=0")  # so that it can know where it is
+        flight = fly(*args, *steady, "--record", controller=None, **options)
         assert flight.stats["px4_warnings"] == 0, flight.done.stderr
         return flight
 

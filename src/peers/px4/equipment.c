@@ -45,16 +45,18 @@ static void put_sensors(const nx_build *build, nx_px4_parameters *parameters) {
         nx_put_parameter(parameters, "EKF2_DELAY_MAX", longest + margin);
 }
 
-static void put_battery(nx_px4_parameters *parameters) {
-    // PX4's own battery simulator would report a second pack. Later versions switch it off by its rate.
-    nx_put_optional_parameter(parameters, "SIM_BAT_ENABLE", 0);
-    nx_put_optional_parameter(parameters, "SIM_BAT_DRAIN", 0);
+static void put_battery(const nx_px4_parameters *declared, nx_px4_parameters *parameters) {
+    // PX4's own battery simulator reports a second pack, so it runs only if asked. Later versions stop it by its rate.
+    if (!nx_find_parameter(declared, "SIM_BAT_DRAIN") && !nx_find_parameter(declared, "SIM_BAT_MIN_PCT")) {
+        nx_put_optional_parameter(parameters, "SIM_BAT_ENABLE", 0);
+        nx_put_optional_parameter(parameters, "SIM_BAT_DRAIN", 0);
+    }
     // PX4 takes a pack that reports over MAVLink to have no time left, and would warn of that all flight long.
     nx_put_parameter(parameters, "RTL_TIME_MARGIN", -100000);
 }
 
-void nx_describe_equipment(const nx_build *build, nx_px4_parameters *parameters) {
+void nx_describe_equipment(const nx_build *build, const nx_px4_parameters *declared, nx_px4_parameters *parameters) {
     put_sensors(build, parameters);
     if (nx_authored_writer(build, "battery").prim)
-        put_battery(parameters);
+        put_battery(declared, parameters);
 }

@@ -6,6 +6,6 @@
 
 #include <nexus/component.h>
 
-void nx_describe_equipment(const nx_build *build, nx_px4_parameters *parameters);
+void nx_describe_equipment(const nx_build *build, const nx_px4_parameters *declared, nx_px4_parameters *parameters);
 
 #endif

@@ -112,7 +112,7 @@ static nx_status build_sitl(void *instance, const nx_build *build) {
     NX_TRY(read_declared(self, build));
     NX_TRY(check_imu_rate(self, build));
     put_run_defaults(&self->defaults, build->tick);
-    nx_describe_equipment(build, &self->defaults);
+    nx_describe_equipment(build, &self->declared, &self->defaults);
     name_store(self, build->vehicle);
     return is_auto(self) ? nx_derive_airframe(build, &self->defaults) : NX_OK;
 }
