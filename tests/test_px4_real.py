@@ -16,14 +16,14 @@ from vehicles import ring, sensor, write_vehicle
 launch, layer, real_px4 = px4_rig.launch, px4_rig.layer, px4_rig.real_px4
 pytestmark = pytest.mark.usefixtures("real_px4")
 TRIP = ("--waypoint", "0,0,5", "--waypoint", "20,-10,8")
+STEADY = ("--set", "gps.nexus:drift=0,0,0", "--set", "baro.nexus:drift=0")  # so that PX4 can know where it is
 POSE = "vehicle/body/airframe"
 
 
 @pytest.fixture
 def px4(fly):
     def run(*args, **options):
-        steady = ("--set", "gps.nexus:drift=0,0,0", "--set", "baro.nexus:drift=0")  # so that it can know where it is
-        flight = fly(*args, *steady, "--record", controller=None, **options)
+        flight = fly(*args, *STEADY, "--record", controller=None, **options)
         assert flight.stats["px4_warnings"] == 0, flight.done.stderr
         return flight
 
@@ -122,7 +122,7 @@ def test_a_failed_gyro_is_an_error_that_names_px4(launch):
 
 
 def test_a_signal_leaves_the_whole_ulog(launch):
-    run = launch(*TRIP, "--repeat", *FOR_EVER, "--record")
+    run = launch(*TRIP, "--repeat", *FOR_EVER, *STEADY, "--record")
     run.wait_for_console("Takeoff detected")
     time.sleep(0.5)
     flight = run.finish(signal.SIGINT, code=None)
