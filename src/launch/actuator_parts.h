@@ -9,13 +9,16 @@ extern const nx_component nx_battery;
 // Writes into the model what a NewtonActuator's schemas and target imply.
 nx_status nx_complete_actuators(nx_model *model, nx_error *error);
 
-// For a command element or an actuator. It leaves `component` null where the prim needs no such part.
+// A NewtonActuator's row is a rotor's motor, which one on any other joint does not get.
+bool nx_yields_to_servo(const nx_component *row, const nx_prim *prim);
+
+// For a command element or an actuator.
 nx_status nx_place_actuator(const nx_builder *b, nx_wanted_part *asked);
 
 // Refuses a prim that leaves at 0 an attribute that must be above it.
 nx_status nx_check_required(const nx_component *component, const nx_prim *prim, nx_error *error);
 
-// Widens the vehicle's `channels` to what the part reads of the flight controller's.
+// Widens the vehicle's `channels` to what the part reads, unless that is a gimbal controller's.
 void nx_count_channels(const nx_builder *b, const nx_part *part);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "launch/actuator_parts.h"
 #include "launch/flight_stack.h"
+#include "launch/gimbal_parts.h"
 #include "launch/making.h"
 #include "launch/registry.h"
 
@@ -52,21 +53,21 @@ static bool rides_a_body(const nx_airframe *airframe, const nx_component *compon
 }
 
 static nx_status add_declared(const nx_builder *b, const nx_component *component, const nx_prim *prim) {
-    nx_frame site;
     nx_wanted_part asked = {component, prim, true, rotor_of(&b->built->airframe, prim),
                             .key_folder = KEY_FOLDERS[component->role]};
+    bool drives = component->role == NX_ROLE_COMMAND || component->role == NX_ROLE_ACTUATOR;
     if (component->on_rotor && !asked.body)
         return nx_fail(b->error, NX_INVALID, "%s: its %s belongs to no rotor of %s; move it there, or deactivate it",
                        prim->path, component->name, b->built->vehicle.prim);
+    nx_frame site;
     if (rides_a_body(&b->built->airframe, component, prim)) {
         NX_TRY(nx_airframe_site(&b->built->airframe, prim, &site, b->error));
         asked.mount = &site;
     }
-    bool drives = component->role == NX_ROLE_COMMAND || component->role == NX_ROLE_ACTUATOR;
     if (drives)
         NX_TRY(nx_place_actuator(b, &asked));
-    if (!asked.component)
-        return NX_OK;
+    if (component == &nx_gimbal_controller)
+        NX_TRY(nx_connect_gimbal(b, &asked));
     nx_request made_from;
     if (nx_as_unmade(component))
         NX_TRY(make(b, &asked, &made_from));
@@ -101,15 +102,16 @@ static nx_status add_role(const nx_builder *b, nx_role role) {
     const nx_prim *first = NULL;
     for (size_t p = 0; p < stage->prim_count; p++) {
         for (size_t i = 0; i < b->model->registry->count; i++) {
-            if (b->model->registry->rows[i]->role != role || !nx_declares(stage->prims[p], b->model->registry->rows[i]))
+            const nx_prim *prim = stage->prims[p];
+            const nx_component *row = b->model->registry->rows[i];
+            if (row->role != role || !nx_declares(prim, row) || row == &nx_battery || nx_yields_to_servo(row, prim))
                 continue;
-            if (first && (role == NX_ROLE_GUIDANCE || role == NX_ROLE_CONTROLLER))
-                return nx_fail(
-                    b->error, NX_INVALID, "%s: %s fills the same role, and a vehicle has one %s; deactivate one",
-                    stage->prims[p]->path, first->path, role == NX_ROLE_GUIDANCE ? "guidance" : "controller");
-            first = stage->prims[p];
-            if (b->model->registry->rows[i] != &nx_battery)
-                NX_TRY(add_declared(b, b->model->registry->rows[i], first));
+            if (first && role == NX_ROLE_GUIDANCE)
+                return nx_fail(b->error, NX_INVALID,
+                               "%s: %s fills the same role, and a vehicle has one guidance; deactivate one", prim->path,
+                               first->path);
+            first = prim;
+            NX_TRY(add_declared(b, row, prim));
         }
     }
     return role == NX_ROLE_ACTUATOR ? add_battery(b) : NX_OK;

@@ -2,6 +2,7 @@
 
 #include "core/assembly.h"
 #include "launch/actuator_parts.h"
+#include "launch/controllers.h"
 #include "launch/installed.h"
 #include "launch/typos.h"
 #include "model/prim_values.h"
@@ -15,16 +16,21 @@ static const nx_component *component_in_role(const nx_model *model, const nx_pri
     return NULL;
 }
 
-static nx_prim *first_in_role(const nx_model *model, nx_role role) {
+static const nx_prims NONE = {0};
+
+// Here and below, prims among `spared` do not count.
+static nx_prim *first_in_role_but(const nx_model *model, nx_role role, nx_prims spared) {
     for (size_t i = 0; i < model->vehicle.prim_count; i++)
-        if (component_in_role(model, model->vehicle.prims[i], role))
+        if (component_in_role(model, model->vehicle.prims[i], role) && !nx_is_among(spared, model->vehicle.prims[i]))
             return model->vehicle.prims[i];
     return NULL;
 }
 
-static nx_prim *first_declaring(const nx_model *model, const nx_component *component) {
+static nx_prim *first_in_role(const nx_model *model, nx_role role) { return first_in_role_but(model, role, NONE); }
+
+static nx_prim *first_declaring(const nx_model *model, const nx_component *component, nx_prims spared) {
     for (size_t i = 0; i < model->vehicle.prim_count && component; i++)
-        if (nx_declares(model->vehicle.prims[i], component))
+        if (nx_declares(model->vehicle.prims[i], component) && !nx_is_among(spared, model->vehicle.prims[i]))
             return model->vehicle.prims[i];
     return NULL;
 }
@@ -52,21 +58,21 @@ static void undeclare(const nx_model *model, nx_prim *prim, const nx_component *
     prim->property_count = kept;
 }
 
-static void drop(const nx_model *model, const nx_component *component) {
-    for (nx_prim *prim; (prim = first_declaring(model, component)) && nx_has_schema(prim, component->schema);)
+static void drop(const nx_model *model, const nx_component *component, nx_prims spared) {
+    for (nx_prim *prim; (prim = first_declaring(model, component, spared)) && nx_has_schema(prim, component->schema);)
         undeclare(model, prim, component);
 }
 
 // Each component of the role goes unless it is `kept`, and so does a peer that only those talk to.
-static void drop_role(const nx_model *model, nx_role role, const nx_component *kept) {
+static void drop_role(const nx_model *model, nx_role role, const nx_component *kept, nx_prims spared) {
     const nx_component *kept_peer = kept ? peer_named(model, kept->talks_to) : NULL;
     for (size_t i = 0; i < model->registry->count; i++) {
         const nx_component *row = model->registry->rows[i], *peer = peer_named(model, row->talks_to);
         if (row->role != role || row == kept)
             continue;
-        drop(model, row);
+        drop(model, row, spared);
         if (peer != kept_peer)
-            drop(model, peer);
+            drop(model, peer, NONE);
     }
 }
 
@@ -107,12 +113,12 @@ nx_status nx_ensure_peer(nx_model *model, const nx_component *wanting, const cha
     }
     *end = '\0';
     nx_prim *prim;
-    return first_declaring(model, peer) ? NX_OK : declare(model, peer, scope, &prim, error);
+    return first_declaring(model, peer, NONE) ? NX_OK : declare(model, peer, scope, &prim, error);
 }
 
 // `flag` is the role's name, and `scope` that of the prim for one that the file does not declare.
 static nx_status replace_in_role(nx_model *model, nx_role role, const char *flag, const char *scope, const char *name,
-                                 nx_error *error) {
+                                 nx_prims spared, nx_error *error) {
     if (!name)
         return NX_OK;
     const nx_component *chosen = nx_find_named(model->registry, role, name);
@@ -121,8 +127,8 @@ static nx_status replace_in_role(nx_model *model, nx_role role, const char *flag
         nx_list_names(model->registry, role, names, sizeof names);
         return nx_fail(error, NX_NOT_FOUND, "--%s %s: there is no such %s; give one of: %s", flag, name, flag, names);
     }
-    bool declared = first_declaring(model, chosen) != NULL;
-    drop_role(model, role, chosen);
+    bool declared = first_declaring(model, chosen, spared) != NULL;
+    drop_role(model, role, chosen, spared);
     if (declared || !chosen)
         return NX_OK;
     nx_prim *prim;
@@ -206,12 +212,27 @@ static nx_status no_controller(const nx_model *model, nx_error *error) {
                    model->vehicle.file);
 }
 
-static nx_status choose_controller(nx_model *model, const nx_launch *launch, nx_error *error) {
-    NX_TRY(replace_in_role(model, NX_ROLE_CONTROLLER, "controller", "Controller", launch->controller, error));
-    NX_TRY(replace_in_role(model, NX_ROLE_GUIDANCE, "guidance", "Guidance", launch->guidance, error));
-    nx_prim *prim = first_in_role(model, NX_ROLE_CONTROLLER);
+static nx_status replace_controller(nx_model *model, const char *name, nx_prims side, nx_error *error) {
+    const nx_component *chosen = name ? nx_find_named(model->registry, NX_ROLE_CONTROLLER, name) : NULL;
+    if (chosen && strcmp(chosen->schema, NX_GIMBAL_SCHEMA) == 0)
+        return nx_fail(error, NX_INVALID,
+                       "--controller %s: it flies no vehicle; declare it in the file, and give pid or px4", name);
+    const char *scope = "Controller";
+    for (size_t i = 0; i < side.count; i++)
+        if (strcmp(side.items[i]->name, "Controller") == 0)
+            scope = "FlightController";
+    return replace_in_role(model, NX_ROLE_CONTROLLER, "controller", scope, name, side, error);
+}
+
+static nx_status choose_controller(nx_model *model, const nx_launch *launch, const nx_controllers *declared,
+                                   nx_error *error) {
+    NX_TRY(replace_controller(model, launch->controller, declared->side, error));
+    NX_TRY(nx_check_controllers(model, declared, error));
+    NX_TRY(replace_in_role(model, NX_ROLE_GUIDANCE, "guidance", "Guidance", launch->guidance, NONE, error));
+    nx_prim *prim = first_in_role_but(model, NX_ROLE_CONTROLLER, declared->side);
     if (!prim)
         return no_controller(model, error);
+    NX_TRY(nx_connect_controls(model, declared, prim, launch->controller != NULL, error));
     const nx_component *controller = component_in_role(model, prim, NX_ROLE_CONTROLLER);
     const nx_prim *guided = first_in_role(model, NX_ROLE_GUIDANCE);
     bool needs_estimate = nx_takes_connection(controller, "estimate") ||
@@ -224,16 +245,19 @@ static nx_status choose_controller(nx_model *model, const nx_launch *launch, nx_
 
 nx_status nx_complete_flight_stack(nx_model *model, const nx_launch *launch, nx_error *error) {
     NX_TRY(nx_complete_actuators(model, error));
-    NX_TRY(replace_in_role(model, NX_ROLE_ESTIMATOR, "estimator", "Estimator", launch->estimator, error));
+    NX_TRY(replace_in_role(model, NX_ROLE_ESTIMATOR, "estimator", "Estimator", launch->estimator, NONE, error));
+    nx_controllers declared;
+    NX_TRY(nx_find_controllers(model, &declared, error));
     if (launch->controls) {
-        drop_role(model, NX_ROLE_CONTROLLER, NULL);
-        drop_role(model, NX_ROLE_GUIDANCE, NULL);
+        drop_role(model, NX_ROLE_CONTROLLER, NULL, declared.side);
+        drop_role(model, NX_ROLE_GUIDANCE, NULL, NONE);
+        NX_TRY(nx_connect_controls(model, &declared, model->vehicle.root, true, error)); // the playback's prim
     } else {
-        NX_TRY(choose_controller(model, launch, error));
+        NX_TRY(choose_controller(model, launch, &declared, error));
     }
     for (size_t i = 0; i < model->registry->count; i++) {
         const nx_component *row = model->registry->rows[i];
-        if (row->required && first_declaring(model, row))
+        if (row->required && first_declaring(model, row, NONE))
             NX_TRY(nx_ensure_peer(model, row, row->required, error));
     }
     return NX_OK;

@@ -36,8 +36,7 @@ static bool is_simulated(const nx_model *model, const nx_prim *prim) {
 static bool is_api(const char *schema) { return strstr(schema, "API") != NULL; }
 
 static const char *const NOT_SIMULATED[] = {
-    "NexusCameraAPI",           "NexusThermalCameraAPI", "NexusLidarAPI",          "NexusTorqueMotorAPI",
-    "NexusGimbalControllerAPI", "NexusXrceAgentAPI",     "NewtonNeuralControlAPI", "NewtonPositionBasedClampingAPI",
+    "NexusCameraAPI", "NexusThermalCameraAPI", "NexusLidarAPI", "NexusXrceAgentAPI", "NewtonNeuralControlAPI",
 };
 
 static bool fits_type(const nx_component *component, const char *type) {
@@ -49,6 +48,8 @@ static bool fits_type(const nx_component *component, const char *type) {
     bool gprim = among(type, gprims, NX_COUNT(gprims));
     if (strcmp(applies_to, "Gprim") == 0)
         return gprim;
+    if (strcmp(applies_to, "PhysicsJoint") == 0)
+        return starts_with(type, "Physics") && strstr(type, "Joint");
     return strcmp(applies_to, type) == 0 ||
            (strcmp(applies_to, "Xformable") == 0 && (gprim || strcmp(type, "Xform") == 0));
 }

@@ -9,6 +9,22 @@
 
 NX_INLINE nx_real nx_flat_cap(nx_real one, nx_real other) { return nx_min(nx_min(one, other), nx_lit(NX_NO_LIMIT)); }
 
+// From -1 to 1. NaN, which an autopilot sends for an output that is off, gives 0.
+NX_INLINE nx_real nx_signed_command(nx_real control) {
+    return nx_select(nx_equal(control, control), nx_clamp_size(control, nx_lit(1)), nx_lit(0));
+}
+
+// Of a joint's actuator, whose supply is regulated: it does not sag, and ends with the pack's charge.
+NX_INLINE nx_real nx_strength(const nx_bus *bus, nx_real efficiency) {
+    return bus ? nx_select(nx_less(nx_lit(0), bus->level), efficiency, nx_lit(0)) : efficiency;
+}
+
+// `heat` is the W that each effort squared wastes. Here and above, `bus` may be null.
+NX_INLINE void nx_draw_power(nx_bus *bus, nx_real effort, nx_real speed, nx_real heat) {
+    if (bus)
+        bus->power = nx_fma(nx_fma(effort, heat, speed), effort, bus->power);
+}
+
 // Rows of attributes, for a struct that has these members. No build may read an efficiency: the flight stack would
 // learn of the fault.
 #define NX_EFFICIENCY(values)                                                                                          \

@@ -70,10 +70,9 @@ NX_KERNEL(drive, motor) {
     nx_real stall = bus ? derived->stall * bus->level : derived->stall;
     nx_real torque = nx_clamp_size(nx_clamp(wanted, unpowered - stall, unpowered + stall), derived->cap);
     shaft->torque = shaft->torque + torque;
-    if (bus) {
-        bus->power = nx_fma(nx_fma(torque, derived->heat, speed), torque, bus->power);
+    nx_draw_power(bus, torque, speed, derived->heat);
+    if (bus)
         bus->conductance = nx_fma(bus->per_volt * bus->per_volt, derived->conductance, bus->conductance);
-    }
 }
 
 #if NX_HOST
