@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from vehicles import RPM, G, box, ring, write_vehicle
+from powered import pack, write_quad
+from vehicles import RPM, G, box, prim, ring, write_vehicle
 
 PID = ("--controller", "pid")
 ESTIMATE = "vehicle/estimators/Estimator/estimate"
@@ -163,3 +164,13 @@ def test_a_vehicle_that_cannot_fly_is_refused(refusal, ordinary, setting, words)
 def test_a_tick_too_coarse_to_fly_is_refused(fly, refusal, ordinary):
     assert "--dt 0.05: that is too coarse" in refusal(*PID, "--dt", 0.05, vehicle=ordinary)
     assert_settles(fly, ordinary, (3, 2, 2), "--dt", 0.02, *waypoints((3, 2, 2)))
+
+
+@pytest.mark.parametrize("kind", ["servo", "dc"])
+def test_it_leans_into_a_wind_with_no_steady_error(fly, tmp_path, kind):
+    drag = prim("Xform", "drag", "float3 nexus:dragArea = (0.1, 0.1, 0.15)", at=(0, 0, -0.03), schemas=["NexusDragAPI"])
+    vehicle = write_quad(tmp_path / "vehicle.usda", kind, pack(), base=[drag])
+    wind = ("--set", "/empty/PhysicsScene.nexus:wind=6.4,-4.8,0")
+    estimate = assert_settles(fly, vehicle, (3, 2, 5), *wind, *waypoints((3, 2, 5)))
+    assert np.linalg.norm(estimate["position"][-1] - (3, 2, 5)) < 0.002
+    assert uprightness(estimate)[-1] < np.cos(np.radians(8))
