@@ -1,12 +1,15 @@
 """Actuators on joints, against closed forms. Each moves a light load on a vehicle too heavy to stir."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from plant import DT
+from mechanisms import Link, fly_in_mujoco, misses, write_mechanism
+from plant import ALOFT, DT, rotor_speeds
 from powered import PACK, adrift, floats, hold, pack, write_quad
-from vehicles import BODY, joint, mass_lines, prim
+from vehicles import BODY, joint, mass_lines, prim, ring
 
 INERTIA = 0.01  # kg m^2 of the wheel, and kg of the slider
 CLAMPS = ("NewtonMaxEffortClampingAPI", "NewtonDCMotorClampingAPI")
@@ -18,7 +21,8 @@ def load(kind="Revolute", *lines, schemas=()):
     name = "axis"
     body = prim("Xform", f"{name}_load", *mass_lines(INERTIA, (INERTIA,) * 3), schemas=BODY)
     hinge = joint(kind, name, f"{name}_load", (0, 0, 0), (1, 0, 0, 0), *lines)
-    return body + "\n" + hinge.replace(f'"{name}"', f'"{name}" (prepend apiSchemas = {list(schemas)})')
+    applied = f" (prepend apiSchemas = {list(schemas)})" if schemas else ""
+    return body + "\n" + hinge.replace(f'"{name}"', f'"{name}"{applied}')
 
 
 def servo(*lines, schemas=CLAMPS, target="axis"):
@@ -139,7 +143,7 @@ def test_a_channel_or_a_timed_change_moves_the_target(rigs):
     with adrift(rigs["Revolute"], {**law, **settings(channel=6, positionRange=0.8, targetPosition=0.1)}) as sim:
         hold(sim, [0, 0, 0, 0, 0, 0, -0.5], 1)
     assert_allclose(motion(sim)[1][-1], -0.3, atol=1e-4)
-    with adrift(rigs["Revolute"], law, live=["servo.nexus:targetPosition"]) as sim:
+    with adrift(rigs["Revolute"], law, live=["/vehicle/servo.nexus:targetPosition"]) as sim:
         sim.sleep(0.1)
         sim.set("/vehicle/servo.nexus:targetPosition", 0.7)
         sim.sleep(1)
@@ -163,6 +167,42 @@ def test_a_fault_or_an_empty_pack_weakens_a_servo(rigs, values, share):
     with adrift(rigs["pack"], {**settings(feedforward=0.1), **values}) as sim:
         sim.sleep(1)
     assert_allclose(motion(sim)[2][-1], share * 0.1 / INERTIA, rtol=1e-4)
+
+
+def tilt_rotor(path, inertia, tilts):
+    """Gives its links as MuJoCo drives them, and a file in which a servo on channel 4 + i turns each arm."""
+    links, plain = [Link("base", 2, (0.02, 0.025, 0.04))], []
+    for i, rotor in enumerate(ring()):
+        lines = (
+            f"rel newton:targets = </vehicle/arm{i}_joint>",
+            f"int nexus:channel = {4 + i}",
+            "float nexus:positionRange = 1",
+        )
+        law = floats("newton", kp=1, kd=0.1, maxEffort=0.2)
+        actuator = prim("NewtonActuator", "servo", *lines, *law, schemas=["NewtonPDControlAPI", CLAMPS[0]])
+        at = rotor.position
+        plain.append(Link(f"arm{i}", 0.05, inertia, at, "base", anchor=at, axis=1, rotors=[rotor], lines=(actuator,)))
+        drive = {"stiffness": 1, "damping": 0.1, "targetPosition": tilts[i], "maxForce": 0.2}
+        links.append(replace(plain[-1], drive=drive))
+    return links, write_mechanism(path, [links[0], *plain])
+
+
+def test_servos_tilt_rotors_as_in_mujoco(play, tmp_path):
+    tilts = (0.5, 0.4, 0.3, 0.45)
+    links, vehicle = tilt_rotor(tmp_path / "tilt.usda", (1e-4, 1e-4, 8e-5), tilts)
+    poses = fly_in_mujoco(links, [], np.full((126, 4), 0.6), 40)
+    rows = [[t, *[0.6] * 4, *tilts] for t in (0, 0.5)]
+    coarse, fine = (misses(play(vehicle, rows, *ALOFT, "--substeps", n), links, poses) for n in (1, 8))
+    print(coarse, fine)
+    assert (coarse < (0.02, 1.5)).all()
+    assert (fine < (0.002, 0.2)).all()
+
+
+def test_a_rotor_on_a_light_arm_follows_its_command_as_on_the_airframe(play, tmp_path):
+    _, tilting = tilt_rotor(tmp_path / "tilt.usda", (1e-5,) * 3, [0] * 4)
+    rows = [[t, *[0.2] * 4, *[0] * 4] for t in (0, 0.2)]
+    vehicles = (tilting, write_quad(tmp_path / "quad.usda", "servo"))
+    assert_allclose(*(rotor_speeds(play(vehicle, rows, *ALOFT)) for vehicle in vehicles), rtol=1e-3)
 
 
 MISTAKES = {

@@ -175,7 +175,7 @@ def test_a_million_ticks_of_wild_actions_leave_every_state_finite_or_flagged(loa
 def test_lanes_and_one_world_at_a_time_give_the_same_bits(fly, loaded, kind):
     ranges = {"gimbal.nexus:pitch": (-1, 0)} if kind == "gimbal" else variations(kind)
     flags = [word for path, (low, high) in ranges.items() for word in ("--vary", f"{path}={low}:{high}")]
-    flags += ["--worlds", 19, "--start", "0,0,50", "--waypoint", "3,2,50", "--max-steps", 300]
+    flags += ["--worlds", 19, "--start", "0,0,50", "--waypoint", "3,2,50", "--max-steps", 300, "--record"]
     if kind != "gimbal":
         flags += ["--set", "servo.nexus:targetPosition=1"]
 
