@@ -11,6 +11,8 @@ from plant import ALOFT, DT, rotor_speeds
 from powered import PACK, adrift, floats, hold, pack, write_quad
 from vehicles import BODY, joint, mass_lines, prim, ring
 
+pytest_plugins = ["plant"]
+
 INERTIA = 0.01  # kg m^2 of the wheel, and kg of the slider
 CLAMPS = ("NewtonMaxEffortClampingAPI", "NewtonDCMotorClampingAPI")
 TORQUE_MOTOR = (*floats("nexus", torqueConstant=0.05, currentLimit=2), "int nexus:channel = 5")
@@ -193,9 +195,8 @@ def test_servos_tilt_rotors_as_in_mujoco(play, tmp_path):
     poses = fly_in_mujoco(links, [], np.full((126, 4), 0.6), 40)
     rows = [[t, *[0.6] * 4, *tilts] for t in (0, 0.5)]
     coarse, fine = (misses(play(vehicle, rows, *ALOFT, "--substeps", n), links, poses) for n in (1, 8))
-    print(coarse, fine)
-    assert (coarse < (0.02, 1.5)).all()
-    assert (fine < (0.002, 0.2)).all()
+    assert (coarse < (0.005, 0.4)).all()
+    assert (fine < (0.001, 0.1)).all()
 
 
 def test_a_rotor_on_a_light_arm_follows_its_command_as_on_the_airframe(play, tmp_path):
@@ -206,7 +207,8 @@ def test_a_rotor_on_a_light_arm_follows_its_command_as_on_the_airframe(play, tmp
 
 
 MISTAKES = {
-    "only an enabled revolute or prismatic joint": (load("Spherical"), servo()),
+    "belongs on a NewtonActuator": (load(schemas=["NexusServoAPI"]),),
+    "revolute or prismatic one can have an actuator": (load("Spherical"), servo()),
     "names /vehicle/nowhere": (load(), servo(target="nowhere")),
     "/vehicle/motor1 already turns /vehicle/joint1": (servo(target="joint1"),),
     "NewtonNeuralControlAPI is not simulated": (load(), servo(schemas=["NewtonNeuralControlAPI"])),

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-extern const nx_component nx_esc, nx_speed_esc;
+extern const nx_component nx_esc, nx_speed_esc, nx_motor, nx_dc_motor;
 
 static bool is_authored(const nx_prim *prim, const char *name) {
     const nx_property *property = nx_find_property(prim, name);
@@ -102,12 +102,40 @@ static void place_on_joint(const nx_builder *b, nx_wanted_part *asked) {
         asked->body = &airframe->bodies[limb->body];
 }
 
+nx_dvec nx_driven_axis(const nx_limb *limb) {
+    return nx_dvec_scale(nx_dquat_rotate(nx_dquat_load(limb->frames[1].rotation), nx_dvec_axis(limb->axis)),
+                         limb->reversed ? -1 : 1);
+}
+
+static bool yields_about(const nx_limb *limb, const double axis[3]) {
+    if (limb->kind != NX_REVOLUTE)
+        return limb->kind != NX_PRISMATIC;
+    return fabs(nx_dvec_dot(nx_driven_axis(limb), nx_dvec_load(axis))) > 0.5;
+}
+
+// A stiff motor allows for the `mass` that recoils against it. An arm that tilts its rotor passes that torque on.
+static nx_status connect_recoil(const nx_builder *b, const nx_wanted_part *asked) {
+    const nx_airframe *airframe = &b->built->airframe;
+    const nx_limb *own = &airframe->limbs[asked->body->limb], *limb = own;
+    while (!yields_about(limb, asked->body->axis))
+        limb = &airframe->limbs[limb->parent];
+    return limb == own ? NX_OK
+                       : nx_put_texts(b->model, nx_find_prim(&b->model->vehicle, asked->prim->path),
+                                      NX_CONNECTION_PREFIX "mass", "rel", NX_VALUE_TARGETS,
+                                      &airframe->bodies[limb->body].prim->path, 1, b->error);
+}
+
 nx_status nx_place_actuator(const nx_builder *b, nx_wanted_part *asked) {
     if (has_namesake(&b->model->vehicle, asked->prim))
         asked->key_name = asked->prim->path;
+    if (strcmp(asked->component->schema, nx_servo.schema) == 0 && !is_actuator(asked->prim))
+        return nx_fail(b->error, NX_INVALID, "%s: NexusServoAPI belongs on a NewtonActuator; move it to one",
+                       asked->prim->path);
     place_on_joint(b, asked);
     if (asked->component == &nx_servo)
         NX_TRY(give_lookup(b, asked));
+    if (asked->component == &nx_motor || asked->component == &nx_dc_motor)
+        NX_TRY(connect_recoil(b, asked));
     if (asked->component == &nx_esc && asked->body->motor != asked->prim)
         NX_TRY(use_speed_esc(asked, b->error));
     return nx_check_required(asked->component, asked->prim, b->error);

@@ -36,13 +36,10 @@ static nx_status find_camera(const nx_builder *b, const nx_prim *prim, const nx_
     return NX_OK;
 }
 
-// The way that a positive torque turns the limb, in the axes of its body's pose.
+// In the axes of its body's pose.
 static void find_axis(const nx_limb *limb, const nx_body *body, float axis[3]) {
-    double along[3] = {0};
-    along[limb->axis] = limb->reversed ? -1 : 1;
-    nx_dquat to_body =
-        nx_dquat_mul(nx_dquat_inverse(nx_dquat_load(body->frame.rotation)), nx_dquat_load(limb->frames[1].rotation));
-    nx_dvec_store(along, nx_dquat_rotate(to_body, nx_dvec_load(along)));
+    double along[3];
+    nx_dvec_store(along, nx_dquat_rotate(nx_dquat_inverse(nx_dquat_load(body->frame.rotation)), nx_driven_axis(limb)));
     nx_narrow(axis, along, 3);
 }
 

@@ -50,7 +50,7 @@ static bool fits_type(const nx_component *component, const char *type) {
         return gprim;
     if (strcmp(applies_to, "PhysicsJoint") == 0)
         return starts_with(type, "Physics") && strstr(type, "Joint");
-    return strcmp(applies_to, type) == 0 ||
+    return strcmp(applies_to, type) == 0 || strcmp(applies_to, "Typed") == 0 ||
            (strcmp(applies_to, "Xformable") == 0 && (gprim || strcmp(type, "Xform") == 0));
 }
 

@@ -28,7 +28,8 @@ static nx_status attach_actuator(const nx_airframe_reader *reader, const nx_prim
     if (limb && (limb->kind == NX_REVOLUTE || limb->kind == NX_PRISMATIC))
         return NX_OK;
     return nx_fail(reader->error, NX_UNSUPPORTED,
-                   "%s: newton:targets names %s, and only an enabled revolute or prismatic joint can have an actuator; "
+                   "%s: newton:targets names %s, and only a rotor's joint or another enabled revolute or prismatic one "
+                   "can have an actuator; "
                    "aim it at one, or deactivate it",
                    actuator->path, target);
 }

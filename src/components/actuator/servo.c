@@ -171,7 +171,7 @@ static const nx_stage stages[] = {{.name = "derive", .kernel = &derive_servo, .p
 const nx_component nx_servo = {
     .schema = "NexusServoAPI",
     .name = "servo",
-    .applies_to = "NewtonActuator",
+    .applies_to = "Typed", // USD knows no NewtonActuator without Newton's plugin
     .meaning =
         "The targets of a NewtonActuator on a revolute or prismatic joint that is no rotor's. Such a prim has this "
         "schema, whether or not it lists it.",
