@@ -5,7 +5,7 @@ import pytest
 
 from nexus_uav import Sim
 from test_pid import multirotor, waypoints
-from vehicles import G, box, prim, sensor, text, turn, write_vehicle
+from vehicles import BODY, G, box, joint, mass_lines, prim, sensor, text, turn, write_vehicle
 
 BASE = "vehicle/body/base"
 SQUARE = [(0, 0, 3), (6, 0, 3), (6, 6, 4), (0, 6, 3), (0, 0, 3)]
@@ -304,3 +304,10 @@ def test_it_assumes_what_the_connected_sensor_authors_unless_told_otherwise(tmp_
 def test_a_vehicle_with_no_imu_is_refused(refusal, tmp_path):
     error = refusal("--estimator", "ekf", vehicle=fitted(tmp_path, without(DEFAULTS, "Imu")))
     assert "its ekf reads the signal `imu`, which nothing writes" in error
+
+
+def test_a_sensor_on_a_joint_is_refused(refusal, tmp_path):
+    mast = prim("Xform", "mast", *mass_lines(0.1, (1e-4,) * 3), sensor("Gps"), schemas=BODY)
+    hinge = joint("Revolute", "hinge", "mast", (0, 0, 0), (1, 0, 0, 0))
+    error = refusal("--estimator", "ekf", vehicle=fitted(tmp_path, without(DEFAULTS, "Gps"), extras=[mast, hinge]))
+    assert "reads /vehicle/mast/Gps, which moves against the base" in error

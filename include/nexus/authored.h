@@ -13,6 +13,7 @@ extern "C" {
 typedef struct nx_authored {
     const char *prim; // null where there is no writer
     nx_frame site;    // a sensor's; for any other, the vehicle frame
+    bool on_joint;    // it rides a limb other than the base's, so its site holds only at the start
     const struct nx_builder *builder;
     const struct nx_part *part;
 } nx_authored;

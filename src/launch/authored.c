@@ -47,6 +47,7 @@ nx_authored nx_authored_writer(const nx_build *build, const char *signal) {
     if (!writer.part)
         return writer;
     writer.prim = writer.part->declared.prim;
+    writer.on_joint = writer.part->declared.limb != 0;
     // This cannot fail: it held when the sensor was added.
     if (writer.part->declared.component->role == NX_ROLE_SENSOR)
         (void)nx_airframe_site(&b->built->airframe, nx_find_prim(&b->model->vehicle, writer.prim), &writer.site,
