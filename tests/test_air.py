@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import packages
 from nexus_uav import Air, Component, Registry, Signal, Sim, Stage, Wrench
 from plant import ALOFT, BASE, DT, FRD, SCENE, WEIGHTLESS, moving, rotation, rotor_speeds, setting
-from vehicles import RPM, G, prim, ring, text, turn, write_vehicle
+from vehicles import BODY, RPM, G, joint, mass_lines, prim, ring, text, turn, write_vehicle
 
 pytest_plugins = ["plant"]
 
@@ -162,6 +162,16 @@ def test_drag_acts_at_its_prim_and_on_its_axes(play, tmp_path):
     inertia = np.array([0.02, 0.025, 0.04]) + ROTOR.mass * 0.25**2 * np.array([2, 2, 4]) + [2 * ROTOR.inertia] * 3
     assert_allclose(FRD @ body["linear_velocity"], force / MASS * DT, rtol=1e-4)
     assert_allclose(FRD @ body["angular_velocity"], np.cross(arm, force) / inertia * DT, rtol=3e-3)
+
+
+def test_drag_on_a_limb_follows_and_moves_that_limb(play, tmp_path):
+    at, mass = (0, 0, 0.5), 0.2
+    load = prim("Xform", "load", *mass_lines(mass, (1e-3,) * 3), sail((0.05, 0, 0)), schemas=BODY, at=at)
+    rail = joint("Prismatic", "rail", "load", at, (1, 0, 0, 0), 'uniform token physics:axis = "X"')
+    flight = play(write_vehicle(tmp_path / "rail.usda", extras=[load, rail]), 1, *WEIGHTLESS, *weather(wind=(6, 0, 0)))
+    body, rate = flight["vehicle/body/load"], density(100) * 0.05 / 2 / mass
+    assert_allclose(body["linear_velocity"][:, 0], 6 - 6 / (1 + rate * 6 * body["t"]), rtol=5e-3)
+    assert_allclose(flight[BASE]["linear_velocity"], 0, atol=1e-3)
 
 
 def test_ground_effect_is_cheeseman_and_bennetts(play, quad):
