@@ -5,7 +5,13 @@
 #include <nexus/component.h>
 
 // A component's build takes it from build->scene->obstacles. It is null where the ground is all there is.
-typedef struct nx_obstacles nx_obstacles;
+typedef struct nx_obstacles {
+    bool ground;            // false where the scene has taken it away
+    bool can_touch;         // some collider is enabled
+    nx_search ray, nearest; // for the functions below
+    size_t surface_count;
+    const char *const *prims; // of each surface, by its number; null for the ground
+} nx_obstacles;
 
 // The scene's colliders are numbered from 1, in the file's order.
 enum { NX_NO_SURFACE = -1, NX_THE_GROUND = 0 };
@@ -34,13 +40,60 @@ typedef struct nx_surface {
     nx_vec3 normal;   // out of the surface; zero where there is none
 } nx_surface;
 
-// The first surface along a unit direction.
+enum { NX_PLANE_VALUES = 7 };
+
+// A search finds a plane, and the kernel measures the height over that, which so has a derivative.
+NX_INLINE nx_surface nx_search_plane(const nx_search *search, nx_mask wanted, const nx_real *asked) {
+    nx_real found[NX_PLANE_VALUES];
+    nx_run_search(search, wanted, asked, found);
+    nx_vec3 normal = nx_vec(found[0], found[1], found[2]);
+    nx_vec3 moved = nx_vec(asked[0] - found[3], asked[1] - found[4], asked[2] - found[5]);
+    return (nx_surface){nx_add_dot(found[6], normal, moved), normal};
+}
+
+NX_INLINE nx_surface nx_surface_select(nx_mask mask, nx_surface yes, nx_surface no) {
+    return (nx_surface){nx_select(mask, yes.distance, no.distance), nx_vec_select(mask, yes.normal, no.normal)};
+}
+
+// As nx_cast_ray, but worlds that are not `wanted` try the ground alone, which costs little. In a scene with obstacles
+// each limb has a `clearance` to decide that by: an nx_real, within which of its centre of mass there are none.
+NX_INLINE nx_surface nx_cast_ray_if(const nx_obstacles *obstacles, nx_mask wanted, nx_vec3 origin, nx_vec3 direction,
+                                    nx_real range) {
+    nx_surface first = {range, nx_vec_zero()};
+    if (!obstacles || obstacles->ground) {
+        nx_mask hits = nx_and(nx_less(direction.z, nx_lit(0)), nx_less(origin.z, -direction.z * range));
+        nx_real distance = nx_max(nx_lit(0), origin.z / nx_select(hits, -direction.z, nx_lit(1)));
+        first = nx_surface_select(hits, (nx_surface){distance, nx_vec(nx_lit(0), nx_lit(0), nx_lit(1))}, first);
+    }
+    if (!obstacles || !obstacles->can_touch)
+        return first;
+    nx_real asked[] = {origin.x, origin.y, origin.z, direction.x, direction.y, direction.z, first.distance};
+    nx_surface plane = nx_search_plane(&obstacles->ray, wanted, asked);
+    nx_real facing = -nx_dot(plane.normal, direction);
+    nx_mask hits = nx_less(nx_lit(1e-6f), facing);
+    plane.distance = plane.distance / nx_select(hits, facing, nx_lit(1));
+    return nx_surface_select(hits, plane, first);
+}
+
+// The first surface along a unit direction, of the ground or an enabled collider. From inside a solid it is at 0.
 NX_INLINE nx_surface nx_cast_ray(const nx_obstacles *obstacles, nx_vec3 origin, nx_vec3 direction, nx_real range) {
-    (void)obstacles;
-    nx_mask hits = nx_and(nx_less(direction.z, nx_lit(0)), nx_less(origin.z, -direction.z * range));
-    nx_real distance = nx_max(nx_lit(0), origin.z / nx_select(hits, -direction.z, nx_lit(1)));
-    return (nx_surface){nx_select(hits, distance, range),
-                        nx_vec(nx_lit(0), nx_lit(0), nx_select(hits, nx_lit(1), nx_lit(0)))};
+    return nx_cast_ray_if(obstacles, nx_less(nx_lit(0), nx_lit(1)), origin, direction, range);
+}
+
+// Planners want to see shapes that have physics:collisionEnabled = false too.
+typedef enum nx_which_shapes { NX_ENABLED_SHAPES = 1, NX_ALL_SHAPES } nx_which_shapes;
+
+// The nearest surface to a point. Its distance is negative below the ground and inside a solid; a mesh is hollow.
+NX_INLINE nx_surface nx_find_nearest(const nx_obstacles *obstacles, nx_which_shapes which, nx_vec3 point,
+                                     nx_real range) {
+    nx_surface nearest = {range, nx_vec_zero()}, ground = {point.z, nx_vec(nx_lit(0), nx_lit(0), nx_lit(1))};
+    if (!obstacles || obstacles->ground)
+        nearest = nx_surface_select(nx_less(point.z, range), ground, nearest);
+    if (!obstacles)
+        return nearest;
+    nx_real asked[] = {point.x, point.y, point.z, nearest.distance, nx_lit((float)which), nx_lit(1)};
+    nx_surface plane = nx_search_plane(&obstacles->nearest, nx_less(nx_lit(0), nx_lit(1)), asked);
+    return nx_surface_select(nx_less(nx_lit(0), nx_dot(plane.normal, plane.normal)), plane, nearest);
 }
 
 #endif

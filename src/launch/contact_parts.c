@@ -1,35 +1,10 @@
 #include "launch/contact_parts.h"
 
-#include "model/prim_values.h"
 #include "physics/contact.h"
+#include "physics/searches.h"
 #include "physics/touch.h"
 
 #include <string.h>
-
-static bool is_the_ground(const nx_usd_stage *stage, const nx_prim *prim) {
-    int axis = nx_prim_axis(prim, "axis", "Z");
-    const double *height = prim->transform[stage->y_up ? 1 : 2];
-    return strcmp(prim->type, "Plane") == 0 && axis >= 0 && height[axis] > 0 &&
-           fabs(height[(axis + 1) % 3]) + fabs(height[(axis + 2) % 3]) + fabs(height[3]) < 1e-6;
-}
-
-static nx_status check_scenery(const nx_usd_stage *stage, const nx_prim *prim, nx_error *error) {
-    if (nx_has_schema(prim, "PhysicsRigidBodyAPI") && nx_prim_flag(prim, "physics:rigidBodyEnabled", true))
-        return nx_fail(error, NX_UNSUPPORTED, "%s: a free body in a scene is not simulated; remove PhysicsRigidBodyAPI",
-                       prim->path);
-    if (nx_has_schema(prim, "PhysicsCollisionAPI") && nx_prim_flag(prim, "physics:collisionEnabled", true) &&
-        !is_the_ground(stage, prim))
-        return nx_fail(error, NX_UNSUPPORTED,
-                       "%s: only the ground at z = 0 can be touched yet; set physics:collisionEnabled to false",
-                       prim->path);
-    return NX_OK;
-}
-
-nx_status nx_add_obstacles(const nx_builder *b) {
-    for (size_t i = 0; i < b->model->scene.prim_count; i++)
-        NX_TRY(check_scenery(&b->model->scene, b->model->scene.prims[i], b->error));
-    return NX_OK;
-}
 
 // The part goes on the site of the limb's first body.
 static nx_status add_to_limb(const nx_builder *b, const nx_component *component, size_t limb, const char *key_folder) {
@@ -40,6 +15,62 @@ static nx_status add_to_limb(const nx_builder *b, const nx_component *component,
     nx_limb_context context = {airframe, limb};
     return nx_add_wanted(b, (nx_wanted_part){component, body->prim, .body = body, key_folder, body->label, &context},
                          NULL);
+}
+
+static nx_status add_searches(const nx_builder *b, nx_arena *scratch) {
+    nx_built *built = b->built;
+    nx_scenery scenery;
+    NX_TRY(nx_read_scenery(b->model, &built->airframe, scratch, &scenery, b->error));
+    bool any = !scenery.ground;
+    for (size_t i = 0; i < scenery.surface_count; i++)
+        any |= !scenery.colliders[i].is_ground;
+    if (!any)
+        return NX_OK;
+    nx_searches *made = NX_NEW(b->arena, nx_searches, 1);
+    NX_TRY(made ? nx_make_searches(&scenery, b->arena, made, b->error) : nx_out_of_memory(b->error));
+    nx_search *all[] = {&made->obstacles.ray, &made->obstacles.nearest, &made->touches, &made->strike};
+    for (size_t i = 0; i < NX_COUNT(all); i++)
+        NX_TRY(nx_add_search(built->assembly, all[i], b->error));
+    built->scene.obstacles = &made->obstacles;
+    if (!scenery.ground && !made->obstacles.can_touch)
+        return nx_fail(b->error, NX_INVALID,
+                       "%s: with nexus:ground false, the scene has nothing to stand on; apply PhysicsCollisionAPI to "
+                       "its terrain",
+                       b->model->scene.file);
+    return NX_OK;
+}
+
+static bool mentions_radius(nx_texts changes) {
+    for (size_t i = 0; i < changes.count; i++)
+        if (strstr(changes.items[i], ".nexus:radius"))
+            return true;
+    return false;
+}
+
+// Whether one of the limb's propellers has a radius, or may get one.
+static bool can_strike(const nx_builder *b, size_t limb) {
+    const nx_airframe *airframe = &b->built->airframe;
+    const nx_launch *launch = b->launch;
+    bool changes = mentions_radius(launch->vary) || mentions_radius(launch->at) || mentions_radius(launch->live);
+    for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++)
+        if (airframe->bodies[i].limb == limb &&
+            (changes || nx_prim_number(airframe->bodies[i].prim, "nexus:radius", 0) > 0))
+            return true;
+    return false;
+}
+
+nx_status nx_add_obstacles(const nx_builder *b) {
+    nx_arena scratch = {0};
+    nx_status status = add_searches(b, &scratch);
+    nx_arena_free(&scratch);
+    NX_TRY(status);
+    for (size_t limb = 0; limb == 0 || limb < b->built->airframe.limb_count; limb++) {
+        if (nx_searches_of(&b->built->scene))
+            NX_TRY(add_to_limb(b, &nx_clearance_part, limb, NULL));
+        if (can_strike(b, limb))
+            NX_TRY(add_to_limb(b, &nx_strike_part, limb, NULL));
+    }
+    return NX_OK;
 }
 
 nx_status nx_add_touches(const nx_builder *b, size_t limb) {
@@ -61,6 +92,8 @@ nx_status nx_add_contact(const nx_builder *b) {
 }
 
 nx_status nx_stand_on_surface(const nx_builder *b) {
-    (void)b;
-    return NX_OK;
+    const nx_searches *searches = nx_searches_of(&b->built->scene);
+    if (!searches)
+        return NX_OK;
+    return nx_start_among_obstacles(searches, &b->built->airframe, b->launch->start, &b->built->vehicle, b->error);
 }

@@ -14,11 +14,32 @@ static nx_status read_coefficient(const nx_prim *prim, const char *name, double 
     return NX_OK;
 }
 
+// Newton's attributes that would change contact, with the value at which each does not.
+static nx_status refuse_extras(const nx_prim *prim, nx_error *error) {
+    static const struct {
+        const char *name;
+        double harmless;
+    } extras[] = {{"newton:contactMargin", 0},          {"newton:maxHullVertices", -1},
+                  {"newton:torsionalFriction", 0},      {"newton:rollingFriction", 0},
+                  {"newton:contactAdhesion", 0},        {"newton:contactStiffness", -INFINITY},
+                  {"newton:contactDamping", -INFINITY}, {"newton:contactFrictionGain", -INFINITY}};
+    for (size_t i = 0; i < NX_COUNT(extras); i++) {
+        const double *value = nx_prim_numbers(prim, extras[i].name, 1);
+        if (value && nx_find_property(prim, extras[i].name)->authored && *value != extras[i].harmless &&
+            *value != -INFINITY)
+            return nx_fail(error, NX_UNSUPPORTED, "%s: %s is not simulated; remove it, or set it to %g", prim->path,
+                           extras[i].name, extras[i].harmless);
+    }
+    return NX_OK;
+}
+
 nx_status nx_read_material(const nx_usd_stage *stage, const nx_prim *collider, nx_material *material, nx_error *error) {
     const nx_prim *prim = nx_physics_material(stage, collider);
     *material = NX_NO_MATERIAL;
+    NX_TRY(refuse_extras(collider, error));
     if (!prim)
         return NX_OK;
+    NX_TRY(refuse_extras(prim, error));
     NX_TRY(read_coefficient(prim, "physics:staticFriction", INFINITY, &material->static_friction, error));
     material->friction = material->static_friction;
     NX_TRY(read_coefficient(prim, "physics:dynamicFriction", INFINITY, &material->friction, error));

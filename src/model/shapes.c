@@ -87,20 +87,20 @@ static void bound_mesh(nx_shape *shape, bool sphere) {
     *shape = sphere ? ball : (nx_shape){.kind = NX_SHAPE_BOX, .placement = box};
 }
 
-static nx_status read_mesh(nx_airframe_reader *reader, const nx_prim *prim, nx_shape *shape) {
+static nx_status read_mesh(nx_arena *arena, const nx_prim *prim, nx_shape *shape, nx_error *error) {
     shape->mesh = &prim->mesh;
-    shape->points = NX_NEW(&reader->scratch, nx_dvec, prim->mesh.point_count);
+    shape->points = NX_NEW(arena, nx_dvec, prim->mesh.point_count);
     if (!shape->points)
-        return nx_out_of_memory(reader->error);
+        return nx_out_of_memory(error);
     for (size_t i = 0; i < prim->mesh.point_count; i++) {
         shape->points[i] = nx_affine_apply(shape->placement, mesh_point(&prim->mesh, i));
         if (!nx_dvec_finite(shape->points[i]))
-            return nx_fail(reader->error, NX_INVALID, "%s: point %zu is not finite; repair the mesh", prim->path, i);
+            return nx_fail(error, NX_INVALID, "%s: point %zu is not finite; repair the mesh", prim->path, i);
     }
     if (!nx_is_collider(prim))
         return NX_OK;
     if (prim->mesh.point_count == 0)
-        return nx_fail(reader->error, NX_INVALID,
+        return nx_fail(error, NX_INVALID,
                        "%s: this collider's mesh has no points; give it some, or remove PhysicsCollisionAPI",
                        prim->path);
     const char *approximation = nx_prim_text(prim, "physics:approximation", "none");
@@ -111,24 +111,42 @@ static nx_status read_mesh(nx_airframe_reader *reader, const nx_prim *prim, nx_s
     return NX_OK;
 }
 
-nx_status nx_read_shape(nx_airframe_reader *reader, const nx_prim *prim, nx_shape *shape) {
+nx_status nx_place_shape(nx_arena *arena, const nx_prim *prim, nx_affine placement, nx_shape *shape, nx_error *error) {
     const shape_type *type = type_of(prim);
     if (!type)
-        return nx_fail(reader->error, NX_UNSUPPORTED,
+        return nx_fail(error, NX_UNSUPPORTED,
                        "%s: a prim of type \"%s\" cannot be a collider; move PhysicsCollisionAPI to a Cube, Sphere, "
                        "Capsule, Cylinder, Cone or Mesh",
                        prim->path, prim->type);
-    *shape = (nx_shape){.kind = type->kind, .placement = nx_placement(reader->airframe, prim)};
+    *shape = (nx_shape){.kind = type->kind, .placement = placement};
     if (!isfinite(nx_dmat_norm(shape->placement.linear)) || !nx_dvec_finite(shape->placement.offset))
-        return nx_fail(reader->error, NX_INVALID, "%s: its transform is not finite; correct its xformOps", prim->path);
+        return nx_fail(error, NX_INVALID, "%s: its transform is not finite; correct its xformOps", prim->path);
     if (type->kind == NX_SHAPE_MESH)
-        return read_mesh(reader, prim, shape);
+        return read_mesh(arena, prim, shape, error);
     if (type->kind != NX_SHAPE_BOX)
-        return read_round(prim, type, shape, reader->error);
+        return read_round(prim, type, shape, error);
     double size;
-    NX_TRY(read_length(prim, "size", 2, &size, reader->error));
+    NX_TRY(read_length(prim, "size", 2, &size, error));
     shape->placement.linear = nx_dmat_scale(shape->placement.linear, size / 2);
     return NX_OK;
+}
+
+nx_status nx_read_shape(nx_airframe_reader *reader, const nx_prim *prim, nx_shape *shape) {
+    return nx_place_shape(&reader->scratch, prim, nx_placement(reader->airframe, prim), shape, reader->error);
+}
+
+bool nx_keeps_round(nx_dmat linear, int rank) {
+    nx_dmat products = nx_dmat_mul(nx_dmat_transpose(linear), linear);
+    for (int i = 0; i < rank; i++)
+        for (int k = 0; k < rank; k++)
+            if (fabs(products.m[i][k] - (i == k ? products.m[0][0] : 0)) > 1e-5 * products.m[0][0])
+                return false;
+    return true;
+}
+
+nx_dmat nx_axes_about(nx_dvec axis) {
+    nx_dvec x = nx_dvec_perpendicular(axis), y = nx_dvec_cross(axis, x);
+    return (nx_dmat){{{x.x, y.x, axis.x}, {x.y, y.y, axis.y}, {x.z, y.z, axis.z}}};
 }
 
 // A binding for physics, however far up, beats one for all purposes.

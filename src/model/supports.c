@@ -44,16 +44,6 @@ static void add_disc(candidates *list, nx_dvec centre, nx_dvec axis, double radi
     add(list, (nx_candidate){{{centre.x, centre.y, centre.z}, {axis.x, axis.y, axis.z}, .disc_radius = radius}, spoke});
 }
 
-// Whether the first `rank` columns are of one length and at right angles.
-static bool keeps_round(nx_dmat linear, int rank) {
-    nx_dmat products = nx_dmat_mul(nx_dmat_transpose(linear), linear);
-    for (int i = 0; i < rank; i++)
-        for (int k = 0; k < rank; k++)
-            if (fabs(products.m[i][k] - (i == k ? products.m[0][0] : 0)) > 1e-5 * products.m[0][0])
-                return false;
-    return true;
-}
-
 // The outermost points of a stretched unit ball, which may be flat.
 static void add_ellipsoid(candidates *list, nx_dvec centre, nx_dmat linear) {
     nx_dvec directions[NX_DIRECTION_COUNT];
@@ -72,7 +62,7 @@ static void add_end(candidates *list, const nx_shape *shape, int end) {
     nx_dvec centre = nx_affine_apply(shape->placement, (nx_dvec){0, 0, end ? shape->half_height : -shape->half_height});
     nx_dmat linear = nx_dmat_mul(shape->placement.linear, nx_dmat_diagonal(radius, radius, ball ? radius : 0));
     nx_dvec spoke = nx_dmat_column(linear, 0);
-    if (!keeps_round(linear, ball ? 3 : 2))
+    if (!nx_keeps_round(linear, ball ? 3 : 2))
         add_ellipsoid(list, centre, linear);
     else if (ball || nx_dvec_length(spoke) == 0)
         add_ball(list, centre, nx_dvec_length(spoke));
@@ -99,6 +89,8 @@ static void add_shape(candidates *list, const nx_shape *shape) {
         for (size_t i = 0; i < hull.point_count; i++)
             add_ball(list, hull.points[i], 0);
         break;
+    case NX_SHAPE_PLANE:
+        break;
     }
 }
 
@@ -121,8 +113,8 @@ static void widen(drum *d, const nx_support *s) {
     d->radius = fmax(d->radius, radius + s->ball_radius);
 }
 
-// A rotor's collider counts as the two faces of the drum that it sweeps.
-static void add_swept(candidates *list, const nx_shape *shape, const nx_body *rotor) {
+// Leaves the list as it was.
+static drum swept_drum(candidates *list, const nx_shape *shape, const nx_body *rotor) {
     drum d = {nx_dvec_load(rotor->pivot), nx_dvec_load(rotor->axis), INFINITY, -INFINITY, 0};
     size_t first = list->count;
     if (shape->kind == NX_SHAPE_MESH)
@@ -132,6 +124,20 @@ static void add_swept(candidates *list, const nx_shape *shape, const nx_body *ro
         add_shape(list, shape);
     while (list->count > first)
         widen(&d, &list->items[--list->count].support);
+    return d;
+}
+
+nx_status nx_sweep_shape(nx_arena *scratch, const nx_body *rotor, nx_shape *shape, nx_error *error) {
+    candidates list = {.arena = scratch};
+    drum d = swept_drum(&list, shape, rotor);
+    nx_affine placement = {nx_axes_about(d.axis), nx_dvec_step(d.pivot, d.axis, (d.low + d.high) / 2)};
+    *shape = (nx_shape){NX_SHAPE_FRUSTUM, placement, (d.high - d.low) / 2, .radii = {d.radius, d.radius}};
+    return list.out_of_memory ? nx_out_of_memory(error) : NX_OK;
+}
+
+// A rotor's collider counts as the two faces of the drum that it sweeps.
+static void add_swept(candidates *list, const nx_shape *shape, const nx_body *rotor) {
+    drum d = swept_drum(list, shape, rotor);
     add_disc(list, nx_dvec_step(d.pivot, d.axis, d.low), d.axis, d.radius, (nx_dvec){0});
     add_disc(list, nx_dvec_step(d.pivot, d.axis, d.high), d.axis, d.radius, (nx_dvec){0});
 }

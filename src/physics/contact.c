@@ -106,6 +106,8 @@ NX_INLINE void resolve(const solver *self, bool plain, const nx_touch *touches, 
         for (size_t k = 0; k < count; k++)
             relax_friction(&body, &slots[k], plain);
     }
+    for (size_t k = 0; k < count && !plain; k++) // friction must not leave a point sinking into what is thin
+        relax_normal(&body, &slots[k], plain);
     nx_contact report = *self->contact;
     nx_real newtons = self->mass->mass * nx_lit(self->tick_rate);
     for (size_t k = 0; k < count; k++) {

@@ -17,6 +17,14 @@ extern const nx_component nx_plain_contact_part, nx_contact_part; // the nx_airf
 extern const nx_component nx_touches_part; // an nx_limb_context
 extern const nx_component nx_contact_report_part;
 
+extern const nx_component nx_clearance_part; // clearance.c
+extern const nx_component nx_strike_part;    // strike.c: an nx_limb_context
+
+// standing.c. Sets the vehicle's `start` and `in_the_air`, or refuses them. `wanted` is null for the origin.
+struct nx_searches;
+nx_status nx_start_among_obstacles(const struct nx_searches *searches, const nx_airframe *airframe,
+                                   const double *wanted, nx_vehicle *vehicle, nx_error *error);
+
 // How far the vehicle reaches below its origin, at an attitude.
 double nx_depth_below_origin(const nx_airframe *airframe, const double attitude[4]);
 #endif

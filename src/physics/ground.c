@@ -24,12 +24,16 @@ double nx_depth_below_origin(const nx_airframe *airframe, const double attitude[
     return extent(&airframe->colliders, EVERY_LIMB, down);
 }
 
-static nx_foot narrow_support(const nx_support *from) {
-    // A tetrahedron's corners look toward all four corners of any face of a box. These are turned a little about
-    // z, so that feet on the axes do not tie.
+// A tetrahedron's corners look toward all four corners of any face of a box. These are turned a little about z, so
+// that feet on the axes do not tie.
+double nx_handicap(int corner, nx_dvec point) {
     static const nx_dvec toward[NX_CORNERS] = {
         {0.66, 1.25, 1}, {-0.66, -1.25, 1}, {1.25, -0.66, -1}, {-1.25, 0.66, -1}};
     const double lean = 0.06; // rad of tilt up to which the far side of the footprint keeps its slots
+    return -lean * nx_dvec_dot(toward[corner], point);
+}
+
+static nx_foot narrow_support(const nx_support *from) {
     nx_foot made = {.ball_radius = (float)from->ball_radius,
                     .disc_radius = (float)from->disc_radius,
                     .friction = isnan(from->friction) ? -1 : (float)from->friction,
@@ -39,7 +43,7 @@ static nx_foot narrow_support(const nx_support *from) {
     nx_narrow(made.centre, from->centre, 3);
     nx_narrow(made.axis, from->axis, 3);
     for (int k = 0; k < NX_CORNERS; k++)
-        made.handicap[k] = (float)(-lean * nx_dvec_dot(toward[k], nx_dvec_load(from->centre)));
+        made.handicap[k] = (float)nx_handicap(k, nx_dvec_load(from->centre));
     return made;
 }
 

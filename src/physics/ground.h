@@ -107,6 +107,10 @@ NX_INLINE void nx_touch_ground(const nx_feet *feet, const nx_contact_law *law, b
 }
 
 #if NX_HOST
+#include "model/geometry.h"
+
+// m added to the height of a point of the vehicle frame, in the race for a corner's slot.
+double nx_handicap(int corner, nx_dvec point);
 // `centre` is the limb's centre of mass, as authored.
 void nx_gather_feet(const nx_airframe *airframe, size_t limb, const double centre[3], nx_feet *feet);
 #endif

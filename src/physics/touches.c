@@ -1,24 +1,71 @@
 // Finding one limb's touches, and the signal that tells of them.
+#include "physics/asking.h"
 #include "physics/contact.h"
-#include "physics/ground.h"
 
 typedef struct finder {
     const nx_motion *motion;
     const nx_mass_properties *mass;
     const nx_environment *environment;
+    const nx_real *clearance; // null without obstacles
     nx_int *near;
-    nx_touch *touches;
+    nx_touch *touches; // the ground's, if there is one, and then the obstacles'
     nx_contact_law law;
+    bool ground;
+    const nx_search *search;
+    nx_pieces pieces;
+    float handicaps[NX_CORNERS][3];
     nx_feet feet;
 } finder;
 
+NX_INLINE nx_mask nears_obstacle(const finder *self) {
+    nx_real off_centre = nx_rough_length(nx_sub(nx_vec_lit(self->pieces.centre), self->mass->centre));
+    return nx_nears_obstacle(self->motion, *self->clearance, off_centre + nx_lit(self->pieces.radius),
+                             self->law.substep);
+}
+
 NX_KERNEL(look_around, finder) {
-    *self->near = nx_flag(nx_nears_ground(&self->feet, self->motion, self->mass->centre, self->law.substep));
+    nx_mask near = self->search ? nears_obstacle(self) : nx_less(nx_lit(0), nx_lit(0));
+    if (self->ground)
+        near = nx_or(near, nx_nears_ground(&self->feet, self->motion, self->mass->centre, self->law.substep));
+    *self->near = nx_flag(near);
+}
+
+// The search finds a point of the limb and a plane. The gap between the two is worked out here, for its derivative.
+NX_INLINE nx_touch read_slot(const finder *self, nx_vec3 moved, const nx_real *slot) {
+    nx_vec3 arm = nx_sub(nx_take_vector(slot), self->mass->centre), normal = nx_take_vector(slot + SLOT_NORMAL);
+    nx_real grip = slot[SLOT_SHARE] * self->environment->ground_friction;
+    nx_touch made = {arm,
+                     normal,
+                     nx_add_dot(-slot[SLOT_LEVEL], normal, nx_add_times(moved, self->motion->rotation, arm)),
+                     slot[SLOT_FRICTION] + grip,
+                     slot[SLOT_STATIC] + grip,
+                     slot[SLOT_BOUNCE],
+                     nx_to_int(slot[SLOT_SURFACE]),
+                     nx_int_lit(0)};
+    return nx_touch_if(nx_less(nx_lit(0), slot[SLOT_SURFACE]), made);
+}
+
+NX_INLINE void touch_obstacles(const finder *self, nx_touch *touches) {
+    nx_real asked[TOUCHES_ASKED], found[TOUCHES_FOUND];
+    nx_ask_about_path(asked, self->motion, self->law.substep);
+    nx_put_vector(asked + ASKED_MORE, self->mass->centre);
+    asked[ASKED_MORE + 3] = nx_lit((float)self->pieces.first);
+    asked[ASKED_MORE + 4] = nx_lit((float)self->pieces.count);
+    for (int k = 0; k < NX_CORNERS; k++)
+        nx_put_vector(&asked[ASKED_MORE + 5 + 3 * k], nx_vec_lit(self->handicaps[k]));
+    nx_run_search(self->search, nears_obstacle(self), asked, found);
+    nx_vec3 moved = nx_sub(self->motion->position, nx_take_vector(found));
+    for (int k = 0; k < NX_OBSTACLE_TOUCHES; k++)
+        touches[k] = read_slot(self, moved, &found[3 + k * SLOT_SIZE]);
+    touches[NX_CORNERS].gap = touches[NX_CORNERS].gap + nx_lit(self->law.sag); // as the ground's spare
 }
 
 NX_KERNEL(find_touches, finder) {
-    nx_touch_ground(&self->feet, &self->law, false, self->motion, self->mass->centre,
-                    self->environment->ground_friction, self->touches);
+    if (self->ground)
+        nx_touch_ground(&self->feet, &self->law, false, self->motion, self->mass->centre,
+                        self->environment->ground_friction, self->touches);
+    if (self->search)
+        touch_obstacles(self, self->touches + (self->ground ? NX_GROUND_TOUCHES : 0));
 }
 
 typedef struct report {
@@ -30,7 +77,7 @@ NX_KERNEL(clear_contact, report) {
 }
 
 #if NX_HOST
-#include <math.h>
+_Static_assert((int)SLOTS == (int)NX_OBSTACLE_TOUCHES && (int)CORNERS == (int)NX_CORNERS, "the search fills the slots");
 
 const nx_type nx_touch_type = {.name = "touch", .size = sizeof(nx_touch)};
 const nx_type nx_near_type = {.name = "near", .size = sizeof(nx_int)};
@@ -46,13 +93,15 @@ static bool has_one_friction(const nx_colliders *colliders) {
 nx_contact_law nx_contact_law_of(const nx_build *build, const nx_airframe *airframe) {
     double h = build->substep, frequency = fmin(2 * NX_PI * 30, 0.75 / h), damping_ratio = 2;
     double gravity = fmax(nx_gravity_size(build->scene), 9.81);
+    bool obstacles = nx_searches_of(build->scene) != NULL;
     return (nx_contact_law){.substep = (float)h,
                             .push_rate = (float)(frequency / (2 * damping_ratio + h * frequency)),
                             .softness = (float)(1 / (h * frequency * (2 * damping_ratio + h * frequency))),
                             .resting_impulse = (float)(h * gravity),
                             .sag = (float)(gravity / (frequency * frequency)),
-                            .touch_count = NX_GROUND_TOUCHES,
-                            .plain = has_one_friction(&airframe->colliders)};
+                            .touch_count = (nx_has_ground(build->scene) ? NX_GROUND_TOUCHES : 0) +
+                                           (obstacles ? NX_OBSTACLE_TOUCHES : 0),
+                            .plain = !obstacles && has_one_friction(&airframe->colliders)};
 }
 
 static nx_status build_finder(void *instance, const nx_build *build) {
@@ -60,6 +109,12 @@ static nx_status build_finder(void *instance, const nx_build *build) {
     const nx_limb_context *context = build->context;
     self->law = nx_contact_law_of(build, context->airframe);
     nx_gather_feet(context->airframe, context->limb, build->vehicle->centre, &self->feet);
+    self->ground = nx_has_ground(build->scene);
+    const nx_searches *searches = nx_searches_of(build->scene);
+    if (searches)
+        self->search = &searches->touches, self->pieces = searches->pieces[context->limb];
+    for (int i = 0; i < 3 * NX_CORNERS; i++)
+        self->handicaps[i / 3][i % 3] = (float)nx_handicap(i / 3, nx_dvec_axis(i % 3));
     return NX_OK;
 }
 
@@ -67,6 +122,7 @@ static const nx_port ports[] = {
     {NX_INPUT(finder, motion, nx_motion_type)},
     {NX_INPUT(finder, mass, nx_mass_properties_type)},
     {NX_INPUT(finder, environment, nx_environment_type)},
+    {NX_INPUT(finder, clearance, nx_constant_type), .optional = true},
     {NX_OUTPUT(finder, near, nx_near_type), .lifetime = NX_SCRATCH},
     {NX_OUTPUT(finder, touches, nx_touch_type), .lifetime = NX_SCRATCH, .count = NX_MEMBER(finder, law.touch_count)},
 };

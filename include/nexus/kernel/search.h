@@ -4,8 +4,8 @@
 
 enum { NX_MAX_SEARCH_VALUES = 128 }; // in, and out
 
-// Plain C for one world, over a table that never changes. With float arithmetic and sqrt alone it gives the same bits
-// everywhere. `found` starts zeroed.
+// Plain C for one world, over a table that never changes. With + - * /, sqrt and fabs alone, on floats or doubles, it
+// gives the same bits everywhere. `found` starts zeroed.
 typedef void nx_search_function(const void *table, const float *asked, float *found);
 
 // What a search finds has no derivative. A kernel gets one by working out what it needs from, say, a plane found.

@@ -1,0 +1,88 @@
+// Choosing, from all the points at which a limb touches, the few that the solver has slots for.
+
+enum { MOST_PATCHES = 4 };
+
+typedef struct spot {
+    vector point, normal; // the limb's point, at the substep's start
+    double gap, urgency;  // m: at the start, and the least that the path would make of it
+    int own, surface;
+} spot;
+
+// Of the spots that have much the same normal: the most urgent toward each corner of the limb, then that of all.
+typedef struct patch {
+    spot spots[PATCH_POINTS];
+    double scores[PATCH_POINTS];
+} patch;
+
+typedef struct patches {
+    vector handicaps[PATCH_POINTS]; // world axes: what a metre that way adds to a spot's score
+    int count;
+    patch all[MOST_PATCHES];
+} patches;
+
+WALK double urgency_of(const patch *p) { return p->spots[CORNERS].urgency; }
+
+// Null if there is no room for a spot so far off.
+WALK patch *patch_for(patches *found, const spot *s, int *is_new) {
+    patch *idlest = found->all;
+    for (patch *each = found->all; each < found->all + found->count; each++) {
+        if (dot(each->spots[CORNERS].normal, s->normal) > 0.97)
+            return each;
+        idlest = urgency_of(each) > urgency_of(idlest) ? each : idlest;
+    }
+    *is_new = 1;
+    if (found->count < MOST_PATCHES)
+        return &found->all[found->count++];
+    return s->urgency < urgency_of(idlest) ? idlest : 0;
+}
+
+// A point that wanders over a flat face is no `corner`, and can only be the most urgent of all.
+WALK void add_spot(patches *found, const spot *s, int corner) {
+    int is_new = 0;
+    patch *p = patch_for(found, s, &is_new);
+    for (int k = 0; p && k < PATCH_POINTS; k++) {
+        double score = s->urgency + dot(found->handicaps[k], s->point) + (corner || k == CORNERS ? 0 : 1e3);
+        if (is_new || score < p->scores[k])
+            p->spots[k] = *s, p->scores[k] = score;
+    }
+}
+
+// Those that press come first, floors before walls, so that a limb at rest keeps its slots.
+WALK double rank_of(const patch *p) {
+    return urgency_of(p) < SKIN ? -2 - dot(p->spots[CORNERS].normal, vec(0.03, 0.07, 1)) : urgency_of(p);
+}
+
+WALK int outdoes_corners(const patch *p) {
+    for (int k = 0; k < CORNERS; k++)
+        if (p->spots[k].urgency < urgency_of(p) + 1e-6)
+            return 0;
+    return 1;
+}
+
+WALK int is_chosen(const spot *s, const spot *const *slots, int count) {
+    for (int i = PATCH_POINTS; i < count; i++)
+        if (length(minus(slots[i]->point, s->point)) < 1e-5 && dot(slots[i]->normal, s->normal) > 0.97)
+            return 1;
+    return 0;
+}
+
+// The first patch fills five slots as the ground does. The others take turns at the rest. `slots` start null.
+WALK void choose_spots(const patches *found, const spot **slots) {
+    const patch *order[MOST_PATCHES];
+    for (int i = 0; i < found->count; i++) {
+        int at = i;
+        for (; at > 0 && rank_of(&found->all[i]) < rank_of(order[at - 1]); at--)
+            order[at] = order[at - 1];
+        order[at] = &found->all[i];
+    }
+    for (int k = 0; found->count && k < CORNERS + outdoes_corners(order[0]); k++)
+        slots[k] = &order[0]->spots[k];
+    int count = PATCH_POINTS;
+    for (int turn = 0; turn < PATCH_POINTS; turn++) {
+        for (int i = 1; i < found->count && count < SLOTS; i++) {
+            const spot *s = &order[i]->spots[turn ? turn - 1 : CORNERS];
+            if ((turn || found->count > 2 || outdoes_corners(order[i])) && !is_chosen(s, slots, count))
+                slots[count++] = s;
+        }
+    }
+}
