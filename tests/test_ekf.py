@@ -139,15 +139,19 @@ def test_its_errors_agree_with_its_covariance_over_1000_worlds(tmp_path, scales,
 
 
 def test_pid_flies_a_square_and_lands_in_all_of_1000_worlds(tmp_path):
-    errors = changed(REALISTIC, Baro={"drift": 0.008}, Gps={"velocityNoise": (0.02, 0.02, 0.03)})
+    """By then its height is out by up to a metre, either way."""
+    errors = changed(REALISTIC, Baro={"drift": 0.05}, Gps={"velocityNoise": (0.1, 0.1, 0.2), "rate": 5})
     with flight(fitted(tmp_path, errors, ASKEW), worlds=1000, waypoints=[*SQUARE, (0, 0, 0)]) as sim:
         sim.run()
         ended = sim.outcomes()
+        assert worst(sim, "position") > 0.5
+        assert not read(sim, "controls", None).any()
     assert set(ended["ending"]) == {"finished"}
-    assert np.all(abs(ended["position"] - (0, 0, 0.06)) < (0.6, 0.6, 0.1))
+    assert np.all(abs(ended["position"] - (0, 0, 0.06)) < (1, 1, 0.001))
+    assert ended["impact_speed"].max() < 2.5
 
 
-@pytest.mark.parametrize("errors", [DEFAULTS, changed(REALISTIC, Baro={"drift": 0})], ids=["defaults", "realistic"])
+@pytest.mark.parametrize("errors", [DEFAULTS, REALISTIC], ids=["defaults", "realistic"])
 @pytest.mark.parametrize(("mass", "count"), [(0.03, 4), (25, 8)])
 def test_any_vehicle_flies_on_it_untuned(fly, tmp_path, mass, count, errors):
     vehicle, standing = multirotor(tmp_path / "v.usda", mass, count)

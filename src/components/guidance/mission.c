@@ -1,6 +1,6 @@
 // Mission guidance: it gives each waypoint as the setpoint until the vehicle is near it, and ends the flight.
 #include <nexus/air.h>
-#include <nexus/signals.h>
+#include <nexus/ekf.h>
 
 enum { MOST_WAYPOINTS = 256 };
 
@@ -32,6 +32,7 @@ typedef struct mission {
     nx_world *world;
     const nx_pose_twist *estimate;
     const nx_air *air;
+    const nx_ekf_status *filter; // null where the estimate is exact
     mission_state *state;
     nx_int *due, *reached;
     nx_vec3 *setpoint;
@@ -41,6 +42,13 @@ typedef struct mission {
     nx_points authored;
     float waypoints[MOST_WAYPOINTS][3];
 } mission;
+
+// `exact` plus a multiple of the filter's standard deviation of one state.
+NX_INLINE nx_real widened(const mission *self, float exact, float multiple, int state) {
+    return self->filter ? nx_fma(self->filter->deviations[state], nx_lit(multiple), nx_lit(exact)) : nx_lit(exact);
+}
+
+NX_INLINE nx_mask on_leg(const mission *self, enum leg leg) { return nx_int_equal(self->state->leg, nx_int_lit(leg)); }
 
 NX_INLINE void begin_leg(const mission *self, nx_mask when, nx_int leg, nx_vec3 setpoint, nx_real height) {
     mission_state *state = self->state;
@@ -55,13 +63,15 @@ NX_INLINE void aim_at_waypoint(const mission *self, nx_mask when) {
     for (int i = 1; i < self->count; i++)
         goal = nx_vec_select(nx_int_less(self->state->index, nx_int_lit(i)), goal, nx_vec_lit(self->waypoints[i]));
     nx_mask lands = nx_less(goal.z, nx_lit(self->standing_height + LANDS_BELOW));
-    goal.z = nx_select(lands, nx_lit(self->standing_height + APPROACH_HEIGHT), goal.z);
+    goal.z = nx_select(lands, widened(self, self->standing_height + APPROACH_HEIGHT, 4, NX_EKF_POSITION + 2), goal.z);
     begin_leg(self, when, nx_int_select(lands, nx_int_lit(TO_ABOVE_SPOT), nx_int_lit(TO_WAYPOINT)), goal, goal.z);
 }
 
 NX_INLINE void aim_at_ground(const mission *self, nx_mask when) {
     nx_vec3 below = nx_vec(self->setpoint->x, self->setpoint->y, nx_lit(self->standing_height + DESCENT_AIM));
-    begin_leg(self, when, nx_int_lit(TO_GROUND), below, nx_lit(self->standing_height));
+    // By a filter's height the ground may lie lower, so that descent ends only when it gains no more.
+    nx_real end = widened(self, self->standing_height - (self->filter ? 1.f : 0.f), -5, NX_EKF_POSITION + 2);
+    begin_leg(self, when, nx_int_lit(TO_GROUND), below, end);
 }
 
 NX_KERNEL(begin_mission, mission) { aim_at_waypoint(self, nx_is_zero(self->state->index)); }
@@ -79,8 +89,13 @@ NX_INLINE progress measure(const mission *self) {
     nx_real square = nx_dot(gap, gap), reach = self->attributes->reached_distance;
     nx_real ticks = nx_to_real(nx_int_sub(self->world->tick, state->since));
     nx_mask under_way = nx_int_less(state->index, nx_int_lit(self->count));
+    nx_mask near = nx_less(square, reach * reach);
+    if (self->filter) {
+        nx_real above = self->estimate->position.z - widened(self, self->standing_height, 5, NX_EKF_POSITION + 2);
+        near = nx_or(near, nx_and(on_leg(self, TO_GROUND), nx_less(above, reach)));
+    }
     return (progress){gap, square, nx_fma(ticks, nx_lit(self->tick), nx_lit(self->tick / 2)), under_way,
-                      nx_and(under_way, nx_less(square, reach * reach))};
+                      nx_and(under_way, near)};
 }
 
 NX_INLINE nx_real final_hold(const mission *self) {
@@ -115,14 +130,12 @@ NX_INLINE nx_real tolerance(float distance, nx_real widest, nx_real waited) {
 
 NX_INLINE nx_vec3 level_part(nx_vec3 v) { return nx_vec(v.x, v.y, nx_lit(0)); }
 
-NX_INLINE nx_mask on_leg(const mission *self, enum leg leg) { return nx_int_equal(self->state->leg, nx_int_lit(leg)); }
-
 NX_INLINE void end_if_over(const mission *self, progress now) {
     const mission_attributes *values = self->attributes;
     nx_end_world(self->world, nx_and(now.under_way, nx_less(values->stall_time, now.waited)), NX_STALLED);
     nx_vec3 wind = self->air ? self->air->wind : nx_vec_zero();
     nx_real buffeting = nx_min(nx_sqrt(nx_dot(wind, wind)) * nx_lit(0.1f), values->reached_distance);
-    nx_real within = tolerance(0.035f, buffeting, now.waited);
+    nx_real within = tolerance(0.035f, nx_max(widened(self, 0, 4, NX_EKF_VELOCITY), buffeting), now.waited);
     nx_mask settled = nx_or(on_leg(self, TO_GROUND), is_settled(now.gap, self->estimate->linear_velocity, within));
     nx_real hold = final_hold(self) + nx_select(settled, nx_lit(0), values->settle_time);
     nx_mask over = nx_and(nx_not(now.under_way), nx_less(hold, now.waited));
@@ -211,6 +224,7 @@ static const nx_port ports[] = {
     {NX_WORLD(mission, world)},
     {NX_INPUT(mission, estimate, nx_pose_twist_type)},
     {NX_INPUT(mission, air, nx_air_type), .optional = true},
+    {NX_INPUT(mission, filter, nx_ekf_status_type), .optional = true},
     {NX_STATE(mission, state)},
     {NX_OWN(mission, due, NX_SCRATCH)},
     {NX_OUTPUT(mission, setpoint, nx_position_type)},
