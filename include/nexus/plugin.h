@@ -6,6 +6,8 @@
 
 #if NX_HOST
 #include <nexus/air.h>
+#include <nexus/authored.h>
+#include <nexus/ekf.h>
 #include <nexus/joint.h>
 #include <nexus/peer.h>
 #include <nexus/power.h>
@@ -21,7 +23,8 @@
     X(nx_error) X(nx_world) X(nx_motion) X(nx_mass_properties) X(nx_environment) X(nx_frame) X(nx_rotor)               \
     X(nx_vehicle) X(nx_scene) X(nx_context) X(nx_lifecycle) X(nx_peer) X(nx_pose_twist) X(nx_imu_sample)               \
     X(nx_mag_sample) X(nx_baro_sample) X(nx_gps_sample) X(nx_wrench) X(nx_hub) X(nx_spin) X(nx_shaft) X(nx_speed_target) \
-    X(nx_range_sample) X(nx_flow_sample) X(nx_gps_accuracy) X(nx_air) X(nx_battery_sample) X(nx_joint_load)
+    X(nx_range_sample) X(nx_flow_sample) X(nx_gps_accuracy) X(nx_air) X(nx_battery_sample) X(nx_joint_load) \
+    X(nx_authored) X(nx_ekf_status)
 // clang-format on
 #define NX_ABI_SIZE(type) sizeof(type),
 

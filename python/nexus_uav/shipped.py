@@ -63,6 +63,10 @@ class GroundTruth(Shipped, names=("ground_truth",)):
     """The estimator that hands on the true pose and twist."""
 
 
+class Ekf(Shipped, names=("ekf",)):
+    """The estimator that works from the IMU, magnetometer, barometer and GPS."""
+
+
 class Mission(Shipped, names=("mission",)):
     """The guidance that flies waypoints in turn."""
 
