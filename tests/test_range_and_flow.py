@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from nexus_uav import Component, FlowSample, GpsAccuracy, RangeSample, Signal, Stage
 from plant import BASE, DT, rotation, usd_rotation
 from sensor_rig import HEIGHT, QUIET, drifting, fresh, key, on
-from vehicles import sensor, turn, write_vehicle
+from vehicles import box, sensor, turn, write_vehicle
 
 pytest_plugins = ["sensor_rig"]
 
@@ -81,6 +81,16 @@ def test_flow_has_no_quality_where_it_was_blind_for_any_of_its_interval(history)
 @pytest.mark.parametrize(("speed", "quality"), [(9, 1), (11, 0)])
 def test_flow_loses_track_past_its_range(history, speed, quality):
     assert history("OpticalFlow", 0.1, drifting((speed, 0, 0)) | on("OpticalFlow", range=1))["quality"][-1] == quality
+
+
+def test_both_see_an_obstacle(afloat, tmp_path):
+    layer = tmp_path / "roof.usda"
+    layer.write_text(f'#usda 1.0\nover "empty" {{\n{box((2, 2, 6), at=(2, 0, 3))}\n}}\n')
+    with afloat(drifting((2, 0, 0)), layer=layer) as sim:
+        sim.sleep(2)
+    ranges, flow = (sim[key(kind)].history()[[60, 250, 440]] for kind in ("Rangefinder", "OpticalFlow"))
+    assert_allclose(ranges["distance"], (10, 4, 10), rtol=1e-5)
+    assert_allclose(flow["flow"][:, 1] / flow["interval"], (0.2, 0.5, 0.2), rtol=1e-4)
 
 
 def test_limits_in_the_wrong_order_are_refused(history):
