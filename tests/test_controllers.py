@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import px4_rig
 from conftest import ROOT
 from nexus_uav import Sim
 from plant import FRD, SCENE, rotation
@@ -13,6 +14,7 @@ from powered import floats, pack, write_quad
 from test_actuators import CLAMPS, TORQUE_MOTOR, load, servo
 from vehicles import prim, write_controls
 
+real_px4 = px4_rig.real_px4
 GIMBAL = ROOT / "examples/vehicles/stabilised_gimbal.usda"
 SQUARE = [(0, 0, 2), (6, 0, 2), (6, 6, 2), (0, 6, 2), (0, 0, 2)]
 BRIEFLY = ("--max-steps", 250, "--start", "0,0,20", "--record")
@@ -50,6 +52,16 @@ def test_the_camera_stays_level_round_a_square():
     assert tilt(camera)[125:].max() < 0.5
     _, limp = flown(**{"/drone/pitch.nexus:efficiency": 0})
     assert tilt(limp).max() > 25
+
+
+@pytest.mark.usefixtures("real_px4")
+def test_px4_flies_dc_motors_by_its_automatic_airframe_beside_the_gimbal(fly):
+    flight = fly("--waypoint", "0,0,5", "--waypoint", "20,-10,8", "--record", vehicle=GIMBAL, controller=None)
+    assert flight.stats["final_position"][:2] == pytest.approx((20, -10), abs=0.5)
+    assert tilt(flight["vehicle/body/camera"]).max() < 2 < 10 < tilt(flight["vehicle/body/airframe"]).max()
+    log = px4_rig.ulog(flight)
+    learned = log.get_dataset("hover_thrust_estimate").data["hover_thrust"]
+    assert np.nanmedian(learned) == pytest.approx(log.initial_parameters["MPC_THR_HOVER"], rel=0.2)  # the pack is full
 
 
 REVERSED = over("roll", "rel physics:body0 = </drone/roll_arm>", "rel physics:body1 = </drone/yaw_arm>")

@@ -1,9 +1,11 @@
 """The promise of the default gains: any multirotor takes off, settles within 5 cm and stays there."""
 
+import re
+
 import numpy as np
 import pytest
 
-from powered import pack, write_quad
+from powered import pack, with_dc_motors, write_quad
 from vehicles import RPM, G, box, prim, ring, write_vehicle
 
 PID = ("--controller", "pid")
@@ -174,3 +176,24 @@ def test_it_leans_into_a_wind_with_no_steady_error(fly, tmp_path, kind):
     estimate = assert_settles(fly, vehicle, (3, 2, 5), *wind, *waypoints((3, 2, 5)))
     assert np.linalg.norm(estimate["position"][-1] - (3, 2, 5)) < 0.002
     assert uprightness(estimate)[-1] < np.cos(np.radians(8))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_multirotor_with_dc_motors_flies_and_lands_untuned(fly, tmp_path, seed):
+    """The winding takes a share of the full voltage, and the true bus voltage is not the one that pid counts on."""
+    random = np.random.default_rng(seed)
+    mass, count = (0.03, 25, log_uniform(random, 0.03, 25))[min(seed, 2)], 4 + 2 * (seed % 3)
+    ratio, volts, lost = log_uniform(random, 1.8, 8), random.uniform(3.5, 50), random.uniform(0.03, 0.5)
+    path = tmp_path / "vehicle.usda"
+    _, standing = multirotor(path, mass, count, ratio, lag=log_uniform(random, 0.01, 0.15))
+    ct, cd, top = (
+        float(re.search(rf"{name} = (.*)", path.read_text())[1]) for name in ("nexus:ct", "nexus:cd", "velocityLimit")
+    )
+    constant = (1 - lost) * volts / top
+    amps = ct * cd * (top * RPM) ** 2 / constant
+    motor = {"kv": RPM / constant, "resistance": lost * volts / amps, "currentLimit": amps * random.uniform(0.9, 3)}
+    with_dc_motors(path, **motor, busVoltage=volts, idleDuty=random.uniform(0, 0.1), maxDuty=1)
+    true_volts = volts * random.uniform(0.9, 1.1)
+    args = [f"--vary=/vehicle/rotor{i}.nexus:busVoltage={true_volts}:{true_volts}" for i in range(count)]
+    landing = assert_settles(fly, path, (0, 2, standing), *args, *waypoints((6, 2, 3), (0, 2, 0)))
+    assert uprightness(landing).min() > 0.6
