@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import packages
 from nexus_uav import Air, Component, Registry, Signal, Sim, Stage, Wrench
 from plant import ALOFT, BASE, DT, FRD, SCENE, WEIGHTLESS, moving, rotation, rotor_speeds, setting
-from vehicles import BODY, RPM, G, joint, mass_lines, prim, ring, text, turn, write_vehicle
+from vehicles import BODY, RPM, G, box, joint, mass_lines, prim, ring, text, turn, write_vehicle
 
 pytest_plugins = ["plant"]
 
@@ -174,10 +174,18 @@ def test_drag_on_a_limb_follows_and_moves_that_limb(play, tmp_path):
     assert_allclose(flight[BASE]["linear_velocity"], 0, atol=1e-3)
 
 
-def test_ground_effect_is_cheeseman_and_bennetts(play, quad):
-    radius = 0.2
-    flight = play(quad, held(0.6, 1), "--start", "0,0,0.07", *WEIGHTLESS[2:], *propellers(radius=radius))
-    height = flight[BASE]["position"][2:-1, 2]
+@pytest.mark.parametrize("roof", [0, 10])
+def test_ground_effect_is_cheeseman_and_bennetts(play, quad, tmp_path, roof):
+    radius, scene = 0.2, tmp_path / "roof.usda"
+    place = prim("PhysicsScene", "PhysicsScene", "double3 nexus:geodeticOrigin = (47, 8, 0)", schemas=["NexusSceneAPI"])
+    house = [box((4, 4, roof), at=(0, 0, roof / 2))] if roof else []
+    scene.write_text(
+        '#usda 1.0\n(\ndefaultPrim = "empty"\nmetersPerUnit = 1\nupAxis = "Z"\n)\n'
+        + prim("Xform", "empty", place, *house)
+    )
+    flags = ("--start", f"0,0,{roof + 0.07}", *WEIGHTLESS[2:], *propellers(radius=radius))
+    flight = play(quad, held(0.6, 1), *flags, scene=scene)
+    height = flight[BASE]["position"][2:-1, 2] - roof
     assert height.min() < radius / 2 < 8 * radius < height.max()
     assert_allclose(thrust_share(flight), 1 / (1 - (radius / 4 / np.maximum(height, radius / 2)) ** 2), rtol=1.1e-3)
 

@@ -22,7 +22,7 @@ typedef struct propeller {
     const nx_hub *hub;
     const nx_spin *spin;
     const nx_air *air;
-    const nx_real *air_density;
+    const nx_real *air_density, *clearance;
     nx_wrench *wrench;
     nx_shaft *shaft;
     nx_real *thrust_factor, *drag, *radius;
@@ -69,13 +69,19 @@ NX_KERNEL(derive_propeller, propeller) {
     }
 }
 
+// Whether an obstacle may lie within range of the hub.
+NX_INLINE nx_mask may_meet_obstacle(const propeller *self, nx_vec3 arm) {
+    nx_real spare = self->clearance ? nx_max(*self->clearance - self->by_ground->range, nx_lit(0)) : nx_lit(0);
+    return nx_at_most(spare * spare, nx_dot(arm, arm));
+}
+
 // Cheeseman and Bennett's 1 / (1 - (R / 4 d)^2), with d the length of the wake.
 NX_INLINE nx_real ground_gain(const propeller *self, nx_vec3 arm, nx_vec3 axis) {
     const ground_law *law = self->by_ground;
     const nx_motion *motion = self->motion;
     nx_vec3 hub = nx_add_times(motion->position, motion->rotation, arm);
     nx_vec3 wake = nx_scale(nx_times(motion->rotation, axis), nx_lit(-self->side));
-    nx_real distance = nx_cast_ray(self->obstacles, hub, wake, law->range).distance;
+    nx_real distance = nx_cast_ray_if(self->obstacles, may_meet_obstacle(self, arm), hub, wake, law->range).distance;
     nx_real length = nx_max(distance, law->nearest), square = length * length;
     return nx_select(nx_less(distance, law->range), square / nx_fma(-law->quarter_radius, law->quarter_radius, square),
                      nx_lit(1));
@@ -168,6 +174,7 @@ static const nx_port ports[] = {
     {NX_INPUT(propeller, spin, nx_spin_type)},
     {NX_INPUT(propeller, air, nx_air_type), .optional = true, .features = WIND},
     {NX_INPUT(propeller, air_density, nx_constant_type), .features = DENSITY},
+    {NX_INPUT(propeller, clearance, nx_constant_type), .optional = true, .features = GROUND},
     {NX_INPUT(propeller, environment, nx_environment_type), .features = DENSITY},
     {NX_UPDATE(propeller, wrench, nx_wrench_type)},
     {NX_UPDATE(propeller, shaft, nx_shaft_type)},
