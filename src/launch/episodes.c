@@ -43,7 +43,7 @@ nx_status nx_check_can_go_back(const nx_run *run, const char *where, nx_error *e
 }
 
 // The start pass draws anew those attributes that were not set by hand.
-static void mark_lasting(const nx_built *built, bool *lasting) {
+void nx_mark_lasting(const nx_built *built, bool *lasting) {
     const nx_layout *layout = &built->ring.layout;
     lasting[nx_stored_index(layout, NX_WORLD_SLOT(layout, number))] = true;
     lasting[nx_stored_index(layout, NX_WORLD_SLOT(layout, episode))] = true;
@@ -91,7 +91,7 @@ nx_status nx_run_reset(nx_run *run, nx_choice chosen, nx_error *error) {
     for (size_t i = 0; i < nx_chosen_count(run, chosen); i++)
         marked[nx_chosen_world(chosen, i)] = true;
     bool *lasting = marked + run->loop.worlds;
-    mark_lasting(&run->built, lasting);
+    nx_mark_lasting(&run->built, lasting);
     nx_status status = reset_marked(run, marked, !chosen.worlds, lasting, error);
     free(marked);
     return status;

@@ -16,6 +16,9 @@ static inline size_t nx_chosen_world(nx_choice chosen, size_t i) {
     return chosen.worlds ? (size_t)chosen.worlds[i] : i;
 }
 
+// Marks the places in layout->stored that a reset keeps.
+void nx_mark_lasting(const nx_built *built, bool *lasting);
+
 // The first part that is a peer or talks to one, or null.
 const nx_part *nx_first_peer(const nx_assembly *assembly);
 

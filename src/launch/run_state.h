@@ -30,8 +30,11 @@ struct nx_run {
     // Made when first needed.
     nx_decoder **decoders; // by history
     struct nx_known_signal *signals;
+    const struct nx_named_state *state;
     uint64_t fingerprint;
     bool finished; // or failed
 };
+
+const nx_slot *nx_slots_of_signal(const nx_signal *signal); // one for each value, unless it is float64
 
 #endif

@@ -113,6 +113,8 @@ nx_status nx_run_signal(nx_run *run, const char *key, const char *field, const n
     return NX_OK;
 }
 
+const nx_slot *nx_slots_of_signal(const nx_signal *signal) { return ((const known_signal *)signal)->look.slots; }
+
 // ---- Reading and writing ----
 
 static nx_status check_array(const nx_run *run, const known_signal *signal, nx_array array, nx_error *error) {

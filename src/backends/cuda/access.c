@@ -28,7 +28,7 @@ static nx_status gather_pieces(nx_gpu *self, nx_span rest, uint32_t *values, nx_
 }
 
 // A kernel that faulted on another's memory would take the process's whole context with it.
-static nx_status device_pointer(nx_gpu *self, nx_array array, nx_device_pointer *pointer, nx_error *error) {
+nx_status nx_gpu_pointer(nx_gpu *self, nx_array array, nx_device_pointer *pointer, nx_error *error) {
     int device = -1;
     *pointer = (uintptr_t)array.values;
     if (self->driver.cuPointerGetAttribute(&device, POINTER_DEVICE_ORDINAL, *pointer) != 0 ||
@@ -40,7 +40,7 @@ static nx_status device_pointer(nx_gpu *self, nx_array array, nx_device_pointer 
 
 // Any stream may still be reading what the array held.
 static nx_status claim(nx_gpu *self, nx_array array, nx_device_pointer *pointer, nx_error *error) {
-    NX_TRY(device_pointer(self, array, pointer, error));
+    NX_TRY(nx_gpu_pointer(self, array, pointer, error));
     NX_GPU_CALL(self, "finishing earlier work", cuCtxSynchronize());
     return NX_OK;
 }
@@ -54,7 +54,7 @@ static nx_status write_worlds(nx_gpu *self, nx_span rest, nx_array from, nx_writ
     nx_device_pointer values = self->staging;
     void *parameters[] = {&self->memory, &self->worlds, &piece, &values, &guard, &flushes};
     if (from.device == NX_DEVICE_CUDA) {
-        NX_TRY(device_pointer(self, from, &values, error));
+        NX_TRY(nx_gpu_pointer(self, from, &values, error));
         NX_TRY(nx_gpu_launch(self, self->scatter, piece.worlds, parameters, error));
     }
     for (const char *next = from.values; from.device != NX_DEVICE_CUDA && rest.worlds && rest.count;) {

@@ -78,11 +78,9 @@ static nx_status show_tables(nx_gpu *self, void *module, nx_error *error) {
     return NX_OK;
 }
 
-nx_status nx_gpu_load(nx_gpu *self, char *source, nx_error *error) {
+static nx_status load(nx_gpu *self, const char *source, nx_arena *scratch, nx_error *error) {
     const void *cubin;
-    nx_status status = nx_compile(&self->compiler, source, self->cache_dir, &self->arena, &cubin, error);
-    free(source);
-    NX_TRY(status);
+    NX_TRY(nx_compile(&self->compiler, source, self->cache_dir, scratch, &cubin, error));
     nx_gpu_module *module = NX_NEW(&self->arena, nx_gpu_module, 1);
     if (!module)
         return nx_out_of_memory(error);
@@ -90,6 +88,22 @@ nx_status nx_gpu_load(nx_gpu *self, char *source, nx_error *error) {
     module->next = self->modules;
     self->modules = module;
     return self->layout->search_count ? show_tables(self, module->handle, error) : NX_OK;
+}
+
+nx_status nx_gpu_load(nx_gpu *self, char *source, nx_error *error) {
+    nx_arena scratch = {0};
+    nx_status status = load(self, source, &scratch, error);
+    nx_arena_free(&scratch);
+    free(source);
+    return status;
+}
+
+void nx_gpu_unload(nx_gpu *self, nx_gpu_module *module) {
+    nx_gpu_module **link = &self->modules;
+    while (*link != module)
+        link = &(*link)->next;
+    *link = module->next;
+    (void)self->driver.cuModuleUnload(module->handle);
 }
 
 nx_status nx_gpu_kernel(nx_gpu *self, const char *name, void **kernel, nx_error *error) {

@@ -43,11 +43,15 @@ void nx_gpu_free_tables(nx_gpu *self);
 
 // Compiles `source`, frees it, and adds it to the modules.
 nx_status nx_gpu_load(nx_gpu *self, char *source, nx_error *error);
+void nx_gpu_unload(nx_gpu *self, nx_gpu_module *module);
 // Finds a kernel of the newest module.
 nx_status nx_gpu_kernel(nx_gpu *self, const char *name, void **kernel, nx_error *error);
 nx_status nx_gpu_launch(nx_gpu *self, void *kernel, size_t threads, void **parameters, nx_error *error);
 nx_status nx_gpu_allocate(nx_gpu *self, size_t size, nx_device_pointer *pointer, nx_error *error);
 nx_status nx_gpu_reserve_staging(nx_gpu *self, size_t size, nx_error *error);
+
+// Of an array on the GPU, which it checks.
+nx_status nx_gpu_pointer(nx_gpu *self, nx_array array, nx_device_pointer *pointer, nx_error *error);
 
 // Fills in the calls of the backend that read and write its worlds.
 void nx_add_gpu_access(nx_backend *backend);

@@ -3,11 +3,8 @@
 
 #undef bool // a keyword on the device
 
-#define QUOTE(...) #__VA_ARGS__
-#define DEVICE_CODE(...) QUOTE(__VA_ARGS__)
-
 // clang-format off
-const char nx_cuda_prelude[] = DEVICE_CODE(
+const char nx_cuda_prelude[] = NX_DEVICE_CODE(
     // Every value is a word, and a mask is 0 or 1. The compiler leaves no instruction for the conversions.
     typedef unsigned word;
     __device__ inline float real(word a) { return __uint_as_float(a); }

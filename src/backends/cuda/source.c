@@ -372,18 +372,16 @@ static void write_searches(FILE *text, const nx_layout *layout) {
     }
 }
 
-// Of the look, or with none, of the segments.
-static nx_status write_source(const nx_layout *layout, const nx_look *look, const char *prelude, char **source,
-                              nx_error *error) {
-    size_t size;
-    FILE *text = open_memstream(source, &size);
-    if (!text)
-        return nx_out_of_memory(error);
-    (void)fputs(prelude, text);
-    write_searches(text, layout);
-    writer self = {.text = text, .layout = layout};
-    nx_status status = look ? write_look(&self, look, error) : write_segments(text, layout, error);
-    nx_arena_free(&self.arena);
+FILE *nx_open_source(const nx_layout *layout, const char *prelude, char **source, size_t *size) {
+    FILE *text = open_memstream(source, size);
+    if (text) {
+        (void)fputs(prelude, text);
+        write_searches(text, layout);
+    }
+    return text;
+}
+
+nx_status nx_close_source(FILE *text, nx_status status, char **source, nx_error *error) {
     bool failed = ferror(text);
     if ((fclose(text) != 0 || failed) && status == NX_OK)
         status = nx_out_of_memory(error);
@@ -392,6 +390,18 @@ static nx_status write_source(const nx_layout *layout, const nx_look *look, cons
         *source = NULL;
     }
     return status;
+}
+
+// Of the look, or with none, of the segments.
+static nx_status write_source(const nx_layout *layout, const nx_look *look, const char *prelude, char **source,
+                              nx_error *error) {
+    size_t size;
+    writer self = {.text = nx_open_source(layout, prelude, source, &size), .layout = layout};
+    if (!self.text)
+        return nx_out_of_memory(error);
+    nx_status status = look ? write_look(&self, look, error) : write_segments(self.text, layout, error);
+    nx_arena_free(&self.arena);
+    return nx_close_source(self.text, status, source, error);
 }
 
 nx_status nx_cuda_source(const nx_layout *layout, const char *prelude, char **source, nx_error *error) {

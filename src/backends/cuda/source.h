@@ -2,7 +2,9 @@
 #ifndef NX_BACKENDS_CUDA_SOURCE_H
 #define NX_BACKENDS_CUDA_SOURCE_H
 
-#include "core/layout.h"
+#include "backends/graph/course.h"
+
+#include <stdio.h>
 
 // Threads, each a world.
 #define NX_CUDA_BLOCK 128
@@ -25,5 +27,20 @@ nx_status nx_cuda_source(const nx_layout *layout, const char *prelude, char **so
 // The same with one kernel, nx_look(memory, worlds, word *values).
 nx_status nx_cuda_look_source(const nx_layout *layout, const nx_look *look, const char *prelude, char **source,
                               nx_error *error);
+
+// Gives `prelude` and the kernel nx_roll(memory, worlds, word ticks, word stretch, word *tape, nx_job). Its blocks
+// share the worlds among them, and a reverse course needs nx_tape_size bytes of tape for each. The job is a pointer for
+// each input, each output, each output's adjoint and each derivative, and then a size_t that makes all adjoints one.
+nx_status nx_cuda_course_source(const nx_course *course, const char *prelude, char **source, nx_error *error);
+size_t nx_tape_size(const nx_course *course, uint32_t stretch);
+enum { NX_ROLLING_BLOCKS = 2 }; // that a multiprocessor holds of a reverse course
+
+// What these have in common: the start of a source, and its end, which frees it after any failure.
+FILE *nx_open_source(const nx_layout *layout, const char *prelude, char **source, size_t *size);
+nx_status nx_close_source(FILE *text, nx_status status, char **source, nx_error *error);
+
+// Device code as a string. It can hold no directive.
+#define NX_QUOTE(...) #__VA_ARGS__
+#define NX_DEVICE_CODE(...) NX_QUOTE(__VA_ARGS__)
 
 #endif

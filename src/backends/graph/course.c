@@ -1,0 +1,206 @@
+// Cutting a course's routines from its graph, with their derivatives.
+#include "backends/graph/course_graph.h"
+#include "backends/graph/derivative.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct planner {
+    nx_course *course;
+    const nx_course_request *request;
+    nx_arena *arena;
+    nx_course_graph traced;
+    nx_graph *graph;
+    const nx_link *links, *end;
+    nx_traced *changes; // by node: the tangents or adjoints of the sweep in hand
+    nx_store *stores;   // of the routine in hand
+    size_t store_count;
+    uint32_t *slopes; // by link: the cell of its adjoint or tangent
+    nx_error *error;
+} planner;
+
+static void store(planner *self, nx_bank bank, uint32_t cell, nx_traced value) {
+    self->stores[self->store_count++] = (nx_store){nx_home_at(bank, cell), nx_node_of(self->graph, value)};
+    if (cell >= self->course->cells[bank])
+        self->course->cells[bank] = cell + 1;
+}
+
+static nx_cuts cuts_of(const planner *self, size_t routine) {
+    return routine < NX_TICK ? (nx_cuts){0} : self->traced.cuts;
+}
+
+static nx_status finish_routine(planner *self, size_t routine) {
+    nx_routine_request request = {self->graph,
+                                  self->stores,
+                                  self->store_count,
+                                  cuts_of(self, routine),
+                                  .in_place = routine > NX_LOOK && routine % 2 == NX_BACK,
+                                  self->request->map->ring->layout.searches};
+    self->store_count = 0;
+    return nx_make_routine(request, self->arena, &self->course->routines[routine], self->error);
+}
+
+static nx_sweep sweep_of(const planner *self, size_t routine) {
+    return (nx_sweep){self->graph, self->traced.count, self->traced.moves, cuts_of(self, routine)};
+}
+
+static void clear_changes(planner *self) { memset(self->changes, 0, self->traced.count * sizeof *self->changes); }
+static uint32_t slope_cell(const planner *self, const nx_link *link) { return self->slopes[link - self->links]; }
+
+static nx_node_id given_node(planner *self, size_t input, uint32_t value) {
+    return nx_read_cell(self->graph, NX_GIVEN, self->course->inputs[input].first + value).word;
+}
+
+// ---- Forward ----
+
+static void store_link(planner *self, const nx_link *link, nx_node_id value) {
+    nx_bank bank = link->in_state ? NX_AFTER : NX_STEADY;
+    store(self, bank, nx_cell_of(self->traced.cuts.homes[link->read]), nx_traced_node(self->graph, value));
+    if (link->moves && self->course->kind == NX_TANGENT_COURSE)
+        store(self, bank, slope_cell(self, link), self->changes[value]);
+}
+
+// The value whose column is in hand has a tangent of one.
+static void seed_columns(planner *self) {
+    nx_traced zero = nx_literal(0), column = nx_read_cell(self->graph, NX_GIVEN, 0);
+    uint32_t count = 0;
+    for (size_t i = 0; i < self->request->input_count; i++)
+        for (uint32_t value = 0; self->request->inputs[i].differentiated && value < self->request->inputs[i].width;
+             value++)
+            self->changes[given_node(self, i, value)] =
+                nx_trace(NX_OP_SELECT, nx_trace(NX_OP_INT_EQUAL, column, nx_literal(count++), zero),
+                         nx_literal((uint32_t)nx_bits(1)), zero);
+}
+
+static nx_status plan_beginning(planner *self) {
+    if (self->course->kind == NX_TANGENT_COURSE) {
+        seed_columns(self);
+        nx_sweep_forward(sweep_of(self, NX_BEGIN), self->changes);
+    }
+    for (const nx_link *link = self->links; link < self->end; link++)
+        store_link(self, link, link->first);
+    return finish_routine(self, NX_BEGIN);
+}
+
+static nx_status plan_tick_and_looks(planner *self) {
+    bool with_tangents = self->course->kind == NX_TANGENT_COURSE;
+    clear_changes(self);
+    for (const nx_link *link = self->links; with_tangents && link < self->end; link++)
+        if (link->moves)
+            self->changes[link->read] =
+                nx_read_cell(self->graph, link->in_state ? NX_BEFORE : NX_STEADY, slope_cell(self, link));
+    if (with_tangents)
+        nx_sweep_forward(sweep_of(self, NX_TICK), self->changes);
+    for (const nx_link *link = self->links; link < self->end; link++)
+        if (link->in_state)
+            store_link(self, link, link->next);
+    NX_TRY(finish_routine(self, NX_TICK));
+    for (size_t i = 0; i < self->request->output_count; i++) {
+        uint32_t width = self->request->outputs[i].width;
+        for (uint32_t value = 0; value < width; value++) {
+            store(self, NX_SEEN, value, nx_traced_node(self->graph, self->traced.seen[i][value]));
+            if (with_tangents)
+                store(self, NX_SEEN, width + value, self->changes[self->traced.seen[i][value]]);
+        }
+        NX_TRY(finish_routine(self, NX_LOOK + 2 * i));
+    }
+    return NX_OK;
+}
+
+// ---- Backward ----
+
+static void seed(planner *self, nx_node_id id, nx_bank bank, uint32_t cell) {
+    self->changes[id] = nx_accumulate(self->changes[id], nx_read_cell(self->graph, bank, cell));
+}
+
+static nx_status plan_tick_back(planner *self) {
+    clear_changes(self);
+    for (const nx_link *link = self->links; link < self->end; link++)
+        if (link->moves)
+            seed(self, link->next, NX_LATER, slope_cell(self, link));
+    nx_sweep_back(sweep_of(self, NX_TICK), self->changes);
+    for (const nx_link *link = self->links; link < self->end; link++)
+        if (link->moves)
+            store(self, NX_EARLIER, slope_cell(self, link), self->changes[link->read]);
+    return finish_routine(self, NX_TICK + NX_BACK);
+}
+
+static nx_status plan_look_back(planner *self, size_t output) {
+    const nx_course_term *term = &self->request->outputs[output];
+    clear_changes(self);
+    for (uint32_t value = 0; term->differentiated && value < term->width; value++)
+        seed(self, self->traced.seen[output][value], NX_SEEN, value);
+    nx_sweep_back(sweep_of(self, NX_LOOK), self->changes);
+    for (const nx_link *link = self->links; link < self->end; link++) {
+        if (!link->moves || !self->changes[link->read].graph)
+            continue;
+        seed(self, link->read, NX_LATER, slope_cell(self, link));
+        store(self, NX_LATER, slope_cell(self, link), self->changes[link->read]);
+    }
+    return finish_routine(self, NX_LOOK + 2 * output + NX_BACK);
+}
+
+static nx_status plan_beginning_back(planner *self) {
+    clear_changes(self);
+    for (const nx_link *link = self->links; link < self->end; link++)
+        if (link->moves)
+            seed(self, link->first, NX_LATER, slope_cell(self, link));
+    nx_sweep_back(sweep_of(self, NX_BEGIN), self->changes);
+    for (size_t i = 0; i < self->request->input_count; i++) {
+        const nx_course_term *term = &self->request->inputs[i];
+        for (uint32_t value = 0; term->differentiated && !term->every && value < term->width; value++)
+            store(self, NX_SEEN, self->course->inputs[i].adjoint + value, self->changes[given_node(self, i, value)]);
+    }
+    return finish_routine(self, NX_BEGIN + NX_BACK);
+}
+
+// ---- All of it ----
+
+static nx_status plan_routines(planner *self) {
+    nx_course *course = self->course;
+    for (const nx_link *link = self->links; link < self->end; link++) {
+        nx_bank bank = course->kind == NX_REVERSE_COURSE ? NX_LATER : link->in_state ? NX_BEFORE : NX_STEADY;
+        if (link->moves && course->kind != NX_PLAIN_COURSE)
+            self->slopes[link - self->links] = course->cells[bank]++;
+    }
+    NX_TRY(plan_beginning(self));
+    NX_TRY(plan_tick_and_looks(self));
+    if (course->kind != NX_REVERSE_COURSE)
+        return NX_OK;
+    NX_TRY(plan_tick_back(self));
+    for (size_t i = 0; i < self->request->output_count; i++)
+        NX_TRY(plan_look_back(self, i));
+    return plan_beginning_back(self);
+}
+
+static nx_status plan(planner *self, nx_arena *scratch) {
+    NX_TRY(nx_trace_course(self->course, scratch, &self->traced, self->error));
+    self->graph = &self->traced.graph;
+    self->links = self->traced.links;
+    self->end = self->links + self->traced.link_count;
+    self->changes = NX_NEW(scratch, nx_traced, self->traced.count);
+    self->stores = NX_NEW(scratch, nx_store, 2 * ((size_t)self->traced.count + NX_MAX_SLOTS));
+    self->slopes = NX_NEW(scratch, uint32_t, self->traced.link_count);
+    return self->changes && self->stores && self->slopes ? plan_routines(self) : nx_out_of_memory(self->error);
+}
+
+nx_status nx_plan_course(const nx_course_request *request, nx_course_kind kind, nx_arena *arena, nx_course *course,
+                         nx_error *error) {
+    size_t routine_count = NX_LOOK + 2 * request->output_count;
+    *course = (nx_course){request, kind, NX_NEW(arena, nx_routine, routine_count), routine_count,
+                          .inputs = NX_NEW(arena, nx_input_cells, request->input_count)};
+    if (!course->routines || !course->inputs)
+        return nx_out_of_memory(error);
+    course->cells[NX_STORED] = request->map->ring->layout.stored_count;
+    nx_arena scratch = {0};
+    nx_status status = plan(&(planner){course, request, arena, .error = error}, &scratch);
+    nx_arena_free(&scratch);
+    return status;
+}
+
+uint32_t nx_stretch_of(const nx_course *course, size_t free_rows) {
+    uint32_t ticks = course->request->ticks, root = (uint32_t)ceil(sqrt(ticks));
+    if (course->kind != NX_REVERSE_COURSE || !ticks)
+        return 1;
+    return ticks <= free_rows ? ticks : root;
+}
