@@ -25,11 +25,8 @@ def test_a_delayed_sample_arrives_late_with_the_time_that_took_it(history, kind,
     assert_same_samples(late, prompt[np.maximum(np.arange(len(prompt)) - ticks, 0)])
 
 
-def test_a_rate_past_the_authored_one_loses_samples_and_keeps_the_delay(history):
-    gps = history("Gps", 2, MOVING | on("Gps", rate=10, delay=0.2), at={0.5: on("Gps", rate=250)})
-    arrived = gps[1:][np.diff(gps["time"]) > 0]
-    assert_allclose(arrived["t"] - arrived["time"], 0.2)
-    assert (arrived["t"] > 1).sum() >= 10
+def test_a_delay_fixes_the_rate(refusal):
+    assert "nexus:delay fixes it" in refusal("--at", "1:gps.nexus:rate=50")
 
 
 def test_too_long_a_delay_is_refused(history):

@@ -128,6 +128,7 @@ typedef struct nx_attribute {
     const char *unit, *meaning;
     bool required; // it has no usable default, and the component's build says so
     unsigned features;
+    const char *fixed_by; // another attribute: unless that is at its default, this one can't vary or change
 } nx_attribute;
 
 // ---- Ports ----

@@ -1,6 +1,6 @@
 #include "core/features.h"
 
-static bool is_in_use(nx_assembly *assembly, const nx_part *part, const nx_attribute *attribute) {
+bool nx_is_in_use(nx_assembly *assembly, const nx_part *part, const nx_attribute *attribute) {
     const void *home = nx_attribute_home(assembly, part, attribute);
     const double *fallback = attribute->fallback;
     switch (attribute->type) {
@@ -46,7 +46,7 @@ nx_status nx_drop_unused_features(nx_assembly *assembly, nx_part *part, nx_error
     const nx_component *whole = part->declared.component;
     unsigned on = 0;
     for (const nx_attribute *each = whole->attributes; each < whole->attributes + whole->attribute_count; each++)
-        if (each->features && is_in_use(assembly, part, each))
+        if (each->features && nx_is_in_use(assembly, part, each))
             on |= each->features;
     if (!drops_any(whole, on))
         return NX_OK;

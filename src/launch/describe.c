@@ -90,7 +90,8 @@ static void describe_part(describer *self, const nx_part *part) {
         bool in_stage_units = nx_si_for_each_unit(&self->model, &self->built, declared->prim, each->name, 0) != 1;
         const char *unit = in_stage_units ? "the stage's units" : each->unit ? each->unit : "";
         self->read(self->reader, &(nx_description){declared->prim, each->name, component->name, value.letters, unit,
-                                                   each->meaning ? each->meaning : "", nx_can_change(part, each)});
+                                                   each->meaning ? each->meaning : "",
+                                                   nx_can_change(self->built.assembly, part, each)});
     }
     for (const nx_value *each = declared->values; each < declared->values + declared->value_count; each++) {
         text value = each->texts ? spell_texts(each->texts, each->count)

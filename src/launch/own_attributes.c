@@ -1,5 +1,6 @@
 #include "launch/own_attributes.h"
 
+#include "core/features.h"
 #include "launch/attributes.h"
 #include "launch/typos.h"
 #include "model/geometry.h"
@@ -27,8 +28,15 @@ nx_live *nx_live_at(const nx_built *built, nx_slot now) {
     return live;
 }
 
-bool nx_can_change(const nx_part *part, const nx_attribute *attribute) {
-    return nx_can_vary(attribute) && !nx_has_stage(part->declared.component, true);
+static bool is_held_fixed(nx_assembly *assembly, const nx_part *part, const nx_attribute *attribute) {
+    const nx_attribute *other =
+        attribute->fixed_by ? nx_find_attribute(part->declared.component, attribute->fixed_by) : NULL;
+    return other && nx_is_in_use(assembly, part, other);
+}
+
+bool nx_can_change(nx_assembly *assembly, const nx_part *part, const nx_attribute *attribute) {
+    return nx_can_vary(attribute) && !nx_has_stage(part->declared.component, true) &&
+           !is_held_fixed(assembly, part, attribute);
 }
 
 static nx_status fixed(const char *flag, nx_assignment to, nx_error *error) {
@@ -63,7 +71,11 @@ nx_status nx_give_to_each_world(nx_model *model, nx_built *built, const char *fl
         if (!attribute || strcmp(part->declared.prim, to.prim->path) != 0)
             continue;
         found = true;
-        if (!nx_can_change(part, attribute))
+        if (is_held_fixed(built->assembly, part, attribute))
+            return nx_fail(error, NX_INVALID,
+                           "%s%s.%s: the prim's %s fixes it for the run; take that off, or use --set", flag,
+                           to.prim->path, to.attribute, attribute->fixed_by);
+        if (!nx_can_change(built->assembly, part, attribute))
             return fixed(flag, to, error);
         nx_slot slot = nx_attribute_slot(part, attribute);
         if (!nx_live_at(built, slot))

@@ -15,7 +15,7 @@ nx_status nx_give_to_each_world(nx_model *model, nx_built *built, const char *fl
 // Null unless the attribute that starts at this slot is each world's own.
 nx_live *nx_live_at(const nx_built *built, nx_slot now);
 
-bool nx_can_change(const nx_part *part, const nx_attribute *attribute);
+bool nx_can_change(nx_assembly *assembly, const nx_part *part, const nx_attribute *attribute);
 // What a part holds for each unit that a file authors: UsdPhysics is in the stage's units, and parts hold SI.
 double nx_si_for_each_unit(const nx_model *model, const nx_built *built, const char *prim, const char *name,
                            size_t element);

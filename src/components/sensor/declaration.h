@@ -58,7 +58,7 @@
 
 #define SENSOR_DELIVERY(hertz)                                                                                         \
     {"nexus:rate", NX_FLOAT, SENSOR_VALUE(rate), NX_DEFAULT(hertz), NX_NOT_NEGATIVE, .unit = "Hz",                     \
-     .meaning = "Samples a second; 0, or more than the tick rate, samples every tick."},                               \
+     .fixed_by = "nexus:delay", .meaning = "Samples a second; 0, or more than the tick rate, samples every tick."},    \
     {"nexus:delay", NX_DOUBLE, offsetof(sensor, delay), NX_DEFAULT(0), NX_BETWEEN, 0, 10, .unit = "s",                 \
      .features = DELAYS, .meaning = "From taking a sample to its arrival. At most 64 samples can be on their way."},   \
     SENSOR_FAULT("nexus:silent", silent, "it takes no new sample."),                                                   \

@@ -28,15 +28,15 @@ NX_KERNEL(await_first_sample, sensor) {
     put_word(self->sample, 0, nx_is_zero(nx_int_lit(0)), nx_int_lit(-1));
 }
 
-// The ring has room for the authored rate. A sample that finds it full is lost, and none arrives early.
+// The ring has room for every sample on its way, since a delay fixes the rate.
 static void enter_line(const sensor *self, nx_mask sent) {
     nx_int tick = self->world->tick, next = self->line->next_entry, after = next;
     nx_int arrival = nx_int_add(tick, nx_int_lit(self->delay_ticks));
     int32_t entries = (int32_t)(self->waiting_words / self->words);
     for (int32_t i = 0; i < entries; i++) {
         nx_int *entry = self->waiting + (size_t)i * self->words;
-        nx_mask vacant = nx_not(nx_int_less(tick, entry[0]));
-        nx_mask here = nx_and(nx_and(sent, vacant), nx_int_equal(next, nx_int_lit(i)));
+
+        nx_mask here = nx_and(sent, nx_int_equal(next, nx_int_lit(i)));
         put_sample(self, entry, here, arrival, self->latest);
         after = nx_int_select(here, nx_int_lit((i + 1) % entries), after);
     }

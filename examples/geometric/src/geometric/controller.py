@@ -30,9 +30,11 @@ class Geometric(Component):
         self.position_gain, self.velocity_gain = position_gain, velocity_gain
         self.attitude_gain, self.rate_gain = np.array(attitude_gain), np.array(rate_gain)
 
-        # From each channel's squared command to lift and torque.
+        # From each channel's share of its top thrust to lift and torque.
         effect = np.zeros((4, 1 + max(rotor.channel for rotor in model.rotors)))
+        self.bend, self.idle = np.zeros((2, effect.shape[1]))  # both stay 0 under speed servos
         for rotor in model.rotors:
+            self.bend[rotor.channel], self.idle[rotor.channel] = rotor.bend, rotor.idle
             torque = np.cross(rotor.position, rotor.thrust_direction) - rotor.drag_arm * np.array(rotor.axis)
             top_thrust = rotor.thrust_factor * rotor.top_speed**2
             effect[:, rotor.channel] = top_thrust * np.array([-rotor.thrust_direction[2], *torque])
@@ -59,4 +61,5 @@ class Geometric(Component):
 
         lift = -(force * axes[:, 2]).sum(axis=1, keepdims=True)
         torque = self.attitude_gain * turn - self.rate_gain * rates
-        self.controls.write(np.sqrt((np.hstack([lift, torque]) @ self.mixer).clip(0, 1)))
+        speed = np.sqrt((np.hstack([lift, torque]) @ self.mixer).clip(0, 1))
+        self.controls.write((1 + self.idle - self.bend + self.bend * speed) * speed - self.idle)
