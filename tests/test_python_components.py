@@ -329,7 +329,7 @@ class OnDevice(Component):
             {"controller": Scripted(reads=(Signal("setpoint", np.float32, shape=(1, 2)),)), "waypoints": [(0, 0, 1)]},
             "read as 2 float32, but /quad/Guidance writes 3 float32",
         ),
-        ({"controller": OnDevice}, 'its stage `act` is of the kind "device"; make it a "host" stage'),
+        ({"controller": OnDevice}, "its stage `act` writes nothing; write values of nexus_uav.kernel"),
         ({"registry": Registry({"NexusPx4API_2": Scripted})}, "names no schema; did you mean NexusPx4API_1"),
         ({"registry": Registry({"NexusSceneAPI": Scripted})}, "a fixed part"),
         ({"registry": Registry({"NexusImuAPI": OnDevice}), "controller": "pid"}, "constructor that takes model, site"),

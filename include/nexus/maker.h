@@ -40,7 +40,8 @@ typedef struct nx_request {
 
 // All of it outlives the run.
 typedef struct nx_made {
-    // Its `name` is the instance's, which names its histories; a sensor's go by its prim's. It has no attributes.
+    // Its `name` is the instance's, which names its histories; a sensor's go by its prim's. Where it has
+    // an attribute of the schema's, the run reads that from the prim.
     const nx_component *component;
     void *context;      // for its build function
     nx_texts required;  // peers that the run starts for it
@@ -56,6 +57,13 @@ typedef struct nx_writer {
     size_t index; // in the list
 } nx_writer;
 
+// A component that a script gives, with no schema in any file. The run declares it on a Scope of its name under the
+// vehicle's root. One of the flight stack is declared only where the launch names it, as `controller` does.
+typedef struct nx_scripted {
+    nx_component row;  // its role, name and attributes, and a `schema` that no other row has
+    const char *rides; // the prim whose place and body it takes; null for the vehicle's frame
+} nx_scripted;
+
 typedef struct nx_maker {
     nx_texts components; // schemas. A role's, such as NexusControllerRoleAPI, makes a row named "script"
     nx_texts peers;      // schemas, or the names that components require peers by
@@ -64,6 +72,8 @@ typedef struct nx_maker {
     // Once the ring is wired, for each writer of each input of what it made. It may be null.
     nx_status (*wire)(void *context, size_t port, const nx_writer *writer, nx_error *error);
     void *self;
+    const nx_scripted *scripted;
+    size_t scripted_count;
 } nx_maker;
 
 #ifdef __cplusplus

@@ -1,7 +1,7 @@
 // The maker that turns each Python instance into a descriptor.
 #include "parts.h"
 
-#include <nexus/vehicle.h>
+#include <nexus/mount.h>
 
 #include <string.h>
 
@@ -16,6 +16,11 @@ void *nxpy_allocate(PyObject *kept, size_t count, size_t size) {
     PyObject *bytes = nxpy_keep(kept, PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)(count * size + 1)));
     return bytes ? memset(PyByteArray_AsString(bytes), 0, count * size) : NULL;
 }
+
+static const char *const ROLES[NX_ROLES] = {
+    [NX_ROLE_COMMAND] = "command",       [NX_ROLE_FORCE] = "force",         [NX_ROLE_ACTUATOR] = "actuator",
+    [NX_ROLE_SENSOR] = "sensor",         [NX_ROLE_ESTIMATOR] = "estimator", [NX_ROLE_GUIDANCE] = "guidance",
+    [NX_ROLE_CONTROLLER] = "controller", [NX_ROLE_COST] = "cost",           [NX_ROLE_PEER] = "peer"};
 
 // ---- The request ----
 
@@ -46,11 +51,18 @@ static PyObject *describe_model(const nx_request *request) {
     const nx_frame *site = build->site ? build->site : &(nx_frame){.rotation = {0, 0, 0, 1}};
     nx_geodetic origin = build->scene->origin;
     nx_vec3 field = request->environment->magnetic_field;
-    return Py_BuildValue("(z(ddd)(dddd)(ddd)(ddd)(fff)ffdNnd)", request->body, XYZ(site->position), XYZ(site->rotation),
-                         site->rotation[3], XYZ(build->scene->gravity), origin.latitude, origin.longitude,
-                         origin.altitude, field.x, field.y, field.z, request->environment->sea_level_pressure,
-                         request->environment->temperature, build->vehicle->mass, describe_rotors(build->vehicle),
-                         (Py_ssize_t)request->worlds, build->tick);
+    return Py_BuildValue("(z(ddd)(dddd)(ddd)(ddd)(fff)ffdNndn)", request->body, XYZ(site->position),
+                         XYZ(site->rotation), site->rotation[3], XYZ(build->scene->gravity), origin.latitude,
+                         origin.longitude, origin.altitude, field.x, field.y, field.z,
+                         request->environment->sea_level_pressure, request->environment->temperature,
+                         build->vehicle->mass, describe_rotors(build->vehicle), (Py_ssize_t)request->worlds,
+                         build->tick, (Py_ssize_t)build->vehicle->channels);
+}
+
+static PyObject *describe_mount(const nx_build *build) {
+    nx_mount mount = nx_mount_at(build->site ? build->site : &(nx_frame){.rotation = {0, 0, 0, 1}});
+    return Py_BuildValue("((fff)((fff)(fff)(fff))N)", XYZ(mount.position), XYZ(mount.axes[0]), XYZ(mount.axes[1]),
+                         XYZ(mount.axes[2]), PyBool_FromLong(mount.turned));
 }
 
 // As nexus_uav._requests.Request.
@@ -58,13 +70,13 @@ static PyObject *describe_request(const nx_request *request) {
     PyObject *values = PyList_New(0);
     for (size_t i = 0; i < request->value_count; i++)
         values = nxpy_append(values, describe_value(&request->values[i]));
-    const char *role = request->role == NX_ROLE_SENSOR ? "sensor" : request->role == NX_ROLE_FORCE ? "force" : "other";
     bool each_substep = request->role >= NX_ROLE_CLEAR && request->role <= NX_ROLE_STEP;
     double seconds = (double)request->build->tick_ns / 1e9;
-    return Py_BuildValue("(szzsszNNILdN)", request->build->prim, request->row, request->entry, request->schema,
-                         request->role == NX_ROLE_PEER ? "peer" : role, request->peer, PyBool_FromLong(request->fake),
-                         values, request->seed, (long long)request->build->tick_ns,
-                         each_substep ? request->build->substep : seconds, describe_model(request));
+    return Py_BuildValue("(szzsszNNILdNNN)", request->build->prim, request->row, request->entry, request->schema,
+                         ROLES[request->role], request->peer, PyBool_FromLong(request->fake), values, request->seed,
+                         (long long)request->build->tick_ns, each_substep ? request->build->substep : seconds,
+                         describe_model(request), describe_mount(request->build),
+                         PyCapsule_New((void *)request->build->scene, NXPY_SCENE, NULL));
 }
 
 // ---- Ports ----
@@ -94,8 +106,7 @@ static int add_transfer(nxpy_part *part, nxpy_transfer transfer, PyObject *array
     return 0;
 }
 
-// `fields` is a list of (name, NumPy's code, length), packed in that order.
-static const nx_type *read_type(PyObject *kept, const char *name, PyObject *fields, size_t size) {
+const nx_type *nxpy_read_type(PyObject *kept, const char *name, PyObject *fields, size_t size) {
     size_t count = (size_t)PyList_Size(fields), offset = 0;
     nx_type *type = nxpy_allocate(kept, 1, sizeof *type);
     nx_field *all = type ? nxpy_allocate(kept, count, sizeof *all) : NULL;
@@ -132,7 +143,7 @@ static int read_port(nxpy_part *part, PyObject *described, nx_port *port) {
     port->optional = optional;
     bool writes = port->kind == NX_PORT_OUTPUT || port->kind == NX_PORT_UPDATE;
     const nx_type *shipped = writes ? nxpy_shipped_type(type_name) : NULL;
-    if (!(port->type = shipped ? shipped : read_type(part->kept, type_name, fields, writes ? size : 0)))
+    if (!(port->type = shipped ? shipped : nxpy_read_type(part->kept, type_name, fields, writes ? size : 0)))
         return -1;
     port->widen = shipped == &nx_gps_sample_type ? nxpy_widen_gps : NULL;
     port->size = port->kind == NX_PORT_LIST ? MOST_WRITERS * sizeof(void *) : port->type->size;
@@ -144,6 +155,8 @@ static int read_port(nxpy_part *part, PyObject *described, nx_port *port) {
 
 static nx_status wire(void *context, size_t index, const nx_writer *writer, nx_error *error) {
     nxpy_part *part = context;
+    if (part->blank) // its stages read the writer's own slots
+        return NX_OK;
     nxpy_transfer transfer = nxpy_new_transfer(&part->component.ports[index], writer->type, writer->size);
     transfer.pointer += writer->index * sizeof(void *);
     nxpy_visit visit = nxpy_enter();
@@ -184,17 +197,19 @@ static int read_tables(nxpy_part *part, PyObject *ports, nx_texts stage_names) {
 
 // `described` is a nexus_uav._requests.Descriptor.
 static int read_descriptor(nxpy_part *part, PyObject *described, nx_made *made) {
-    PyObject *required, *ports, *stages;
+    PyObject *required, *ports, *stages, *formulas;
     int waits, clock;
     nx_texts stage_names;
-    if (!PyArg_ParseTuple(described, "OsOO!OO!piz", &part->object, &part->component.name, &required, &PyList_Type,
-                          &ports, &stages, &PyList_Type, &part->steps, &waits, &clock, &made->origin) ||
+    if (!PyArg_ParseTuple(described, "OsOO!OO!pizO", &part->object, &part->component.name, &required, &PyList_Type,
+                          &ports, &stages, &PyList_Type, &part->steps, &waits, &clock, &made->origin, &formulas) ||
         !nxpy_read_texts(required, part->kept, &made->required) || !nxpy_read_texts(stages, part->kept, &stage_names))
         return -1;
-    part->peer.clock = (nx_peer_clock)clock;
-    nxpy_set_hooks(part, waits);
     made->component = &part->component;
     made->context = part;
+    if (formulas != Py_None)
+        return nxpy_read_formulas(part, formulas);
+    part->peer.clock = (nx_peer_clock)clock;
+    nxpy_set_hooks(part, waits);
     return read_tables(part, ports, stage_names);
 }
 
@@ -226,6 +241,31 @@ static int read_list(const python_maker *maker, const char *name, nx_texts *text
     return list && nxpy_read_texts(list, maker->kept, texts);
 }
 
+// As nexus_uav._scripted.Row.
+static int read_scripted_row(PyObject *kept, PyObject *described, nx_scripted *scripted) {
+    nx_component *row = &scripted->row;
+    const char *role;
+    PyObject *attributes;
+    if (!PyArg_ParseTuple(described, "ssszO!", &row->schema, &row->name, &role, &scripted->rides, &PyList_Type,
+                          &attributes))
+        return -1;
+    while (row->role < NX_ROLE_PEER && !(ROLES[row->role] && strcmp(ROLES[row->role], role) == 0))
+        row->role++;
+    return nxpy_read_attributes(kept, attributes, row);
+}
+
+static int read_scripted(python_maker *maker) {
+    PyObject *list = nxpy_keep(maker->kept, PyObject_GetAttrString(maker->object, "scripted"));
+    size_t count = list ? (size_t)PyList_Size(list) : 0;
+    nx_scripted *all = list ? nxpy_allocate(maker->kept, count, sizeof *all) : NULL;
+    for (size_t i = 0; all && i < count; i++)
+        if (read_scripted_row(maker->kept, PyList_GetItem(list, (Py_ssize_t)i), &all[i]) < 0)
+            return 0;
+    maker->maker.scripted = all;
+    maker->maker.scripted_count = count;
+    return all != NULL;
+}
+
 int nxpy_read_maker(PyObject *object, PyObject *kept, const nx_maker **maker) {
     python_maker *self = nxpy_allocate(kept, 1, sizeof *self);
     if (!self || !nxpy_keep(kept, Py_NewRef(object)))
@@ -233,6 +273,7 @@ int nxpy_read_maker(PyObject *object, PyObject *kept, const nx_maker **maker) {
     *self = (python_maker){{.make = make, .wire = wire, .self = self}, object, kept};
     *maker = &self->maker;
     bool read = read_list(self, "components", &self->maker.components) &&
-                read_list(self, "peers", &self->maker.peers) && read_list(self, "plugins", &self->maker.plugins);
+                read_list(self, "peers", &self->maker.peers) && read_list(self, "plugins", &self->maker.plugins) &&
+                read_scripted(self);
     return read ? 0 : -1;
 }

@@ -4,6 +4,7 @@
 
 #include "binding.h"
 
+#include <nexus/backends/formula.h>
 #include <nexus/maker.h>
 #include <nexus/peer.h>
 
@@ -32,6 +33,7 @@ typedef struct nxpy_part {
     nx_geodetic origin;
     nxpy_transfer *transfers;
     size_t transfer_count;
+    nx_formulas *blank; // the instance, where its stages are device stages
 } nxpy_part;
 
 // The instance. Each port's count and pointers follow it.
@@ -45,6 +47,18 @@ typedef struct nxpy_instance {
 void *nxpy_allocate(PyObject *kept, size_t count, size_t size);
 // A maker that calls `object`, a nexus_uav._parts.Maker. Gives 0, or -1 and an exception.
 int nxpy_read_maker(PyObject *object, PyObject *kept, const nx_maker **maker);
+
+// `fields` is a list of (name, NumPy's code, length), packed in that order.
+const nx_type *nxpy_read_type(PyObject *kept, const char *name, PyObject *fields, size_t size);
+
+// ---- part_formulas.c ----
+
+#define NXPY_SCENE "nexus.scene" // a capsule that holds while its part is made
+
+nxpy_adder nxpy_add_formulas, nxpy_add_describe;
+// Both give 0, or -1 and an exception. `described` must live as long as `kept`.
+int nxpy_read_formulas(nxpy_part *part, PyObject *described);
+int nxpy_read_attributes(PyObject *kept, PyObject *described, nx_component *component);
 
 // ---- part_calls.c ----
 

@@ -50,19 +50,26 @@ class Tick:
 
 @dataclasses.dataclass
 class Stage:
-    """One unit of a component's work in a tick. `run` fails the run by raising, or by returning False."""
+    """One unit of a component's work in a tick. `run` fails the run by raising, or by returning False.
+
+    `kind` is "host", or "device" for one that is traced; see docs/python-stages.md. Only that can have a `rate`,
+    which is a kernel.Attribute in Hz.
+    """
 
     name: str
     kind: str
-    run: Callable[[Tick], Any]
+    run: Callable[[Any], Any]
     reads: Sequence[Signal] = ()
     writes: Sequence[Signal] = ()
+    rate: Any = None
 
 
 class Component:
     """Fills one role in the tick. Its schema's attributes are its constructor's keywords."""
 
     name: str | None = None  # in its histories' keys, in place of the class's
+    role: str | None = None  # such as "force", for Sim(components=...); a schema states it otherwise
+    on: str | None = None  # there, the prim that a force or a sensor rides
     requires: Sequence[str] = ()  # peers, which the run starts
     needs_instance: bool = False  # asks for the keyword `instance`
     attached: bool = True  # False holds the clock until its peer has dialled in
@@ -86,6 +93,14 @@ class Component:
     def ports(self) -> Mapping[str, Mapping[str, Any]]:
         """The links that leave the run, by name, each with `protocol`, `port` and, if it has one, `system_id`."""
         return {}
+
+    def _keywords(self) -> Mapping[str, Any]:
+        """Where its kernel.Attributes are, by keyword."""
+        return getattr(self, "__dict__", {})
+
+    def _with(self, values: Mapping[str, Any]) -> Component:
+        """Itself, with the run's values of what is fixed at build."""
+        return self
 
 
 @runtime_checkable
@@ -141,3 +156,4 @@ class Model(NamedTuple):
     rotors: Sequence[Rotor] = ()  # complete for a sensor and the roles after it
     worlds: int = 1
     dt: float = 0.004
+    channels: int = 4  # of `controls`, as far as the vehicle reads them

@@ -14,6 +14,7 @@ from ._logger import Logger
 from ._native import RunError
 from ._requests import Context, Descriptor, News, Request, Step, construct, news_of
 from ._samples import SpeedTarget, Wrench
+from ._scripted import ROLES, attributes_of
 from ._signals import Array, Layout, Mistake, Port, Signal, _Object, in_stage
 
 if TYPE_CHECKING:
@@ -49,8 +50,18 @@ class ComponentPart:
         self.component: Component = construct(self.cls, request, *site, offered=offered, on_request=on_request)
         if not isinstance(self.component, Component):
             raise self._no_component()
-        claim(self.maker, request.prim, [self.component])
+        if self.component.role in ROLES and self.component.role != request.role:
+            wrong = (
+                f"{type(self.component).__name__} has the role {self.component.role}, and stands in as {request.role}"
+            )
+            raise Mistake(f"{request.prim}: {wrong}; make the two agree")
         self.stages = list(self.component.stages())
+        self.is_traced = all(isinstance(stage, Stage) for stage in self.stages) and any(
+            stage.kind == "device" for stage in self.stages
+        )
+        if self.is_traced:
+            return
+        claim(self.maker, request.prim, [self.component])
         self.steps[:] = map(self._step, self.stages)
         writes = dict.fromkeys(signal for stage in self.stages for signal in stage.writes)
         reads = dict.fromkeys(signal for stage in self.stages for signal in stage.reads if signal not in writes)
@@ -66,7 +77,9 @@ class ComponentPart:
         if not isinstance(stage, Stage):
             raise Mistake(f"{where} is no Stage; return a list of those from stages()")
         if stage.kind != "host":
-            raise Mistake(f'{where} is of the kind "{stage.kind}"; make it a "host" stage, or write its kernel in C')
+            raise Mistake(f'{where} is of the kind "{stage.kind}"; make it a "host" or a "device" stage')
+        if stage.rate is not None or attributes_of(self.component):
+            raise Mistake(f"{where} is a host stage, which has no rate or kernel.Attribute; make it a device stage")
         if not all(
             isinstance(each, Sequence) and all(isinstance(one, Signal) for one in each)
             for each in (stage.reads, stage.writes)
@@ -123,11 +136,25 @@ class ComponentPart:
             raise Mistake(f"{prim}: {self.name!r} cannot name a history; use letters, digits and underscores")
         if self.request.role == "sensor":
             self.name = prim.rpartition("/")[2].lower()
-        ports = list(map(self._port, range(len(self.signals))))
-        stages = [stage.name for stage in self.stages]
         cls, waits = type(self.component), not self.component.attached
         origin = f"{cls.__module__}:{cls.__qualname__}"
+        if self.is_traced:
+            return self._describe_traced(origin)
+        ports = list(map(self._port, range(len(self.signals))))
+        stages = [stage.name for stage in self.stages]
         return Descriptor(self, self.name, self.requires, ports, stages, self.steps, waits, origin=origin)
+
+    def _describe_traced(self, origin: str) -> Descriptor:
+        """The run keeps nothing of the component, and so never calls it again."""
+        from .kernel._part import Tracer  # slow to import
+
+        cls = type(self.component)
+        hooks = ("connect", "close", "set_logger", "artifacts", "ports", "attached", "requires")
+        if hook := next((each for each in hooks if getattr(cls, each) is not getattr(Component, each)), None):
+            raise Mistake(f"{self.request.prim}: it has device stages, and `{hook}`; move that to a host component")
+        tracer = Tracer(self.component, self.request, self.model, self.maker.traced_signals)
+        formulas = tracer.formulas(self.stages)
+        return Descriptor(None, self.name, origin=f"{origin} {tracer.digest.hexdigest()[:16]}", formulas=formulas)
 
     def wire(self, index: int, writer: str, prim: str, layout: tuple[Any, ...]) -> Array | None:
         return self.signals[index]._wire(writer, prim, Layout(*layout), self.maker.objects)

@@ -15,6 +15,7 @@ from ._native import RunError
 from ._peer_part import PeerPart, is_peer
 from ._registry import Registry, load
 from ._requests import Descriptor, Request, module_folders
+from ._scripted import FLIGHT_STACK, Row, attributes_of, is_function, row_of
 from ._signals import Cell, Mistake, SignalMistake
 from .shipped import ShippedFake
 
@@ -61,11 +62,34 @@ class Maker:
         self.component_parts: list[ComponentPart] = []
         self.peer_parts: dict[str, PeerPart] = {}
         self.objects: dict[tuple[str, str], Cell] = {}  # by the writer's prim or name, and the signal's
+        self.scripted: list[Row] = []
+        self.traced_signals: dict[str, Any] = {}  # the types of what device stages write, by name
+
+    def _add_scripted(self, given: Any, role: str | None) -> Row:
+        if isinstance(given, type) and is_function(given):
+            given = given()
+        row = row_of(given, role or given.role, self.classes)
+        self.classes[row.schema] = given if isinstance(given, type) else lambda *site, **values: given._with(values)
+        self.scripted.append(row)
+        return row
+
+    def add(self, given: Any, launch: dict[str, Any]) -> None:
+        """Takes one of a script's `components=`."""
+        if not issubclass(given if isinstance(given, type) else type(given), Component):
+            remedy = "decorate a function with kernel.force, kernel.sensor, kernel.controller or kernel.cost"
+            raise TypeError(f"components: {given!r} is no component; {remedy}")
+        row = self._add_scripted(given, None)
+        if row.role in FLIGHT_STACK:
+            if launch[row.role] is not None:
+                raise ValueError(f"components: {row.name} is a {row.role}, and the Sim has another; give one")
+            launch[row.role] = row.name
 
     def name_for(self, role: str, given: Any) -> Any:
         """What a launch calls the `controller=`, `estimator=` or `guidance=` of a script, if that is a Component."""
         if not issubclass(given if isinstance(given, type) else type(given), Component):
             return given
+        if is_function(given) or (not isinstance(given, type) and attributes_of(given)):
+            return self._add_scripted(given, role).name
         schema = f"Nexus{role.title()}RoleAPI"
         self.classes[schema] = given if isinstance(given, type) else lambda: given
         self.components.append(schema)
@@ -76,8 +100,10 @@ class Maker:
         cls = self.classes[request.row] if request.row else installed_class(request)
         if request.role == "peer":
             return PeerPart(self, cls, request).describe()
-        self.component_parts.append(ComponentPart(self, cls, request))
-        return self.component_parts[-1].describe()
+        part = ComponentPart(self, cls, request)
+        if not part.is_traced:
+            self.component_parts.append(part)
+        return part.describe()
 
     def object_signal(self, key: str) -> Cell | None:
         """The object signal under a history's kind of key, such as vehicle/sensors/camera/frame."""

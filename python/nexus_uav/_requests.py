@@ -21,7 +21,7 @@ class Request(NamedTuple):
     row: str | None
     entry: str | None
     schema: str
-    role: str  # "sensor", "force", "peer" or "other"
+    role: str  # such as "sensor", or "peer"
     peer: str | None
     fake: bool
     values: list[tuple[str, str, int, list[Any] | None, bool]]  # name, USD's type, item's width, items, is it authored
@@ -29,6 +29,8 @@ class Request(NamedTuple):
     tick_ns: int
     stage_seconds: float  # between two calls of a stage
     model: tuple[Any, ...]
+    mount: tuple[Any, ...]
+    scene: object  # a capsule, which holds until the part is made
 
 
 class Descriptor(NamedTuple):
@@ -41,6 +43,7 @@ class Descriptor(NamedTuple):
     waits: bool = False
     clock: int = 0
     origin: str | None = None
+    formulas: tuple[Any, ...] | None = None  # in place of ports and stages, where those are device stages
 
 
 def keyword_of(attribute: str) -> str:

@@ -20,6 +20,7 @@ Shape = tuple[int, ...]
 EACH_WORLD = -1
 
 in_stage: ContextVar[str | None] = ContextVar("in_stage", default=None)  # the name of the one that a run is calling
+tracing: ContextVar[Any] = ContextVar("tracing", default=None)  # the kernel module's Tracer, in a device stage
 
 
 class Mistake(ValueError):
@@ -131,10 +132,11 @@ class Signal:
     def _mistake(self, wrong: str, remedy: str) -> Mistake:
         return SignalMistake(f"the signal `{self.name}`: {wrong}; {remedy}")
 
-    def _unlisted(self, use: str) -> None:
-        """A run moves only what its stages list."""
-        if (stage := in_stage.get()) is not None:
+    def _unlisted(self, use: str) -> Any:
+        """A run moves only what its host stages list. In a device stage this gives the tracer."""
+        if (tracer := tracing.get()) is None and (stage := in_stage.get()) is not None:
             raise self._mistake(f"the stage `{stage}` {use} it without saying so", f"list it in the stage's {use}=")
+        return tracer
 
     # The rest is for the run.
 
@@ -238,13 +240,14 @@ class _Numbers(_Values):
         return self._rows
 
     def read(self) -> Any:
-        if not self._readable:
-            self._unlisted("reads")
+        if not self._readable and (tracer := self._unlisted("reads")):
+            return tracer.read(self)
         return self._shown.copy() if self._is_plain else self._shown.astype(self._number)[()]
 
     def write(self, value: Any) -> None:
-        if not self._writable:
-            self._unlisted("writes")
+        if not self._writable and (tracer := self._unlisted("writes")):
+            tracer.write(self, value)
+            return
         value = np.asarray(value)
         if value.shape != self._written_shape and value.shape != self._shown.shape:
             wrong = f"its shape is {self._written_shape}, and a value of shape {value.shape} was written"
@@ -288,16 +291,17 @@ class _Samples(_Values):
         return self._rows
 
     def read(self) -> Any:
-        if not self._readable:
-            self._unlisted("reads")
+        if not self._readable and (tracer := self._unlisted("reads")):
+            return tracer.read(self)
         sample = object.__new__(self._class)
         sample._words = self._shown.copy()
         return sample
 
     def write(self, value: Any) -> None:
         """Takes a list with a tuple or a sample for each world, a sample as `read` gives it, or an array of records."""
-        if not self._writable:
-            self._unlisted("writes")
+        if not self._writable and (tracer := self._unlisted("writes")):
+            tracer.write(self, value)
+            return
         if isinstance(value, self._class) and value._words.shape == self._shown.shape:
             self._shown[...] = value._words
         elif isinstance(value, np.ndarray) and value.dtype == self._class.dtype and value.shape == (len(self._rows),):
@@ -353,14 +357,15 @@ class _Object(Signal):
         self.writers, self.cell = (writer,), objects[prim, self.name]
 
     def read(self) -> Any:
-        if not self._readable:
-            self._unlisted("reads")
+        if not self._readable and (tracer := self._unlisted("reads")):
+            return tracer.read(self)
         cell = self.cell
         return cell.value if cell.writes or self.default is None else self.default
 
     def write(self, value: Any) -> None:
-        if not self._writable:
-            self._unlisted("writes")
+        if not self._writable and (tracer := self._unlisted("writes")):
+            tracer.write(self, value)
+            return
         if value is not None and not isinstance(value, self._class):
             wrong = f"it holds a {self._class.__name__}, not a {type(value).__name__}"
             raise TypeError(f"the signal `{self.name}`: {wrong}; write one, or change its type")
@@ -393,14 +398,15 @@ class _List(Signal):
         return self._entries[-1]._wire(writer, prim, layout, objects)
 
     def read(self) -> Any:
-        if not self._readable:
-            self._unlisted("reads")
+        if not self._readable and (tracer := self._unlisted("reads")):
+            return tracer.read(self)
         return [entry.read() for entry in self._entries] if self._entries or self.default is None else self.default
 
     def write(self, value: Mapping[str, Any]) -> None:
         """For a test: takes each writer's value by that writer's name."""
-        if not self._writable:
-            self._unlisted("writes")
+        if not self._writable and (tracer := self._unlisted("writes")):
+            tracer.write(self, value)
+            return
         self._entries, self.writers = [self._new_entry() for _ in value], tuple(value)
         for entry, each in zip(self._entries, value.values(), strict=True):
             entry.write(each)

@@ -63,6 +63,7 @@ class Sim:
         controller: Any = None,
         estimator: Any = None,
         guidance: Any = None,
+        components: Any = (),
         worlds: int = 1,
         seed: int | None = None,
         dt: float | None = None,
@@ -101,6 +102,7 @@ class Sim:
         for role, part in self._flight_stack.items():
             if isinstance(part, type) and issubclass(part, Shipped):
                 raise TypeError(f"{role}={part.__name__}: that is a class; give an instance, {part.__name__}()")
+        self._components = list(components) if isinstance(components, Iterable) else [components]
         self._set = dict(set or {})
         self._launch: dict[str, Any] = dict(  # noqa: C408
             vehicle=vehicle, scene=scene, catalog=catalog, layers=listed(layer), model=model, asset_cache=cache_dir,
@@ -146,17 +148,33 @@ class Sim:
     def _entered(self) -> bool:
         return "_run" in vars(self)
 
-    def __enter__(self) -> Self:
-        if self in open_sims:
-            raise RuntimeError("Sim: it is entered already; leave it first, or make another")
+    def _new_launch(self) -> dict[str, Any]:
         launch = dict(self._launch)
         shipped = [part for part in self._flight_stack.values() if isinstance(part, Shipped)]
         values = {path: value for part in shipped for path, value in part._assignments().items()}
         launch["set"] = assignments(values) + assignments(self._set)
-        self._maker = launch["maker"] = Maker(self._registry)
-        launch["fakes"] = list(dict.fromkeys(launch["fakes"] + self._maker.fakes))
+        maker = launch["maker"] = Maker(self._registry)
+        launch["fakes"] = list(dict.fromkeys(launch["fakes"] + maker.fakes))
         for role, part in self._flight_stack.items():
-            launch[role] = part.name if isinstance(part, Shipped) else self._maker.name_for(role, part)
+            launch[role] = part.name if isinstance(part, Shipped) else maker.name_for(role, part)
+        for component in self._components:
+            maker.add(component, launch)
+        return launch
+
+    def describe(self) -> dict[str, dict[str, Any]]:
+        """Each attribute's `value`, `unit`, `meaning` and `can_change`, by its path. The Sim need not be entered."""
+        launch = self._new_launch()
+        try:
+            rows = _native.describe(launch)
+        finally:
+            release(launch["maker"])
+        return {path: dict(zip(("value", "unit", "meaning", "can_change"), row, strict=True)) for path, *row in rows}
+
+    def __enter__(self) -> Self:
+        if self in open_sims:
+            raise RuntimeError("Sim: it is entered already; leave it first, or make another")
+        launch = self._new_launch()
+        self._maker: Maker = launch["maker"]
         try:
             run = _native.Run(launch, _note)
         except BaseException:
@@ -168,8 +186,9 @@ class Sim:
         self._at_exit = weakref.finalize(self, run.stop)
         self._logger = Logger(_native.run_logger(run))
         open_sims.add(self)
-        for part in shipped:
-            part._join(run, launch["recorded_world"])
+        for part in self._flight_stack.values():
+            if isinstance(part, Shipped):
+                part._join(run, launch["recorded_world"])
         return self
 
     def __exit__(self, kind: object, pending: BaseException | None, traceback: object) -> None:

@@ -48,7 +48,9 @@ static nx_status make(const nx_builder *b, nx_wanted_part *asked, nx_request *ma
 // A sensor does, and so does a force element such as a drag on a body that is no rotor.
 static bool rides_a_body(const nx_airframe *airframe, const nx_component *component, const nx_prim *prim) {
     const nx_prim *body = body_above(prim);
-    bool pushes = component->role == NX_ROLE_FORCE && !component->on_rotor && !nx_as_unmade(component);
+    if (nx_as_unmade(component) && nx_as_unmade(component)->scripted && !body)
+        return false;
+    bool pushes = component->role == NX_ROLE_FORCE && !component->on_rotor;
     return component->role == NX_ROLE_SENSOR || (pushes && body && !rotor_of(airframe, body));
 }
 

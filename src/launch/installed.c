@@ -131,6 +131,12 @@ static nx_status add_listed(adding *to, nx_texts names, bool are_peers) {
     return NX_OK;
 }
 
+static nx_status add_scripted(adding *to, const nx_scripted *scripted) {
+    nx_unmade unmade = {.row = scripted->row, .listed = scripted->row.schema, .scripted = scripted};
+    unmade.row.applies_to = "Scope";
+    return add_unmade(to, unmade);
+}
+
 // A run loads no library that it cannot need.
 static bool may_be_needed(const adding *to, const nx_installed *installed) {
     const char *controller = to->launch->controller;
@@ -170,13 +176,16 @@ static nx_status add_installed(adding *to, const nx_installed *installed) {
 }
 
 size_t nx_most_added_rows(const nx_model *model, const nx_launch *launch) {
-    return model->installed_count + (launch->maker ? launch->maker->components.count + launch->maker->peers.count : 0);
+    const nx_maker *maker = launch->maker;
+    return model->installed_count + (maker ? maker->components.count + maker->peers.count + maker->scripted_count : 0);
 }
 
 nx_status nx_add_installed_rows(nx_arena *arena, const nx_model *model, const nx_launch *launch,
                                 const nx_component **rows, size_t *count, nx_error *error) {
     adding to = {arena, model, launch, rows, *count, error};
     if (launch->maker) {
+        for (size_t i = 0; i < launch->maker->scripted_count; i++)
+            NX_TRY(add_scripted(&to, &launch->maker->scripted[i]));
         NX_TRY(add_listed(&to, launch->maker->components, false));
         NX_TRY(add_listed(&to, launch->maker->peers, true));
     }

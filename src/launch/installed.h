@@ -14,6 +14,7 @@ typedef struct nx_unmade {
     const char *listed, *entry;    // the maker's name for it, or else the installed class; both null if it has none
     const char *fault;             // why no prim can declare it, or null
     bool fake;
+    const struct nx_scripted *scripted; // or null
 } nx_unmade;
 
 const nx_unmade *nx_as_unmade(const nx_component *row); // or null

@@ -49,6 +49,16 @@ static void give_channel(const nx_request *request) {
             rotor->channel = (int)*value->numbers;
 }
 
+// What the component holds as attributes can vary and change, so those stand in for the authored values.
+static void drop_held_values(nx_request *request, const nx_component *made) {
+    nx_value *values = (nx_value *)request->values;
+    size_t kept = 0;
+    for (size_t i = 0; i < request->value_count; i++)
+        if (!nx_find_attribute(made, values[i].name))
+            values[kept++] = values[i];
+    request->value_count = kept;
+}
+
 nx_status nx_make_part(nx_model *model, const nx_launch *launch, const nx_unmade *unmade, const nx_prim *prim,
                        nx_request *request, nx_made *made, nx_error *error) {
     NX_TRY(check_can_be_made(launch, unmade, prim->path, error));
@@ -64,6 +74,7 @@ nx_status nx_make_part(nx_model *model, const nx_launch *launch, const nx_unmade
     if (request->role == NX_ROLE_COMMAND && request->build->rotor)
         give_channel(request);
     NX_TRY(launch->maker->make(launch->maker->self, request, made, error));
+    drop_held_values(request, made->component);
     for (size_t i = 0; i < made->required.count; i++)
         NX_TRY(nx_ensure_peer(model, &unmade->row, made->required.items[i], error));
     return NX_OK;

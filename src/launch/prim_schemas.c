@@ -2,6 +2,7 @@
 
 #include "launch/attributes.h"
 #include "launch/name_list.h"
+#include "model/airframe_reader.h"
 
 #include <math.h>
 #include <string.h>
@@ -21,7 +22,36 @@ static nx_status complete_prim(nx_model *model, nx_prim *prim, const nx_componen
     return NX_OK;
 }
 
+static nx_status declare_scripted(nx_model *model, const nx_scripted *scripted, nx_error *error) {
+    const nx_component *row = &scripted->row;
+    if (row->role >= NX_ROLE_ESTIMATOR && row->role <= NX_ROLE_CONTROLLER)
+        return NX_OK;
+    nx_prim *scope = nx_add_scope(model, row->name);
+    if (!scope)
+        return nx_out_of_memory(error);
+    for (size_t i = 0; i + 1 < model->vehicle.prim_count; i++)
+        if (strcmp(model->vehicle.prims[i]->path, scope->path) == 0)
+            return nx_fail(error, NX_INVALID, "%s: the vehicle has that prim already; give the component another name",
+                           scope->path);
+    if (scripted->rides) {
+        nx_prim *ridden = nx_find_prim(&model->vehicle, scripted->rides);
+        if (!ridden || !nx_body_above(ridden) || nx_is_rotor(nx_body_above(ridden)))
+            return nx_fail(error, NX_INVALID,
+                           "%s: it cannot ride %s; give the path of a body that is no rotor, "
+                           "or of a prim under one",
+                           scope->path, scripted->rides);
+        scope->parent = ridden;
+        memcpy(scope->transform, ridden->transform, sizeof scope->transform);
+    }
+    return nx_apply_schema(model, scope, row->schema, error);
+}
+
 nx_status nx_complete_prims(nx_model *model, nx_error *error) {
+    for (size_t i = 0; i < model->registry->count; i++) {
+        const nx_unmade *unmade = nx_as_unmade(model->registry->rows[i]);
+        if (unmade && unmade->scripted)
+            NX_TRY(declare_scripted(model, unmade->scripted, error));
+    }
     for (size_t p = 0; p < model->vehicle.prim_count; p++)
         for (size_t i = 0; i < model->registry->count; i++)
             if (nx_declares(model->vehicle.prims[p], model->registry->rows[i]))

@@ -6,7 +6,8 @@
 
 #include <nexus/maker.h>
 
-// Makes each sensor's prim a site, and gives each prim of an installed schema that schema's fallbacks.
+// Declares a script's components, makes each sensor's prim a site, and gives each prim of an installed schema that
+// schema's fallbacks.
 nx_status nx_complete_prims(nx_model *model, nx_error *error);
 
 // The type, kind and count of a value for a property of an installed schema.

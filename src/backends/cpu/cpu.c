@@ -112,7 +112,7 @@ bool nx_place_segment(nx_arena *arena, const nx_cpu *self, const nx_segment *seg
     for (const nx_call *call = segment->calls; placed && call < end;) {
         size_t count = 1, size = call->instance->size;
         while (call->when == NX_NO_SLOT && call + count < end && call[count].kernel == call->kernel &&
-               call[count].when == NX_NO_SLOT)
+               call[count].when == NX_NO_SLOT && call[count].instance->size == size) // formulas share kernels
             count++;
         char *instances = nx_arena_array(arena, count, size);
         if (!instances)
