@@ -202,7 +202,8 @@ def mujoco_model(links, tethers, step, gravity):
     hard = f'solreflimit="{ref}" solimplimit="{imp}"'
     bodies = "".join(mujoco_body(link, links, tethers) for link in links if link.parent is None)
     tendons = "".join(
-        f'<spatial range="{max(t.shortest - 1e-6, 0)} {t.longest}" {hard}><site site="{t.name}0"/><site site="{t.name}1"/></spatial>'
+        f'<spatial range="{max(t.shortest - 1e-6, 0)} {t.longest}" {hard}>'
+        f'<site site="{t.name}0"/><site site="{t.name}1"/></spatial>'
         for t in tethers
     )
     mimics = "".join(

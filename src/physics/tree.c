@@ -19,6 +19,31 @@ static void plan_joint(const nx_limb *limb, nx_limb_plan *plan) {
     nx_narrow(plan->frames[1], (double[]){-own.x, -own.y, -own.z, own.w}, 4);
 }
 
+// From one or two limbs up to their roots.
+static nx_path path_from(const nx_tree *self, size_t first, size_t second) {
+    bool passed[NX_MAX_LIMBS + 1] = {0};
+    nx_path path = {0};
+    passed[first] = passed[second] = true;
+    for (size_t i = self->limb_count; i-- > 0;) {
+        passed[self->plans[i].parent] |= passed[i];
+        for (size_t k = 0; k < self->plans[i].count && passed[i]; k++)
+            path.at[path.count++] = (uint8_t)(self->plans[i].first + k);
+    }
+    return path;
+}
+
+static void plan_rows(nx_tree *self, const nx_airframe *airframe, const nx_vehicle *vehicle) {
+    for (size_t i = 0; i < airframe->limb_count; i++) {
+        self->paths[i] = path_from(self, i, i);
+        self->mimic_paths[i] = path_from(self, i, self->plans[i].leader);
+    }
+    for (size_t i = 0; i < airframe->tether_count; i++) {
+        const nx_tether *tether = &airframe->tethers[i];
+        self->tether_plans[i] =
+            (nx_tether_row_plan){nx_plan_tether(tether, vehicle), path_from(self, tether->limbs[0], tether->limbs[1])};
+    }
+}
+
 nx_status nx_build_tree(void *instance, const nx_build *build) {
     nx_tree *self = instance;
     const nx_airframe *airframe = build->context;
@@ -55,8 +80,7 @@ nx_status nx_build_tree(void *instance, const nx_build *build) {
     }
     self->touch_count = touchers * self->law.touch_count;
     self->row_count = freedoms + balls + mimics + airframe->tether_count;
-    for (size_t i = 0; i < airframe->tether_count; i++)
-        self->tether_plans[i] = nx_plan_tether(&airframe->tethers[i], build->vehicle);
+    plan_rows(self, airframe, build->vehicle);
     for (size_t i = 0; i < airframe->rotor_count; i++)
         self->rotor_limbs[i] = airframe->bodies[nx_first_rotor(airframe) + i].limb;
     return NX_OK;

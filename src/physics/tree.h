@@ -32,6 +32,16 @@ typedef struct nx_pivot {
     nx_vec3 axis;
 } nx_pivot;
 
+// Some of the speeds: those that an impulse on one or two limbs leaves a share at.
+typedef struct nx_path {
+    uint8_t count, at[NX_MAX_FREEDOMS];
+} nx_path;
+
+typedef struct nx_tether_row_plan {
+    nx_tether_plan ends;
+    nx_path path;
+} nx_tether_row_plan;
+
 typedef struct nx_limb_plan {
     nx_joint_kind kind;
     size_t parent, root;
@@ -83,7 +93,8 @@ typedef struct nx_tree {
     nx_contact *contact[NX_MAX_LIMBS];
 
     nx_limb_plan plans[NX_MAX_LIMBS];
-    nx_tether_plan tether_plans[NX_MAX_TETHERS];
+    nx_path paths[NX_MAX_LIMBS], mimic_paths[NX_MAX_LIMBS];
+    nx_tether_row_plan tether_plans[NX_MAX_TETHERS];
     size_t rotor_limbs[NX_MAX_ROTORS], toucher_limbs[NX_MAX_LIMBS];
     nx_contact_law law;
 } nx_tree;
@@ -183,15 +194,6 @@ NX_INLINE nx_spatial nx_move_root(const nx_tree *self, size_t limb, const nx_rea
         changes[first + i] = twist[i];
     }
     return nx_spatial_of(twist);
-}
-
-// Turns every share into a change of speed, in place.
-NX_OUTLINED void nx_spread(const nx_tree *self, nx_real *shares) {
-    nx_spatial twists[NX_MAX_LIMBS];
-    for (size_t i = 0; i < self->limbs; i++)
-        twists[i] = self->plans[i].kind == NX_FLOATING
-                        ? nx_move_root(self, i, shares, shares)
-                        : nx_pass_down(self, i, twists[self->plans[i].parent], shares, shares);
 }
 
 #if NX_HOST

@@ -177,6 +177,22 @@ NX_INLINE void factor_root(const articulated *whole, nx_pivot *pivots) {
     }
 }
 
+// Turns a limb's shares into accelerations, and its two forces into those of its anchor. Gravity pulls every limb
+// alike, so it moves no joint.
+NX_INLINE void accelerate(const nx_tree *self, size_t index, subtree *limbs, nx_real *applied, nx_real *free) {
+    const nx_limb_plan *plan = &self->plans[index];
+    subtree *limb = &limbs[index];
+    if (plan->kind != NX_FLOATING) {
+        limb->applied = nx_pass_down(self, index, limbs[plan->parent].applied, applied, applied);
+        limb->free = nx_pass_down(self, index, limbs[plan->parent].free, free, free);
+        return;
+    }
+    limb->applied = nx_move_root(self, index, applied, applied);
+    limb->free = nx_move_root(self, index, free, free);
+    nx_spatial_store(applied + plan->first,
+                     (nx_spatial){limb->applied.angular, nx_add(limb->applied.linear, *self->gravity)});
+}
+
 NX_INLINE void spin_rotors(const nx_tree *self, subtree *limbs) {
     for (size_t i = 0; i < self->limbs; i++)
         limbs[i].rotor_momentum = limbs[i].rotor_torque = nx_vec_zero();
@@ -215,15 +231,8 @@ NX_KERNEL(kick_trees, nx_tree) {
             fold_into_parent(self, i, limbs, applied, free);
         }
     }
-    nx_spread(self, applied);
-    nx_spread(self, free);
-    // Gravity pulls every limb alike, so it moves no joint.
-    for (size_t i = 0; i < self->limbs; i++) {
-        nx_real *linear = applied + self->plans[i].first + 3;
-        if (self->plans[i].kind == NX_FLOATING)
-            linear[0] = linear[0] + self->gravity->x, linear[1] = linear[1] + self->gravity->y,
-            linear[2] = linear[2] + self->gravity->z;
-    }
+    for (size_t i = 0; i < self->limbs; i++)
+        accelerate(self, i, limbs, applied, free);
     nx_real dt = nx_lit(self->substep), half_dt = nx_lit(self->substep / 2), halves = *self->begun + nx_lit(1);
     for (size_t i = 0; i < self->speed_count; i++) {
         nx_real ahead = self->ahead[i] = free[i] * half_dt;

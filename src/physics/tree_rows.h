@@ -12,8 +12,8 @@ typedef struct nx_speed_range {
 
 // One combination of speeds, and the impulse along it.
 typedef struct nx_row {
-    nx_real *shares; // of a unit impulse, up to `length`
-    size_t length;
+    nx_real *shares; // of a unit impulse, by speed; only those on the path hold values
+    const nx_path *path;
     nx_real speed;         // before any impulse
     nx_real give, inertia; // the speed that a unit impulse adds, and its inverse
     nx_speed_range range;
@@ -89,27 +89,26 @@ NX_OUTLINED void nx_add_shares(const nx_tree *tree, size_t limb, const nx_spatia
 
 // sum + the speed that `shares` give along a row.
 NX_INLINE nx_real nx_add_speed(const nx_tree *tree, nx_real sum, const nx_row *row, const nx_real *shares) {
-    for (size_t i = 0; i < row->length; i++)
-        sum = nx_fma(row->shares[i] * tree->pivots[i].inverse, shares[i], sum);
+    for (const uint8_t *i = row->path->at, *end = i + row->path->count; i < end; i++)
+        sum = nx_fma(row->shares[*i] * tree->pivots[*i].inverse, shares[*i], sum);
     return sum;
 }
 
 NX_INLINE void nx_push_row(nx_solver *solver, const nx_row *row, nx_real impulse) {
-    for (size_t i = 0; i < row->length; i++)
-        solver->shares[i] = nx_fma(row->shares[i], impulse, solver->shares[i]);
+    for (const uint8_t *i = row->path->at, *end = i + row->path->count; i < end; i++)
+        solver->shares[*i] = nx_fma(row->shares[*i], impulse, solver->shares[*i]);
 }
 
-// A row that no limb after `last` takes part in.
-NX_INLINE nx_row *nx_open_row(nx_solver *solver, size_t last) {
+NX_INLINE nx_row *nx_open_row(nx_solver *solver, const nx_path *path) {
     const nx_tree *tree = solver->tree;
     nx_row *row = &solver->rows[solver->row_count];
     row->shares = solver->pool + solver->row_count * tree->speed_count;
-    row->length = tree->plans[last].first + tree->plans[last].count;
+    row->path = path;
     row->speed = nx_lit(0);
     row->impulse = tree->impulses[solver->row_count++];
     row->of_freedom = false;
-    for (size_t i = 0; i < row->length; i++)
-        row->shares[i] = nx_lit(0);
+    for (size_t i = 0; i < path->count; i++)
+        row->shares[path->at[i]] = nx_lit(0);
     return row;
 }
 
@@ -132,7 +131,7 @@ NX_INLINE void nx_add_freedom_row(nx_solver *solver, size_t limb, size_t k) {
     size_t joint = tree->plans[limb].joint + k;
     const nx_bounds *bounds = tree->bounds[joint];
     nx_real along[3] = {nx_lit(k == 0), nx_lit(k == 1), nx_lit(k == 2)}, dt = nx_lit(tree->substep);
-    nx_row *row = nx_open_row(solver, limb);
+    nx_row *row = nx_open_row(solver, &tree->paths[limb]);
     nx_add_joint_to_row(tree, row, limb, along);
     nx_close_row(solver, row);
     nx_drive drive = bounds->drive;
@@ -151,7 +150,7 @@ NX_INLINE void nx_add_mimic_row(nx_solver *solver, size_t limb) {
     const nx_limb_plan *plan = &tree->plans[limb];
     nx_mimic mimic = *tree->mimic[plan->joint];
     nx_real own[3] = {nx_lit(1)}, leader[3] = {-mimic.ratio};
-    nx_row *row = nx_open_row(solver, limb > plan->leader ? limb : plan->leader);
+    nx_row *row = nx_open_row(solver, &tree->mimic_paths[limb]);
     nx_add_joint_to_row(tree, row, limb, own);
     nx_add_joint_to_row(tree, row, plan->leader, leader);
     nx_close_row(solver, row);
@@ -185,7 +184,7 @@ NX_OUTLINED void nx_add_cone_row(nx_solver *solver, size_t limb) {
         about = nx_transposed_times(axes, about);
     nx_real along[3];
     along[order[0]] = about.x, along[order[1]] = about.y, along[order[2]] = about.z;
-    nx_row *row = nx_open_row(solver, limb);
+    nx_row *row = nx_open_row(solver, &tree->paths[limb]);
     nx_add_joint_to_row(tree, row, limb, along);
     nx_close_row(solver, row);
     row->range = (nx_speed_range){nx_lit(-NX_FAR), nx_closing_speed(tree, nx_fma(-angle, size, nx_lit(1)) * scale)};
@@ -193,9 +192,9 @@ NX_OUTLINED void nx_add_cone_row(nx_solver *solver, size_t limb) {
 
 NX_INLINE void nx_add_tether_row(nx_solver *solver, size_t index) {
     const nx_tree *tree = solver->tree;
-    const nx_tether_plan *plan = &tree->tether_plans[index];
+    const nx_tether_plan *plan = &tree->tether_plans[index].ends;
     nx_line line = nx_tether_line(plan, tree->motion, tree->mass);
-    nx_row *row = nx_open_row(solver, tree->limbs - 1);
+    nx_row *row = nx_open_row(solver, &tree->tether_plans[index].path);
     for (int end = 0; end < 2; end++) {
         size_t limb = plan->limbs[end];
         if (limb == NX_THE_WORLD)
@@ -244,12 +243,19 @@ NX_OUTLINED void nx_relax_rows(nx_solver *solver) {
             speed = nx_clamp(nx_after_friction(row, alone + row->pull) * row->yield,
                              nx_after_friction(row, alone - row->most_pull),
                              nx_after_friction(row, alone + row->most_pull));
-        // A bound gives a little, so that two which contradict each other do not wind up.
-        nx_real bounded = nx_clamp(speed, row->range.low, row->range.high) - speed;
-        nx_real impulse = nx_fma(bounded, nx_lit(0.999f), speed - alone) * row->inertia;
+        nx_real impulse = (nx_clamp(speed, row->range.low, row->range.high) - alone) * row->inertia;
         nx_push_row(solver, row, impulse - row->impulse);
         row->impulse = impulse;
     }
+}
+
+// Turns every share into a change of speed, in place.
+NX_INLINE void nx_spread(const nx_tree *self, nx_real *shares) {
+    nx_spatial twists[NX_MAX_LIMBS];
+    for (size_t i = 0; i < self->limbs; i++)
+        twists[i] = self->plans[i].kind == NX_FLOATING
+                        ? nx_move_root(self, i, shares, shares)
+                        : nx_pass_down(self, i, twists[self->plans[i].parent], shares, shares);
 }
 
 // Changes the speeds. A steady impulse is carried into the next substep whole, and a blow only in part: the iterations
@@ -260,7 +266,7 @@ NX_OUTLINED void nx_apply_impulses(nx_solver *solver) {
     for (size_t i = 0; i < tree->speed_count; i++)
         tree->speeds[i].change = tree->speeds[i].change + solver->shares[i];
     for (size_t i = 0; i < solver->row_count; i++) {
-        nx_real impulse = solver->rows[i].impulse;
+        nx_real impulse = solver->rows[i].impulse * nx_lit(0.999f); // so that contradictory bounds do not wind up
         tree->impulses[i] =
             nx_clamp_size(impulse, nx_fma(nx_abs(tree->impulses[i]), nx_lit(2), nx_abs(impulse) * nx_lit(0.1f)));
     }
