@@ -1,10 +1,13 @@
 """Device stages in Python, against closed forms and their twins in C."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from nexus_uav import BaroSample, Component, PoseTwist, Registry, Signal, Sim, Stage, Wrench
 from nexus_uav import kernel as k
+from packages import prim, schema
 from twin_stages import TWINS, build_twins, lift, miss, probe, sail
 
 BODY = "vehicle/body/airframe"
@@ -46,7 +49,7 @@ def twins(tmp_path_factory):
 def test_each_kind_has_the_bits_of_its_twin_in_c(quad, twins, backend):
     options = backend | {
         "start": (0, 0, 1),
-        "scene": "slalom",
+        "scene": TWINS / "yard.usda",
         "set": {"lift.nexus:point": (0, 0, 3), "probe.nexus:gain": 2.5, "scene.nexus:wind": (3, 1, 0)},
         "vary": {"sail.nexus:gain": (0.05, 0.2), "lift.nexus:gain": (0.1, 0.2)},
         "at": {0.5: {"miss.nexus:point": (1, 2, 3)}},
@@ -66,11 +69,26 @@ def test_each_kind_has_the_bits_of_its_twin_in_c(quad, twins, backend):
 
 def test_every_backend_gives_one_hash(quad):
     def fly(**backend):
-        return hashes(quad(sail, probe, miss, controller=lift, worlds=19, start=(0, 0, 1), **backend))
+        return hashes(
+            quad(sail, probe, miss, controller=lift, worlds=19, start=(0, 0, 1), scene=TWINS / "yard.usda", **backend)
+        )
 
     alone = fly(lanes=1)
     assert len(set(alone)) == 19
     assert fly() == fly(lanes=8, threads=2) == alone
+
+
+def test_the_gpu_gives_that_hash_too(quad):
+    def fly(device):
+        return hashes(
+            quad(
+                sail, probe, miss, controller=lift, worlds=19, scene=TWINS / "yard.usda", start=(0, 0, 1), device=device
+            )
+        )
+
+    if not Path("/dev/nvidiactl").exists():
+        pytest.skip("needs a GPU")
+    assert fly("cuda") == fly("cpu")
 
 
 # ---- Closed forms ----
@@ -196,6 +214,21 @@ def test_a_stage_ends_each_world_at_its_own_time(quad):
     assert outcomes["ticks"] * DT == pytest.approx(np.sqrt(2 * drops / 9.81), abs=1.5 * DT)
 
 
+def test_rays_and_distances_find_the_obstacles(quad):
+    @k.sensor
+    def feeler(pose):
+        ray, nearest = k.cast_ray(pose.position, (1, 0, 0), 10), k.find_nearest(pose.position, 10)
+        return {"ray": ray.distance, "nearest": nearest.distance, "normal": nearest.normal}
+
+    sim = flown(quad(feeler, scene=TWINS / "yard.usda", start=(0, 0, 4), worlds=9), 150)
+    heights = sim[BODY].history()["position"][:, 2].astype(float)
+    found = {name: sim[f"vehicle/sensors/feeler/{name}"].history()[name] for name in ("ray", "nearest", "normal")}
+    above = heights - 2.5  # the ball's centre, 2 m to the north
+    assert found["nearest"] == pytest.approx(np.hypot(2, above) - 1, abs=1e-4)
+    assert found["normal"][:, 2] == pytest.approx(above / np.hypot(2, above), abs=1e-4)
+    assert found["ray"] == pytest.approx(np.where(above < 1, 2 - np.sqrt(abs(1 - above**2)), 10), abs=1e-3)
+
+
 # ---- Snapshots, resets and receipts ----
 
 
@@ -317,3 +350,30 @@ def test_a_host_stage_reads_a_stand_in_for_a_shipped_sensor(quad):
     reader = Reader()
     flown(quad(controller=reader, registry=Registry({"NexusBaroAPI": exact})), 20)
     assert reader.seen == [(0, 0)] * 21
+
+
+BRAKE = """
+    from nexus_uav import kernel as k
+
+    @k.force
+    def Brake(motion, mount, *, per_speed=0.0, axes: int = 1):
+        return {"wrench": -per_speed * axes * motion.body_velocity, "place": mount.position}
+"""
+
+
+def test_an_installed_function_flies_from_the_command(quad, site, fly, nexus, plain):
+    body = "float nexus:perSpeed = 0.1\nint nexus:axes = 2"
+    site.install("brakes", {"BrakeAPI": schema("Force", body, on="Xform")}, BRAKE)
+    placed = 'float nexus:perSpeed = 0.4\ndouble3 xformOp:translate = (0.25, 0, 0)\nuniform token[] xformOpOrder = ["xformOp:translate"]'
+    layers = "--layer", plain["quad"], "--layer", site.layer(prim("/quad/airframe/Brake", "BrakeAPI", placed, "Xform"))
+    flags = *layers, "--start", "0,0,500", "--max-steps", 100, "--record"
+    flight = fly(*flags, "--worlds", 9, controller="external")
+    assert flight[BODY].tobytes() == flown(quad(viscous), 100)[BODY].history().tobytes()
+    assert flight["vehicle/forces/Brake/place"]["place"][-1].tolist() == [0.25, 0, 0]
+    changed = fly(*flags, "--at", "0:brake.nexus:perSpeed=0", controller="external")
+    assert changed[BODY]["linear_velocity"][-1, 2] == pytest.approx(-9.81 * 100 * DT, rel=1e-4)
+    listed = nexus("describe", "brake", "--vehicle", "quad", "--controller", "pid", *layers).stdout.splitlines()
+    assert [(line.split()[0], "(fixed)" in line) for line in listed] == [
+        ("/quad/airframe/Brake.nexus:perSpeed=0.4", False),
+        ("/quad/airframe/Brake.nexus:axes=2", True),
+    ]

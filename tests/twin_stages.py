@@ -27,7 +27,7 @@ def sail(motion, air, mass, *, gain=0.15, point=POINT):
 
 
 class Probe(k.Record):
-    values: tuple[float, float, float, float, float, float, float, float]
+    values: tuple[float, float, float, float, float, float, float, float, float]
     word: k.Int
 
 
@@ -49,6 +49,7 @@ def probe(motion, pose, environment, tick, *, gain=0.15, point=POINT):
         key.uniform(tick.number),
         k.cast_ray(place, down, 30).distance,
         k.maximum(k.minimum(turned.y, 0.1), k.add_cross(turned, point, down).x),
+        k.find_nearest(place, 30, all_shapes=True).distance,
     ]
     return Probe(values, word * 3 + (k.to_int(place.z * 100) << 2))
 

@@ -3,6 +3,7 @@
 #include "parts.h"
 #include "vocabulary.h"
 
+#include <nexus/obstacles.h>
 #include <nexus/vehicle.h>
 
 #include <stdlib.h>
@@ -58,7 +59,10 @@ static PyObject *new_formula(PyObject *module, PyObject *scene) {
         free(self);
         return NULL;
     }
-    self->obstacles = its->obstacles;
+    if ((self->obstacles = its->obstacles)) {
+        nx_formula_allow_search(self->formula, &its->obstacles->ray);
+        nx_formula_allow_search(self->formula, &its->obstacles->nearest);
+    }
     return capsule;
 }
 

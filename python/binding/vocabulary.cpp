@@ -87,7 +87,8 @@ constexpr nxpy_function FUNCTIONS[] = {
     F(add) F(sub) F(scale) F(each_times) F(dot) F(add_dot) F(add_scaled) F(cross) F(add_cross)
     F(times) F(add_times) F(transposed_times) F(quat_times) F(rotation)
     F(random_bits) F(uniform) F(some_normals) F(ending_after)
-    F(point_offset) F(point_velocity) F(air_velocity) F(still_air_velocity) F(air_density) F(cast_ray)
+    F(point_offset) F(point_velocity) F(air_velocity) F(still_air_velocity) F(air_density)
+    F(cast_ray_if) F(find_nearest)
 };
 // clang-format on
 

@@ -10,7 +10,7 @@ typedef struct twin_attributes {
 } twin_attributes;
 
 typedef struct probe_sample {
-    nx_real values[8];
+    nx_real values[9];
     nx_int word;
 } probe_sample;
 
@@ -54,7 +54,8 @@ NX_KERNEL(sample, twin) {
          nx_pow(nx_lit(1) + nx_dot(turned, turned), nx_lit(0.3f)), nx_select(high, nx_round(place.z), turn.cosine),
          nx_air_density(self->environment, 400, place.z), nx_uniform(key, self->world->tick),
          nx_cast_ray(self->obstacles, place, down, nx_lit(30)).distance,
-         nx_max(nx_min(turned.y, nx_lit(0.1f)), nx_add_cross(turned, arm, down).x)},
+         nx_max(nx_min(turned.y, nx_lit(0.1f)), nx_add_cross(turned, arm, down).x),
+         nx_find_nearest(self->obstacles, NX_ALL_SHAPES, place, nx_lit(30)).distance},
         nx_int_add(nx_int_mul(word, nx_int_lit(3)), nx_shift_left(nx_to_int(place.z * nx_lit(100)), 2))};
 }
 

@@ -25,6 +25,8 @@ NX_API void nx_formula_destroy(nx_formula *formula); // or nothing. It must outl
 // are a literal.
 NX_API nx_traced nx_formula_read(nx_formula *formula, size_t pointer, size_t slot);
 NX_API void nx_formula_write(nx_formula *formula, size_t pointer, size_t slot, nx_traced value);
+// Lets the formula run a search of its run's, which must have its number and outlive every use of the formula.
+NX_API void nx_formula_allow_search(nx_formula *formula, const struct nx_search *search);
 // Ends the recording, and reports what went wrong in it. From here on any threads may share the formula.
 NX_API nx_status nx_formula_finish(nx_formula *formula, nx_error *error);
 

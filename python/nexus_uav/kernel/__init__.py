@@ -62,6 +62,7 @@ from ._plant import (
     air_density,
     air_velocity,
     cast_ray,
+    find_nearest,
     point_offset,
     point_velocity,
 )
@@ -124,6 +125,7 @@ __all__ = [
     "dot",
     "estimator",
     "exp",
+    "find_nearest",
     "flag",
     "floor",
     "fma",

@@ -32,7 +32,7 @@ class Traced:
 
 
 def _comparison(kind: str, name: str, swap: bool = False, negate: bool = False) -> Callable[[Any, Any], Mask]:
-    def compare(self: Scalar, other: Any) -> Mask:
+    def compare(self: Any, other: Any) -> Mask:
         if not is_scalar(other):
             raise untraceable(f"a number is compared with a {type(other).__name__}", "compare it with one number")
         a, b = (other, self) if swap else (self, other)
@@ -48,7 +48,7 @@ def _comparison(kind: str, name: str, swap: bool = False, negate: bool = False) 
 
 
 def _operator(real: str | None, whole: str | None = None, swap: bool = False) -> Callable[[Any, Any], Any]:
-    def operate(self: Scalar, other: Any) -> Any:
+    def operate(self: Any, other: Any) -> Any:
         if not is_scalar(other):
             return NotImplemented
         a, b = (other, self) if swap else (self, other)
@@ -321,8 +321,8 @@ RealLike = Real | Int | float
 
 
 def _unfit(value: object, wanted: str) -> TraceError:
-    remedy = {Mask: "write kernel.select(mask, 1, 0)", Real: "convert it with kernel.to_int"}.get(type(value))
-    return untraceable(f"{value!r} stands where {wanted} belongs", remedy or "give one")
+    remedies: dict[type, str] = {Mask: "write kernel.select(mask, 1, 0)", Real: "convert it with kernel.to_int"}
+    return untraceable(f"{value!r} stands where {wanted} belongs", remedies.get(type(value), "give one"))
 
 
 def is_scalar(value: object) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 from .. import _native
 from .._component import Component, Model, Stage
 from .._requests import Request, keyword_of
-from .._scripted import attribute_row, attributes_of
+from .._scripted import attribute_name, attribute_row, attributes_of
 from .._signals import Mistake, Signal, tracing
 from ._math import Noise, select
 from ._numbers import Int, Real
@@ -32,6 +32,9 @@ class Tracer:
         self.ports: dict[str, Port] = {}
         self.attributes = attributes_of(component)
         in_schema = {keyword_of(name): name for name, *_ in request.values}
+        in_schema |= {
+            each: each for each in self.attributes if any(attribute_name(each) == name for name, *_ in request.values)
+        }
         self.rows, offset = {}, 0
         for member, attribute in self.attributes.items():
             self.rows[member] = attribute_row(in_schema.get(member, member), attribute, offset)
@@ -58,6 +61,8 @@ class Tracer:
         return port.read(self.recording)
 
     def put(self, name: str, holds: Kind, value: Any, kind: PortKind = PortKind.OUTPUT) -> None:
+        if name in ADDED_TO and self.request.role not in ("command", "force", "actuator"):
+            raise untraceable(f"a {self.request.role} cannot add to `{name}`", "do that in a force")
         kind = PortKind.UPDATE if name in ADDED_TO else kind
         self.port(name, kind, holds).kind = kind
         self.pending[name] = convert(holds, value)
@@ -159,6 +164,10 @@ class Tracer:
             self._record("start", self._start, RESET, None)
         if self.request.role == "cost" and getattr(self.ports.get("cost"), "kind", None) is not PortKind.OUTPUT:
             raise Mistake(f"{self.request.prim}: a cost writes one real to the signal `cost`; write it")
+        if self.request.role == "force" and not any(
+            port.kind is PortKind.UPDATE and port.name in ADDED_TO for port in self.ports.values()
+        ):
+            raise Mistake(f"{self.request.prim}: a force writes the signal `wrench`, or nothing acts; write it")
         if any(port.read_back and port.kind is PortKind.OUTPUT for port in self.ports.values()):
             self.port(".held", PortKind.OWN, Int)  # a part with no state of its own would run only when looked at
         ports = [port.row()._replace(name=_port_name(port)) for port in self.ports.values()]

@@ -5,7 +5,7 @@ World axes are north, west, up; body axes are forward, right, down. A sample's `
 
 from typing import NamedTuple
 
-from ._numbers import Int, Real, RealLike, call
+from ._numbers import Int, Mask, Real, RealLike, call
 from ._records import Kind, Mat3, Quat, Record, Vec3, VecLike, call_for, convert, scalars_of, vector
 
 
@@ -174,8 +174,9 @@ SIGNALS: dict[str, Kind] = {
     "environment": Environment, "air": Air, "wrench": Wrench, "imu": ImuSample, "mag": MagSample, "baro": BaroSample,
     "gps": GpsSample, "gps_accuracy": GpsAccuracy, "range": RangeSample, "flow": FlowSample, "battery": BatterySample,
     "contact": Contact, "setpoint": Vec3, "reached": Int, "joint": Joint, "joint_load": JointLoad, "hub": Hub,
-    "spin": Spin, "shaft": Shaft, "speed_target": SpeedTarget,
+    "spin": Spin, "shaft": Shaft, "speed_target": SpeedTarget, "clearance": Real, "air_density": Real,
 }  # fmt: skip
+PLANT_NUMBERS = {"gravity": "gravity", "clearance": "constant", "air_density": "constant"}  # their types' names
 ADDED_TO = ("wrench", "shaft", "joint_load")
 
 
@@ -223,6 +224,11 @@ class Surface(Record):
     normal: Vec3
 
 
-def cast_ray(origin: VecLike, direction: VecLike, reach: RealLike) -> Surface:
-    """The scene's first surface along a unit direction, on world axes."""
-    return call_for(Surface, "cast_ray", vector(origin), vector(direction), Real(reach))
+def cast_ray(origin: VecLike, direction: VecLike, reach: RealLike, when: Mask | bool = True) -> Surface:
+    """The scene's first surface along a unit direction, on world axes. Other worlds than `when` try only the ground."""
+    return call_for(Surface, "cast_ray_if", Mask(when), vector(origin), vector(direction), Real(reach))
+
+
+def find_nearest(point: VecLike, reach: RealLike, all_shapes: bool = False) -> Surface:
+    """Its distance is negative inside a solid. `all_shapes` includes colliders that are not enabled."""
+    return call_for(Surface, "find_nearest", Int(2 if all_shapes else 1), vector(point), Real(reach))

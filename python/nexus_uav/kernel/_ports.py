@@ -13,7 +13,7 @@ from .._samples import Sample
 from .._signals import Layout, Signal, _Numbers, _Samples
 from ._math import flag
 from ._numbers import Int, Mask, Real, Scalar
-from ._plant import SIGNALS
+from ._plant import PLANT_NUMBERS, SIGNALS
 from ._records import Kind, Record, Vec3, build, convert, kind_named, leaves, scalars_of
 from ._trace import Recording, untraceable
 
@@ -52,7 +52,8 @@ class Port:
         holds = self.holds
         if self.kind < PortKind.OUTPUT:
             return "", []
-        if name := getattr(holds, "_library_name", None) or (self.name == "gravity" and "gravity"):
+        name = getattr(holds, "_library_name", None) or PLANT_NUMBERS.get(self.name)
+        if name and (self.name in (*SIGNALS, "world") or name == holds.__name__):  # the plant's own have no history
             return name, []
         if isinstance(holds, tuple) or issubclass(holds, Scalar) or hasattr(holds, "__len__"):
             return "numbers", [self._field(None, holds)]

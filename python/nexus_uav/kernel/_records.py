@@ -131,6 +131,12 @@ def call_for(kind: type[R], name: str, *values: Any) -> R:
 
 
 class _Numbers(Record):
+    def __init__(self, *values: Any, **named: Any) -> None:
+        """It takes all its numbers, one by one or as a sequence, or some by name."""
+        if values and not named and len(values) != len(self._fields):
+            values = tuple(convert(type(self), values[0] if len(values) == 1 else values))
+        super().__init__(*values, **named)
+
     def __len__(self) -> int:
         return len(self._fields)
 
@@ -170,6 +176,8 @@ class Vec3(_Numbers):
         return Vec3(*(each**power for each in self))
 
     def __matmul__(self, other: VecLike) -> Real:
+        if isinstance(other, Mat3):
+            return NotImplemented
         return call(Real, "dot", *self, *vector(other))
 
     def __neg__(self) -> Vec3:
@@ -212,6 +220,9 @@ class Mat3(_Numbers):
         if isinstance(other, Mat3):
             return Mat3(*(call_for(Vec3, "transposed_times", other, row) for row in self))
         return call_for(Vec3, "times", self, vector(other))
+
+    def __rmatmul__(self, other: VecLike) -> Vec3:
+        return self.T @ other
 
     def __add__(self, other: Mat3) -> Mat3:
         return Mat3(*(a + b for a, b in zip(self, convert(Mat3, other), strict=True)))

@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, overload
 
 from .._component import Component, Stage
+from .._requests import keyword_of
+from .._scripted import attribute_name
 from .._signals import Mistake, tracing
 from ._numbers import Int, Real, is_scalar
 from ._plant import SIGNALS, Wrench
@@ -64,7 +66,8 @@ class FunctionComponent(Component):
         return self._values
 
     def _with(self, values: Mapping[str, Any]) -> Component:
-        fixed = {name: value for name, value in values.items() if type(self._defaults.get(name)) in (bool, int)}
+        spelt = {name: keyword_of(attribute_name(name)) for name, each in self._values.items() if isinstance(each, int)}
+        fixed = {name: values[keyword] for name, keyword in spelt.items()}
         made = type(self)(**self._given | fixed)
         made.name = self.name
         return made
@@ -115,8 +118,8 @@ class FunctionComponent(Component):
     def _output(self, result: Any) -> str:
         if result is None:
             raise self._mistake("it returns nothing", "return its value, or a dict of signals by name")
-        shipped = [name for name, kind in SIGNALS.items() if kind is type(result) and kind._library_name]
-        return OUTPUTS.get(self.role or "") or (shipped[0] if shipped and shipped[0] != "pose" else str(self.name))
+        sampled = (name for name, kind in SIGNALS.items() if kind is type(result) and _is_sample(result))
+        return OUTPUTS.get(self.role or "") or next(sampled, str(self.name))
 
     def _written(self, name: str, value: Any, tick: Tick) -> tuple[Kind, Any]:
         if not (isinstance(name, str) and name.isidentifier() and name != "world"):
@@ -126,10 +129,15 @@ class FunctionComponent(Component):
             return (Real,) * (len(value) if hasattr(value, "__len__") else 1), value
         if name == "wrench" and not isinstance(value, Wrench):
             return Wrench, Wrench(value)
-        if isinstance(value, Record) and value._library_name and "time" in value._fields and not value.time._word:  # type: ignore[attr-defined]
+        if _is_sample(value) and not value.time._word:
             value = value.replace(time=tick.number)
         kind = Real if name == "cost" else SIGNALS.get(name) or kind_of(value)
         return Real if is_one(kind) and type(value) is int else kind, value
+
+
+def _is_sample(value: Any) -> bool:
+    """Of a shipped sensor."""
+    return isinstance(value, Record) and value._library_name is not None and "time" in value._fields
 
 
 def _default(function: Function, parameter: inspect.Parameter) -> Any:
@@ -148,10 +156,11 @@ class _Role:
         self._role = role
 
     @overload
-    def __call__(self, function: Function, /) -> type[FunctionComponent]: ...
+    def __call__(self, function: Function, /, **options: Any) -> type[FunctionComponent]: ...
     @overload
     def __call__(
         self,
+        /,
         *,
         state: Mapping[str, Any] | None = None,
         rate: float | None = None,

@@ -13,6 +13,7 @@ struct nx_formula {
     nx_graph graph;
     nx_store stores[NX_MAX_SLOTS];
     size_t store_count;
+    const nx_search *searches[NX_MAX_SEARCHES]; // by number
     bool out_of_range;
     nx_routine routine;
     nx_runnable runnables[NX_VARIANTS];
@@ -57,6 +58,8 @@ void nx_formula_write(nx_formula *self, size_t pointer, size_t slot, nx_traced v
     self->store_count += i == self->store_count;
 }
 
+void nx_formula_allow_search(nx_formula *self, const nx_search *search) { self->searches[search->number] = search; }
+
 nx_traced nx_formula_apply(nx_op primitive, nx_traced a, nx_traced b, nx_traced c) {
     nx_float_mode mode = nx_enter_float_mode();
     nx_traced result = nx_trace(primitive, a, b, c);
@@ -65,11 +68,14 @@ nx_traced nx_formula_apply(nx_op primitive, nx_traced a, nx_traced b, nx_traced 
 }
 
 nx_status nx_formula_finish(nx_formula *self, nx_error *error) {
+    for (const nx_node *node = self->graph.nodes; node != self->graph.nodes + self->graph.node_count; node++)
+        self->out_of_range |= node->op == NX_OP_SEARCH && !self->searches[node->value];
     if (self->out_of_range)
-        return nx_fail(
-            error, NX_INVALID,
-            "a traced stage: it uses a slot that no port can have, or another stage's value; keep to its own");
-    nx_routine_request request = {&self->graph, self->stores, self->store_count, .in_place = true};
+        return nx_fail(error, NX_INVALID,
+                       "a traced stage: it uses a slot that no port can have, or another stage's value or search; keep "
+                       "to its own");
+    nx_routine_request request = {&self->graph, self->stores, self->store_count, .in_place = true,
+                                  .searches = self->searches};
     NX_TRY(nx_make_routine(request, &self->arena, &self->routine, error));
     for (nx_variant variant = 0; variant < NX_VARIANTS; variant++)
         if (variant != NX_TRACE)
@@ -83,14 +89,28 @@ static nx_traced *traced_slot(void *const *banks, nx_home home) {
     return (nx_traced *)banks[nx_bank_of(home)] + nx_cell_of(home);
 }
 
+// A search's NX_OP_FOUND nodes come before the next search, so `found` serves for all.
+static nx_traced replay_node(const nx_formula *self, const nx_node *node, const nx_traced *values, nx_traced *found) {
+    if (node->op == NX_OP_SEARCH) {
+        nx_traced asked[NX_MAX_SEARCH_VALUES];
+        const nx_node *nodes = self->graph.nodes;
+        for (const nx_node *ask = &nodes[node->operands[1]]; ask->op == NX_OP_ASK; ask = &nodes[ask->operands[0]])
+            asked[ask->value] = values[ask->operands[1]];
+        nx_trace_search(self->searches[node->value], values[node->operands[0]], asked, found);
+    }
+    if (node->op == NX_OP_ASK || node->op == NX_OP_SEARCH)
+        return nx_literal(0);
+    return node->op == NX_OP_FOUND ? found[node->value] : nx_replay(node, values);
+}
+
 // Out of memory, it tells the graph that it reads from.
 static void replay(const nx_formula *self, void *const *banks) {
     const nx_node *nodes = self->graph.nodes;
-    nx_traced *values = calloc(self->graph.node_count + 1, sizeof *values);
+    nx_traced *values = calloc(self->graph.node_count + 1, sizeof *values), found[NX_MAX_SEARCH_VALUES] = {0};
     for (nx_node_id id = 0; id < self->graph.node_count; id++) {
         const nx_traced *read = nodes[id].op == NX_OP_INPUT ? traced_slot(banks, nodes[id].value) : NULL;
         if (values)
-            values[id] = read ? *read : nx_replay(&nodes[id], values);
+            values[id] = read ? *read : replay_node(self, &nodes[id], values, found);
         else if (read && read->graph)
             read->graph->out_of_memory = true;
     }
