@@ -30,7 +30,7 @@ EXPRESSIONS = [
     lambda a, b, v, m: a % 0.7 + b // 0.3 + np.floor(a) + math.ceil(b) + round(a) + np.sign(b),
     lambda a, b, v, m: np.sin(a) * np.cos(b) + np.tan(a / 3) + np.tanh(3 * b) + np.arctan2(a, b) + np.arctan(b),
     lambda a, b, v, m: np.exp(a) + np.log(np.square(b) + 1) + np.sqrt(np.abs(a)) + np.float32(2) * a,
-    lambda a, b, v, m: np.where((a < b) & ~(b >= 1) | (a == b), a, 7) + np.where((a > 0) ^ (0 <= b), 1, 2),
+    lambda a, b, v, m: np.where((a < b) & ~(b >= 1) | (a == b), a, 7) + np.where((a > 0) ^ (b >= 0), 1, 2),
     lambda a, b, v, m: np.clip(v * a, -1, b * b) + np.minimum(v, b) - np.maximum(0, v) ** 2,
     lambda a, b, v, m: np.cross(v, (1, 2, 3)) / np.linalg.norm(v) + np.array([1.0, 2, 3]) * v - 1 / (abs(v) + 1),
     lambda a, b, v, m: (m @ m.T * a - m + 2 * m) @ v + np.diag([1.0, 2, 3]) @ v + v @ m,

@@ -364,7 +364,8 @@ BRAKE = """
 def test_an_installed_function_flies_from_the_command(quad, site, fly, nexus, plain):
     body = "float nexus:perSpeed = 0.1\nint nexus:axes = 2"
     site.install("brakes", {"BrakeAPI": schema("Force", body, on="Xform")}, BRAKE)
-    placed = 'float nexus:perSpeed = 0.4\ndouble3 xformOp:translate = (0.25, 0, 0)\nuniform token[] xformOpOrder = ["xformOp:translate"]'
+    placed = 'float nexus:perSpeed = 0.4\ndouble3 xformOp:translate = (0.25, 0, 0)\n'
+    placed += 'uniform token[] xformOpOrder = ["xformOp:translate"]'
     layers = "--layer", plain["quad"], "--layer", site.layer(prim("/quad/airframe/Brake", "BrakeAPI", placed, "Xform"))
     flags = *layers, "--start", "0,0,500", "--max-steps", 100, "--record"
     flight = fly(*flags, "--worlds", 9, controller="external")
