@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 pytest.importorskip("mujoco")
 
+import px4_rig
 from conftest import ROOT
 from mechanisms import Link, write_mechanism
 from nexus_uav import Sim
@@ -17,6 +18,7 @@ from usd_text import applying, over, write
 from vehicles import G, box, collider, ring, sensor, turn
 
 pytest_plugins = ["plant"]
+real_px4 = px4_rig.real_px4
 
 EXAMPLES = {name: ROOT / f"examples/vehicles/{name}.usda" for name in ("gimbal", "slung_load", "tilt_rotor")}
 TOUR = ("--waypoint", "0,0,3", "--waypoint", "4,1,3", "--waypoint", "4,1,0")
@@ -122,6 +124,53 @@ def test_wild_controls_leave_every_state_finite_or_flagged(plain, name):
             assert np.isfinite(sim.signal(key, "angular_velocity").read()[flying]).all()
 
 
+@pytest.mark.usefixtures("real_px4")
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_px4_flies_each_example_on_its_automatic_airframe(fly, name):
+    flight = fly("--waypoint", "0,0,5", "--waypoint", "15,0,5", "--record", vehicle=EXAMPLES[name], controller=None)
+    airframe = flight["vehicle/body/airframe"]
+    assert flight.stats["ending"] == "finished"
+    assert_allclose(airframe["position"][-1, :2], (15, 0), atol=2)
+    assert (rotation(airframe["orientation"])[:, 2, 2] < -np.cos(np.radians(40))).all()
+
+
+def block(tmp_path, at, size):
+    lines = f"double size = 1\ndouble3 xformOp:translate = {at}\nfloat3 xformOp:scale = {size}\n"
+    lines += 'uniform token[] xformOpOrder = ["xformOp:translate", "xformOp:scale"]'
+    return "--layer", write(
+        tmp_path / "block.usda", over("/empty/block", lines, applying("PhysicsCollisionAPI"), "def Cube")
+    )
+
+
+@pytest.mark.parametrize("height", [0.5, 1])
+def test_a_load_starts_on_the_roof_that_its_vehicle_starts_on_or_above(play, tmp_path, height):
+    flight = play(EXAMPLES["slung_load"], 0.02, *block(tmp_path, (0, 0, 0.25), (2, 2, 0.5)), "--start", f"0,0,{height}")
+    assert_allclose(flight["vehicle/body/airframe"]["position"][0], (0, 0, max(height, 0.6)), atol=2e-3)
+    assert_allclose(flight["vehicle/body/parcel"]["position"][[0, -1], 2], 0.52, atol=2e-3)
+
+
+def test_a_wall_stops_a_load_that_its_vehicle_flies_over(fly, tmp_path):
+    wall = block(tmp_path, (2, 0, 1.25), (0.02, 6, 2.5))
+    flight = fly(
+        "--start",
+        "0,0,3",
+        "--waypoint",
+        "0,0,3",
+        "--waypoint",
+        "2.4,0,3",
+        "--repeat",
+        "--max-steps",
+        1500,
+        *wall,
+        "--record",
+        vehicle=EXAMPLES["slung_load"],
+    )
+    parcel = flight["vehicle/body/parcel"]["position"]
+    assert flight["vehicle/body/airframe"]["position"][:, 0].max() > 2.2
+    assert flight["vehicle/contact/parcel/contact"]["touching"].any()
+    assert 1.9 < parcel[parcel[:, 2] < 2.45, 0].max() < 1.975
+
+
 # ---- Closed forms, on an arm that hangs from a base too heavy to move ----
 
 
@@ -183,6 +232,43 @@ def test_an_elliptic_cone_bounds_the_lean(play, tmp_path, axis, reverse):
     )
     assert 0.999 < size.max() < 1.002
     assert np.ptp(angle[size > 0.999]) > 10  # it slides along the rim
+
+
+def test_a_slide_in_centimetres_and_grams_moves_as_in_metres(play, tmp_path):
+    def slide(length, mass):
+        drive = {
+            "stiffness": 8 / mass,
+            "damping": 0.5 / mass,
+            "targetPosition": 0.3 / length,
+            "maxForce": 1.5 / mass / length,
+        }
+        newton = {
+            "armature": 0.2 / mass,
+            "friction": 0.1 / mass / length,
+            "velocityLimit": 0.5 / length,
+            "damping": 0.1 / mass,
+        }
+        inertia = np.full(3, 0.01 / mass / length**2)
+        arm = Link(
+            "arm",
+            0.5 / mass,
+            inertia,
+            parent="base",
+            kind="Prismatic",
+            start=-0.1 / length,
+            limits=(-1 / length, 0.32 / length),
+            drive=drive,
+            newton=newton,
+        )
+        path = write_mechanism(tmp_path / f"{mass}.usda", [Link("base", 2 / mass, inertia), arm])
+        path.write_text(
+            path.read_text().replace("metersPerUnit = 1", f"metersPerUnit = {length}\nkilogramsPerUnit = {mass}")
+        )
+        return joint_rows(play(path, 2, *WEIGHTLESS))
+
+    q, qd = slide(1, 1)
+    assert_allclose((q[0], q.max(), qd.max()), (-0.1, 0.32, 0.5), atol=1e-5)
+    assert_allclose(slide(0.01, 0.001), (q, qd), atol=1e-4)
 
 
 def test_an_imu_on_an_arm_feels_the_arm(play, tmp_path):

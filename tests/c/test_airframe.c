@@ -100,6 +100,31 @@ static void joints_make_a_tree_in_any_direction(void **state) {
     NEAR3(a->bodies[3].pivot, 0.2, 0.1, -0.05);
 }
 
+static void with_rotors_on_arms_the_base_is_the_articulation_root_or_the_trees(void **state) {
+    fixture *f = *state;
+    const char *const bodies[] = {"/v/load", "/v/arm", "/v/other", "/v/hull"};
+    for (size_t i = 0; i < NX_COUNT(bodies); i++)
+        def(f, bodies[i], "Cube", BODY " PhysicsCollisionAPI");
+    add_rotor(f);
+    say(f, "/v/joint", "physics:body0", "/v/arm");
+    join(f, "/v/rope", "PhysicsDistanceJoint", "/v/load", "/v/hull");
+    join(f, "/v/tilt", "PhysicsRevoluteJoint", "/v/hull", "/v/arm");
+    join(f, "/v/slide", "PhysicsPrismaticJoint", "/v/hull", "/v/other");
+    assert_string_equal(load(f)->bodies[0].label, "arm"); // it carries every rotor
+    assert_true(f->airframe.limbs[1].reversed);
+
+    def(f, "/v/twin", "Cube", ROTOR " PhysicsCollisionAPI NexusMotorAPI");
+    join(f, "/v/spin", "PhysicsRevoluteJoint", "/v/other", "/v/twin");
+    const nx_airframe *a = load(f);
+    assert_string_equal(a->bodies[0].label, "hull");
+    assert_int_equal(a->limb_count, 4);
+    assert_int_equal(a->limbs[nx_limb_of(a, at(f, "/v/load"))].kind, NX_FLOATING);
+    assert_int_equal(a->limbs[nx_limb_of(a, at(f, "/v/twin"))].kind, NX_PRISMATIC);
+
+    apply(f, "/v/other", "PhysicsArticulationRootAPI");
+    assert_string_equal(load(f)->bodies[0].label, "other");
+}
+
 static void bad_structure_is_refused_by_name(void **state) {
     fixture *f = *state;
     assert_refused(f, "v.usda", "no base body");
@@ -159,7 +184,7 @@ static void a_site_rides_a_fixed_body_without_shear(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(units_and_axes_give_one_airframe),        TEST(the_start_keeps_an_authored_yaw_and_velocity),
-        TEST(joints_make_a_tree_in_any_direction),     TEST(bad_structure_is_refused_by_name),
+        TEST(joints_make_a_tree_in_any_direction),     TEST(bad_structure_is_refused_by_name), TEST(with_rotors_on_arms_the_base_is_the_articulation_root_or_the_trees),
         TEST(a_site_rides_a_fixed_body_without_shear),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
