@@ -1,31 +1,19 @@
 #include "launch/start.h"
 
 #include "core/wiring.h"
-#include "physics/contact.h"
 #include "physics/motion.h"
 #include "physics/narrow.h"
+#include "physics/searches.h"
 #include "physics/tree.h"
 
 #include <string.h>
-
-// How far a tree reaches below the vehicle's origin, at an attitude.
-static double tree_depth(const nx_airframe *airframe, size_t root, const double attitude[4]) {
-    nx_airframe one = {.colliders.support_count = 1};
-    double depth = -INFINITY;
-    for (size_t i = 0; i < airframe->colliders.support_count; i++) {
-        one.colliders.supports = &airframe->colliders.supports[i];
-        if (airframe->limbs[one.colliders.supports->limb].root == root)
-            depth = fmax(depth, nx_depth_below_origin(&one, attitude));
-    }
-    return isfinite(depth) || root > 0 ? depth : 0;
-}
 
 void nx_choose_start(const nx_airframe *airframe, const double *wanted, nx_vehicle *vehicle) {
     memcpy(vehicle->attitude, airframe->attitude, sizeof vehicle->attitude);
     if (wanted)
         memcpy(vehicle->start, wanted, sizeof vehicle->start);
-    vehicle->standing_height = tree_depth(airframe, 0, (double[]){1, 0, 0, 0});
-    double depth = tree_depth(airframe, 0, airframe->attitude);
+    vehicle->standing_height = nx_tree_depth(airframe, 0, (double[]){1, 0, 0, 0});
+    double depth = nx_tree_depth(airframe, 0, airframe->attitude);
     vehicle->in_the_air = wanted && wanted[2] > fmax(depth, 0);
     if (!vehicle->in_the_air)
         vehicle->start[2] = depth;
@@ -35,14 +23,24 @@ static nx_motion *motion_of(const nx_built *built, size_t limb) {
     return nx_port_value(built->assembly, built->motions[limb], "motion");
 }
 
+// The height of what the vehicle stands on, or would land on.
+static double floor_below(const nx_built *built) {
+    const nx_vehicle *vehicle = &built->vehicle;
+    const nx_searches *searches = nx_searches_of(&built->scene);
+    if (!vehicle->in_the_air)
+        return vehicle->start[2] - nx_tree_depth(&built->airframe, 0, vehicle->attitude);
+    double obstacle = searches ? vehicle->start[2] - nx_drop_from(searches, nx_dvec_load(vehicle->start)) : -INFINITY;
+    return nx_has_ground(&built->scene) ? fmax(obstacle, 0) : obstacle;
+}
+
 // A load starts where it is authored, but no lower than the ground. One on a rod goes aft as it is raised.
 static nx_dvec start_of_tree(const nx_built *built, size_t root) {
     const nx_airframe *airframe = &built->airframe;
     const nx_vehicle *vehicle = &built->vehicle;
     nx_dquat attitude = nx_dquat_load(vehicle->attitude);
     nx_dvec start = nx_dvec_load(vehicle->start);
-    double ground = vehicle->in_the_air ? 0 : start.z - tree_depth(airframe, 0, vehicle->attitude);
-    double lift = fmax(ground + tree_depth(airframe, root, vehicle->attitude) - start.z, 0), aft = 0;
+    double ground = floor_below(built);
+    double lift = fmax(ground + nx_tree_depth(airframe, root, vehicle->attitude) - start.z, 0), aft = 0;
     if (root == 0 || lift == 0)
         return start;
     const nx_tree *solver = built->contact->instance.bytes;

@@ -203,6 +203,9 @@ extern const nx_type nx_tree_type;
 extern const nx_component nx_tree_kick_part, nx_tree_solver_part, nx_tree_drift_part;
 nx_status nx_build_tree(void *instance, const nx_build *build);
 
+// How far the tree of a floating limb reaches below the vehicle's origin, at an attitude.
+double nx_tree_depth(const nx_airframe *airframe, size_t root, const double attitude[4]);
+
 // These take the drift's instance. The first works out every limb's motion from the floating ones' poses, the joints
 // and the speeds. The other two set the joints, at rest, or the speeds, and then do that.
 void nx_place_limbs(const nx_tree *tree);

@@ -1,6 +1,18 @@
 // The trees' state as authored.
+#include "physics/contact.h"
 #include "physics/narrow.h"
 #include "physics/tree.h"
+
+double nx_tree_depth(const nx_airframe *airframe, size_t root, const double attitude[4]) {
+    nx_airframe one = {.colliders.support_count = 1};
+    double depth = -INFINITY;
+    for (size_t i = 0; i < airframe->colliders.support_count; i++) {
+        one.colliders.supports = &airframe->colliders.supports[i];
+        if (airframe->limbs[one.colliders.supports->limb].root == root)
+            depth = fmax(depth, nx_depth_below_origin(&one, attitude));
+    }
+    return isfinite(depth) || root > 0 ? depth : 0;
+}
 
 void nx_pose_as_authored(const nx_tree *tree, const nx_airframe *airframe) {
     for (size_t i = 0; i < tree->speed_count; i++)

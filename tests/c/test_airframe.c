@@ -183,8 +183,11 @@ static void a_site_rides_a_fixed_body_without_shear(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(units_and_axes_give_one_airframe),        TEST(the_start_keeps_an_authored_yaw_and_velocity),
-        TEST(joints_make_a_tree_in_any_direction),     TEST(bad_structure_is_refused_by_name), TEST(with_rotors_on_arms_the_base_is_the_articulation_root_or_the_trees),
+        TEST(units_and_axes_give_one_airframe),
+        TEST(the_start_keeps_an_authored_yaw_and_velocity),
+        TEST(joints_make_a_tree_in_any_direction),
+        TEST(bad_structure_is_refused_by_name),
+        TEST(with_rotors_on_arms_the_base_is_the_articulation_root_or_the_trees),
         TEST(a_site_rides_a_fixed_body_without_shear),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
