@@ -88,7 +88,7 @@ extern const nx_type nx_freedom_type, nx_travel_type, nx_bounds_type, nx_mimic_t
     nx_span_type;
 
 // freedom.c. The descriptor for one freedom of a limb's joint, with the names that USD gives its attributes there.
-const nx_component *nx_freedom_part(nx_arena *arena, const nx_limb *limb, size_t freedom); // an nx_joint_context
+const nx_component *nx_freedom_part(nx_arena *arena, const nx_limb *limb, size_t index); // an nx_joint_context
 
 // bearing.c, for a rotor whose joint has NewtonJointAPI: before its mass, before the kick, and after the drift.
 extern const nx_component nx_bearing_part; // an nx_joint_context
@@ -98,7 +98,7 @@ extern const nx_component nx_bearing_torque_part, nx_bearing_speed_part;
 extern const nx_component nx_limb_part;
 extern const nx_component nx_ball_part, nx_ball_joint_part, nx_tether_part; // an nx_joint_context
 extern const nx_component nx_tether_length_part;                            // an nx_tether
-nx_tether_plan nx_plan_tether(const nx_tether *tether, const nx_vehicle *vehicle);
+nx_tether_plan nx_plan_tether(const nx_tether *from, const nx_vehicle *vehicle);
 #endif
 
 #endif

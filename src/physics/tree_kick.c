@@ -235,6 +235,7 @@ NX_KERNEL(kick_trees, nx_tree) {
         accelerate(self, i, limbs, applied, free);
     nx_real dt = nx_lit(self->substep), half_dt = nx_lit(self->substep / 2), halves = *self->begun + nx_lit(1);
     for (size_t i = 0; i < self->speed_count; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): every speed belongs to a limb
         nx_real ahead = self->ahead[i] = free[i] * half_dt;
         self->speeds[i].change = nx_fma(applied[i], dt, ahead * halves);
     }

@@ -112,6 +112,7 @@ NX_INLINE void add_touches(nx_solver *solver, size_t index, toucher *limb) {
 }
 
 NX_INLINE void relax_touches(nx_solver *solver, toucher *limb) {
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the count of touchers never changes
     touch_rows *end = limb->slots + solver->tree->law.touch_count;
     nx_spatial twist = solver->twists[limb->limb];
     add_twist(solver->tree, limb->limb, solver->shares, &twist);
