@@ -70,6 +70,7 @@ void distort(const sensor *self, int quantity, const nx_real *truth, nx_real *re
         nx_real value = reading[i] + error, steps = value * limits.steps_per_unit;
         // Past nx_round's reach, a float is about as coarse as the step.
         nx_mask rounds = nx_and(stepped, nx_less(nx_abs(steps), nx_lit(0x1p22f)));
-        reading[i] = nx_clamp_size(nx_select(rounds, nx_round(steps) * errors->resolution, value), limits.largest);
+        nx_real rounded = nx_with_slope(nx_round(steps) * errors->resolution, value, nx_lit(1)); // its mean slope
+        reading[i] = nx_clamp_size(nx_select(rounds, rounded, value), limits.largest);
     }
 }
