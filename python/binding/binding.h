@@ -19,7 +19,7 @@ typedef int nxpy_adder(PyObject *module);
 nxpy_adder nxpy_add_reading, nxpy_add_arrays, nxpy_add_worlds, nxpy_add_documents, nxpy_add_px4_plan,
     nxpy_add_px4_client;
 nxpy_adder nxpy_add_container, nxpy_add_command, nxpy_add_logger;
-nxpy_adder nxpy_add_errors, nxpy_add_run;
+nxpy_adder nxpy_add_errors, nxpy_add_run, nxpy_add_rollouts;
 
 // Makes a type and adds it to the module. `kept`, unless null, is the member of the state that takes a reference.
 int nxpy_add_type(PyObject *module, PyType_Spec *spec, PyObject **kept);
@@ -61,7 +61,10 @@ typedef struct nxpy_run {
     pid_t process;        // the one that made it, and alone has its threads and peers
     bool disowned;        // it was open when this process was forked
     bool stopping;        // Run.stop found it busy
+    bool stopped;         // Run.stop has finished it
     bool busy;            // a call is in the library; read and written under the GIL
+
+    struct nxpy_rollout *dropped; // rollouts that Python let go of while it was busy
 } nxpy_run;
 
 // The run of a Run, or null and an exception while another call is using it. Use it before the GIL can be given up.
@@ -92,6 +95,10 @@ bool nxpy_is_inherited(PyObject *self);
             NXPY_UNLOCKED(self, nxpy_status = (call));                                                                 \
         run ? nxpy_result(nxpy_state_of(self), nxpy_status, &error) : NULL;                                            \
     })
+
+// ---- rollouts.c ----
+
+void nxpy_destroy_dropped(nxpy_run *run);
 
 // ---- arrays.c ----
 

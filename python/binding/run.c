@@ -95,6 +95,7 @@ static void free_run(PyObject *object) {
     nxpy_run *self = (nxpy_run *)object;
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
+    nxpy_destroy_dropped(self);
     NXPY_UNLOCKED(self, nx_run_destroy(self->run));
     if (PyErr_Occurred())
         PyErr_WriteUnraisable(NULL);
@@ -121,6 +122,7 @@ static PyObject *stop(PyObject *object, PyObject *unused) {
         if (PyErr_CheckSignals() < 0)
             return NULL;
     }
+    self->stopped = true;
     return NXPY_CALL(object, nx_run_finish(run, &error));
 }
 

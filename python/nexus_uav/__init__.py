@@ -31,6 +31,7 @@ from ._samples import (
 from ._signals import Signal
 from .arguments import save_run_artifacts, sim_argparser
 from .config import Catalog, LaunchConfig
+from .gradients import Rollout, Term
 from .shipped import GroundTruth, Mission, MissionGuidance, Pid
 from .sim import Sim
 
@@ -62,6 +63,7 @@ __all__ = [
     "RangeSample",
     "ReferenceTrajectory",
     "Registry",
+    "Rollout",
     "RunError",
     "Sample",
     "Signal",
@@ -69,6 +71,7 @@ __all__ = [
     "SimTime",
     "SpeedTarget",
     "Stage",
+    "Term",
     "Tick",
     "Waypoints",
     "Wrench",

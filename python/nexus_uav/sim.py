@@ -26,6 +26,7 @@ from ._settings import DEVICES, SOLVERS, PathLike, assignments, check_choice, li
 from ._signals import in_stage
 from .arrays import SignalArray, to_numpy
 from .config import LaunchConfig
+from .gradients import Rollout, Terms
 from .history import History, histories
 from .shipped import Shipped
 
@@ -182,6 +183,7 @@ class Sim:
             raise
         self._run, self._histories = run, histories(run)
         self._signals: dict[tuple[str, str | None], SignalArray] = {}
+        self._state_readers: dict[str, Rollout] = {}
         self._open_ports = self.ports  # for another thread to read while this one steps
         self._at_exit = weakref.finalize(self, run.stop)
         self._logger = Logger(_native.run_logger(run))
@@ -395,6 +397,37 @@ class Sim:
             _native.restore_file(self._run, os.fsencode(snapshot))
         else:
             _native.restore(self._run, snapshot)
+
+    # ---- Gradients ----
+
+    def rollout(self, ticks: int, inputs: Terms = (), outputs: Terms = "cost", *, from_start: bool = False) -> Rollout:
+        """A flight of `ticks` ticks as a function with derivatives, which leaves the run as it is.
+
+        Inputs are live attributes, the state and writable signals. Outputs are the state and any signals. With
+        `from_start` it flies the episode again from its reset, so that attributes act on the start too.
+        """
+        return Rollout(self._run, ticks, inputs, outputs, from_start)
+
+    def state_pieces(self) -> dict[str, int]:
+        """Each piece's width by its name, in the order of "state", and then "state/counters"."""
+        return dict(_native.state_pieces(self._run))
+
+    def state(self, name: str = "state") -> NDArray[Any]:
+        """A copy of the state or a piece of it, with a row for each world."""
+        return self._state_reader(name)()[name]
+
+    def set_state(self, name: str, values: Any) -> None:
+        """Changes the state or a piece of it: to one value, or to one for each world."""
+        _native.write_state(self._run, name, self._state_reader(name).outputs[name].pack(values))
+
+    def _state_reader(self, name: str) -> Rollout:
+        if self._run and name not in self._state_readers:
+            if name.partition("/")[0] != "state":
+                raise ValueError(f"{name}: that is no piece of the state; give one of {list(self.state_pieces())}")
+            self._state_readers[name] = self.rollout(0, outputs=name)
+        return self._state_readers[name]
+
+    # ---- Choosing worlds ----
 
     def _shape_of(self, path: str) -> tuple[int, ...]:
         width = _native.attribute_width(self._run, path)
