@@ -95,7 +95,6 @@ def compare(play, tmp_path, links, tethers, seconds, steps, substeps, extrapolat
     assert degrees_between(poses[:, -1, 3:], poses[0, -1, 3:]).max() > 10
     path = write_mechanism(tmp_path / "vehicle.usda", links, tethers)
     found = [misses(play(path, np.hstack([t, commands]), *ALOFT, "--substeps", n), links, poses) for n in substeps]
-    print(found)
     return np.array(found)
 
 
@@ -208,5 +207,4 @@ def test_undriven_mechanisms_keep_energy_and_momentum(play, tmp_path, design):
         np.linalg.norm((each - each[0]).reshape(len(each), -1), axis=1).max() / np.linalg.norm(each[0])
         for each in totals(flight, links)
     ]
-    print(drifts)
     assert max(drifts) < 0.002, drifts

@@ -40,29 +40,27 @@ NX_INLINE nx_quat place_ball(const nx_tree *self, const nx_limb_plan *plan) {
     return nx_quat_times(nx_quat_lit(plan->frames[0]), nx_quat_times(turn, nx_quat_lit(plan->frames[1])));
 }
 
-// Sets the joint's coordinates, and gives the limb's attitude.
-NX_INLINE nx_quat place_joint(const nx_tree *self, const nx_limb_plan *plan, nx_quat parent) {
+// Sets the joint's coordinates, and gives the limb's turn against its parent.
+NX_INLINE nx_quat place_joint(const nx_tree *self, const nx_limb_plan *plan) {
     if (plan->kind == NX_SPHERICAL)
-        return nx_quat_times(parent, place_ball(self, plan));
+        return place_ball(self, plan);
     nx_travel travel = *self->travel[plan->joint];
     self->joint[plan->joint]->q =
         nx_fma(travel.turns, nx_lit((float)(2 * NX_PI)), travel.offset + self->freedom[plan->joint]->start);
     if (plan->kind == NX_PRISMATIC)
-        return parent;
+        return (nx_quat){nx_lit(0), nx_lit(0), nx_lit(0), nx_lit(1)};
     nx_sine_cosine half = nx_sin_cos(travel.offset * nx_lit(0.5f));
-    nx_vec3 sine = nx_scale(nx_vec_lit(plan->axes[0]), half.sine);
-    nx_quat turned = nx_quat_times(parent, (nx_quat){sine.x, sine.y, sine.z, half.cosine});
     // A whole turn changes the sign, which the history's orientation must not show as a jump.
     nx_real odd = nx_abs(nx_fma(nx_round(travel.turns * nx_lit(0.5f)), nx_lit(-2), travel.turns));
     nx_real sign = nx_fma(odd, nx_lit(-2), nx_lit(1));
-    return (nx_quat){turned.x * sign, turned.y * sign, turned.z * sign, turned.w * sign};
+    nx_vec3 sine = nx_scale(nx_vec_lit(plan->axes[0]), half.sine * sign);
+    return (nx_quat){sine.x, sine.y, sine.z, half.cosine * sign};
 }
 
 NX_INLINE placed place_limb(const nx_tree *self, size_t index, const placed *parent) {
     const nx_limb_plan *plan = &self->plans[index];
     nx_motion *motion = self->motion[index];
-    motion->attitude = place_joint(self, plan, self->motion[plan->parent]->attitude);
-    nx_mat3 rotation = motion->rotation = nx_rotation(motion->attitude);
+    nx_mat3 rotation = motion->rotation;
     nx_vec3 offset = nx_from_anchor(self, plan->parent, nx_vec_lit(plan->anchor)), relative = nx_vec_zero();
     for (size_t k = 0; k < plan->count; k++) {
         // A joint that is held gains nothing, whatever free motion would add.
@@ -91,13 +89,26 @@ NX_INLINE placed place_root(const nx_tree *self, size_t index) {
     size_t first = self->plans[index].first;
     nx_spatial twist = {three_speeds(self->speeds + first), three_speeds(self->speeds + first + 3)};
     twist = nx_spatial_add(twist, nx_spatial_of(self->ahead + first));
-    motion->rotation = nx_rotation(motion->attitude);
     motion->velocity = twist.linear;
     return (placed){motion->position_low, twist, motion};
 }
 
+// Three short loops, which a processor overlaps from one limb to the next.
+NX_INLINE void turn_limbs(const nx_tree *self) {
+    nx_motion *const *motion = self->motion;
+    for (size_t i = 0; i < self->limbs; i++)
+        if (self->plans[i].kind != NX_FLOATING)
+            motion[i]->attitude = place_joint(self, &self->plans[i]);
+    for (size_t i = 0; i < self->limbs; i++)
+        if (self->plans[i].kind != NX_FLOATING)
+            motion[i]->attitude = nx_quat_times(motion[self->plans[i].parent]->attitude, motion[i]->attitude);
+    for (size_t i = 0; i < self->limbs; i++)
+        motion[i]->rotation = nx_rotation(motion[i]->attitude);
+}
+
 NX_OUTLINED void place_limbs(const nx_tree *self) {
     placed limbs[NX_MAX_LIMBS];
+    turn_limbs(self);
     nx_mask sound = nx_is_zero(nx_int_lit(0));
     for (size_t i = 0; i < self->limbs; i++) {
         const nx_limb_plan *plan = &self->plans[i];

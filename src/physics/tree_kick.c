@@ -16,8 +16,7 @@ typedef struct subtree {
     articulated inertia;
     nx_spatial applied, free; // force and torque: from outside, and from motion alone
     nx_vec3 rate;
-    nx_spatial acceleration;              // of its anchor, if no speed changed
-    nx_vec3 rotor_momentum, rotor_torque; // body axes
+    nx_spatial acceleration; // of its anchor, if no speed changed
 } subtree;
 
 NX_INLINE nx_mat3 rows_of(symmetric m) {
@@ -96,13 +95,29 @@ NX_INLINE void follow_parent(const nx_tree *self, size_t index, const subtree *p
                                       add_turning(acceleration.linear, parent->rate, acceleration.angular, offset)};
 }
 
+// Adds the motors' reaction to `torque`, and gives the rotors' momentum. Both are in the limb's axes.
+NX_INLINE nx_vec3 spin_rotors(const nx_tree *self, size_t limb, nx_vec3 *torque) {
+    nx_vec3 momentum = nx_vec_zero();
+    for (size_t i = 0; i < self->rotors; i++) {
+        if (self->rotor_limbs[i] != limb)
+            continue;
+        const nx_hub *hub = self->hub[i];
+        nx_shaft shaft = *self->shaft[i];
+        nx_real speed = nx_fma(shaft.torque - shaft.load, hub->speed_gain, self->spin[i]->absolute_speed);
+        self->spin[i]->absolute_speed = speed;
+        momentum = nx_add_scaled(momentum, hub->axis, hub->inertia * speed);
+        *torque = nx_add_scaled(*torque, hub->axis, -shaft.torque);
+    }
+    return momentum;
+}
+
 NX_INLINE void weigh_limb(const nx_tree *self, size_t index, subtree *limb) {
     const nx_mass_properties *mass = self->mass[index];
+    nx_vec3 torque = self->wrench[index]->torque, spinning = spin_rotors(self, index, &torque);
     nx_mat3 rotation = self->motion[index]->rotation;
     symmetric own = in_world_axes(rotation, mass->inertia);
-    nx_vec3 momentum = nx_add_times(nx_times(rotation, limb->rotor_momentum), rows_of(own), limb->rate);
-    nx_spatial applied = {nx_times(rotation, nx_add(self->wrench[index]->torque, limb->rotor_torque)),
-                          nx_times(rotation, self->wrench[index]->force)};
+    nx_vec3 momentum = nx_add_times(nx_times(rotation, spinning), rows_of(own), limb->rate);
+    nx_spatial applied = {nx_times(rotation, torque), nx_times(rotation, self->wrench[index]->force)};
     nx_spatial free = {nx_cross(momentum, limb->rate), nx_vec_zero()};
     nx_vec3 arm = nx_vec_zero();
     if (self->plans[index].kind != NX_FLOATING) {
@@ -193,24 +208,9 @@ NX_INLINE void accelerate(const nx_tree *self, size_t index, subtree *limbs, nx_
                      (nx_spatial){limb->applied.angular, nx_add(limb->applied.linear, *self->gravity)});
 }
 
-NX_INLINE void spin_rotors(const nx_tree *self, subtree *limbs) {
-    for (size_t i = 0; i < self->limbs; i++)
-        limbs[i].rotor_momentum = limbs[i].rotor_torque = nx_vec_zero();
-    for (size_t i = 0; i < self->rotors; i++) {
-        subtree *limb = &limbs[self->rotor_limbs[i]];
-        const nx_hub *hub = self->hub[i];
-        nx_shaft shaft = *self->shaft[i];
-        nx_real speed = nx_fma(shaft.torque - shaft.load, hub->speed_gain, self->spin[i]->absolute_speed);
-        self->spin[i]->absolute_speed = speed;
-        limb->rotor_momentum = nx_add_scaled(limb->rotor_momentum, hub->axis, hub->inertia * speed);
-        limb->rotor_torque = nx_add_scaled(limb->rotor_torque, hub->axis, -shaft.torque);
-    }
-}
-
 NX_KERNEL(kick_trees, nx_tree) {
     subtree limbs[NX_MAX_LIMBS];
     nx_real applied[NX_MAX_FREEDOMS], free[NX_MAX_FREEDOMS]; // shares, then accelerations
-    spin_rotors(self, limbs);
     for (size_t i = 0; i < self->limbs; i++) {
         const nx_limb_plan *plan = &self->plans[i];
         const nx_speed *speeds = self->speeds + plan->first;
