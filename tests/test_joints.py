@@ -142,9 +142,7 @@ def block(tmp_path, at, size):
     )
 
 
-@pytest.mark.parametrize(
-    "height", [0.5, pytest.param(1, marks=pytest.mark.xfail(strict=True, reason="the load counts as a foot"))]
-)
+@pytest.mark.parametrize("height", [0.5, 1])
 def test_a_load_starts_on_the_roof_that_its_vehicle_starts_on_or_above(play, tmp_path, height):
     flight = play(EXAMPLES["slung_load"], 0.02, *block(tmp_path, (0, 0, 0.25), (2, 2, 0.5)), "--start", f"0,0,{height}")
     assert_allclose(flight["vehicle/body/airframe"]["position"][0], (0, 0, max(height, 0.6)), atol=2e-3)

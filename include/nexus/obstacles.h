@@ -45,6 +45,8 @@ enum { NX_PLANE_VALUES = 7 };
 // A search finds a plane, and the kernel measures the height over that, which so has a derivative.
 NX_INLINE nx_surface nx_search_plane(const nx_search *search, nx_mask wanted, const nx_real *asked) {
     nx_real found[NX_PLANE_VALUES];
+    for (int i = 0; i < NX_PLANE_VALUES; i++)
+        found[i] = nx_lit(0);
     nx_run_search(search, wanted, asked, found);
     nx_vec3 normal = nx_vec(found[0], found[1], found[2]);
     nx_vec3 moved = nx_vec(asked[0] - found[3], asked[1] - found[4], asked[2] - found[5]);

@@ -9,9 +9,7 @@
 // The part goes on the site of the limb's first body.
 static nx_status add_to_limb(const nx_builder *b, const nx_component *component, size_t limb, const char *key_folder) {
     const nx_airframe *airframe = &b->built->airframe;
-    const nx_body *body = airframe->bodies;
-    while (body->limb != limb)
-        body++;
+    const nx_body *body = &airframe->bodies[airframe->limbs[limb].body];
     nx_limb_context context = {airframe, limb};
     return nx_add_wanted(b, (nx_wanted_part){component, body->prim, .body = body, key_folder, body->label, &context},
                          NULL);
@@ -64,7 +62,7 @@ nx_status nx_add_obstacles(const nx_builder *b) {
     nx_status status = add_searches(b, &scratch);
     nx_arena_free(&scratch);
     NX_TRY(status);
-    for (size_t limb = 0; limb == 0 || limb < b->built->airframe.limb_count; limb++) {
+    for (size_t limb = 0; limb < b->built->airframe.limb_count; limb++) {
         if (nx_searches_of(&b->built->scene))
             NX_TRY(add_to_limb(b, &nx_clearance_part, limb, NULL));
         if (can_strike(b, limb))
@@ -88,7 +86,12 @@ nx_status nx_add_contact(const nx_builder *b) {
     } else {
         NX_TRY(nx_add_touches(b, 0));
     }
-    return nx_add_wanted(b, solver, &built->contact);
+    NX_TRY(nx_add_wanted(b, solver, &built->contact));
+    if (!nx_searches_of(&built->scene))
+        return NX_OK;
+    NX_TRY(add_to_limb(b, &nx_touches_again_part, 0, NULL));
+    solver.component = &nx_contact_again_part;
+    return nx_add_wanted(b, solver, NULL);
 }
 
 nx_status nx_stand_on_surface(const nx_builder *b) {

@@ -2,6 +2,8 @@
 
 #include "model/shapes.h"
 
+#include <string.h>
+
 // Leaves `value` as it is where the attribute is not authored.
 static nx_status read_coefficient(const nx_prim *prim, const char *name, double most, double *value, nx_error *error) {
     const double *authored = nx_prim_numbers(prim, name, 1);
@@ -33,10 +35,23 @@ static nx_status refuse_extras(const nx_prim *prim, nx_error *error) {
     return NX_OK;
 }
 
+static nx_status refuse_collections(const nx_prim *prim, nx_error *error) {
+    static const char prefix[] = "material:binding:collection:physics:";
+    for (; prim; prim = prim->parent)
+        for (const nx_property *each = prim->properties; each < prim->properties + prim->property_count; each++)
+            if (strncmp(each->name, prefix, sizeof prefix - 1) == 0)
+                return nx_fail(error, NX_UNSUPPORTED,
+                               "%s: %s binds a material to a collection, which is not simulated; use "
+                               "material:binding:physics on the colliders or a prim above them",
+                               prim->path, each->name);
+    return NX_OK;
+}
+
 nx_status nx_read_material(const nx_usd_stage *stage, const nx_prim *collider, nx_material *material, nx_error *error) {
     const nx_prim *prim = nx_physics_material(stage, collider);
     *material = NX_NO_MATERIAL;
     NX_TRY(refuse_extras(collider, error));
+    NX_TRY(refuse_collections(collider, error));
     if (!prim)
         return NX_OK;
     NX_TRY(refuse_extras(prim, error));

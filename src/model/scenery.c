@@ -146,7 +146,7 @@ static nx_status read_piece(const reader *r, const nx_prim *prim, const nx_body 
     nx_collider *made = &scenery->colliders[scenery->surface_count + scenery->piece_count++];
     *made = (nx_collider){.prim = prim, .limb = body->limb};
     NX_TRY(read_collider(r, &r->model->vehicle, nx_placement(r->airframe, prim), made));
-    if (body->motor)
+    if (body->is_rotor)
         return nx_sweep_shape(r->arena, body, &made->shape, r->error);
     bool whole = made->shape.kind == NX_SHAPE_MESH && !made->shape.as_hull;
     made->shape.as_hull = true;
@@ -157,7 +157,8 @@ static nx_status read_pieces(const reader *r) {
     const nx_airframe *airframe = r->airframe;
     const nx_usd_stage *stage = &r->model->vehicle;
     nx_scenery *scenery = r->scenery;
-    for (size_t limb = 0; limb == 0 || limb < airframe->limb_count; limb++) {
+    for (size_t limb = 0; limb < airframe->limb_count; limb++) {
+        scenery->standing_limbs += airframe->limbs[limb].root == 0;
         for (size_t i = 0; i < stage->prim_count; i++) {
             const nx_prim *prim = stage->prims[i];
             const nx_prim *owner = nx_is_collider(prim) && is_enabled(prim) ? nx_body_above(prim) : NULL;

@@ -22,6 +22,7 @@ typedef struct nx_scenery {
     // each rotor's prim alone. Those two are read only where there are obstacles.
     nx_collider *colliders;
     size_t surface_count, piece_count, rotor_count;
+    size_t standing_limbs; // those of the base's tree, which come first
     // A row for each piece and rotor, with bit n set if it passes through surface n, counted from 1. No words for none.
     uint32_t *filters;
     size_t filter_words;

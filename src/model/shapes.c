@@ -149,13 +149,19 @@ nx_dmat nx_axes_about(nx_dvec axis) {
     return (nx_dmat){{{x.x, y.x, axis.x}, {x.y, y.y, axis.y}, {x.z, y.z, axis.z}}};
 }
 
+// The nearest binding counts, unless one above is stronger than its descendants.
+static const char *bound_path(const nx_prim *prim, const char *binding, const char *strength) {
+    const char *path = NULL;
+    for (; prim; prim = prim->parent)
+        if (!path || nx_prim_flag(prim, strength, false))
+            path = nx_prim_text(prim, binding, path);
+    return path;
+}
+
 // A binding for physics, however far up, beats one for all purposes.
 const nx_prim *nx_physics_material(const nx_usd_stage *stage, const nx_prim *prim) {
-    static const char *const bindings[] = {"material:binding:physics", "material:binding"};
-    const char *path = NULL;
-    for (size_t i = 0; i < NX_COUNT(bindings); i++)
-        for (const nx_prim *bound = prim; bound && !path; bound = bound->parent)
-            path = nx_prim_text(bound, bindings[i], NULL);
+    const char *path = bound_path(prim, "material:binding:physics", "material:binding:physics:stronger");
+    path = path ? path : bound_path(prim, "material:binding", "material:binding:stronger");
     const nx_prim *material = path ? nx_find_prim(stage, path) : NULL;
     return material && nx_has_schema(material, "PhysicsMaterialAPI") ? material : NULL;
 }

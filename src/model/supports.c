@@ -162,7 +162,7 @@ static nx_status add_collider(nx_airframe_reader *reader, const nx_prim *prim, c
     size_t first = list->count;
     NX_TRY(nx_read_shape(reader, prim, &shape));
     NX_TRY(nx_read_material(reader->stage, prim, &list->material, reader->error));
-    if (body->motor)
+    if (body->is_rotor)
         add_swept(list, &shape, body);
     else
         add_shape(list, &shape);
@@ -197,11 +197,10 @@ static nx_status read_limb(nx_airframe_reader *reader, size_t limb) {
 
 nx_status nx_read_supports(nx_airframe_reader *reader) {
     nx_airframe *airframe = reader->airframe;
-    size_t limbs = airframe->limb_count ? airframe->limb_count : 1;
-    airframe->colliders.supports = NX_NEW(&reader->model->arena, nx_support, limbs * NX_MAX_SUPPORTS);
+    airframe->colliders.supports = NX_NEW(&reader->model->arena, nx_support, airframe->limb_count * NX_MAX_SUPPORTS);
     if (!airframe->colliders.supports)
         return nx_out_of_memory(reader->error);
-    for (size_t limb = 0; limb < limbs; limb++)
+    for (size_t limb = 0; limb < airframe->limb_count; limb++)
         NX_TRY(read_limb(reader, limb));
     if (airframe->colliders.support_count)
         return NX_OK;

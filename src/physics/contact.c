@@ -10,7 +10,7 @@ typedef struct solver {
     const nx_mass_properties *mass;
     const nx_environment *environment;
     const nx_real *crash_speed;
-    nx_int *near;
+    nx_int *near, *deflected;
     const nx_touch *touches;
     nx_vec3 *impulses; // world axes: the last substep's, from which this one starts
     nx_real *impact_speed;
@@ -94,6 +94,8 @@ NX_INLINE void resolve(const solver *self, bool plain, const nx_touch *touches, 
         impact = nx_max(slots[k].law.impact, impact);
     }
     nx_judge_impact(self->world, *self->crash_speed, impact, self->impact_speed);
+    if (!plain)
+        *self->deflected = nx_flag(nx_is_blow(&self->law, impact));
     for (size_t k = 0; k < count; k++) {
         rows *slot = &slots[k];
         slot->impulse = nx_carried_impulse(&self->law, along_rows(slot, plain, self->impulses[k]));
@@ -147,33 +149,41 @@ static nx_status build_solver(void *instance, const nx_build *build) {
     return NX_OK;
 }
 
+// clang-format off
 #define SOLVER_PORTS                                                                                                   \
-    {NX_WORLD(solver, world)}, {NX_UPDATE(solver, motion, nx_motion_type)},                                            \
-        {NX_INPUT(solver, mass, nx_mass_properties_type)}, {NX_INPUT(solver, crash_speed, nx_constant_type)},          \
-        {NX_STATE(solver, impulses), .count = NX_MEMBER(solver, law.touch_count)}, {NX_STATE(solver, impact_speed)}, { \
-        NX_UPDATE(solver, contact, nx_contact_type)                                                                    \
-    }
+    {NX_WORLD(solver, world)},                                                                                         \
+    {NX_UPDATE(solver, motion, nx_motion_type)},                                                                       \
+    {NX_INPUT(solver, mass, nx_mass_properties_type)},                                                                 \
+    {NX_INPUT(solver, crash_speed, nx_constant_type)},                                                                 \
+    {NX_STATE(solver, impulses), .count = NX_MEMBER(solver, law.touch_count)},                                         \
+    {NX_UPDATE(solver, contact, nx_contact_type)}
+#define SOLVER(port_list, stage_list)                                                                                  \
+    {.name = "contact", .role = NX_ROLE_STEP, .size = sizeof(solver), NX_TABLE(port, port_list),                       \
+     NX_TABLE(stage, stage_list), .build = build_solver}
+// clang-format on
 
-static const nx_port ground_ports[] = {
-    SOLVER_PORTS, {NX_INPUT(solver, environment, nx_environment_type)}, {NX_OWN(solver, near, NX_SCRATCH)}};
+static const nx_port ground_ports[] = {SOLVER_PORTS,
+                                       {NX_STATE(solver, impact_speed)},
+                                       {NX_INPUT(solver, environment, nx_environment_type)},
+                                       {NX_OWN(solver, near, NX_SCRATCH)}};
 static const nx_stage ground_stages[] = {{.name = "look", .kernel = &look_for_ground},
                                          {.name = "touch", .kernel = &resolve_ground, .when = "near"}};
-const nx_component nx_plain_contact_part = {.name = "contact",
-                                            .role = NX_ROLE_STEP,
-                                            .size = sizeof(solver),
-                                            NX_TABLE(port, ground_ports),
-                                            NX_TABLE(stage, ground_stages),
-                                            .build = build_solver};
+const nx_component nx_plain_contact_part = SOLVER(ground_ports, ground_stages);
 
 static const nx_port ports[] = {
     SOLVER_PORTS,
+    {NX_OUTPUT(solver, impact_speed, nx_constant_type)},
+    {NX_OUTPUT(solver, deflected, nx_near_type)},
     {NX_INPUT(solver, near, nx_near_type)},
     {NX_INPUT(solver, touches, nx_touch_type), .count = NX_MEMBER(solver, law.touch_count)}};
 static const nx_stage stages[] = {{.name = "touch", .kernel = &resolve_touches, .when = "near"}};
-const nx_component nx_contact_part = {.name = "contact",
-                                      .role = NX_ROLE_STEP,
-                                      .size = sizeof(solver),
-                                      NX_TABLE(port, ports),
-                                      NX_TABLE(stage, stages),
-                                      .build = build_solver};
+const nx_component nx_contact_part = SOLVER(ports, stages);
+
+static const nx_port again_ports[] = {
+    SOLVER_PORTS,
+    {NX_UPDATE(solver, impact_speed, nx_constant_type)},
+    {NX_UPDATE(solver, deflected, nx_near_type)},
+    {NX_INPUT(solver, touches, nx_touch_type), .count = NX_MEMBER(solver, law.touch_count)}};
+static const nx_stage again_stages[] = {{.name = "touch again", .kernel = &resolve_touches, .when = "deflected"}};
+const nx_component nx_contact_again_part = SOLVER(again_ports, again_stages);
 #endif

@@ -17,6 +17,9 @@ extern const nx_component nx_plain_contact_part, nx_contact_part; // the nx_airf
 extern const nx_component nx_touches_part; // an nx_limb_context
 extern const nx_component nx_contact_report_part;
 
+// A blow sends one limb along a path that was not swept, so these two follow the others, as those are, once more.
+extern const nx_component nx_touches_again_part, nx_contact_again_part;
+
 extern const nx_component nx_clearance_part; // clearance.c
 extern const nx_component nx_strike_part;    // strike.c: an nx_limb_context
 

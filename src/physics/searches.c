@@ -4,8 +4,9 @@
 #include "physics/narrow.h"
 #include "physics/obstacle_table.h"
 
+// A GPU's compiler would inline everything, and take a minute over it, so LARGE functions stay whole.
 #define WALK static inline
-#define SEARCH static
+#define LARGE static
 // clang-format off
 #include "physics/walk/questions.inc"
 #include "physics/walk/shapes.inc"
@@ -18,7 +19,7 @@
 #define TEXT(name) ".incbin \"physics/walk/" name ".inc\"\n"
 __asm__(".pushsection .rodata\n"
         "nx_walk_source:\n"
-        ".ascii \"\\n#define WALK static __device__\\n#define SEARCH static __device__ __attribute__((noinline))\\n\"\n"
+        ".ascii \"\\n#define WALK static __device__\\n#define LARGE static __device__ __attribute__((noinline))\\n\"\n"
         ".ascii \"namespace walk {\\n\"\n"
         TEXT("table") TEXT("questions") TEXT("shapes") TEXT("gaps") TEXT("tree") TEXT("queries") TEXT("patches")
         TEXT("touches")
@@ -60,6 +61,7 @@ nx_status nx_make_searches(const nx_scenery *scenery, nx_arena *arena, nx_search
                           OVER_THE_TABLE(search_touches, TOUCHES_ASKED, TOUCHES_FOUND),
                           OVER_THE_TABLE(search_strike, STRIKE_ASKED, 1),
                           .first_disc = (int)(scenery->surface_count + scenery->piece_count) + 1};
+    made->standing_limbs = scenery->standing_limbs;
     for (size_t i = scenery->piece_count; i-- > 0;) {
         nx_pieces *of_limb = &made->pieces[scenery->colliders[scenery->surface_count + i].limb];
         of_limb->first = (int)i, of_limb->count++;
@@ -69,31 +71,18 @@ nx_status nx_make_searches(const nx_scenery *scenery, nx_arena *arena, nx_search
     return NX_OK;
 }
 
+// Of the base's tree.
 static int piece_count(const nx_searches *searches) {
-    return searches->first_disc - 1 - (int)searches->obstacles.surface_count;
-}
-
-int nx_sweep_vehicle(const nx_searches *searches, nx_dvec from, nx_dquat attitude, nx_dvec travel, double *share) {
-    const table *scene = searches->touches.table;
-    nx_dmat turn = nx_dquat_matrix(attitude);
-    limb by = {
-        vector_of(from),
-        {vector_of(nx_dvec_load(turn.m[0])), vector_of(nx_dvec_load(turn.m[1])), vector_of(nx_dvec_load(turn.m[2]))},
-        {vector_of(travel), vec(0, 0, 0)}};
-    int surface = 0;
-    *share = 1;
-    for (int i = 0; i < piece_count(searches); i++) {
-        shape mover = carried(scene, &SECTION(scene, solid, SOLIDS)[i], &by, vec(0, 0, 0));
-        int met = first_met(&mover, &by, share);
-        surface = met ? met : surface;
-    }
-    return surface;
+    int count = 0;
+    for (size_t i = 0; i < searches->standing_limbs; i++)
+        count += searches->pieces[i].count;
+    return count;
 }
 
 static bool stops_vehicle(const nx_searches *searches, int surface) {
     const table *scene = searches->touches.table;
-    for (int i = 0; i < piece_count(searches); i++)
-        if (!passes_through(scene, scene->surface_count + 1 + i, surface))
+    for (int own = scene->surface_count + 1; own < searches->first_disc; own++)
+        if (!passes_through(scene, own, surface))
             return true;
     return false;
 }
@@ -111,6 +100,33 @@ static bool first_in_the_way(const nx_searches *searches, vector origin, vector 
             found = true, *hit = each;
     }
     return found;
+}
+
+// Pieces that lie apart could straddle a mesh and touch it nowhere, so each must see the first.
+int nx_sweep_vehicle(const nx_searches *searches, nx_dvec from, nx_dquat attitude, nx_dvec travel, double *share) {
+    const table *scene = searches->touches.table;
+    nx_dmat turn = nx_dquat_matrix(attitude);
+    limb by = {
+        vector_of(from),
+        {vector_of(nx_dvec_load(turn.m[0])), vector_of(nx_dvec_load(turn.m[1])), vector_of(nx_dvec_load(turn.m[2]))},
+        {vector_of(travel), vec(0, 0, 0)}};
+    vector hub = times(&by.rotation, SECTION(scene, solid, SOLIDS)->origin);
+    int surface = 0;
+    *share = 1;
+    for (int i = 0; i < piece_count(searches); i++) {
+        shape mover = carried(scene, &SECTION(scene, solid, SOLIDS)[i], &by, vec(0, 0, 0));
+        vector spoke = minus(mover.origin, hub);
+        gap nearest;
+        shape hit;
+        if (first_in_the_way(searches, plus(by.position, hub), unit(spoke), &nearest, &hit) &&
+            nearest.size < length(spoke)) {
+            *share = 0;
+            return hit.surface;
+        }
+        int met = first_met(&mover, &by, share);
+        surface = met ? met : surface;
+    }
+    return surface;
 }
 
 double nx_drop_from(const nx_searches *searches, nx_dvec point) {

@@ -18,7 +18,8 @@ typedef struct nx_searches {
     nx_obstacles obstacles;
     nx_search touches, strike;
     nx_pieces pieces[NX_MOST_LIMBS];
-    int first_disc; // the number of the first rotor's, for the filters
+    size_t standing_limbs; // the first few: those of the base's tree, without the loads that hang from it
+    int first_disc;        // the number of the first rotor's, for the filters
 } nx_searches;
 
 #if NX_HOST
@@ -34,7 +35,7 @@ static inline bool nx_has_ground(const nx_scene *scene) { return !scene->obstacl
 // They are yet to be added to a run.
 nx_status nx_make_searches(const nx_scenery *scenery, nx_arena *arena, nx_searches *made, nx_error *error);
 
-// The first surface that the vehicle meets, at the authored pose, as its origin travels from a point; or 0. `share`
+// The first surface that the base's tree meets, at the authored pose, as its origin travels from a point; or 0. `share`
 // gets how much of the way it went. It meets what it overlaps, and nothing that it passes through.
 int nx_sweep_vehicle(const nx_searches *searches, nx_dvec from, nx_dquat attitude, nx_dvec travel, double *share);
 // How far below a point the first surface lies; infinite for none.

@@ -1,6 +1,7 @@
 // Where a vehicle starts in a scene with obstacles.
 #include "physics/contact.h"
 #include "physics/searches.h"
+#include "physics/tree.h"
 
 static nx_status refuse_start(const nx_searches *searches, int surface, nx_dvec at, nx_error *error) {
     return nx_fail(error, NX_INVALID,
@@ -11,7 +12,7 @@ static nx_status refuse_start(const nx_searches *searches, int surface, nx_dvec 
 
 static double vehicle_reach(const nx_searches *searches) {
     double reach = 0;
-    for (const nx_pieces *each = searches->pieces; each < searches->pieces + NX_MOST_LIMBS; each++)
+    for (const nx_pieces *each = searches->pieces; each < searches->pieces + searches->standing_limbs; each++)
         reach =
             fmax(reach, nx_dvec_length((nx_dvec){each->centre[0], each->centre[1], each->centre[2]}) + each->radius);
     return reach;
@@ -40,15 +41,14 @@ nx_status nx_start_among_obstacles(const nx_searches *searches, const nx_airfram
     bool ground = searches->obstacles.ground;
     nx_dquat attitude = nx_dquat_load(vehicle->attitude);
     nx_dvec at = wanted ? nx_dvec_load(wanted) : (nx_dvec){0};
-    double depth = nx_depth_below_origin(airframe, vehicle->attitude), share;
+    double depth = nx_tree_depth(airframe, 0, vehicle->attitude), share;
     if (ground)
         at.z = fmax(at.z, 0);
-    // The point may lie on the surface, or a little under it.
-    nx_dvec above = {at.x, at.y, at.z + fmax(depth, 0.01)};
+    // A point may lie a hair under the surface that is meant. With a height of 0, a pad may stand on it.
+    nx_dvec above = {at.x, at.y, at.z + (at.z == 0 ? fmax(depth, 0.002) : 0.002)};
     int around = nx_surface_around(searches, above);
-    if (around && nx_surface_around(searches, at))
+    if (around)
         return refuse_start(searches, around, at, error);
-    above = around ? at : above;
     double floor = fmax(above.z - nx_drop_from(searches, above), ground ? 0 : -INFINITY);
     vehicle->in_the_air = at.z != 0 && at.z > floor + fmax(depth, 0) + 1e-3;
     if (vehicle->in_the_air) {

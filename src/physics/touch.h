@@ -60,6 +60,11 @@ typedef struct nx_row_law {
     nx_real impact; // m/s at which the point meets the surface in this substep, or 0
 } nx_row_law;
 
+// Gravity alone gives no impact as hard as this.
+NX_INLINE nx_mask nx_is_blow(const nx_contact_law *law, nx_real impact) {
+    return nx_less(nx_lit(8 * law->resting_impulse), impact);
+}
+
 // `velocity` is the point's along nx_touch_axes, after the kick and before any impulse.
 NX_INLINE nx_row_law nx_touch_law(const nx_contact_law *law, bool plain, nx_touch touch, nx_vec3 velocity) {
     // Above a surface a point may just reach it in this substep. Below, it is pushed out at up to 1 m/s.
@@ -68,8 +73,8 @@ NX_INLINE nx_row_law nx_touch_law(const nx_contact_law *law, bool plain, nx_touc
     nx_row_law row = {bias, nx_lit(law->softness), touch.friction,
                       nx_select(nx_less(bias, sinking), sinking, nx_lit(0))};
     if (!plain) {
-        // A blow is hard, or it would carry the limb through what is thin. Gravity alone gives none, and no slip.
-        nx_mask blow = nx_less(nx_lit(8 * law->resting_impulse), row.impact);
+        // A blow is hard, or it would carry the limb through what is thin. What gravity gives in a substep is no slip.
+        nx_mask blow = nx_is_blow(law, row.impact);
         nx_mask bounces = nx_and(blow, nx_less(nx_lit(0), touch.restitution));
         nx_real slip = nx_fma(velocity.x, velocity.x, velocity.y * velocity.y);
         nx_mask sticks = nx_less(slip, nx_lit(2 * law->resting_impulse * law->resting_impulse));

@@ -8,6 +8,7 @@ typedef struct finder {
     const nx_environment *environment;
     const nx_real *clearance; // null without obstacles
     nx_int *near;
+    const nx_int *deflected;
     nx_touch *touches; // the ground's, if there is one, and then the obstacles'
     nx_contact_law law;
     bool ground;
@@ -57,7 +58,8 @@ NX_INLINE void touch_obstacles(const finder *self, nx_touch *touches) {
     nx_vec3 moved = nx_sub(self->motion->position, nx_take_vector(found));
     for (int k = 0; k < NX_OBSTACLE_TOUCHES; k++)
         touches[k] = read_slot(self, moved, &found[3 + k * SLOT_SIZE]);
-    touches[NX_CORNERS].gap = touches[NX_CORNERS].gap + nx_lit(self->law.sag); // as the ground's spare
+    for (int k = NX_CORNERS; k < NX_OBSTACLE_TOUCHES; k += PATCH_POINTS) // as the ground's spare
+        touches[k].gap = touches[k].gap + nx_lit(self->law.sag);
 }
 
 NX_KERNEL(find_touches, finder) {
@@ -77,6 +79,8 @@ NX_KERNEL(clear_contact, report) {
 }
 
 #if NX_HOST
+#include "physics/narrow.h"
+
 _Static_assert((int)SLOTS == (int)NX_OBSTACLE_TOUCHES && (int)CORNERS == (int)NX_CORNERS, "the search fills the slots");
 
 const nx_type nx_touch_type = {.name = "touch", .size = sizeof(nx_touch)};
@@ -108,7 +112,9 @@ static nx_status build_finder(void *instance, const nx_build *build) {
     finder *self = instance;
     const nx_limb_context *context = build->context;
     self->law = nx_contact_law_of(build, context->airframe);
-    nx_gather_feet(context->airframe, context->limb, build->vehicle->centre, &self->feet);
+    double centre[3];
+    nx_widen_vector(centre, nx_weigh_limb(context->airframe, context->limb).centre);
+    nx_gather_feet(context->airframe, context->limb, centre, &self->feet);
     self->ground = nx_has_ground(build->scene);
     const nx_searches *searches = nx_searches_of(build->scene);
     if (searches)
@@ -134,6 +140,22 @@ const nx_component nx_touches_part = {.name = "touches",
                                       NX_TABLE(port, ports),
                                       NX_TABLE(stage, stages),
                                       .build = build_finder};
+
+static const nx_port again_ports[] = {
+    {NX_INPUT(finder, motion, nx_motion_type)},
+    {NX_INPUT(finder, mass, nx_mass_properties_type)},
+    {NX_INPUT(finder, environment, nx_environment_type)},
+    {NX_INPUT(finder, clearance, nx_constant_type)},
+    {NX_INPUT(finder, deflected, nx_near_type)},
+    {NX_UPDATE(finder, touches, nx_touch_type), .count = NX_MEMBER(finder, law.touch_count)},
+};
+static const nx_stage again_stages[] = {{.name = "find again", .kernel = &find_touches, .when = "deflected"}};
+const nx_component nx_touches_again_part = {.name = "touches",
+                                            .role = NX_ROLE_STEP,
+                                            .size = sizeof(finder),
+                                            NX_TABLE(port, again_ports),
+                                            NX_TABLE(stage, again_stages),
+                                            .build = build_finder};
 
 static const nx_field contact_fields[] = {NX_ONE(nx_contact, touching, NX_FIELD_INT),
                                           NX_ONE(nx_contact, surface, NX_FIELD_INT), NX_REALS(nx_contact, force),

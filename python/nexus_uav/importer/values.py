@@ -137,6 +137,8 @@ def properties(prim: Usd.Prim, model: ModelFile) -> Iterator[Property]:
             found = prim.GetProperty(name)
             if isinstance(found, Usd.Relationship):
                 yield read_relationship(found, name in defined)
+                if found.GetMetadata("bindMaterialAs") == "strongerThanDescendants":
+                    yield Property(f"{name}:stronger", "bool", True, True, Kind.NUMBERS, (model.add_numbers([1]), 1))
             else:
                 yield read_attribute(found, name in defined, model)
         elif name not in defined and not name.startswith(OPEN_NAMESPACES) and says_something(prim.GetProperty(name)):

@@ -59,7 +59,7 @@ WALK vector shrink_simplex(simplex *s, vector *point) {
 }
 
 // Between their cores, with the first moved by `shift`. Its size is 0 where they overlap.
-WALK gap core_gap(const shape *a, const shape *b, vector shift) {
+LARGE gap core_gap(const shape *a, const shape *b, vector shift) {
     const double precision = 1e-9, touching = 1e-6; // m
     simplex s;
     s.count = 0;
@@ -88,7 +88,7 @@ WALK double gap_along(const shape *a, const shape *b, vector normal) {
     return -extent(a, scaled(normal, -1)) - extent(b, normal);
 }
 
-WALK void try_both_ways(const shape *a, const shape *b, vector direction, gap *best) {
+LARGE void try_both_ways(const shape *a, const shape *b, vector direction, gap *best) {
     for (int side = -1; side <= 1 && dot(direction, direction) > 1e-40; side += 2) {
         vector normal = scaled(unit(direction), side);
         double size = gap_along(a, b, normal);
@@ -97,7 +97,7 @@ WALK void try_both_ways(const shape *a, const shape *b, vector direction, gap *b
     }
 }
 
-WALK void try_faces(const shape *a, const shape *b, const shape *owner, gap *best) {
+LARGE void try_faces(const shape *a, const shape *b, const shape *owner, gap *best) {
     if (owner->kind == TRIANGLE)
         try_both_ways(a, b, triangle_normal(owner), best);
     matrix map = normal_map(owner);
@@ -109,7 +109,7 @@ WALK void try_faces(const shape *a, const shape *b, const shape *owner, gap *bes
 
 // The shortest way out. The best of some likely directions is a start: with the shapes drawn just apart along it,
 // their nearest points give one that is no worse.
-WALK gap overlap(const shape *a, const shape *b) {
+LARGE gap overlap(const shape *a, const shape *b) {
     const double apart = 1e-4; // m
     gap best = {-1e30, basis(2), a->origin};
     vector between = minus(a->origin, b->origin);
@@ -130,7 +130,7 @@ WALK gap overlap(const shape *a, const shape *b) {
     return best;
 }
 
-WALK gap gap_between(const shape *a, const shape *b) {
+LARGE gap gap_between(const shape *a, const shape *b) {
     gap found = core_gap(a, b, vec(0, 0, 0));
     if (found.size == 0)
         return overlap(a, b);
@@ -151,7 +151,7 @@ WALK vector turned(vector turn, vector v) {
 }
 
 // `time` runs from 0 to 1.
-WALK shape moved(const shape *s, const path *way, double time) {
+LARGE shape moved(const shape *s, const path *way, double time) {
     shape made = *s;
     vector turn = scaled(way->turn, time);
     vector x = turned(turn, edge_direction(s, 0)), y = turned(turn, edge_direction(s, 1));
@@ -171,7 +171,7 @@ WALK double swing_of(const shape *s, const path *way) {
 
 // The time at which a moving solid meets a still shape, or 2. `at` comes as their gap at the start, and leaves as the
 // one then. Each step is one in which no point can cross the gap.
-WALK double time_of_meeting(const shape *mover, const path *way, const shape *still, gap *at) {
+LARGE double time_of_meeting(const shape *mover, const path *way, const shape *still, gap *at) {
     double time = 0, swing = swing_of(mover, way);
     for (int step = 0; step < 200 && at->size > SKIN; step++) {
         double closing = swing - dot(way->travel, at->normal);

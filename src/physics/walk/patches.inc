@@ -1,6 +1,7 @@
 // Choosing, from all the points at which a limb touches, the few that the solver has slots for.
 
 enum { MOST_PATCHES = 4 };
+#define ALIKE 0.97 // the cosine between normals of one patch
 
 typedef struct spot {
     vector point, normal; // the limb's point, at the substep's start
@@ -26,7 +27,7 @@ WALK double urgency_of(const patch *p) { return p->spots[CORNERS].urgency; }
 WALK patch *patch_for(patches *found, const spot *s, int *is_new) {
     patch *idlest = found->all;
     for (patch *each = found->all; each < found->all + found->count; each++) {
-        if (dot(each->spots[CORNERS].normal, s->normal) > 0.97)
+        if (dot(each->spots[CORNERS].normal, s->normal) > ALIKE)
             return each;
         idlest = urgency_of(each) > urgency_of(idlest) ? each : idlest;
     }
@@ -37,7 +38,7 @@ WALK patch *patch_for(patches *found, const spot *s, int *is_new) {
 }
 
 // A point that wanders over a flat face is no `corner`, and can only be the most urgent of all.
-WALK void add_spot(patches *found, const spot *s, int corner) {
+LARGE void add_spot(patches *found, const spot *s, int corner) {
     int is_new = 0;
     patch *p = patch_for(found, s, &is_new);
     for (int k = 0; p && k < PATCH_POINTS; k++) {
@@ -52,21 +53,33 @@ WALK double rank_of(const patch *p) {
     return urgency_of(p) < SKIN ? -2 - dot(p->spots[CORNERS].normal, vec(0.03, 0.07, 1)) : urgency_of(p);
 }
 
-WALK int outdoes_corners(const patch *p) {
-    for (int k = 0; k < CORNERS; k++)
+// Five slots, as the ground fills them. The spare stays empty unless it is more urgent than every corner.
+WALK void fill_slots(const patch *p, const spot **slots) {
+    slots[CORNERS] = &p->spots[CORNERS];
+    for (int k = 0; k < CORNERS; k++) {
+        slots[k] = &p->spots[k];
         if (p->spots[k].urgency < urgency_of(p) + 1e-6)
-            return 0;
-    return 1;
+            slots[CORNERS] = 0;
+    }
 }
 
-WALK int is_chosen(const spot *s, const spot *const *slots, int count) {
-    for (int i = PATCH_POINTS; i < count; i++)
-        if (length(minus(slots[i]->point, s->point)) < 1e-5 && dot(slots[i]->normal, s->normal) > 0.97)
-            return 1;
-    return 0;
+// Several patches take turns at five slots. A patch's most urgent spot hops about at rest, so it only goes first when
+// it is well ahead of the first corner.
+WALK void share_slots(const patch *const *order, int count, const spot **slots) {
+    int filled = 0;
+    for (int turn = 0; turn < PATCH_POINTS * count && filled < PATCH_POINTS; turn++) {
+        const patch *p = order[turn % count];
+        int first = urgency_of(p) < p->spots[0].urgency - 5 * SKIN ? CORNERS : 0;
+        const spot *s = &p->spots[(first + turn / count) % PATCH_POINTS];
+        int is_new = 1;
+        for (int i = 0; i < filled; i++)
+            is_new &= length(minus(slots[i]->point, s->point)) > 1e-5 || dot(slots[i]->normal, s->normal) < ALIKE;
+        if (is_new)
+            slots[filled++] = s;
+    }
 }
 
-// The first patch fills five slots as the ground does. The others take turns at the rest. `slots` start null.
+// `slots` start null.
 WALK void choose_spots(const patches *found, const spot **slots) {
     const patch *order[MOST_PATCHES];
     for (int i = 0; i < found->count; i++) {
@@ -75,14 +88,10 @@ WALK void choose_spots(const patches *found, const spot **slots) {
             order[at] = order[at - 1];
         order[at] = &found->all[i];
     }
-    for (int k = 0; found->count && k < CORNERS + outdoes_corners(order[0]); k++)
-        slots[k] = &order[0]->spots[k];
-    int count = PATCH_POINTS;
-    for (int turn = 0; turn < PATCH_POINTS; turn++) {
-        for (int i = 1; i < found->count && count < SLOTS; i++) {
-            const spot *s = &order[i]->spots[turn ? turn - 1 : CORNERS];
-            if ((turn || found->count > 2 || outdoes_corners(order[i])) && !is_chosen(s, slots, count))
-                slots[count++] = s;
-        }
-    }
+    if (found->count > 0)
+        fill_slots(order[0], slots);
+    if (found->count > 2 && urgency_of(order[2]) < SKIN)
+        share_slots(order + 1, found->count - 1, slots + PATCH_POINTS);
+    else if (found->count > 1)
+        fill_slots(order[1], slots + PATCH_POINTS);
 }

@@ -19,7 +19,7 @@ WALK void cut_by_plane(stretch *s, vector normal, double offset) {
 
 // Keeps what has x^2 + y^2 + round z^2 <= (radius + slope z)^2, about a point on the z axis: a ball, or a cone's side.
 // For a cone, the stretch must be clear of its mirror image already.
-WALK void cut_by_quadric(stretch *s, double height, double round, double radius, double slope) {
+LARGE void cut_by_quadric(stretch *s, double height, double round, double radius, double slope) {
     vector o = minus(s->origin, vec(0, 0, height)), d = s->direction;
     double r = radius + slope * o.z, growth = slope * d.z;
     double a = d.x * d.x + d.y * d.y + round * d.z * d.z - growth * growth;
@@ -115,7 +115,7 @@ WALK void store_plane(float *found, const float *origin, vector normal, double h
 }
 
 // Asked: origin, direction, range.
-SEARCH void search_ray(const void *bytes, const float *asked, float *found) {
+LARGE void search_ray(const void *bytes, const float *asked, float *found) {
     gap nearest = {least(asked[6], 1e30), vec(0, 0, 0), vec(0, 0, 0)};
     vector origin = load(asked), direction = load(asked + 3);
     walker w;
@@ -126,7 +126,7 @@ SEARCH void search_ray(const void *bytes, const float *asked, float *found) {
 }
 
 // Asked: point, range, the number of trees, and a share. What is found may be as far as the nearest over that share.
-SEARCH void search_nearest(const void *bytes, const float *asked, float *found) {
+LARGE void search_nearest(const void *bytes, const float *asked, float *found) {
     const table *scene = (const table *)bytes;
     shape point = point_shape(vec(0, 0, 0));
     double distance = least(asked[3], 1e30);

@@ -46,7 +46,7 @@ WALK shape solid_shape(const table *scene, const solid *body, vector about) {
 }
 
 // Within `range` of `about`, a plane is no different from a large box.
-WALK shape item_shape(const table *scene, int item, vector about, double range) {
+LARGE shape item_shape(const table *scene, int item, vector about, double range) {
     if (item >= 0) {
         const triangle *flat = &SECTION(scene, triangle, TRIANGLES)[item];
         shape made = point_shape(minus(load(flat->corners[0]), about));
@@ -99,7 +99,7 @@ WALK vector end_point(const shape *s, int end, vector way) {
 WALK vector farther(vector a, vector b, vector way) { return dot(b, way) > dot(a, way) ? b : a; }
 
 // Of its core: the shape is that, grown by its `ball`.
-WALK vector farthest(const shape *s, vector direction) {
+LARGE vector farthest(const shape *s, vector direction) {
     if (s->kind == TRIANGLE)
         return farther(farther(s->linear.x, s->linear.y, direction), s->linear.z, direction);
     vector way = transposed_times(&s->linear, direction);
@@ -157,7 +157,7 @@ WALK void outline_round(const shape *s, vector direction, outline *made) {
 }
 
 // What of a shape faces most nearly along a direction.
-WALK void outline_toward(const shape *s, vector direction, outline *made) {
+LARGE void outline_toward(const shape *s, vector direction, outline *made) {
     if (s->kind == TRIANGLE) {
         made->normal = triangle_normal(s);
         made->normal = scaled(made->normal, dot(made->normal, direction) < 0 ? -1 : 1);

@@ -1,7 +1,7 @@
 // Where a limb's colliders meet the scene's on their path through a substep.
 
 // Keeps the part of an outline that lies over a face, seen along a normal.
-WALK void clip(outline *subject, const outline *window, vector normal) {
+LARGE void clip(outline *subject, const outline *window, vector normal) {
     double side =
         dot(cross(minus(window->corners[1], window->corners[0]), minus(window->corners[2], window->corners[1])),
             normal) < 0
@@ -31,22 +31,22 @@ typedef struct pairing {
     shape mover, still; // the first as it is at `time`
     double time;
     int meets;
-    vector normal;
+    vector normal, pushes; // as the two lie at `time`, and for the solver
 } pairing;
 
 // `point` is the mover's, and `apart` its gap, both at the pairing's time.
-WALK void offer(const pairing *p, vector point, double apart, int corner) {
+LARGE void offer(const pairing *p, vector point, double apart, int corner) {
     vector start = turned(scaled(p->way->turn, -p->time), stepped(point, p->way->travel, -p->time));
-    double size = apart + dot(p->normal, minus(start, point));
-    double rise = dot(p->normal, plus(p->way->travel, cross(p->way->turn, start)));
-    spot s = {start, p->normal, size, size + least(rise, 0), p->mover.surface, p->still.surface};
+    double size = apart + dot(p->pushes, minus(start, point));
+    double rise = dot(p->pushes, plus(p->way->travel, cross(p->way->turn, start)));
+    spot s = {start, p->pushes, size, size + least(rise, 0), p->mover.surface, p->still.surface};
     // What the path misses counts in case a blow turns the limb toward it, but it must not stop the limb as it is.
     if (p->meets || s.urgency > 0)
         add_spot(p->found, &s, corner);
 }
 
 // Offers the corners of where the two shapes' faces lie over each other, unless none is within `range`. Says if it did.
-WALK int offer_overlap(const pairing *p, double range) {
+LARGE int offer_overlap(const pairing *p, double range) {
     outline own, other;
     outline_toward(&p->mover, scaled(p->normal, -1), &own);
     outline_toward(&p->still, p->normal, &other);
@@ -67,32 +67,43 @@ WALK int offer_overlap(const pairing *p, double range) {
     return within;
 }
 
-// The normal of the flat face of `still` that a point lies highest over. Zero for a round shape.
-WALK vector face_toward(const shape *still, vector point) {
-    if (still->kind == TRIANGLE)
-        return scaled(triangle_normal(still), dot(triangle_normal(still), minus(point, still->origin)) < 0 ? -1 : 1);
-    vector best = vec(0, 0, 0);
-    matrix map = normal_map(still);
-    double highest = -1e300;
-    for (int i = 0; i < still->body->face_count; i++) {
-        const face *flat = &faces_of(still)[i];
-        vector normal = unit(times(&map, flat->normal));
-        double height = dot(normal, minus(point, placed(still, scaled(flat->normal, flat->offset))));
-        if (height > highest)
-            highest = height, best = normal;
-    }
-    return best;
+#define STEP 1e-3 // m: the highest edge that a mover rides over
+
+// The plane of one of the still shape's faces, and the mover's height over it.
+typedef struct plane {
+    vector normal;
+    double level, height;
+} plane;
+
+WALK plane plane_under(const pairing *p, vector normal, vector point) {
+    plane made = {normal, dot(normal, point), -extent(&p->mover, scaled(normal, -1)) - dot(normal, point)};
+    return made;
 }
 
-// A round mover's lowest point over a plane, as near to `point` as may be: any other would brake its rolling.
-WALK vector lowest_near(const shape *mover, vector down, vector point) {
-    outline own;
-    outline_toward(mover, down, &own);
-    if (own.count > 2)
-        return point;
-    vector line = minus(own.corners[1], own.corners[0]);
-    double share = dot(line, line) > 0 ? dot(minus(point, own.corners[0]), line) / dot(line, line) : 0;
-    return stepped(own.corners[0], line, most(0, least(1, share)));
+// At an edge, a floor goes before a wall, and a wall that the mover slides along before one that would stop it.
+WALK double ease_of(const pairing *p, plane flat) { return flat.normal.z + dot(flat.normal, unit(p->way->travel)) / 2; }
+
+// The face that the mover is clearest of. For a round shape, its height is far below zero.
+LARGE plane choose_plane(const pairing *p) {
+    const shape *still = &p->still;
+    if (still->kind == TRIANGLE) {
+        // A thin mover may have sunk through, so the side that it is on is judged nearer the limb's centre.
+        vector normal = triangle_normal(still), inner = stepped(p->mover.origin, unit(p->mover.origin), -STEP);
+        return plane_under(p, scaled(normal, dot(normal, minus(inner, still->origin)) < 0 ? -1 : 1), still->origin);
+    }
+    plane best = {{0, 0, 0}, 0, -1e30};
+    matrix map = normal_map(still);
+    for (int pass = 0; pass < 2 && (!pass || (best.height > -STEP && best.height < STEP)); pass++) {
+        for (const face *flat = faces_of(still); flat < faces_of(still) + still->body->face_count; flat++) {
+            plane each =
+                plane_under(p, unit(times(&map, flat->normal)), placed(still, scaled(flat->normal, flat->offset)));
+            int eases =
+                each.height > -STEP && dot(each.normal, best.normal) < 0.75 && ease_of(p, each) > ease_of(p, best);
+            if (pass ? eases : each.height > best.height)
+                best = each;
+        }
+    }
+    return best;
 }
 
 // Offers a rim's lowest point, which its octagon lacks, if that is over the still shape's face.
@@ -106,38 +117,62 @@ WALK void offer_rim(const pairing *p, double level) {
         offer(p, rim.corners[0], dot(p->normal, rim.corners[0]) - level, 0);
 }
 
+// A mover that rolls touches a plane at its lowest points as it is now: any other would brake it. False for one that
+// has a face down.
+WALK int offer_rolling(const pairing *p, plane flat, vector near, double apart) {
+    outline own;
+    outline_toward(&p->mover, scaled(flat.normal, -1), &own);
+    if (own.count > 2)
+        return 0;
+    vector line = minus(own.corners[1], own.corners[0]);
+    double share = dot(line, line) > 0 ? dot(minus(near, own.corners[0]), line) / dot(line, line) : 0;
+    vector point = stepped(own.corners[0], line, most(0, least(1, share)));
+    offer(p, point, most(dot(flat.normal, point) - flat.level, least(apart, 0)), !offer_overlap(p, 1e30));
+    return 1;
+}
+
+// Against an edge or something round, the normal turns with the mover. What keeps the two apart as they slide is the
+// normal at the substep's end. Rolling about its own axis does not turn it.
+WALK vector final_normal(const pairing *p) {
+    vector turn = scaled(p->way->turn, 1 - p->time), axis = unit(edge_direction(&p->mover, 2));
+    if (p->mover.kind == CAPSULE || p->mover.kind == FRUSTUM)
+        turn = p->mover.body->half_height > 0 ? stepped(turn, axis, -dot(turn, axis)) : vec(0, 0, 0);
+    return turned(turn, p->normal);
+}
+
 // A mover that is all but clear of the plane of a face takes that face's normal, even where it meets an edge. So it
 // does not catch on a mesh's inner edges, or on the seam between two slabs.
 WALK void touch_pair(pairing *p, double margin) {
-    const double step = 1e-3; // m: the highest edge that it rides over
-    // A thin collider may have sunk through a triangle, so the side that it is on is judged nearer the limb's centre.
-    vector flat = face_toward(&p->still, stepped(p->mover.origin, unit(p->mover.origin), -step));
-    double level = extent(&p->still, flat), height = -extent(&p->mover, scaled(flat, -1)) - level;
-    int over_face = dot(flat, flat) > 0 && height > -step;
-    if (over_face && height > margin)
+    plane flat = choose_plane(p);
+    if (flat.height > margin)
         return;
-    p->normal = flat, p->time = 0, p->meets = 1;
-    if (over_face && offer_overlap(p, SKIN)) {
+    p->normal = p->pushes = flat.normal, p->meets = 1;
+    if (flat.height > -STEP && flat.height < SKIN && offer_overlap(p, SKIN)) {
         if (p->mover.kind == FRUSTUM || p->mover.kind == POLYTOPE)
-            offer_rim(p, level);
+            offer_rim(p, flat.level);
         return;
     }
     gap start = gap_between(&p->mover, &p->still), at = start;
     if (start.size > margin)
         return;
-    double time = time_of_meeting(&p->mover, p->way, &p->still, &at);
-    p->meets = time <= 1;
-    if (p->meets)
-        p->time = time, p->mover = moved(&p->mover, p->way, time);
-    else
-        at = start;
-    if (over_face) {
-        at.point = lowest_near(&p->mover, scaled(flat, -1), at.point);
-        at.size = dot(flat, at.point) - level;
+    pairing later = *p;
+    later.time = time_of_meeting(&p->mover, p->way, &p->still, &at);
+    p->meets = later.meets = later.time <= 1;
+    if (!later.meets)
+        later.time = 0, at = start;
+    later.mover = moved(&p->mover, p->way, later.time);
+    if (later.time > 0 && p->still.kind != TRIANGLE)
+        flat = choose_plane(&later);
+    if (flat.height > -STEP) {
+        p->normal = p->pushes = later.normal = later.pushes = flat.normal;
+        if (offer_rolling(p, flat, stepped(at.point, p->way->travel, -later.time), start.size))
+            return;
+        at.size = dot(flat.normal, at.point) - flat.level;
     } else {
-        p->normal = at.normal;
+        later.normal = at.normal;
+        later.pushes = later.meets ? final_normal(&later) : at.normal;
     }
-    offer(p, at.point, at.size, !offer_overlap(p, 1e30));
+    offer(&later, at.point, at.size, !offer_overlap(&later, 1e30));
 }
 
 typedef struct limb {
@@ -172,7 +207,8 @@ WALK void touch_scene(const shape *mover, const limb *by, patches *found) {
     walker w;
     start_walk_around(&w, mover, by->position, margin);
     for (int item; next_item(&w, 0, &item);) {
-        pairing p = {found, &by->way, *mover, item_shape(mover->scene, item, by->position, range), 0, 0, {0, 0, 0}};
+        pairing p = {found, &by->way, *mover,    item_shape(mover->scene, item, by->position, range),
+                     0,     0,        {0, 0, 0}, {0, 0, 0}};
         if (!passes_through(mover->scene, mover->surface, p.still.surface))
             touch_pair(&p, margin);
     }
@@ -191,7 +227,7 @@ WALK void store_materials(float *slot, material own, material other) {
 
 // Asked next: its centre of mass, its first solid, their count, and each corner's handicap for a metre along each axis.
 // Found: the position as asked, then the slots, each with a point of the vehicle frame and a plane about that position.
-SEARCH void search_touches(const void *bytes, const float *asked, float *found) {
+LARGE void search_touches(const void *bytes, const float *asked, float *found) {
     const table *scene = (const table *)bytes;
     const float *more = asked + ASKED_MORE;
     limb by = read_limb(asked);
@@ -239,7 +275,7 @@ WALK int first_met(const shape *mover, const limb *by, double *soonest) {
 }
 
 // Asked next: a rotor's arm and axis, its radius, and its disc's number. Found: the surface that it strikes, or 0.
-SEARCH void search_strike(const void *bytes, const float *asked, float *found) {
+LARGE void search_strike(const void *bytes, const float *asked, float *found) {
     const float *more = asked + ASKED_MORE;
     vector z = load(more + 3), x = unit(cross(z, basis(fabs(z.x) > 0.6))), y = cross(z, x);
     matrix axes = {vec(x.x, y.x, z.x), vec(x.y, y.y, z.y), vec(x.z, y.z, z.z)};

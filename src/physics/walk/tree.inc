@@ -33,7 +33,7 @@ WALK double remoteness(const walker *w, const node *n) {
 }
 
 // False when no item is left whose node is within `limit`, as a remoteness.
-WALK int next_item(walker *w, double limit, int *item) {
+LARGE int next_item(walker *w, double limit, int *item) {
     const node *nodes = SECTION(w->scene, node, NODES);
     while (w->item == w->end) {
         if (!w->depth)
@@ -56,7 +56,7 @@ WALK int next_item(walker *w, double limit, int *item) {
 }
 
 // The touchable items within `margin` of a shape's bounds. The shape is placed about `about`.
-WALK void start_walk_around(walker *w, const shape *s, vector about, double margin) {
+LARGE void start_walk_around(walker *w, const shape *s, vector about, double margin) {
     vector high = vec(extent(s, vec(1, 0, 0)), extent(s, vec(0, 1, 0)), extent(s, vec(0, 0, 1)));
     vector below = vec(extent(s, vec(-1, 0, 0)), extent(s, vec(0, -1, 0)), extent(s, vec(0, 0, -1)));
     start_walk(w, s->scene, TOUCHABLE, 0, stepped(about, minus(high, below), 0.5),
