@@ -17,11 +17,12 @@ extern "C" {
 // The state is what a tick hands to the next, less what follows from the rest, such as a rotation matrix or a pose.
 // Its pieces are float32:
 //   "state/position"      m, world axes: the centre of mass, less the tiny "state/position_low"
-//   "state/attitude"      x, y, z, w
+//   "state/attitude"      x, y, z, w of the vehicle frame, which is forward-right-down
 //   "state/velocity"      m/s, world axes
 //   "state/rate"          rad/s, body axes
 //   "state/rotor_speeds"  rad/s, against the world
 //   "state/<prim>/<component>.<port>"  for the rest
+// A vehicle with joints has "limbs.speeds" in place of the velocity and the rate.
 // "state" is all of those side by side. "state/counters" is the int32 rest, such as the tick that noise goes by.
 typedef struct nx_state_piece {
     const char *name;

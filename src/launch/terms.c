@@ -42,13 +42,14 @@ static const struct {
     const char *name;
     const nx_type *type;
     nx_slots within;
+    bool rigid_only; // with joints, the limbs' `speeds` carry these on
 } PLAIN_PIECES[] = {
-    {STATE "/position", &nx_motion_type, MEMBER(nx_motion, position)},
-    {STATE "/attitude", &nx_motion_type, MEMBER(nx_motion, attitude)},
-    {STATE "/velocity", &nx_motion_type, MEMBER(nx_motion, velocity)},
-    {STATE "/rate", &nx_motion_type, MEMBER(nx_motion, rate)},
-    {STATE "/rotor_speeds", &nx_spin_type, MEMBER(nx_spin, absolute_speed)},
-    {STATE "/position_low", &nx_motion_type, MEMBER(nx_motion, position_low)},
+    {STATE "/position", &nx_motion_type, MEMBER(nx_motion, position), false},
+    {STATE "/attitude", &nx_motion_type, MEMBER(nx_motion, attitude), false},
+    {STATE "/velocity", &nx_motion_type, MEMBER(nx_motion, velocity), true},
+    {STATE "/rate", &nx_motion_type, MEMBER(nx_motion, rate), true},
+    {STATE "/rotor_speeds", &nx_spin_type, MEMBER(nx_spin, absolute_speed), false},
+    {STATE "/position_low", &nx_motion_type, MEMBER(nx_motion, position_low), false},
 };
 
 // One of the plain pieces, or past their end, a piece for each port.
@@ -67,7 +68,8 @@ static bool add_ports(namer *self, size_t plain) {
                 if (!name)
                     return false;
                 add_slots(self, name, slots, NX_FREE_REAL);
-            } else if (port->type == PLAIN_PIECES[plain].type) {
+            } else if (port->type == PLAIN_PIECES[plain].type &&
+                       !(PLAIN_PIECES[plain].rigid_only && self->run->built.trees)) {
                 nx_slots within = PLAIN_PIECES[plain].within;
                 add_slots(self, PLAIN_PIECES[plain].name, (nx_slots){slots.first + within.first, within.count},
                           NX_FREE_REAL);

@@ -27,10 +27,11 @@
     } while (0)
 
 #define LIST(type, ...) (type[]){__VA_ARGS__}, NX_COUNT(((type[]){__VA_ARGS__}))
-#define TEXTS(...) ((nx_texts){LIST(const char *const, __VA_ARGS__)})
+#define TEXTS(...)                                                                                                     \
+    (nx_texts) { LIST(const char *const, __VA_ARGS__) }
 #define TERMS(...) ((terms){LIST(const nx_term, __VA_ARGS__)})
 
-enum { MOST_TERMS = 8 };
+enum { MOST_TERMS = 120 };
 
 typedef struct terms {
     const nx_term *all;

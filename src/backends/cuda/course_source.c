@@ -19,7 +19,7 @@ static const char DRIVER[] = NX_DEVICE_CODE(
 
     INLINE void feed(banks &c, const nx_job &job, word tick, word boundary, bool all) {
         EACH_INPUT(if (HAS_ROWS && job.inputs[I] && (all || boundary % EVERY == 0))
-                       FOR(i, WIDTH) c.fixed[FIRST + i] = row_in(c, job.inputs[I], tick / EVERY, WIDTH)[i];)
+                       FOR(i, WIDTH) c.steady[FIRST + i] = row_in(c, job.inputs[I], tick / EVERY, WIDTH)[i];)
     }
 
     INLINE void advance(banks &c, const nx_job &job, word tick, bool feeds_all) {
@@ -141,8 +141,10 @@ static const char DRIVER[] = NX_DEVICE_CODE(
 
 #define bool _Bool
 
-static const char *const BANK_NAMES[NX_BANKS] = {"stored", "given", "fixed", "before",
-                                                 "after",  "seen",  "later", "earlier"};
+enum { LARGE_REGION = 500 }; // instructions
+
+static const char *const BANK_NAMES[NX_BANKS] = {"stored", "given", "steady", "before",
+                                                 "after",  "seen",  "later",  "earlier"};
 
 size_t nx_tape_size(const nx_course *course, uint32_t stretch) {
     size_t rows = course->kind == NX_REVERSE_COURSE ? (size_t)stretch + course->request->ticks / stretch : 0;
@@ -190,21 +192,62 @@ static void write_primitive(FILE *text, const nx_routine *routine, const nx_inst
     (void)fputs(");\n", text);
 }
 
-static void write_routine(FILE *text, const nx_routine *routine, size_t number) {
-    (void)fprintf(text, "\ntemplate <> INLINE void run<%zu>(banks &c) {\n", number);
+static bool opens_large_region(const nx_routine *routine, uint32_t at) {
+    return routine->instructions[at].op == NX_DO_IF && routine->instructions[at].value - at >= LARGE_REGION;
+}
+
+// With `gives_up`, it returns false on reaching a large region that is wanted.
+static void write_body(FILE *text, const nx_routine *routine, bool gives_up) {
     for (uint32_t cell = 0; cell < routine->temporary_count; cell++)
         (void)fprintf(text, "word t%u;%c", cell, cell + 1 < routine->temporary_count ? ' ' : '\n');
     for (uint32_t i = 0; i < routine->instruction_count; i++) {
         const nx_instruction *at = &routine->instructions[i];
-        if (at->op == NX_DO_IF)
+        if (gives_up && opens_large_region(routine, i)) {
+            write_value(text, "if (", routine, at->operands[0], ") return false;\n");
+            i = at->value;
+        } else if (at->op == NX_DO_IF) {
             write_value(text, "if (", routine, at->operands[0], ") {\n");
-        else if (at->op == NX_DO_END)
+        } else if (at->op == NX_DO_END) {
             (void)fputs("}\n", text);
-        else if (at->op == NX_OP_SEARCH)
+        } else if (at->op == NX_OP_SEARCH) {
             write_search(text, routine, at);
-        else
+        } else {
             write_primitive(text, routine, at);
+        }
     }
+    (void)fputs(gives_up ? "return true;\n}\n" : "}\n", text);
+}
+
+static void write_copies(FILE *text, const nx_course *course, const char *to, const char *from, unsigned banks) {
+    for (nx_bank bank = 0; bank < NX_BANKS; bank++)
+        if (banks >> bank & 1)
+            (void)fprintf(text, "FOR(i, %u) %s.%s[i] = %s.%s[i];\n", course->cells[bank], to, BANK_NAMES[bank], from,
+                          BANK_NAMES[bank]);
+}
+
+// A large region, such as contact, wants every register, and the compiler would make room by spilling in every tick.
+// So a tick that meets one starts again in a function of its own, on a copy of the banks in memory.
+static void write_routine(FILE *text, const nx_course *course, size_t number) {
+    const nx_routine *routine = &course->routines[number];
+    bool split = false;
+    for (uint32_t i = 0; (number == NX_TICK || number == NX_TICK + NX_BACK) && i < routine->instruction_count; i++)
+        split |= opens_large_region(routine, i);
+    if (split) {
+        (void)fprintf(text, "\nINLINE bool try_%zu(banks &c) {\n", number);
+        write_body(text, routine, true);
+        (void)fprintf(text, "\n__device__ __noinline__ void run_all_of_%zu(banks &c) {\n", number);
+        write_body(text, routine, false);
+    }
+    (void)fprintf(text, "\ntemplate <> INLINE void run<%zu>(banks &c) {\n", number);
+    if (!split) {
+        write_body(text, routine, false);
+        return;
+    }
+    unsigned read = 1 << NX_STEADY | 1 << NX_BEFORE | (number == NX_TICK ? 0 : 1 << NX_LATER);
+    (void)fprintf(text, "if (try_%zu(c)) return;\nbanks copy;\n", number);
+    write_copies(text, course, "copy", "c", read);
+    (void)fprintf(text, "run_all_of_%zu(copy);\n", number);
+    write_copies(text, course, "c", "copy", read | 1 << (number == NX_TICK ? NX_AFTER : NX_EARLIER));
     (void)fputs("}\n", text);
 }
 
@@ -252,7 +295,7 @@ nx_status nx_cuda_course_source(const nx_course *course, const char *prelude, ch
         return nx_out_of_memory(error);
     write_constants(text, course);
     for (size_t i = 0; i < course->routine_count; i++)
-        write_routine(text, &course->routines[i], i);
+        write_routine(text, course, i);
     (void)fputs(DRIVER, text);
     return nx_close_source(text, NX_OK, source, error);
 }

@@ -61,12 +61,14 @@ static bool is_worked_out(const nx_state_map *self, nx_node_id id) {
     return known;
 }
 
-// The first place to take a node that no earlier outputs give is free.
-static void find_free_places(nx_state_map *self) {
+// The first place to take a node that no earlier outputs give is free. So is one that owes nothing to the state, such
+// as a flag that the first tick sets.
+static void find_free_places(nx_state_map *self, bool *of_state) {
     const nx_graph *graph = &self->graph;
+    nx_slot places = self->ring->layout.stored_count;
     for (nx_node_id id = 0; id < graph->node_count; id++)
         self->holders[id] = NX_NO_SLOT;
-    for (nx_slot place = self->ring->layout.stored_count; place-- > 0;)
+    for (nx_slot place = places; place-- > 0;)
         if (self->places[place].changes || self->lasting[place])
             self->holders[self->places[place].output] = place;
     for (nx_node_id id = 0; id < graph->node_count; id++) {
@@ -74,8 +76,14 @@ static void find_free_places(nx_state_map *self) {
         if (worked_out)
             self->holders[id] = NX_NO_SLOT;
         self->known[id] = worked_out || self->holders[id] != NX_NO_SLOT;
-        if (self->holders[id] != NX_NO_SLOT && self->places[self->holders[id]].standing == NX_FOLLOWS)
-            self->places[self->holders[id]].standing = NX_FREE_COUNTER;
+        of_state[id] = self->holders[id] != NX_NO_SLOT && self->places[self->holders[id]].changes;
+        for (int i = 0; i < nx_operand_count(graph->nodes[id].op); i++)
+            of_state[id] |= of_state[graph->nodes[id].operands[i]];
+    }
+    for (nx_slot place = 0; place < places; place++) {
+        nx_place_facts *facts = &self->places[place];
+        if (facts->standing == NX_FOLLOWS && (self->holders[facts->output] == place || !of_state[facts->output]))
+            facts->standing = NX_FREE_COUNTER;
     }
 }
 
@@ -119,11 +127,11 @@ nx_status nx_map_state(const nx_ring *ring, const bool *lasting, nx_arena *arena
     trace_tick(map, inputs);
     map->known = NX_NEW(arena, bool, map->graph.node_count);
     map->holders = NX_NEW(arena, nx_slot, map->graph.node_count);
-    bool *real = NX_NEW(arena, bool, map->graph.node_count);
-    if (map->graph.out_of_memory || !map->known || !map->holders || !real)
+    bool *real = NX_NEW(arena, bool, map->graph.node_count), *of_state = NX_NEW(arena, bool, map->graph.node_count);
+    if (map->graph.out_of_memory || !map->known || !map->holders || !real || !of_state)
         return nx_out_of_memory(error);
     find_hosts(map);
-    find_free_places(map);
+    find_free_places(map, of_state);
     find_reals(map, inputs, real);
     return NX_OK;
 }
