@@ -65,6 +65,15 @@ def test_a_round_shape_rolls_down_a_mesh(release, hillside, shape, radius):  # n
     assert_allclose(acceleration(body, 0.3), G * np.sin(TILT) / (1 + 0.4 / radius**2) * DOWNHILL, atol=0.02)
 
 
+def test_a_vehicle_rests_without_creep_on_many_small_bumps(play, tmp_path):
+    vehicle = write_vehicle(tmp_path / "heavy.usda", 25, [0.4] * 3, rotors=[], colliders=[box((0.4, 0.32, 0.2))])
+    lines = sheet(0.45, 30, lambda x, y: 0.002 * np.sin(40 * x) * np.sin(31 * y))
+    scene = write_scene(
+        tmp_path / "bumps.usda", collider("Mesh", "bumps", *lines, orient=turn((0, 1, 0), 20)), ground=False
+    )
+    assert_still(play(vehicle, 2.5, "--start", "0,0,0.22", scene=scene)[BASE][-200:])
+
+
 @pytest.mark.parametrize("shape", REACH)
 def test_a_dive_does_not_pass_through_a_mesh(release, unit, hillside, shape):  # noqa: F811
     dive = (
@@ -276,6 +285,15 @@ def test_a_spinning_disc_that_meets_the_ground_is_a_crash(play, tmp_path, comman
         body = flight[BASE][-2]
         pitch = np.arcsin(-rotation(body["orientation"])[2, 0])
         assert_allclose(body["position"][2], (0.25 / np.sqrt(2) + 0.1) * np.sin(pitch), atol=0.003)
+
+
+def test_a_disc_on_a_moving_arm_strikes_too(fly, tmp_path):
+    ceiling = write_scene(tmp_path / "ceiling.usda", collider("Mesh", "ceiling", *sheet(5, 1), at=(0, 0, 2)))
+    vehicle = ROOT / "examples/vehicles/tilt_rotor.usda"
+    root = Sdf.Layer.FindOrOpen(str(vehicle)).defaultPrim
+    climb = ("--waypoint", "0,0,3", "--max-steps", 1000, *setting(f"/{root}.nexus:crashSpeed", 50))
+    flight = fly(*climb, "--record", vehicle=vehicle, scene=ceiling, code=1)
+    assert 1.85 < flight["vehicle/body/airframe"]["position"][-1, 2] < 2
 
 
 # ---- Filters ----

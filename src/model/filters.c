@@ -86,7 +86,7 @@ static nx_status find_groups(const nx_model *model, groups *found, nx_error *err
         const char *name = nx_prim_text(prim, "physics:mergeGroup", "");
         size_t first = *name ? 1 : found->count;
         found->prims[found->count] = prim;
-        while (strcmp(nx_prim_text(found->prims[first], "physics:mergeGroup", ""), name) != 0)
+        while (first < found->count && strcmp(nx_prim_text(found->prims[first], "physics:mergeGroup", ""), name) != 0)
             first++;
         found->merged[found->count++] = first;
     }
@@ -161,7 +161,7 @@ static bool lists_any(const nx_prim *collider) {
 nx_status nx_read_filters(const nx_model *model, nx_arena *arena, nx_scenery *scenery, nx_error *error) {
     if (!nx_has_filters(model))
         return NX_OK;
-    groups all;
+    groups all = {0};
     group_set filters[MAX_GROUPS] = {0};
     NX_TRY(find_groups(model, &all, error));
     for (size_t i = 1; i < all.count; i++)

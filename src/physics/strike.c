@@ -42,15 +42,16 @@ NX_INLINE nx_mask is_in_ground(const nx_motion *motion, const nx_hub *hub, nx_re
 }
 
 NX_INLINE nx_mask meets_obstacle(const striker *self, size_t rotor, nx_mask wanted) {
-    nx_real asked[STRIKE_ASKED], surface;
+    nx_real asked[STRIKE_ASKED], found[NX_MAX_SEARCH_VALUES];
+    found[0] = nx_lit(0);
     nx_ask_about_path(asked, self->motion, self->substep);
     nx_put_vector(asked + ASKED_MORE, self->hub[rotor]->arm);
     nx_put_vector(asked + ASKED_MORE + 3, self->hub[rotor]->axis);
     asked[ASKED_MORE + 6] = *self->radius[rotor];
     asked[ASKED_MORE + 7] = nx_lit((float)(self->searches->first_disc + (int)rotor));
     wanted = nx_and(wanted, nx_nears_obstacle(self->motion, *self->clearance, *self->reach, self->substep));
-    nx_run_search(&self->searches->strike, wanted, asked, &surface);
-    return nx_less(nx_lit(0), surface);
+    nx_run_search(&self->searches->strike, wanted, asked, found);
+    return nx_less(nx_lit(0), found[0]);
 }
 
 // A rotor spins if its tips move at over 2 m/s.

@@ -65,7 +65,7 @@ LARGE gap core_gap(const shape *a, const shape *b, vector shift) {
     s.count = 0;
     vector nearest = minus(plus(a->origin, shift), b->origin);
     gap found = {1e30, basis(2), a->origin};
-    for (int step = 0; step < 64; step++) {
+    for (int step = 0; step < 64 && s.count < 4; step++) {
         vector point = farthest(a, scaled(nearest, -1)), difference = minus(plus(point, shift), farthest(b, nearest));
         if (step && found.size - dot(found.normal, difference) < precision)
             break;

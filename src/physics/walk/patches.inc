@@ -1,6 +1,6 @@
 // Choosing, from all the points at which a limb touches, the few that the solver has slots for.
 
-enum { MOST_PATCHES = 4 };
+enum { MOST_PATCHES = 4, RACES = PATCH_POINTS + CORNERS };
 #define ALIKE 0.97 // the cosine between normals of one patch
 
 typedef struct spot {
@@ -9,14 +9,15 @@ typedef struct spot {
     int own, surface;
 } spot;
 
-// Of the spots that have much the same normal: the most urgent toward each corner of the limb, then that of all.
+// Of the spots that have much the same normal: the most urgent toward each corner of the limb, that of all, and those
+// toward the sides between the corners.
 typedef struct patch {
-    spot spots[PATCH_POINTS];
-    double scores[PATCH_POINTS];
+    spot spots[RACES];
+    double scores[RACES];
 } patch;
 
 typedef struct patches {
-    vector handicaps[PATCH_POINTS]; // world axes: what a metre that way adds to a spot's score
+    vector handicaps[RACES]; // world axes: what a metre that way adds to a spot's score
     int count;
     patch all[MOST_PATCHES];
 } patches;
@@ -41,8 +42,10 @@ WALK patch *patch_for(patches *found, const spot *s, int *is_new) {
 LARGE void add_spot(patches *found, const spot *s, int corner) {
     int is_new = 0;
     patch *p = patch_for(found, s, &is_new);
-    for (int k = 0; p && k < PATCH_POINTS; k++) {
-        double score = s->urgency + dot(found->handicaps[k], s->point) + (corner || k == CORNERS ? 0 : 1e3);
+    // On rough ground a corner may hang over a hollow, and must leave its slot to the bump nearby that bears it.
+    double height = s->urgency + 200 * most(0, least(s->gap, s->urgency + SKIN));
+    for (int k = 0; p && k < RACES; k++) {
+        double score = height + dot(found->handicaps[k], s->point) + (corner || k == CORNERS ? 0 : 1e3);
         if (is_new || score < p->scores[k])
             p->spots[k] = *s, p->scores[k] = score;
     }
@@ -88,10 +91,19 @@ WALK void choose_spots(const patches *found, const spot **slots) {
             order[at] = order[at - 1];
         order[at] = &found->all[i];
     }
+    int pressing = 0;
+    while (pressing < found->count && urgency_of(order[pressing]) < SKIN)
+        pressing++;
     if (found->count > 0)
         fill_slots(order[0], slots);
-    if (found->count > 2 && urgency_of(order[2]) < SKIN)
+    if (pressing > 2) {
         share_slots(order + 1, found->count - 1, slots + PATCH_POINTS);
-    else if (found->count > 1)
+    } else if (pressing == 2) {
         fill_slots(order[1], slots + PATCH_POINTS);
+    } else if (found->count > 0) {
+        // A lone patch takes more slots: on rough ground, four points may not lie all round the weight.
+        for (int k = PATCH_POINTS; k < RACES; k++)
+            slots[k] = &order[0]->spots[k];
+        slots[RACES] = found->count > 1 ? &order[1]->spots[CORNERS] : 0;
+    }
 }

@@ -235,6 +235,8 @@ LARGE void search_touches(const void *bytes, const float *asked, float *found) {
     touched.count = 0;
     for (int k = 0; k < PATCH_POINTS; k++)
         touched.handicaps[k] = k < CORNERS ? times(&by.rotation, load(&more[5 + 3 * k])) : vec(0, 0, 0);
+    for (int k = 0; k < CORNERS; k++)
+        touched.handicaps[PATCH_POINTS + k] = plus(touched.handicaps[k / 2], touched.handicaps[2 + k % 2]);
     for (int i = 0; i < (int)more[4]; i++) {
         shape mover = carried(scene, &SECTION(scene, solid, SOLIDS)[(int)more[3] + i], &by, load(more));
         touch_scene(&mover, &by, &touched);
