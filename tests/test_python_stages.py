@@ -1,5 +1,9 @@
 """Device stages in Python, against closed forms and their twins in C."""
 
+import os
+import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +12,7 @@ import pytest
 from nexus_uav import BaroSample, Component, PoseTwist, Registry, Signal, Sim, Stage, Wrench
 from nexus_uav import kernel as k
 from packages import prim, schema
+from shell import ROOT
 from twin_stages import TWINS, build_twins, lift, miss, probe, sail
 
 BODY = "vehicle/body/airframe"
@@ -91,6 +96,34 @@ def test_the_gpu_gives_that_hash_too(quad):
     assert fly("cuda") == fly("cpu")
 
 
+# A driver that shows an H100, and fails once it is handed machine code.
+DRIVER = {
+    "cuDriverGetVersion": "(int *version) { *version = 13000; return 0; }",
+    "cuDeviceGetAttribute": "(int *value, int which) { *value = which == 75 ? 9 : 0; return 0; }",
+    "cuModuleLoadData": "() { return 1; }",
+}
+ON_THE_GPU = """
+from nexus_uav import Sim
+from twin_stages import TWINS, lift, miss, probe, sail
+Sim("quad", scene=TWINS / "yard.usda", components=[sail, probe, lift, miss], start=(0, 0, 1), device="cuda").__enter__()
+"""
+
+
+def test_nvrtc_compiles_the_stages_into_the_runs_kernels(tmp_path):
+    names = re.findall(r"X\(int, (cu\w+)", (ROOT / "src/backends/cuda/driver.h").read_text())
+    source = "".join(f"int {name}{DRIVER.get(name, '() { return 0; }')}\n" for name in names)
+    subprocess.run(["cc", "-shared", "-xc", "-", "-o", tmp_path / "libcuda.so.1"], input=source, text=True, check=True)
+    libraries = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])])
+    env = os.environ | {"LD_LIBRARY_PATH": libraries, "NEXUS_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-c", ON_THE_GPU]
+    said = subprocess.run(command, cwd=TWINS.parent, env=env, capture_output=True, text=True, check=False).stderr
+    if "found no NVRTC" in said:
+        pytest.skip("needs NVRTC")
+    assert "the GPU failed while loading the run's kernels" in said
+    (cubin,) = (tmp_path / "kernels").iterdir()
+    assert b"nx_segment_1" in cubin.read_bytes()
+
+
 # ---- Closed forms ----
 
 
@@ -157,6 +190,33 @@ def test_a_sensor_has_a_rate_and_noise_of_its_own(quad):
 
     assert fresh(sim).tolist() == list(range(5, 51, 5))
     assert fresh(flown(quad(altimeter(rate=10)), 50)).tolist() == [25, 50]
+
+
+def test_each_shipped_sample_is_read_by_its_fields(site):
+    @k.cost
+    def echo(imu, mag, baro, gps, gps_accuracy, range, flow, battery, air, contact, estimate):
+        samples = dict(locals())
+        return {"cost": 0} | {
+            f"{name}_{field}": value for name in samples for field, value in vars(samples[name]).items()
+        }
+
+    sensors = (
+        prim(f"/quad/airframe/{name}", f"Nexus{name}API", kind="Sphere") for name in ("Rangefinder", "OpticalFlow")
+    )
+    with Sim(
+        "quad", scene="empty", controller="pid", waypoints=[(1, 2, 3)], components=[echo], layer=site.layer(*sensors)
+    ) as sim:
+        sim.step(300)
+    compared = 0
+    for key in (key for key in sim if not key.startswith("costs/")):
+        rows = sim[key].history()
+        for field in rows.dtype.names:
+            name = f"{key.rpartition('/')[2]}_{field}"
+            if f"costs/echo/{name}" in sim:
+                seen = sim[f"costs/echo/{name}"].history()[name]
+                assert seen * (DT if field == "time" else 1) == pytest.approx(rows[field], abs=1e-9), name
+                compared += 1
+    assert compared == 43
 
 
 def test_a_sensor_rides_a_prim(quad):
@@ -364,7 +424,7 @@ BRAKE = """
 def test_an_installed_function_flies_from_the_command(quad, site, fly, nexus, plain):
     body = "float nexus:perSpeed = 0.1\nint nexus:axes = 2"
     site.install("brakes", {"BrakeAPI": schema("Force", body, on="Xform")}, BRAKE)
-    placed = 'float nexus:perSpeed = 0.4\ndouble3 xformOp:translate = (0.25, 0, 0)\n'
+    placed = "float nexus:perSpeed = 0.4\ndouble3 xformOp:translate = (0.25, 0, 0)\n"
     placed += 'uniform token[] xformOpOrder = ["xformOp:translate"]'
     layers = "--layer", plain["quad"], "--layer", site.layer(prim("/quad/airframe/Brake", "BrakeAPI", placed, "Xform"))
     flags = *layers, "--start", "0,0,500", "--max-steps", 100, "--record"

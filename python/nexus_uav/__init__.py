@@ -32,7 +32,7 @@ from ._signals import Signal
 from .arguments import save_run_artifacts, sim_argparser
 from .config import Catalog, LaunchConfig
 from .gradients import Rollout, Term
-from .shipped import GroundTruth, Mission, MissionGuidance, Pid
+from .shipped import Ekf, GroundTruth, Mission, MissionGuidance, Pid
 from .sim import Sim
 
 __all__ = [
@@ -42,6 +42,7 @@ __all__ = [
     "Catalog",
     "Component",
     "ContainerPeer",
+    "Ekf",
     "FlowSample",
     "GpsAccuracy",
     "GpsSample",
