@@ -4,7 +4,7 @@ import pytest
 
 from shell import blocks
 
-PAGES = {"python.md": 3, "components.md": 2, "peers.md": 1}
+PAGES = {"python.md": 3, "components.md": 2, "peers.md": 1, "python-stages.md": 3}
 BLOCKS = [code for page in PAGES for code in blocks(page, "python")]
 
 

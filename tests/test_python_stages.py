@@ -101,21 +101,23 @@ DRIVER = {
     "cuDriverGetVersion": "(int *version) { *version = 13000; return 0; }",
     "cuDeviceGetAttribute": "(int *value, int which) { *value = which == 75 ? 9 : 0; return 0; }",
     "cuModuleLoadData": "() { return 1; }",
+    "cuGetExportTable": "() { return 1; }",  # NVRTC asks for the driver's cache
 }
 ON_THE_GPU = """
+import sys
 from nexus_uav import Sim
-from twin_stages import TWINS, lift, miss, probe, sail
-Sim("quad", scene=TWINS / "yard.usda", components=[sail, probe, lift, miss], start=(0, 0, 1), device="cuda").__enter__()
+from twin_stages import lift, miss, probe, sail
+Sim("quad", scene="empty", layer=sys.argv[1], components=[sail, probe, lift, miss], device="cuda").__enter__()
 """
 
 
-def test_nvrtc_compiles_the_stages_into_the_runs_kernels(tmp_path):
+def test_nvrtc_compiles_the_stages_into_the_runs_kernels(tmp_path, plain):
     names = re.findall(r"X\(int, (cu\w+)", (ROOT / "src/backends/cuda/driver.h").read_text())
-    source = "".join(f"int {name}{DRIVER.get(name, '() { return 0; }')}\n" for name in names)
+    source = "".join(f"int {name}{DRIVER.get(name, '() { return 0; }')}\n" for name in {*names, *DRIVER})
     subprocess.run(["cc", "-shared", "-xc", "-", "-o", tmp_path / "libcuda.so.1"], input=source, text=True, check=True)
     libraries = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])])
     env = os.environ | {"LD_LIBRARY_PATH": libraries, "NEXUS_CACHE_DIR": str(tmp_path)}
-    command = [sys.executable, "-c", ON_THE_GPU]
+    command = [sys.executable, "-c", ON_THE_GPU, plain["quad"]]
     said = subprocess.run(command, cwd=TWINS.parent, env=env, capture_output=True, text=True, check=False).stderr
     if "found no NVRTC" in said:
         pytest.skip("needs NVRTC")
@@ -197,7 +199,7 @@ def test_each_shipped_sample_is_read_by_its_fields(site):
     def echo(imu, mag, baro, gps, gps_accuracy, range, flow, battery, air, contact, estimate):
         samples = dict(locals())
         return {"cost": 0} | {
-            f"{name}_{field}": value for name in samples for field, value in vars(samples[name]).items()
+            f"{name}__{field}": value for name in samples for field, value in vars(samples[name]).items()
         }
 
     sensors = (
@@ -211,12 +213,12 @@ def test_each_shipped_sample_is_read_by_its_fields(site):
     for key in (key for key in sim if not key.startswith("costs/")):
         rows = sim[key].history()
         for field in rows.dtype.names:
-            name = f"{key.rpartition('/')[2]}_{field}"
+            name = f"{key.rpartition('/')[2]}__{field}"
             if f"costs/echo/{name}" in sim:
                 seen = sim[f"costs/echo/{name}"].history()[name]
                 assert seen * (DT if field == "time" else 1) == pytest.approx(rows[field], abs=1e-9), name
                 compared += 1
-    assert compared == 43
+    assert compared == 44
 
 
 def test_a_sensor_rides_a_prim(quad):

@@ -80,8 +80,8 @@ class FunctionComponent(Component):
         tracer, function = tracing.get(), type(self).function
         state = State(**self._starts)
         for name, start in list(vars(state).items()):
-            tracer.starts[f".state.{name}"] = start
-            setattr(state, name, tracer.get(f".state.{name}", kind_of(start), PortKind.OWN))
+            tracer.starts[f"state.{name}"] = start
+            setattr(state, name, tracer.get(f"state.{name}", kind_of(start), PortKind.OWN))
         given = {"tick": tick, "state": state, "model": tick.model, "mount": tick.mount}
         signals = [name for name in self._inputs if name not in given]
         given |= {name: tracer.get(name, self._kind_read(name, tick)) for name in signals}
@@ -89,7 +89,7 @@ class FunctionComponent(Component):
         taken = given.keys() - {"tick", "state", "model", "mount", *("rate",) * (self._rate is not None)}
         result = function(**{name: given[name] for name in (*taken, *self._inputs)})
         for name, value in vars(state).items():
-            tracer.put(f".state.{name}", kind_of(value), value, PortKind.OWN)
+            tracer.put(f"state.{name}", kind_of(value), value, PortKind.OWN)
         for name, value in (result if isinstance(result, dict) else {self._output(result): result}).items():
             if name in signals and name != "wrench":
                 raise self._mistake(f"it reads `{name}`, which it also writes", "rename one, or hold it in `state`")
