@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mechanisms import Link, write_mechanism
 from nexus_uav import BaroSample, Component, PoseTwist, Registry, Signal, Sim, Stage, Wrench
 from nexus_uav import kernel as k
 from packages import prim, schema
@@ -70,6 +71,28 @@ def test_each_kind_has_the_bits_of_its_twin_in_c(quad, twins, backend):
     values = in_python["vehicle/sensors/probe/probe"].history()["values"]
     assert np.isfinite(values).all()
     assert (np.ptp(values, axis=0) > 0).all()
+
+
+def test_gradients_agree_with_the_twins_and_with_differences(quad, twins):
+    """The climb is gentle, since differences blur the kinks where a motor saturates."""
+    paths = [f"/quad/{prim}.nexus:gain" for prim in ("sail", "Controller", "miss")]
+    options = {
+        "start": (0, 0, 4),
+        "scene": TWINS / "yard.usda",
+        "live": paths,
+        "set": {"lift.nexus:point": (0, 0, 4.2), "scene.nexus:wind": (0, 0, 3)},
+    }
+    layers = [TWINS / "sail.usda", TWINS / "others.usda"]
+    with (
+        quad(sail, probe, miss, controller=lift, **options) as sim,
+        quad(layer=layers, libraries=twins, controller="lift", **options) as in_c,
+    ):
+        rollout = sim.rollout(250, paths)
+        ours, theirs = rollout.gradient().gradients, in_c.rollout(250, paths).gradient().gradients
+        for path in paths:
+            above, below = (rollout({path: 0.15 + step})["cost"] for step in (2e-3, -2e-3))
+            assert ours[path] == pytest.approx((above - below) / 4e-3, rel=5e-3)
+            assert ours[path] == pytest.approx(theirs[path], rel=1e-4)
 
 
 def test_every_backend_gives_one_hash(quad):
@@ -229,6 +252,20 @@ def test_a_sensor_rides_a_prim(quad):
     with quad(antenna) as sim:
         assert np.linalg.norm(sim.read("vehicle/sensors/antenna/at")) > 0.01
         assert sim.read("vehicle/sensors/antenna/is_on_base") == 1
+
+
+def test_a_force_on_a_limb_takes_its_joint_and_turns_it(tmp_path):
+    @k.force(on="/vehicle/arm")
+    def wind_up(joint, *, stiffness=0.02):
+        return k.Wrench(torque=(0, 0, stiffness * (1 - joint.q)))
+
+    links = [Link("base", 1e5, (1e5, 1e5, 1e5)), Link("arm", 0.5, (0.003, 0.004, 0.005), parent="base")]
+    controls = tmp_path / "idle.csv"
+    controls.write_text("t,u0\n0,0\n9,0\n")
+    rig = write_mechanism(tmp_path / "rig.usda", links)
+    sim = flown(Sim(rig, scene="empty", controls=controls, start=(0, 0, 500), components=wind_up), 500)
+    rows = sim["vehicle/joints/arm_joint"].history()
+    assert rows["q"].ravel() == pytest.approx(1 - np.cos(2 * rows["t"]), abs=0.01)
 
 
 @k.controller(state={"integral": 0.3, "ticks": 0, "was_high": False})
