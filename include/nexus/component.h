@@ -178,7 +178,9 @@ typedef struct nx_port {
 // An input that the component also changes, as a force element adds to a wrench.
 #define NX_UPDATE(instance, member, signal_type) NX_PORT(NX_PORT_UPDATE, instance, member), .type = &(signal_type)
 #define NX_WORLD(instance, member) NX_UPDATE(instance, member, nx_world_type)
-// Every writer's signal: `member` is an array of pointers, and the run sets `how_many`.
+// Every writer's signal: `member` is an array of pointers, and the run sets `how_many`. Of a type with no fields, a
+// reader on a limb takes that limb's alone. An `.optional` list that shares its count with an earlier one takes each
+// entry from that one's writer, or null.
 #define NX_LIST(instance, member, signal_type, how_many)                                                               \
     .kind = NX_PORT_LIST, .name = #member, .pointer = offsetof(instance, member),                                      \
     .size = sizeof((instance *)0)->member, .type = &(signal_type), .count = NX_MEMBER(instance, how_many)

@@ -10,46 +10,14 @@
 #include <stdio.h>
 #include <string.h>
 
-extern const nx_component nx_imu, nx_mag, nx_baro, nx_gps, nx_esc, nx_propeller, nx_motor;
-extern const nx_component nx_ground_truth, nx_mission, nx_pid, nx_px4, nx_px4_mission, nx_px4_sitl;
-extern const nx_component nx_external_guidance, nx_external_controller;
-
 #define ROW(name) extern const nx_component name;
-#include "launch/rows/air.inc"
-#include "launch/rows/contact.inc"
-#include "launch/rows/ekf.inc"
-#include "launch/rows/joints.inc"
-#include "launch/rows/power.inc"
-#include "launch/rows/sensors.inc"
+#include "launch/shipped.inc"
 #undef ROW
-#define ROW(name) &name,
 
 static const nx_component *const SHIPPED[] = {
-    &nx_vehicle_part,
-    &nx_body_part,
-    &nx_propeller,
-    &nx_esc,
-    &nx_motor,
-    &nx_imu,
-    &nx_mag,
-    &nx_baro,
-    &nx_gps,
-    &nx_ground_truth,
-    &nx_mission,
-    &nx_pid,
-    &nx_external_guidance,
-    &nx_external_controller,
-    &nx_px4,
-    &nx_px4_mission,
-    &nx_px4_sitl,
-    &nx_scene_part,
-    &nx_gravity_part,
-#include "launch/rows/air.inc"
-#include "launch/rows/contact.inc"
-#include "launch/rows/ekf.inc"
-#include "launch/rows/joints.inc"
-#include "launch/rows/power.inc"
-#include "launch/rows/sensors.inc"
+#define ROW(name) &name,
+#include "launch/shipped.inc"
+#undef ROW
 };
 const nx_registry nx_shipped = {SHIPPED, NX_COUNT(SHIPPED)};
 

@@ -59,8 +59,8 @@ static json_t *describe_body(const nx_airframe *airframe, const nx_body *body, c
     json_t *matrix = json_array();
     for (int i = 0; i < 3; i++)
         json_array_append_new(matrix, json_pack("[ffff]", rows[i][0], rows[i][1], rows[i][2], rows[i][3]));
-    return json_pack("{ss ss sb so}", "key", key, "prim", body->prim->path, "rotor", body->motor != NULL,
-                     "stage_to_body", matrix);
+    return json_pack("{ss ss sb so}", "key", key, "prim", body->prim->path, "rotor", body->is_rotor, "stage_to_body",
+                     matrix);
 }
 
 static json_t *describe_waypoints(const nx_built *built) {

@@ -1,2 +1,0 @@
-// ROW(nx_name) for each shipped component of this area.
-ROW(nx_ekf)

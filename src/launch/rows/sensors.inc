@@ -1,3 +1,0 @@
-// ROW(nx_name) for each shipped component of this area.
-ROW(nx_rangefinder)
-ROW(nx_optical_flow)
