@@ -64,6 +64,7 @@ typedef struct nxpy_run {
     bool stopped;         // Run.stop has finished it
     bool busy;            // a call is in the library; read and written under the GIL
 
+    uint64_t changes;             // calls that may have changed its worlds
     struct nxpy_rollout *dropped; // rollouts that Python let go of while it was busy
 } nxpy_run;
 
@@ -95,6 +96,9 @@ bool nxpy_is_inherited(PyObject *self);
             NXPY_UNLOCKED(self, nxpy_status = (call));                                                                 \
         run ? nxpy_result(nxpy_state_of(self), nxpy_status, &error) : NULL;                                            \
     })
+
+// The same, for a call that changes the worlds.
+#define NXPY_CHANGE(self, call) NXPY_CALL(self, (((nxpy_run *)(self))->changes++, (call)))
 
 // ---- rollouts.c ----
 

@@ -77,7 +77,9 @@ static PyObject *new_rollout(PyObject *module, PyObject *args) {
         return PyErr_Format(PyExc_ValueError, "rollout: it has more inputs than terms");
     nxpy_rollout *self = calloc(1, sizeof *self);
     nx_term *terms = calloc(count + 1, sizeof *terms);
-    PyObject *names = self && terms ? read_terms(rows, terms) : PyErr_NoMemory(), *capsule = NULL;
+    PyObject *names = self && terms ? read_terms(rows, terms) : NULL, *capsule = NULL;
+    if (!self || !terms)
+        PyErr_NoMemory();
     if (names) {
         plan.from_start = from_start;
         plan.inputs = terms;
@@ -175,6 +177,11 @@ static PyObject *roll(PyObject *module, PyObject *args) {
 
 // ---- Attributes and the state ----
 
+static PyObject *changes(PyObject *module, PyObject *held) {
+    (void)module;
+    return nxpy_idle_run(held) ? PyLong_FromUnsignedLongLong(((nxpy_run *)held)->changes) : NULL;
+}
+
 static PyObject *check_attribute(PyObject *module, PyObject *args) {
     (void)module;
     PyObject *held;
@@ -208,7 +215,7 @@ static PyObject *write_state(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "Osy*", &held, &name, &values))
         return NULL;
     nx_array from = {values.buf, (size_t)values.len, NX_DEVICE_CPU};
-    PyObject *result = NXPY_CALL(held, nx_run_write_state(run, name, from, &error));
+    PyObject *result = NXPY_CHANGE(held, nx_run_write_state(run, name, from, &error));
     PyBuffer_Release(&values);
     return result;
 }
@@ -218,6 +225,7 @@ int nxpy_add_rollouts(PyObject *module) {
         {NXPY_FUNCTION(new_rollout, METH_VARARGS)},
         {NXPY_FUNCTION(term_shapes, METH_O)},
         {NXPY_FUNCTION(roll, METH_VARARGS)},
+        {NXPY_FUNCTION(changes, METH_O)},
         {NXPY_FUNCTION(check_attribute, METH_VARARGS)},
         {NXPY_FUNCTION(state_pieces, METH_O)},
         {NXPY_FUNCTION(write_state, METH_VARARGS)},

@@ -180,6 +180,7 @@ static PyObject *step(PyObject *self, PyObject *count) {
         Py_RETURN_FALSE;
     nx_error error;
     nx_status status;
+    ((nxpy_run *)self)->changes++;
     NXPY_UNLOCKED(self, status = fly((nxpy_run *)self, ticks, &error));
     if (status != NX_OK)
         nxpy_raise(nxpy_state_of(self), &error);

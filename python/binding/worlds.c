@@ -41,8 +41,8 @@ static PyObject *move_signal(PyObject *args, bool read) {
     if (!PyArg_ParseTuple(args, "OO&O", &held, to_signal, &signal, &source) ||
         nxpy_borrow(source, signal, read, &loan) < 0)
         return NULL;
-    PyObject *result =
-        NXPY_CALL(held, (read ? nx_run_read_signal : nx_run_write_signal)(run, signal, loan.array, &error));
+    PyObject *result = read ? NXPY_CALL(held, nx_run_read_signal(run, signal, loan.array, &error))
+                            : NXPY_CHANGE(held, nx_run_write_signal(run, signal, loan.array, &error));
     PyBuffer_Release(&loan.view);
     return result;
 }
@@ -78,8 +78,8 @@ static PyObject *move_attribute(PyObject *args, bool get) {
         return NULL;
     nx_choice chosen = choice_of(worlds, size);
     size_t count = (size_t)values.len / sizeof(double);
-    PyObject *result = NXPY_CALL(held, get ? nx_run_get_attribute(run, path, chosen, values.buf, count, &error)
-                                           : nx_run_set_attribute(run, path, chosen, values.buf, count, &error));
+    PyObject *result = get ? NXPY_CALL(held, nx_run_get_attribute(run, path, chosen, values.buf, count, &error))
+                           : NXPY_CHANGE(held, nx_run_set_attribute(run, path, chosen, values.buf, count, &error));
     PyBuffer_Release(&values);
     return result;
 }
@@ -94,7 +94,7 @@ static PyObject *reset(PyObject *module, PyObject *args) {
     Py_ssize_t size;
     if (!PyArg_ParseTuple(args, "Oz#", &held, &worlds, &size))
         return NULL;
-    return NXPY_CALL(held, nx_run_reset(run, choice_of(worlds, size), &error));
+    return NXPY_CHANGE(held, nx_run_reset(run, choice_of(worlds, size), &error));
 }
 
 // ---- Snapshots ----
@@ -118,24 +118,22 @@ static PyObject *restore(PyObject *module, PyObject *args) {
     Py_buffer bytes;
     if (!PyArg_ParseTuple(args, "Oy*", &held, &bytes))
         return NULL;
-    PyObject *result = NXPY_CALL(held, nx_run_restore(run, bytes.buf, (size_t)bytes.len, &error));
+    PyObject *result = NXPY_CHANGE(held, nx_run_restore(run, bytes.buf, (size_t)bytes.len, &error));
     PyBuffer_Release(&bytes);
     return result;
 }
 
-static PyObject *with_file(PyObject *args, nx_status (*call)(nx_run *, const char *, nx_error *)) {
+static PyObject *with_file(PyObject *args, bool save) {
     PyObject *held;
     const char *path;
-    return PyArg_ParseTuple(args, "Oy", &held, &path) ? NXPY_CALL(held, call(run, path, &error)) : NULL;
+    if (!PyArg_ParseTuple(args, "Oy", &held, &path))
+        return NULL;
+    return save ? NXPY_CALL(held, nx_run_snapshot_file(run, path, &error))
+                : NXPY_CHANGE(held, nx_run_restore_file(run, path, &error));
 }
 
-static PyObject *snapshot_file(PyObject *module, PyObject *args) {
-    return (void)module, with_file(args, nx_run_snapshot_file);
-}
-
-static PyObject *restore_file(PyObject *module, PyObject *args) {
-    return (void)module, with_file(args, nx_run_restore_file);
-}
+static PyObject *snapshot_file(PyObject *module, PyObject *args) { return (void)module, with_file(args, true); }
+static PyObject *restore_file(PyObject *module, PyObject *args) { return (void)module, with_file(args, false); }
 
 int nxpy_add_worlds(PyObject *module) {
     static const PyMethodDef functions[] = {

@@ -17,6 +17,11 @@ def _on_gpu(values: Any) -> bool:
     return hasattr(values, "__dlpack_device__") and values.__dlpack_device__()[0] == CUDA
 
 
+def capsule(array: Any) -> Any:
+    """Borrows it. On the GPU, its library makes our stream wait for the work that fills it."""
+    return array.__dlpack__(stream=LEGACY_STREAM) if _on_gpu(array) else array.__dlpack__()
+
+
 def to_numpy(values: Any) -> NDArray[Any]:
     """For arguments that the host needs, such as a choice of worlds, which may come from the GPU."""
     if _on_gpu(values):
@@ -81,7 +86,7 @@ class SignalArray:
             self._check_shape(np.shape(out))
             if (isinstance(out, np.ndarray) and not out.flags.writeable) or hasattr(out, "at"):
                 raise ValueError(f"{self.key}: `out` cannot be changed, as JAX's arrays can't; call read() without it")
-            _native.read_signal(self._run, self._signal, self._capsule(out))
+            _native.read_signal(self._run, self._signal, capsule(out))
             return out
         buffer, array = self._reused
         _native.read_signal(self._run, self._signal, buffer if self.device == "cpu" else buffer.lend())
@@ -98,7 +103,7 @@ class SignalArray:
         if type(values) is not np.ndarray:
             if _on_gpu(values):
                 self._check_shape(values.shape)
-                _native.write_signal(self._run, self._signal, self._capsule(values))
+                _native.write_signal(self._run, self._signal, capsule(values))
                 return
             values = np.asarray(values)
         if values.shape != self.shape:
@@ -106,10 +111,6 @@ class SignalArray:
         if self.dtype.kind == "i":
             check_range(self.key, values, self.dtype)
         _native.write_signal(self._run, self._signal, values.astype(self.dtype, "C", "same_kind", copy=False))
-
-    @staticmethod
-    def _capsule(array: Any) -> Any:
-        return array.__dlpack__(stream=LEGACY_STREAM) if _on_gpu(array) else array.__dlpack__()
 
     def _check_shape(self, shape: Any) -> None:
         if tuple(shape) != self.shape:

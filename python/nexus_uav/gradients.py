@@ -63,7 +63,7 @@ class Layout(NamedTuple):
         check_range(self.key, given, self.dtype)
         if given.shape != self.shape:
             given = np.broadcast_to(given.reshape(self.aligned(given.shape)), self.shape)
-        return np.require(given, self.dtype, "CA")
+        return np.require(given, self.dtype, ("C", "A"))
 
 
 class Gradient(NamedTuple):
@@ -85,9 +85,12 @@ class Rollout:
     def __init__(self, run: _native.Run, ticks: int, inputs: Terms, outputs: Terms, from_start: bool = False) -> None:
         if not isinstance(ticks, int | np.integer):
             raise TypeError(f"rollout: {ticks!r} is no count of ticks; give an int, such as round(seconds / sim.dt)")
-        sides = _keyed(inputs), _keyed(outputs)
+        sides = keyed(inputs), keyed(outputs)
         if not sides[1]:
             raise ValueError('rollout: it has no outputs; name a signal, a cost or "state"')
+        for term in sides[0].values():
+            if ":" in term.name and not term.name.startswith(("/", "state/")):
+                raise ValueError(f"{term.name}: that is no whole path; write /prim/path.attribute, as `live` does")
         terms = [*sides[0].items(), *sides[1].items()]
         rows = tuple((key, *term) for key, term in terms)
         self._run, self._rollout = run, _native.new_rollout(run, int(ticks), from_start, rows, len(sides[0]))
@@ -95,7 +98,9 @@ class Rollout:
         self.ticks = int(ticks)
         self.device: str = stats["device"]
         shapes = _native.term_shapes(self._rollout)
-        layouts = [_layout(*term, stats["worlds"], *shape) for term, shape in zip(terms, shapes, strict=True)]
+        layouts = [
+            _layout(key, term, stats["worlds"], *shape) for (key, term), shape in zip(terms, shapes, strict=True)
+        ]
         self.inputs = {each.key: each for each in layouts[: len(sides[0])]}
         self.outputs = {each.key: each for each in layouts[len(sides[0]) :]}
 
@@ -180,16 +185,16 @@ class Rollout:
         _native.roll(self._rollout, kind, arrays, of_outputs is None)
 
 
-def _keyed(terms: Terms) -> dict[str, Term]:
+def keyed(terms: Terms) -> dict[str, Term]:
     if isinstance(terms, Mapping):
         return {key: _as_term(term) for key, term in terms.items()}
-    keyed: dict[str, Term] = {}
+    by_key: dict[str, Term] = {}
     for term in map(_as_term, [terms] if isinstance(terms, str | Term) else terms):
         key = f"{term.name}.{term.field}" if term.field else term.name
-        if key in keyed:
+        if key in by_key:
             raise ValueError(f"{key}: two terms have that key; drop one, or give a dict of terms under your own keys")
-        keyed[key] = term
-    return keyed
+        by_key[key] = term
+    return by_key
 
 
 def _as_term(term: object) -> Term:

@@ -28,6 +28,7 @@ from .arrays import SignalArray, to_numpy
 from .config import LaunchConfig
 from .gradients import Rollout, Terms
 from .history import History, histories
+from .linear import Linearization, linearize
 from .shipped import Shipped
 
 _BODIES = "vehicle/body/"
@@ -407,6 +408,15 @@ class Sim:
         `from_start` it flies the episode again from its reset, so that attributes act on the start too.
         """
         return Rollout(self._run, ticks, inputs, outputs, from_start)
+
+    def linearize(
+        self, at: Mapping[str, Any] | None = None, *, ticks: int = 1, also: str | Iterable[str] = ()
+    ) -> Linearization:
+        """A and B of position, attitude, velocity, rate, rotor speeds and the pieces in `also`, over `ticks` ticks.
+
+        They are taken where each world stands, but for the pieces and "controls" that `at` gives.
+        """
+        return linearize(self, at or {}, ticks, listed(also))
 
     def state_pieces(self) -> dict[str, int]:
         """Each piece's width by its name, in the order of "state", and then "state/counters"."""

@@ -25,6 +25,6 @@ def path(sim: Sim) -> NDArray[np.float32]:
 
 
 def expect(what: str, metres: float, low: float, high: float) -> None:
-    print(f"{what}: {metres:.2f} m")
+    print(f"{what}: {metres:.3f} m")
     if not low <= metres <= high:
-        raise AssertionError(f"{what} is {metres:.2f} m, and should be from {low:g} to {high:g}")
+        raise AssertionError(f"{what} is {metres:.3f} m, and should be from {low:g} to {high:g}")
