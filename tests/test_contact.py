@@ -176,7 +176,7 @@ def test_an_impact_above_the_crash_speed_is_a_crash(release, unit):
     assert dropped(4.9).stats["ending"] == "finished"
     flight = dropped(5.1, code=1)
     assert flight.stats["ending"] == "crashed"
-    assert_allclose(float(flight.done.stderr.split("the ground at ")[1].split()[0]), 5.1, atol=0.05)
+    assert_allclose(float(flight.done.stderr.split("something at ")[1].split()[0]), 5.1, atol=0.05)
 
 
 @pytest.mark.parametrize("step", [("--dt", 0.001), ("--dt", 0.01), ("--dt", 0.02), ("--substeps", 8)], ids=str)

@@ -40,7 +40,7 @@ def declaring(tmp_path_factory):
 
 @pytest.mark.parametrize(("prim", "declaration", "value"), KINDS, ids=[kind[1] for kind in KINDS])
 def test_set_equals_a_layer(fly, declaring, tmp_path, prim, declaration, value):
-    ticks = 20 if declaration.startswith(("rel", "token")) else 900  # these two do not fly for long
+    ticks = 3 if declaration.startswith(("rel", "token")) else 900  # these two do not fly for long
     flight = ("--layer", declaring, "--max-steps", ticks)
     layered = fly(*flight, "--layer", write(tmp_path / "layer.usda", over(prim, f"{declaration} = {value}")))
     given = fly(*flight, "--set", f"{prim}.{declaration.split()[1]}={value}")

@@ -23,7 +23,7 @@ def test_the_readme_lists_every_page():
 
 @pytest.mark.parametrize("page", ["README.md", "docs/runs.md"])
 def test_the_commands_run(nexus, tmp_path, page):
-    commands = re.findall(r"^nexus (.+)$", (ROOT / page).read_text(encoding="utf-8"), re.M)
+    commands = re.findall(r"^nexus (.+)$", (ROOT / page).read_text(encoding="utf-8").replace("\\\n", ""), re.M)
     assert len(commands) >= 3
     for command in commands:
         done = nexus(*shlex.split(command), cwd=tmp_path)

@@ -102,7 +102,6 @@ def test_the_state_is_read_and_written_by_piece(sim):
 
 MISTAKES = {
     "maxSpeed: the launch did not make it live; name it": lambda sim: sim.rollout(5, "/quad/Controller.nexus:maxSpeed"),
-    "pid.nexus:maxSpeed: that is no whole path": lambda sim: sim.rollout(5, "pid.nexus:maxSpeed"),
     "mass: the shape (2,) does not fit; give (3,)": lambda sim: sim.rollout(5, MASS)({MASS: [1, 2]}),
     "mass: -1 is out of range": lambda sim: sim.rollout(5, MASS).gradient({MASS: [1, 1, -1]}),
     "mass: nan": lambda sim: sim.rollout(5, MASS).jacobian({MASS: np.nan}),
@@ -214,3 +213,13 @@ def test_examples_check_their_result(name):
     assert done.returncode == 0, done.stderr
     cut_short = subprocess.run([*command, "--iterations", "1"], capture_output=True, text=True, check=False)
     assert (cut_short.returncode, "should be" in cut_short.stderr) == (1, True)
+
+
+def test_a_component_s_name_stands_for_its_prim():
+    def slope(path):
+        with Sim("quad", scene="empty", controller="pid", waypoints=[(9, 0, 2)], start=(0, 0, 2), live=path) as sim:
+            sim.set(path, 1.5)
+            return sim.rollout(200, path, "state/velocity").jacobian()[1]["state/velocity"]
+
+    assert slope("pid.nexus:maxSpeed").tolist() == slope("/quad/Controller.nexus:maxSpeed").tolist()
+    assert slope("pid.nexus:maxSpeed").any()

@@ -5,7 +5,7 @@
 typedef enum nx_ending {
     NX_FLYING,   // it has not
     NX_FINISHED, // its mission, or the run's controls, came to their end
-    NX_CRASHED,  // it hit the ground faster than nexus:crashSpeed
+    NX_CRASHED,  // it hit something faster than nexus:crashSpeed, or with a spinning propeller
     NX_DIVERGED, // its state stopped being finite, or left what a tick can integrate
     NX_STALLED,  // it stopped getting closer to its waypoint
     NX_ENDINGS

@@ -161,7 +161,8 @@ typedef struct nx_outcome {
     int32_t ticks;
     int32_t reached;    // waypoints, over all laps
     float position[3];  // m: the base body's origin
-    float impact_speed; // m/s: its hardest touch of the ground
+    float impact_speed; // m/s: its hardest touch of anything
+    bool struck;        // it crashed as a spinning propeller met something, and not by that speed
     uint64_t hash;      // of all its state; equal on every backend
 } nx_outcome;
 

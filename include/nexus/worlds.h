@@ -68,6 +68,9 @@ NX_API nx_status nx_run_get_attribute(nx_run *run, const char *path, nx_choice c
 // `count` may also be `width`, which gives the chosen worlds one value. If any value is out of range, none is set.
 NX_API nx_status nx_run_set_attribute(nx_run *run, const char *path, nx_choice chosen, const double *values,
                                       size_t count, nx_error *error);
+// Refuses the values that that would, and sets none: a rollout takes them on trust. `count` is a multiple of the width.
+NX_API nx_status nx_run_check_attribute(nx_run *run, const char *path, const double *values, size_t count,
+                                        nx_error *error);
 
 // ---- Resets ----
 

@@ -2,7 +2,6 @@
 #include "arrays.h"
 
 #include <nexus/gradient.h>
-#include <nexus/ranges.h>
 
 #include <stdlib.h>
 

@@ -88,9 +88,6 @@ class Rollout:
         sides = keyed(inputs), keyed(outputs)
         if not sides[1]:
             raise ValueError('rollout: it has no outputs; name a signal, a cost or "state"')
-        for term in sides[0].values():
-            if ":" in term.name and not term.name.startswith(("/", "state/")):
-                raise ValueError(f"{term.name}: that is no whole path; write /prim/path.attribute, as `live` does")
         terms = [*sides[0].items(), *sides[1].items()]
         rows = tuple((key, *term) for key, term in terms)
         self._run, self._rollout = run, _native.new_rollout(run, int(ticks), from_start, rows, len(sides[0]))
@@ -204,7 +201,7 @@ def _as_term(term: object) -> Term:
 
 
 def _layout(key: str, term: Term, worlds: int, number: str, rows: int, width: int) -> Layout:
-    dtype, path = np.dtype(number), term.name if term.name.startswith("/") else None
+    dtype, path = np.dtype(number), term.name if ":" in term.name and not term.name.startswith("state/") else None
     axes = (rows,) if term.every else (), worlds, (width,) if width > 1 else ()
     return Layout(key, dtype, *axes, dtype.kind == "f" and not term.constant, path)
 

@@ -190,11 +190,15 @@ nx_status cli_check_ending(const cli_report *report, nx_error *error) {
     case NX_FLYING:
         return check_stop(report, error);
     case NX_CRASHED:
-        return nx_fail(
-            error, NX_INVALID,
-            "the vehicle crashed after %.3f s, at %s: it hit the ground at %.2f m/s, which is above its "
-            "nexus:crashSpeed; fly it down more gently, or raise nexus:crashSpeed on the vehicle's root prim",
-            seconds, place.text, outcome->impact_speed);
+        if (outcome->struck)
+            return nx_fail(error, NX_INVALID,
+                           "the vehicle crashed after %.3f s, at %s: a spinning propeller struck something; keep it "
+                           "clear of the ground and of obstacles by the propellers' nexus:radius",
+                           seconds, place.text);
+        return nx_fail(error, NX_INVALID,
+                       "the vehicle crashed after %.3f s, at %s: it hit something at %.2f m/s, which is above its "
+                       "nexus:crashSpeed; fly it more gently, or raise nexus:crashSpeed on the vehicle's root prim",
+                       seconds, place.text, outcome->impact_speed);
     case NX_DIVERGED:
         return nx_fail(error, NX_INVALID,
                        "the simulation diverged after %.3f s, at %s; look for NaN commands and for extreme masses, "

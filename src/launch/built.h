@@ -9,6 +9,7 @@
 // An attribute of one part that each world has of its own.
 typedef struct nx_live {
     const char *path, *prim; // the first is "/prim/path.attribute"
+    const char *short_path;  // "component.attribute", where the launch named it so
     const nx_attribute *attribute;
     nx_slot first;    // where it is drawn or set
     nx_slot now;      // where its part reads it: the same place, unless --at changes it

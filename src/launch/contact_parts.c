@@ -95,6 +95,12 @@ nx_status nx_add_contact(const nx_builder *b) {
 }
 
 nx_status nx_stand_on_surface(const nx_builder *b) {
+    const double *start = b->launch->start;
+    if (start && start[2] < 0 && nx_has_ground(&b->built->scene))
+        return nx_fail(b->error, NX_INVALID,
+                       "--start with Z = %g: that is under the ground; give a height from 0, or set the scene's "
+                       "nexus:ground to false",
+                       start[2]);
     const nx_searches *searches = nx_searches_of(&b->built->scene);
     if (!searches)
         return NX_OK;

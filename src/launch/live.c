@@ -11,7 +11,7 @@
 
 static nx_status find_live(const nx_run *run, const char *path, const nx_live **found, nx_error *error) {
     for (*found = run->built.live; *found; *found = (*found)->next)
-        if (strcmp((*found)->path, path) == 0)
+        if (nx_is_named(*found, path))
             return NX_OK;
     nx_guess guess = {path, 3, NULL};
     for (const nx_live *live = run->built.live; live; live = live->next)
@@ -25,6 +25,15 @@ nx_status nx_run_attribute_width(nx_run *run, const char *path, size_t *width, n
     NX_TRY(find_live(run, path, &live, error));
     *width = nx_attribute_width(live->attribute);
     return NX_OK;
+}
+
+nx_status nx_run_check_attribute(nx_run *run, const char *path, const double *values, size_t count, nx_error *error) {
+    const nx_live *live;
+    NX_TRY(find_live(run, path, &live, error));
+    size_t width = nx_attribute_width(live->attribute);
+    if (count % width)
+        return nx_fail(error, NX_INVALID, "%s: %zu numbers do not fit; give %zu for each value", path, count, width);
+    return nx_check_live_values("", live, values, count, error);
 }
 
 // A call's arguments, and room for the slots of the worlds from the first chosen one to the last.

@@ -145,12 +145,15 @@ nx_outcome nx_outcome_of(nx_run *run, const uint32_t *stored) {
     const nx_world *world = nx_port_value(assembly, built->contact, "world");
     const nx_pose_twist *pose = nx_port_value(assembly, built->base_pose, "pose");
     const nx_int *reached = built->guidance ? nx_port_value(assembly, built->guidance, "reached") : NULL;
+    nx_real impact_speed = *(const nx_real *)nx_port_value(assembly, built->contact, "impact_speed");
+    nx_real crash_speed = *(const nx_real *)nx_port_value(assembly, built->contact, "crash_speed");
     return (nx_outcome){
         .ending = ending_of(run, (uint32_t)world->ending),
         .ticks = world->tick,
         .reached = reached ? *reached : 0,
         .position = {pose->position.x, pose->position.y, pose->position.z},
-        .impact_speed = *(const nx_real *)nx_port_value(assembly, built->contact, "impact_speed"),
+        .impact_speed = impact_speed,
+        .struck = world->ending == NX_CRASHED && impact_speed <= crash_speed,
         .hash = nx_state_hash(&built->ring, stored),
     };
 }

@@ -69,9 +69,11 @@ nx_status nx_parse_assignment(nx_model *model, const char *flag, const char *for
     while (equals[-1] == ' ') // as a .usda file spaces it
         equals--;
     *equals = *dot = '\0';
-    *assignment = (nx_assignment){nx_find_prim(&model->vehicle, path), dot + 1, value};
+    *assignment = (nx_assignment){nx_find_prim(&model->vehicle, path), dot + 1, value, NULL};
     if (path[0] != '/') {
         assignment->prim = NULL;
+        if (!(assignment->short_path = nx_arena_format(&model->arena, "%s.%s", path, dot + 1)))
+            return nx_out_of_memory(error);
         return find_by_component(model, flag, path, &assignment->prim, error);
     }
     if (!assignment->prim)

@@ -13,6 +13,7 @@ nx_status nx_apply_overrides(nx_model *model, const nx_launch *launch, nx_error 
 typedef struct nx_assignment {
     nx_prim *prim;
     const char *attribute, *value;
+    const char *short_path; // "component.attribute", where it was written so
 } nx_assignment;
 
 // `flag` names it in errors, and `form` is how its value is written.

@@ -21,6 +21,10 @@ double nx_si_for_each_unit(const nx_model *model, const nx_built *built, const c
     return strcmp(name, "physics:gravityMagnitude") == 0 ? built->gravity_scale : 1;
 }
 
+bool nx_is_named(const nx_live *live, const char *path) {
+    return strcmp(live->path, path) == 0 || (live->short_path && strcmp(live->short_path, path) == 0);
+}
+
 nx_live *nx_live_at(const nx_built *built, nx_slot now) {
     nx_live *live = built->live;
     while (live && live->now != now)
@@ -54,7 +58,7 @@ static nx_status add_live(const nx_model *model, nx_built *built, const nx_part 
     if (!live || !path)
         return nx_out_of_memory(error);
     nx_slot slot = nx_attribute_slot(part, attribute);
-    *live = (nx_live){path, prim, attribute, .first = slot, .now = slot, .next = built->live};
+    *live = (nx_live){path, prim, .attribute = attribute, .first = slot, .now = slot, .next = built->live};
     for (size_t i = 0; i < nx_attribute_width(attribute); i++)
         live->scale[i] = nx_si_for_each_unit(model, built, prim, attribute->name, i);
     nx_set_slot_kind(built->assembly, (nx_slots){slot, (nx_slot)nx_attribute_width(attribute)}, NX_SLOT_KEPT);
@@ -80,7 +84,10 @@ nx_status nx_give_to_each_world(nx_model *model, nx_built *built, const char *fl
         nx_slot slot = nx_attribute_slot(part, attribute);
         if (!nx_live_at(built, slot))
             NX_TRY(add_live(model, built, part, attribute, error));
-        NX_TRY(each ? each(built, part, nx_live_at(built, slot), context, error) : NX_OK);
+        nx_live *live = nx_live_at(built, slot);
+        if (to.short_path)
+            live->short_path = to.short_path;
+        NX_TRY(each ? each(built, part, live, context, error) : NX_OK);
     }
     if (found)
         return NX_OK;

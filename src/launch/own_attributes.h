@@ -12,6 +12,7 @@ typedef nx_status nx_live_visitor(nx_built *built, const nx_part *part, nx_live 
 nx_status nx_give_to_each_world(nx_model *model, nx_built *built, const char *flag, nx_assignment to,
                                 nx_live_visitor *each, const void *context, nx_error *error);
 
+bool nx_is_named(const nx_live *live, const char *path);
 // Null unless the attribute that starts at this slot is each world's own.
 nx_live *nx_live_at(const nx_built *built, nx_slot now);
 

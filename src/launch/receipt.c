@@ -111,8 +111,8 @@ static json_t *declarations(nx_assembly *assembly) {
             json_object_set_new(values, each->name, attribute_value(each, nx_attribute_home(assembly, part, each)));
         for (size_t v = 0; v < part->declared.value_count; v++)
             json_object_set_new(values, part->declared.values[v].name, made_value(&part->declared.values[v]));
-        all = append(all, json_pack("{ss ss ss so}", "prim", part->declared.prim, "schema", component->schema, "class",
-                                    component->name, "values", values));
+        all = append(all, json_pack("{ss ss ss ss* so}", "prim", part->declared.prim, "schema", component->schema,
+                                    "class", component->name, "origin", part->declared.origin, "values", values));
     }
     return all;
 }

@@ -54,7 +54,7 @@ static nx_status check_flight(const nx_launch *launch, nx_error *error) {
                        launch->repeat ? "--repeat" : "--waypoint");
     static const char *const starts[] = {"--start with X =", "--start with Y =", "--start with Z ="};
     for (int axis = 0; axis < 3 && launch->start; axis++)
-        NX_TRY(check_range(starts[axis], launch->start[axis], axis == 2 ? 0 : -1e6, 1e6, error));
+        NX_TRY(check_range(starts[axis], launch->start[axis], -1e6, 1e6, error));
     NX_TRY(check_range("--dt", launch->dt, 1e-6, 0.1, error));
     NX_TRY(check_range("--substeps", launch->substeps, 1, 100, error));
     if (launch->max_steps != -1)

@@ -1,4 +1,5 @@
 #include "launch/terms.h"
+#include "launch/own_attributes.h"
 
 #include "core/float_mode.h"
 #include "launch/attributes.h"
@@ -152,7 +153,7 @@ static nx_status find_attribute(nx_run *run, const char *path, nx_course_term *f
     found->width = (uint32_t)width;
     found->is_attribute = true;
     for (const nx_live *live = run->built.live; live; live = live->next) {
-        if (strcmp(live->path, path) != 0)
+        if (!nx_is_named(live, path))
             continue;
         for (uint32_t i = 0; i < width; i++)
             targets[found->target_count++] = (nx_target){live->first + i, i, (float)live->scale[i]};
@@ -180,7 +181,7 @@ nx_status nx_find_term(nx_run *run, const nx_term *term, bool is_input, nx_arena
                        nx_number *number, nx_error *error) {
     const char *name = term->name;
     bool is_state = strcmp(name, STATE) == 0 || strncmp(name, STATE "/", sizeof STATE) == 0,
-         is_attribute = *name == '/';
+         is_attribute = !is_state && (*name == '/' || strchr(name, ':'));
     if (is_attribute && !is_input)
         return nx_fail(error, NX_INVALID, "%s: an attribute is no output; make it an input", name);
     if ((is_state || is_attribute) && (term->field || (is_input && term->every)))

@@ -79,7 +79,7 @@ nx_status nx_make_live(nx_model *model, nx_built *built, const char *path, nx_er
     const char *dot = strchr(path, '.'), *with_no_value = nx_arena_format(&model->arena, "%s=", path);
     if (!with_no_value)
         return nx_out_of_memory(error);
-    if (*path != '/' || !dot || !dot[1] || strchr(path, '='))
+    if (!dot || !dot[1] || strchr(path, '='))
         return nx_fail(error, NX_INVALID, "live %s: that is no attribute's path; write /prim/path.attribute", path);
     nx_assignment to;
     NX_TRY(nx_parse_assignment(model, "live", "", with_no_value, &to, error));

@@ -22,7 +22,7 @@ static const nx_attribute attributes[] = {
      .meaning = "How the file is modelled: forward-right-down, which looks upside down in a viewer, or "
                 "forward-left-up. Samples, poses and controllers are forward-right-down either way."},
     {"nexus:crashSpeed", NX_FLOAT, 0, NX_DEFAULT(5), NX_POSITIVE, .unit = "m/s",
-     .meaning = "Hitting the ground faster than this is a crash."},
+     .meaning = "Hitting anything faster than this is a crash."},
 };
 static const nx_port ports[] = {{NX_ATTRIBUTES(vehicle, attributes)},
                                 {NX_OUTPUT(vehicle, crash_speed, nx_constant_type), .lifetime = NX_DERIVED}};
