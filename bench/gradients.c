@@ -74,8 +74,11 @@ static nx_status measure(const subject *self, const char *name, bool back, doubl
     double began = seconds(), best = INFINITY;
     NX_TRY(roll(self, back, error));
     double first = seconds() - began;
-    for (double end = seconds() + 0.5; (began = seconds()) < end; best = fmin(best, seconds() - began))
+    double end = seconds() + 0.5;
+    while ((began = seconds()) < end) {
         NX_TRY(roll(self, back, error));
+        best = fmin(best, seconds() - began);
+    }
     printf("\"first_%s_s\": %.4f, \"%s_world_ticks_per_s\": %.4g, ", name, first, name, world_ticks / best);
     return NX_OK;
 }

@@ -158,7 +158,7 @@ static nx_status check_arrays(const nx_rollout *self, const side *list, const nx
                               size_t depth, nx_error *error) {
     for (size_t i = 0; arrays && i < list->count; i++) {
         const nx_term_shape *shape = &list->shapes[i];
-        if (!arrays[i].values)
+        if (!arrays[i].values) // NOLINT(clang-analyzer-security.ArrayBound): there is one for each term
             continue;
         if (what && !list->terms[i].differentiated)
             return nx_fail(error, NX_INVALID, "%s: it is constant or an integer, and so has no %s; give a null array",

@@ -38,7 +38,7 @@ static void add_slots(namer *self, const char *name, nx_slots slots, nx_standing
     }
 }
 
-#define MEMBER(type, member) {offsetof(type, member) / sizeof(float), sizeof((type *)0)->member / sizeof(float)}
+#define MEMBER(type, member) {offsetof(type, member) / sizeof(float), sizeof((type *)0)->member / sizeof(nx_slot)}
 static const struct {
     const char *name;
     const nx_type *type;

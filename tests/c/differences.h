@@ -15,7 +15,7 @@ static inline void evaluate_graph(const nx_graph *graph, const nx_search *const 
     for (nx_node_id id = 0; id < graph->node_count; id++) {
         const nx_node *node = &graph->nodes[id];
         nx_int a = values[node->operands[0]], b = values[node->operands[1]], c = values[node->operands[2]];
-        if (node->op == NX_OP_SEARCH) {
+        if (node->op == NX_OP_SEARCH && searches) {
             for (const nx_node *ask = &graph->nodes[node->operands[1]]; ask->op == NX_OP_ASK;
                  ask = &graph->nodes[ask->operands[0]])
                 asked[ask->value] = nx_from_bits(values[ask->operands[1]]);

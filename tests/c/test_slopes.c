@@ -276,8 +276,9 @@ static nx_launch launch_of(const flight *wanted) {
     launch.vary = wanted->vary;
     launch.at = wanted->at;
     launch.layers = (nx_texts){layers, wanted->layer != NULL};
-    FILE *file = open_file(*layers, "w");
-    assert_true(fprintf(file, "#usda 1.0\n%s", wanted->layer ? wanted->layer : "") > 0 && fclose(file) == 0);
+    char text[1024];
+    int length = snprintf(text, sizeof text, "#usda 1.0\n%s", wanted->layer ? wanted->layer : "");
+    write_bytes(*layers, text, (size_t)length);
     return launch;
 }
 

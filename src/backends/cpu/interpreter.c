@@ -49,7 +49,7 @@ const nx_kernel *const nx_interpreter = &interpret;
 void nx_search_cells(const nx_search *search, const uint32_t *wanted, void *temporaries, size_t lanes) {
     for (size_t lane = 0; lane < lanes; lane++) {
         cell *cells = (cell *)temporaries + lane;
-        float asked[NX_MAX_SEARCH_VALUES], found[NX_MAX_SEARCH_VALUES];
+        float asked[NX_MAX_SEARCH_VALUES], found[NX_MAX_SEARCH_VALUES] = {0};
         for (int i = 0; i < search->asked_count && wanted[lane]; i++)
             asked[i] = nx_from_bits(cells[(NX_ASKED + i) * lanes]);
         nx_run_search(search, wanted[lane], asked, found);

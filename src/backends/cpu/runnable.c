@@ -61,10 +61,9 @@ static void vacate(compiler *self, int which) {
 
 // Passes over the registers in `kept`.
 static int take_register(compiler *self, uint32_t kept) {
-    int best = NO_REGISTER;
-    for (int which = 0; which < self->register_count; which++)
-        if (!(kept >> which & 1) &&
-            (best == NO_REGISTER || self->next_use[self->now.holds[which]] > self->next_use[self->now.holds[best]]))
+    int best = __builtin_ctz(~kept);
+    for (int which = best; which < self->register_count; which++)
+        if (!(kept >> which & 1) && self->next_use[self->now.holds[which]] > self->next_use[self->now.holds[best]])
             best = which;
     vacate(self, best);
     return best;

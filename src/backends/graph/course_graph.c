@@ -132,7 +132,7 @@ static void spread_back(const tracer *self, bool *marks, bool smoothly) {
         more = false;
         for (const nx_link *link = self->places; link < self->places + self->layout->stored_count; link++)
             if (link->in_state && marks[link->read])
-                more = mark(marks, link->next) | (smoothly && mark(marks, link->first)) | more;
+                more |= mark(marks, link->next) || (smoothly && mark(marks, link->first));
     }
 }
 

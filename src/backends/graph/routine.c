@@ -43,15 +43,17 @@ static nx_node_id past_aliases(const scheduler *self, nx_node_id id) {
 static nx_instruction lower(const scheduler *self, nx_node_id id) {
     const nx_node *node = &self->nodes[id];
     nx_instruction made = {.op = node->op, .operand_count = (uint16_t)nx_operand_count(node->op), .value = node->value};
-    for (int i = 0; i < made.operand_count; i++) {
+    for (int i = 0; i < made.operand_count && i < (int)NX_COUNT(made.operands); i++) {
         made.operands[i] = past_aliases(self, node->operands[i]);
         if (node->op == NX_OP_FMA && applies(self, made.operands[i], NX_OP_NEGATE)) {
             made.operands[i] = past_aliases(self, self->nodes[made.operands[i]].operands[0]);
             made.value ^= i == 2 ? NX_NEGATES_ADDEND : NX_NEGATES_PRODUCT;
         }
     }
-    if (node->op == NX_OP_SHIFT_LEFT || node->op == NX_OP_SHIFT_RIGHT)
-        made.value = self->nodes[made.operands[--made.operand_count]].value;
+    if (node->op == NX_OP_SHIFT_LEFT || node->op == NX_OP_SHIFT_RIGHT) {
+        made.value = self->nodes[made.operands[1]].value;
+        made.operand_count = 1;
+    }
     return made;
 }
 
