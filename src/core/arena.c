@@ -8,6 +8,8 @@
 // One calloc each, so that sanitizers see every bound.
 struct nx_allocation {
     struct nx_allocation *older;
+    void *adopted; // or null
+    void (*release)(void *);
     max_align_t bytes[];
 };
 
@@ -36,9 +38,21 @@ char *nx_arena_format(nx_arena *arena, const char *format, ...) {
     return text;
 }
 
+nx_status nx_arena_adopt(nx_arena *arena, void *object, void (*release)(void *), nx_error *error) {
+    if (!nx_arena_array(arena, 0, 0)) {
+        release(object);
+        return nx_out_of_memory(error);
+    }
+    arena->newest->adopted = object;
+    arena->newest->release = release;
+    return NX_OK;
+}
+
 void nx_arena_free(nx_arena *arena) {
     while (arena->newest) {
         struct nx_allocation *older = arena->newest->older;
+        if (arena->newest->release)
+            arena->newest->release(arena->newest->adopted);
         free(arena->newest);
         arena->newest = older;
     }

@@ -62,6 +62,8 @@ nx_status nx_add_wanted(const nx_builder *b, nx_wanted_part asked, const nx_part
     NX_TRY(nx_add_part(assembly, declared, &part, b->error));
     if (asked.from_prim)
         NX_TRY(nx_read_attributes(assembly, part, asked.prim, b->error));
+    if (built->amend)
+        built->amend(built, part);
     if (added)
         *added = part;
     nx_build build = nx_build_of(b, asked);

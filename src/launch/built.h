@@ -32,6 +32,9 @@ typedef struct nx_built {
     const nx_part *contact, *base_pose, *guidance;
     const nx_part *motions[NX_MAX_LIMBS]; // the writer of each limb's
     const nx_part *trees;                 // their drift; null for a rigid vehicle
+    // Of a planner's model; else null. The second changes a part's attributes before its build.
+    const struct nx_built *parent;
+    void (*amend)(const struct nx_built *, const nx_part *);
 } nx_built;
 
 #endif

@@ -6,6 +6,8 @@
 #include "launch/making.h"
 #include "launch/registry.h"
 
+#include <string.h>
+
 static const char *const KEY_FOLDERS[NX_ROLES] = {
     [NX_ROLE_COMMAND] = "vehicle/commands",       [NX_ROLE_FORCE] = "vehicle/forces",
     [NX_ROLE_ACTUATOR] = "vehicle/actuators",     [NX_ROLE_SENSOR] = "vehicle/sensors",
@@ -99,7 +101,7 @@ static nx_status add_battery(const nx_builder *b) {
     return found ? add_declared(b, &nx_battery, found) : NX_OK;
 }
 
-static nx_status add_role(const nx_builder *b, nx_role role) {
+nx_status nx_add_declared_role(const nx_builder *b, nx_role role) {
     const nx_usd_stage *stage = &b->model->vehicle;
     const nx_prim *first = NULL;
     for (size_t p = 0; p < stage->prim_count; p++) {
@@ -116,7 +118,7 @@ static nx_status add_role(const nx_builder *b, nx_role role) {
             NX_TRY(add_declared(b, row, prim));
         }
     }
-    return role == NX_ROLE_ACTUATOR ? add_battery(b) : NX_OK;
+    return NX_OK;
 }
 
 // Whether a made component reads the estimate shows only after the estimators' turn.
@@ -128,7 +130,7 @@ static nx_status add_missed_estimator(const nx_builder *b) {
     if (!missed || b->launch->estimator)
         return NX_OK;
     NX_TRY(nx_ensure_estimator(b->model, b->error));
-    return add_role(b, NX_ROLE_ESTIMATOR);
+    return nx_add_declared_role(b, NX_ROLE_ESTIMATOR);
 }
 
 nx_status nx_add_declared_parts(const nx_builder *b) {
@@ -136,7 +138,26 @@ nx_status nx_add_declared_parts(const nx_builder *b) {
                                     NX_ROLE_SENSOR,     NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE,
                                     NX_ROLE_CONTROLLER, NX_ROLE_COST,      NX_ROLE_PEER};
     b->built->vehicle.channels = 1;
-    for (size_t i = 0; i < NX_COUNT(roles); i++)
-        NX_TRY(add_role(b, roles[i]));
+    for (size_t i = 0; i < NX_COUNT(roles); i++) {
+        NX_TRY(nx_add_declared_role(b, roles[i]));
+        NX_TRY(roles[i] == NX_ROLE_ACTUATOR ? add_battery(b) : NX_OK);
+    }
     return add_missed_estimator(b);
+}
+
+nx_status nx_add_declared_cost(const nx_builder *b, const char *asker, const char *name) {
+    const nx_usd_stage *stage = &b->model->vehicle;
+    for (size_t p = 0; p < stage->prim_count; p++) {
+        const nx_prim *prim = stage->prims[p];
+        if (strcmp(*name == '/' ? prim->path : prim->name, name) != 0)
+            continue;
+        for (size_t i = 0; i < b->model->registry->count; i++) {
+            const nx_component *row = b->model->registry->rows[i];
+            if (row->role == NX_ROLE_COST && nx_declares(prim, row))
+                return add_declared(b, row, prim);
+        }
+    }
+    return nx_fail(b->error, NX_NOT_FOUND,
+                   "%s: the vehicle declares no cost on a prim %s; give the name or the path of one that it does",
+                   asker, name);
 }

@@ -89,3 +89,33 @@ nx_status nx_add_plant(const nx_builder *b) {
     NX_TRY(add_step(b));
     return add_poses(b);
 }
+
+static nx_status build_half_drift(void *instance, const nx_build *build) {
+    nx_build half = *build;
+    half.substep /= 2;
+    return nx_drift_part.build(instance, &half);
+}
+
+static nx_status add_half_drift(const nx_builder *b, nx_role role) {
+    nx_component *half = NX_NEW(b->arena, nx_component, 1);
+    if (!half)
+        return nx_out_of_memory(b->error);
+    *half = nx_drift_part;
+    half->role = role;
+    half->build = build_half_drift;
+    return nx_add_wanted(b, (nx_wanted_part){.component = half, b->built->airframe.bodies[0].prim}, NULL);
+}
+
+// Half a drift on each side of the kick takes the forces at the middle of a long substep, which is second order.
+nx_status nx_add_free_plant(const nx_builder *b) {
+    const nx_prim *base = b->built->airframe.bodies[0].prim;
+    NX_TRY(nx_add_to_bearings(b, &nx_bearing_part));
+    NX_TRY(add_masses(b));
+    NX_TRY(add_half_drift(b, NX_ROLE_CLEAR));
+    NX_TRY(nx_add_wanted(b, (nx_wanted_part){.component = &nx_clear_part, base}, NULL));
+    NX_TRY(nx_add_to_bearings(b, &nx_bearing_torque_part));
+    NX_TRY(nx_add_wanted(b, (nx_wanted_part){.component = &nx_kick_part, base}, &b->built->motions[0]));
+    NX_TRY(add_half_drift(b, NX_ROLE_STEP));
+    NX_TRY(nx_add_to_bearings(b, &nx_bearing_speed_part));
+    return add_poses(b);
+}

@@ -5,5 +5,7 @@
 #include "launch/adding.h"
 
 nx_status nx_add_plant(const nx_builder *b);
+// For a planner's model, whose rigid airframe has been read: the same, with no contact.
+nx_status nx_add_free_plant(const nx_builder *b);
 
 #endif

@@ -103,6 +103,16 @@ static nx_status build(nx_run *run, const nx_launch *launch, nx_error *error) {
     return nx_list_histories(run->built.assembly, &run->histories, error);
 }
 
+nx_status nx_start_bare_run(nx_run *run, const nx_launch *launch, nx_error *error) {
+    run->loop.ring = &run->built.ring;
+    run->loop.worlds = (size_t)launch->worlds;
+    run->pace = (nx_pace){.last_tick = INT32_MAX, .self_contained = true};
+    run->plain = true;
+    NX_TRY(nx_list_histories(run->built.assembly, &run->histories, error));
+    NX_TRY(open_backend(run, launch, error));
+    return nx_loop_start(&run->loop, error);
+}
+
 // The folder comes late, so that a launch that is refused leaves none.
 static nx_status set_up(nx_run *run, const nx_launch *given, nx_error *error) {
     run->outside.instance_lock = -1;

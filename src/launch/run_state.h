@@ -35,6 +35,9 @@ struct nx_run {
     bool finished; // or failed
 };
 
+// Starts a run whose ring is built, with no folder, peers or pace.
+nx_status nx_start_bare_run(nx_run *run, const nx_launch *launch, nx_error *error);
+
 const nx_slot *nx_slots_of_signal(const nx_signal *signal); // one for each value, unless it is float64
 
 #endif

@@ -161,3 +161,8 @@ nx_status nx_put_at_start(nx_built *built, int32_t episode, nx_error *error) {
     *(nx_world *)nx_port_value(assembly, built->contact, "world") = (nx_world){.episode = episode};
     return nx_fix_initial_world(&built->ring, error);
 }
+
+nx_status nx_put_at_rest(nx_built *built, nx_error *error) {
+    put_at_rest(built);
+    return nx_fix_initial_world(&built->ring, error);
+}

@@ -10,5 +10,7 @@ void nx_choose_start(const nx_airframe *airframe, const double *wanted, nx_vehic
 
 // Every world starts from the state that this leaves, which is that of the authored vehicle.
 nx_status nx_put_at_start(nx_built *built, int32_t episode, nx_error *error);
+// For a planner's model, which has no contact to settle on.
+nx_status nx_put_at_rest(nx_built *built, nx_error *error);
 
 #endif
