@@ -1,8 +1,8 @@
 #include "launch/contact_parts.h"
 
-#include "physics/contact.h"
-#include "physics/searches.h"
-#include "physics/touch.h"
+#include "physics/contact/parts.h"
+#include "physics/contact/touch.h"
+#include "physics/obstacles/searches.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "launch/actuator_parts.h"
 #include "model/airframe_reader.h"
-#include "physics/narrow.h"
+#include "physics/to_float.h"
 
 static nx_status find_chain(const nx_builder *b, const nx_prim *prim, const nx_limb *chain[NX_GIMBAL_JOINTS]) {
     const nx_airframe *airframe = &b->built->airframe;

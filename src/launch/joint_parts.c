@@ -2,7 +2,7 @@
 
 #include "launch/contact_parts.h"
 #include "model/prim_values.h"
-#include "physics/tree.h"
+#include "physics/limbs/tree.h"
 
 bool nx_has_bearing(const nx_body *body) { return body->is_rotor && nx_has_schema(body->joint, "NewtonJointAPI"); }
 

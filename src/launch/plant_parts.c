@@ -3,7 +3,7 @@
 #include "launch/contact_parts.h"
 #include "launch/joint_parts.h"
 #include "launch/start.h"
-#include "physics/joints.h"
+#include "physics/limbs/joints.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #include "core/features.h"
 #include "launch/making.h"
 #include "launch/registry.h"
-#include "physics/air.h"
 #include "physics/parts.h"
+#include "physics/scene/air.h"
 
 static bool authors_gravity(const nx_prim *prim) {
     for (size_t i = 0; i < nx_gravity_part.attribute_count; i++) {

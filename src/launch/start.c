@@ -1,10 +1,10 @@
 #include "launch/start.h"
 
 #include "core/wiring.h"
-#include "physics/motion.h"
-#include "physics/narrow.h"
-#include "physics/searches.h"
-#include "physics/tree.h"
+#include "physics/limbs/tree.h"
+#include "physics/obstacles/searches.h"
+#include "physics/rigid/motion.h"
+#include "physics/to_float.h"
 
 #include <string.h>
 

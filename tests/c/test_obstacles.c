@@ -6,7 +6,7 @@
 #include "backends/graph/graph.h"
 #include "core/float_mode.h"
 #include "launch/run_state.h"
-#include "physics/searches.h"
+#include "physics/obstacles/searches.h"
 
 #include <dlfcn.h>
 #include <spawn.h>

@@ -7,7 +7,7 @@ typedef struct dc_motor_attributes {
 } dc_motor_attributes;
 
 typedef struct dc_motor_derived {
-    nx_line back_emf;
+    nx_torque_line back_emf;
     nx_real torque_a_volt, cap, amps_a_torque, conductance;
 } dc_motor_derived;
 
@@ -27,7 +27,7 @@ NX_KERNEL(derive_dc_motor, dc_motor) {
     const dc_motor_attributes *values = self->attributes;
     nx_real constant = nx_lit((float)RPM) / values->kv, torque_a_volt = constant / values->resistance;
     nx_real slope = torque_a_volt * constant * nx_speed_share(values->efficiency);
-    nx_line back_emf = nx_make_line(&self->rotor, slope, nx_lit(self->top_speed));
+    nx_torque_line back_emf = nx_make_line(&self->rotor, slope, nx_lit(self->top_speed));
     nx_real share = back_emf.share * values->efficiency;
     *self->derived = (dc_motor_derived){.back_emf = back_emf,
                                         .torque_a_volt = torque_a_volt * share,

@@ -10,7 +10,7 @@ typedef struct motor_attributes {
 } motor_attributes;
 
 typedef struct motor_derived {
-    nx_line servo, envelope;
+    nx_torque_line servo, envelope;
     nx_real speed_share, steady_share, stall, cap;
     nx_real heat;        // W for each (N m)^2
     nx_real conductance; // S, times the square of the nominal voltage
@@ -33,8 +33,8 @@ NX_KERNEL(derive_motor, motor) {
     // No envelope is authored as an infinite stall torque. On a battery that is a wall at the no-load speed.
     nx_real stall = nx_min(values->saturation_effort, nx_lit(self->bus ? 1e6f : NX_NO_LIMIT));
     nx_real slope = nx_select(nx_less(stall, nx_lit(NX_NO_LIMIT)), stall, nx_lit(0)) / top;
-    nx_line servo = nx_make_line(&self->rotor, values->kd * speed_share, top);
-    nx_line envelope = nx_make_line(&self->rotor, slope * speed_share, top);
+    nx_torque_line servo = nx_make_line(&self->rotor, values->kd * speed_share, top);
+    nx_torque_line envelope = nx_make_line(&self->rotor, slope * speed_share, top);
     nx_real given_stall = stall * envelope.share * efficiency;
     *self->derived = (motor_derived){
         .servo = servo,

@@ -18,11 +18,11 @@ typedef struct nx_rotor_drive {
 // Where the slope would carry the rotor past the speed that it aims for within one substep, only a share of the
 // torque is applied, and the rest is the load's. That is the implicit step: it lands on that speed, which it does
 // not move. A gentler slope is applied whole.
-typedef struct nx_line {
+typedef struct nx_torque_line {
     nx_real share, slope, load_share;
-} nx_line;
+} nx_torque_line;
 
-NX_INLINE nx_line nx_make_line(const nx_rotor_drive *rotor, nx_real slope, nx_real top_speed) {
+NX_INLINE nx_torque_line nx_make_line(const nx_rotor_drive *rotor, nx_real slope, nx_real top_speed) {
     nx_real steepest_drag = nx_lit(2) * *rotor->drag * top_speed;
     // The speed is against the airframe, which every motor turns the other way.
     const nx_hub *hub = rotor->hub;
@@ -30,7 +30,7 @@ NX_INLINE nx_line nx_make_line(const nx_rotor_drive *rotor, nx_real slope, nx_re
         nx_lit(rotor->rotors) * hub->inertia * nx_dot(hub->axis, nx_times(rotor->mass->inverse_inertia, hub->axis));
     nx_real gain = nx_fma(recoil, hub->speed_gain, hub->speed_gain);
     nx_real share = nx_lit(1) / nx_max((slope + steepest_drag) * gain, nx_lit(1));
-    return (nx_line){share, slope * share, nx_lit(1) - share};
+    return (nx_torque_line){share, slope * share, nx_lit(1) - share};
 }
 
 // A weak motor's torques shrink by its efficiency and its speeds by this, so that its thrust shrinks by the efficiency.

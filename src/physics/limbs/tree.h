@@ -1,0 +1,219 @@
+// A vehicle of several limbs: floating trees in reduced coordinates, stepped by kick, impulses and drift.
+//
+// Every vector is in world axes. A limb's twist, impulse and inertia are about its *anchor*: its joint's point, or a
+// floating limb's centre of mass. The kick factors the mass matrix by Featherstone's articulated-body method. An
+// impulse then passes up to its root and leaves a *share* at each freedom; each share over its freedom's inertia
+// passes down again as a change of speed.
+//
+// Speeds are those of the middle of a substep, as in a leapfrog.
+#ifndef NX_PHYSICS_LIMBS_TREE_H
+#define NX_PHYSICS_LIMBS_TREE_H
+
+#include "physics/contact/touch.h"
+#include "physics/limbs/joints.h"
+
+// For the large steps that several kernels share, which would take long to compile again at each call.
+#define NX_OUTLINED static __attribute__((noinline, unused))
+
+// A twist or an impulse.
+typedef struct nx_spatial {
+    nx_vec3 angular, linear;
+} nx_spatial;
+
+// A floating limb's six speeds are its twist.
+typedef struct nx_speed {
+    nx_real value, change; // the second is what this substep adds, and is kept for the next one's estimate
+} nx_speed;
+
+// One freedom's part of the factored mass matrix. A floating limb's have no axis.
+typedef struct nx_pivot {
+    nx_real inverse; // of the inertia that it meets
+    nx_real gain[6]; // the impulse that each unit of its share takes away from what passes up
+    nx_vec3 axis;
+} nx_pivot;
+
+// Some of the speeds: those that an impulse on one or two limbs leaves a share at.
+typedef struct nx_path {
+    uint8_t count, at[NX_MAX_FREEDOMS];
+} nx_path;
+
+typedef struct nx_tether_row_plan {
+    nx_tether_plan ends;
+    nx_path path;
+} nx_tether_row_plan;
+
+typedef struct nx_limb_plan {
+    nx_joint_kind kind;
+    size_t parent, root;
+    size_t first, count; // among the speeds
+    size_t joint, ball;  // its first among the joints' freedoms, and its place among the spherical joints
+    float anchor[3];     // vehicle frame; for a floating limb, the authored centre of mass
+    float axes[3][3];    // of its freedoms
+    float frames[2][4];  // a spherical joint's: on the parent, and the inverse of that on this limb
+    float sign;          // -1 where the limb is physics:body0
+    int axis;            // of a cone
+    size_t leader;       // the limb whose joint it mimics, or 0
+} nx_limb_plan;
+
+// The instance of each of the tree's parts, which wires the ports that it uses.
+typedef struct nx_tree {
+    nx_world *world;
+    const nx_vec3 *gravity;
+    nx_speed *speeds;
+    nx_real *begun;    // 0 until the first substep, which starts from speeds of its own instant
+    nx_real *ahead;    // by speed: what free motion adds between the middle of the substep and its end
+    nx_pivot *pivots;  // by speed
+    nx_vec3 *offsets;  // by limb: from the parent's anchor to its own
+    nx_real *impulses; // by row: the last substep's, from which this one starts
+    nx_vec3 *pushes;   // the same by touch, in world axes
+    nx_int *constrained, *touching;
+    const nx_real *crash_speed;
+    nx_real *impact_speed;
+    float substep, tick_rate;
+    size_t speed_count, limb_count, row_count, touch_count;
+
+    size_t limbs, rotors, freedoms, balls, tethers, touchers; // the lengths of these lists
+    nx_motion *motion[NX_MAX_LIMBS];
+    const nx_mass_properties *mass[NX_MAX_LIMBS];
+    const nx_wrench *wrench[NX_MAX_LIMBS];
+    const nx_hub *hub[NX_MAX_ROTORS];
+    const nx_shaft *shaft[NX_MAX_ROTORS];
+    nx_spin *spin[NX_MAX_ROTORS];
+    const nx_freedom *freedom[NX_MAX_FREEDOMS];
+    nx_joint_state *joint[NX_MAX_FREEDOMS];
+    nx_travel *travel[NX_MAX_FREEDOMS];
+    const nx_joint_load *joint_load[NX_MAX_FREEDOMS];
+    const nx_bounds *bounds[NX_MAX_FREEDOMS]; // null for none, like the next
+    const nx_mimic *mimic[NX_MAX_FREEDOMS];
+    nx_quat *turn[NX_MAX_LIMBS];
+    const nx_cone *cone[NX_MAX_LIMBS];
+    const nx_tether_span *span[NX_MAX_TETHERS];
+    const nx_int *near[NX_MAX_LIMBS];
+    const nx_touch *touches[NX_MAX_LIMBS];
+    nx_contact *contact[NX_MAX_LIMBS];
+
+    nx_limb_plan plans[NX_MAX_LIMBS];
+    nx_path paths[NX_MAX_LIMBS], mimic_paths[NX_MAX_LIMBS];
+    nx_tether_row_plan tether_plans[NX_MAX_TETHERS];
+    size_t rotor_limbs[NX_MAX_ROTORS], toucher_limbs[NX_MAX_LIMBS];
+    nx_contact_law law;
+} nx_tree;
+
+NX_INLINE nx_spatial nx_spatial_zero(void) { return (nx_spatial){nx_vec_zero(), nx_vec_zero()}; }
+NX_INLINE nx_spatial nx_spatial_of(const nx_real v[6]) {
+    return (nx_spatial){nx_vec(v[0], v[1], v[2]), nx_vec(v[3], v[4], v[5])};
+}
+
+NX_INLINE void nx_spatial_store(nx_real to[6], nx_spatial a) {
+    to[0] = a.angular.x, to[1] = a.angular.y, to[2] = a.angular.z;
+    to[3] = a.linear.x, to[4] = a.linear.y, to[5] = a.linear.z;
+}
+
+NX_INLINE nx_spatial nx_spatial_add(nx_spatial a, nx_spatial b) {
+    return (nx_spatial){nx_add(a.angular, b.angular), nx_add(a.linear, b.linear)};
+}
+
+// sum + a s
+NX_INLINE nx_spatial nx_spatial_add_scaled(nx_spatial sum, nx_spatial a, nx_real s) {
+    return (nx_spatial){nx_add_scaled(sum.angular, a.angular, s), nx_add_scaled(sum.linear, a.linear, s)};
+}
+
+NX_INLINE nx_real nx_spatial_dot(nx_spatial a, nx_spatial b) {
+    return nx_dot(a.angular, b.angular) + nx_dot(a.linear, b.linear);
+}
+
+// An impulse about the point that lies `arm` back from its own.
+NX_INLINE nx_spatial nx_impulse_from(nx_spatial impulse, nx_vec3 arm) {
+    return (nx_spatial){nx_add_cross(impulse.angular, arm, impulse.linear), impulse.linear};
+}
+
+// A twist about the point that lies `arm` on from its own.
+NX_INLINE nx_spatial nx_twist_at(nx_spatial twist, nx_vec3 arm) {
+    return (nx_spatial){twist.angular, nx_add_cross(twist.linear, twist.angular, arm)};
+}
+
+NX_INLINE nx_spatial nx_add_along(const nx_limb_plan *plan, nx_spatial twist, nx_vec3 axis, nx_real speed) {
+    if (plan->kind == NX_PRISMATIC)
+        return (nx_spatial){twist.angular, nx_add_scaled(twist.linear, axis, speed)};
+    return (nx_spatial){nx_add_scaled(twist.angular, axis, speed), twist.linear};
+}
+
+// From a limb's anchor to a point of it, which is given in the vehicle frame.
+NX_INLINE nx_vec3 nx_from_anchor(const nx_tree *self, size_t limb, nx_vec3 point) {
+    const nx_limb_plan *plan = &self->plans[limb];
+    return nx_times(self->motion[limb]->rotation,
+                    nx_sub(point, plan->kind == NX_FLOATING ? self->mass[limb]->centre : nx_vec_lit(plan->anchor)));
+}
+
+// One freedom's share of an impulse on its limb and of one along it. The rest of the first passes on.
+NX_INLINE nx_real nx_take_share(const nx_limb_plan *plan, const nx_pivot *pivot, nx_real along, nx_spatial *impulse) {
+    nx_real share = nx_add_dot(along, pivot->axis, plan->kind == NX_PRISMATIC ? impulse->linear : impulse->angular);
+    *impulse = nx_spatial_add_scaled(*impulse, nx_spatial_of(pivot->gain), -share);
+    return share;
+}
+
+// Sets a floating limb's six shares.
+NX_INLINE void nx_share_at_root(const nx_tree *self, size_t limb, nx_spatial impulse, nx_real *shares) {
+    const size_t first = self->plans[limb].first;
+    nx_real left[6];
+    nx_spatial_store(left, impulse);
+#pragma GCC unroll 6
+    for (int i = 5; i >= 0; i--) {
+#pragma GCC unroll 6
+        for (int k = 0; k < i; k++)
+            left[k] = nx_fma(-self->pivots[first + i].gain[k], left[i], left[k]);
+        shares[first + i] = left[i];
+    }
+}
+
+// Turns a limb's shares into changes of speed, which may replace them. Gives the change of its twist, from that of its
+// parent's.
+NX_INLINE nx_spatial nx_pass_down(const nx_tree *self, size_t limb, nx_spatial twist, const nx_real *shares,
+                                  nx_real *changes) {
+    const nx_limb_plan *plan = &self->plans[limb];
+    twist = nx_twist_at(twist, self->offsets[limb]);
+    for (size_t i = plan->first; i < plan->first + plan->count; i++) {
+        const nx_pivot *pivot = &self->pivots[i];
+        changes[i] = nx_fma(shares[i], pivot->inverse, -nx_spatial_dot(nx_spatial_of(pivot->gain), twist));
+        twist = nx_add_along(plan, twist, pivot->axis, changes[i]);
+    }
+    return twist;
+}
+
+// The same for a floating limb.
+NX_INLINE nx_spatial nx_move_root(const nx_tree *self, size_t limb, const nx_real *shares, nx_real *changes) {
+    const size_t first = self->plans[limb].first;
+    nx_real twist[6];
+#pragma GCC unroll 6
+    for (int i = 0; i < 6; i++) {
+        const nx_pivot *pivot = &self->pivots[first + i];
+        twist[i] = shares[first + i] * pivot->inverse;
+#pragma GCC unroll 6
+        for (int k = 0; k < i; k++)
+            twist[i] = nx_fma(-pivot->gain[k], twist[k], twist[i]);
+        changes[first + i] = twist[i];
+    }
+    return nx_spatial_of(twist);
+}
+
+#if NX_HOST
+extern const nx_type nx_tree_type;
+
+// The builder's context for each is the nx_airframe.
+extern const nx_component nx_tree_kick_part, nx_tree_solver_part, nx_tree_drift_part;
+nx_status nx_build_tree(void *instance, const nx_build *build);
+
+// How far the tree of a floating limb reaches below the vehicle's origin, at an attitude.
+double nx_tree_depth(const nx_airframe *airframe, size_t root, const double attitude[4]);
+
+// These take the drift's instance. The first works out every limb's motion from the floating ones' poses, the joints
+// and the speeds. The other two set the joints, at rest, or the speeds, and then do that.
+void nx_place_limbs(const nx_tree *tree);
+void nx_pose_as_authored(const nx_tree *tree, const nx_airframe *airframe);
+void nx_move_as_authored(const nx_tree *tree, const nx_airframe *airframe);
+
+#define NX_TREE_ARRAY(kind, member, how_many) kind(nx_tree, member, nx_tree_type), .count = NX_MEMBER(nx_tree, how_many)
+#define NX_TREE_LIST(member, type, how_many) NX_LIST(nx_tree, member, type, how_many)
+#endif
+
+#endif
