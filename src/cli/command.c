@@ -20,6 +20,8 @@ static int dispatch(const cli_options *options) {
         return cli_view(options);
     else if (options->command == CLI_DESCRIBE)
         return cli_describe(options);
+    else if (options->command == CLI_FIT)
+        return cli_fit(options);
     else
         return options->command == CLI_SCHEMAS ? cli_schemas(options) : cli_run(options);
     return 0;

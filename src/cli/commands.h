@@ -14,6 +14,7 @@ int cli_new(const cli_options *options);
 int cli_config(const cli_options *options);
 int cli_view(const cli_options *options);
 int cli_describe(const cli_options *options);
+int cli_fit(const cli_options *options);
 int cli_schemas(const cli_options *options);
 
 #define CLEAR_LINE "\r\033[K"

@@ -1,7 +1,8 @@
 #include "cli/flags.h"
 
 enum { RUN = 1 << CLI_RUN, COMPOSE = 1 << CLI_COMPOSE, SCHEMAS = 1 << CLI_SCHEMAS, DOCTOR = 1 << CLI_DOCTOR };
-enum { NEW = 1 << CLI_NEW, CONFIG = 1 << CLI_CONFIG, DESCRIBE = 1 << CLI_DESCRIBE, ALL = (1 << CLI_COMMANDS) - 1 };
+enum { NEW = 1 << CLI_NEW, CONFIG = 1 << CLI_CONFIG, DESCRIBE = 1 << CLI_DESCRIBE, FIT = 1 << CLI_FIT };
+enum { ALL = (1 << CLI_COMMANDS) - 1 };
 
 #define FLAG(flag, its_value, its_kind, member, taken_by, text)                                                        \
     .name = (flag), .value = (its_value), .kind = (its_kind), .offset = offsetof(cli_options, member),                 \
@@ -10,20 +11,20 @@ enum { NEW = 1 << CLI_NEW, CONFIG = 1 << CLI_CONFIG, DESCRIBE = 1 << CLI_DESCRIB
 #define UNAVAILABLE(flag) .name = (flag), .kind = CLI_UNAVAILABLE, .commands = RUN
 
 const cli_flag cli_flags[] = {
-    {FLAG("--vehicle", "V", CLI_TEXT, launch.vehicle, RUN | DESCRIBE | COMPOSE,
+    {FLAG("--vehicle", "V", CLI_TEXT, launch.vehicle, RUN | FIT | DESCRIBE | COMPOSE,
           "quad, hexa, a name from your catalog, or a USD file"),
      .heading = "What flies"},
-    {FLAG("--scene", "S", CLI_TEXT, launch.scene, RUN | DESCRIBE | COMPOSE,
+    {FLAG("--scene", "S", CLI_TEXT, launch.scene, RUN | FIT | DESCRIBE | COMPOSE,
           "empty, slalom, a name from your catalog, or a USD file")},
-    {FLAG("--layer", "F", CLI_TEXTS, launch.layers, RUN | DESCRIBE | COMPOSE,
+    {FLAG("--layer", "F", CLI_TEXTS, launch.layers, RUN | FIT | DESCRIBE | COMPOSE,
           "a USD layer over both; a later one is stronger")},
     {FLAG("--model", "F", CLI_TEXT, launch.model, RUN | DESCRIBE,
           "a file from `nexus compose`, in place of those three")},
-    {FLAG("--catalog", "F", CLI_TEXT, launch.catalog, RUN | DESCRIBE | COMPOSE | DOCTOR,
+    {FLAG("--catalog", "F", CLI_TEXT, launch.catalog, RUN | FIT | DESCRIBE | COMPOSE | DOCTOR,
           "default: the nearest nexus.catalog.yaml")},
-    {FLAG("--library", "F.so", CLI_TEXTS, launch.libraries, RUN | DESCRIBE,
+    {FLAG("--library", "F.so", CLI_TEXTS, launch.libraries, RUN | FIT | DESCRIBE,
           "load components in C that are not installed")},
-    {FLAG("--set", "/PRIM.ATTR=VALUE", CLI_TEXTS, launch.set, RUN | DESCRIBE, "set an attribute")},
+    {FLAG("--set", "/PRIM.ATTR=VALUE", CLI_TEXTS, launch.set, RUN | FIT | DESCRIBE, "set an attribute")},
 
     {FLAG("--controller", "pid|px4", CLI_TEXT, launch.controller, RUN | DESCRIBE,
           "replace the controller that the vehicle declares"),
@@ -39,8 +40,8 @@ const cli_flag cli_flags[] = {
     {FLAG("--start", "X,Y,Z", CLI_START, launch.start, RUN, "start here (default: on the ground at the origin)")},
     {FLAG("--at", "T:/PRIM.ATTR=VALUE", CLI_TEXTS, launch.at, RUN, "change an attribute after T seconds")},
     {FLAG("--max-steps", "N", CLI_INT64, launch.max_steps, RUN, "stop after N ticks"), AT_LEAST(0)},
-    {FLAG("--dt", "S", CLI_REAL, launch.dt, RUN, "seconds a tick; --substeps N gives physics steps a tick")},
-    {FLAG("--substeps", "N", CLI_INT, launch.substeps, RUN, NULL)},
+    {FLAG("--dt", "S", CLI_REAL, launch.dt, RUN | FIT, "seconds a tick; --substeps N gives physics steps a tick")},
+    {FLAG("--substeps", "N", CLI_INT, launch.substeps, RUN | FIT, NULL)},
     {FLAG("--seed", "N", CLI_UINT64, launch.seed, RUN, "of the noise and of --vary")},
     {FLAG("--rtf", "X", CLI_REAL, launch.rtf, RUN, "hold to X times real time; 0 is unpaced"), AT_LEAST(0)},
     {FLAG("--solver", "mujoco|semi_implicit|featherstone", CLI_CHOICE, solver, RUN, NULL)},
@@ -74,6 +75,12 @@ const cli_flag cli_flags[] = {
           "print each stage's time; --trace F writes a Chrome trace")},
     {FLAG("--trace", "F", CLI_TEXT, launch.trace, RUN, NULL)},
     {FLAG("-o", "F", CLI_TEXT, output, COMPOSE, "the model file to write")},
+    {FLAG("--flight", "F", CLI_TEXT, flight, FIT, "a PX4 ULog, or a CSV file")},
+    {FLAG("--fit", "/PRIM.ATTR", CLI_TEXTS, fitted, FIT, "what to fit; all that a * matches share one value")},
+    {FLAG("--from", "S", CLI_REAL, from, FIT, "start at this time of the log; --to S ends there")},
+    {FLAG("--to", "S", CLI_REAL, to, FIT, NULL)},
+    {FLAG("--window", "S", CLI_REAL, window, FIT, "seconds a window (default: 0.4)")},
+    {FLAG("-o", "F.usda", CLI_TEXT, output, FIT, "the new layer to write (default: fit.usda, or the next free name)")},
     {FLAG("--plugin", "DIR", CLI_TEXT, plugin, SCHEMAS, "write the OpenUSD schema plugin into DIR instead")},
     {FLAG("--library", "F.so", CLI_TEXT, library, SCHEMAS, "describe its components, in place of the shipped ones")},
     {FLAG("--python", NULL, CLI_SWITCH, python, NEW, "a controller in Python, in place of a sensor in C")},
@@ -89,13 +96,13 @@ const cli_flag cli_flags[] = {
 const size_t cli_flag_count = NX_COUNT(cli_flags);
 _Static_assert(NX_COUNT(cli_flags) <= CLI_MOST_FLAGS, "raise CLI_MOST_FLAGS");
 
-const char *const cli_command_names[CLI_COMMANDS] = {"run", "compose", "schemas", "doctor",
-                                                     "new", "config",  "view",    "describe"};
+const char *const cli_command_names[CLI_COMMANDS] = {"run",    "compose", "schemas",  "doctor", "new",
+                                                     "config", "view",    "describe", "fit"};
 
 static const char *const USAGES[CLI_COMMANDS] = {
     [CLI_RUN] = "Fly a drone that a USD file describes, in one world or in many.\n\n"
                 "Usage: nexus [run] --vehicle V --scene S [flags]\n"
-                "       nexus view|describe|compose|schemas|doctor|new|config [--help], or nexus --version\n\n"
+                "       nexus view|describe|fit|compose|schemas|doctor|new|config [--help], or nexus --version\n\n"
                 "Example:\n"
                 "  nexus run --vehicle quad --scene empty --controller pid --waypoint 0,0,2 --waypoint 3,0,2\n",
     [CLI_COMPOSE] = "Compose USD files into one model file, which `nexus run --model` flies with no Python.\n\n"
@@ -107,6 +114,10 @@ static const char *const USAGES[CLI_COMMANDS] = {
                      "Usage: nexus describe [WORD] --vehicle V [flags]\n\n"
                      "Example:\n"
                      "  nexus describe gps --vehicle quad\n\n",
+    [CLI_FIT] = "Fit a vehicle's attributes to a logged flight, and write them as a layer.\n\n"
+                "Usage: nexus fit --vehicle V --flight F --fit /PRIM.ATTR... [flags]\n\n"
+                "Example:\n"
+                "  nexus fit --vehicle quad --flight log.ulg --fit /quad/airframe.physics:mass motor.newton:kd\n\n",
     [CLI_DOCTOR] = "Report what this machine has: CPU lanes, a GPU, PX4 and a container engine.\n\n"
                    "Usage: nexus doctor [--catalog F]\n\n"
                    "Example:\n"

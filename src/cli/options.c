@@ -2,6 +2,7 @@
 
 #include <nexus/spelling.h>
 
+#include <math.h>
 #include <string.h>
 
 #define NEW_USAGE "write `nexus new component NAME`"
@@ -93,8 +94,16 @@ static nx_status take_value(const cli_flag *flag, char ***words, const char **va
     return NX_OK;
 }
 
+static nx_status check_fit(const cli_options *options, nx_error *error) {
+    if (!options->flight)
+        return nx_fail(error, NX_INVALID, "--flight: is missing; name a ULog or a CSV file");
+    if (!options->fitted.count)
+        return nx_fail(error, NX_INVALID, "--fit: is missing; name attributes that `nexus describe` lists");
+    return NX_OK;
+}
+
 nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error) {
-    *options = (cli_options){.command = CLI_RUN, .launch = nx_launch_defaults()};
+    *options = (cli_options){.command = CLI_RUN, .launch = nx_launch_defaults(), .from = NAN, .to = NAN, .window = NAN};
     options->launch.rtf = NX_RTF_AUTO;
     char **words = argv + (argc > 0);
     if (*words && **words != '-')
@@ -104,6 +113,7 @@ nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error
     if (options->command == CLI_NEW && !wants_name && *words && **words != '-')
         return nx_fail(error, NX_INVALID, "new %.200s: only a component can be made; " NEW_USAGE, *words);
     bool given[CLI_MOST_FLAGS] = {0};
+    const cli_flag *flag = cli_flags;
     for (; *words && !options->help && !options->version; words++) {
         if (wants_name && !options->new_name && **words != '-') {
             options->new_name = *words;
@@ -113,7 +123,10 @@ nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error
             options->word = *words;
             continue;
         }
-        const cli_flag *flag = cli_flags;
+        if (flag->offset == offsetof(cli_options, fitted) && **words != '-') { // --fit takes several
+            NX_TRY(cli_store(flag, *words, options, error));
+            continue;
+        }
         const char *value;
         NX_TRY(find_flag(*words, options->command, &flag, error));
         if (given[flag - cli_flags] && !cli_repeats(flag))
@@ -126,5 +139,7 @@ nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error
         return nx_fail(error, NX_INVALID, "new: the name is missing; " NEW_USAGE);
     if (options->command == CLI_COMPOSE && !options->output && !options->help && !options->version)
         return nx_fail(error, NX_INVALID, "-o: is missing; name the model file to write, as in -o quad.nxmodel");
+    if (options->command == CLI_FIT && !options->help && !options->version)
+        return check_fit(options, error);
     return NX_OK;
 }

@@ -15,6 +15,7 @@ typedef enum cli_command {
     CLI_CONFIG,
     CLI_VIEW,
     CLI_DESCRIBE,
+    CLI_FIT,
     CLI_COMMANDS
 } cli_command;
 
@@ -22,7 +23,9 @@ typedef enum cli_command {
 typedef struct cli_options {
     cli_command command;
     nx_launch launch;
-    const char *stats_json, *solver, *output, *plugin, *library, *new_name, *word;
+    const char *stats_json, *solver, *output, *plugin, *library, *new_name, *word, *flight;
+    nx_texts fitted;
+    double from, to, window; // s; NaN where not given
     bool python, cmake_dir, pkg_config_dir, help, version;
 } cli_options;
 

@@ -1,0 +1,103 @@
+"""`nexus fit`, as a program. The command has checked its flags, and gives each as two words."""
+
+import itertools
+import math
+import os
+import shlex
+import signal
+import sys
+from pathlib import Path
+
+if not __package__:  # the command's own package answers, wherever else one is installed
+    sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its matrices are small, and its idle threads spin
+
+from nexus_uav._native import RunError
+from nexus_uav.fit.fitting import Request, Result, fit
+from nexus_uav.fit.flight import Refusal
+from nexus_uav.fit.report import describe, layer_text
+
+Flags = list[tuple[str, str]]
+
+
+def _request(flags: Flags) -> Request:
+    def every(name: str) -> list[str]:
+        return [value for flag, value in flags if flag == name]
+
+    one = dict(flags)
+    launch = {name: one.get(f"--{name}") for name in ("vehicle", "scene", "catalog")}
+    stepping = {"dt": float(one["--dt"]), "substeps": int(one["--substeps"])}
+    if wrong := [setting for setting in every("--set") if "=" not in setting]:
+        raise Refusal(f"--set {wrong[0]}", "that is not an assignment", "write /prim/path.attribute=VALUE")
+    return Request(
+        flight=Path(one["--flight"]),
+        fit=every("--fit"),
+        launch=launch | stepping | {"layer": every("--layer"), "libraries": every("--library")},
+        settings=dict(setting.split("=", 1) for setting in every("--set")),
+        first=float(one.get("--from", -math.inf)),
+        last=float(one.get("--to", math.inf)),
+        window=float(one.get("--window", Request.window)),
+    )
+
+
+def _choose_output(given: str | None) -> Path:
+    if given is None:
+        names = itertools.chain(["fit.usda"], (f"fit-{number}.usda" for number in itertools.count(2)))
+        given = next(name for name in names if not os.path.lexists(name))
+    if os.path.lexists(given):
+        raise Refusal(f"-o {given}", "it exists already", "name a new file, or remove that one")
+    if Path(given).suffix not in (".usda", ".usd"):
+        raise Refusal(f"-o {given}", "a layer is written as text", "end its name in .usda")
+    if not os.access(Path(given).parent, os.W_OK):
+        raise Refusal(f"-o {given}", "its folder is missing or can't be written", "name another")
+    return Path(given)
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        if not isinstance(error, FileExistsError):
+            path.unlink(missing_ok=True)
+        raise Refusal(f"-o {path}", f"it cannot be written ({error.strerror})", "name another") from None
+
+
+def _run_command(flags: Flags, output: Path, result: Result) -> str:
+    """With the launch that was fitted, less any --set that would go over the layer."""
+    words = ["nexus", "run"] + ["--scene", "empty"] * ("--scene" not in dict(flags))
+    for flag, value in flags:
+        overridden = flag == "--set" and result.layer.keys() & result.attributes.matching(value.split("=")[0].strip())
+        if flag in ("--vehicle", "--scene", "--catalog", "--layer", "--library", "--set") and not overridden:
+            words += [flag, value]
+    return shlex.join([*words, "--layer", str(output)])
+
+
+def _printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def _main(flags: Flags) -> None:
+    request, output = _request(flags), _choose_output(dict(flags).get("-o"))
+    result = fit(request)
+    report = describe(result)
+    print(report, flush=True)
+    if not result.layer:
+        raise Refusal(request.flight, "it determines none of those, so no layer is written", "see docs/fit.md")
+    _write(output, layer_text(result.layer, f"Fitted to {_printable(request.flight.name)}.\n\n{report}\n"))
+    print(f"\nWrote {_printable(str(output))}. Fly it with:\n  {_printable(_run_command(flags, output, result))}")
+
+
+def main() -> int:
+    try:
+        _main(list(zip(sys.argv[1::2], sys.argv[2::2], strict=True)))
+    except (ValueError, OSError, NotImplementedError, RunError) as error:
+        print(f"nexus: {_printable(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
