@@ -57,7 +57,7 @@ def test_rows_with_empty_cells_are_a_gap(columns, path):
         (lambda text: text.replace("voltage", "z", 1), r"line 1: columns 2 and \d+ are both z"),
         (lambda text: text.replace("wx", "wx (deg/s)", 1), "wx is in 'deg/s'; give it in rad/s"),
         (lambda text: text.replace("\n0.008,", "\nsoon,"), "line 4, column t: 'soon' is not a number"),
-        (lambda text: text.replace("\n0.008,", "\n0.004,"), "line 4: .* no later than the row before"),
+        (lambda text: text.replace("\n0.008,", "\n0.004,"), "line 4: .* no time after that of the row before"),
         (lambda text: text.replace("\n0.008,", "\n0,008,"), "line 4: the header has 20 cells, and this row 21"),
         (lambda text: text.replace("\n0.008,", '\n"0,008",'), "line 4: the file mixes points and commas"),
         (lambda text: text.encode("utf-16").decode("latin-1"), "UTF-16"),

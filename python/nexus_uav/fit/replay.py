@@ -86,7 +86,7 @@ class Replay:
             raise Refusal("--flight", wrong, "give the vehicle that flew")
         elif width > self._channels[-1] + 1:
             wrong = "the vehicle has channels past its motors', which are not read from a ULog"
-            raise Refusal("--flight", wrong, "give the flight as CSV, or fix those joints with a layer")
+            raise Refusal("--flight", wrong, "give the flight as CSV")
         else:
             controls[:, :, self._channels] = logged
         return controls

@@ -12,6 +12,7 @@ from .windows import QUANTITIES, Windows
 
 GROUPS, STUDENT = 12, 2.201  # of the jackknife; the 97.5% point of Student's t for that many
 SENSOR_SCALE = 0.003  # a standard deviation, for each axis of a calibrated IMU
+SENSOR_BIAS = 0.03  # m/s^2: one for its level axes, whose bias an estimator can hardly tell from a tilt
 TIMING = 0.001  # s: one for the delay of the commands, and for that of the accelerometer
 WIDEST = 0.3  # in x: an interval any wider to each side determines nothing
 SEEN_IN_TURNS = ("physics:diagonalInertia", "physics:centerOfMass")
@@ -170,6 +171,7 @@ def _doubts(problem: Problem, near: Linear) -> list[Array]:
     replay, windows = problem.replay, problem.windows
     commands, values = windows.flight.commands, values_at(problem.unknowns, near.x)
     doubts = [near.shift(SENSOR_SCALE * windows.measured * axis) for axis in np.eye(QUANTITIES)]
+    doubts += [near.shift(np.full_like(windows.measured, SENSOR_BIAS) * axis) for axis in np.eye(QUANTITIES)[:2]]
     doubts.append(near.shift(replay.predict(values, commands.samples.delayed(TIMING)) - near.predicted))
     doubts.append(near.shift(windows.measure(force_delay=TIMING) - windows.measured))
     if commands.alternative:

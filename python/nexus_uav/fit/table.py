@@ -126,7 +126,7 @@ def read_columns(path: Path) -> dict[str, Array]:
             except ValueError:
                 row = [_number(cell, f"{path}, line {line}, column {names[i]}") for i, cell in enumerate(cells)]
             if not last < row[time] < math.inf:
-                wrong = f"t is {cells[time]!r:.40}, which is no later than the row before"
+                wrong = f"t is {cells[time]!r:.40}, which is no time after that of the row before"
                 raise Refusal(f"{path}, line {line}", wrong, "sort the rows by t, and give each time once")
             last = row[time]
             numbers.extend(row)

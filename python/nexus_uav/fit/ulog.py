@@ -28,6 +28,7 @@ TOPICS = """
     vehicle_attitude vehicle_imu_status vehicle_land_detected vehicle_local_position vehicle_rates_setpoint
     vehicle_thrust_setpoint vehicle_torque_setpoint
 """.split()  # noqa: SIM905
+DAMAGED = "download it from the vehicle again"
 FULL_RATE = "set bit 3 of SDLOG_PROFILE, which logs them all"
 
 
@@ -45,7 +46,7 @@ class Log:
             with contextlib.redirect_stdout(io.StringIO()):  # it prints its doubts
                 self.ulog = ULog(str(path), TOPICS)
         except Exception as error:  # damage shows as errors of many kinds, which differ by version
-            raise Refusal(path, f"it is a damaged ULog ({error!r:.80})", "download it from the vehicle again") from None
+            raise Refusal(path, f"it is a damaged ULog ({error!r:.80})", DAMAGED) from None
         self.path = path
 
     def find(self, topic: str, *fields: str, instance: int = 0, finite: bool = True) -> Samples | None:
@@ -67,6 +68,8 @@ class Log:
     def need(self, topic: str, *fields: str, finite: bool = True) -> Samples:
         if found := self.find(topic, *fields, finite=finite):
             return found
+        if self.ulog.file_corruption:
+            raise Refusal(self.path, f"it is a damaged ULog, with too little of {topic}", DAMAGED)
         remedy = "give the log of a whole flight under PX4 1.14 or later, with bit 0 of SDLOG_PROFILE set"
         raise Refusal(self.path, f"it has too few samples of {topic}", remedy)
 
