@@ -91,7 +91,7 @@ def test_it_flies_on_flow_and_range_once_the_gps_is_gone(px4, layer):
 
     ahead = 'float xformOp:rotateY = -90\nuniform token[] xformOpOrder = ["xformOp:rotateY"]'
     sensors = layer(
-        under("Down", "NexusRangefinderAPI"),
+        under("Down", "NexusRangefinderAPI", "double nexus:delay = 0.02"),
         under("Ahead", "NexusRangefinderAPI", ahead),
         under("Flow", "NexusOpticalFlowAPI"),
         params("COM_POS_LOW_ACT=0"),
@@ -99,6 +99,7 @@ def test_it_flies_on_flow_and_range_once_the_gps_is_gone(px4, layer):
     flight = px4("--waypoint", "0,0,3", "--waypoint", "15,10,3", *sensors, "--at", "12:gps.nexus:silent=1")
     log, pose = ulog(flight), flight[POSE]
     ranges = {each.data["orientation"][0]: each.data for each in log.data_list if each.name == "distance_sensor"}
+    assert log.initial_parameters["EKF2_RNG_DELAY"] == 20
     assert ranges.keys() == {0, 25}  # forward and down
     assert not ranges[0]["signal_quality"][:50].any()  # level, it sees nothing
     heights = np.interp(ranges[25]["timestamp"] * 1e-6, pose["t"], pose["position"][:, 2])

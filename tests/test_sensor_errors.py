@@ -245,10 +245,12 @@ def test_each_rotor_shakes_with_a_phase_of_its_own_in_each_world(afloat):
     assert abs(np.corrcoef(np.hstack([accel[1:], accel[:-1]]).T) - np.eye(6)).max() < 0.1
 
 
-def test_every_error_gives_one_hash_alone_and_on_lanes(afloat):
+@pytest.mark.parametrize("delay", [0, 0.03])
+def test_every_error_gives_one_hash_alone_and_on_lanes(afloat, delay):
     settings = MOVING | everywhere("noise") | everywhere("turnOnBias") | everywhere("drift") | everywhere("randomWalk")
-    settings |= {path(kind, "delay"): 0.03 for kind in QUIET} | on("Imu", accVibration=(1, 1, 1), accResolution=0.01)
-    vary = {path(kind, name): span for kind in QUIET for name, span in (("rate", (20, 50)), ("stuck", (0, 1)))}
+    settings |= {path(kind, "delay"): delay for kind in QUIET} | on("Imu", accVibration=(1, 1, 1), accResolution=0.01)
+    spans = {"stuck": (0, 1)} | ({} if delay else {"rate": (20, 50)})
+    vary = {path(kind, name): span for kind in QUIET for name, span in spans.items()}
     at = {0.2: on("Imu", silent=1) | on("Gps", noFix=1), 0.3: on("Imu", silent=0)}
 
     def hashes(**options):

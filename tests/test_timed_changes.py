@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from conftest import ROOT
 from nexus_uav import Sim
+from usd_text import applying, over, write
 
 MASS, BODY, IMU = "/quad/airframe.physics:mass", "vehicle/body/airframe", "/quad/airframe/Imu"
 FLIGHT = {"scene": "empty", "controller": "pid", "waypoints": [(0, 0, 3), (30, 0, 3)]}
@@ -90,6 +92,43 @@ def test_the_receipt_holds_them_and_the_summary_names_one_that_never_came(fly):
 )
 def test_a_bad_change_is_refused(refusal, change, cause):
     assert cause in refusal("--at", f"2.0:{MASS}=1.5", f"--at={change}")
+
+
+DC_QUAD, IDLE, TOP = (
+    ROOT / "examples/vehicles/dc_quad.usda",
+    *(f"/dc_quad/rotor_1.nexus:{end}Duty" for end in ("idle", "max")),
+)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("--at", f"1:{IDLE}=0.6", "--at", f"2:{TOP}=0.5", "--at", f"3:{TOP}=1"),
+        ("--vary", f"{IDLE}=0:0.6", "--vary", f"{TOP}=0.5:1"),
+        ("--vary", f"{IDLE}=0:0.6", "--at", f"1:{TOP}=0.5"),
+    ],
+)
+def test_values_that_do_not_go_together_are_refused_however_they_come(refusal, flags):
+    assert "0.5 does not exceed nexus:idleDuty, 0.6" in refusal(*flags, vehicle=DC_QUAD)
+
+
+def test_values_that_never_meet_may_cross(fly):
+    fly("--at", f"1:{TOP}=0.5", "--at", f"2:{TOP}=1", "--at", f"2:{IDLE}=0.6", "--max-steps", 1, vehicle=DC_QUAD)
+
+
+def test_a_script_s_values_must_go_with_each_world_s_own():
+    with Sim(DC_QUAD, **FLIGHT, worlds=3, live=[IDLE, TOP]) as sim:
+        sim.set(IDLE, 0.6, worlds=[2])
+        sim.set(TOP, 0.5, worlds=[0, 1])
+        with pytest.raises(ValueError, match="does not exceed"):
+            sim.set(TOP, 0.55)
+        assert sim.get(TOP).tolist() == [0.5, 0.5, 1]
+
+
+def test_px4_refuses_a_sensor_on_a_moving_limb(refusal, tmp_path):
+    finder = over("/quad/camera/Range", metadata=applying("NexusRangefinderAPI"), specifier="def Sphere")
+    flags = ("--fake", "px4_sitl", "--layer", write(tmp_path / "finder.usda", finder))
+    assert "Range, which moves against the base" in refusal(*flags, vehicle=ROOT / "examples/vehicles/gimbal.usda")
 
 
 def test_describe_lists_paths_that_set_and_at_take(nexus, fly):

@@ -22,6 +22,11 @@ typedef struct nx_authored {
 // roles. There is none where nothing writes it, or where several do and no connection picks one. It lasts for the
 // build.
 NX_API nx_authored nx_authored_writer(const nx_build *build, const char *signal);
+// The same for entry `index` of a list. There is none past the last.
+NX_API nx_authored nx_authored_entry(const nx_build *build, const char *signal, size_t index);
+
+// Refuses a sensor that rides a moving limb.
+NX_API nx_status nx_check_on_base(const nx_build *build, const nx_authored *sensor, const char *signal);
 
 // The number that the writer's attribute holds, after its build; of a triple, the one at `axis`.
 // Gives `otherwise` where there is no writer, or it has no such attribute, or that holds no number.

@@ -240,7 +240,8 @@ typedef struct nx_build {
     // The authored values behind the NX_ATTRIBUTES port, where build replaces each NX_AUTO.
     void *attributes;
     nx_error *error;
-    const struct nx_builder *builder; // for <nexus/authored.h>
+    const struct nx_builder *builder; // these two are the run's own
+    const struct nx_part *part;
 } nx_build;
 
 // What a run needs to know of a guidance that has an autopilot fly its mission, which may be a plan in a file.
@@ -268,6 +269,9 @@ typedef struct nx_component {
     size_t stage_count;
     // Optional. Runs after the attributes are read and before any port is wired, in the order of roles.
     nx_status (*build)(void *self, const nx_build *build);
+    // Optional. Refuses values behind the NX_ATTRIBUTES port that are each in range, yet do not go together. It runs
+    // after build, and on what --vary, --at and a script give.
+    nx_status (*check)(const void *self, const void *attributes, const char *prim, nx_error *error);
 
     // A controller's: the schema of the guidance that a launch's mission goes to.
     const char *guidance;

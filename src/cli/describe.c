@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { UNIT_COLUMN = 64 };
+
 typedef struct listing {
     const char *word; // or null for all
     size_t count;
@@ -11,15 +13,14 @@ typedef struct listing {
 
 static void print_attribute(void *reader, const nx_description *attribute) {
     listing *self = reader;
-    char setting[1024];
-    int path_length = snprintf(NULL, 0, "%s.%s", attribute->prim, attribute->name);
-    snprintf(setting, sizeof setting, "%s.%s=%s", attribute->prim, attribute->name, attribute->value);
-    const char *found = self->word ? strcasestr(setting, self->word) : setting;
-    if (!(found && found < setting + path_length) && strcasecmp(attribute->component, self->word) != 0)
+    char path[1024];
+    snprintf(path, sizeof path, "%s.%s", attribute->prim, attribute->name);
+    if (self->word && !strcasestr(path, self->word) && strcasecmp(attribute->component, self->word) != 0)
         return;
     self->count++;
-    printf("%-64s  %-12s  %s%s\n", setting, attribute->unit, attribute->can_change ? "" : "(fixed) ",
-           attribute->meaning);
+    int width = printf("%s.%s=%s", attribute->prim, attribute->name, attribute->value);
+    printf("%*s  %-12s  %s%s\n", width < UNIT_COLUMN ? UNIT_COLUMN - width : 0, "", attribute->unit,
+           attribute->can_change ? "" : "(fixed) ", attribute->meaning);
 }
 
 int cli_describe(const cli_options *options) {

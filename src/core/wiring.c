@@ -190,6 +190,12 @@ static nx_status choose_writers(const nx_assembly *assembly, const nx_part *read
     return NX_OK;
 }
 
+const nx_part *nx_chosen_writer(const nx_assembly *assembly, const nx_part *reader, const nx_port *port, size_t index) {
+    writers found; // wiring reports a connection that leads nowhere
+    return choose_writers(assembly, reader, port, &found, NULL) == NX_OK && index < found.count ? found.all[index].part
+                                                                                                : NULL;
+}
+
 // The port itself, unless it is an optional list that shares its count with an earlier one.
 static const nx_port *leading_port(const nx_component *component, const nx_port *port) {
     for (const nx_port *earlier = component->ports; earlier < port; earlier++)

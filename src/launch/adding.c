@@ -69,5 +69,8 @@ nx_status nx_add_wanted(const nx_builder *b, nx_wanted_part asked, const nx_part
     nx_build build = nx_build_of(b, asked);
     build.context = asked.context ? asked.context : asked.body;
     build.attributes = assembly->area + part->attributes.first;
-    return asked.component->build ? asked.component->build(part->instance.bytes, &build) : NX_OK;
+    build.part = part;
+    const nx_component *component = asked.component;
+    NX_TRY(component->build ? component->build(part->instance.bytes, &build) : NX_OK);
+    return component->check ? component->check(part->instance.bytes, build.attributes, build.prim, b->error) : NX_OK;
 }

@@ -1,49 +1,18 @@
+#include "core/wiring.h"
 #include "launch/adding.h"
 #include "launch/attributes.h"
 
 #include <nexus/authored.h>
 
-#include <string.h>
-
-static bool writes(const nx_part *part, const char *signal) {
-    const nx_port *port = nx_find_port(part->declared.component, signal);
-    return port && port->kind == NX_PORT_OUTPUT;
+static const nx_part *find_part(const nx_build *build, const char *signal, nx_port_kind kind, size_t index) {
+    static const nx_type any = {.field_count = 1};
+    const nx_port *own = build->part ? nx_find_port(build->part->declared.component, signal) : NULL;
+    nx_port port = {kind, signal, .type = own && own->type ? own->type : &any};
+    return build->part ? nx_chosen_writer(build->builder->built->assembly, build->part, &port, index) : NULL;
 }
 
-// Null where the reader's prim has no connection for the signal.
-static const char *connected_prim(const nx_builder *b, const char *reader, const char *signal) {
-    const nx_prim *prim = nx_find_prim(&b->model->vehicle, reader);
-    nx_declaration declared = {0};
-    if (!prim || nx_read_connections(b->arena, prim, &declared, b->error) != NX_OK)
-        return NULL;
-    for (size_t i = 0; i < declared.connection_count; i++)
-        if (strcmp(declared.connections[i].signal, signal) == 0)
-            return declared.connections[i].targets[0];
-    return NULL;
-}
-
-// The wiring's choice, made before the reader has ports: the connection's target, or else the one closest writer.
-static const nx_part *find_part(const nx_build *build, const char *signal) {
-    const nx_assembly *assembly = build->builder->built->assembly;
-    const char *target = connected_prim(build->builder, build->prim, signal);
-    const nx_part *found = NULL;
-    int best = -1;
-    for (size_t i = 0; i < assembly->part_count; i++) {
-        const nx_part *part = assembly->parts[i];
-        const nx_declaration *declared = &part->declared;
-        if (!writes(part, signal) || (target && strcmp(target, declared->prim) != 0))
-            continue;
-        bool same_site = build->rotor && declared->site && strcmp(build->rotor->prim, declared->site) == 0;
-        int closeness = same_site ? 2 : declared->preferred;
-        if (closeness >= best)
-            found = closeness > best ? part : NULL, best = closeness;
-    }
-    return found;
-}
-
-nx_authored nx_authored_writer(const nx_build *build, const char *signal) {
-    const nx_builder *b = build->builder;
-    nx_authored writer = {.site.rotation = {0, 0, 0, 1}, .builder = b, .part = find_part(build, signal)};
+static nx_authored describe(const nx_builder *b, const nx_part *part) {
+    nx_authored writer = {.site.rotation = {0, 0, 0, 1}, .builder = b, .part = part};
     if (!writer.part)
         return writer;
     writer.prim = writer.part->declared.prim;
@@ -53,6 +22,24 @@ nx_authored nx_authored_writer(const nx_build *build, const char *signal) {
         (void)nx_airframe_site(&b->built->airframe, nx_find_prim(&b->model->vehicle, writer.prim), &writer.site,
                                b->error);
     return writer;
+}
+
+nx_authored nx_authored_writer(const nx_build *build, const char *signal) {
+    bool ambiguous = find_part(build, signal, NX_PORT_INPUT, 1) != NULL;
+    return describe(build->builder, ambiguous ? NULL : find_part(build, signal, NX_PORT_INPUT, 0));
+}
+
+nx_authored nx_authored_entry(const nx_build *build, const char *signal, size_t index) {
+    return describe(build->builder, find_part(build, signal, NX_PORT_LIST, index));
+}
+
+nx_status nx_check_on_base(const nx_build *build, const nx_authored *sensor, const char *signal) {
+    if (!sensor->on_joint)
+        return NX_OK;
+    return nx_fail(build->error, NX_UNSUPPORTED,
+                   "%s: its %s reads %s, which moves against the base; fix that to the base, or aim "
+                   "`rel nexus:inputs:%s` at a sensor that is",
+                   build->prim, build->part->declared.component->name, sensor->prim, signal);
 }
 
 double nx_authored_number(const nx_authored *writer, const char *attribute, size_t axis, double otherwise) {

@@ -4,6 +4,7 @@
 #include "components/controller/playback.h"
 #include "core/listener.h"
 #include "core/wiring.h"
+#include "launch/agreement.h"
 #include "launch/controls_file.h"
 #include "launch/declared_parts.h"
 #include "launch/making.h"
@@ -69,6 +70,7 @@ nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launc
         NX_TRY(nx_apply_variation(model, built, launch->vary.items[i], error));
     for (size_t i = 0; i < launch->live.count; i++)
         NX_TRY(nx_make_live(model, built, launch->live.items[i], error));
+    NX_TRY(nx_check_agreement(built, error));
     NX_TRY(nx_add_air(&(nx_builder){model, launch, built, arena, error}));
     NX_TRY(nx_wire(built->assembly, error));
     NX_TRY(nx_tell_writers(built->assembly, launch->maker, error));

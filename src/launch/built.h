@@ -4,6 +4,7 @@
 
 #include "components/controller/playback.h"
 #include "core/ring.h"
+#include "core/timeline.h"
 #include "model/airframe.h"
 
 // An attribute of one part that each world has of its own.
@@ -14,7 +15,11 @@ typedef struct nx_live {
     nx_slot first;    // where it is drawn or set
     nx_slot now;      // where its part reads it: the same place, unless --at changes it
     nx_slots by_hand; // for one that is drawn; see core/seeds.h
-    double scale[3];  // SI for each authored unit
+    const nx_part *part;
+    float ends[2][3];            // SI: of the range that it is drawn from
+    const nx_change *changes[3]; // by --at, for each of its numbers
+    size_t change_count;
+    double scale[3]; // SI for each authored unit
     struct nx_live *next;
 } nx_live;
 

@@ -1,5 +1,6 @@
 // Reading and setting the attributes that each world has of its own.
 #include "core/float_mode.h"
+#include "launch/agreement.h"
 #include "launch/attributes.h"
 #include "launch/episodes.h"
 #include "launch/own_attributes.h"
@@ -114,6 +115,28 @@ static nx_status check_values(const request *asked, const double *values, size_t
     return nx_check_live_values("", asked->live, values, count, error);
 }
 
+static nx_status check_agreement(const request *asked, const nx_live *live, const double *values, size_t stride,
+                                 nx_error *error) {
+    const nx_built *built = &asked->run->built;
+    nx_backend *backend = asked->run->loop.backend;
+    nx_span span = {0, built->ring.layout.stored_count, asked->first_world, asked->worlds};
+    bool is_alone = true; // so that its worlds differ in nothing that is checked
+    for (const nx_live *other = built->live; other; other = other->next)
+        is_alone &= other == live || other->part != live->part;
+    span.worlds = is_alone ? 1 : span.worlds;
+    uint32_t *stored = calloc(span.worlds, span.count * sizeof *stored);
+    nx_status status = stored ? backend->gather(backend, span, stored, error) : nx_out_of_memory(error);
+    for (size_t i = 0; i < asked->count && status == NX_OK; i++) {
+        float si[3];
+        for (size_t element = 0; element < asked->width; element++)
+            si[element] = (float)(values[i * stride + element] * live->scale[element]);
+        size_t world = is_alone ? 0 : nx_chosen_world(asked->chosen, i) - span.first_world;
+        status = nx_check_world_agrees(built, live, si, stored + world * span.count, error);
+    }
+    free(stored);
+    return status;
+}
+
 static nx_status set_in_one_part(const request *asked, const nx_live *live, const double *values, size_t stride,
                                  nx_error *error) {
     nx_span span = span_of(asked, live->first, asked->width);
@@ -133,9 +156,13 @@ static nx_status set_in_one_part(const request *asked, const nx_live *live, cons
 
 static nx_status set(const request *asked, const double *values, size_t count, nx_error *error) {
     NX_TRY(check_values(asked, values, count, error));
+    size_t stride = count == asked->width ? 0 : asked->width;
+    for (const nx_live *live = asked->live; live; live = live->next)
+        if (strcmp(live->path, asked->live->path) == 0 && live->part->declared.component->check)
+            NX_TRY(check_agreement(asked, live, values, stride, error));
     for (const nx_live *live = asked->live; live; live = live->next)
         if (strcmp(live->path, asked->live->path) == 0)
-            NX_TRY(set_in_one_part(asked, live, values, count == asked->width ? 0 : asked->width, error));
+            NX_TRY(set_in_one_part(asked, live, values, stride, error));
     return NX_OK;
 }
 

@@ -58,7 +58,8 @@ static nx_status add_live(const nx_model *model, nx_built *built, const nx_part 
     if (!live || !path)
         return nx_out_of_memory(error);
     nx_slot slot = nx_attribute_slot(part, attribute);
-    *live = (nx_live){path, prim, .attribute = attribute, .first = slot, .now = slot, .next = built->live};
+    *live =
+        (nx_live){path, prim, .attribute = attribute, .first = slot, .now = slot, .part = part, .next = built->live};
     for (size_t i = 0; i < nx_attribute_width(attribute); i++)
         live->scale[i] = nx_si_for_each_unit(model, built, prim, attribute->name, i);
     nx_set_slot_kind(built->assembly, (nx_slots){slot, (nx_slot)nx_attribute_width(attribute)}, NX_SLOT_KEPT);

@@ -79,7 +79,7 @@ static int by_attribute_then_time(const void *a, const void *b) {
     return order ? order : (first->time_ns > second->time_ns) - (first->time_ns < second->time_ns);
 }
 
-static nx_status add_timeline(nx_assembly *assembly, const nx_live *live, nx_slot element, const request *requests,
+static nx_status add_timeline(nx_assembly *assembly, nx_live *live, nx_slot element, const request *requests,
                               size_t count, nx_error *error) {
     nx_change *changes = NX_NEW(assembly->arena, nx_change, count), *next = changes;
     if (!changes)
@@ -87,8 +87,10 @@ static nx_status add_timeline(nx_assembly *assembly, const nx_live *live, nx_slo
     for (const request *each = requests; each < requests + count; each++)
         if (strcmp(each->live->path, live->path) == 0)
             *next++ = (nx_change){each->tick, (float)(each->numbers[element] * live->scale[element])};
-    return nx_add_changes(assembly, live->prim, live->now + element, live->first + element, changes,
-                          (size_t)(next - changes), error);
+    live->changes[element] = changes;
+    live->change_count = (size_t)(next - changes);
+    return nx_add_changes(assembly, live->prim, live->now + element, live->first + element, changes, live->change_count,
+                          error);
 }
 
 nx_status nx_apply_timed_changes(nx_model *model, nx_built *built, nx_texts texts, nx_error *error) {
@@ -113,7 +115,7 @@ nx_status nx_apply_timed_changes(nx_model *model, nx_built *built, nx_texts text
         if (by_attribute_then_time(&requests[i - 1], &requests[i]) == 0)
             return nx_fail(error, NX_INVALID, "--at %s: it changes %s twice at one time; keep one", requests[i].text,
                            requests[i].live->path);
-    for (const nx_live *live = built->live; live; live = live->next)
+    for (nx_live *live = built->live; live; live = live->next)
         for (nx_slot element = 0; element < nx_attribute_width(live->attribute); element++)
             NX_TRY(add_timeline(assembly, live, element, requests, texts.count, error));
     return nx_add_alarm(assembly, alarms, texts.count, error);

@@ -64,6 +64,8 @@ static nx_status add_draws(nx_built *built, const nx_part *part, nx_live *live, 
     for (nx_slot i = 0; i < nx_attribute_width(attribute); i++) {
         nx_draw draw = {live->first + i, is_inertia ? 0 : i, (float)(ends.low[i] * live->scale[i]),
                         (float)(ends.high[i] * live->scale[i]), live->by_hand};
+        live->ends[0][i] = draw.low;
+        live->ends[1][i] = draw.high;
         NX_TRY(nx_add_variation(assembly, part, attribute, draw, error));
     }
     return NX_OK;

@@ -43,11 +43,17 @@ static nx_status take_channel(void *instance, const nx_build *build) {
     return NX_OK;
 }
 
+static nx_status check_duty(const void *instance, const void *given, const char *prim, nx_error *error) {
+    (void)instance;
+    const esc_attributes *values = given;
+    if (values->max_duty > values->idle_duty)
+        return NX_OK;
+    return nx_fail(error, NX_INVALID, "%s.nexus:maxDuty: %g does not exceed nexus:idleDuty, %g; raise it", prim,
+                   values->max_duty, values->idle_duty);
+}
+
 static nx_status build_voltage_esc(void *instance, const nx_build *build) {
     const esc_attributes *values = build->attributes;
-    if (values->max_duty <= values->idle_duty)
-        return nx_fail(build->error, NX_INVALID, "%s.nexus:maxDuty: %g does not exceed nexus:idleDuty, %g; raise it",
-                       build->prim, values->max_duty, values->idle_duty);
     build->rotor->idle_voltage = (double)values->idle_duty * values->bus_voltage;
     build->rotor->full_voltage = (double)values->max_duty * values->bus_voltage;
     return take_channel(instance, build);
@@ -85,6 +91,7 @@ const nx_component nx_esc = {
     NX_TABLE(port, voltage_ports),
     NX_TABLE(stage, voltage_stages),
     .build = build_voltage_esc,
+    .check = check_duty,
 };
 
 static const nx_port speed_ports[] = {

@@ -190,25 +190,16 @@ static void number_entries(ekf *self) {
             self->spread.places[a][b] = self->spread.places[b][a] = (uint8_t)self->entry_count++;
 }
 
-static nx_status check_fixed(const nx_authored *sensor, const char *signal, const nx_build *build) {
-    if (!sensor->on_joint)
-        return NX_OK;
-    return nx_fail(build->error, NX_UNSUPPORTED,
-                   "%s: its ekf reads %s, which moves against the base; fix that to the base, or aim "
-                   "`rel nexus:inputs:%s` at a sensor that is",
-                   build->prim, sensor->prim, signal);
-}
-
 // A missing IMU, or two of any sensor, is left for the wiring to refuse.
 nx_status nx_build_ekf(void *instance, const nx_build *build) {
     ekf *self = instance;
     nx_authored imu = nx_authored_writer(build, "imu");
-    NX_TRY(check_fixed(&imu, "imu", build));
+    NX_TRY(nx_check_on_base(build, &imu, "imu"));
     static const char *const signals[] = {[NX_EKF_GPS] = "gps", [NX_EKF_MAG] = "mag", [NX_EKF_BARO] = "baro"};
     nx_authored aids[NX_EKF_AIDS];
     for (int i = 0; i < NX_EKF_AIDS; i++) {
         aids[i] = nx_authored_writer(build, signals[i]);
-        NX_TRY(check_fixed(&aids[i], signals[i], build));
+        NX_TRY(nx_check_on_base(build, &aids[i], signals[i]));
     }
     self->tick = (float)build->tick;
     self->earlier_share = (float)((1 - build->substep / build->tick) / 2);

@@ -6,6 +6,8 @@
 
 #include <nexus/component.h>
 
-void nx_describe_equipment(const nx_build *build, const nx_px4_parameters *declared, nx_px4_parameters *parameters);
+// At the controller's build, whose connections pick the sensors. Refuses those that PX4 would misread.
+nx_status nx_describe_sensors(const nx_build *build, nx_px4_parameters *parameters);
+void nx_describe_battery(const nx_px4_parameters *declared, nx_px4_parameters *parameters);
 
 #endif

@@ -3,6 +3,7 @@
 #define NX_PEERS_PX4_HIL_H
 
 #include "peers/px4/hil_frames.h"
+#include "peers/px4/parameters.h"
 
 #include <nexus/peer.h>
 
@@ -18,6 +19,7 @@ enum { NX_PX4_CONTROLS = 16 };
 typedef struct nx_hil {
     double start_timeout, silence_timeout; // s of wall time
     int64_t tick_ns;
+    nx_px4_parameters sensor_parameters; // which a peer gives PX4 at boot
     // Set by a peer for as long as it watches PX4 boot and paces the ticks itself: they then wait for no answer.
     bool booting;
     float controls[NX_PX4_CONTROLS]; // the latest

@@ -61,9 +61,9 @@ static void aim(mavlink_distance_sensor_t *message, nx_vec3 beam) {
     static const uint8_t named[3][2] = {{MAV_SENSOR_ROTATION_PITCH_180, MAV_SENSOR_ROTATION_NONE},
                                         {MAV_SENSOR_ROTATION_YAW_270, MAV_SENSOR_ROTATION_YAW_90},
                                         {MAV_SENSOR_ROTATION_PITCH_90, MAV_SENSOR_ROTATION_PITCH_270}};
-    const float along[] = {beam.x, beam.y, beam.z}, aligned = 0.996F; // the cosine of 5 degrees
+    const float along[] = {beam.x, beam.y, beam.z};
     for (int axis = 0; axis < 3; axis++) {
-        if (fabsf(along[axis]) > aligned) {
+        if (fabsf(along[axis]) > NX_PX4_ALIGNED) {
             message->orientation = named[axis][along[axis] > 0];
             return;
         }

@@ -7,6 +7,7 @@
 #include <nexus/signals.h>
 
 enum { NX_PX4_RANGEFINDERS = 4 };
+#define NX_PX4_ALIGNED 0.996F // the cosine of 5 degrees, within which a beam counts as along an axis
 
 // Each sensor is null where the vehicle has none.
 typedef struct nx_hil_inputs {

@@ -1,6 +1,7 @@
 // PX4 as the controller: each tick its sensors go out on the HIL link, and its controls come back.
 #include "peers/px4/battery_report.h"
 #include "peers/px4/controls_log.h"
+#include "peers/px4/equipment.h"
 #include "peers/px4/hil.h"
 #include "peers/px4/router.h"
 #include "peers/px4/sockets.h"
@@ -53,7 +54,7 @@ static nx_status build_px4(void *instance, const nx_build *build) {
         if (rotor->channel >= NX_PX4_CONTROLS)
             return nx_fail(build->error, NX_INVALID, "%s.nexus:channel: PX4 has no output %d; use 0 to %d", rotor->prim,
                            rotor->channel, NX_PX4_CONTROLS - 1);
-    return NX_OK;
+    return nx_describe_sensors(build, &self->hil.sensor_parameters);
 }
 
 static nx_status reserve(void *instance, nx_context *context, nx_error *error) {

@@ -13,6 +13,7 @@
 #include "peers/px4/work_folder.h"
 #include "system/sha256.h"
 
+#include <nexus/authored.h>
 #include <nexus/vehicle.h>
 
 #include <math.h>
@@ -112,7 +113,8 @@ static nx_status build_sitl(void *instance, const nx_build *build) {
     NX_TRY(read_declared(self, build));
     NX_TRY(check_imu_rate(self, build));
     put_run_defaults(&self->defaults, build->tick);
-    nx_describe_equipment(build, &self->declared, &self->defaults);
+    if (nx_authored_writer(build, "battery").prim)
+        nx_describe_battery(&self->declared, &self->defaults);
     name_store(self, build->vehicle);
     return is_auto(self) ? nx_derive_airframe(build, &self->defaults) : NX_OK;
 }
@@ -135,6 +137,9 @@ static nx_status start(void *instance, nx_context *context, nx_error *error) {
     NX_TRY(nx_open_px4_store(&self->store, context, variant, router, error));
     self->hil = nx_find_link(context, NX_PX4_HIL_LINK);
     self->hil->booting = true;
+    const nx_px4_parameters *sensors = &self->hil->sensor_parameters;
+    for (const nx_px4_parameter *each = sensors->all; each < sensors->all + sensors->count; each++)
+        nx_put_optional_parameter(&self->defaults, each->name, each->value);
     self->reader.context = self->context = context;
     NX_TRY(nx_offer_link(context, NX_PX4_CONSOLE_LINK, &self->reader.console, error));
     nx_px4_startup startup = {is_auto(self) ? NX_AUTO_BASE_AIRFRAME : self->settings.airframe, &self->defaults,

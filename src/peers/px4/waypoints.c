@@ -3,6 +3,7 @@
 #include "peers/px4/items.h"
 #include "peers/px4/mavlink.h"
 
+#include <nexus/obstacles.h>
 #include <nexus/vehicle.h>
 
 #include <math.h>
@@ -15,8 +16,8 @@ static const double FURTHEST = 1e6;       // m
 static const double LOWEST_TAKEOFF = 1.5; // m: PX4 counts a height within 0.8 m as reached
 static const double HOP_HEIGHT = 2.5;     // m, where the only waypoint is the landing place
 
-static const char *fault_of(const double point[3], bool may_land) {
-    if (point[2] < 0)
+static const char *fault_of(const double point[3], bool may_land, bool has_ground) {
+    if (point[2] < 0 && has_ground)
         return "below the ground; z points up, and z = 0 lands";
     if (fabs(point[0]) > FURTHEST || fabs(point[1]) > FURTHEST || point[2] > FURTHEST)
         return "over 1000 km away; give metres from the scene's origin";
@@ -25,12 +26,13 @@ static const char *fault_of(const double point[3], bool may_land) {
 
 static nx_status check(nx_px4_waypoints waypoints, const nx_build *build) {
     size_t count = waypoints.points.count;
+    const nx_obstacles *obstacles = build->scene->obstacles;
     if (count > NX_PX4_MOST_ITEMS - ADDED_ITEMS)
         return nx_fail(build->error, NX_INVALID, WHERE "%zu are too many; give at most %d", build->prim, count,
                        NX_PX4_MOST_ITEMS - ADDED_ITEMS);
     for (size_t i = 0; i < count; i++) {
         const double *point = waypoints.points.points[i];
-        const char *fault = fault_of(point, i + 1 == count && !waypoints.repeat);
+        const char *fault = fault_of(point, i + 1 == count && !waypoints.repeat, !obstacles || obstacles->ground);
         if (fault)
             return nx_fail(build->error, NX_INVALID, WHERE "the mission can't finish, as (%g, %g, %g) is %s",
                            build->prim, point[0], point[1], point[2], fault);
