@@ -143,7 +143,7 @@ def test_values_schemas_and_fallbacks(folder):
         string nexus:name = "é \\"x\\""
         asset nexus:policy = @absent.onnx@
         float nexus:declared
-        float nexus:sampled.timeSamples = { 9: 1, 4: 7 }
+        float nexus:sampled.timeSamples = { 9: 7, 4: 7 }
         float nexus:both = 5
         float nexus:both.timeSamples = { 0: 6 }
         float2[] primvars:st = [(0, 0)]

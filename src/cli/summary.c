@@ -131,7 +131,7 @@ static void print_battery(const cli_report *report) {
         if (battery.remaining > 0)
             printf("  battery     %.0f%% left, at %.1f V\n", 100 * battery.remaining, battery.voltage);
         else
-            printf("  battery     empty, which stopped the motors; raise its nexus:capacity to fly for longer\n");
+            printf("  battery     empty, which stopped the motors; see its nexus:capacity and nexus:charge\n");
     }
 }
 

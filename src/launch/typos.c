@@ -2,6 +2,7 @@
 
 #include "core/assembly.h"
 #include "launch/installed.h"
+#include "launch/other_engines.h"
 
 #include <nexus/spelling.h>
 
@@ -78,6 +79,11 @@ static const char *schema_meant(const nx_model *model, const char *name) {
 static nx_status check_placement(const nx_model *model, const nx_usd_stage *stage, const nx_prim *prim,
                                  const nx_component *component, nx_error *error) {
     bool of_scene = strcmp(component->applies_to, "PhysicsScene") == 0, in_scene = stage == &model->scene;
+    if (of_scene && !in_scene && nx_find_prim(&model->scene, prim->path) && prim != stage->root)
+        return nx_fail(error, NX_INVALID,
+                       "%s: a layer's own root prim joins the vehicle as well as the scene, and %s is for a scene; put "
+                       "it under an `over` of the scene's root, %s",
+                       prim->path, component->schema, model->scene.root ? model->scene.root->path : "its defaultPrim");
     if (of_scene != in_scene)
         return nx_fail(error, NX_INVALID,
                        "%s: %s belongs in a %s, and %s is given as the %s; move it, or swap the files", prim->path,
@@ -166,11 +172,38 @@ static void offer_properties(const nx_model *model, nx_guess *guess, const nx_pr
 
 // A schema that the prim lacks, and that has the attribute.
 static const char *owner_of(const nx_model *model, const nx_prim *prim, const char *name) {
+    static const char *const newtons[][2] = {{"newton:friction", "NewtonJointAPI"},
+                                             {"newton:damping", "NewtonJointAPI"},
+                                             {"newton:armature", "NewtonJointAPI"},
+                                             {"newton:limit", "NewtonJointAPI"},
+                                             {"newton:mimic", "NewtonMimicAPI"},
+                                             {"newton:ki", "NewtonPIDControlAPI"},
+                                             {"newton:integralMax", "NewtonPIDControlAPI"},
+                                             {"newton:delaySteps", "NewtonActuatorDelayAPI"}};
+    for (size_t i = 0; i < NX_COUNT(newtons) && is_simulated(model, prim); i++)
+        if (starts_with(name, newtons[i][0]))
+            return newtons[i][1];
     for (size_t i = 0; i < model->registry->count; i++)
         if (!nx_declares(prim, model->registry->rows[i]) && (nx_find_attribute(model->registry->rows[i], name) ||
                                                              nx_described_property(model->registry->rows[i], name)))
             return model->registry->rows[i]->schema;
     return NULL;
+}
+
+// A prim that has the attribute and is named after this one, as a rotor's motor often is; else the only one that has
+// it.
+static const nx_prim *holder_of(const nx_model *model, const nx_prim *prim, const char *name) {
+    const nx_prim *found = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < model->vehicle.prim_count; i++) {
+        const nx_prim *other = model->vehicle.prims[i];
+        if (!nx_declared_attribute(model->registry, other, name))
+            continue;
+        if (starts_with(other->name, prim->name) && other->name[strlen(prim->name)] == '_')
+            return other;
+        found = other, count++;
+    }
+    return count == 1 ? found : NULL;
 }
 
 nx_status nx_unknown_property(const nx_model *model, const char *where, const nx_prim *prim, const char *name,
@@ -186,8 +219,13 @@ nx_status nx_unknown_property(const nx_model *model, const char *where, const nx
     if (guess.best && strcmp(guess.best, name) != 0 && (!owner || guess.slips < 2))
         return nx_fail(error, NX_INVALID, "%s%s.%s: no schema on this prim defines it; did you mean %s?", where,
                        prim->path, name, guess.best);
+    const nx_prim *holder = *where ? holder_of(model, prim, name) : NULL;
+    if (holder)
+        return nx_fail(error, NX_INVALID, "%s%s.%s: no schema on this prim defines it; did you mean %s.%s?", where,
+                       prim->path, name, holder->path, name);
     return nx_fail(error, NX_INVALID, "%s%s.%s: no schema on this prim defines it; remove it, or apply %s", where,
-                   prim->path, name, owner && is_api(owner) ? owner : "the one that does (see `nexus schemas`)");
+                   prim->path, name,
+                   owner && is_api(owner) ? owner : "the one that does (see `nexus describe` and `nexus schemas`)");
 }
 
 // Whether a name outside our namespaces was meant for one, as nexsus:ct or a bare mass was.
@@ -231,6 +269,7 @@ static nx_status check_actuator(const nx_prim *prim, nx_error *error) {
 
 static nx_status check_prim(const nx_model *model, const nx_usd_stage *stage, const nx_prim *prim, nx_error *error) {
     (void)stage;
+    NX_TRY(nx_check_other_engines(prim, error));
     if (strcmp(prim->type, "NewtonActuator") == 0)
         NX_TRY(check_actuator(prim, error));
     for (size_t i = 0; i < prim->property_count; i++)

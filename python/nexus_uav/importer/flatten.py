@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pxr import Gf, Tf, Usd
 
-from . import values
+from . import animation, values
 from .compose import LIVE, Composed
 from .errors import Refusal, Status, usd_reason
 from .model_file import ModelFile
@@ -20,12 +20,15 @@ class Inherited(NamedTuple):
     transform: Gf.Matrix4d
     visible: bool
     purpose: str
+    mover: str | None = None  # see animation.check
 
 
 def inherit(prim: Usd.Prim, position: int, above: Inherited) -> Inherited:
     visible = above.visible and values.value_of(prim, "visibility") != "invisible"
     purpose = values.value_of(prim, "purpose") if prim.GetAttribute("purpose").HasAuthoredValue() else above.purpose
-    return Inherited(position, values.transform(prim, above.transform), visible, purpose)
+    return Inherited(
+        position, values.transform(prim, above.transform), visible, purpose, animation.check(prim, above.mover)
+    )
 
 
 def check_supported(prim: Usd.Prim) -> None:

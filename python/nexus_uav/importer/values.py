@@ -13,7 +13,14 @@ from .model_file import Kind, ModelFile, Property
 
 SIMULATED_PROPERTIES = ("physics:", "newton:", "nexus:", "drive:", "limit:")
 SIMULATED_SCHEMAS = ("Physics", "Newton", "Nexus")
-KEPT_PREFIXES = (*SIMULATED_PROPERTIES, "physx", "material:binding", "collection:colliders:", "primvars:displayColor")
+KEPT_PREFIXES = (
+    *SIMULATED_PROPERTIES,
+    "physx",
+    "mjc:",
+    "material:binding",
+    "collection:colliders:",
+    "primvars:displayColor",
+)
 SHAPE_SIZES = {"size", "radius", "radiusTop", "radiusBottom", "height", "width", "length", "axis"}
 LENS = {"projection", "focalLength", "clippingRange", "horizontalAperture", "verticalAperture"}
 KEPT_NAMES = SHAPE_SIZES | LENS | {"horizontalApertureOffset", "verticalApertureOffset"}
