@@ -73,10 +73,14 @@ dist: .venv/.needs-build .venv/.needs-dist
 dist-test: dist .venv/.needs-test
 	$(SHARE_DOWNLOADS) .venv/bin/python -m pytest -q tests/dist_installs.py
 
+BENCHES := run mechanisms obstacles python_stages python_gradients
+
 bench: all .venv/.needs-test
 	$(CONFIGURE) -B build/main
 	$(NINJA) -C build/main nexus_bench
-	NEXUS_PYTHON="$(CURDIR)/.venv/bin/python" .venv/bin/python bench/run.py
+	set -e; for name in $(BENCHES); do \
+	    echo; NEXUS_PYTHON="$(CURDIR)/.venv/bin/python" .venv/bin/python bench/$$name.py; \
+	done
 
 # The command hands Python components over to an interpreter, which cannot load a sanitized library.
 sanitize: all .venv/.needs-test

@@ -12,14 +12,16 @@ from flights import ROOT, NoDeviceError, Vehicle, c_api, seconds_to_first_tick, 
 from rivals import RivalFigures, measure_rivals
 
 REFERENCE_QUAD = ROOT.parent / "shared/vehicles/quad.usda"
-QUAD = (
-    Vehicle("the reference quad", str(REFERENCE_QUAD), "vehicle", 2.0)
-    if REFERENCE_QUAD.exists()
-    else Vehicle("the bundled quad", "quad", "quad", 1.45)
-)
+BUNDLED = Vehicle("the bundled quad", "quad", "quad", 1.45)
+QUAD = Vehicle("the reference quad", str(REFERENCE_QUAD), "vehicle", 2.0) if REFERENCE_QUAD.exists() else BUNDLED
+DC_QUAD = Vehicle("dc_quad", str(ROOT / "examples/vehicles/dc_quad.usda"), "dc_quad", 1.45)
+WIND = [
+    f"--set=scene.nexus:{each}"
+    for each in ("wind=3,1,0", "roughness=0.03", "gust=2,0,0", "gustPeriod=8", "turbulence=0.3")
+]
 HEXA = Vehicle("the bundled hexa", "hexa", "hexa", 4.3)
 TWENTY_SECONDS = 5000  # ticks
-LONG_FLIGHT = 1_000_000
+LONG_FLIGHT = 200_000  # which a bundled battery lasts
 
 Row = tuple[str, str, str, str, str]  # work, ours, against, ratio, target
 
@@ -62,6 +64,21 @@ def batches(cores: list[int], rivals: RivalFigures) -> Iterator[Row]:
     yield row("4,096 worlds: quad, C API, a call a tick", 4096e9 / c_api(QUAD, {cores[0]}, 4096, 1000)["one_a_call_ns"])
     yield row("4,099 worlds: hexa", rate(HEXA, 4099))
     yield row("17 worlds: quad", rate(QUAD, 17))
+
+
+def realism(core: int, rivals: RivalFigures) -> Iterator[Row]:
+    """The bundled quad has a battery, drag, ground effect and sensor errors."""
+    theirs = rivals["crazyflow"]["best_world_ticks_per_s"]
+    for work, vehicle, flags, target in (
+        ("bundled quad", BUNDLED, [], None),
+        ("bundled quad, gusts and turbulence", BUNDLED, WIND, 6),
+        ("bundled quad, the same behind the EKF", BUNDLED, [*WIND, "--estimator=ekf"], None),
+        ("quad with DC motors", DC_QUAD, [], None),
+    ):
+        alone = 1e9 / world_ticks_per_s(vehicle, {core}, 1, 100_000, *flags)
+        batch = world_ticks_per_s(vehicle, {core}, 4096, TWENTY_SECONDS, "--threads", 1, *flags)
+        ours, against = f"{alone:.0f} ns; {batch / 1e6:.1f} M/s", f"Crazyflow's best: {theirs / 1e6:.2f} M/s"
+        yield f"1 and 4,096 worlds: {work}", ours, against, *ratio(batch / theirs, target)
 
 
 def gpu(cores: list[int]) -> Iterator[Row]:
@@ -133,7 +150,8 @@ def main() -> None:
     rivals = measure_rivals(cores[0])
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["NEXUS_CACHE_DIR"] = scratch
-        rows = [*one_world(cores[0], rivals, Path(scratch)), *batches(cores, rivals), *gpu(cores), *start_up(cores[0])]
+        rows = [*one_world(cores[0], rivals, Path(scratch)), *batches(cores, rivals), *realism(cores[0], rivals)]
+        rows += [*gpu(cores), *start_up(cores[0])]
         rows += python(cores[0], rivals["crazyflow"]["loop_seconds"], Path(scratch))
         rows += logged(cores)
     crazyflow = rivals["crazyflow"]
