@@ -131,6 +131,16 @@ def test_px4_refuses_a_sensor_on_a_moving_limb(refusal, tmp_path):
     assert "Range, which moves against the base" in refusal(*flags, vehicle=ROOT / "examples/vehicles/gimbal.usda")
 
 
+@pytest.mark.parametrize(("flag", "value"), [("--set=", "0.8"), ("--vary=", "0.7:1"), ("--at=0.1:", "0.8")])
+def test_a_star_stands_for_each_prim_that_has_the_attribute(fly, refusal, flag, value):
+    def state(*prims):
+        flags = [f"{flag}/quad/Physics/{prim}.nexus:efficiency={value}" for prim in prims]
+        return fly("--max-steps", 100, *flags).stats["state_hash"]
+
+    assert state("*") == state(*(f"rotor_{number}_motor" for number in (1, 2, 3, 4))) != state("rotor_1_*")
+    assert "no prim matches" in refusal(f"{flag}/quad/*.nexus:efficiency={value}")
+
+
 def test_describe_lists_paths_that_set_and_at_take(nexus, fly):
     lines = nexus("describe", "--vehicle", "quad", "--controller", "pid").stdout.splitlines()
     assert next(line.split()[:2] for line in lines if line.startswith(MASS)) == [f"{MASS}=1.36", "kg"]

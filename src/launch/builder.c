@@ -9,6 +9,7 @@
 #include "launch/declared_parts.h"
 #include "launch/making.h"
 #include "launch/overrides.h"
+#include "launch/patterns.h"
 #include "launch/plan_home.h"
 #include "launch/plant_parts.h"
 #include "launch/registry.h"
@@ -53,6 +54,19 @@ static nx_status add_parts(const nx_builder *b, nx_controls_file controls) {
     return NX_OK;
 }
 
+static nx_status give_worlds_their_own(nx_model *model, const nx_launch *launch, nx_built *built, nx_error *error) {
+    nx_texts at, vary, live;
+    NX_TRY(nx_expand_patterns(model, "--at", launch->at, &at, error));
+    NX_TRY(nx_expand_patterns(model, "--vary", launch->vary, &vary, error));
+    NX_TRY(nx_expand_patterns(model, "live", launch->live, &live, error));
+    NX_TRY(nx_apply_timed_changes(model, built, at, error));
+    for (size_t i = 0; i < vary.count; i++)
+        NX_TRY(nx_apply_variation(model, built, vary.items[i], error));
+    for (size_t i = 0; i < live.count; i++)
+        NX_TRY(nx_make_live(model, built, live.items[i], error));
+    return nx_check_agreement(built, error);
+}
+
 nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launch, nx_built *built, nx_error *error) {
     nx_variant scalar;
     NX_TRY(nx_cpu_variant(1, &scalar, error));
@@ -65,12 +79,7 @@ nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launc
                           error));
     NX_TRY(nx_new_assembly(arena, launch->seed, nx_tick_ns(launch), launch->substeps, &built->assembly, error));
     NX_TRY(add_parts(&(nx_builder){model, launch, built, arena, error}, controls));
-    NX_TRY(nx_apply_timed_changes(model, built, launch->at, error));
-    for (size_t i = 0; i < launch->vary.count; i++)
-        NX_TRY(nx_apply_variation(model, built, launch->vary.items[i], error));
-    for (size_t i = 0; i < launch->live.count; i++)
-        NX_TRY(nx_make_live(model, built, launch->live.items[i], error));
-    NX_TRY(nx_check_agreement(built, error));
+    NX_TRY(give_worlds_their_own(model, launch, built, error));
     NX_TRY(nx_add_air(&(nx_builder){model, launch, built, arena, error}));
     NX_TRY(nx_wire(built->assembly, error));
     NX_TRY(nx_tell_writers(built->assembly, launch->maker, error));

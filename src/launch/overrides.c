@@ -4,6 +4,7 @@
 #include "launch/attributes.h"
 #include "launch/flight_stack.h"
 #include "launch/paths.h"
+#include "launch/patterns.h"
 #include "launch/prim_schemas.h"
 #include "launch/typos.h"
 #include "system/numbers.h"
@@ -46,8 +47,9 @@ static nx_status find_by_component(const nx_model *model, const char *flag, cons
             if (!nx_declares(prim, component))
                 continue;
             if (count++)
-                return nx_fail(error, NX_INVALID, "%s %s: the vehicle has several; give a path, such as %s or %s", flag,
-                               name, (*found)->path, prim->path);
+                return nx_fail(error, NX_INVALID,
+                               "%s %s: the vehicle has several; give a path, such as %s or %s, or one with a * for all",
+                               flag, name, (*found)->path, prim->path);
             *found = prim;
         }
     }
@@ -219,7 +221,9 @@ nx_status nx_apply_overrides(nx_model *model, const nx_launch *launch, nx_error 
     NX_TRY(nx_check_schemas(model, error));
     NX_TRY(nx_complete_flight_stack(model, launch, error));
     NX_TRY(nx_complete_prims(model, error));
-    for (size_t i = 0; i < launch->set.count; i++)
-        NX_TRY(apply_set(model, launch->set.items[i], error));
+    nx_texts set;
+    NX_TRY(nx_expand_patterns(model, "--set", launch->set, &set, error));
+    for (size_t i = 0; i < set.count; i++)
+        NX_TRY(apply_set(model, set.items[i], error));
     return nx_check_properties(model, error);
 }
