@@ -8,6 +8,7 @@ typedef enum nx_ending {
     NX_CRASHED,  // it hit something faster than nexus:crashSpeed, or with a spinning propeller
     NX_DIVERGED, // its state stopped being finite, or left what a tick can integrate
     NX_STALLED,  // it stopped getting closer to its waypoint
+    NX_ESCAPED,  // it left its guidance's geofence
     NX_ENDINGS
 } nx_ending;
 

@@ -32,7 +32,7 @@ from ._signals import Signal
 from .arguments import save_run_artifacts, sim_argparser
 from .config import Catalog, LaunchConfig
 from .gradients import Rollout, Term
-from .shipped import Ekf, GroundTruth, Mission, MissionGuidance, Pid
+from .shipped import Ekf, GroundTruth, JerkLimited, MinSnap, Mission, MissionGuidance, Pid
 from .sim import Sim
 
 __all__ = [
@@ -49,9 +49,11 @@ __all__ = [
     "GroundTruth",
     "Image",
     "ImuSample",
+    "JerkLimited",
     "LaunchConfig",
     "Logger",
     "MagSample",
+    "MinSnap",
     "Mission",
     "MissionGuidance",
     "Model",

@@ -71,6 +71,14 @@ class Mission(Shipped, names=("mission",)):
     """The guidance that flies waypoints in turn."""
 
 
+class MinSnap(Shipped, names=("min_snap",)):
+    """The guidance that plans a reference of least snap through waypoints."""
+
+
+class JerkLimited(Shipped, names=("jerk_limited",)):
+    """The guidance that plans a reference through waypoints, within limits of speed, acceleration and jerk."""
+
+
 class MissionGuidance(Mission):
     """A Mission that takes its waypoints by a call, before the Sim is entered, and tells how far it got."""
 

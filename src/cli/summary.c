@@ -1,6 +1,7 @@
 #include "cli/report.h"
 
 #include <nexus/power.h>
+#include <nexus/trajectory.h>
 
 #include <inttypes.h>
 #include <math.h>
@@ -118,21 +119,43 @@ static void print_px4(const cli_report *report) {
         printf("  warnings    not counted, as the run did not start PX4; see its console\n");
 }
 
-static void print_battery(const cli_report *report) {
+// The first world's live value of the signal whose key ends so, if the run has one of that size.
+static bool read_signal(const cli_report *report, const char *ending, void *value, size_t size) {
     size_t count;
     const nx_history *histories = nx_run_histories(report->run, &count);
     for (const nx_history *each = histories; each < histories + count; each++) {
-        unsigned char row[sizeof(double) + sizeof(nx_battery_sample)];
-        nx_battery_sample battery;
-        if (strcmp(strrchr(each->key, '/'), "/battery") != 0 || each->row_size != sizeof row ||
-            nx_run_read(report->run, each->key, 0, row, sizeof row, NULL) != NX_OK)
+        unsigned char row[256];
+        if (strcmp(strrchr(each->key, '/'), ending) != 0 || each->row_size != sizeof(double) + size ||
+            nx_run_read(report->run, each->key, 0, row, each->row_size, NULL) != NX_OK)
             continue;
-        memcpy(&battery, row + sizeof(double), sizeof battery);
-        if (battery.remaining > 0)
-            printf("  battery     %.0f%% left, at %.1f V\n", 100 * battery.remaining, battery.voltage);
-        else
-            printf("  battery     empty, which stopped the motors; see its nexus:capacity and nexus:charge\n");
+        memcpy(value, row + sizeof(double), size);
+        return true;
     }
+    return false;
+}
+
+static void print_battery(const cli_report *report) {
+    nx_battery_sample battery;
+    if (!read_signal(report, "/battery", &battery, sizeof battery))
+        return;
+    if (battery.remaining > 0)
+        printf("  battery     %.0f%% left, at %.1f V\n", 100 * battery.remaining, battery.voltage);
+    else
+        printf("  battery     empty, which stopped the motors; see its nexus:capacity and nexus:charge\n");
+}
+
+static void print_reference(const cli_report *report) {
+    const nx_trajectory *planned = nx_run_trajectory(report->run);
+    if (!planned || planned->duration == 0)
+        return;
+    printf("  reference   %.3f s%s, at up to %.2f m/s", planned->duration, planned->repeats ? " a lap" : "",
+           planned->top_speed);
+    if (planned->slowed_for)
+        printf("; slowed %.3f x, as it asked for too much %s", planned->slowdown, planned->slowed_for);
+    putchar('\n');
+    nx_tracking tracking;
+    if (report->stats.worlds == 1 && read_signal(report, "/tracking", &tracking, sizeof tracking) && tracking.worst > 0)
+        printf("  tracking    %.4f m RMS, %.4f m at worst\n", tracking.rms, tracking.worst);
 }
 
 // A test of a fault that never came must not pass for one that was survived.
@@ -154,6 +177,7 @@ void cli_print_summary(const cli_report *report) {
     print_time(report);
     if (report->stats.worlds > 1)
         print_endings(report);
+    print_reference(report);
     print_outcome(report);
     if (report->stats.worlds == 1)
         print_battery(report);
@@ -184,6 +208,7 @@ nx_status cli_check_ending(const cli_report *report, nx_error *error) {
     size_t lap = report->stats.waypoint_count;
     double seconds = report->stats.sim_seconds;
     phrase place = place_of(outcome);
+    nx_tracking tracking;
     if (report->stats.worlds > 1)
         return NX_OK;
     switch (outcome->ending) {
@@ -204,7 +229,17 @@ nx_status cli_check_ending(const cli_report *report, nx_error *error) {
                        "the simulation diverged after %.3f s, at %s; look for NaN commands and for extreme masses, "
                        "inertias or gains, or try a smaller --dt or more --substeps",
                        seconds, place.text);
+    case NX_ESCAPED:
+        return nx_fail(error, NX_INVALID,
+                       "the vehicle left its geofence after %.3f s, at %s; keep the mission inside it, or widen "
+                       "nexus:fenceMin and nexus:fenceMax on the guidance prim",
+                       seconds, place.text);
     case NX_STALLED:
+        if (read_signal(report, "/tracking", &tracking, sizeof tracking) && tracking.strayed)
+            return nx_fail(error, NX_INVALID,
+                           "the mission can't finish: after %.3f s, at %s, the vehicle is %.1f m from its reference; "
+                           "slow the reference, or raise nexus:strayDistance on the guidance prim",
+                           seconds, place.text, tracking.worst);
         if (outcome->reached >= (lap ? (int64_t)lap : 1) && !report->launch->repeat)
             return nx_fail(error, NX_INVALID,
                            "the mission can't finish: after %.3f s, at %s, the vehicle has not settled at its last "

@@ -40,6 +40,7 @@ typedef struct nx_built {
     // Of a planner's model; else null. The second changes a part's attributes before its build.
     const struct nx_built *parent;
     void (*amend)(const struct nx_built *, const nx_part *);
+    const struct nx_trajectory *trajectory; // the guidance's, or null
 } nx_built;
 
 #endif

@@ -116,6 +116,35 @@ nx_status nx_ensure_peer(nx_model *model, const nx_component *wanting, const cha
     return first_declaring(model, peer, NONE) ? NX_OK : declare(model, peer, scope, &prim, error);
 }
 
+// The prim keeps what both have, such as waypoints. A geofence is never dropped unasked.
+static nx_status swap_guidance(nx_model *model, nx_prim *prim, const nx_component *wanted, nx_error *error) {
+    const nx_component *declared = component_in_role(model, prim, NX_ROLE_GUIDANCE);
+    if (declared->planner && !wanted->planner && *nx_prim_text(prim, declared->planner->attribute, ""))
+        return nx_fail(error, NX_INVALID,
+                       "%s.%s: only an autopilot flies one; keep it as the controller, or "
+                       "deactivate this prim",
+                       prim->path, declared->planner->attribute);
+    bool fenced = nx_find_property(prim, "nexus:fenceMin") || nx_find_property(prim, "nexus:fenceMax");
+    if (fenced && !nx_find_attribute(wanted, "nexus:fenceMin"))
+        return nx_fail(error, NX_UNSUPPORTED,
+                       "%s: the guidance %s has no geofence; keep a built-in controller, or drop nexus:fenceMin and "
+                       "nexus:fenceMax",
+                       prim->path, wanted->name);
+    NX_TRY(nx_apply_schema(model, prim, wanted->schema, error));
+    undeclare(model, prim, declared);
+    return NX_OK;
+}
+
+// A guidance of --guidance that can have a geofence takes over the file's, with its waypoints and geofence.
+static nx_status hand_on_mission(nx_model *model, const char *name, nx_error *error) {
+    const nx_component *chosen = name ? nx_find_named(model->registry, NX_ROLE_GUIDANCE, name) : NULL;
+    nx_prim *prim = first_in_role(model, NX_ROLE_GUIDANCE);
+    if (!chosen || !prim || !nx_find_attribute(chosen, "nexus:fenceMin") || first_declaring(model, chosen, NONE) ||
+        component_in_role(model, prim, NX_ROLE_GUIDANCE)->planner)
+        return NX_OK;
+    return swap_guidance(model, prim, chosen, error);
+}
+
 // `flag` is the role's name, and `scope` that of the prim for one that the file does not declare.
 static nx_status replace_in_role(nx_model *model, nx_role role, const char *flag, const char *scope, const char *name,
                                  nx_prims spared, nx_error *error) {
@@ -149,16 +178,10 @@ static nx_status ensure_guidance(nx_model *model, const nx_component *controller
         const char *schema = model->registry->rows[i]->guidance;
         another_controllers |= schema && strcmp(schema, declared->schema) == 0;
     }
-    if (!another_controllers)
-        return NX_OK;
-    if (declared->planner && !wanted->planner && *nx_prim_text(*prim, declared->planner->attribute, ""))
-        return nx_fail(error, NX_INVALID,
-                       "%s.%s: only an autopilot flies one; keep it as the controller, or "
-                       "deactivate this prim",
-                       (*prim)->path, declared->planner->attribute);
-    NX_TRY(nx_apply_schema(model, *prim, wanted->schema, error));
-    undeclare(model, *prim, declared);
-    return NX_OK;
+    // Any controller that takes a setpoint flies any guidance that writes one.
+    bool fits = nx_find_port(declared, "setpoint") && nx_takes_connection(controller, "setpoint");
+    bool to_autopilot = wanted->planner && nx_find_port(declared, "reference");
+    return (another_controllers && !fits) || to_autopilot ? swap_guidance(model, *prim, wanted, error) : NX_OK;
 }
 
 // It replaces the mission that the file gave.
@@ -228,6 +251,7 @@ static nx_status choose_controller(nx_model *model, const nx_launch *launch, con
                                    nx_error *error) {
     NX_TRY(replace_controller(model, launch->controller, declared->side, error));
     NX_TRY(nx_check_controllers(model, declared, error));
+    NX_TRY(hand_on_mission(model, launch->guidance, error));
     NX_TRY(replace_in_role(model, NX_ROLE_GUIDANCE, "guidance", "Guidance", launch->guidance, NONE, error));
     nx_prim *prim = first_in_role_but(model, NX_ROLE_CONTROLLER, declared->side);
     if (!prim)

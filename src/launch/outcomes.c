@@ -85,7 +85,7 @@ nx_stats nx_run_stats(const nx_run *run) {
 }
 
 const char *nx_ending_name(nx_ending ending) {
-    static const char *const names[NX_ENDINGS] = {"flying", "finished", "crashed", "diverged", "stalled"};
+    static const char *const names[NX_ENDINGS] = {"flying", "finished", "crashed", "diverged", "stalled", "escaped"};
     return (unsigned)ending < NX_ENDINGS ? names[ending] : "unknown";
 }
 

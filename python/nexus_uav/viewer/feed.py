@@ -64,6 +64,7 @@ class Head:
             Body(b["key"], b["prim"], b["rotor"], np.reshape(b["stage_to_body"], (3, 4))) for b in said["bodies"]
         ]
         self.waypoints: Array = np.array(said["waypoints"], float).reshape(-1, 3)
+        self.reference: Array = np.array(said.get("reference") or self.waypoints, float).reshape(-1, 3)
 
     def file(self, name: str) -> Path:
         """A feed names no file outside its run's folder."""

@@ -33,7 +33,7 @@ class Recording:
         stream.log(entities.SETTINGS, documents.receipt_page(head), static=True)
         model = Model(head.folder / MODEL_FILE)
         scenery.log_scene(stream, model)
-        scenery.log_waypoints(stream, head.waypoints)
+        scenery.log_waypoints(stream, head.waypoints, head.reference)
         self._vehicle = scenery.log_vehicle(stream, model, head)
         self._series = Series(stream, head)
         self._motion = RecordedMotion(stream, head, self._vehicle)

@@ -127,7 +127,7 @@ def log_vehicle(stream: rr.RecordingStream, model: Model, head: Head) -> Vehicle
     return Vehicle(list(parts.values()), radius)
 
 
-def log_waypoints(stream: rr.RecordingStream, waypoints: Array) -> None:
+def log_waypoints(stream: rr.RecordingStream, waypoints: Array, reference: Array) -> None:
     for index, point in enumerate(waypoints):
         stream.log(f"{WAYPOINTS}/wp_{index}", rr.Points3D([point], radii=-4.5, colors=MARK), static=True)
     if 0 < len(waypoints) <= MOST_LABELS:
@@ -135,8 +135,8 @@ def log_waypoints(stream: rr.RecordingStream, waypoints: Array) -> None:
         stream.log(
             WAYPOINTS, rr.Points3D(waypoints, radii=-1.0, colors=MARK, labels=labels, show_labels=True), static=True
         )
-    if len(waypoints) > 1:
-        stream.log(REFERENCE, rr.LineStrips3D([waypoints], radii=-0.5, colors=MARK), static=True)
+    if len(reference) > 1:
+        stream.log(REFERENCE, rr.LineStrips3D([reference], radii=-0.5, colors=MARK), static=True)
 
 
 def log_grid(stream: rr.RecordingStream, low: Array, high: Array) -> None:

@@ -134,3 +134,9 @@ nx_status nx_build_mixer(nx_mixer *mixer, const nx_build *build) {
     }
     return NX_OK;
 }
+
+float nx_start_heading(const nx_vehicle *vehicle) {
+    const double *q = vehicle->attitude;
+    nx_mat3 start = nx_rotation((nx_quat){(float)q[0], (float)q[1], (float)q[2], (float)q[3]});
+    return nx_atan2(start.y.x, start.x.x);
+}

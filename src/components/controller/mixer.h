@@ -45,6 +45,8 @@ NX_INLINE void nx_mix(const nx_mixer *mixer, nx_real lift, nx_vec3 turn, nx_real
 #if NX_HOST
 // Refuses a vehicle that can't lift itself, or can't roll or pitch.
 nx_status nx_build_mixer(nx_mixer *mixer, const nx_build *build);
+
+float nx_start_heading(const nx_vehicle *vehicle); // rad from north toward west
 #endif
 
 #endif

@@ -3,6 +3,7 @@
 #include "mixer.h"
 
 #include <nexus/ekf.h>
+#include <nexus/trajectory.h>
 
 #define TOUCHDOWN_SPEED 0.4f // m/s, where it does not know its height exactly
 
@@ -28,12 +29,14 @@ typedef struct pid {
     const nx_pose_twist *estimate;
     const nx_ekf_status *filter; // null where the estimate is exact
     const nx_vec3 *setpoint;
+    const nx_reference *reference; // null where the guidance gives a setpoint alone
     pid_derived *derived;
     pid_state *state;
     nx_real *held_up; // s that it has failed to sink toward a landing; one with a filter, else none
     size_t held_up_count;
     nx_real *controls;
     float gravity[3], tick;
+    float thrust_delay;                     // s
     float least_lift, most_rise, most_lift; // m/s^2 of thrust: the first two vertical
     float landed_below;                     // m
     float most_yaw;                         // rad/s^2
@@ -107,6 +110,9 @@ NX_INLINE thrust wanted_thrust(const pid *self, nx_mask spooling) {
     nx_vec3 expected = nx_vec_select(spooling, velocity, self->state->expected_velocity);
     nx_vec3 pull = nx_add(gravity, nx_each_times(nx_sub(velocity, expected), self->derived->integral_gain));
     nx_vec3 wanted = nx_sub(nx_scale(nx_sub(wanted_velocity(self), velocity), self->attributes->velocity_gain), pull);
+    if (self->reference)
+        wanted = nx_add(wanted, nx_add_scaled(self->reference->acceleration, self->reference->velocity,
+                                              self->attributes->velocity_gain));
     thrust limited = limit_thrust(self, wanted);
     self->state->expected_velocity = nx_add_scaled(expected, nx_add(limited.acceleration, pull), nx_lit(self->tick));
     return limited;
@@ -127,6 +133,12 @@ NX_INLINE nx_real turn_error(nx_real sine, nx_real less_cosine) {
 
 NX_INLINE nx_real wanted_yaw(const pid *self, nx_mat3 rotation, nx_real rate) {
     nx_real north = self->derived->north, west = self->derived->west;
+    if (self->reference) {
+        nx_sine_cosine heading = nx_sin_cos(self->reference->heading);
+        north = heading.cosine;
+        west = heading.sine;
+        rate = nx_fma(-self->reference->heading_rate, rotation.z.z, rate);
+    }
     nx_real error =
         turn_error(nx_fma(north, rotation.x.y, west * rotation.y.y), -nx_fma(north, rotation.x.x, west * rotation.y.x));
     nx_real yaw = nx_fma(error, self->attributes->yaw_gain, -rate) * self->attributes->yaw_rate_gain;
@@ -164,6 +176,12 @@ NX_KERNEL(fly_pid, pid) {
 
     // In body axes the thrust should lie along -z, so its y and -x parts are the sines of the roll and pitch errors.
     nx_vec3 in_body = nx_transposed_times(rotation, wanted.acceleration);
+    nx_real lift = -in_body.z;
+    if (self->reference) { // its jerk turns the thrust, and changes its size
+        nx_vec3 jerk = nx_transposed_times(rotation, self->reference->jerk);
+        rate = nx_vec(rate.x - jerk.y / wanted.size, rate.y + jerk.x / wanted.size, rate.z);
+        lift = nx_fma(jerk.z, nx_lit(-self->thrust_delay), lift);
+    }
     nx_real tilt_gain = gains->attitude_gain / wanted.size;
     nx_real roll_error = turn_error(in_body.y, in_body.z), pitch_error = -in_body.x;
     nx_real roll = nx_fma(roll_error, tilt_gain, -rate.x) * rate_gain;
@@ -174,7 +192,7 @@ NX_KERNEL(fly_pid, pid) {
     }
     nx_vec3 turn = nx_vec(lead(self, roll, &self->state->roll), lead(self, pitch, &self->state->pitch),
                           wanted_yaw(self, rotation, rate.z) * power);
-    nx_mix(&self->mixer, nx_max(-in_body.z, nx_lit(self->least_lift)) * power, turn, self->controls);
+    nx_mix(&self->mixer, nx_max(lift, nx_lit(self->least_lift)) * power, turn, self->controls);
 }
 
 #if NX_HOST
@@ -226,6 +244,8 @@ static void choose_gains(pid_attributes *values, const pid *self, const nx_build
 
 // No faster than it can stop from, with the thrust that it has to spare.
 static void choose_limits(pid_attributes *values, const pid *self, const nx_build *build, double gravity) {
+    const nx_trajectory *trajectory = nx_find_trajectory(build);
+    fall_back(&values->max_tilt, trajectory ? fmin(fmax(trajectory->top_tilt + 0.3, 0.6), 1.5) : 0.6);
     nx_sine_cosine tilt = nx_sin_cos(values->max_tilt);
     double braking =
         fmin(gravity * tilt.sine / tilt.cosine, sqrt(self->most_lift * self->most_lift - gravity * gravity));
@@ -233,9 +253,7 @@ static void choose_limits(pid_attributes *values, const pid *self, const nx_buil
     fall_back(&values->max_speed, fmin(fmax(braking / stopping, 0.2), 5));
     fall_back(&values->max_climb, fmin(fmax((gravity - self->least_lift) / stopping, 0.2), 3));
     fall_back(&values->max_descent, fmin(fmax((self->most_rise - gravity) / stopping, 0.2), 1.5));
-    const double *q = build->vehicle->attitude;
-    nx_mat3 start = nx_rotation((nx_quat){(float)q[0], (float)q[1], (float)q[2], (float)q[3]});
-    fall_back(&values->heading, nx_atan2(start.y.x, start.x.x));
+    fall_back(&values->heading, nx_start_heading(build->vehicle));
 }
 
 static nx_status build_pid(void *instance, const nx_build *build) {
@@ -245,12 +263,17 @@ static nx_status build_pid(void *instance, const nx_build *build) {
     if (build->tick_ns > 1e9 * coarsest_tick + 0.5)
         return nx_fail(build->error, NX_INVALID, "--dt %g: that is too coarse for %s to fly reliably; give at most %g",
                        build->tick, build->prim, coarsest_tick);
+    if (nx_find_trajectory(build) && !isnan(((const pid_attributes *)build->attributes)->heading))
+        return nx_fail(build->error, NX_INVALID,
+                       "%s.nexus:heading: the guidance's reference gives the heading; set it on the guidance's prim",
+                       build->prim);
     NX_TRY(nx_build_mixer(&self->mixer, build));
     double gravity = nx_gravity_size(build->scene), spare = self->mixer.most_lift - gravity;
     const nx_hover *hover = &self->mixer.hover;
     for (int axis = 0; axis < 3; axis++)
         self->gravity[axis] = (float)build->scene->gravity[axis];
     self->tick = (float)build->tick;
+    self->thrust_delay = (float)(hover->lag + build->tick / 2);
     self->held_up_count = nx_authored_writer(build, "filter").prim != NULL;
     self->least_lift = (float)fmax(0.25 * gravity, 0.01);
     self->most_rise = (float)(gravity + 0.85 * spare);
@@ -290,8 +313,9 @@ static const nx_attribute attributes[] = {
     TUNED("nexus:maxSpeed", max_speed, NX_POSITIVE, "m/s", "Level speed; at most 5 by default."),
     TUNED("nexus:maxClimb", max_climb, NX_POSITIVE, "m/s", "At most 3 by default."),
     TUNED("nexus:maxDescent", max_descent, NX_POSITIVE, "m/s", "At most 1.5 by default."),
-    {"nexus:maxTilt", NX_FLOAT, offsetof(pid_attributes, max_tilt), NX_DEFAULT(0.6), NX_BETWEEN, 0.01, 1.5,
-     .unit = "rad", .meaning = "Of the thrust from the world's +Z."},
+    {"nexus:maxTilt", NX_FLOAT, offsetof(pid_attributes, max_tilt), NX_DEFAULT(NX_AUTO), NX_BETWEEN, 0.01, 1.5,
+     .unit = "rad",
+     .meaning = "Of the thrust from the world's +Z. By default 0.6, or 0.3 more than a reference needs."},
     {"nexus:heading", NX_FLOAT, offsetof(pid_attributes, heading), NX_DEFAULT(NX_AUTO), NX_BETWEEN, -2 * NX_PI,
      2 * NX_PI, .unit = "rad", .meaning = "World yaw to hold, from north toward west. By default, that of the start."},
 };
@@ -300,6 +324,7 @@ static const nx_port ports[] = {
     {NX_INPUT(pid, estimate, nx_pose_twist_type)},
     {NX_INPUT(pid, filter, nx_ekf_status_type), .optional = true},
     {NX_INPUT(pid, setpoint, nx_position_type)},
+    {NX_INPUT(pid, reference, nx_reference_type), .optional = true},
     {NX_OWN(pid, derived, NX_DERIVED)},
     {NX_STATE(pid, state)},
     {NX_STATE(pid, held_up), .count = NX_MEMBER(pid, held_up_count)},

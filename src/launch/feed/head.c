@@ -2,6 +2,8 @@
 
 #include "model/geometry.h"
 
+#include <nexus/trajectory.h>
+
 #include <nexus/profile.h>
 #include <nexus/signals.h>
 
@@ -77,6 +79,15 @@ static json_t *describe_waypoints(const nx_built *built) {
     return all;
 }
 
+static json_t *describe_reference(const nx_trajectory *trajectory) {
+    json_t *all = json_array();
+    for (size_t i = 0; trajectory && i < trajectory->outline_count; i++) {
+        const float *point = trajectory->outline[i];
+        json_array_append_new(all, json_pack("[fff]", point[0], point[1], point[2]));
+    }
+    return all;
+}
+
 static const char *keep_text(nx_arena *arena, json_t *value) {
     char *text = json_dumps(value, JSON_COMPACT);
     const char *kept = text ? nx_arena_format(arena, "%s", text) : NULL;
@@ -93,11 +104,12 @@ const char *nx_feed_head(nx_run *run, const nx_sender *sender, bool debug) {
     for (size_t i = 0; i < sender->body_count; i++)
         json_array_append_new(bodies, describe_body(&built->airframe, &built->airframe.bodies[i],
                                                     run->histories.all[sender->first_body + i].key));
-    json_t *head = json_pack(
-        "{si so sb sf sI si sI so so so}", "feed_version", FEED_VERSION, "receipt", json_loads(run->receipt, 0, NULL),
-        "debug", debug, "dt", (double)built->assembly->tick_ns / 1e9, "worlds", (json_int_t)run->loop.worlds,
-        "shown_worlds", (int)sender->shown_worlds, "recorded_world", (json_int_t)built->ring.layout.recorded_world,
-        "histories", histories, "bodies", bodies, "waypoints", describe_waypoints(built));
+    json_t *head =
+        json_pack("{si so sb sf sI si sI so so so so}", "feed_version", FEED_VERSION, "receipt",
+                  json_loads(run->receipt, 0, NULL), "debug", debug, "dt", (double)built->assembly->tick_ns / 1e9,
+                  "worlds", (json_int_t)run->loop.worlds, "shown_worlds", (int)sender->shown_worlds, "recorded_world",
+                  (json_int_t)built->ring.layout.recorded_world, "histories", histories, "bodies", bodies, "waypoints",
+                  describe_waypoints(built), "reference", describe_reference(built->trajectory));
     return keep_text(&run->arena, head);
 }
 

@@ -1,0 +1,92 @@
+// A trajectory's table, and the search that reads it. It is compiled for the CPU, and kept as text for a GPU.
+// The table is a head, its passages, their pieces and their headings, one after another.
+
+enum { TERMS = 8 };
+
+typedef struct table_head {
+    double tick; // s
+    int passage_count, piece_count;
+} table_head;
+
+typedef struct passage {
+    double duration, lap; // s; where the second is not 0, that much of the end repeats for ever
+    // The heading is a uniform cubic B-spline, whose first span begins at `heading_start`, in s.
+    double heading_start, heading_step;
+    int first_heading, first_piece, piece_count;
+    int passed_a_lap, passed_at_end; // waypoints
+} passage;
+
+// A polynomial in the time since its start.
+typedef struct piece {
+    double start;           // s into its passage
+    double terms[TERMS][3]; // the lowest power first
+    int passed;             // waypoints of the passage, as it starts
+    int knot;               // the last that it has passed
+} piece;
+
+// The position and its first three derivatives.
+EVERYWHERE void evaluate(const piece *self, double time, double motion[4][3]) {
+    double since = time - self->start;
+    for (int axis = 0; axis < 3; axis++) {
+        double value = self->terms[TERMS - 1][axis], first = 0, second = 0, third = 0;
+        for (int power = TERMS - 2; power >= 0; power--) {
+            third = third * since + second;
+            second = second * since + first;
+            first = first * since + value;
+            value = value * since + self->terms[power][axis];
+        }
+        motion[0][axis] = value;
+        motion[1][axis] = first;
+        motion[2][axis] = 2 * second;
+        motion[3][axis] = 6 * third;
+    }
+}
+
+EVERYWHERE const piece *piece_at(const piece *first, int count, double time) {
+    while (count > 1) {
+        int half = count / 2;
+        first += first[half].start <= time ? half : 0;
+        count -= half;
+    }
+    return first;
+}
+
+EVERYWHERE double within_half_a_turn(double angle) {
+    const double turn = 6.283185307179586;
+    return angle - turn * (double)(long long)(angle / turn + (angle < 0 ? -0.5 : 0.5));
+}
+
+EVERYWHERE void find_heading(const passage *self, const double *headings, double time, float *found) {
+    double spans = (time - self->heading_start) / self->heading_step, u = spans - (int)spans;
+    const double *four = headings + self->first_heading + (int)spans;
+    double slope = (four[2] - four[0]) / 2, bend = four[0] - 2 * four[1] + four[2];
+    double twist = four[3] - four[0] - 3 * (four[2] - four[1]);
+    found[0] = (float)within_half_a_turn(four[1] + bend / 6 + u * (slope + u * (bend / 2 + u * twist / 6)));
+    found[1] = (float)((slope + u * (bend + u * twist / 2)) / self->heading_step);
+}
+
+// See nx_foresee.
+EVERYWHERE void search_reference(const void *table, const float *asked, float *found) {
+    const table_head *head = (const table_head *)table;
+    const passage *passages = (const passage *)(head + 1);
+    const piece *pieces = (const piece *)(passages + head->passage_count);
+    double time = (65536. * asked[1] + asked[2]) * head->tick + asked[3], laps = 0, motion[4][3];
+    if (!(asked[0] >= 1 && asked[0] <= (float)head->passage_count && time < 1e9))
+        return;
+    const passage *self = passages + (int)asked[0] - 1;
+    if (self->lap > 0 && time >= self->duration) {
+        laps = (double)(long long)((time - self->duration) / self->lap) + 1;
+        time -= laps * self->lap;
+    }
+    bool ended = self->lap == 0 && time >= self->duration;
+    time = time > self->duration ? self->duration : time > 0 ? time : 0;
+    const piece *now = piece_at(pieces + self->first_piece, self->piece_count, time);
+    evaluate(now, time, motion);
+    for (int order = 0; order < (ended ? 1 : 4); order++)
+        for (int axis = 0; axis < 3; axis++)
+            found[3 * order + axis] = (float)motion[order][axis];
+    find_heading(self, (const double *)(pieces + head->piece_count), time, found + 12);
+    found[13] = ended ? 0 : found[13];
+    found[14] = (float)(ended ? self->passed_at_end : now->passed + laps * self->passed_a_lap);
+    found[15] = ended;
+}
