@@ -90,7 +90,8 @@ static nx_status read_plan(nx_rollout *self, const nx_rollout_plan *plan, nx_err
                        NX_MAX_TERMS);
     const nx_named_state *state;
     NX_TRY(nx_name_state(self->run, &state, error));
-    self->request = (nx_course_request){&state->map, (uint32_t)plan->ticks, .from_start = plan->from_start};
+    self->request = (nx_course_request){&state->map, (uint32_t)plan->ticks, .from_start = plan->from_start,
+                                        .may_be_flat = self->run->device != NX_DEVICE_CUDA};
     NX_TRY(add_terms(self, plan->inputs, plan->input_count, &self->inputs, error));
     NX_TRY(add_terms(self, plan->outputs, plan->output_count, &self->outputs, error));
     self->request.inputs = self->inputs.terms;

@@ -175,6 +175,18 @@ static void walk_forward(walker *self, uint32_t column) {
     look(self, ticks, column);
 }
 
+static void walk_flat(const walker *self) {
+    const nx_course_request *request = self->course->request;
+    const uint32_t *cells = self->banks[NX_SEEN];
+    run(self, NX_BEGIN);
+    for (size_t i = 0; i < request->output_count; i++) {
+        size_t width = request->outputs[i].width;
+        give_out(self, cells, width, self->arrays.outputs[i], 0);
+        give_out(self, cells + width * self->lanes, width * request->columns, self->arrays.derivatives[i], 0);
+        cells += width * (1 + request->columns) * self->lanes;
+    }
+}
+
 // ---- Backward ----
 
 static void look_back(const walker *self, uint32_t tick) {
@@ -260,7 +272,9 @@ static void work(void *context, int thread) {
     size_t block;
     while ((block = atomic_fetch_add_explicit(&self->next_block, 1, memory_order_relaxed)) < self->cpu->block_count) {
         take_block(mine, self->cpu, block);
-        for (uint32_t column = 0; column < columns; column++)
+        if (mine->course->flat)
+            walk_flat(mine);
+        for (uint32_t column = 0; column < columns && !mine->course->flat; column++)
             walk_forward(mine, column);
         if (mine->course->kind == NX_REVERSE_COURSE)
             walk_back(mine);
@@ -274,7 +288,7 @@ static bool equip(cpu_roller *self, const nx_course *course, const nx_runnable *
                      .lanes = lanes,
                      row_size / sizeof(float),
                      self->cpu->worlds,
-                     nx_stretch_of(course, CHEAP_TAPE / row_size)};
+                     row_size ? nx_stretch_of(course, CHEAP_TAPE / row_size) : 0};
     bool complete = (each->tape = nx_aligned_array(&self->arena, (size_t)each->stretch + 1, row_size));
     if (course->kind == NX_REVERSE_COURSE)
         complete &= (each->checkpoints =

@@ -107,6 +107,54 @@ static nx_status plan_tick_and_looks(planner *self) {
     return NX_OK;
 }
 
+// ---- Flat ----
+
+// Each column is swept with a literal for its seed, so the values are worked out once, and zeros cost nothing.
+static nx_status plan_flat(planner *self) {
+    const nx_course_request *request = self->request;
+    nx_node_id **seen = self->traced.seen;
+    uint32_t column = 0, columns = request->columns;
+    for (size_t input = 0; input < request->input_count; input++) {
+        const nx_course_term *term = &request->inputs[input];
+        for (uint32_t seeded = 0; term->differentiated && seeded < term->width; seeded++, column++) {
+            clear_changes(self);
+            self->changes[given_node(self, input, seeded)] = nx_literal((uint32_t)nx_bits(1));
+            nx_sweep_forward(sweep_of(self, NX_BEGIN), self->changes);
+            for (uint32_t i = 0, cell = 0; i < request->output_count; i++) {
+                uint32_t width = request->outputs[i].width;
+                for (uint32_t value = 0; value < width; value++) {
+                    if (!column)
+                        store(self, NX_SEEN, cell + value, nx_traced_node(self->graph, seen[i][value]));
+                    store(self, NX_SEEN, cell + width + value * columns + column, self->changes[seen[i][value]]);
+                }
+                cell += width * (1 + columns);
+            }
+        }
+    }
+    self->course->routine_count = 1;
+    return finish_routine(self, NX_BEGIN);
+}
+
+// Its code grows with the columns, and would repeat a conditional region for each.
+static bool stays_small(const planner *self) {
+    enum { MOST_WORK = 1 << 18 };
+    size_t work = 0;
+    for (nx_node_id id = 0; id < self->traced.count; id++)
+        work += !self->traced.moves[id] ? 0 : self->graph->nodes[id].op == NX_OP_MERGE ? MOST_WORK : 1;
+    return work * self->request->columns < MOST_WORK;
+}
+
+static bool may_be_flat(const nx_course_request *request, nx_course_kind kind) {
+    size_t values = 0;
+    bool has_rows = false;
+    for (size_t i = 0; i < request->output_count; i++)
+        values += request->outputs[i].width;
+    for (size_t i = 0; i < request->input_count; i++)
+        has_rows |= request->inputs[i].every != 0;
+    return request->may_be_flat && kind == NX_TANGENT_COURSE && request->ticks == 1 && !has_rows &&
+           values * (1 + request->columns) <= NX_MAX_SLOTS;
+}
+
 // ---- Backward ----
 
 static void seed(planner *self, nx_node_id id, nx_bank bank, uint32_t cell) {
@@ -158,6 +206,8 @@ static nx_status plan_beginning_back(planner *self) {
 
 static nx_status plan_routines(planner *self) {
     nx_course *course = self->course;
+    if (course->flat)
+        return plan_flat(self);
     for (const nx_link *link = self->links; link < self->end; link++) {
         nx_bank bank = course->kind == NX_REVERSE_COURSE ? NX_LATER : link->in_state ? NX_BEFORE : NX_STEADY;
         if (link->moves && course->kind != NX_PLAIN_COURSE)
@@ -176,6 +226,10 @@ static nx_status plan_routines(planner *self) {
 static nx_status plan(planner *self, nx_arena *scratch) {
     NX_TRY(nx_trace_course(self->course, scratch, &self->traced, self->error));
     self->graph = &self->traced.graph;
+    if (self->course->flat && !stays_small(self)) {
+        self->course->flat = false;
+        NX_TRY(nx_trace_course(self->course, scratch, &self->traced, self->error));
+    }
     self->links = self->traced.links;
     self->end = self->links + self->traced.link_count;
     self->changes = NX_NEW(scratch, nx_traced, self->traced.count);
@@ -187,8 +241,12 @@ static nx_status plan(planner *self, nx_arena *scratch) {
 nx_status nx_plan_course(const nx_course_request *request, nx_course_kind kind, nx_arena *arena, nx_course *course,
                          nx_error *error) {
     size_t routine_count = NX_LOOK + 2 * request->output_count;
-    *course = (nx_course){request, kind, NX_NEW(arena, nx_routine, routine_count), routine_count,
-                          .inputs = NX_NEW(arena, nx_input_cells, request->input_count)};
+    *course = (nx_course){request,
+                          kind,
+                          NX_NEW(arena, nx_routine, routine_count),
+                          routine_count,
+                          .inputs = NX_NEW(arena, nx_input_cells, request->input_count),
+                          may_be_flat(request, kind)};
     if (!course->routines || !course->inputs)
         return nx_out_of_memory(error);
     course->cells[NX_STORED] = request->map->ring->layout.stored_count;

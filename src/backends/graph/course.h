@@ -34,6 +34,7 @@ typedef struct nx_course_request {
     const nx_course_term *inputs, *outputs;
     size_t input_count, output_count;
     uint32_t columns; // the differentiated values of all inputs
+    bool may_be_flat; // its roller runs a flat course
 } nx_course_request;
 
 // ---- The course ----
@@ -67,6 +68,9 @@ typedef struct nx_course {
     size_t routine_count;
     uint32_t cells[NX_BANKS];
     nx_input_cells *inputs;
+    // A tangent course whose one routine, NX_BEGIN, also flies its tick, for all columns at once. That leaves in
+    // NX_SEEN each output's values and then its Jacobian.
+    bool flat;
 } nx_course;
 
 // Denormals must be flushed.

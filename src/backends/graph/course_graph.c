@@ -96,7 +96,17 @@ static void open_rows(tracer *self, nx_traced *looked_at, nx_traced *ticked) {
     }
 }
 
-static void trace_tick_and_looks(tracer *self, nx_traced *area, nx_traced *ticked) {
+// The state stays as the beginning left it, so the looks follow from the inputs with no link between.
+static void trace_flat_tick(tracer *self, nx_traced *area, nx_traced *ticked) {
+    const nx_layout *layout = self->layout;
+    nx_traced flying = apply(NX_OP_INT_EQUAL, area[NX_WORLD_SLOT(layout, ending)], nx_literal(NX_FLYING));
+    memcpy(ticked, area, layout->slot_count * sizeof *area);
+    nx_trace_pass(self->graph, layout, &self->map->ring->tick, ticked);
+    for (const nx_slot *slot = layout->stored; slot < layout->stored + layout->stored_count; slot++)
+        area[*slot] = nx_trace(NX_OP_SELECT, flying, ticked[*slot], area[*slot]);
+}
+
+static void trace_tick(tracer *self, nx_traced *area, nx_traced *ticked) {
     const nx_layout *layout = self->layout;
     for (nx_slot place = 0; place < layout->stored_count; place++)
         if (self->map->places[place].changes || self->map->places[place].host ||
@@ -107,6 +117,10 @@ static void trace_tick_and_looks(tracer *self, nx_traced *area, nx_traced *ticke
     nx_trace_pass(self->graph, layout, &self->map->ring->tick, ticked);
     for (nx_slot place = 0; place < layout->stored_count; place++)
         self->places[place].next = nx_node_of(self->graph, ticked[layout->stored[place]]);
+}
+
+static void trace_looks(tracer *self, nx_traced *area) {
+    const nx_layout *layout = self->layout;
     nx_trace_calls(self->graph, layout, &self->map->ring->idle, area);
     for (size_t i = 0; i < self->request->output_count; i++) {
         const nx_course_term *term = &self->request->outputs[i];
@@ -226,6 +240,8 @@ static nx_status choose_links(tracer *self, nx_error *error) {
     made->moves = needed + count;
     if (self->course->kind != NX_PLAIN_COURSE)
         find_what_moves(self, needed + 2 * count);
+    if (self->course->flat)
+        return NX_OK;
     nx_link ending = self->places[nx_stored_index(self->layout, NX_WORLD_SLOT(self->layout, ending))];
     needed[ending.read] = true;
     mark_outputs(self, needed, false);
@@ -274,7 +290,9 @@ nx_status nx_trace_course(nx_course *course, nx_arena *scratch, nx_course_graph 
     nx_traced *ticked = NX_NEW(scratch, nx_traced, layout->slot_count), *area = NULL;
     if (traced->seen && self.stored && self.set && self.places && self.rows && ticked)
         area = trace_beginning(&self);
-    if (area)
-        trace_tick_and_looks(&self, area, ticked);
+    if (area) {
+        (course->flat ? trace_flat_tick : trace_tick)(&self, area, ticked);
+        trace_looks(&self, area);
+    }
     return !area || traced->graph.out_of_memory ? nx_out_of_memory(error) : choose_links(&self, error);
 }
