@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 
 SCRIPTS = Path(__file__).resolve().parent
 ENVIRONMENTS = SCRIPTS.parents[1] / "build" / "rivals"
-REQUIREMENTS = {"crazyflow": "crazyflow==0.4.0", "mujoco": "mujoco==4.2.0"}
+REQUIREMENTS = {"casadi": "casadi==3.8.2", "crazyflow": "crazyflow==0.4.0", "mujoco": "mujoco==4.2.0"}
 
 
 class CrazyflowFigures(TypedDict):

@@ -59,6 +59,10 @@ class Pid(Shipped, names=("pid",)):
     """The cascaded position controller."""
 
 
+class Nmpc(Shipped, names=("nmpc",)):
+    """The nonlinear model-predictive controller."""
+
+
 class GroundTruth(Shipped, names=("ground_truth",)):
     """The estimator that hands on the true pose and twist."""
 
