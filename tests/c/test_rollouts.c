@@ -249,6 +249,35 @@ static void a_and_b_agree_with_a_vector_jacobian_product(void **state) {
     nx_run_destroy(run);
 }
 
+// The first is taken in one pass, and the second in one for each column. World 1 has ended before either.
+static void a_one_tick_jacobian_is_the_first_row_of_a_longer_one(void **state) {
+    (void)state;
+    enum { FEW = 3 };
+    nx_run *run = create(quad(FEW, "external"));
+    float rates[FEW][3] = {{1, 2, 3}, {1e4f, 0, 0}, {-2, 0, 1}};
+    OK(nx_run_write_state(run, "state/rate", (nx_array){rates, sizeof rates, NX_DEVICE_CPU}, &error));
+    OK(nx_run_step(run, 5, &error));
+    trial trials[2];
+    nx_array jacobians[2];
+    for (int i = 0; i < 2; i++) {
+        trial *self = &trials[i];
+        *self = open_trial(run, plan_of(1 + i, false, TERMS({.name = "state/rate"}, {.name = "controls"}),
+                                        TERMS({"state/rotor_speeds", .every = 1})));
+        give(self, 0, 0, 2);
+        give(self, 1, 0.05f, 0.02f);
+        jacobians[i] = new_array(self, self->outputs[0].size * nx_rollout_columns(self->rollout));
+        OK(nx_rollout_jacobian(self->rollout, self->inputs, self->outputs, &jacobians[i], &error));
+    }
+    assert_memory_equal(trials[0].outputs[0].values, trials[1].outputs[0].values, trials[0].outputs[0].size);
+    for (size_t i = 0; i < count_of(jacobians[0]); i++)
+        assert_true(floats(jacobians[0])[i] == floats(jacobians[1])[i]);
+    enum { FIRST_CONTROL = 3, OF_A_WORLD = 4 * 7 };
+    assert_true(floats(jacobians[0])[FIRST_CONTROL] > 0 && floats(jacobians[0])[OF_A_WORLD + FIRST_CONTROL] == 0);
+    close_trial(&trials[0]);
+    close_trial(&trials[1]);
+    nx_run_destroy(run);
+}
+
 static void worlds_that_end_feel_no_later_controls_and_lost_ones_none(void **state) {
     (void)state;
     enum { ROWS = 60, LOST = WORLDS - 1 };
@@ -355,6 +384,7 @@ int main(void) {
         ON(steps_chain_into_a_flight_and_a_written_state_flies_on, "cpu", &(nx_device){NX_DEVICE_CPU}),
         ON(steps_chain_into_a_flight_and_a_written_state_flies_on, "cuda", &(nx_device){NX_DEVICE_CUDA}),
         cmocka_unit_test(a_and_b_agree_with_a_vector_jacobian_product),
+        cmocka_unit_test(a_one_tick_jacobian_is_the_first_row_of_a_longer_one),
         cmocka_unit_test(worlds_that_end_feel_no_later_controls_and_lost_ones_none),
         scratch_test(a_cost_stage_sums_in_the_kernel),
         scratch_test(mistakes_are_refused_by_name),

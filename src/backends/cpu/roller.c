@@ -288,7 +288,7 @@ static bool equip(cpu_roller *self, const nx_course *course, const nx_runnable *
                      .lanes = lanes,
                      row_size / sizeof(float),
                      self->cpu->worlds,
-                     row_size ? nx_stretch_of(course, CHEAP_TAPE / row_size) : 0};
+                     nx_stretch_of(course, row_size ? CHEAP_TAPE / row_size : 0)};
     bool complete = (each->tape = nx_aligned_array(&self->arena, (size_t)each->stretch + 1, row_size));
     if (course->kind == NX_REVERSE_COURSE)
         complete &= (each->checkpoints =
