@@ -10,7 +10,6 @@ from nexus_uav import MinSnap, Nmpc, Sim
 from nexus_uav.examples.nmpc import START, WAYPOINTS
 from powered import pack, write_quad
 from test_pid import HARD, multirotor, uprightness
-from test_viewer import Rrd
 from vehicles import G
 
 MASS, WIND = "/quad/airframe.physics:mass", "/empty/PhysicsScene.nexus:wind"
@@ -192,10 +191,14 @@ def test_worlds_resets_and_snapshots_repeat_a_lone_flight_bit_for_bit():
         assert_array_equal(positions(sim, 30), (after[0], late, late))
 
 
+@pytest.mark.filterwarnings("ignore:RRD file has no footer")
 def test_the_viewer_shows_where_it_plans_to_be(tmp_path):
+    viewer = pytest.importorskip("test_viewer")  # which needs rerun-sdk
     with sim_of(start=(5, 0, 2), waypoints=[(8, 0, 2)], log=True, run_dir=tmp_path / "run") as sim:
         sim.step(500)
-    strips = Rrd(tmp_path / "run/nexus.rrd").rows("/sim/vehicle/controllers/Controller/horizon", "LineStrips3D:strips")
+    strips = viewer.Rrd(tmp_path / "run/nexus.rrd").rows(
+        "/sim/vehicle/controllers/Controller/horizon", "LineStrips3D:strips"
+    )
     assert len(strips) == 101
     assert_allclose(strips[50][0][::2], truth(sim)["position"][250::25], atol=0.08)
 
