@@ -44,6 +44,13 @@ static nx_traced add_product(nx_traced sum, nx_traced change, nx_traced slope, b
     return less ? negated(apply(NX_OP_MUL, change, slope)) : apply(NX_OP_MUL, change, slope);
 }
 
+// For slopes that vanish where a function saturates. A tangent may have overflowed by then, and must still give none.
+static nx_traced add_saturating(nx_traced sum, nx_traced change, nx_traced slope, bool forward) {
+    if (forward && slope.graph)
+        change = pick(apply(NX_OP_EQUAL, slope, ZERO), ZERO, change);
+    return add_product(sum, change, slope, true);
+}
+
 static nx_traced add_where(nx_traced sum, nx_traced change, nx_traced mask, bool set) {
     bool less = strip_sign(&change);
     nx_traced chosen = set ? pick(mask, change, ZERO) : pick(mask, ZERO, change);
@@ -85,7 +92,7 @@ static nx_traced add_through_bits(nx_traced sum, nx_traced change, nx_traced fro
     return add_where(sum, apply(NX_OP_INT_XOR, change, apply(NX_OP_INT_AND, flipped, nx_literal(SIGN))), kept, true);
 }
 
-// sum + change * the slope of node `id` against its operand `i`. `wild` may be null; see find_wild.
+// sum + change * the slope of node `id` against its operand `i`. `wild` is null going forward; see find_wild.
 static nx_traced add_through(nx_graph *graph, nx_node_id id, int i, nx_traced change, nx_traced sum, const bool *wild) {
     nx_node node = graph->nodes[id];
     nx_traced result = {graph, id}, x[3];
@@ -101,12 +108,12 @@ static nx_traced add_through(nx_graph *graph, nx_node_id id, int i, nx_traced ch
                       : add_product(sum, change, x[1 - i], wild && wild[node.operands[1 - i]]);
     case NX_OP_DIV: {
         nx_traced inverse = apply(NX_OP_DIV, real(1), x[1]);
-        return i == 0 ? add_product(sum, change, inverse, true)
-                      : add_product(sum, negated(change), apply(NX_OP_MUL, result, inverse), true);
+        return i == 0 ? add_saturating(sum, change, inverse, !wild)
+                      : add_saturating(sum, negated(change), apply(NX_OP_MUL, result, inverse), !wild);
     }
     case NX_OP_SQRT:
         return add_product(sum, change,
-                           pick(apply(NX_OP_LESS, ZERO, result), apply(NX_OP_DIV, real(0.5f), result), ZERO), false);
+                           pick(apply(NX_OP_EQUAL, result, ZERO), ZERO, apply(NX_OP_DIV, real(0.5f), result)), true);
     case NX_OP_ABS: {
         nx_traced rising = pick(apply(NX_OP_LESS, ZERO, x[0]), real(1), ZERO);
         return add_product(sum, change, pick(apply(NX_OP_LESS, x[0], ZERO), real(-1), rising), false);
@@ -118,7 +125,7 @@ static nx_traced add_through(nx_graph *graph, nx_node_id id, int i, nx_traced ch
     case NX_OP_SELECT:
         return add_where(sum, change, x[0], i == 1);
     case NX_OP_SLOPE:
-        return add_product(sum, change, x[2], true);
+        return add_saturating(sum, change, x[2], !wild);
     case NX_OP_INT_AND:
     case NX_OP_INT_OR:
     case NX_OP_INT_XOR:
@@ -188,7 +195,7 @@ static void find_outer(reverser *self, const nx_traced *adjoints) {
 }
 
 // What arithmetic alone takes to a result is finite, or the world is lost anyway. Anything else, such as the side that
-// a select does not take, is wild if it comes of a division, a root, an infinity or an unknown input.
+// a select does not take, is wild if it comes of a product, a division, a root, an infinity or an unknown input.
 static void find_wild(reverser *self, const nx_traced *adjoints, bool *reaches, bool *finite) {
     const nx_sweep *sweep = &self->sweep;
     const nx_node *nodes = sweep->graph->nodes;
@@ -203,9 +210,10 @@ static void find_wild(reverser *self, const nx_traced *adjoints, bool *reaches, 
     }
     for (nx_node_id id = 0; id < sweep->count; id++) {
         nx_op op = nodes[id].op;
-        bool wild = op == NX_OP_LITERAL ? !is_finite_bits(nodes[id].value)
-                                        : !operand_count(sweep, id) || op == NX_OP_DIV || op == NX_OP_SQRT ||
-                                              op == NX_OP_FROM_BITS || op == NX_OP_FOUND;
+        bool wild = op == NX_OP_LITERAL
+                        ? !is_finite_bits(nodes[id].value)
+                        : !operand_count(sweep, id) || op == NX_OP_MUL || op == NX_OP_FMA || op == NX_OP_DIV ||
+                              op == NX_OP_SQRT || op == NX_OP_FROM_BITS || op == NX_OP_FOUND;
         for (int i = op == NX_OP_SELECT || op == NX_OP_MERGE; i < operand_count(sweep, id); i++)
             wild |= self->wild[operand(sweep, id, i)];
         self->wild[id] = wild && !finite[id] && op != NX_OP_TO_REAL;
