@@ -2,6 +2,9 @@
 // from the slots behind a component's ports to some of them. It gives the bits of the same function in C, and runs
 // wherever that would: for one world, on lanes, inside the CUDA kernel and under differentiation.
 //
+// This header serves the Python binding, which is built with the library. It is no stable API: a plugin must not use
+// it.
+//
 //     nx_traced x = nx_formula_read(formula, offsetof(drag, motion), 3), none = {0};
 //     nx_formula_write(formula, offsetof(drag, wrench), 0, nx_trace(NX_OP_MUL, x, x, none));
 #ifndef NEXUS_BACKENDS_FORMULA_H
