@@ -114,8 +114,19 @@ class OnTheCpu(unittest.TestCase):
         sim.stop()
         self.assertRaisesRegex(RuntimeError, "its Sim has closed", loss.backward)
 
-    def test_mistakes_are_named(self):
+    def test_a_derivative_of_the_gradient_is_refused(self):
+        def loss(mass):
+            return self.loss(self.inputs | {MASS: mass})
+
         mass = self.inputs[MASS]
+        self.assertRaisesRegex(RuntimeError, "has no derivative", torch.autograd.functional.jvp, loss, mass)
+        self.assertRaisesRegex(RuntimeError, "has no derivative", torch.autograd.functional.hessian, loss, mass)
+
+    def test_mistakes_are_named(self):
+        mass, controls = self.inputs[MASS], self.inputs["controls"]
+        self.assertRaisesRegex(ValueError, "row 0 of world 0 is NaN", self.loss, {"controls": controls * np.nan})
+        self.assertRaisesRegex(TypeError, "torch.stack", self.loss, {"controls": list(controls)})
+        self.assertRaisesRegex(TypeError, "autograd.fly", self.flight, {"controls": controls})
         self.assertRaisesRegex(ValueError, "mass: -1.5 is out of range", fly, self.flight, {MASS: -mass})
         self.assertRaisesRegex(ValueError, r"mass: the shape \(2,\)", fly, self.flight, {MASS: mass.repeat(2)})
         constant = self.sim.rollout(1, Term(MASS, constant=True), "state")
@@ -132,16 +143,16 @@ class OnTheGpu(WithHostTensorsOnTheGpu):
     tensors_on = "cuda"
 
     def test_it_waits_for_the_stream_that_fills_its_inputs_and_adjoints(self):
-        """No attribute is given, as checking one would wait for the stream anyway."""
+        """No attribute or controls are given, as checking those would wait for the stream anyway."""
 
         def flown(wait):
-            controls = torch.zeros_like(self.inputs["controls"])
+            start = torch.zeros(WORLDS, 3, device="cuda")
             adjoint = torch.zeros(WORLDS, 3, device="cuda")
             torch.cuda._sleep(wait)
-            controls.copy_(self.inputs["controls"].detach())
-            velocity = fly(self.flight, {"controls": controls.requires_grad_()})["state/velocity"]
+            start.fill_(2)
+            velocity = fly(self.flight, {"state/velocity": start.requires_grad_()})["state/velocity"]
             torch.cuda._sleep(wait)
-            return velocity, *torch.autograd.grad(velocity, controls, adjoint.fill_(1))
+            return velocity, *torch.autograd.grad(velocity, start, adjoint.fill_(1))
 
         wanted = flown(0)
         torch.cuda.synchronize()

@@ -1,7 +1,10 @@
 """Rollouts, their derivatives and linearization, as a script uses them."""
 
 import gc
+import math
+import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -16,6 +19,8 @@ MASS, INERTIA = "/quad/airframe.physics:mass", "/quad/airframe.physics:diagonalI
 GAIN = "/quad/Controller.nexus:positionGain"
 BODY = "vehicle/body/airframe"
 WORLDS = 3
+MAPS = Path("/proc/self/maps")
+VEHICLES = Path(__file__).parents[1] / "examples/vehicles"
 
 
 @kernel.cost
@@ -24,8 +29,8 @@ def miss(pose, tick):
     return tick.dt * kernel.dot(error, error)
 
 
-def open_loop(**more):
-    return Sim("quad", scene="empty", controller="external", start=(0, 0, 20), **more)
+def open_loop(vehicle="quad", **more):
+    return Sim(vehicle, scene="empty", controller="external", start=(0, 0, 20), **more)
 
 
 @pytest.fixture
@@ -100,7 +105,89 @@ def test_the_state_is_read_and_written_by_piece(sim):
     assert sim.signal(BODY, "position").read()[:, 0] == pytest.approx([2 * sim.dt] * WORLDS, rel=0.01)
 
 
+@pytest.mark.parametrize("vehicle", ["gimbal", "slung_load"])
+def test_the_plain_pieces_are_the_bases_with_joints_too(vehicle):
+    with open_loop(VEHICLES / f"{vehicle}.usda") as sim:
+        assert list(sim.state_pieces().values())[:5] == [3, 4, 3, 3, 4]
+        assert ("state/quad/parcel/velocity" in sim.state_pieces()) == (vehicle == "slung_load")
+        sim.set_state("state/rate", (0.5, 0, 0))
+        sim.set_state("state/attitude", (math.sqrt(0.5), math.sqrt(0.5), 0, 0))  # a quarter turn about the vertical
+        sim.set_state("state/velocity", (0, 2, 0))
+        sim.step(2)
+        assert sim.state("state/rate")[0] == pytest.approx((0.5, 0, 0), abs=0.03)
+        assert sim.state("state/position")[0, 1] == pytest.approx(4 * sim.dt, abs=0.002)
+
+
+@kernel.sensor(state={"newer": 0.0, "older": 0.0})
+def late(setpoint, state):
+    oldest, state.older, state.newer = state.older, state.newer, setpoint[0]
+    return oldest
+
+
+def test_a_chain_of_steps_has_one_flights_gradient():
+    """As autograd.Step makes them. `late` holds reals that no arithmetic touches."""
+    whole, ticks = ["state", "state/counters"], 4
+    with Sim(VEHICLES / "gimbal.usda", scene="empty", controller="pid", guidance="external", components=late) as sim:
+        sim.signal("setpoint").write([(0.1, 0, 0.3)])
+        sim.step(150)
+        goals, weights = np.linspace(0.1, 0.3, 3 * ticks).reshape(ticks, 1, 3), {"late": 1, "state": 0.01}
+        flight = sim.rollout(ticks, ["state", Term("setpoint", every=1)], ["state", "late"])
+        step = sim.rollout(1, [*whole, "setpoint"], [*whole, "late"])
+        wanted = flight.gradient({"setpoint": goals}, weights)
+        given, state = [], {key: sim.state(key) for key in whole}
+        for goal in goals:
+            given.append({key: state[key] for key in whole} | {"setpoint": goal})
+            state = step(given[-1])
+        assert np.array_equal(state["state"], wanted.outputs["state"])
+        slopes = np.empty_like(goals)
+        for tick in reversed(range(ticks)):
+            gradients = step.gradient(given[tick], weights).gradients
+            weights, slopes[tick] = {"state": gradients["state"]}, gradients["setpoint"]
+        np.testing.assert_allclose(slopes, wanted.gradients["setpoint"], rtol=1e-3, atol=1e-5)
+        np.testing.assert_allclose(weights["state"], wanted.gradients["state"], rtol=1e-2, atol=1e-4)
+
+
+def test_fill_takes_whole_arrays_and_copies_none(sim):
+    flight = sim.rollout(10, MASS, "state/velocity")
+    mass, slope = np.full(WORLDS, 1.5, np.float32), np.empty(WORLDS, np.float32)
+    velocity, jacobian = np.empty((WORLDS, 3), np.float32), np.empty((WORLDS, 3, 1), np.float32)
+    flight.fill({MASS: mass}, {"state/velocity": velocity}, gradients={MASS: slope})
+    flight.fill({MASS: mass}, {}, jacobians={"state/velocity": jacobian})
+    assert np.array_equal(velocity, flight({MASS: 1.5})["state/velocity"])
+    assert slope.all() and slope == pytest.approx(jacobian.sum(axis=(1, 2)), rel=1e-4)
+    with pytest.raises(ValueError, match=r"mass: fill\(\) takes whole arrays"):
+        flight.fill({MASS: mass.astype(np.int32)}, {})
+
+
+def test_several_costs_add_up_and_a_nan_cost_has_a_nan_gradient():
+    @kernel.cost
+    def root(pose):
+        return kernel.sqrt(pose.position.z - 10)
+
+    with open_loop(components=[miss, root]) as sim:
+        flight = sim.rollout(5, "state/position")
+        apart = [flight.gradient(adjoints={key: 1}).gradients["state/position"] for key in flight.outputs]
+        assert len(apart) == 2 and flight.gradient().gradients["state/position"] == pytest.approx(sum(apart))
+        assert np.isnan(flight.gradient({"state/position": (0, 0, 5)}).gradients["state/position"][0, 2])
+
+
+def test_what_would_give_only_zeros_is_refused():
+    with open_loop() as sim:
+        flight = sim.rollout(5, "controls", "state")
+        with pytest.raises(ValueError, match="has no cost; add"):
+            sim.rollout(5, "controls")
+        with pytest.raises(ValueError, match="the controls move no rotor"):
+            sim.linearize({"controls": 0.55})
+        flight()
+        sim.step(1000)
+        with pytest.raises(RuntimeError, match="every world has ended"):
+            flight()
+
+
 MISTAKES = {
+    "controls: row 1 of world 0 is NaN": lambda sim: sim.rollout(2, Term("controls", every=1))(
+        {"controls": [[0] * 4, [np.nan] * 4]}
+    ),
     "maxSpeed: the launch did not make it live; name it": lambda sim: sim.rollout(5, "/quad/Controller.nexus:maxSpeed"),
     "mass: the shape (2,) does not fit; give (3,)": lambda sim: sim.rollout(5, MASS)({MASS: [1, 2]}),
     "mass: -1 is out of range": lambda sim: sim.rollout(5, MASS).gradient({MASS: [1, 1, -1]}),
@@ -155,9 +242,35 @@ def test_a_rollout_outlives_its_sim_with_an_error():
         flight()
 
 
+def test_rollouts_start_no_threads_and_a_closed_sim_frees_them():
+    def machine_code():
+        return sum(line.split()[1] == "r-xp" and len(line.split()) == 5 for line in MAPS.read_text().splitlines())
+
+    gc.collect()
+    before = machine_code()
+    with open_loop(worlds=64, threads=3) as sim:
+        threads = len(os.listdir("/proc/self/task"))
+        flight = sim.rollout(50, outputs="state")
+        sim.set_state("state", flight()["state"])
+        assert len(os.listdir("/proc/self/task")) <= threads
+    assert machine_code() <= before
+
+
+def test_ctrl_c_ends_a_long_rollout(sim):
+    endless = sim.rollout(2**31 - 2, "state/velocity")
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            endless()
+    finally:
+        signal.signal(signal.SIGALRM, handler)
+    assert sim.step()
+
+
 def test_other_threads_run_meanwhile_and_may_drop_a_rollout(sim):
     spare = sim.rollout(5)
-    flight = sim.rollout(200_000, MASS)
+    flight = sim.rollout(50_000, MASS)
     thread = threading.Thread(target=flight.gradient)
     thread.start()
     with pytest.raises(RuntimeError, match="one thread at a time"):
@@ -190,6 +303,32 @@ def test_a_and_b_predict_a_nudged_step_at_any_attitude(sim):
     sim.step(10)
     predicted = linear.A @ x[..., None] + linear.B @ u[..., None]
     np.testing.assert_allclose(later.deviation(sim), predicted[..., 0], rtol=0.01, atol=4e-5)
+
+
+@pytest.mark.parametrize("vehicle", ["delayed", "dc_quad", "gimbal", "slung_load"])
+def test_a_and_b_of_one_tick_predict_many_with_a_delay_a_battery_or_joints(vehicle):
+    """Two worlds fly on, with controls that differ a little."""
+    more = {"set": {f"/quad/Physics/rotor_{i}_motor.newton:delaySteps": 2 for i in range(1, 5)}}
+    with (
+        open_loop(worlds=2, **more)
+        if vehicle == "delayed"
+        else open_loop(VEHICLES / f"{vehicle}.usda", worlds=2) as sim
+    ):
+        sim.signal("controls").write(np.full((2, 4), 0.62))
+        sim.step(200)
+        sim.set_state("state/rate", 0)
+        u = np.array([2e-3, -1e-3, 1e-3, 0])
+        sim.signal("controls").write(0.62 + np.array([0 * u, u]))
+        linear = sim.linearize()
+        x = sum(np.linalg.matrix_power(linear.A[0], n) for n in range(15)) @ linear.B[0] @ u
+        sim.step(15)
+        flown = np.diff(linear.deviation(sim), axis=0)[0]
+        for piece in ("state/velocity", "state/rate", "state/rotor_speeds"):
+            rows = linear.rows[piece]
+            assert np.linalg.norm(x[rows] - flown[rows]) < 0.03 * np.linalg.norm(flown[rows]), piece
+        sim.reset()
+        fresh = sim.linearize({key: linear.at[key] for key in ("controls", "state/rotor_speeds")})
+        assert fresh.B[0, fresh.rows["state/rotor_speeds"]].any() == (vehicle != "delayed")
 
 
 def test_the_manuals_scripts_run():

@@ -22,7 +22,8 @@ extern "C" {
 //   "state/rate"          rad/s, body axes
 //   "state/rotor_speeds"  rad/s, against the world
 //   "state/<prim>/<component>.<port>"  for the rest
-// A vehicle with joints has "limbs.speeds" in place of the velocity and the rate.
+// The first four are the base limb's, on every vehicle. A limb that no joint holds, such as a slung load, has its own
+// under "state/<prim>/". With joints, each such limb and the base also have a small "twist_low".
 // "state" is all of those side by side. "state/counters" is the int32 rest, such as the tick that noise goes by.
 typedef struct nx_state_piece {
     const char *name;
@@ -32,8 +33,7 @@ typedef struct nx_state_piece {
 
 // In the order of "state", and then "state/counters". They live as long as the run.
 NX_API nx_status nx_run_state_pieces(nx_run *run, const nx_state_piece **pieces, size_t *count, nx_error *error);
-// Arrays are [world][value]. A write also works out what follows from the piece. Each call prepares a rollout, so a
-// loop does better to make the piece an input or an output of its own.
+// Arrays are [world][value]. A write also works out what follows from the piece.
 NX_API nx_status nx_run_read_state(nx_run *run, const char *name, nx_array to, nx_error *error);
 NX_API nx_status nx_run_write_state(nx_run *run, const char *name, nx_array from, nx_error *error);
 
@@ -70,6 +70,8 @@ typedef struct nx_term_shape {
     nx_number number;
     size_t rows, width;
     size_t size; // bytes of its array, and of its adjoint or gradient
+    bool is_attribute;
+    uint8_t reserved[31]; // zeros. It is returned by value, so later members take their room from here
 } nx_term_shape;
 
 NX_API nx_term_shape nx_rollout_input(const nx_rollout *rollout, size_t index);
@@ -84,7 +86,9 @@ NX_API size_t nx_rollout_columns(const nx_rollout *rollout);
 // another array. The first call of each kind compiles. Each returns with its work done; <nexus/worlds.h> says how
 // arrays on the GPU are ordered.
 //
-// A world that ends stays as it ended, and its derivatives are those of the ticks that it flew.
+// A world that ends stays as it ended, and its derivatives are those of the ticks that it flew. An attribute
+// outside its range is refused, unless its array is on the GPU. On the CPU, a long call fails soon after nx_run_stop,
+// or once the listener wants to stop.
 
 NX_API nx_status nx_rollout_forward(nx_rollout *rollout, const nx_array *inputs, const nx_array *outputs,
                                     nx_error *error);

@@ -64,8 +64,8 @@ typedef struct nxpy_run {
     bool stopped;         // Run.stop has finished it
     bool busy;            // a call is in the library; read and written under the GIL
 
-    uint64_t changes;             // calls that may have changed its worlds
-    struct nxpy_rollout *dropped; // rollouts that Python let go of while it was busy
+    uint64_t changes;              // calls that may have changed its worlds
+    struct nxpy_rollout *rollouts; // a list
 } nxpy_run;
 
 // The run of a Run, or null and an exception while another call is using it. Use it before the GIL can be given up.
@@ -102,7 +102,8 @@ bool nxpy_is_inherited(PyObject *self);
 
 // ---- rollouts.c ----
 
-void nxpy_destroy_dropped(nxpy_run *run);
+// Destroys the rollouts that Python has let go of, and once the run has stopped, the library's side of the rest.
+void nxpy_sweep_rollouts(nxpy_run *run);
 
 // ---- arrays.c ----
 

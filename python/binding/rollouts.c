@@ -12,17 +12,24 @@ typedef struct nxpy_rollout {
     PyObject *run;   // a strong reference, since a rollout must go before its run
     PyObject *names; // a tuple of the inputs' and then the outputs'
     size_t input_count, output_count;
-    struct nxpy_rollout *next; // of the run's dropped ones
+    struct nxpy_rollout *next; // of the run's
+    bool dropped;
 } nxpy_rollout;
 
 // ---- Life ----
 
-void nxpy_destroy_dropped(nxpy_run *run) {
-    while (run->dropped) {
-        nxpy_rollout *first = run->dropped;
-        run->dropped = first->next;
-        nx_rollout_destroy(first->rollout);
-        free(first);
+void nxpy_sweep_rollouts(nxpy_run *run) {
+    for (nxpy_rollout **link = &run->rollouts, *each; (each = *link);) {
+        if (each->dropped || run->stopped) {
+            nx_rollout_destroy(each->rollout);
+            each->rollout = NULL;
+        }
+        if (each->dropped) {
+            *link = each->next;
+            free(each);
+        } else {
+            link = &each->next;
+        }
     }
 }
 
@@ -31,10 +38,9 @@ static void drop_rollout(PyObject *capsule) {
     nxpy_rollout *self = PyCapsule_GetPointer(capsule, ROLLOUT_CAPSULE);
     nxpy_run *run = (nxpy_run *)self->run;
     Py_DECREF(self->names);
-    self->next = run->dropped;
-    run->dropped = self;
+    self->dropped = true;
     if (!run->busy && !nxpy_is_inherited((PyObject *)run))
-        nxpy_destroy_dropped(run);
+        nxpy_sweep_rollouts(run);
     Py_DECREF(run);
 }
 
@@ -84,11 +90,13 @@ static PyObject *new_rollout(PyObject *module, PyObject *args) {
         plan.inputs = terms;
         plan.outputs = terms + plan.input_count;
         plan.output_count = count - plan.input_count;
-        *self = (nxpy_rollout){NULL, held, names, plan.input_count, plan.output_count, NULL};
+        *self = (nxpy_rollout){NULL, held, names, plan.input_count, plan.output_count, NULL, false};
         capsule = PyCapsule_New(self, ROLLOUT_CAPSULE, drop_rollout);
     }
     if (capsule) {
         Py_INCREF(held);
+        self->next = ((nxpy_run *)held)->rollouts;
+        ((nxpy_run *)held)->rollouts = self;
         Py_XDECREF(NXPY_CALL(held, nx_rollout_create(run, &plan, &self->rollout, &error)));
         if (PyErr_Occurred())
             Py_CLEAR(capsule);
@@ -115,18 +123,19 @@ static nx_term_shape shape_of(const nxpy_rollout *self, size_t term) {
 static PyObject *term_shapes(PyObject *module, PyObject *capsule) {
     (void)module;
     nxpy_rollout *self;
-    PyObject *shapes = to_rollout(capsule, &self) ? PyList_New(0) : NULL;
+    PyObject *shapes = to_rollout(capsule, &self) && is_open(self->run) ? PyList_New(0) : NULL;
     for (size_t i = 0; shapes && i < self->input_count + self->output_count; i++) {
         nx_term_shape shape = shape_of(self, i);
-        shapes = nxpy_append(shapes, Py_BuildValue("snn", nxpy_format(shape.number), shape.rows, shape.width));
+        shapes = nxpy_append(shapes, Py_BuildValue("snnN", nxpy_format(shape.number), shape.rows, shape.width,
+                                                   PyBool_FromLong(shape.is_attribute)));
     }
     return shapes;
 }
 
-typedef enum course { FORWARD, GRADIENT, JACOBIAN } course;
+typedef enum call { FORWARD, GRADIENT, JACOBIAN } call;
 
 // `sources` has each term's values, and then each term's derivative: a gradient, an adjoint or a Jacobian.
-static int borrow_all(const nxpy_rollout *self, course kind, PyObject *sources, nxpy_loan *loans, nx_array *arrays) {
+static int borrow_all(const nxpy_rollout *self, call kind, PyObject *sources, nxpy_loan *loans, nx_array *arrays) {
     size_t terms = self->input_count + self->output_count;
     for (size_t i = 0; i < 2 * terms; i++) {
         size_t term = i % terms;
@@ -143,7 +152,7 @@ static int borrow_all(const nxpy_rollout *self, course kind, PyObject *sources, 
     return 0;
 }
 
-static nx_status fly(const nxpy_rollout *self, course kind, bool all_ones, const nx_array *inputs, nx_error *error) {
+static nx_status fly(const nxpy_rollout *self, call kind, bool all_ones, const nx_array *inputs, nx_error *error) {
     const nx_array *outputs = inputs + self->input_count, *of_inputs = outputs + self->output_count,
                    *of_outputs = of_inputs + self->input_count;
     if (kind == GRADIENT)
@@ -206,17 +215,28 @@ static PyObject *state_pieces(PyObject *module, PyObject *held) {
     return rows;
 }
 
-static PyObject *write_state(PyObject *module, PyObject *args) {
-    (void)module;
+static PyObject *access_state(PyObject *args, bool writes) {
     PyObject *held;
     const char *name;
     Py_buffer values;
-    if (!PyArg_ParseTuple(args, "Osy*", &held, &name, &values))
+    if (!PyArg_ParseTuple(args, writes ? "Osy*" : "Osw*", &held, &name, &values))
         return NULL;
-    nx_array from = {values.buf, (size_t)values.len, NX_DEVICE_CPU};
-    PyObject *result = NXPY_CHANGE(held, nx_run_write_state(run, name, from, &error));
+    nx_array array = {values.buf, (size_t)values.len, NX_DEVICE_CPU};
+    PyObject *result = !is_open(held) ? NULL
+                       : writes       ? NXPY_CHANGE(held, nx_run_write_state(run, name, array, &error))
+                                      : NXPY_CALL(held, nx_run_read_state(run, name, array, &error));
     PyBuffer_Release(&values);
     return result;
+}
+
+static PyObject *read_state(PyObject *module, PyObject *args) {
+    (void)module;
+    return access_state(args, false);
+}
+
+static PyObject *write_state(PyObject *module, PyObject *args) {
+    (void)module;
+    return access_state(args, true);
 }
 
 int nxpy_add_rollouts(PyObject *module) {
@@ -227,8 +247,12 @@ int nxpy_add_rollouts(PyObject *module) {
         {NXPY_FUNCTION(changes, METH_O)},
         {NXPY_FUNCTION(check_attribute, METH_VARARGS)},
         {NXPY_FUNCTION(state_pieces, METH_O)},
+        {NXPY_FUNCTION(read_state, METH_VARARGS)},
         {NXPY_FUNCTION(write_state, METH_VARARGS)},
         {0},
     };
+    if (PyModule_AddIntMacro(module, FORWARD) < 0 || PyModule_AddIntMacro(module, GRADIENT) < 0 ||
+        PyModule_AddIntMacro(module, JACOBIAN) < 0)
+        return -1;
     return PyModule_AddFunctions(module, (PyMethodDef *)functions);
 }

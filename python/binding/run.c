@@ -95,7 +95,7 @@ static void free_run(PyObject *object) {
     nxpy_run *self = (nxpy_run *)object;
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
-    nxpy_destroy_dropped(self);
+    nxpy_sweep_rollouts(self);
     NXPY_UNLOCKED(self, nx_run_destroy(self->run));
     if (PyErr_Occurred())
         PyErr_WriteUnraisable(NULL);
@@ -123,6 +123,7 @@ static PyObject *stop(PyObject *object, PyObject *unused) {
             return NULL;
     }
     self->stopped = true;
+    nxpy_sweep_rollouts(self);
     return NXPY_CALL(object, nx_run_finish(run, &error));
 }
 

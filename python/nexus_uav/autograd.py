@@ -9,21 +9,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from . import _native
-from .arrays import capsule
-from .gradients import FORWARD, GRADIENT, Layout, Rollout, Terms, keyed
+from .gradients import COUNTERS, STATE, Layout, Rollout, Terms, keyed, places_of
 from .sim import Sim
 
-STATE, COUNTERS = "state", "state/counters"
 NUMBERS = {"f": torch.float32, "i": torch.int32}
 
 
 def fly(rollout: Rollout, inputs: Mapping[str, Any] | None = None) -> dict[str, Tensor]:
     """As `rollout(inputs)`, in tensors that autograd follows. They are on the GPU if any input is."""
-    given = rollout._named(inputs)
-    tensors = [_tensor(rollout, key, values) for key, values in given.items()]
+    tensors = [_tensor(rollout, layout, values) for layout, values in rollout.layouts(inputs)]
     device = next((tensor.device for tensor in tensors if tensor.is_cuda), torch.device("cpu"))
-    return dict(zip(rollout.outputs, RolloutFunction.apply(rollout, tuple(given), device, *tensors), strict=True))
+    return dict(
+        zip(rollout.outputs, RolloutFunction.apply(rollout, tuple(inputs or ()), device, *tensors), strict=True)
+    )
 
 
 class RolloutFunction(torch.autograd.Function):
@@ -32,18 +30,22 @@ class RolloutFunction(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rollout: Rollout, keys: tuple[str, ...], device: Any, *inputs: Tensor) -> tuple[Tensor, ...]:
         outputs = {key: _empty(layout, device) for key, layout in rollout.outputs.items()}
-        rollout._roll(FORWARD, _lent(dict(zip(keys, inputs, strict=True))), _lent(outputs))
-        ctx.rollout, ctx.keys, ctx.changes = rollout, keys, _native.changes(rollout._run)
+        rollout.fill(_lent(dict(zip(keys, inputs, strict=True))), _lent(outputs))
+        ctx.rollout, ctx.keys, ctx.changes = rollout, keys, rollout.changes
         ctx.save_for_backward(*inputs)
         ctx.set_materialize_grads(False)
         ctx.mark_non_differentiable(*(outputs[key] for key, each in rollout.outputs.items() if not each.has_derivative))
         return tuple(outputs.values())
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, *of_outputs: Tensor | None) -> tuple[Tensor | None, ...]:
         rollout: Rollout = ctx.rollout
-        if ctx.changes != _native.changes(rollout._run):
+        if torch.is_grad_enabled():  # else what is made of the gradient would have a slope of zero
+            raise RuntimeError(
+                "backward: a rollout's gradient has no derivative, which create_graph=True, jvp and hessian need; "
+                "take rollout.jacobian() for a jvp, or differences of gradients"
+            )
+        if ctx.changes != rollout.changes:
             raise RuntimeError(
                 "backward: the Sim has changed since the forward pass, which it has to fly again; "
                 "call backward() before you step, write, set, reset or restore"
@@ -53,7 +55,7 @@ class RolloutFunction(torch.autograd.Function):
         adjoints = {key: each.contiguous() for key, each in pairs if each is not None}
         wanted = (key for key, needed in zip(ctx.keys, ctx.needs_input_grad[3:], strict=True) if needed)
         gradients = {key: _empty(rollout.inputs[key], inputs[key].device) for key in wanted}
-        rollout._roll(GRADIENT, _lent(inputs), {}, _lent(gradients), _lent(adjoints))
+        rollout.fill(_lent(inputs), {}, adjoints=_lent(adjoints), gradients=_lent(gradients))
         return None, None, None, *map(gradients.get, ctx.keys)
 
 
@@ -74,7 +76,7 @@ class State:
         whole = self.tensors[STATE].clone()
         for name, values in pieces.items():
             place = whole[:, self._piece(name)].squeeze(1)
-            layout = Layout(name, np.dtype(np.float32), (), len(whole), tuple(place.shape[1:]), True, None)
+            layout = Layout(name, np.dtype(np.float32), (), len(whole), tuple(place.shape[1:]), True)
             tensor = torch.as_tensor(values)
             place.copy_(tensor.reshape(layout.aligned(tensor.shape)))
         return State({STATE: whole, COUNTERS: self.tensors[COUNTERS]}, self.pieces)
@@ -99,34 +101,34 @@ class Step:
         self.rollout = sim.rollout(ticks, state | keyed(inputs), state | keyed(outputs))
         at_the_end = {key: term for key, term in keyed(outputs).items() if not term.every}
         self._reader = sim.rollout(0, outputs=state | at_the_end)
-        self._pieces, first = {}, 0
-        for name, width in sim.state_pieces().items():
-            if name != COUNTERS:
-                self._pieces[name] = slice(first, first := first + width)
+        self._pieces = places_of(sim.state_pieces())
 
     def start(self, device: Any = None) -> State:
         """The Sim's worlds as they stand, on the run's device unless you give another."""
+        self.rollout.check_flying()
         tensors = RolloutFunction.apply(self._reader, (), torch.device(device or self.rollout.device))
         return State(dict(zip(self._reader.outputs, tensors, strict=True)), self._pieces)
 
     def __call__(self, state: State, inputs: Mapping[str, Any] | None = None) -> State:
         if not isinstance(state, State):
             raise TypeError(f"Step: a {type(state).__name__} is no State; give what start() or the last step gave")
-        given = {STATE: state[STATE], COUNTERS: state[COUNTERS], **self.rollout._named(inputs)}
-        return State(fly(self.rollout, given), self._pieces)
+        given = {layout.key: values for layout, values in self.rollout.layouts(inputs)}
+        return State(fly(self.rollout, {STATE: state[STATE], COUNTERS: state[COUNTERS]} | given), self._pieces)
 
 
-def _tensor(rollout: Rollout, key: str, values: Any) -> Tensor:
+def _tensor(rollout: Rollout, layout: Layout, values: Any) -> Tensor:
     """One that is whole and of the right type already is not copied."""
-    layout = rollout.inputs[key]
-    number = NUMBERS[layout.dtype.kind]
+    key, number = layout.key, NUMBERS[layout.dtype.kind]
     if not isinstance(values, Tensor) or (torch.float32 if values.is_floating_point() else values.dtype) != number:
-        return torch.tensor(rollout._pack({key: values})[key])
+        return torch.tensor(layout.pack(values.detach() if isinstance(values, Tensor) else values))
     if values.requires_grad and not layout.has_derivative and torch.is_grad_enabled():
         raise ValueError(f"{key}: its term is constant, so it gets no gradient; drop constant=True, or detach it")
     aligned = values.to(number).reshape(layout.aligned(values.shape))
-    rollout._check_range(key, aligned.detach())
-    return aligned.expand(layout.shape).contiguous()
+    if aligned.is_cuda:
+        rollout.check(key, aligned.detach())
+    whole = aligned.expand(layout.shape).contiguous()
+    layout.check_controls(whole.detach())
+    return whole
 
 
 def _empty(layout: Layout, device: Any) -> Tensor:
@@ -135,4 +137,4 @@ def _empty(layout: Layout, device: Any) -> Tensor:
 
 def _lent(tensors: Mapping[str, Tensor]) -> dict[str, Any]:
     """Lending a CUDA tensor makes the library's stream wait for the current one."""
-    return {key: capsule(each.detach()) if each.is_cuda else each.detach().numpy() for key, each in tensors.items()}
+    return {key: each.detach() if each.is_cuda else each.detach().numpy() for key, each in tensors.items()}

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._samples import check_range
-from .arrays import to_numpy
+from .arrays import capsule, to_numpy
 
 Arrays = dict[str, NDArray[Any]]
-FORWARD, GRADIENT, JACOBIAN = range(3)  # binding/rollouts.c
+STATE, COUNTERS = "state", "state/counters"
+COSTS = "costs/"  # how the key of each cost starts
 
 
 class Term(NamedTuple):
@@ -37,7 +38,8 @@ class Layout(NamedTuple):
     worlds: int
     value: tuple[int, ...]  # empty for one number
     has_derivative: bool
-    attribute: str | None  # its whole path
+    attribute: str | None = None  # its path
+    is_controls: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -57,13 +59,24 @@ class Layout(NamedTuple):
 
     def pack(self, values: Any) -> NDArray[Any]:
         """As the library takes them."""
+        if _is_followed(values):
+            remedy = "join a list of them with torch.stack, and call nexus_uav.autograd.fly(rollout, inputs)"
+            raise TypeError(f"{self.key}: NumPy would cut its tensors off from autograd; {remedy}")
         given = to_numpy(values)
         if not np.can_cast(given.dtype, self.dtype, "same_kind"):
             raise TypeError(f"{self.key}: it cannot hold values of {given.dtype}; give numbers that fit {self.dtype}")
         check_range(self.key, given, self.dtype)
         if given.shape != self.shape:
             given = np.broadcast_to(given.reshape(self.aligned(given.shape)), self.shape)
+        self.check_controls(given)
         return np.require(given, self.dtype, ("C", "A"))
+
+    def check_controls(self, whole: Any) -> None:
+        """A NaN would end its world at once, and leave outputs that look sound and a gradient of zero."""
+        if self.is_controls and (whole != whole).any():
+            place = np.argwhere(np.isnan(to_numpy(whole)))[0]
+            row = f"row {place[0]} of " if self.rows else ""
+            raise ValueError(f"{self.key}: {row}world {place[len(self.rows)]} is NaN; mend what gave those values")
 
 
 class Gradient(NamedTuple):
@@ -92,7 +105,9 @@ class Rollout:
         rows = tuple((key, *term) for key, term in terms)
         self._run, self._rollout = run, _native.new_rollout(run, int(ticks), from_start, rows, len(sides[0]))
         stats = _native.stats(run)
-        self.ticks = int(ticks)
+        self.ticks, self.from_start = int(ticks), from_start
+        self._all_are_costs = all(term.name.startswith(COSTS) or term.constant for term in sides[1].values())
+        self._flying_at = -1  # the last of `changes` at which a world was seen to fly
         self.device: str = stats["device"]
         shapes = _native.term_shapes(self._rollout)
         layouts = [
@@ -116,15 +131,15 @@ class Rollout:
     def __call__(self, inputs: Mapping[str, Any] | None = None) -> Arrays:
         """Flies, and gives the outputs."""
         outputs = _empty(self.outputs.values())
-        self._roll(FORWARD, self._pack(inputs), outputs)
+        self._roll(_native.FORWARD, self.pack(inputs), outputs)
         return outputs
 
     def gradient(self, inputs: Mapping[str, Any] | None = None, adjoints: Mapping[str, Any] | None = None) -> Gradient:
         """The outputs, and for each world the gradient of sum(adjoints * outputs).
 
-        An adjoint that is left out is zero. With none given, it is the gradient of the one output's sum.
+        An adjoint that is left out is zero. With none given, it is the gradient of the one output's sum, or all costs'.
         """
-        if adjoints is None and len(varying := _varying(self.outputs)) != 1:
+        if adjoints is None and len(varying := _varying(self.outputs)) != 1 and not (varying and self._all_are_costs):
             raise ValueError(
                 f"gradient: {len(varying)} outputs have derivatives, and it needs one; weigh them with "
                 "adjoints={output: weight}, or give the others as Term(name, constant=True)"
@@ -133,36 +148,75 @@ class Rollout:
             key: _find(self.outputs, key, "output").pack(values) for key, values in adjoints.items()
         }  # fmt: skip
         result = Gradient(_empty(self.outputs.values()), _empty(_varying(self.inputs)))
-        self._roll(GRADIENT, self._pack(inputs), *result, weights)
+        self._roll(_native.GRADIENT, self.pack(inputs), *result, weights)
         return result
 
     def jacobian(self, inputs: Mapping[str, Any] | None = None) -> Jacobian:
         """The outputs, and each one's derivatives against the values of `columns`. Each column costs a flight."""
-        count = sum(math.prod(each.value) for each in _varying(self.inputs))
-        result = Jacobian(_empty(self.outputs.values()), _empty(_varying(self.outputs), count))
-        self._roll(JACOBIAN, self._pack(inputs), result.outputs, None, result.jacobians)
+        result = Jacobian(_empty(self.outputs.values()), _empty(_varying(self.outputs), self._column_count()))
+        self._roll(_native.JACOBIAN, self.pack(inputs), result.outputs, None, result.jacobians)
         return result
 
-    def _pack(self, inputs: Mapping[str, Any] | None) -> Arrays:
-        packed = {}
-        for key, values in self._named(inputs).items():
-            packed[key] = self.inputs[key].pack(values)
-            self._check_range(key, values)
-        return packed
+    # ---- For tying it to another library, as nexus_uav.autograd does ----
 
-    def _named(self, inputs: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    def fill(
+        self,
+        inputs: Mapping[str, Any],
+        outputs: Mapping[str, Any],
+        *,
+        adjoints: Mapping[str, Any] | None = None,
+        gradients: Mapping[str, Any] | None = None,
+        jacobians: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Flies, and fills the outputs and the gradients or Jacobians that you give. No adjoints means all ones.
+
+        Each array is whole and contiguous, from NumPy or any library with DLPack, and none is copied.
+        """
+        if (adjoints is not None and gradients is None) or (gradients is not None and jacobians is not None):
+            raise ValueError("fill: it takes one kind of derivative; give gradients, with any adjoints, or jacobians")
+        values = _lent(self.inputs, inputs, "input"), _lent(self.outputs, outputs, "output")
+        if gradients is not None:
+            weights = None if adjoints is None else _lent(self.outputs, adjoints, "output")
+            self._roll(_native.GRADIENT, *values, _lent(self.inputs, gradients, "input"), weights)
+        elif jacobians is not None:
+            self._roll(_native.JACOBIAN, *values, None, _lent(self.outputs, jacobians, "output", self._column_count()))
+        else:
+            self._roll(_native.FORWARD, *values)
+
+    def layouts(self, inputs: Mapping[str, Any] | None) -> list[tuple[Layout, Any]]:
+        """Each input's Layout with its values."""
         if not isinstance(inputs, Mapping | None):
             raise TypeError(f"rollout: its inputs go by name; give a dict with keys among: {', '.join(self.inputs)}")
-        for key in inputs or ():
-            _find(self.inputs, key, "input")
-        return inputs or {}
+        return [(_find(self.inputs, key, "input"), values) for key, values in (inputs or {}).items()]
 
-    def _check_range(self, key: str, values: Any) -> None:
-        layout = self.inputs[key]
+    def pack(self, inputs: Mapping[str, Any] | None) -> Arrays:
+        """The inputs as whole arrays."""
+        return {layout.key: layout.pack(values) for layout, values in self.layouts(inputs)}
+
+    def check(self, key: str, values: Any) -> None:
+        """Refuses an attribute's values that are outside its range. Every call does so for arrays on the host."""
+        layout = _find(self.inputs, key, "input")
         if layout.attribute:
             given = to_numpy(values)
             whole_values = np.broadcast_to(given, given.shape[:-1] + layout.value) if layout.value else given
             _native.check_attribute(self._run, layout.attribute, np.ascontiguousarray(whole_values, float))
+
+    @property
+    def changes(self) -> int:
+        """It grows with each call that may change the Sim's worlds, and so this function."""
+        return _native.changes(self._run)
+
+    def check_flying(self) -> None:
+        """Refuses a run in which no world would fly a tick."""
+        if self.ticks and not self.from_start and self._flying_at != (changes := self.changes):
+            if not _native.stats(self._run)["flying"]:
+                raise RuntimeError(
+                    "rollout: every world has ended, so none would fly; reset(), or give from_start=True"
+                )
+            self._flying_at = changes
+
+    def _column_count(self) -> int:
+        return sum(math.prod(each.value) for each in _varying(self.inputs))
 
     def _roll(
         self,
@@ -173,6 +227,8 @@ class Rollout:
         of_outputs: Mapping[str, Any] | None = None,
     ) -> None:
         """Each array is packed, or a DLPack capsule. The last two are derivatives; no adjoints means all ones."""
+        if COUNTERS not in inputs:  # which hold each world's ending
+            self.check_flying()
         arrays = (
             *map(inputs.get, self.inputs),
             *map(outputs.get, self.outputs),
@@ -180,6 +236,25 @@ class Rollout:
             *map((of_outputs or {}).get, self.outputs),
         )
         _native.roll(self._rollout, kind, arrays, of_outputs is None)
+
+
+def places_of(widths: Mapping[str, int]) -> dict[str, slice]:
+    """Side by side, as in "state"."""
+    places, first = {}, 0
+    for piece, width in widths.items():
+        if piece != COUNTERS:
+            places[piece] = slice(first, first := first + width)
+    return places
+
+
+def state_layouts(run: _native.Run) -> dict[str, Layout]:
+    """Of each piece, and of the whole."""
+    widths, worlds = dict(_native.state_pieces(run)), _native.stats(run)["worlds"]
+    widths[STATE] = sum(width for name, width in widths.items() if name != COUNTERS)
+    return {
+        name: _layout(name, Term(name), worlds, "i" if name == COUNTERS else "f", 1, width, False)
+        for name, width in widths.items()
+    }
 
 
 def keyed(terms: Terms) -> dict[str, Term]:
@@ -194,22 +269,38 @@ def keyed(terms: Terms) -> dict[str, Term]:
     return by_key
 
 
+def _is_followed(values: Any) -> bool:
+    """By PyTorch's autograd."""
+    return any(getattr(each, "requires_grad", False) for each in (values if isinstance(values, list) else [values]))
+
+
 def _as_term(term: object) -> Term:
     if not isinstance(term, str | Term):
         raise TypeError(f"rollout: {term!r} is no term; give a name or a Term, and keep values for the rollout's calls")
     return Term(term) if isinstance(term, str) else term._replace(every=operator.index(term.every))
 
 
-def _layout(key: str, term: Term, worlds: int, number: str, rows: int, width: int) -> Layout:
-    dtype, path = np.dtype(number), term.name if ":" in term.name and not term.name.startswith("state/") else None
+def _layout(key: str, term: Term, worlds: int, number: str, rows: int, width: int, is_attribute: bool) -> Layout:
+    dtype, path = np.dtype(number), term.name if is_attribute else None
+    is_controls = term.name.rpartition("/")[2] == "controls"
     axes = (rows,) if term.every else (), worlds, (width,) if width > 1 else ()
-    return Layout(key, dtype, *axes, dtype.kind == "f" and not term.constant, path)
+    return Layout(key, dtype, *axes, dtype.kind == "f" and not term.constant, path, is_controls)
 
 
 def _find(layouts: Mapping[str, Layout], key: str, side: str) -> Layout:
     if key not in layouts:
         raise ValueError(f"{key}: the rollout has no such {side}; make it with one, or give one of {list(layouts)}")
     return layouts[key]
+
+
+def _lent(layouts: Mapping[str, Layout], arrays: Mapping[str, Any] | None, side: str, *more: int) -> dict[str, Any]:
+    lent = {}
+    for key, array in (arrays or {}).items():
+        layout, is_numpy = _find(layouts, key, side), isinstance(array, np.ndarray)
+        if tuple(getattr(array, "shape", ())) != layout.shape + more or (is_numpy and array.dtype != layout.dtype):
+            raise ValueError(f"{key}: fill() takes whole arrays; give one of {layout.dtype} {layout.shape + more}")
+        lent[key] = array if is_numpy else capsule(array)
+    return lent
 
 
 def _varying(layouts: Mapping[str, Layout]) -> list[Layout]:

@@ -26,7 +26,7 @@ from ._settings import DEVICES, SOLVERS, PathLike, assignments, check_choice, li
 from ._signals import in_stage
 from .arrays import SignalArray, to_numpy
 from .config import LaunchConfig
-from .gradients import Rollout, Terms
+from .gradients import COSTS, Layout, Rollout, Terms, state_layouts
 from .history import History, histories
 from .linear import Linearization, linearize
 from .shipped import Shipped
@@ -184,7 +184,7 @@ class Sim:
             raise
         self._run, self._histories = run, histories(run)
         self._signals: dict[tuple[str, str | None], SignalArray] = {}
-        self._state_readers: dict[str, Rollout] = {}
+        self._state_layouts: dict[str, Layout] = {}
         self._open_ports = self.ports  # for another thread to read while this one steps
         self._at_exit = weakref.finalize(self, run.stop)
         self._logger = Logger(_native.run_logger(run))
@@ -407,12 +407,17 @@ class Sim:
         Inputs are live attributes, the state and writable signals. Outputs are the state and any signals. With
         `from_start` it flies the episode again from its reset, so that attributes act on the start too.
         """
+        if outputs == "cost" and self._run:
+            costs = [key for key in self._histories if key.startswith(COSTS) and key.endswith("/cost")]
+            if not any(key.endswith("/cost") for key in self._histories):
+                raise ValueError("rollout: the run has no cost; add a kernel.cost to components=, or name outputs=")
+            outputs = costs if len(costs) > 1 else outputs
         return Rollout(self._run, ticks, inputs, outputs, from_start)
 
     def linearize(
         self, at: Mapping[str, Any] | None = None, *, ticks: int = 1, also: str | Iterable[str] = ()
     ) -> Linearization:
-        """A and B of position, attitude, velocity, rate, rotor speeds and the pieces in `also`, over `ticks` ticks.
+        """A and B over `ticks` ticks: of the base's motion, the rotors' speeds, what acts on those, and `also`.
 
         They are taken where each world stands, but for the pieces and "controls" that `at` gives.
         """
@@ -424,18 +429,21 @@ class Sim:
 
     def state(self, name: str = "state") -> NDArray[Any]:
         """A copy of the state or a piece of it, with a row for each world."""
-        return self._state_reader(name)()[name]
+        layout = self._state_layout(name)
+        values = np.empty(layout.shape, layout.dtype)
+        _native.read_state(self._run, name, values)
+        return values
 
     def set_state(self, name: str, values: Any) -> None:
         """Changes the state or a piece of it: to one value, or to one for each world."""
-        _native.write_state(self._run, name, self._state_reader(name).outputs[name].pack(values))
+        _native.write_state(self._run, name, self._state_layout(name).pack(values))
 
-    def _state_reader(self, name: str) -> Rollout:
-        if self._run and name not in self._state_readers:
-            if name.partition("/")[0] != "state":
-                raise ValueError(f"{name}: that is no piece of the state; give one of {list(self.state_pieces())}")
-            self._state_readers[name] = self.rollout(0, outputs=name)
-        return self._state_readers[name]
+    def _state_layout(self, name: str) -> Layout:
+        if self._run and not self._state_layouts:
+            self._state_layouts = state_layouts(self._run)
+        if name.partition("/")[0] != "state":
+            raise ValueError(f"{name}: that is no piece of the state; give one of {list(self.state_pieces())}")
+        return self._state_layouts.get(name) or self.rollout(0, outputs=name).outputs[name]  # which names the nearest
 
     # ---- Choosing worlds ----
 

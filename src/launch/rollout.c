@@ -2,7 +2,6 @@
 #include "backends/cpu/roller.h"
 #include "backends/cuda/roller.h"
 #include "core/float_mode.h"
-#include "launch/episodes.h"
 #include "launch/terms.h"
 
 #include <inttypes.h>
@@ -25,6 +24,7 @@ struct nx_rollout {
     nx_course_request request;
     nx_course courses[NX_COURSE_KINDS]; // each planned when first needed
     nx_roller *roller;
+    bool stopped; // the call in hand
 };
 
 // ---- Making one ----
@@ -47,7 +47,8 @@ static nx_status add_term(nx_rollout *self, const nx_term *term, side *list, nx_
     found->differentiated = !term->constant && number == NX_FLOAT32;
     self->request.columns += is_input && found->differentiated ? found->width : 0;
     list->shapes[list->count] = (nx_term_shape){number, found->rows, found->width,
-                                                self->run->loop.worlds * found->rows * found->width * sizeof(float)};
+                                                self->run->loop.worlds * found->rows * found->width * sizeof(float),
+                                                .is_attribute = found->is_attribute};
     list->names[list->count] = nx_arena_format(&self->arena, "%s", term->name);
     return list->names[list->count++] ? NX_OK : nx_out_of_memory(error);
 }
@@ -63,7 +64,8 @@ static nx_status add_terms(nx_rollout *self, const nx_term *terms, size_t count,
 }
 
 static nx_status check_no_overlap(nx_rollout *self, nx_error *error) {
-    const char **setters = NX_NEW(&self->arena, const char *, self->run->built.ring.layout.slot_count);
+    const char **setters = NX_NEW(&self->arena, const char *,
+                                  self->run->built.ring.layout.slot_count + nx_remainder_count(self->request.map));
     if (!setters)
         return nx_out_of_memory(error);
     for (size_t i = 0; i < self->inputs.count; i++) {
@@ -78,6 +80,14 @@ static nx_status check_no_overlap(nx_rollout *self, nx_error *error) {
     return NX_OK;
 }
 
+static bool wants_stop(void *rollout) {
+    nx_rollout *self = rollout;
+    nx_listener listener = self->run->pace.listener;
+    self->stopped |=
+        atomic_load(&self->run->loop.stopped) || (listener.wants_stop && listener.wants_stop(listener.self));
+    return self->stopped;
+}
+
 static nx_status read_plan(nx_rollout *self, const nx_rollout_plan *plan, nx_error *error) {
     if (plan->size != sizeof *plan)
         return nx_fail(error, NX_INVALID,
@@ -90,8 +100,12 @@ static nx_status read_plan(nx_rollout *self, const nx_rollout_plan *plan, nx_err
                        NX_MAX_TERMS);
     const nx_named_state *state;
     NX_TRY(nx_name_state(self->run, &state, error));
-    self->request = (nx_course_request){&state->map, (uint32_t)plan->ticks, .from_start = plan->from_start,
-                                        .may_be_flat = self->run->device != NX_DEVICE_CUDA};
+    self->request = (nx_course_request){&state->map,
+                                        (uint32_t)plan->ticks,
+                                        .from_start = plan->from_start,
+                                        .may_be_flat = self->run->device != NX_DEVICE_CUDA,
+                                        .wants_stop = wants_stop,
+                                        self};
     NX_TRY(add_terms(self, plan->inputs, plan->input_count, &self->inputs, error));
     NX_TRY(add_terms(self, plan->outputs, plan->output_count, &self->outputs, error));
     self->request.inputs = self->inputs.terms;
@@ -114,7 +128,6 @@ static nx_status plan_course(nx_rollout *self, nx_course_kind kind, nx_error *er
     return NX_OK;
 }
 
-// Its outputs may still be changed.
 static nx_status open_rollout(nx_run *run, const nx_rollout_plan *plan, nx_rollout **rollout, nx_error *error) {
     nx_rollout *self = *rollout = calloc(1, sizeof *self);
     if (!self)
@@ -176,16 +189,38 @@ static nx_status check_arrays(const nx_rollout *self, const side *list, const nx
     return NX_OK;
 }
 
+// An array on the GPU is not checked, since the host would have to wait for it.
+static nx_status check_ranges(const nx_rollout *self, const nx_array *inputs, nx_error *error) {
+    enum { AT_ONCE = 3 * 64 }; // numbers, of whole values
+    for (size_t i = 0; inputs && i < self->inputs.count; i++) {
+        if (!self->inputs.terms[i].is_attribute || !inputs[i].values || inputs[i].device == NX_DEVICE_CUDA)
+            continue;
+        const float *next = inputs[i].values;
+        for (size_t left = inputs[i].size / sizeof *next, count; left; left -= count) {
+            double values[AT_ONCE];
+            for (count = 0; count < AT_ONCE && count < left; count++)
+                values[count] = *next++;
+            NX_TRY(nx_run_check_attribute(self->run, self->inputs.names[i], values, count, error));
+        }
+    }
+    return NX_OK;
+}
+
 static nx_status roll(nx_rollout *self, nx_course_kind kind, nx_course_arrays arrays, nx_error *error) {
     NX_TRY(check_arrays(self, &self->inputs, arrays.inputs, NULL, 1, error));
     NX_TRY(check_arrays(self, &self->outputs, arrays.outputs, NULL, 1, error));
+    NX_TRY(check_ranges(self, arrays.inputs, error));
     NX_TRY(plan_course(self, kind, error));
+    self->stopped = false;
     arrays.inputs = arrays.inputs ? arrays.inputs : self->none;
     arrays.outputs = arrays.outputs ? arrays.outputs : self->none;
     arrays.derivatives = arrays.derivatives ? arrays.derivatives : self->none;
     nx_float_mode mode = nx_enter_float_mode();
     nx_status status = self->roller->run(self->roller, &self->courses[kind], arrays, error);
     nx_leave_float_mode(mode);
+    if (self->stopped)
+        return nx_fail(error, NX_SYSTEM,
+                       "rollout: its run was stopped before it had finished; use none of its results");
     return status;
 }
 
@@ -211,58 +246,4 @@ nx_status nx_rollout_jacobian(nx_rollout *self, const nx_array *inputs, const nx
         return nx_fail(error, NX_INVALID, "rollout: its Jacobian has no columns; give an input that is not constant");
     NX_TRY(check_arrays(self, &self->outputs, jacobians, "Jacobian", self->request.columns, error));
     return roll(self, NX_TANGENT_COURSE, (nx_course_arrays){inputs, outputs, NULL, jacobians}, error);
-}
-
-// ---- The run's own state, through rollouts of no ticks ----
-
-static nx_status check_piece(const char *name, nx_array array, nx_error *error) {
-    if (strncmp(name, "state", strlen("state")) != 0)
-        return nx_fail(error, NX_NOT_FOUND, "%s: that is no piece of the state; give \"state\" or \"state/<piece>\"",
-                       name);
-    return array.values ? NX_OK : nx_fail(error, NX_INVALID, "%s: the array is null; give one", name);
-}
-
-nx_status nx_run_read_state(nx_run *run, const char *name, nx_array to, nx_error *error) {
-    NX_TRY(check_piece(name, to, error));
-    nx_rollout *rollout;
-    nx_rollout_plan plan = {sizeof plan, .outputs = &(nx_term){.name = name}, .output_count = 1};
-    nx_status status = open_rollout(run, &plan, &rollout, error);
-    if (status == NX_OK)
-        status = nx_rollout_forward(rollout, NULL, &to, error);
-    nx_rollout_destroy(rollout);
-    return status;
-}
-
-// The rollout's one output becomes every stored slot.
-static nx_status replace_worlds(nx_rollout *self, nx_array from, nx_buffer **buffer, nx_error *error) {
-    nx_run *run = self->run;
-    const nx_layout *layout = &run->built.ring.layout;
-    nx_target *targets = NX_NEW(&self->arena, nx_target, layout->stored_count);
-    if (!targets)
-        return nx_out_of_memory(error);
-    for (nx_slot place = 0; place < layout->stored_count; place++)
-        targets[place] = (nx_target){layout->stored[place], place, 1};
-    self->outputs.terms[0] = (nx_course_term){targets, layout->stored_count, layout->stored_count, .rows = 1};
-    self->outputs.shapes[0].size = run->loop.worlds * layout->stored_count * sizeof(float);
-    NX_TRY(nx_buffer_create(run->device, self->outputs.shapes[0].size, buffer, error));
-    nx_array worlds = nx_buffer_array(*buffer);
-    NX_TRY(nx_rollout_forward(self, &from, &worlds, error));
-    nx_span all = {0, layout->stored_count, 0, run->loop.worlds};
-    NX_TRY(run->loop.backend->put(run->loop.backend, all, worlds, NX_WRITE_ALL, error));
-    return nx_loop_resume(&run->loop, false, error);
-}
-
-nx_status nx_run_write_state(nx_run *run, const char *name, nx_array from, nx_error *error) {
-    NX_TRY(check_piece(name, from, error));
-    NX_TRY(nx_check_can_go_back(run, name, error));
-    nx_rollout *rollout;
-    nx_buffer *buffer = NULL;
-    nx_term piece = {.name = name};
-    nx_rollout_plan plan = {sizeof plan, .inputs = &piece, &piece, 1, 1};
-    nx_status status = open_rollout(run, &plan, &rollout, error);
-    if (status == NX_OK)
-        status = replace_worlds(rollout, from, &buffer, error);
-    nx_buffer_destroy(buffer);
-    nx_rollout_destroy(rollout);
-    return status;
 }

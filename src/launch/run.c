@@ -8,6 +8,7 @@
 #include "launch/folders.h"
 #include "launch/hints.h"
 #include "launch/install.h"
+#include "launch/named_state.h"
 #include "launch/outside.h"
 #include "launch/plugin.h"
 #include "launch/receipt.h"
@@ -169,6 +170,7 @@ static nx_status finish_recording(nx_run *run, nx_error *error) {
 
 nx_status nx_run_finish(nx_run *run, nx_error *error) {
     run->finished = true;
+    nx_close_state(run);
     nx_status status = finish_recording(run, error);
     nx_status traced = nx_close_profiler(run->profiler, status == NX_OK ? error : NULL);
     status = status == NX_OK ? traced : status;

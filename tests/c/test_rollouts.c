@@ -14,8 +14,11 @@ NX_KERNEL(add_height, height_cost) {
 #if NX_HOST
 #include "rollout_fixture.h"
 
+#include <pthread.h>
+
 enum { WORLDS = 19 };
 
+#define GIMBAL NX_SOURCE_DIR "/examples/vehicles/gimbal.usda"
 #define BODY "vehicle/body/airframe"
 #define MASS "/quad/airframe.physics:mass"
 #define CENTRE "/quad/airframe.physics:centerOfMass"
@@ -83,11 +86,14 @@ static void a_rollout_gives_the_bits_of_stepping_and_leaves_the_run(void **state
 typedef struct machine {
     nx_device device;
     int lanes, threads;
-    const char *instructions;
+    const char *instructions, *vehicle; // the second is null for the quad
 } machine;
 
 static trial gradient_on(machine on, nx_array *jacobian) {
     nx_launch launch = falling();
+    if (on.vehicle && launch.model)
+        skip();
+    launch.vehicle = on.vehicle ? on.vehicle : launch.vehicle;
     launch.device = on.device;
     launch.lanes = on.lanes;
     launch.threads = on.threads;
@@ -111,8 +117,8 @@ static trial gradient_on(machine on, nx_array *jacobian) {
 // One lane keeps the whole tape, and the others fly stretches again from checkpoints.
 static void derivatives_have_the_bits_of_one_lane(void **state) {
     nx_array wanted, got;
-    trial other = gradient_on(*(const machine *)*state, &got),
-          one = gradient_on((machine){NX_DEVICE_CPU, 1, 1, ""}, &wanted);
+    machine on = *(const machine *)*state;
+    trial other = gradient_on(on, &got), one = gradient_on((machine){NX_DEVICE_CPU, 1, 1, "", on.vehicle}, &wanted);
     for (size_t i = 0; i < 3; i++) {
         assert_same(one.outputs[i], other.outputs[i]);
         assert_same(one.gradients[i], other.gradients[i]);
@@ -122,6 +128,35 @@ static void derivatives_have_the_bits_of_one_lane(void **state) {
     assert_same(wanted, got);
     close_trial(&one);
     close_trial(&other);
+}
+
+static void *take_gradient_again(void *prepared) {
+    const trial *self = prepared;
+    return nx_rollout_gradient(self->rollout, self->inputs, NULL, self->adjoints, self->gradients, NULL) == NX_OK
+               ? prepared
+               : NULL;
+}
+
+static void a_prepared_rollout_needs_little_stack(void **state) {
+    (void)state;
+    nx_launch launch = falling();
+    if (launch.model)
+        skip();
+    launch.vehicle = GIMBAL;
+    nx_run *run = create(launch);
+    trial self = open_falling(run, 7);
+    take_gradient(&self);
+    pthread_attr_t small;
+    pthread_t thread;
+    void *result;
+    pthread_attr_init(&small);
+    assert_int_equal(pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN + (32 << 10)), 0);
+    assert_int_equal(pthread_create(&thread, &small, take_gradient_again, &self), 0);
+    pthread_attr_destroy(&small);
+    pthread_join(thread, &result);
+    assert_non_null(result);
+    close_trial(&self);
+    nx_run_destroy(run);
 }
 
 static double loss_of(trial *self) {
@@ -283,7 +318,8 @@ static void worlds_that_end_feel_no_later_controls_and_lost_ones_none(void **sta
     enum { ROWS = 60, LOST = WORLDS - 1 };
     nx_run *run = create(falling());
     trial self = open_falling(run, 7 * ROWS);
-    give(&self, 1, 1.3f, 0.1f)[LOST] = NAN;
+    give(&self, 1, 1.3f, 0.1f);
+    floats(self.inputs[0])[4 * LOST] = NAN;
     take_gradient(&self);
     const int32_t *endings = self.outputs[2].values;
     assert_int_equal(endings[1], NX_CRASHED);
@@ -355,6 +391,8 @@ static void mistakes_are_refused_by_name(void **state) {
     trial self = open_falling(run, 14);
     REFUSED(nx_rollout_jacobian(self.rollout, NULL, NULL, NULL, &error), "controls: a Jacobian has no columns");
     REFUSED(nx_rollout_gradient(self.rollout, NULL, NULL, self.outputs, NULL, &error), "world: it is constant");
+    give(&self, 1, 1.3f, 0)[WORLDS - 1] = -1;
+    REFUSED(nx_rollout_forward(self.rollout, self.inputs, NULL, &error), "mass: -1 is out of range");
     self.inputs[0].size -= sizeof(float);
     REFUSED(nx_rollout_forward(self.rollout, self.inputs, NULL, &error), "give 2 rows of 19 worlds of 4 values");
     close_trial(&self);
@@ -375,10 +413,13 @@ static void mistakes_are_refused_by_name(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_rollout_gives_the_bits_of_stepping_and_leaves_the_run),
-        ON(derivatives_have_the_bits_of_one_lane, "widest", &(machine){NX_DEVICE_CPU, 0, 2, ""}),
-        ON(derivatives_have_the_bits_of_one_lane, "eight", &(machine){NX_DEVICE_CPU, 8, 1, ""}),
-        ON(derivatives_have_the_bits_of_one_lane, "portable", &(machine){NX_DEVICE_CPU, 8, 1, "portable"}),
-        ON(derivatives_have_the_bits_of_one_lane, "cuda", &(machine){NX_DEVICE_CUDA, 0, 0, ""}),
+        ON(derivatives_have_the_bits_of_one_lane, "widest", &(machine){NX_DEVICE_CPU, 0, 2, "", NULL}),
+        ON(derivatives_have_the_bits_of_one_lane, "eight", &(machine){NX_DEVICE_CPU, 8, 1, "", NULL}),
+        ON(derivatives_have_the_bits_of_one_lane, "portable", &(machine){NX_DEVICE_CPU, 8, 1, "portable", NULL}),
+        ON(derivatives_have_the_bits_of_one_lane, "cuda", &(machine){NX_DEVICE_CUDA, 0, 0, "", NULL}),
+        ON(derivatives_have_the_bits_of_one_lane, "joints widest", &(machine){NX_DEVICE_CPU, 0, 1, "", GIMBAL}),
+        ON(derivatives_have_the_bits_of_one_lane, "joints eight", &(machine){NX_DEVICE_CPU, 8, 1, "", GIMBAL}),
+        cmocka_unit_test(a_prepared_rollout_needs_little_stack),
         cmocka_unit_test(gradients_of_a_controlled_flight_match_differences),
         cmocka_unit_test(a_rollout_from_the_start_is_the_episode_again),
         ON(steps_chain_into_a_flight_and_a_written_state_flies_on, "cpu", &(nx_device){NX_DEVICE_CPU}),

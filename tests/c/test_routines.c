@@ -151,7 +151,7 @@ static void check_variant(maker *self, const nx_routine *routine, const nx_store
     }
     nx_runnable runnable = nx_make_runnable(routine, variant, self->graph.arena);
     assert_int_equal(runnable.code != NULL, variant >= NX_FMA);
-    nx_run_routine(&runnable, banks);
+    nx_run_routine(&runnable, banks, NULL);
     nx_free_runnable(&runnable);
     nx_int *values = NX_NEW(self->graph.arena, nx_int, self->graph.node_count);
     for (size_t lane = 0; lane < lanes; lane++) {

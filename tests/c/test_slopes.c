@@ -1,7 +1,7 @@
 // The rules of derivatives at their corners, and every shipped device stage against finite differences.
 #include <nexus/kernel.h>
 
-enum { CASES = 15 };
+enum { SIGMOID = 15, UNTAKEN_OVERFLOW, CASES };
 
 typedef struct corners {
     const nx_real *x, *y;
@@ -12,6 +12,7 @@ NX_KERNEL(try_corners, corners) {
     nx_real x = *self->x, y = *self->y, zero = nx_lit(0), normals[2];
     nx_int sign = nx_int_lit(INT32_MIN);
     nx_normals((nx_noise){sign, sign}, sign, 2, normals);
+    nx_real one = nx_lit(1), fourth = x * x * (x * x), eighth = fourth * fourth;
     const nx_real results[CASES] = {nx_exp(x),
                                     nx_log(x),
                                     nx_sin_cos(x).sine,
@@ -26,7 +27,9 @@ NX_KERNEL(try_corners, corners) {
                                     nx_select(nx_less(zero, x), y * (y / x) * nx_sqrt(x), x),
                                     nx_min(nx_lit(__builtin_inff()) * (x + y), x),
                                     nx_from_bits(nx_int_or(nx_bits(x), sign)),
-                                    x * normals[0] / normals[0]};
+                                    x * normals[0] / normals[0],
+                                    one / (one + nx_exp(nx_lit(100) * x)),
+                                    nx_select(nx_less(x, one), eighth * eighth, zero) + x};
     for (int i = 0; i < CASES; i++)
         self->results[i] = results[i];
 }
@@ -62,7 +65,7 @@ static float slope_of(int which, float x, float y, bool backward) {
 }
 
 static void assert_slopes(float x, float y, const double *wanted) {
-    for (int i = 0; i < 2 * CASES; i++) {
+    for (int i = 0; i < 2 * SIGMOID; i++) {
         double found = slope_of(i / 2, x, y, i % 2);
         if (!isnan(wanted[i / 2]) && !(fabs(found - wanted[i / 2]) <= 2e-6 * (1 + fabs(wanted[i / 2]))))
             fail_msg("case %d at %g, %g: its slope is %g, not %g", i / 2, x, y, found, wanted[i / 2]);
@@ -74,12 +77,22 @@ static void functions_have_their_slopes_in_both_sweeps(void **state) {
     for (size_t i = 0; i < 20; i++) {
         double x = 4 * uniform(1, i), y = 3 * uniform(2, i), reach = x * x + y * y, side = x > 0 ? 1 : -1;
         assert_slopes((float)x, (float)y,
-                      (double[CASES]){exp(x), x > 0 ? 1 / x : 0, cos(x), -sin(x), y / reach, -y / reach,
-                                      x > 0 ? y * pow(x, y - 1) : NAN, 1, side, side, x > 0 && x < 1,
-                                      x > 0 ? -0.5 * y * y * pow(x, -1.5) : 1, x + y > 0 ? 1 : NAN, -side, 1});
+                      (double[SIGMOID]){exp(x), x > 0 ? 1 / x : 0, cos(x), -sin(x), y / reach, -y / reach,
+                                        x > 0 ? y * pow(x, y - 1) : NAN, 1, side, side, x > 0 && x < 1,
+                                        x > 0 ? -0.5 * y * y * pow(x, -1.5) : 1, x + y > 0 ? 1 : NAN, -side, 1});
     }
-    assert_slopes(0, 1, (double[CASES]){1, 0, 1, 0, 1, -1, 0, 1, 0, 0, 1, 1, 1, -1, 1});
-    assert_slopes(0, 0, (double[CASES]){1, 0, 1, 0, 0, 0, NAN, 1, 0, 0, 1, 1, 1, -1, 1});
+    assert_slopes(0, 1, (double[SIGMOID]){1, 0, 1, 0, 1, -1, 0, 1, 0, 0, 1, 1, 1, -1, 1});
+    assert_slopes(0, 0, (double[SIGMOID]){1, 0, 1, 0, 0, 0, NAN, 1, 0, 0, 1, 1, 1, -1, 1});
+}
+
+static void an_overflow_that_leaves_the_value_finite_leaves_the_slope_so(void **state) {
+    (void)state;
+    for (int backward = 0; backward < 2; backward++) {
+        assert_true(fabsf(slope_of(SIGMOID, 0, 0, backward) + 25) < 1e-4);
+        for (int i = 80; i < 100; i++) // its exponential's slope overflows, and then the exponential
+            assert_true(fabsf(slope_of(SIGMOID, (float)i / 100, 0, backward)) < 1e-30);
+        assert_true(slope_of(UNTAKEN_OVERFLOW, 1e4f, 0, backward) == 1);
+    }
 }
 
 // ---- One stage ----
@@ -453,7 +466,7 @@ static void a_reverse_course_compiles_for_a_gpu(void **state) {
     OK(nx_find_term(run, &(nx_term){.name = "controls"}, true, &arena, &controls, &number, &error));
     OK(nx_find_term(run, &(nx_term){.name = "state/position"}, false, &arena, &output, &number, &error));
     controls.every = controls.differentiated = 1;
-    nx_course_request request = {&named->map, 10, false, &controls, &output, 1, 1, controls.width};
+    nx_course_request request = {&named->map, 10, false, &controls, &output, 1, 1, .columns = controls.width};
     nx_course course;
     char *source;
     const void *cubin;
@@ -469,6 +482,7 @@ static void a_reverse_course_compiles_for_a_gpu(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(functions_have_their_slopes_in_both_sweeps),
+        cmocka_unit_test(an_overflow_that_leaves_the_value_finite_leaves_the_slope_so),
         scratch_test(every_stage_matches_finite_differences),
         scratch_test(every_attribute_has_one_finite_slope_from_rest),
         scratch_test(a_state_moves_from_one_run_to_another),

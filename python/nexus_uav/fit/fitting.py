@@ -97,7 +97,7 @@ def fit(request: Request) -> Result:
     with tempfile.TemporaryDirectory(prefix="nexus-fit-") as folder:
         with _open(request, Path(folder, "look"), request.settings) as sim:
             attributes, dt = Attributes(sim.describe(), sim.receipt["declarations"]), sim.dt
-            if "state/velocity" not in sim.state_pieces():
+            if "state/twist_low" in sim.state_pieces():
                 wrong = "it has joints that move, whose angles no log gives"
                 raise Refusal("--vehicle", wrong, "fit it with a layer that fixes those parts, or leaves them out")
         if not 0.0005 <= dt <= 0.02:

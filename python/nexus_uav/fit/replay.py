@@ -67,7 +67,7 @@ class Replay:
     def allowed(self, path: str, value: Array) -> bool:
         try:
             if path != PHASE:
-                self._run_in._check_range(path, value.squeeze())
+                self._run_in.check(path, value.squeeze())
         except ValueError:
             return False
         return True

@@ -50,6 +50,8 @@ class Port:
 
     def _type(self) -> tuple[str, list[tuple[str | None, str, int]]]:
         holds = self.holds
+        if self.kind is PortKind.OWN:  # so that the library knows a real that no arithmetic touches
+            return "", [(None, "f4" if leaf is Real else "i4", 0) for leaf in leaves(holds)]
         if self.kind < PortKind.OUTPUT:
             return "", []
         name = getattr(holds, "_library_name", None) or PLANT_NUMBERS.get(self.name)

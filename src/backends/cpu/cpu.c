@@ -65,7 +65,7 @@ static nx_status run(nx_backend *backend, size_t segment, uint32_t ticks, uint32
     atomic_store_explicit(&self->next_block, 0, memory_order_relaxed);
     int threads = self->block_count * ticks < SHARED_WORK ? 1 : backend->threads;
     if (threads > 1)
-        nx_pool_run(self->pool);
+        nx_pool_run(self->pool, work, self);
     else
         work(self, 0);
     self->in_area = self->block_count == 1;
@@ -179,7 +179,7 @@ static nx_status set_up(nx_cpu *self, nx_worlds worlds, nx_error *error) {
     if (!plan_rows(self))
         return nx_out_of_memory(error);
     fill_blocks(self, worlds);
-    return nx_pool_create(self->backend.threads, work, self, &self->pool, error);
+    return nx_pool_create(self->backend.threads, &self->pool, error);
 }
 
 static const char *const VARIANT_NAMES[NX_VARIANTS] = {[NX_SCALAR] = "scalar",

@@ -125,7 +125,7 @@ NX_INLINE void run_formula(const void *instances, size_t count, size_t stage, nx
         if (variant == NX_TRACE)
             replay(each->of_stage[stage], (void *const *)each);
         else
-            nx_run_routine(&each->of_stage[stage]->runnables[variant], (void *const *)each);
+            nx_run_routine(&each->of_stage[stage]->runnables[variant], (void *const *)each, NULL);
     }
 }
 

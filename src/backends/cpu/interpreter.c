@@ -25,7 +25,8 @@ NX_INLINE nx_int negated_if(uint32_t flag, nx_int bits) { return flag ? nx_bits(
 
 NX_KERNEL(interpret, nx_interpretation) {
     const nx_routine *routine = self->routine;
-    cell temporaries[routine->temporary_count + 1];
+    cell own[self->temporaries ? 1 : nx_temporary_cells(routine)];
+    cell *temporaries = self->temporaries ? self->temporaries : own;
     temporaries[0] = nx_int_lit(0); // value 0, which stands for absent operands
     for (const nx_instruction *at = routine->instructions, *end = at + routine->instruction_count; at < end; at++) {
         cell a = load(self, temporaries, at->operands[0]);

@@ -46,12 +46,10 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-nx_status nx_pool_create(int threads, nx_job *job, void *context, nx_pool **pool, nx_error *error) {
+nx_status nx_pool_create(int threads, nx_pool **pool, nx_error *error) {
     nx_pool *made = *pool = calloc(1, sizeof *made + (size_t)(threads - 1) * sizeof(member));
     if (!made)
         return nx_out_of_memory(error);
-    made->job = job;
-    made->context = context;
     sem_init(&made->finished, 0, 0);
     // The program's signals are for its own threads.
     sigset_t all, before;
@@ -77,9 +75,11 @@ static void wake_all(nx_pool *pool) {
         sem_post(&pool->members[i].go);
 }
 
-void nx_pool_run(nx_pool *pool) {
+void nx_pool_run(nx_pool *pool, nx_job *job, void *context) {
+    pool->job = job;
+    pool->context = context;
     wake_all(pool);
-    pool->job(pool->context, 0);
+    job(context, 0);
     for (int i = 0; i < pool->started; i++)
         wait_for(&pool->finished);
 }

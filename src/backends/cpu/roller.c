@@ -1,5 +1,6 @@
 // A thread takes one block of worlds through the whole course and back, so memory goes by threads, not by worlds.
 // Going forward it keeps a checkpoint for each stretch of ticks. Going back it flies each stretch again onto the tape.
+// cuda/course_source.c writes the same walk for a GPU.
 #include "backends/cpu/roller.h"
 
 #include "backends/cpu/runnable.h"
@@ -9,6 +10,7 @@
 #include <stdlib.h>
 
 enum { CHEAP_TAPE = 1 << 19, SHARED_WORK = 64 }; // bytes; and block-ticks below which one thread works alone
+enum { WORK_BETWEEN_ASKING = 1 << 26 };          // instructions of ticks: some tens of milliseconds
 
 // What one thread works with.
 typedef struct walker {
@@ -17,8 +19,11 @@ typedef struct walker {
     nx_course_arrays arrays;
     size_t lanes, row_words, worlds;
     uint32_t stretch;
-    void *banks[NX_BANKS];
+    void *banks[NX_BANKS], *temporaries;
     uint32_t *tape, *checkpoints, *padded; // the first holds stretch + 1 states, round and round
+    atomic_bool *gives_up;
+    bool asks;
+    size_t work; // since it last asked
     // The block in hand.
     size_t first_world, some;
     uint32_t diverged; // a bit a lane
@@ -28,7 +33,6 @@ typedef struct cpu_roller {
     nx_roller roller;
     nx_arena arena;
     const nx_cpu *cpu;
-    nx_pool *pool;
     struct prepared {
         nx_runnable *runnables;
         size_t count;
@@ -37,6 +41,7 @@ typedef struct cpu_roller {
     // The job in hand.
     walker *walkers;
     atomic_size_t next_block;
+    atomic_bool gives_up;
 } cpu_roller;
 
 // ---- Between arrays and cells ----
@@ -93,7 +98,9 @@ static void give_column(const walker *self, size_t output, size_t row, uint32_t 
 
 // ---- Forward ----
 
-static void run(const walker *self, size_t routine) { nx_run_routine(&self->runnables[routine], self->banks); }
+static void run(const walker *self, size_t routine) {
+    nx_run_routine(&self->runnables[routine], self->banks, self->temporaries);
+}
 
 static uint32_t *state_at(const walker *self, uint32_t tick) {
     return self->tape + tick % (self->stretch + 1) * self->row_words;
@@ -126,6 +133,17 @@ static void feed(const walker *self, uint32_t tick, uint32_t boundary, bool all)
             take_in(self, self->arrays.inputs[i], tick / every, request->inputs[i].width,
                     cells_of(self, NX_STEADY, self->course->inputs[i].first));
     }
+}
+
+// Before a tick, forward or back.
+static bool goes_on(walker *self) {
+    const nx_course_request *request = self->course->request;
+    if (self->asks && (self->work += self->course->routines[NX_TICK].instruction_count + 64) > WORK_BETWEEN_ASKING) {
+        self->work = 0;
+        if (request->wants_stop(request->asked))
+            atomic_store(self->gives_up, true);
+    }
+    return !atomic_load_explicit(self->gives_up, memory_order_relaxed);
 }
 
 // From the state at `tick` to the next.
@@ -166,6 +184,8 @@ static void walk_forward(walker *self, uint32_t column) {
     self->banks[NX_BEFORE] = self->banks[NX_AFTER] = state_at(self, 0);
     run(self, NX_BEGIN);
     for (uint32_t tick = 0; tick < ticks; tick++) {
+        if (!goes_on(self))
+            return;
         if (self->checkpoints && tick % self->stretch == 0)
             memcpy(checkpoint_at(self, tick), state_at(self, tick), self->row_words * sizeof *self->tape);
         advance(self, tick, false);
@@ -232,8 +252,11 @@ static void walk_back(walker *self) {
             memcpy(state_at(self, first), checkpoint_at(self, first), self->row_words * sizeof *self->tape);
         for (uint32_t tick = first; end < request->ticks && tick + 1 < end; tick++)
             advance(self, tick, tick == first);
-        for (uint32_t tick = end; tick-- > first;)
+        for (uint32_t tick = end; tick-- > first;) {
+            if (!goes_on(self))
+                return;
             retreat(self, tick, tick + 1 == end);
+        }
     }
     run(self, NX_BEGIN + NX_BACK);
     for (size_t i = 0; i < request->input_count; i++)
@@ -276,6 +299,8 @@ static void work(void *context, int thread) {
             walk_flat(mine);
         for (uint32_t column = 0; column < columns && !mine->course->flat; column++)
             walk_forward(mine, column);
+        if (atomic_load_explicit(&self->gives_up, memory_order_relaxed))
+            return;
         if (mine->course->kind == NX_REVERSE_COURSE)
             walk_back(mine);
     }
@@ -288,13 +313,19 @@ static bool equip(cpu_roller *self, const nx_course *course, const nx_runnable *
                      .lanes = lanes,
                      row_size / sizeof(float),
                      self->cpu->worlds,
-                     nx_stretch_of(course, row_size ? CHEAP_TAPE / row_size : 0)};
+                     nx_stretch_of(course, row_size ? CHEAP_TAPE / row_size : 0),
+                     .gives_up = &self->gives_up};
     bool complete = (each->tape = nx_aligned_array(&self->arena, (size_t)each->stretch + 1, row_size));
     if (course->kind == NX_REVERSE_COURSE)
         complete &= (each->checkpoints =
                          nx_aligned_array(&self->arena, course->request->ticks / each->stretch + 1, row_size)) != NULL;
     for (nx_bank bank = 0; bank < NX_BANKS; bank++)
         complete &= (each->banks[bank] = nx_aligned_array(&self->arena, course->cells[bank], cell_size)) != NULL;
+    size_t temporaries = 0;
+    for (size_t i = 0; i < course->routine_count; i++)
+        if (nx_temporary_cells(&course->routines[i]) > temporaries)
+            temporaries = nx_temporary_cells(&course->routines[i]);
+    complete &= (each->temporaries = nx_aligned_array(&self->arena, temporaries, cell_size)) != NULL;
     each->padded = each->banks[NX_STORED];
     return complete;
 }
@@ -321,9 +352,12 @@ static nx_status run_course(nx_roller *roller, const nx_course *course, nx_cours
     self->walkers = self->prepared[course->kind].walkers;
     for (int thread = 0; thread < self->cpu->backend.threads; thread++)
         self->walkers[thread].arrays = arrays;
+    self->walkers->asks = course->request->wants_stop;
+    self->walkers->work = 0;
+    atomic_store_explicit(&self->gives_up, false, memory_order_relaxed);
     atomic_store_explicit(&self->next_block, 0, memory_order_relaxed);
     if (self->cpu->backend.threads > 1 && self->cpu->block_count * (course->request->ticks + 1) >= SHARED_WORK)
-        nx_pool_run(self->pool);
+        nx_pool_run(self->cpu->pool, work, self);
     else
         work(self, 0);
     return NX_OK;
@@ -331,7 +365,6 @@ static nx_status run_course(nx_roller *roller, const nx_course *course, nx_cours
 
 static void destroy(nx_roller *roller) {
     cpu_roller *self = (cpu_roller *)roller;
-    nx_pool_destroy(self->pool);
     for (const struct prepared *each = self->prepared; each < self->prepared + NX_COURSE_KINDS; each++)
         for (size_t i = 0; i < each->count; i++)
             nx_free_runnable(&each->runnables[i]);
@@ -346,5 +379,5 @@ nx_status nx_cpu_roller(nx_backend *backend, nx_roller **roller, nx_error *error
     self->roller = (nx_roller){run_course, destroy};
     self->cpu = (const nx_cpu *)backend;
     *roller = &self->roller;
-    return nx_pool_create(backend->threads, work, self, &self->pool, error);
+    return NX_OK;
 }

@@ -224,7 +224,7 @@ static bool encode(const nx_routine *routine, int lanes, nx_arena *arena, void *
     compiler self = {.routine = routine, .lanes = lanes, .register_count = lanes == 16 ? MOST_REGISTERS : 16};
     self.next_use = NX_NEW(&scratch, uint32_t, routine->value_count + OWN_LITERALS);
     self.after = nx_arena_array(&scratch, routine->instruction_count, sizeof *self.after);
-    nx_x86_frame frame = {lanes, routine->temporary_count + 1, spread_literals(routine, lanes == 8 ? 8 : 1, arena)};
+    nx_x86_frame frame = {lanes, nx_temporary_cells(routine), spread_literals(routine, lanes == 8 ? 8 : 1, arena)};
     if (self.next_use && self.after && frame.literals && (self.x86 = nx_x86_open(code, size, frame))) {
         find_uses(&self);
         for (uint32_t at = 0; at < routine->instruction_count; at++)
@@ -242,7 +242,7 @@ static void compile(nx_runnable *runnable, int lanes, nx_arena *arena) {
     if (code == MAP_FAILED)
         return;
     if (encode(runnable->routine, lanes, arena, code, size) && mprotect(code, size, PROT_READ | PROT_EXEC) == 0) {
-        runnable->code = (void (*)(void *const *))code;
+        runnable->code = (void (*)(void *const *, void *))code;
         runnable->code_size = size;
     } else {
         (void)munmap(code, size);

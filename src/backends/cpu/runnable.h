@@ -6,7 +6,7 @@
 #include "backends/graph/routine.h"
 
 typedef struct nx_runnable {
-    void (*code)(void *const *banks); // or null
+    void (*code)(void *const *banks, void *temporaries); // or null
     size_t code_size;
     const nx_routine *routine;
     nx_kernel_function *interpret;
@@ -16,6 +16,7 @@ typedef struct nx_runnable {
 typedef struct nx_interpretation {
     const nx_routine *routine;
     void *const *banks;
+    void *temporaries;
 } nx_interpretation;
 
 extern const nx_kernel *const nx_interpreter;
@@ -24,12 +25,14 @@ extern const nx_kernel *const nx_interpreter;
 nx_runnable nx_make_runnable(const nx_routine *routine, nx_variant variant, nx_arena *arena);
 void nx_free_runnable(nx_runnable *runnable); // or a zeroed one
 
-// Banks are aligned to their cells.
-static inline void nx_run_routine(const nx_runnable *runnable, void *const *banks) {
+static inline size_t nx_temporary_cells(const nx_routine *routine) { return (size_t)routine->temporary_count + 1; }
+
+// Banks and temporaries are aligned to their cells. With null for the second, it takes them from the stack.
+static inline void nx_run_routine(const nx_runnable *runnable, void *const *banks, void *temporaries) {
     if (runnable->code)
-        runnable->code(banks);
+        runnable->code(banks, temporaries);
     else
-        runnable->interpret(&(nx_interpretation){runnable->routine, banks}, 1);
+        runnable->interpret(&(nx_interpretation){runnable->routine, banks, temporaries}, 1);
 }
 
 // An NX_OP_SEARCH, where each cell has `lanes` words.

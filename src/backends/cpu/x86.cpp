@@ -1,4 +1,4 @@
-// rbx holds the array of banks, r14 the literals, and rsp the temporaries.
+// rbx holds the array of banks, r14 the literals, and r15 the temporaries.
 #include "backends/cpu/x86.h"
 
 #define XBYAK_NO_EXCEPTION
@@ -60,7 +60,7 @@ struct nx_x86 : Xbyak::CodeGenerator {
 
     Reg64 base(int bank) {
         if (bank < 0)
-            return bank == NX_X86_STACK ? rsp : r14;
+            return bank == NX_X86_STACK ? r15 : r14;
         if (int known = bases.find(bank); known >= 0)
             return Reg64(BASES[known]);
         Reg64 taken(BASES[bases.take(bank)]);
@@ -139,20 +139,31 @@ struct nx_x86 : Xbyak::CodeGenerator {
 
 nx_x86 *nx_x86_open(void *code, size_t size, nx_x86_frame frame) {
     Xbyak::ClearError();
-    nx_x86 *self = new (std::nothrow) nx_x86(code, size, frame.lanes);
-    if (!self)
+    nx_x86 *self;
+    try { // Xbyak's containers allocate too, and with no labels, only here
+        self = new nx_x86(code, size, frame.lanes);
+    } catch (const std::bad_alloc &) {
         return nullptr;
+    }
     self->push(self->rbp);
     self->mov(self->rbp, self->rsp);
     self->push(self->rbx);
     self->push(self->r14);
+    self->push(self->r15);
     self->mov(self->rbx, self->rdi);
     self->mov(self->r14, reinterpret_cast<uintptr_t>(frame.literals));
+    self->mov(self->r15, self->rsi);
+    self->test(self->rsi, self->rsi);
+    self->jnz(self->getCurr() + PAGE);
+    self->region_start = self->getSize();
     size_t bytes = frame.stack_cells * frame.lanes * sizeof(float);
     for (size_t depth = PAGE; depth <= bytes; depth += PAGE) // so that no frame leaps over the stack's guard page
         self->test(self->ptr[self->rsp - depth], self->eax);
     self->sub(self->rsp, static_cast<uint32_t>(bytes));
     self->and_(self->rsp, -64);
+    self->mov(self->r15, self->rsp);
+    nx_x86_end_region(self);
+    self->and_(self->rsp, -16);
     return self;
 }
 
@@ -161,6 +172,7 @@ bool nx_x86_close(nx_x86 *self) {
         self->vzeroupper();
     self->mov(self->rbx, self->ptr[self->rbp - 8]);
     self->mov(self->r14, self->ptr[self->rbp - 16]);
+    self->mov(self->r15, self->ptr[self->rbp - 24]);
     self->leave();
     self->ret();
     delete self;
@@ -241,7 +253,7 @@ void nx_x86_end_region(nx_x86 *self) {
 void nx_x86_call(nx_x86 *self, uintptr_t function, const void *argument, nx_x86_place wanted) {
     self->lea(self->rsi, self->ptr[self->at(wanted)]);
     self->mov(self->rdi, reinterpret_cast<uintptr_t>(argument));
-    self->mov(self->rdx, self->rsp);
+    self->mov(self->rdx, self->r15);
     self->mov(self->ecx, self->lanes);
     self->mov(self->rax, function);
     self->vzeroupper();

@@ -20,7 +20,7 @@ typedef struct nx_x86_place {
     uint32_t index;
 } nx_x86_place;
 
-// The frame of a function that takes an array of banks.
+// The frame of a function that takes an array of banks, and its temporaries or null for the stack.
 typedef struct nx_x86_frame {
     int lanes;
     size_t stack_cells;

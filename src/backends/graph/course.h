@@ -35,6 +35,9 @@ typedef struct nx_course_request {
     size_t input_count, output_count;
     uint32_t columns; // the differentiated values of all inputs
     bool may_be_flat; // its roller runs a flat course
+    // A long run on the CPU asks this now and then, from the caller's thread, and gives up at a true.
+    bool (*wants_stop)(void *asked);
+    void *asked;
 } nx_course_request;
 
 // ---- The course ----

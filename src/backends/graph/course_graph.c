@@ -13,8 +13,8 @@ typedef struct tracer {
     const nx_layout *layout;
     nx_course_graph *made;
     nx_graph *graph;
-    nx_traced *stored; // by place
-    bool *set;         // by place: an input sets this part of the state
+    nx_traced *stored; // by place, and then the remainders
+    bool *set;         // likewise: an input sets this part of the state
     nx_link *places;   // by place; `in_state` where a tick may change it
     nx_link *rows;     // the values of the inputs that have rows
     uint32_t row_cells;
@@ -48,12 +48,29 @@ static void set_inputs(tracer *self, bool attributes) {
         const nx_course_term *term = &self->request->inputs[i];
         for (uint32_t t = 0; !term->every && term->is_attribute == attributes && t < term->target_count; t++) {
             nx_target target = term->targets[t];
-            nx_slot place = nx_stored_index(self->layout, target.slot);
+            nx_slot place = target.slot < self->layout->slot_count
+                                ? nx_stored_index(self->layout, target.slot)
+                                : self->layout->stored_count + target.slot - self->layout->slot_count;
             self->stored[place] =
                 target.value == NX_SETS_A_FLAG ? nx_literal(1) : given_or_own(self, i, target, self->stored[place]);
             self->set[place] = !attributes;
         }
     }
+}
+
+static nx_traced *set_state(tracer *self) {
+    const nx_layout *layout = self->layout;
+    nx_traced *remainders = self->stored + layout->stored_count,
+              *area = self->map->restatement_count ? nx_trace_load(self->graph, layout, self->stored) : NULL;
+    if (area)
+        nx_take_remainders(self->map, area, remainders);
+    set_inputs(self, false);
+    if (!(area = nx_trace_load(self->graph, layout, self->stored)))
+        return NULL;
+    nx_settle_state(self->map, self->set, self->graph, area);
+    if (memchr(self->set, true, layout->stored_count + nx_remainder_count(self->map)))
+        nx_put_remainders(self->map, remainders, area);
+    return area;
 }
 
 static nx_traced *trace_beginning(tracer *self) {
@@ -67,10 +84,7 @@ static nx_traced *trace_beginning(tracer *self) {
     if (area)
         nx_trace_pass(self->graph, layout, &self->map->ring->start, area);
     take_stored(self, area);
-    set_inputs(self, false);
-    if ((area = nx_trace_load(self->graph, layout, self->stored)))
-        nx_settle_state(self->map, self->set, self->graph, area);
-    return area;
+    return set_state(self);
 }
 
 // ---- The tick and the looks ----
@@ -122,12 +136,17 @@ static void trace_tick(tracer *self, nx_traced *area, nx_traced *ticked) {
 static void trace_looks(tracer *self, nx_traced *area) {
     const nx_layout *layout = self->layout;
     nx_trace_calls(self->graph, layout, &self->map->ring->idle, area);
+    nx_traced *remainders = self->stored + layout->stored_count;
+    nx_take_remainders(self->map, area, remainders);
     for (size_t i = 0; i < self->request->output_count; i++) {
         const nx_course_term *term = &self->request->outputs[i];
         nx_node_id *seen = self->made->seen[i] = NX_NEW(self->graph->arena, nx_node_id, term->width);
         self->graph->out_of_memory |= !seen;
-        for (uint32_t value = 0; seen && value < term->width; value++)
-            seen[value] = nx_node_of(self->graph, area[term->targets[value].slot]);
+        for (uint32_t value = 0; seen && value < term->width; value++) {
+            nx_slot slot = term->targets[value].slot;
+            seen[value] =
+                nx_node_of(self->graph, slot < layout->slot_count ? area[slot] : remainders[slot - layout->slot_count]);
+        }
     }
 }
 
@@ -283,8 +302,8 @@ nx_status nx_trace_course(nx_course *course, nx_arena *scratch, nx_course_graph 
                                 .seen = NX_NEW(scratch, nx_node_id *, request->output_count)};
     tracer self = {course, request, request->map, layout, traced, .graph = &traced->graph};
     place_inputs(&self);
-    self.stored = NX_NEW(scratch, nx_traced, layout->stored_count);
-    self.set = NX_NEW(scratch, bool, layout->stored_count);
+    self.stored = NX_NEW(scratch, nx_traced, layout->stored_count + nx_remainder_count(self.map));
+    self.set = NX_NEW(scratch, bool, layout->stored_count + nx_remainder_count(self.map));
     self.places = NX_NEW(scratch, nx_link, layout->stored_count);
     self.rows = NX_NEW(scratch, nx_link, self.row_cells);
     nx_traced *ticked = NX_NEW(scratch, nx_traced, layout->slot_count), *area = NULL;

@@ -93,7 +93,7 @@ static bool share(bool *real, nx_node_id a, nx_node_id b, const nx_node *nodes) 
     return real[a] = real[b] = true;
 }
 
-// Arithmetic tells what is a real, and selects and stored slots pass that on.
+// Types and arithmetic tell what is a real, and selects and stored slots pass that on.
 static void find_reals(nx_state_map *self, const nx_traced *inputs, bool *real) {
     const nx_node *nodes = self->graph.nodes;
     nx_slot places = self->ring->layout.stored_count;
@@ -104,6 +104,8 @@ static void find_reals(nx_state_map *self, const nx_traced *inputs, bool *real) 
         for (int i = 0; op >= NX_OP_ADD && op <= NX_OP_EQUAL && i < nx_operand_count(op); i++)
             real[nodes[id].operands[i]] |= nodes[nodes[id].operands[i]].op != NX_OP_LITERAL;
     }
+    for (nx_slot place = 0; place < places; place++)
+        real[inputs[place].word] |= self->typed_real[place];
     for (bool spread = true; spread;) {
         spread = false;
         for (nx_node_id id = 0; id < self->graph.node_count; id++)
@@ -117,10 +119,10 @@ static void find_reals(nx_state_map *self, const nx_traced *inputs, bool *real) 
             self->places[place].standing = NX_FREE_REAL;
 }
 
-nx_status nx_map_state(const nx_ring *ring, const bool *lasting, nx_arena *arena, nx_state_map *map, nx_error *error) {
-    nx_slot places = ring->layout.stored_count;
-    *map = (nx_state_map){ring, lasting, NX_NEW(arena, nx_place_facts, places),
-                          .graph = {.arena = arena, .keeps_slopes = true}};
+nx_status nx_map_state(nx_state_map *map, nx_arena *arena, nx_error *error) {
+    nx_slot places = map->ring->layout.stored_count;
+    map->places = NX_NEW(arena, nx_place_facts, places);
+    map->graph = (nx_graph){.arena = arena, .keeps_slopes = true};
     nx_traced *inputs = NX_NEW(arena, nx_traced, places);
     if (!map->places || !inputs)
         return nx_out_of_memory(error);
@@ -158,4 +160,33 @@ void nx_settle_state(const nx_state_map *map, const bool *set, nx_graph *graph, 
     for (nx_slot place = 0; place < layout->stored_count; place++)
         if (map->places[place].standing == NX_FOLLOWS && stale[map->places[place].output])
             area[layout->stored[place]] = values[map->places[place].output];
+}
+
+// ---- Remainders ----
+
+static nx_traced apply(nx_op op, nx_traced a, nx_traced b) { return nx_trace(op, a, b, nx_literal(0)); }
+
+static nx_traced restated(nx_restatement of, const nx_traced *area) {
+    if (of.weights == NX_NO_SLOT)
+        return area[of.source];
+    nx_traced sum = apply(NX_OP_MUL, area[of.weights], area[of.source]);
+    for (nx_slot i = 1; i < 3; i++)
+        sum = nx_trace(NX_OP_FMA, area[of.weights + i], area[of.source + i], sum);
+    return sum;
+}
+
+// The second is what rounding takes from the first.
+void nx_take_remainders(const nx_state_map *map, const nx_traced *area, nx_traced *remainders) {
+    for (size_t i = 0; i < map->restatement_count; i++) {
+        nx_traced value = area[map->restatements[i].slot], near = restated(map->restatements[i], area);
+        remainders[2 * i] = apply(NX_OP_SUB, value, near);
+        remainders[2 * i + 1] = apply(NX_OP_SUB, value, apply(NX_OP_ADD, near, remainders[2 * i]));
+    }
+}
+
+void nx_put_remainders(const nx_state_map *map, const nx_traced *remainders, nx_traced *area) {
+    for (size_t i = 0; i < map->restatement_count; i++) {
+        nx_traced most = apply(NX_OP_ADD, restated(map->restatements[i], area), remainders[2 * i]);
+        area[map->restatements[i].slot] = apply(NX_OP_ADD, most, remainders[2 * i + 1]);
+    }
 }
