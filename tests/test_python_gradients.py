@@ -331,15 +331,6 @@ def test_a_and_b_of_one_tick_predict_many_with_a_delay_a_battery_or_joints(vehic
         assert fresh.B[0, fresh.rows["state/rotor_speeds"]].any() == (vehicle != "delayed")
 
 
-def test_the_manuals_scripts_run():
-    """One of them flies an LQR that it designs from A and B."""
-    manual = (Path(__file__).parents[1] / "docs/python-gradients.md").read_text()
-    scripts = [each for each in re.findall(r"```python\n(.*?)```", manual, re.S) if "import torch" not in each]
-    assert len(scripts) == 3
-    for script in scripts:
-        exec(script, {"__name__": "manual"})
-
-
 def test_torch_is_not_imported_unasked():
     code = "import sys; sys.modules['torch'] = None; import nexus_uav; nexus_uav.Term('cost')"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -4,7 +4,7 @@ import pytest
 
 from shell import blocks
 
-PAGES = {"python.md": 3, "components.md": 2, "peers.md": 1, "python-stages.md": 3}
+PAGES = {"python-gradients.md": 4, "python.md": 3, "components.md": 2, "peers.md": 1, "python-stages.md": 3}
 BLOCKS = [code for page in PAGES for code in blocks(page, "python")]
 
 
@@ -15,4 +15,6 @@ def test_no_page_has_lost_a_block():
 @pytest.mark.parametrize("code", BLOCKS, ids=range(len(BLOCKS)))
 def test_block(code):
     assert "assert" in code
+    if "import torch" in code:
+        pytest.importorskip("torch")
     exec(code, {})
