@@ -7,7 +7,8 @@
 #if NX_HOST
 #include <nexus/air.h>
 #include <nexus/authored.h>
-#include <nexus/ekf.h>
+#include <nexus/landing.h>
+#include <nexus/trajectory.h>
 #include <nexus/joint.h>
 #include <nexus/peer.h>
 #include <nexus/power.h>
@@ -24,7 +25,7 @@
     X(nx_vehicle) X(nx_scene) X(nx_context) X(nx_lifecycle) X(nx_peer) X(nx_pose_twist) X(nx_imu_sample)               \
     X(nx_mag_sample) X(nx_baro_sample) X(nx_gps_sample) X(nx_wrench) X(nx_hub) X(nx_spin) X(nx_shaft) X(nx_speed_target) \
     X(nx_range_sample) X(nx_flow_sample) X(nx_gps_accuracy) X(nx_air) X(nx_battery_sample) X(nx_joint_load) \
-    X(nx_authored) X(nx_ekf_status)
+    X(nx_authored) X(nx_landing) X(nx_reference) X(nx_trajectory)
 // clang-format on
 #define NX_ABI_SIZE(type) sizeof(type),
 

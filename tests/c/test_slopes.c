@@ -238,6 +238,7 @@ static void fly_and_check(coverage *self, const nx_ring *ring) {
 typedef struct flight {
     const char *vehicle, *scene, *estimator, *guidance, *layer;
     nx_texts set, vary, at;
+    const double *start;
 } flight;
 
 #define EXAMPLE(name) NX_SOURCE_DIR "/examples/vehicles/" name ".usda"
@@ -259,12 +260,14 @@ typedef struct flight {
 #define SERVO                                                                                                          \
     "over \"quad\" {\ndef NewtonActuator \"tilt\" (apiSchemas = [\"NewtonPDControlAPI\"]) {\n"                         \
     "rel newton:targets = </quad/Physics/tilt_1>\nfloat newton:kp = 2\nfloat newton:kd = 0.1\n}\n}\n"
+#define FENCE "/quad/Guidance.nexus:fenceMax=9,9,9"
 #define YARD NX_SOURCE_DIR "/examples/scenes/yard.usda"
 
 static const flight FLIGHTS[] = {
-    {"quad", "empty", "ekf", .layer = MORE_SENSORS, .set = TEXTS(WEATHER),
+    {"quad", "empty", "ekf", .layer = MORE_SENSORS, .set = TEXTS(WEATHER, FENCE),
      .vary = TEXTS("/quad/airframe.physics:mass=1.3:1.4"), .at = TEXTS("1:/quad/airframe.physics:mass=1.5")},
-    {"quad", YARD, .guidance = "external", .layer = BEARING},
+    {"quad", YARD, .guidance = "external", .layer = BEARING, .set = TEXTS(FENCE)},
+    {"quad", "empty", .guidance = "min_snap", .set = TEXTS(FENCE), .start = (const double[]){0, 0, 0.3}},
     {EXAMPLE("dc_quad"), .scene = "empty"},
     {EXAMPLE("stabilised_gimbal"), .scene = "empty"},
     {EXAMPLE("slung_load"), .scene = YARD},
@@ -283,8 +286,8 @@ static nx_launch launch_of(const flight *wanted) {
     launch.estimator = wanted->estimator;
     launch.guidance = wanted->guidance;
     launch.waypoints = waypoints;
-    launch.waypoint_count = wanted->guidance ? 0 : NX_COUNT(waypoints);
-    launch.start = NULL;
+    launch.waypoint_count = wanted->guidance && strcmp(wanted->guidance, "external") == 0 ? 0 : NX_COUNT(waypoints);
+    launch.start = wanted->start;
     launch.set = wanted->set;
     launch.vary = wanted->vary;
     launch.at = wanted->at;

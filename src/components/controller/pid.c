@@ -2,7 +2,7 @@
 // It works in accelerations, so its gains are bandwidths, and the mixer alone knows the vehicle's size.
 #include "mixer.h"
 
-#include <nexus/ekf.h>
+#include <nexus/landing.h>
 #include <nexus/trajectory.h>
 
 #define TOUCHDOWN_SPEED 0.4f // m/s, where it does not know its height exactly
@@ -27,18 +27,15 @@ typedef struct pid_state {
 typedef struct pid {
     const pid_attributes *attributes;
     const nx_pose_twist *estimate;
-    const nx_ekf_status *filter; // null where the estimate is exact
     const nx_vec3 *setpoint;
     const nx_reference *reference; // null where the guidance gives a setpoint alone
     pid_derived *derived;
     pid_state *state;
-    nx_real *held_up; // s that it has failed to sink toward a landing; one with a filter, else none
-    size_t held_up_count;
+    nx_landing landing;
     nx_real *controls;
     float gravity[3], tick;
     float thrust_delay;                     // s
     float least_lift, most_rise, most_lift; // m/s^2 of thrust: the first two vertical
-    float landed_below;                     // m
     float most_yaw;                         // rad/s^2
     float rotor_response;                   // the share of a change that the rotors follow in a tick
     float first_spool, spool_step;
@@ -63,8 +60,6 @@ NX_KERNEL(derive_pid, pid) {
 
 NX_KERNEL(begin_pid, pid) { self->state->spool = nx_lit(self->first_spool); }
 
-NX_INLINE nx_mask wants_to_land(const pid *self) { return nx_less(self->setpoint->z, nx_lit(self->landed_below)); }
-
 NX_INLINE nx_real touchdown_velocity(const pid *self) {
     return -nx_min(nx_lit(TOUCHDOWN_SPEED), self->attributes->max_descent);
 }
@@ -78,12 +73,13 @@ NX_INLINE nx_vec3 wanted_velocity(const pid *self) {
     nx_real level = nx_sqrt(nx_fma(gap.x, gap.x, gap.y * gap.y)) * limits->per_speed;
     nx_real vertical = nx_max(gap.z * limits->per_climb, -gap.z * limits->per_descent);
     nx_real scale = gain / nx_max(nx_max(level, vertical) * gain, nx_lit(1));
-    nx_real room = nx_max(self->estimate->position.z - nx_lit(self->landed_below), -gap.z);
+    nx_real room = nx_max(self->estimate->position.z - nx_landed_below(&self->landing), -gap.z);
     nx_real clear = nx_clamp(room * nx_lit(5), nx_lit(0), nx_lit(1));
     nx_real climb = nx_min(gap.z * gain, self->attributes->max_climb);
     nx_real rise = nx_max(gap.z * scale, climb);
-    if (self->held_up_count)
-        rise = nx_select(wants_to_land(self), nx_min(rise, touchdown_velocity(self)), rise);
+    if (self->landing.by_feel)
+        rise =
+            nx_select(nx_wants_to_land(&self->landing, *self->setpoint), nx_min(rise, touchdown_velocity(self)), rise);
     return nx_vec(gap.x * clear * scale, gap.y * clear * scale, rise);
 }
 
@@ -145,23 +141,11 @@ NX_INLINE nx_real wanted_yaw(const pid *self, nx_mat3 rotation, nx_real rate) {
     return nx_clamp_size(yaw, nx_lit(self->most_yaw));
 }
 
-// A filter's height may be out by more than the last of a descent, so it has landed once it no longer sinks.
-NX_INLINE nx_mask has_landed(const pid *self) {
-    nx_real height = self->estimate->position.z, ground = nx_lit(self->landed_below);
-    if (!self->held_up_count)
-        return nx_less(nx_max(self->setpoint->z, height), ground);
-    nx_real doubt = nx_fma(self->filter->deviations[NX_EKF_POSITION + 2], nx_lit(5), nx_lit(0.3f));
-    nx_mask low = nx_and(wants_to_land(self), nx_less(height, ground + doubt));
-    nx_mask held = nx_and(low, nx_less(touchdown_velocity(self) * nx_lit(0.3f), self->estimate->linear_velocity.z));
-    *self->held_up = nx_select(held, *self->held_up + nx_lit(self->tick), nx_lit(0));
-    nx_mask down = nx_less(nx_lit(1.5f), *self->held_up * self->attributes->velocity_gain);
-    return nx_or(down, nx_and(low, nx_equal(self->state->spool, nx_lit(0))));
-}
-
 // Returns the share of the wanted thrust to give. Rotors sped up at their torque limit would steer nothing, so they
 // start on a ramp. On the ground and meant to be, they stop: pushing on toward the setpoint would tip it over.
 NX_INLINE nx_real spool_up(const pid *self) {
-    nx_mask landed = has_landed(self);
+    nx_mask landed = nx_has_landed(&self->landing, self->estimate, *self->setpoint, touchdown_velocity(self),
+                                   self->attributes->velocity_gain, nx_equal(self->state->spool, nx_lit(0)));
     nx_real spool = nx_select(landed, nx_lit(0), nx_min(self->state->spool + nx_lit(self->spool_step), nx_lit(1)));
     self->state->spool = spool;
     return spool * spool;
@@ -169,6 +153,7 @@ NX_INLINE nx_real spool_up(const pid *self) {
 
 NX_KERNEL(fly_pid, pid) {
     const pid_attributes *gains = self->attributes;
+    nx_watch_ground(&self->landing, self->estimate, *self->setpoint);
     nx_mat3 rotation = nx_rotation(self->estimate->orientation);
     nx_vec3 rate = nx_transposed_times(rotation, self->estimate->angular_velocity);
     thrust wanted = wanted_thrust(self, nx_less(self->state->spool, nx_lit(1)));
@@ -196,8 +181,6 @@ NX_KERNEL(fly_pid, pid) {
 }
 
 #if NX_HOST
-#include <nexus/authored.h>
-
 #include <math.h>
 
 static void fall_back(nx_real *attribute, double value) {
@@ -274,11 +257,10 @@ static nx_status build_pid(void *instance, const nx_build *build) {
         self->gravity[axis] = (float)build->scene->gravity[axis];
     self->tick = (float)build->tick;
     self->thrust_delay = (float)(hover->lag + build->tick / 2);
-    self->held_up_count = nx_authored_writer(build, "filter").prim != NULL;
+    nx_build_landing(&self->landing, build);
     self->least_lift = (float)fmax(0.25 * gravity, 0.01);
     self->most_rise = (float)(gravity + 0.85 * spare);
     self->most_lift = (float)(gravity + 0.92 * spare);
-    self->landed_below = (float)(vehicle->standing_height + 0.01);
     self->most_yaw = 0.3f * self->mixer.authority[2];
     self->rotor_response = (float)fmin(build->tick / hover->lag, 1);
     self->spool_step = (float)fmin(build->tick / hover->spool_time, 1);
@@ -322,12 +304,11 @@ static const nx_attribute attributes[] = {
 static const nx_port ports[] = {
     {NX_ATTRIBUTES(pid, attributes)},
     {NX_INPUT(pid, estimate, nx_pose_twist_type)},
-    {NX_INPUT(pid, filter, nx_ekf_status_type), .optional = true},
     {NX_INPUT(pid, setpoint, nx_position_type)},
     {NX_INPUT(pid, reference, nx_reference_type), .optional = true},
     {NX_OWN(pid, derived, NX_DERIVED)},
     {NX_STATE(pid, state)},
-    {NX_STATE(pid, held_up), .count = NX_MEMBER(pid, held_up_count)},
+    NX_LANDING_PORTS(pid),
     {NX_OUTPUT(pid, controls, nx_real_type), .count = NX_MEMBER(pid, mixer.channels)},
 };
 static const nx_stage stages[] = {{.name = "derive", .kernel = &derive_pid, .phase = NX_DERIVE},

@@ -208,6 +208,9 @@ NX_INLINE void write_deviations(const ekf *self) {
             variance = variance + squared(on_axis(self->state->withheld, state));
         self->filter->deviations[state] = nx_sqrt(variance);
     }
+    const nx_real *deviations = self->filter->deviations;
+    *self->estimate_deviation =
+        (nx_estimate_deviation){vec_at(deviations + NX_EKF_POSITION), vec_at(deviations + NX_EKF_VELOCITY)};
 }
 
 NX_INLINE void fuse(const ekf *self) {

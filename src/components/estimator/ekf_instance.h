@@ -4,6 +4,8 @@
 
 #include "covariance.h"
 
+#include <nexus/landing.h>
+
 // The numbers that the aiding sensors read, in the order of fusion.
 enum { GPS_VELOCITY = 0, GPS_POSITION = 3, MAG_FIELD = 6, BARO_HEIGHT = 9, CHANNELS = 10 };
 
@@ -74,6 +76,7 @@ typedef struct ekf {
     covariance spread;
     nx_pose_twist *estimate;
     nx_ekf_status *filter;
+    nx_estimate_deviation *estimate_deviation;
 
     size_t entry_count, knot_count;
     int knot_spacing; // ticks

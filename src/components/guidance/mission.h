@@ -5,7 +5,7 @@
 #include "fence.h"
 
 #include <nexus/air.h>
-#include <nexus/ekf.h>
+#include <nexus/landing.h>
 
 // A tracking guidance has two goals for each passage, and when it repeats, one passage more than landings.
 enum { MOST_WAYPOINTS = 256, MOST_GOALS = 2 * (MOST_WAYPOINTS + 1) };
@@ -15,7 +15,7 @@ enum leg { TO_WAYPOINT, TO_ABOVE_SPOT, TO_GROUND, ALONG_REFERENCE };
 
 #define STEADY_TIME 0.7f // s that it must hold over the spot between the two
 
-// m above the standing height
+// m above where it would stand
 #define LANDS_BELOW 0.03f    // a waypoint under this lands
 #define APPROACH_HEIGHT 0.5f // where a landing's first leg ends
 #define DESCENT_AIM (-0.3f)  // under the ground, so that the descent ends
@@ -39,20 +39,28 @@ typedef struct mission {
     nx_world *world;
     const nx_pose_twist *estimate, *pose;
     const nx_air *air;
-    const nx_ekf_status *filter; // null where the estimate is exact
+    const nx_estimate_deviation *estimate_deviation; // null where the estimate is exact
     mission_state *state;
+    nx_real *ground;     // m: the surface's height at its goal
+    size_t over_terrain; // the length of that: 0 where the surface is z = 0
     nx_int *due, *reached;
     nx_vec3 *setpoint;
     float tick, standing_height;
     bool repeat, stays; // the second at its one waypoint, with no end
     int count, again;   // of the goals; and the one that follows the last, if it repeats
     nx_points authored;
-    float goals[MOST_GOALS][3];
+    float goals[MOST_GOALS][3], grounds[MOST_GOALS];
 } mission;
 
-// `exact` plus a multiple of the filter's standard deviation of one state.
-NX_INLINE nx_real widened(const mission *self, float exact, float multiple, int state) {
-    return self->filter ? nx_fma(self->filter->deviations[state], nx_lit(multiple), nx_lit(exact)) : nx_lit(exact);
+// The height of the vehicle when it stands at its goal, and `more`.
+NX_INLINE nx_real standing(const mission *self, float more) {
+    nx_real height = nx_lit(self->standing_height + more);
+    return self->over_terrain ? *self->ground + height : height;
+}
+
+// A height, plus a multiple of its estimate's standard deviation.
+NX_INLINE nx_real widened(const mission *self, nx_real height, float multiple) {
+    return self->estimate_deviation ? nx_fma(self->estimate_deviation->position.z, nx_lit(multiple), height) : height;
 }
 
 NX_INLINE nx_mask on_leg(const mission *self, enum leg leg) { return nx_int_equal(self->state->leg, nx_int_lit(leg)); }
@@ -69,15 +77,18 @@ NX_INLINE void aim_at_waypoint(const mission *self, nx_mask when) {
     nx_vec3 goal = nx_vec_lit(self->goals[0]);
     for (int i = 1; i < self->count; i++)
         goal = nx_vec_select(nx_int_less(self->state->index, nx_int_lit(i)), goal, nx_vec_lit(self->goals[i]));
-    nx_mask lands = nx_less(goal.z, nx_lit(self->standing_height + LANDS_BELOW));
-    goal.z = nx_select(lands, widened(self, self->standing_height + APPROACH_HEIGHT, 4, NX_EKF_POSITION + 2), goal.z);
+    for (int i = 0; i < self->count && self->over_terrain; i++)
+        *self->ground =
+            nx_select(nx_int_equal(self->state->index, nx_int_lit(i)), nx_lit(self->grounds[i]), *self->ground);
+    nx_mask lands = nx_less(goal.z, standing(self, LANDS_BELOW));
+    goal.z = nx_select(lands, widened(self, standing(self, APPROACH_HEIGHT), 4), goal.z);
     begin_leg(self, when, nx_int_select(lands, nx_int_lit(TO_ABOVE_SPOT), nx_int_lit(TO_WAYPOINT)), goal, goal.z);
 }
 
 NX_INLINE void aim_at_ground(const mission *self, nx_mask when) {
-    nx_vec3 below = nx_vec(self->setpoint->x, self->setpoint->y, nx_lit(self->standing_height + DESCENT_AIM));
-    // By a filter's height the ground may lie lower, so that descent ends only when it gains no more.
-    nx_real end = widened(self, self->standing_height - (self->filter ? 1.f : 0.f), -5, NX_EKF_POSITION + 2);
+    nx_vec3 below = nx_vec(self->setpoint->x, self->setpoint->y, standing(self, DESCENT_AIM));
+    // By an estimated height the ground may lie lower, so that descent ends only when it gains no more.
+    nx_real end = widened(self, standing(self, self->estimate_deviation ? -1.f : 0.f), -5);
     begin_leg(self, when, nx_int_lit(TO_GROUND), below, end);
 }
 
@@ -95,8 +106,8 @@ NX_INLINE progress measure(const mission *self) {
     nx_real ticks = nx_to_real(nx_int_sub(self->world->tick, state->since));
     nx_mask under_way = nx_int_less(state->index, nx_int_lit(self->count));
     nx_mask near = nx_less(square, reach * reach);
-    if (self->filter) {
-        nx_real above = self->estimate->position.z - widened(self, self->standing_height, 5, NX_EKF_POSITION + 2);
+    if (self->estimate_deviation) {
+        nx_real above = self->estimate->position.z - widened(self, standing(self, 0), 5);
         near = nx_or(near, nx_and(on_leg(self, TO_GROUND), nx_less(above, reach)));
     }
     return (progress){gap, square, nx_fma(ticks, nx_lit(self->tick), nx_lit(self->tick / 2)), under_way,
@@ -140,7 +151,8 @@ NX_INLINE void end_if_over(const mission *self, progress now) {
     nx_end_world(self->world, nx_and(now.under_way, nx_less(values->stall_time, now.waited)), NX_STALLED);
     nx_vec3 wind = self->air ? self->air->wind : nx_vec_zero();
     nx_real buffeting = nx_min(nx_sqrt(nx_dot(wind, wind)) * nx_lit(0.1f), values->reached_distance);
-    nx_real within = tolerance(0.035f, nx_max(widened(self, 0, 4, NX_EKF_VELOCITY), buffeting), now.waited);
+    nx_real unsure = self->estimate_deviation ? self->estimate_deviation->velocity.x * nx_lit(4) : nx_lit(0);
+    nx_real within = tolerance(0.035f, nx_max(unsure, buffeting), now.waited);
     nx_mask settled = nx_or(on_leg(self, TO_GROUND), is_settled(now.gap, self->estimate->linear_velocity, within));
     nx_real hold = final_hold(self) + nx_select(settled, nx_lit(0), values->settle_time);
     nx_mask over = nx_and(nx_not(now.under_way), nx_less(hold, now.waited));
@@ -182,34 +194,39 @@ NX_INLINE nx_mask take_next_goal(const mission *self, nx_mask arrived) {
 // Checks the waypoints, and makes them the goals.
 nx_status nx_build_mission(void *instance, const nx_build *build);
 
+// The height of the surface that a waypoint lands on, or else of that below it.
+float nx_ground_at(const nx_build *build, const double waypoint[3]);
+
 // These two are for an instance, and attributes, that begin with the mission's.
 // clang-format off
-#define MISSION_ATTRIBUTES \
-    {"nexus:waypoints", NX_DOUBLE3_ARRAY, offsetof(mission, authored), .unit = "m", \
-     .meaning = "Up to 256, in world axes; z = 0 lands. With none, it hovers at 2 m, or where it starts in the air."}, \
-    {"nexus:repeat", NX_BOOL, offsetof(mission, repeat), .meaning = "Flies the waypoints again and again."}, \
-    {"nexus:reachedDistance", NX_FLOAT, offsetof(mission_attributes, reached_distance), NX_DEFAULT(0.3), NX_POSITIVE, \
-     .unit = "m", .meaning = "A waypoint nearer than this is reached; a landing, once it also touches down."}, \
-    {"nexus:finalHold", NX_FLOAT, offsetof(mission_attributes, final_hold), NX_DEFAULT(2), NX_NOT_NEGATIVE, \
-     .unit = "s", .meaning = "The flight ends this long after the last waypoint is reached."}, \
-    {"nexus:settleTime", NX_FLOAT, offsetof(mission_attributes, settle_time), NX_DEFAULT(NX_AUTO), NX_NOT_NEGATIVE, \
-     .unit = "s", \
+#define MISSION_ATTRIBUTES                                                                                             \
+    {"nexus:waypoints", NX_DOUBLE3_ARRAY, offsetof(mission, authored), .unit = "m",                                    \
+     .meaning = "Up to 256, in world axes. One at or under the surface, such as z = 0, lands. With none, it hovers "   \
+                "2 m over its start, or where it starts in the air."},                                                 \
+    {"nexus:repeat", NX_BOOL, offsetof(mission, repeat), .meaning = "Flies the waypoints again and again."},           \
+    {"nexus:reachedDistance", NX_FLOAT, offsetof(mission_attributes, reached_distance), NX_DEFAULT(0.3), NX_POSITIVE,  \
+     .unit = "m", .meaning = "A waypoint nearer than this is reached; a landing, once it also touches down."},         \
+    {"nexus:finalHold", NX_FLOAT, offsetof(mission_attributes, final_hold), NX_DEFAULT(2), NX_NOT_NEGATIVE,            \
+     .unit = "s", .meaning = "The flight ends this long after the last waypoint is reached."},                         \
+    {"nexus:settleTime", NX_FLOAT, offsetof(mission_attributes, settle_time), NX_DEFAULT(NX_AUTO), NX_NOT_NEGATIVE,    \
+     .unit = "s",                                                                                                      \
      .meaning = "The hold lasts up to this much longer, until the vehicle has settled within 5 cm, or in wind within " \
-                "up to nexus:reachedDistance. If it never does, the mission can't finish. By default 60, or 0 after a " \
-                "hold of under 2 s."}, \
-    {"nexus:stallTime", NX_FLOAT, offsetof(mission_attributes, stall_time), NX_DEFAULT(30), NX_POSITIVE, .unit = "s", \
-     .meaning = "A mission that gets no closer to its waypoint for this long can't finish."}, \
+                "up to nexus:reachedDistance. If it never does, the mission can't finish. By default 60, or 0 after a "\
+                "hold of under 2 s."},                                                                                 \
+    {"nexus:stallTime", NX_FLOAT, offsetof(mission_attributes, stall_time), NX_DEFAULT(30), NX_POSITIVE, .unit = "s",  \
+     .meaning = "A mission that gets no closer to its waypoint for this long can't finish."},                          \
     NX_FENCE_ATTRIBUTES(offsetof(mission_attributes, fence))
 
-#define MISSION_PORTS \
-    {NX_WORLD(mission, world)}, \
-    {NX_INPUT(mission, estimate, nx_pose_twist_type)}, \
-    {NX_INPUT(mission, pose, nx_pose_twist_type), .features = NX_FENCED}, \
-    {NX_INPUT(mission, air, nx_air_type), .optional = true}, \
-    {NX_INPUT(mission, filter, nx_ekf_status_type), .optional = true}, \
-    {NX_STATE(mission, state)}, \
-    {NX_OWN(mission, due, NX_SCRATCH)}, \
-    {NX_OUTPUT(mission, setpoint, nx_position_type)}, \
+#define MISSION_PORTS                                                                                                  \
+    {NX_WORLD(mission, world)},                                                                                        \
+    {NX_INPUT(mission, estimate, nx_pose_twist_type)},                                                                 \
+    {NX_INPUT(mission, pose, nx_pose_twist_type), .features = NX_FENCED},                                              \
+    {NX_INPUT(mission, air, nx_air_type), .optional = true},                                                           \
+    {NX_INPUT(mission, estimate_deviation, nx_estimate_deviation_type), .optional = true},                             \
+    {NX_STATE(mission, state)},                                                                                        \
+    {NX_STATE(mission, ground), .count = NX_MEMBER(mission, over_terrain)},                                            \
+    {NX_OWN(mission, due, NX_SCRATCH)},                                                                                \
+    {NX_OUTPUT(mission, setpoint, nx_position_type)},                                                                  \
     {NX_OUTPUT(mission, reached, nx_count_type)}
 // clang-format on
 #endif

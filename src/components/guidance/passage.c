@@ -173,15 +173,17 @@ static nx_status rest_at(const double point[3], const nx_build *build, curve *ma
 nx_status nx_plan_passage(const double (*points)[3], int count, int lap, const nx_limits *limits, const nx_build *build,
                           curve *made) {
     draft self = {.passed_a_lap = lap, .limits = limits, .build = build};
-    double standing = build->vehicle->standing_height, clearance = fmin(points[0][2] - standing, APPROACH_HEIGHT);
+    double ground = nx_ground_at(build, points[0]), lowest = points[0][2];
     for (int i = 0; i + 1 < count; i++) {
         if (distance(points[i], points[i + 1]) > 0)
             self.stretches[self.count++] = (stretch){points[i], points[i + 1], i, 1};
         self.lead = i + 1 < count - lap ? self.count : self.lead;
-        clearance = fmin(clearance, points[i + 1][2] - standing);
+        ground = fmin(ground, nx_ground_at(build, points[i + 1]));
+        lowest = fmin(lowest, points[i + 1][2]);
     }
     if (!self.count)
         return rest_at(points[0], build, made);
+    double standing = ground + build->vehicle->standing_height, clearance = fmin(lowest - standing, APPROACH_HEIGHT);
     self.knots = malloc(MOST_KNOTS * sizeof *self.knots);
     self.stretch_of = malloc(MOST_KNOTS * sizeof *self.stretch_of);
     nx_status status = self.knots && self.stretch_of ? shape_above(&self, standing + clearance / 2, made)

@@ -37,7 +37,7 @@ typedef struct plan {
 // ---- Passages ----
 
 static bool lands(const plan *self, const double point[3]) {
-    return (float)point[2] < self->goals->standing_height + LANDS_BELOW;
+    return (float)point[2] < nx_ground_at(self->build, point) + (self->goals->standing_height + LANDS_BELOW);
 }
 
 static void join_if_near(double point[3], const double other[3]) {
@@ -61,16 +61,14 @@ static void read_waypoints(plan *self) {
 static void add_point(plan *self, const double waypoint[3]) {
     double *point = memcpy(self->points[self->point_count++], waypoint, sizeof *self->points);
     if (lands(self, point))
-        point[2] = self->goals->standing_height + APPROACH_HEIGHT;
+        point[2] = nx_ground_at(self->build, point) + self->goals->standing_height + APPROACH_HEIGHT;
 }
 
 // From the ground it climbs straight up first: to the next waypoint if that is overhead, or else just clear.
 static void begin_passage(plan *self, const double from[3], bool in_the_air, const double next[3]) {
-    double start[] = {from[0], from[1], from[2]};
-    if (!in_the_air && distance((double[]){from[0], from[1], next[2]}, next) < SAME_POINT && next[2] > from[2])
+    double start[] = {from[0], from[1], in_the_air ? from[2] : nx_ground_at(self->build, from)};
+    if (!in_the_air && distance((double[]){from[0], from[1], next[2]}, next) < SAME_POINT && next[2] > start[2])
         start[2] = next[2];
-    else if (!in_the_air)
-        start[2] = fmax(from[2], self->goals->standing_height) + APPROACH_HEIGHT;
     self->point_count = 0;
     add_point(self, start);
 }
@@ -82,6 +80,8 @@ static nx_status end_passage(plan *self, const double last[3], int lap) {
         self->goals->goals[2 * index][axis] = (float)self->points[0][axis];
         self->goals->goals[2 * index + 1][axis] = (float)last[axis];
     }
+    self->goals->grounds[2 * index] = nx_ground_at(self->build, self->points[0]);
+    self->goals->grounds[2 * index + 1] = nx_ground_at(self->build, last);
     self->goals->count = 2 * self->made.passage_count;
     self->passages[index] = (passage){.passed_a_lap = lap, .passed_at_end = self->point_count - 2};
     return nx_plan_passage(self->points, self->point_count, lap, self->limits, self->build, &self->curves[index]);
