@@ -19,7 +19,7 @@ static double between(unsigned short *seed, double low, double high) { return lo
 static route random_route(int number, bool limits_jerk) {
     unsigned short seed[] = {7, (unsigned short)(number * 7919), (unsigned short)(number * 31)};
     int count = number % 40 == 1 ? MOST_WAYPOINTS : 2 + number % 11;
-    route made = {{{0, 0, 2}}, count + 1, .limits = {between(seed, 0.5, 15), between(seed, 1, 15)}};
+    route made = {{{0, 0, 2}}, count + 1, .limits = {.speed = between(seed, 0.5, 15), between(seed, 1, 15)}};
     made.limits.jerk = limits_jerk ? between(seed, 1, 100) : 0;
     double size = between(seed, 0.3, 30), way[3] = {1, 0, 0};
     for (int i = 1; i <= count; i++) {
@@ -38,7 +38,10 @@ static route random_route(int number, bool limits_jerk) {
 
 static curve plan(const route *wanted) {
     nx_error error;
-    nx_build build = {"/Guidance", .vehicle = &(nx_vehicle){.standing_height = 0.1}, &(nx_scene){0}, .error = &error};
+    nx_build build = {.prim = "/Guidance",
+                      .vehicle = &(nx_vehicle){.standing_height = 0.1},
+                      .scene = &(nx_scene){0},
+                      .error = &error};
     curve made = {0};
     if (nx_plan_passage(wanted->points, wanted->count, wanted->lap, &wanted->limits, &build, &made) != NX_OK)
         fail_msg("%s", error.message);
@@ -75,7 +78,8 @@ static void assert_within_limits(const curve *path, const nx_limits *limits, dou
         assert_true(motion[0][2] > 0.25);
         for (int order = 1; order < 4; order++)
             if (!(length(motion[order]) <= most[order - 1] * (1 + slack)))
-                fail_msg("route %d: derivative %d is %g, over %g", number, order, length(motion[order]), most[order - 1]);
+                fail_msg("route %d: derivative %d is %g, over %g", number, order, length(motion[order]),
+                         most[order - 1]);
     }
 }
 
@@ -91,20 +95,12 @@ static void assert_passes_in_turn(const curve *path, const route *wanted) {
 }
 
 static void check_random_routes(bool limits_jerk) {
-    const char *asked = getenv("NEXUS_ROUTES");
-    for (int number = 0; number < (asked ? strtol(asked, NULL, 10) : 40); number++) {
+    for (int number = 0; number < 100; number++) {
         route wanted = random_route(number, limits_jerk);
         curve path = plan(&wanted);
         assert_smooth(&path, limits_jerk ? 2 : 4, number);
         assert_within_limits(&path, &wanted.limits, limits_jerk ? 1e-7 : 1e-3, number);
         assert_passes_in_turn(&path, &wanted);
-        // Against stopping at each waypoint, with no limit on jerk.
-        double stopping = 0, speed = wanted.limits.speed, acceleration = wanted.limits.acceleration;
-        for (int i = wanted.lap ? wanted.count - wanted.lap : 1; i < wanted.count; i++) {
-            double way = distance(wanted.points[i - 1], wanted.points[i]), top = fmin(speed, sqrt(way * acceleration));
-            stopping += way > 0 ? way / top + top / acceleration : 0;
-        }
-        if (getenv("SHOW")) printf("R %d %d n=%d lap=%d pieces=%d %.2f\n", limits_jerk, number, wanted.count, wanted.lap, path.count, (wanted.lap ? path.lap : path.duration) / stopping);
         free(path.pieces);
     }
 }
@@ -134,10 +130,10 @@ static void a_single_move_takes_the_least_time(void **state) {
     const struct {
         nx_limits limits;
         double way, time;
-    } moves[] = {{{3, 2, 4}, 20, 20 / 3. + 3 / 2. + 2 / 4.},    // all three
-                 {{1, 5, 4}, 20, 20 + 2 * sqrt(1 / 4.)},        // speed and jerk
-                 {{9, 2, 4}, 10, 0.5 + sqrt(0.25 + 4 * 10 / 2.)}, // acceleration and jerk
-                 {{9, 9, 4}, 1, cbrt(32 * 1 / 4.)}};            // jerk alone
+    } moves[] = {{{.speed = 3, 2, 4}, 20, 20 / 3. + 3 / 2. + 2 / 4.},      // all three
+                 {{.speed = 1, 5, 4}, 20, 20 + 2 * sqrt(1 / 4.)},          // speed and jerk
+                 {{.speed = 9, 2, 4}, 10, 0.5 + sqrt(0.25 + 4 * 10 / 2.)}, // acceleration and jerk
+                 {{.speed = 9, 9, 4}, 1, cbrt(32 * 1 / 4.)}};              // jerk alone
     for (size_t i = 0; i < NX_COUNT(moves); i++)
         assert_true(fabs(time_along_a_line(moves[i].limits, moves[i].way, 1) - moves[i].time) < 1e-9);
     assert_true(fabs(time_along_a_line(moves[0].limits, 20, 4) - moves[0].time) < 1e-6); // with no slowing on the way
@@ -145,9 +141,8 @@ static void a_single_move_takes_the_least_time(void **state) {
 
 static void minimum_snap_cruises_along_a_long_leg(void **state) {
     (void)state;
-    for (double way = 100; way < 2e6; way *= 10) {
-        if (getenv("SHOW")) printf("L %g %g\n", way, time_along_a_line((nx_limits){.speed = 3, 3}, way, 1) / (way / 3));
-        assert_true(time_along_a_line((nx_limits){.speed = 3, 3}, way, 1) < 1.25 * way / 3); // one piece takes 2.19
+    for (int way = 100; way <= 1000000; way *= 10) {
+        assert_true(time_along_a_line((nx_limits){.speed = 3, 3}, way, 1) < 1.02 * way / 3 + 5);
     }
 }
 

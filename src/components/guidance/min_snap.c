@@ -9,6 +9,7 @@ enum { DEGREE = TERMS - 1, BAND = 3, AT_REST = 4 }; // the last is how many cont
 typedef struct span {
     double duration, best; // s
     double step, slope;    // of the search for it: a share of it, and the cost's last slope
+    double excess;         // over the limits
     double speed;          // m/s at its start, in the first guess
     double basis[TERMS][TERMS];
     double row[2 * BAND + 1];
@@ -132,22 +133,26 @@ static void guess_durations(const spline *self) {
         double first = legs[i].speed = fmin(legs[i].speed, sqrt(last * last + 2 * acceleration * way));
         double top = fmin(sqrt(acceleration * way + (first * first + last * last) / 2), fastest);
         double lost = ((top - first) * (top - first) + (top - last) * (top - last)) / (2 * acceleration);
-        legs[i].duration = legs[i].best = (way + lost) / top;
+        legs[i].duration = (way + lost) / top;
         legs[i].step = 0.02;
     }
 }
 
-// How many times longer it must take to keep to the limits.
+// How many times longer it must take to keep to the limits. Each leg notes its own.
 static double excess(const spline *self, int samples) {
-    double speed = 0, acceleration = 0, motion[4][3];
+    double most = 0, motion[4][3];
     for (int i = 0; i < self->route->kept; i++) {
+        double speed = 0, acceleration = 0;
         for (int step = 0; step < samples; step++) {
             evaluate(&self->made->pieces[i], time_in(self->made, i, step, samples), motion);
             speed = fmax(speed, dot(motion[1], motion[1]));
             acceleration = fmax(acceleration, dot(motion[2], motion[2]));
         }
+        self->legs[i].excess =
+            fmax(sqrt(speed) / self->limits->speed, sqrt(sqrt(acceleration) / self->limits->acceleration));
+        most = fmax(most, self->legs[i].excess);
     }
-    return fmax(sqrt(speed) / self->limits->speed, sqrt(sqrt(acceleration) / self->limits->acceleration));
+    return most;
 }
 
 // How fast the integral of the squared snap falls as a leg takes longer: its Hamiltonian, which is constant along it.
@@ -161,37 +166,50 @@ static bool is_free(const chain *route, int index) {
     return leader_of(route, index) == index && !route->knots[index].cruising;
 }
 
-// Moves time to the legs where it relieves the most snap. Each has its own step, which grows while its way holds.
-static void shift_time(const spline *self) {
+static double mean_relief(const spline *self) {
     double sum = 0, time = 0;
     for (int i = 0; i < self->route->kept; i++) {
         sum += is_free(self->route, i) ? relief(&self->made->pieces[i]) * self->legs[i].duration : 0;
         time += is_free(self->route, i) ? self->legs[i].duration : 0;
     }
+    return sum / time;
+}
+
+// Gives time to each leg where that relieves more snap than `price`, or whose excess is over `allowed`, and takes it
+// from the others. Each has its own step, which grows while its way holds.
+static void shift_time(const spline *self, double price, double allowed) {
     for (int i = 0; i < self->route->kept; i++) {
         span *each = &self->legs[i];
         if (!is_free(self->route, i))
             continue;
-        double slope = relief(&self->made->pieces[i]) - sum / time;
+        double gain = relief(&self->made->pieces[i]);
+        double slope = gain > price || (each->excess > allowed && gain > -price) ? 1 : -1;
         bool turned = slope * each->slope < 0;
-        each->step = turned ? each->step / 2 : fmin(each->step * 1.2, 0.2);
+        each->step = turned ? fmax(each->step / 2, 1e-4) : fmin(each->step * 1.2, 0.2);
         each->slope = turned ? 0 : slope;
-        if (each->slope != 0)
+        if (!turned)
             each->duration *= slope > 0 ? 1 + each->step : 1 / (1 + each->step);
     }
 }
 
-// Of the durations on the way toward the least snap, it keeps those that are quickest within the limits.
+// It searches twice, and keeps the durations that are quickest within the limits. The first search heads for the least
+// snap in a fixed time, which suits legs of one size. The second lets each leg go as fast as the limits do, and lowers
+// the price of time until no corner exceeds them.
 static void choose_durations(const spline *self) {
     int count = self->route->legs, rounds = count == 1 ? 1 : 30 + 100000 / (count + 300);
-    double quickest = INFINITY;
-    for (int round = 0; round < rounds; round++) {
+    double quickest = INFINITY, price = 0;
+    for (int round = 0; round < 2 * rounds; round++) {
+        if (round % rounds == 0)
+            guess_durations(self);
         solve(self);
         double time = excess(self, 8) * knot_time(self, self->route->kept);
         for (int i = 0; i < count && time < quickest; i++)
             self->legs[i].best = self->legs[i].duration;
         quickest = fmin(quickest, time);
-        shift_time(self);
+        double pace = self->limits->acceleration / self->limits->speed,
+               snap = 10 * self->limits->acceleration * pace * pace;
+        price = round < rounds ? mean_relief(self) : round == rounds ? snap * snap : price / (1 + 7. / rounds);
+        shift_time(self, price, round < rounds ? INFINITY : 1.03);
     }
     for (int i = 0; i < count; i++)
         self->legs[i].duration = self->legs[i].best;
@@ -203,7 +221,6 @@ bool nx_shape_min_snap(const chain *route, const nx_limits *limits, curve *made)
     spline self = {route, limits, calloc(count + 1, sizeof(span)), calloc(count + DEGREE, sizeof *self.controls), made};
     bool fits = made->pieces && self.legs && self.controls;
     if (fits) {
-        guess_durations(&self);
         choose_durations(&self);
         solve(&self);
         nx_stretch(made, excess(&self, 128));
