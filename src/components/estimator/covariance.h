@@ -3,7 +3,7 @@
 #ifndef NX_COMPONENTS_ESTIMATOR_COVARIANCE_H
 #define NX_COMPONENTS_ESTIMATOR_COVARIANCE_H
 
-#include "ekf_status.h"
+#include <nexus/ekf.h>
 
 #define CALLED static __attribute__((noinline, unused))
 
