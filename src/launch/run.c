@@ -24,12 +24,12 @@
 // Fewer worlds than this are done on the CPU before a GPU has started.
 enum { WORLDS_FOR_A_GPU = 16384 };
 
-static nx_status open_gpu(nx_run *run, nx_worlds worlds, nx_error *error) {
+static nx_status open_gpu(nx_run *run, nx_worlds worlds, nx_listener listener, nx_error *error) {
     const char *cache_dir, *package_dir;
     NX_TRY(nx_cache_dir(&run->arena, &cache_dir, error));
     NX_TRY(nx_package_dir(&run->arena, &package_dir, error));
     run->device = NX_DEVICE_CUDA;
-    return nx_cuda_backend(worlds, cache_dir, package_dir, &run->loop.backend, error);
+    return nx_cuda_backend(worlds, cache_dir, package_dir, listener, &run->loop.backend, error);
 }
 
 static nx_status open_backend(nx_run *run, const nx_launch *launch, nx_error *error) {
@@ -37,9 +37,9 @@ static nx_status open_backend(nx_run *run, const nx_launch *launch, nx_error *er
     run->built.ring.layout.recorded_world = (size_t)launch->recorded_world;
     nx_worlds worlds = {&run->built.ring.layout, (size_t)launch->worlds, (uint32_t)launch->first_world};
     if (launch->device == NX_DEVICE_CUDA)
-        return open_gpu(run, worlds, error);
+        return open_gpu(run, worlds, launch->listener, error);
     if (launch->device == NX_DEVICE_AUTO && launch->worlds >= WORLDS_FOR_A_GPU && !launch->lanes && !launch->threads) {
-        nx_status status = open_gpu(run, worlds, error);
+        nx_status status = open_gpu(run, worlds, launch->listener, error);
         if (status != NX_UNSUPPORTED)
             return status;
     }

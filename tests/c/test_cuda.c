@@ -120,7 +120,7 @@ static void lay_out(fixture *self, nx_slot slot_count, nx_slot stored_count) {
 
 static void open_gpu_or_skip(fixture *self, nx_worlds worlds) {
     nx_error error;
-    nx_status status = nx_cuda_backend(worlds, self->folder, self->folder, &self->gpu, &error);
+    nx_status status = nx_cuda_backend(worlds, self->folder, self->folder, (nx_listener){0}, &self->gpu, &error);
     if (status == NX_UNSUPPORTED) {
         print_message("%s\n", error.message);
         skip();
@@ -449,7 +449,8 @@ static void too_many_worlds_are_refused_with_a_remedy(void **state) {
     nx_error error;
     nx_backend *backend;
     nx_worlds worlds = {&self->layout, UINT32_MAX, 0}; // a terabyte
-    assert_int_equal(nx_cuda_backend(worlds, self->folder, self->folder, &backend, &error), NX_SYSTEM);
+    assert_int_equal(nx_cuda_backend(worlds, self->folder, self->folder, (nx_listener){0}, &backend, &error),
+                     NX_SYSTEM);
     assert_non_null(strstr(error.message, "--worlds 4294967295"));
     assert_non_null(strstr(error.message, "fly fewer"));
 }
@@ -487,6 +488,23 @@ static void a_cubin_is_compiled_once_and_again_if_damaged(void **state) {
     globfree(&files);
 }
 
+static void count_note(void *count, const char *line) { *(int *)count += strstr(line, "compiling") != NULL; }
+
+static void only_a_long_compilation_is_announced(void **state) {
+    fixture *self = *state;
+    nx_compiler compiler;
+    if (nx_open_compiler(&compiler, self->folder, 13, 90, NULL) != NX_OK)
+        skip();
+    int notes = 0;
+    compiler.listener = (nx_listener){count_note, .self = &notes};
+    for (int i = 0; i < 3; i++) { // the last is cached
+        const void *cubin;
+        const char *source = nx_arena_format(&self->arena, "%*s", i ? 1000000 : 0, "__global__ void idle() {}");
+        ASSERT_OK(nx_compile(&compiler, source, self->folder, &self->arena, &cubin, &error));
+        assert_int_equal(notes, i > 0);
+    }
+}
+
 static int set_up(void **state) {
     fixture *self = *state = calloc(1, sizeof *self);
     if (!self)
@@ -520,6 +538,7 @@ int main(void) {
         TEST(generated_source_means_what_the_rings_do),
         TEST(samples_are_written_in_every_tick_and_unchanged_slots_never),
         TEST(a_cubin_is_compiled_once_and_again_if_damaged),
+        TEST(only_a_long_compilation_is_announced),
         TEST(primitives_and_functions_give_the_scalar_bits),
         TEST(rings_run_on_the_gpu_as_on_the_cpu),
         TEST(too_many_worlds_are_refused_with_a_remedy),

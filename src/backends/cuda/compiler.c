@@ -1,10 +1,14 @@
 #include "backends/cuda/compiler.h"
 
 #include "backends/cuda/cache.h"
+#include "core/listener.h"
 
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
+
+enum { SLOW_SOURCE = 500000 }; // bytes; NVRTC takes about five seconds over so many
 
 // What scalar.h asks of the arithmetic.
 static const char *const exact[] = {"--fmad=false", "--ftz=true", "--prec-div=true", "--prec-sqrt=true"};
@@ -38,7 +42,7 @@ nx_status nx_open_compiler(nx_compiler *self, const char *package_dir, int cuda_
                    {12, "nvidia/cuda_nvrtc/lib", "libnvrtc.so.12"},
                    {13, NULL, "libnvrtc.so.13"},
                    {12, NULL, "libnvrtc.so.12"}};
-    self->architecture = architecture;
+    *self = (nx_compiler){.architecture = architecture};
     for (size_t i = 0; i < NX_COUNT(choices); i++) {
         char path[PATH_MAX];
         if (choices[i].in_wheel)
@@ -96,6 +100,8 @@ nx_status nx_compile(const nx_compiler *self, const char *source, const char *ca
         return nx_out_of_memory(error);
     if ((*cubin = nx_read_cubin(path, arena)))
         return NX_OK;
+    if (strlen(source) > SLOW_SOURCE)
+        nx_tell(self->listener, "compiling for the GPU, which may take some tens of seconds; the cache will keep it");
     char *compiled = NULL;
     size_t size = 0;
     NX_TRY(compile(self, source, arena, &compiled, &size, error));

@@ -5,6 +5,8 @@
 #include "backends/cuda/symbols.h"
 #include "core/arena.h"
 
+#include <nexus/run.h>
+
 // A program is an opaque pointer. Those that return an int return 0 or the number of an error.
 #define NX_COMPILER_SYMBOLS(X)                                                                                         \
     X(int, nvrtcVersion, int *major, int *minor)                                                                       \
@@ -24,6 +26,7 @@ typedef struct nx_compiler {
     NX_COMPILER_SYMBOLS(NX_DECLARE_SYMBOL)
     int major, minor;
     int architecture;
+    nx_listener listener; // hears of a long compilation
 } nx_compiler;
 
 // Finds an NVRTC that knows `architecture` and is no newer than `cuda_major`: a wheel's beside `package_dir`, else the

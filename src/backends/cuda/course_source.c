@@ -1,5 +1,6 @@
 // Writing a course's kernel. A thread takes a world through the whole course and back, as cpu/roller.c does a block.
-// Every index into a bank is a constant, so the banks live in registers.
+// Every index into a bank is a constant, so the banks live in registers, unless they are far too many.
+#include "backends/cuda/pieces.h"
 #include "backends/cuda/source.h"
 
 #undef bool // a keyword on the device
@@ -22,7 +23,11 @@ static const char DRIVER[] = NX_DEVICE_CODE(
                        FOR(i, WIDTH) c.steady[FIRST + i] = row_in(c, job.inputs[I], tick / EVERY, WIDTH)[i];)
     }
 
+    // A tick's code outgrows the nearest caches, and warps that run it together fetch it once.
+    INLINE void keep_in_step() { if (REVERSE) __syncthreads(); }
+
     INLINE void advance(banks &c, const nx_job &job, word tick, bool feeds_all) {
+        keep_in_step();
         feed(c, job, tick, tick, feeds_all);
         if (c.before[0])
             return;
@@ -82,6 +87,7 @@ static const char DRIVER[] = NX_DEVICE_CODE(
     }
 
     INLINE void retreat(banks &c, const nx_job &job, word tick, bool feeds_all, bool diverged) {
+        keep_in_step();
         feed(c, job, tick, tick + 1, feeds_all);
         if (!c.before[0]) {
             run<TICK + 1>(c);
@@ -126,7 +132,8 @@ static const char DRIVER[] = NX_DEVICE_CODE(
     nx_roll(const word *memory, size_t worlds, word ticks, word stretch, word *tape, nx_job job) {
         tape += blockIdx.x * (size_t)(stretch + ticks / stretch) * STATE * NX_CUDA_BLOCK + threadIdx.x;
         for (size_t world = thread_number(); world < worlds; world += (size_t)gridDim.x * NX_CUDA_BLOCK) {
-            banks c;
+            word frame[FRAME];
+            banks c(frame);
             c.stored = memory;
             c.worlds = worlds;
             c.world = world;
@@ -141,7 +148,8 @@ static const char DRIVER[] = NX_DEVICE_CODE(
 
 #define bool _Bool
 
-enum { LARGE_REGION = 500 }; // instructions
+enum { LARGE_REGION = 500, LONG_ROUTINE = 2000, LONG_TICKS = 10000 }; // instructions
+enum { LARGE_STATE = 250 };                                           // cells
 
 static const char *const BANK_NAMES[NX_BANKS] = {"stored", "given", "steady", "before",
                                                  "after",  "seen",  "later",  "earlier"};
@@ -192,17 +200,44 @@ static void write_primitive(FILE *text, const nx_routine *routine, const nx_inst
     (void)fputs(");\n", text);
 }
 
-static bool opens_large_region(const nx_routine *routine, uint32_t at) {
-    return routine->instructions[at].op == NX_DO_IF && routine->instructions[at].value - at >= LARGE_REGION;
+static bool is_tick(size_t number) { return number == NX_TICK || number == NX_TICK + NX_BACK; }
+
+static bool gives_up_at(const nx_routine *routine, size_t number, uint32_t at) {
+    return is_tick(number) && routine->instructions[at].op == NX_DO_IF &&
+           routine->instructions[at].value - at >= LARGE_REGION;
 }
 
-// With `gives_up`, it returns false on reaching a large region that is wanted.
-static void write_body(FILE *text, const nx_routine *routine, bool gives_up) {
+static uint32_t length_of_attempt(const nx_course *course, size_t number) {
+    const nx_routine *routine = &course->routines[number];
+    uint32_t length = 0;
+    for (uint32_t i = 0; i < routine->instruction_count; i++, length++)
+        if (gives_up_at(routine, number, i))
+            i = routine->instructions[i].value;
+    return length;
+}
+
+// Otherwise the banks are parts of the frame, and every routine is in pieces.
+static bool fits_registers(const nx_course *course) {
+    return course->cells[NX_BEFORE] <= LARGE_STATE &&
+           length_of_attempt(course, NX_TICK) + length_of_attempt(course, NX_TICK + NX_BACK) < LONG_TICKS;
+}
+
+// In the frame that all pieces share. Their temporaries follow the banks.
+static uint32_t start_of(const nx_course *course, uint32_t bank) {
+    uint32_t start = 0;
+    while (bank-- > 0)
+        start += course->cells[bank] + 1;
+    return start;
+}
+
+// It returns false on reaching a large region that is wanted.
+static void write_attempt(FILE *text, const nx_routine *routine, size_t number) {
+    (void)fprintf(text, "\nINLINE bool try_%zu(banks &c) {\n", number);
     for (uint32_t cell = 0; cell < routine->temporary_count; cell++)
         (void)fprintf(text, "word t%u;%c", cell, cell + 1 < routine->temporary_count ? ' ' : '\n');
     for (uint32_t i = 0; i < routine->instruction_count; i++) {
         const nx_instruction *at = &routine->instructions[i];
-        if (gives_up && opens_large_region(routine, i)) {
+        if (gives_up_at(routine, number, i)) {
             write_value(text, "if (", routine, at->operands[0], ") return false;\n");
             i = at->value;
         } else if (at->op == NX_DO_IF) {
@@ -215,40 +250,67 @@ static void write_body(FILE *text, const nx_routine *routine, bool gives_up) {
             write_primitive(text, routine, at);
         }
     }
-    (void)fputs(gives_up ? "return true;\n}\n" : "}\n", text);
+    (void)fputs("return true;\n}\n", text);
 }
 
-static void write_copies(FILE *text, const nx_course *course, const char *to, const char *from, unsigned banks) {
-    for (nx_bank bank = 0; bank < NX_BANKS; bank++)
+// As bits.
+static unsigned banks_read_by(const nx_routine *routine) {
+    unsigned banks = 0;
+    for (const nx_instruction *at = routine->instructions; at < routine->instructions + routine->instruction_count;
+         at++)
+        for (int i = 0; i < at->operand_count; i++)
+            if (nx_bank_of(routine->homes[at->operands[i]]) < NX_BANKS)
+                banks |= 1u << nx_bank_of(routine->homes[at->operands[i]]);
+    return banks;
+}
+
+static void write_copies(FILE *text, const nx_course *course, unsigned banks, const char *assignment) {
+    for (nx_bank bank = NX_GIVEN; bank < NX_BANKS; bank++)
         if (banks >> bank & 1)
-            (void)fprintf(text, "FOR(i, %u) %s.%s[i] = %s.%s[i];\n", course->cells[bank], to, BANK_NAMES[bank], from,
-                          BANK_NAMES[bank]);
+            (void)fprintf(text, "FOR(i, %u) { word &held = c.%s[i], &cell = c.frame[%u + i]; %s; }\n",
+                          course->cells[bank], BANK_NAMES[bank], start_of(course, bank), assignment);
+}
+
+// What they read comes back too, or it would hold registers meanwhile.
+static void write_call_of_pieces(FILE *text, const nx_course *course, size_t number) {
+    const nx_routine *routine = &course->routines[number];
+    unsigned read = banks_read_by(routine) & ~(1u << NX_AFTER | 1u << NX_EARLIER);
+    bool copies = fits_registers(course);
+    if (read & 1u << NX_STORED)
+        (void)fprintf(text, "for (word i = 0; i < %u; i++) c.frame[i] = c.stored[i * c.worlds + c.world];\n",
+                      course->cells[NX_STORED]);
+    write_copies(text, course, copies ? read : 0, "cell = held");
+    (void)fprintf(text, "all_of_%zu(c.frame);\n", number);
+    write_copies(text, course, copies ? read : 0, "held = cell");
+    for (uint32_t value = 1; copies && value < routine->value_count; value++) {
+        uint32_t bank = nx_bank_of(routine->homes[value]), cell = nx_cell_of(routine->homes[value]);
+        if (bank < NX_BANKS && !(read >> bank & 1))
+            (void)fprintf(text, "c.%s[%u] = c.frame[%u];\n", BANK_NAMES[bank], cell, start_of(course, bank) + cell);
+    }
 }
 
 // A large region, such as contact, wants every register, and the compiler would make room by spilling in every tick.
-// So a tick that meets one starts again in a function of its own, on a copy of the banks in memory.
-static void write_routine(FILE *text, const nx_course *course, size_t number) {
+// So a tick that meets one starts again in pieces. A routine that is long even without them has only its pieces.
+static nx_status write_routine(FILE *text, const nx_course *course, size_t number, nx_error *error) {
     const nx_routine *routine = &course->routines[number];
-    bool split = false;
-    for (uint32_t i = 0; (number == NX_TICK || number == NX_TICK + NX_BACK) && i < routine->instruction_count; i++)
-        split |= opens_large_region(routine, i);
-    if (split) {
-        (void)fprintf(text, "\nINLINE bool try_%zu(banks &c) {\n", number);
-        write_body(text, routine, true);
-        (void)fprintf(text, "\n__device__ __noinline__ void run_all_of_%zu(banks &c) {\n", number);
-        write_body(text, routine, false);
-    }
+    uint32_t attempted = length_of_attempt(course, number), starts[NX_BANKS];
+    bool attempts = fits_registers(course) && (is_tick(number) || attempted < LONG_ROUTINE);
+    bool has_pieces = !attempts || attempted < routine->instruction_count;
+    char name[32];
+    (void)snprintf(name, sizeof name, "all_of_%zu", number);
+    for (nx_bank bank = 0; bank < NX_BANKS; bank++)
+        starts[bank] = start_of(course, bank);
+    if (has_pieces)
+        NX_TRY(nx_write_pieces(text, name, routine, starts, start_of(course, NX_BANKS), error));
+    if (attempts)
+        write_attempt(text, routine, number);
     (void)fprintf(text, "\ntemplate <> INLINE void run<%zu>(banks &c) {\n", number);
-    if (!split) {
-        write_body(text, routine, false);
-        return;
-    }
-    unsigned read = 1 << NX_STEADY | 1 << NX_BEFORE | (number == NX_TICK ? 0 : 1 << NX_LATER);
-    (void)fprintf(text, "if (try_%zu(c)) return;\nbanks copy;\n", number);
-    write_copies(text, course, "copy", "c", read);
-    (void)fprintf(text, "run_all_of_%zu(copy);\n", number);
-    write_copies(text, course, "c", "copy", read | 1 << (number == NX_TICK ? NX_AFTER : NX_EARLIER));
+    if (attempts)
+        (void)fprintf(text, "if (try_%zu(c)) return;\n", number);
+    if (has_pieces)
+        write_call_of_pieces(text, course, number);
     (void)fputs("}\n", text);
+    return NX_OK;
 }
 
 // ---- What the driver needs to know ----
@@ -269,9 +331,10 @@ static void write_terms(FILE *text, const char *name, const nx_course_term *term
 static void write_constants(FILE *text, const nx_course *course) {
     const nx_course_request *request = course->request;
     bool reverse = course->kind == NX_REVERSE_COURSE, tangents = course->kind == NX_TANGENT_COURSE;
-    (void)fputs("\n#define INLINE __device__ __forceinline__\n"
-                "#define FOR(i, count) _Pragma(\"unroll\") for (int i = 0; i < (int)(count); i++)\n",
-                text);
+    (void)fprintf(text,
+                  "\n#define INLINE __device__ __forceinline__\n"
+                  "#define FOR(i, count) _Pragma(\"unroll%s\") for (int i = 0; i < (int)(count); i++)\n",
+                  fits_registers(course) ? "" : " 8");
     write_terms(text, "EACH_INPUT", request->inputs, request->input_count, course->inputs);
     write_terms(text, "EACH_OUTPUT", request->outputs, request->output_count, NULL);
     (void)fprintf(
@@ -282,10 +345,23 @@ static void write_constants(FILE *text, const nx_course *course) {
         course->cells[NX_BEFORE], course->cells[NX_LATER], reverse, tangents,
         course->kind == NX_PLAIN_COURSE ? NX_ROLLING_BLOCKS + 1 : NX_ROLLING_BLOCKS, NX_BEGIN, NX_TICK, NX_LOOK,
         NX_DIVERGED);
-    (void)fputs("struct banks { const word *stored; size_t worlds, world;", text);
+}
+
+static void write_banks(FILE *text, const nx_course *course) {
+    uint32_t temporaries = 0;
+    for (size_t i = 0; i < course->routine_count; i++)
+        if (course->routines[i].temporary_count > temporaries)
+            temporaries = course->routines[i].temporary_count;
+    (void)fprintf(text, "enum : word { FRAME = %u };\n", start_of(course, NX_BANKS) + temporaries);
+    (void)fputs("struct banks { const word *stored; word *frame; size_t worlds, world;", text);
     for (nx_bank bank = NX_GIVEN; bank < NX_BANKS; bank++)
-        (void)fprintf(text, " word %s[%u];", BANK_NAMES[bank], course->cells[bank] + 1);
-    (void)fputs(" };\ntemplate <word ROUTINE> INLINE void run(banks &);\n", text);
+        if (fits_registers(course))
+            (void)fprintf(text, " word %s[%u];", BANK_NAMES[bank], course->cells[bank] + 1);
+        else
+            (void)fprintf(text, " word *%s = frame + %u;", BANK_NAMES[bank], start_of(course, bank));
+    (void)fputs(" INLINE banks(word *frame) : frame(frame) {} };\n"
+                "template <word ROUTINE> INLINE void run(banks &);\n",
+                text);
 }
 
 nx_status nx_cuda_course_source(const nx_course *course, const char *prelude, char **source, nx_error *error) {
@@ -294,8 +370,10 @@ nx_status nx_cuda_course_source(const nx_course *course, const char *prelude, ch
     if (!text)
         return nx_out_of_memory(error);
     write_constants(text, course);
-    for (size_t i = 0; i < course->routine_count; i++)
-        write_routine(text, course, i);
+    write_banks(text, course);
+    nx_status status = NX_OK;
+    for (size_t i = 0; i < course->routine_count && status == NX_OK; i++)
+        status = write_routine(text, course, i, error);
     (void)fputs(DRIVER, text);
-    return nx_close_source(text, NX_OK, source, error);
+    return nx_close_source(text, status, source, error);
 }

@@ -104,9 +104,10 @@ static nx_status fill_context(nx_gpu *self, uint32_t first_world, nx_error *erro
 }
 
 static nx_status set_up(nx_gpu *self, uint32_t first_world, const char *cache_dir, const char *package_dir,
-                        nx_error *error) {
+                        nx_listener listener, nx_error *error) {
     NX_TRY(nx_open_driver(&self->driver, error));
     NX_TRY(nx_open_compiler(&self->compiler, package_dir, self->driver.cuda_major, self->driver.architecture, error));
+    self->compiler.listener = listener;
     if (!(self->cache_dir = nx_arena_format(&self->arena, "%s", cache_dir)))
         return nx_out_of_memory(error);
     void *context;
@@ -116,8 +117,8 @@ static nx_status set_up(nx_gpu *self, uint32_t first_world, const char *cache_di
     return nx_gpu_leave(self, fill_context(self, first_world, error));
 }
 
-nx_status nx_cuda_backend(nx_worlds worlds, const char *cache_dir, const char *package_dir, nx_backend **backend,
-                          nx_error *error) {
+nx_status nx_cuda_backend(nx_worlds worlds, const char *cache_dir, const char *package_dir, nx_listener listener,
+                          nx_backend **backend, nx_error *error) {
     nx_gpu *self = calloc(1, sizeof *self);
     if (!self)
         return nx_out_of_memory(error);
@@ -125,7 +126,7 @@ nx_status nx_cuda_backend(nx_worlds worlds, const char *cache_dir, const char *p
     nx_add_gpu_access(&self->backend);
     self->layout = worlds.layout;
     self->worlds = worlds.count;
-    nx_status status = set_up(self, worlds.first_world, cache_dir, package_dir, error);
+    nx_status status = set_up(self, worlds.first_world, cache_dir, package_dir, listener, error);
     if (status == NX_OK)
         *backend = &self->backend;
     else

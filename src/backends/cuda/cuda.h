@@ -4,10 +4,12 @@
 
 #include "core/backend.h"
 
+#include <nexus/run.h>
+
 // Fails with NX_UNSUPPORTED, and only then, where there is no driver, no GPU or no NVRTC.
 // Compiled kernels are cached under `cache_dir`; the NVRTC wheel is looked for beside `package_dir`.
-nx_status nx_cuda_backend(nx_worlds worlds, const char *cache_dir, const char *package_dir, nx_backend **backend,
-                          nx_error *error);
+nx_status nx_cuda_backend(nx_worlds worlds, const char *cache_dir, const char *package_dir, nx_listener listener,
+                          nx_backend **backend, nx_error *error);
 
 // Fails as the backend would, and compiles nothing.
 nx_status nx_describe_gpu(const char *package_dir, char *text, size_t size, nx_error *error);

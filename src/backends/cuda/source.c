@@ -1,6 +1,7 @@
 // Writing a segment's kernel. Node N is the variable vN, and the carried slot at place P is sP.
 #include "backends/cuda/source.h"
 
+#include "backends/cuda/pieces.h"
 #include "backends/cuda/plan.h"
 
 #include <stdarg.h>
@@ -12,16 +13,22 @@ enum {
     BLOCKS_PER_MULTIPROCESSOR = 3, // at least, which caps a thread's registers
     SHARED_SLOTS = 64,             // at most; other resident slots stay in global memory
     LARGE_REGION = 500,            // nodes
+    LONG_CODE = 3500,              // nodes: a start pass is then in pieces, and so is a region of a long tick
+    LONG_TICK = 20000,             // nodes. Pieces run up to a fifth slower, so a shorter tick has none
 };
 
 typedef struct writer {
     FILE *text;
+    FILE *ahead; // for the functions that `text` calls
+    nx_status status;
+    nx_error *error;
     const nx_layout *layout;
     const nx_segment *segment;
     nx_arena arena;
     nx_plan plan;
     uint32_t *shared_row; // by place: the resident slot's row of shared memory, or 0. Row 0 takes other samples
     uint32_t shared_rows;
+    uint32_t frame_size;   // that its regions in pieces share
     uint32_t *last_region; // by node: 1 + the number of the last region found to need it
 } writer;
 
@@ -162,6 +169,65 @@ static void put_aside(writer *self, nx_node_id first, nx_node_id end, bool back)
     }
 }
 
+static nx_status call_in_pieces(writer *self, int depth, phrase name, const nx_routine *routine, const uint32_t *starts,
+                                uint32_t cells) {
+    if (cells + routine->temporary_count > self->frame_size)
+        self->frame_size = cells + routine->temporary_count;
+    line(self, depth, "%s(frame);", name.text);
+    return nx_write_pieces(self->ahead, name.text, routine, starts, cells, self->error);
+}
+
+// Gives node `id` a cell of the frame, if the region reads it from outside.
+static void pass_in(writer *self, nx_node_id id, uint32_t region, nx_home *homes, uint32_t *cells) {
+    const nx_node *node = &self->plan.graph.nodes[id];
+    if (self->last_region[id] == region + 1 || homes[id] != NX_NO_HOME)
+        return;
+    for (int i = 0; i < 2 && node->op == NX_OP_ASK; i++)
+        pass_in(self, node->operands[i], region, homes, cells);
+    if (!is_variable(node))
+        return;
+    line(self, 3, "frame[%u] = v%u;", *cells, id);
+    homes[id] = nx_home_at(0, (*cells)++);
+}
+
+// Of the region's nodes, it defines just those that its merges take.
+static nx_status define_in_pieces(writer *self, nx_node_id first, nx_node_id end) {
+    const nx_graph *graph = &self->plan.graph;
+    uint32_t region = graph->nodes[first].value, cells = 0;
+    nx_home *homes = NX_NEW(&self->arena, nx_home, end);
+    nx_store *stores = NX_NEW(&self->arena, nx_store, end);
+    bool *taken = NX_NEW(&self->arena, bool, end);
+    if (!homes || !stores || !taken)
+        return nx_out_of_memory(self->error);
+    memset(homes, 0xff, end * sizeof *homes);
+    for (nx_node_id id = first; id < end; id++)
+        taken[graph->nodes[id].operands[1]] |= is_merge_of(self, id, region);
+    nx_routine_request request = {graph, stores, .cuts = {homes, end}, .searches = self->layout->searches};
+    for (nx_node_id id = 0; id < end; id++) {
+        const nx_node *node = &graph->nodes[id];
+        if (self->last_region[id] != region + 1 || node->op == NX_OP_LITERAL)
+            continue;
+        if (node->op == NX_OP_INPUT ||
+            (node->op == NX_OP_FOUND && self->last_region[node->operands[0]] != region + 1)) {
+            line(self, 3, "frame[%u] = %s;", cells,
+                 node->op == NX_OP_INPUT ? held(self, node->value).text
+                                         : say("bits(found%u[%u])", node->operands[0], node->value).text);
+            homes[id] = nx_home_at(0, cells++);
+        }
+        for (int i = 0; i < nx_operand_count(node->op); i++)
+            pass_in(self, node->operands[i], region, homes, &cells);
+        if (taken[id])
+            stores[request.store_count++] = (nx_store){nx_home_at(0, cells++), id};
+    }
+    nx_routine routine;
+    phrase name = say("region_%td_%u", self->segment - self->layout->segments, region);
+    NX_TRY(nx_make_routine(request, &self->arena, &routine, self->error));
+    NX_TRY(call_in_pieces(self, 3, name, &routine, (uint32_t[]){0}, cells));
+    for (const nx_store *store = stores; store < stores + request.store_count; store++)
+        line(self, 3, "word v%u = frame[%u];", store->node, nx_cell_of(store->home));
+    return NX_OK;
+}
+
 // From its first merge; returns the node after its last.
 static nx_node_id write_region(writer *self, nx_node_id first) {
     const nx_graph *graph = &self->plan.graph;
@@ -175,10 +241,14 @@ static nx_node_id write_region(writer *self, nx_node_id first) {
             line(self, 2, "word v%u = %s;", id, value(self, graph->nodes[id].operands[2]).text);
     }
     line(self, 2, "if (%s) {", value(self, graph->nodes[first].operands[0]).text);
-    bool large = find_needs_of_region(self, region, end) >= LARGE_REGION && self->segment->whole_tick;
+    uint32_t size = find_needs_of_region(self, region, end);
+    bool large = size >= LARGE_REGION && self->segment->whole_tick;
     if (large)
         put_aside(self, first, end, false);
-    for (nx_node_id id = 0; id < end; id++)
+    bool in_pieces = size >= LONG_CODE && graph->node_count >= LONG_TICK;
+    if (in_pieces && self->status == NX_OK)
+        self->status = define_in_pieces(self, first, end);
+    for (nx_node_id id = 0; id < end && !in_pieces; id++)
         if (self->last_region[id] == region + 1)
             define(self, 3, id);
     for (nx_node_id id = first; id < end; id++) {
@@ -253,6 +323,7 @@ static void write_world(writer *self, size_t index) {
     const nx_layout *layout = self->layout;
     line(self, 0, "\n__device__ inline word run_%zu(word *own, size_t worlds, word ticks, word *rows) {", index);
     line(self, 1, "__shared__ volatile word shared[%u][%d];", self->shared_rows, NX_CUDA_BLOCK);
+    line(self, 1, "word frame[FRAME_%zu];", index);
     write_loads(self);
     line(self, 1, "word ran = 0;");
     line(self, 1, "do {");
@@ -268,6 +339,59 @@ static void write_world(writer *self, size_t index) {
     line(self, 1, "return ran;");
     line(self, 0, "}");
 }
+
+// ---- A long start pass ----
+
+enum { STARTING, DERIVED, ENDING, START_BANKS }; // each has a cell for each stored slot
+
+static nx_status write_part_of_start(writer *self, uint32_t bank, nx_routine_request request, nx_store *stores) {
+    nx_slot places = self->layout->stored_count;
+    for (nx_slot place = 0; place < places; place++) {
+        nx_flow flow = request.graph->flows[place];
+        if (bank == DERIVED ? flow.derived != flow.start : flow.output != flow.input)
+            stores[request.store_count++] =
+                (nx_store){nx_home_at(bank, place), bank == DERIVED ? flow.derived : flow.output};
+    }
+    nx_routine routine;
+    phrase name = say("start_%td_%u", self->segment - self->layout->segments, bank);
+    NX_TRY(nx_make_routine(request, &self->arena, &routine, self->error));
+    line(self, 1, "for (word i = 0; i < %u; i++) frame[%u + i] = frame[%u + i];", places, bank * places,
+         (bank - 1) * places);
+    return call_in_pieces(self, 1, name, &routine, (uint32_t[]){0, places, 2 * places}, START_BANKS * places);
+}
+
+// As write_world, for a segment that runs once in an episode.
+static nx_status write_start(writer *self, size_t index) {
+    const nx_graph *graph = &self->plan.graph;
+    nx_slot places = self->layout->stored_count;
+    nx_home *homes = NX_NEW(&self->arena, nx_home, graph->node_count);
+    nx_store *stores = NX_NEW(&self->arena, nx_store, places);
+    if (!homes || !stores)
+        return nx_out_of_memory(self->error);
+    for (nx_node_id id = 0; id < graph->node_count; id++)
+        homes[id] = graph->nodes[id].op == NX_OP_INPUT ? nx_home_at(DERIVED, graph->nodes[id].value) : NX_NO_HOME;
+    nx_routine_request request = {graph, stores, .cuts = {homes, graph->node_count},
+                                  .searches = self->layout->searches};
+    line(self, 0, "\n__device__ inline word run_%zu(word *own, size_t worlds, word, word *) {", index);
+    line(self, 1, "word frame[FRAME_%zu];", index);
+    line(self, 1, "for (word i = 0; i < %u; i++) frame[i] = own[i * worlds];", places);
+    NX_TRY(write_part_of_start(self, DERIVED, request, stores));
+    NX_TRY(write_part_of_start(self, ENDING, request, stores));
+    line(self, 1, "for (word i = 0; i < %u; i++) own[i * worlds] = frame[%u + i];", places, ENDING * places);
+    line(self, 1, "return 1;");
+    line(self, 0, "}");
+    return NX_OK;
+}
+
+// Where a host stage cuts the tick, every segment may run often.
+static bool is_long_start(const writer *self) {
+    bool ticks_whole = false;
+    for (size_t i = 0; i < self->layout->segment_count; i++)
+        ticks_whole |= self->layout->segments[i].whole_tick;
+    return ticks_whole && !self->segment->whole_tick && self->plan.graph.node_count >= LONG_CODE;
+}
+
+// ---- Kernels ----
 
 static void write_kernel(writer *self, size_t index) {
     phrase frozen = in_global(NX_WORLD_PLACE(self->layout, frozen));
@@ -302,15 +426,25 @@ static nx_status write_segment(writer *self, size_t index, nx_error *error) {
     for (nx_slot place = 0; self->segment->whole_tick && place < self->layout->stored_count; place++)
         if (self->plan.holdings[place] == NX_RESIDENT && self->shared_rows <= SHARED_SLOTS)
             self->shared_row[place] = self->shared_rows++;
-    write_world(self, index);
+    char *kernel;
+    size_t size;
+    if (!(self->text = open_memstream(&kernel, &size)))
+        return nx_out_of_memory(error);
+    if (is_long_start(self))
+        self->status = write_start(self, index);
+    else
+        write_world(self, index);
     write_kernel(self, index);
+    NX_TRY(nx_close_source(self->text, self->status, &kernel, error));
+    (void)fprintf(self->ahead, "\nenum { FRAME_%zu = %u };%s", index, self->frame_size + 1, kernel);
+    free(kernel);
     return NX_OK;
 }
 
 static nx_status write_segments(FILE *text, const nx_layout *layout, nx_error *error) {
     nx_status status = NX_OK;
     for (size_t i = 0; i < layout->segment_count && status == NX_OK; i++) {
-        writer self = {.text = text, .layout = layout, .segment = &layout->segments[i]};
+        writer self = {.ahead = text, .error = error, .layout = layout, .segment = &layout->segments[i]};
         status = write_segment(&self, i, error);
         nx_arena_free(&self.arena);
     }
