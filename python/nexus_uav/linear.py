@@ -107,7 +107,7 @@ def _felt_by(sim: "Sim", ticks: int, point: Arrays, wanted: list[str], places: M
 
 def _moved_by(wanted: list[str], jacobians: Arrays, columns: Mapping[str, slice]) -> set[str]:
     """All that has a slope against the controls or those pieces, through any number of steps."""
-    feels = {piece: each.any(axis=(0, 1)) for piece, each in jacobians.items()}
+    feels = {piece: np.asarray(each.any(axis=(0, 1))) for piece, each in jacobians.items()}
     moved = more = {"controls", *wanted}
     while more := {piece for piece in feels.keys() - moved if any(feels[piece][columns[key]].any() for key in more)}:
         moved = moved | more

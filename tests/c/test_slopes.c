@@ -347,8 +347,8 @@ static void every_stage_matches_finite_differences(void **state) {
 
 // ---- Whole flights ----
 
-// Every attribute that a launch can make live, which also switches every feature on.
-static nx_texts all_attributes(const nx_run *run, nx_arena *arena) {
+// Every attribute that a launch can make live, which also switches every feature on. Only an estimator feels sensors.
+static nx_texts all_attributes(const nx_run *run, bool of_sensors, nx_arena *arena) {
     const nx_assembly *assembly = run->built.assembly;
     const char **paths = NX_NEW(arena, const char *, NX_MAX_SLOTS);
     size_t count = 0;
@@ -360,7 +360,7 @@ static nx_texts all_attributes(const nx_run *run, nx_arena *arena) {
             size_t first = 0;
             while (strcmp(paths[first], paths[count]) != 0)
                 first++;
-            count += first == count && nx_can_vary(each);
+            count += first == count && nx_can_vary(each) && (of_sensors || component->role != NX_ROLE_SENSOR);
         }
     }
     return (nx_texts){paths, count};
@@ -420,7 +420,7 @@ static void every_attribute_has_one_finite_slope_from_rest(void **state) {
         nx_arena arena = {0};
         nx_launch launch = launch_of(&FLIGHTS[i]);
         nx_run *run = create(launch);
-        launch.live = all_attributes(run, &arena);
+        launch.live = all_attributes(run, launch.estimator, &arena);
         nx_run_destroy(run);
         run = create_with_what_can_live(&launch);
         for (size_t first = 0; first < launch.live.count; first += MOST_TERMS)

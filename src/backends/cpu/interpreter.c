@@ -52,6 +52,7 @@ void nx_search_cells(const nx_search *search, const uint32_t *wanted, void *temp
         cell *cells = (cell *)temporaries + lane;
         float asked[NX_MAX_SEARCH_VALUES], found[NX_MAX_SEARCH_VALUES] = {0};
         for (int i = 0; i < search->asked_count && wanted[lane]; i++)
+            // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the routine has written what it asks
             asked[i] = nx_from_bits(cells[(NX_ASKED + i) * lanes]);
         nx_run_search(search, wanted[lane], asked, found);
         for (int i = 0; i < search->found_count; i++)
