@@ -127,9 +127,9 @@ def late(setpoint, state):
 def test_a_chain_of_steps_has_one_flights_gradient():
     """As autograd.Step makes them. `late` holds reals that no arithmetic touches."""
     whole, ticks = ["state", "state/counters"], 4
-    with Sim(VEHICLES / "gimbal.usda", scene="empty", controller="pid", guidance="external", components=late) as sim:
-        sim.signal("setpoint").write([(0.1, 0, 0.3)])
-        sim.step(150)
+    with open_loop(VEHICLES / "gimbal.usda", guidance="external", components=late) as sim:
+        sim.signal("controls").write(np.full((1, 4), 0.6))
+        sim.step(50)
         goals, weights = np.linspace(0.1, 0.3, 3 * ticks).reshape(ticks, 1, 3), {"late": 1, "state": 0.01}
         flight = sim.rollout(ticks, ["state", Term("setpoint", every=1)], ["state", "late"])
         step = sim.rollout(1, [*whole, "setpoint"], [*whole, "late"])
