@@ -40,7 +40,7 @@ static curve plan(const route *wanted) {
     nx_error error;
     nx_build build = {.prim = "/Guidance",
                       .vehicle = &(nx_vehicle){.standing_height = 0.1},
-                      .scene = &(nx_scene){0},
+                      .scene = &(nx_scene){.obstacles = NULL},
                       .error = &error};
     curve made = {0};
     if (nx_plan_passage(wanted->points, wanted->count, wanted->lap, &wanted->limits, &build, &made) != NX_OK)
