@@ -9,7 +9,12 @@ from typing import Any, TypedDict
 
 SCRIPTS = Path(__file__).resolve().parent
 ENVIRONMENTS = SCRIPTS.parents[1] / "build" / "rivals"
-REQUIREMENTS = {"casadi": "casadi==3.8.2", "crazyflow": "crazyflow==0.4.0", "mujoco": "mujoco==4.2.0", "ruckig": "ruckig==0.19.4"}
+REQUIREMENTS = {
+    "casadi": "casadi==3.8.2",
+    "crazyflow": "crazyflow==0.4.0",
+    "mujoco": "mujoco==4.2.0",
+    "ruckig": "ruckig==0.19.4",
+}
 
 
 class CrazyflowFigures(TypedDict):
