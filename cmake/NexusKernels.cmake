@@ -34,6 +34,10 @@ function(_nexus_add_backend target source backend extension)
     set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/kernels/${name}.${backend}.${extension})
     file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"@source@\"\n" @ONLY)
     target_sources(${target} PRIVATE ${wrapper})
+    # Kernels also run on the caller's thread, whose stack may be small. Sanitizers pad every frame.
+    if(NOT NEXUS_SANITIZE)
+        list(APPEND ARGN -Wframe-larger-than=131072)
+    endif()
     set_source_files_properties(${wrapper} TARGET_DIRECTORY ${target} PROPERTIES
                                 COMPILE_DEFINITIONS NX_BACKEND_${backend} COMPILE_OPTIONS "${ARGN}")
 endfunction()

@@ -11,7 +11,8 @@ from nexus_uav import Air, Component, Registry, Signal, Sim, Stage, Wrench
 from plant import ALOFT, BASE, DT, FRD, SCENE, WEIGHTLESS, moving, rotation, rotor_speeds, setting
 from vehicles import BODY, RPM, G, box, joint, mass_lines, prim, ring, text, turn, write_vehicle
 
-pytest_plugins = ["plant"]
+pytest_plugins = ["plant", "warm_importer"]
+pytestmark = pytest.mark.usefixtures("warm_importer")
 
 ROTOR = ring()[0]
 MASS = 2 + 4 * ROTOR.mass
@@ -109,6 +110,20 @@ def test_gusts_rise_and_fall_as_one_minus_cosine(play, vane, period, starts):
     air = play(vane, 4, *WEIGHTLESS, *flags)[AIR]
     share = sum((1 - np.cos(2 * np.pi * np.clip((air["t"] - start) / 0.8, 0, 1))) / 2 for start in starts)
     assert_allclose(air["wind"], np.outer(share, (3, -4, 2)) + np.array([1, 0, 0]), atol=2e-5)
+
+
+@pytest.mark.parametrize(("flags", "blows"), [((), False), (weather(gustStart=5), True), (weather(gustPeriod=5), True)])
+def test_a_gust_that_is_given_too_late_to_blow_is_noted(play, vane, flags, blows):
+    flight = play(vane, 6, *WEIGHTLESS, "--at", f"5:{SCENE}.nexus:gust=10,0,0", *flags)
+    assert flight[AIR]["wind"].any() == blows
+    assert ("nexus:gustStart=5" in flight.done.stderr) != blows
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "unit"), [("seaLevelPressure", 101325, "hPa"), ("temperature", 288, "deg C")]
+)
+def test_air_in_the_wrong_unit_is_refused(refusal, name, value, unit):
+    assert unit in refusal(*weather(**{name: value}))
 
 
 def test_a_wind_can_begin_in_flight(play, draggy):

@@ -2,6 +2,8 @@
 
 import csv
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -17,11 +19,13 @@ from plant import WEIGHTLESS, degrees_between, rotation, setting
 from usd_text import applying, over, write
 from vehicles import G, box, collider, ring, sensor, turn
 
-pytest_plugins = ["plant"]
+pytest_plugins = ["plant", "warm_importer"]
+pytestmark = pytest.mark.usefixtures("warm_importer")
 real_px4 = px4_rig.real_px4
 
 EXAMPLES = {name: ROOT / f"examples/vehicles/{name}.usda" for name in ("gimbal", "slung_load", "tilt_rotor")}
 TOUR = ("--waypoint", "0,0,3", "--waypoint", "4,1,3", "--waypoint", "4,1,0")
+YARD = ROOT / "examples/scenes/yard.usda"
 JOINT = "vehicle/joints/arm_joint"
 
 
@@ -63,10 +67,18 @@ def test_a_slung_load_is_picked_up_and_put_down(fly):
     assert flight["vehicle/contact/parcel/contact"]["touching"][[1, len(length) // 2, -1]].tolist() == [1, 0, 1]
 
 
-def test_a_load_that_is_let_go_falls_and_crashes(fly):
-    drop = ("--start", "0,0,5", "--waypoint", "0,0,5", "--waypoint", "1,0,5", "--repeat")
-    flight = fly(*drop, "--at", "2:/quad/Physics/rope.physics:maxDistance=-1", vehicle=EXAMPLES["slung_load"], code=1)
-    assert flight.stats["ending"] == "crashed"
+def test_a_load_that_is_let_go_falls_and_the_vehicle_flies_on(fly):
+    drop = ("--at", "2:/quad/Physics/rope.physics:maxDistance=-1", "--max-steps", 1000, "--record")
+    flight = fly("--start", "0,0,5", *drop, vehicle=EXAMPLES["slung_load"])
+    parcel = flight["vehicle/body/parcel"]
+    assert_allclose(-parcel["linear_velocity"][:, 2].min(), np.sqrt(2 * G * 3.9), rtol=0.05)
+    assert_allclose(parcel["position"][-1, 2], 0.02, atol=1e-3)
+    assert flight["vehicle/body/airframe"]["position"][-1, 2] > 4.5
+
+
+def test_a_load_that_is_still_held_crashes_the_world(play):
+    flight = play(EXAMPLES["slung_load"], 2, "--start", "0,0,5", code=1)
+    assert re.search(r"/quad/parcel hit something at \S+ m/s, at \(\S+ \S+ 0\.0", flight.done.stderr)
     assert_allclose(float(re.search(r"at (\S+) m/s", flight.done.stderr)[1]), np.sqrt(2 * G * 3.9), rtol=0.05)
 
 
@@ -320,6 +332,34 @@ def test_a_cable_of_many_links_falls_and_comes_to_rest(play, tmp_path):
     assert abs(end["linear_velocity"][-1]).max() < 0.01
 
 
+SMALL_STACK = """
+import sys, threading
+from nexus_uav import Sim
+
+def fly():
+    with Sim(sys.argv[1], scene=sys.argv[2], controller="external", worlds=64, threads=2, device="cpu") as sim:
+        sim.step(80)
+        print(sim.signal("vehicle/contact/base/contact", "touching").read().sum())
+
+threading.stack_size(512 << 10)
+threading.Thread(target=fly).start()
+"""
+
+
+def test_the_largest_vehicle_flies_on_a_small_stack(tmp_path):
+    """The caller's thread is one of the two, and the other's stack does not follow the limit."""
+    links = [Link("base", 2, (0.08, 0.1, 0.16), lines=[box((0.3, 0.3, 0.1))], rotors=ring())]
+    for i in range(30):
+        at, ball = (0.2 + 0.05 * i, 0, 0), [collider("Sphere", "ball", "double radius = 0.02")]
+        links.append(
+            Link(f"link{i}", 0.02, (2e-5,) * 3, at, links[-1].name, "Spherical", at, newton={"friction": 1}, lines=ball)
+        )
+    script = (sys.executable, "-c", SMALL_STACK, write_mechanism(tmp_path / "v.usda", links), YARD)
+    command = ("sh", "-c", 'ulimit -s "$(ulimit -H -s)" && exec "$@"', "sh", *script)
+    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=120)
+    assert (done.returncode, done.stdout) == (0, "64\n"), done.stderr
+
+
 # ---- OpenUSD's own examples, in centimetres, with the static box made the base ----
 
 
@@ -380,7 +420,7 @@ REFUSED = {
     "wrong drive": (
         "gimbal",
         over(PITCH, "float drive:linear:physics:damping = 1", applying("PhysicsDriveAPI:linear")),
-        "an axis that the joint lacks",
+        "apply PhysicsDriveAPI:angular",
     ),
     "misspelt drive": ("gimbal", over(PITCH, "float drive:angular:physics:target = 1"), "drive:angular:physics:target"),
     "backward limits": ("gimbal", over(PITCH, "float physics:lowerLimit = 130"), "swap them"),
@@ -397,6 +437,12 @@ REFUSED = {
         over(ROPE, "float newton:damping = 1", applying("NewtonJointAPI")),
         "damping along a tether",
     ),
+    "tether in the scene": (
+        "gimbal",
+        over("/empty/line", "rel physics:body1 = </quad/airframe>", specifier="def PhysicsDistanceJoint"),
+        "/empty/line: a joint in the scene that holds /quad/airframe",
+    ),
+    "tether to the scene": ("slung_load", over(ROPE, "rel physics:body0 = </empty>"), "a joint to a prim of the scene"),
     "frames apart": ("gimbal", over(PITCH, "point3f physics:localPos1 = (0, 0, 0.01)"), "10.0 mm"),
 }
 
@@ -405,6 +451,23 @@ REFUSED = {
 def test_what_is_not_simulated_is_refused_by_name(refusal, tmp_path, case):
     name, layer, words = REFUSED[case]
     assert words in refusal("--layer", write(tmp_path / "layer.usda", layer), vehicle=EXAMPLES[name])
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("gimbal", ("--at", f"2:{PITCH}.physics:upperLimit=-60")),
+        ("gimbal", ("--vary", f"{PITCH}.physics:lowerLimit=100:140", "--worlds", 2)),
+        ("slung_load", ("--at", f"1:{ROPE}.physics:minDistance=2")),
+    ],
+)
+def test_limits_cannot_come_to_cross(refusal, name, flags):
+    assert "swap them" in refusal(*flags, vehicle=EXAMPLES[name])
+
+
+def test_a_gimbal_s_motor_must_take_its_own_joint_s_channel(refusal):
+    line = refusal("--set", "/drone/yaw.nexus:channel=2", vehicle=ROOT / "examples/vehicles/stabilised_gimbal.usda")
+    assert re.search(r"/drone/yaw.nexus:channel: it is 2, .* set it to 0", line)
 
 
 def test_too_many_limbs_are_refused(refusal, tmp_path):

@@ -11,7 +11,8 @@ from mechanisms import Link, Tether, all_rotors, fly_in_mujoco, misses, totals, 
 from plant import ALOFT, DT, WEIGHTLESS, degrees_between
 from vehicles import ring, turn
 
-pytest_plugins = ["plant"]
+pytest_plugins = ["plant", "warm_importer"]
+pytestmark = pytest.mark.usefixtures("warm_importer")
 
 
 def base(**more):

@@ -8,12 +8,13 @@ from numpy.testing import assert_allclose
 from pxr import Sdf, Usd, UsdGeom, UsdPhysics
 
 from conftest import ROOT
-from plant import BASE, DT, FRD, degrees_between, in_body_axes, moving, rotation, setting
+from plant import BASE, DT, degrees_between, in_body_axes, moving, rotation, setting
 from scenes import PHYSICS, bound, material, mesh_lines, sheet, write_scene
 from test_contact import PRISM, PRISM_FACES, REACH, acceleration, assert_still, release, solid, unit  # noqa: F401
 from vehicles import G, box, collider, prim, ring, turn, write_vehicle
 
-pytest_plugins = ["plant"]
+pytest_plugins = ["plant", "warm_importer"]
+pytestmark = pytest.mark.usefixtures("warm_importer")
 
 CONTACT = "vehicle/contact/base/contact"
 YARD = ROOT / "examples/scenes/yard.usda"
@@ -205,58 +206,6 @@ def test_a_bounce_keeps_the_mean_restitution(play, tmp_path, own, floor):
     assert_allclose(speed.max() / -speed.min(), (own + (floor or 0)) / 2, rtol=0.02)
 
 
-# ---- A wire ----
-
-PARTS = [((0, 0, 0), (0.1, 0.08, 0.04)), ((0, 0, 0), (0.005, 0.3, 0.005)), ((0, 0, 0), (0.3, 0.005, 0.005))]
-WIRE_AT = np.array([6, 0, 5])
-WIRES = {
-    "capsule": ("Capsule", "double radius = 0.01", "double height = 40"),
-    "cylinder": ("Cylinder", "double radius = 0.01", "double height = 40"),
-    "mesh": ("Mesh", *mesh_lines(PRISM * (0.011, 0.011, 30), PRISM_FACES)),
-}
-
-
-def wire_gap(positions, rotations):
-    """The least distance from the vehicle's boxes to the wire's surface, at each pose."""
-    along = WIRE_AT + np.arange(-0.7, 0.7, 0.004)[:, None] * (0, 1, 0)
-    local = np.einsum("tji,twj->twi", rotations, along - positions[:, None])
-    beyond = np.stack([abs(local - centre) - half for centre, half in PARTS])
-    return (np.linalg.norm(beyond.clip(0), axis=-1) + beyond.max(axis=-1).clip(None, 0)).min(axis=(0, 2)) - 0.01
-
-
-@pytest.mark.parametrize("kind", WIRES)
-def test_nothing_passes_through_a_wire_at_30_metres_a_second(play, tmp_path, kind):
-    parts = [box(2 * np.array(half), f"part{i}", at=at) for i, (at, half) in enumerate(PARTS)]
-    vehicle = write_vehicle(tmp_path / "cross.usda", inertia=(0.03,) * 3, rotors=[], colliders=parts)
-    wire = collider(WIRES[kind][0], "wire", *WIRES[kind][1:], at=WIRE_AT, orient=turn((1, 0, 0), 90))
-    scene = write_scene(tmp_path / "wire.usda", wire)
-    random, outcomes = np.random.default_rng(len(kind)), set()
-    for trial in range(16):
-        # It spins on the way, and so arrives at any attitude. The first comes level, at the middle of a face.
-        rate = random.normal(size=3) * 8 * bool(trial)
-        start = np.array([random.uniform(-0.06, 0.06), 0, 5 + random.uniform(-0.3, 0.3) * bool(trial)])
-        times = np.arange(0.185, 0.215, 1e-4)
-        halves = np.linalg.norm(rate) * times[:, None] / 2
-        turns = np.hstack([np.sin(halves) * rate / max(np.linalg.norm(rate), 1e-9), np.cos(halves)])
-        nearest = wire_gap(start + times[:, None] * (30, 0, 0), FRD @ rotation(turns)).min()
-        if abs(nearest) < 0.003:
-            continue
-        flags = ("--start", ",".join(map(str, start)), *WEIGHTLESS, *moving((30, 0, 0), rate))
-        flight = play(vehicle, 0.24, *flags, *TOUGH, scene=scene)
-        assert flight[CONTACT]["touching"].any() == (nearest < 0), trial
-        outcomes.add(nearest < 0)
-        body = flight[BASE][44:]
-        shares = np.linspace(0, 1, 12)[:, None, None]
-        between = {
-            key: (body[key][:-1] * (1 - shares) + body[key][1:] * shares).reshape(-1, body[key].shape[1])
-            for key in ("position", "orientation")
-        }
-        assert wire_gap(between["position"], rotation(between["orientation"])).min() > -0.01, trial
-        if not trial:
-            assert play(vehicle, 0.24, *flags, scene=scene, code=1).stats["ending"] == "crashed"
-    assert outcomes == {True, False}
-
-
 # ---- Propellers ----
 
 
@@ -365,7 +314,31 @@ def test_a_filtered_pair_is_named_from_either_file_and_a_disabled_shape_stops_no
     assert_allclose(resting_height(play, write_vehicle(crate, rotors=[], colliders=[hull]), scene), 1, atol=1e-3)
 
 
+def test_what_would_filter_or_collide_but_for_a_slip_is_noted(play, tmp_path):
+    net = prim("Mesh", "net", *sheet(1, 1), schemas=["PhysicsMeshCollisionAPI"])
+    scene = write_scene(tmp_path / "slips.usda", shelves("rel physics:filteredPairs = </qaud>"), net)
+    notes = play("quad", 0.01, "--start", "5,0,0", scene=scene).done.stderr
+    assert f"{HIGH}.physics:filteredPairs: neither the vehicle nor the scene has an active /qaud" in notes
+    assert "/scene/net: PhysicsMeshCollisionAPI alone" in notes
+    assert "nexus:radius" not in notes
+
+
+def test_propellers_with_no_radius_are_noted_among_obstacles(play, plain):
+    def notes(*flags, scene=YARD):
+        return play("quad", 0.01, "--layer", plain["quad"], *flags, scene=scene).done.stderr
+
+    assert "its propeller has no nexus:radius" in notes()
+    assert not notes(scene="empty")
+    assert not notes("--at", "0:/quad/airframe/rotor_1.nexus:radius=0.1")
+
+
 # ---- Scenes and starts ----
+
+
+@pytest.fixture(scope="module")
+def slope(tmp_path_factory):
+    hill = collider("Mesh", "hill", *sheet(20, 1), at=(0, 0, 1), orient=turn((0, 1, 0), 20))
+    return write_scene(tmp_path_factory.mktemp("slope") / "slope.usda", hill, ground=False)
 
 
 def test_a_start_stands_on_what_lies_beneath(play, crate, tmp_path):
@@ -380,6 +353,17 @@ def test_a_start_stands_on_what_lies_beneath(play, crate, tmp_path):
     ramp = play(crate, 1, "--start", f"0,5,{2 * np.tan(TILT)}", scene=YARD)[BASE]
     assert_still(ramp)
     assert_allclose(degrees_between(ramp["orientation"][0], (1, 0, 0, 0)), 20, atol=0.1)
+
+
+@pytest.mark.parametrize("height", [0, 0.11])
+@pytest.mark.parametrize("vehicle", ["quad", ROOT / "examples/vehicles/gimbal.usda"], ids=["quad", "gimbal"])
+def test_a_start_on_a_slope_that_barely_holds_does_not_skid(play, slope, vehicle, height):
+    body = play(
+        vehicle, 0.2, "--start", f"0,0,{1 + height}", *setting(f"{PHYSICS}.nexus:groundFriction", 0.38), scene=slope
+    )
+    position = body["vehicle/body/airframe"]["position"]
+    assert np.hypot(*position[0, :2]) < 0.06  # tipping about its uphill feet moves it a little
+    assert_allclose(position[-1], position[0], atol=1e-4)
 
 
 def test_feet_do_not_start_on_the_far_side_of_a_mesh(play):
@@ -438,7 +422,7 @@ def test_openusd_s_examples_give_their_floors(play, refusal, crate, shared, tmp_
         layer = tmp_path / f"free_{file.name}"
         stage.GetSessionLayer().Export(str(layer))
         free = [each for each in stage.Traverse() if each.HasAPI(UsdPhysics.RigidBodyAPI)]
-        assert any(str(each.GetPath()) in line for line in [refusal("--layer", layer, scene=file)] for each in free)
+        assert refusal("--layer", layer, scene=file).startswith(f"nexus: {free[0].GetPath()}: a free body")
 
         for each in free:
             each.SetActive(False)

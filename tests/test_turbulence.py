@@ -8,6 +8,9 @@ from nexus_uav import Sim
 from plant import SCENE
 from vehicles import ring, write_vehicle
 
+pytest_plugins = ["warm_importer"]
+pytestmark = pytest.mark.usefixtures("warm_importer")
+
 FOOT = 0.3048
 SIGMA = 0.9
 

@@ -37,9 +37,9 @@
 #define NX_HOST 0
 #endif
 
+#include <nexus/backends/search.h>
 #include <nexus/kernel/math.h>
 #include <nexus/kernel/random.h>
-#include <nexus/kernel/search.h>
 #include <nexus/kernel/vector.h>
 
 typedef enum nx_variant { NX_SCALAR, NX_PORTABLE, NX_TRACE, NX_FMA, NX_AVX2, NX_AVX512, NX_VARIANTS } nx_variant;

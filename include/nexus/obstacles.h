@@ -6,11 +6,13 @@
 
 // A component's build takes it from build->scene->obstacles. It is null where the ground is all there is.
 typedef struct nx_obstacles {
-    bool ground;            // false where the scene has taken it away
-    bool can_touch;         // some collider is enabled
-    nx_search ray, nearest; // for the functions below
+    bool ground;    // false where the scene has taken it away
+    bool can_touch; // some collider is enabled
     size_t surface_count;
     const char *const *prims; // of each surface, by its number; null for the ground
+    // The library's own, for the functions below.
+    nx_search ray, nearest;
+    const struct nx_searches *searches;
 } nx_obstacles;
 
 // The scene's colliders are numbered from 1, in the file's order.
@@ -40,7 +42,14 @@ typedef struct nx_surface {
     nx_vec3 normal;   // out of the surface; zero where there is none
 } nx_surface;
 
-enum { NX_PLANE_VALUES = 7 };
+// Internal, yet compiled into plugins, so a change raises NX_ABI_VERSION. Both searches are asked about a point first.
+// They find a plane: its normal, that point as asked, and its height above the plane.
+enum { NX_RAY_DIRECTION = 3, NX_RAY_RANGE = 6, NX_RAY_VALUES };
+enum { NX_NEAREST_RANGE = 3, NX_NEAREST_SHAPES, NX_NEAREST_VALUES };
+enum { NX_PLANE_POINT = 3, NX_PLANE_HEIGHT = 6, NX_PLANE_VALUES };
+
+NX_INLINE void nx_put_vector(nx_real *to, nx_vec3 v) { to[0] = v.x, to[1] = v.y, to[2] = v.z; }
+NX_INLINE nx_vec3 nx_take_vector(const nx_real *from) { return nx_vec(from[0], from[1], from[2]); }
 
 // A search finds a plane, and the kernel measures the height over that, which so has a derivative.
 NX_INLINE nx_surface nx_search_plane(const nx_search *search, nx_mask wanted, const nx_real *asked) {
@@ -48,9 +57,9 @@ NX_INLINE nx_surface nx_search_plane(const nx_search *search, nx_mask wanted, co
     for (int i = 0; i < NX_PLANE_VALUES; i++)
         found[i] = nx_lit(0);
     nx_run_search(search, wanted, asked, found);
-    nx_vec3 normal = nx_vec(found[0], found[1], found[2]);
-    nx_vec3 moved = nx_vec(asked[0] - found[3], asked[1] - found[4], asked[2] - found[5]);
-    return (nx_surface){nx_add_dot(found[6], normal, moved), normal};
+    nx_vec3 normal = nx_take_vector(found);
+    nx_vec3 moved = nx_sub(nx_take_vector(asked), nx_take_vector(found + NX_PLANE_POINT));
+    return (nx_surface){nx_add_dot(found[NX_PLANE_HEIGHT], normal, moved), normal};
 }
 
 NX_INLINE nx_surface nx_surface_select(nx_mask mask, nx_surface yes, nx_surface no) {
@@ -69,7 +78,10 @@ NX_INLINE nx_surface nx_cast_ray_if(const nx_obstacles *obstacles, nx_mask wante
     }
     if (!obstacles || !obstacles->can_touch)
         return first;
-    nx_real asked[] = {origin.x, origin.y, origin.z, direction.x, direction.y, direction.z, first.distance};
+    nx_real asked[NX_RAY_VALUES];
+    nx_put_vector(asked, origin);
+    nx_put_vector(asked + NX_RAY_DIRECTION, direction);
+    asked[NX_RAY_RANGE] = first.distance;
     nx_surface plane = nx_search_plane(&obstacles->ray, wanted, asked);
     nx_real facing = -nx_dot(plane.normal, direction);
     nx_mask hits = nx_less(nx_lit(1e-6f), facing);
@@ -93,7 +105,10 @@ NX_INLINE nx_surface nx_find_nearest(const nx_obstacles *obstacles, nx_which_sha
         nearest = nx_surface_select(nx_less(point.z, range), ground, nearest);
     if (!obstacles)
         return nearest;
-    nx_real asked[] = {point.x, point.y, point.z, nearest.distance, nx_lit((float)which), nx_lit(1)};
+    nx_real asked[NX_NEAREST_VALUES];
+    nx_put_vector(asked, point);
+    asked[NX_NEAREST_RANGE] = nearest.distance;
+    asked[NX_NEAREST_SHAPES] = nx_lit((float)which);
     nx_surface plane = nx_search_plane(&obstacles->nearest, nx_less(nx_lit(0), nx_lit(1)), asked);
     return nx_surface_select(nx_less(nx_lit(0), nx_dot(plane.normal, plane.normal)), plane, nearest);
 }

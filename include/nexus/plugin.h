@@ -7,15 +7,16 @@
 #if NX_HOST
 #include <nexus/air.h>
 #include <nexus/authored.h>
-#include <nexus/landing.h>
-#include <nexus/trajectory.h>
 #include <nexus/joint.h>
+#include <nexus/landing.h>
+#include <nexus/obstacles.h>
 #include <nexus/peer.h>
 #include <nexus/power.h>
+#include <nexus/trajectory.h>
 #include <nexus/vehicle.h>
 
 // Goes up with any change to the public headers that a built plugin could misread.
-#define NX_ABI_VERSION 4
+#define NX_ABI_VERSION 5
 
 // The structs that a plugin and the library both lay out. Their sizes catch a change that left the version as it was.
 // clang-format off
@@ -25,7 +26,8 @@
     X(nx_vehicle) X(nx_scene) X(nx_context) X(nx_lifecycle) X(nx_peer) X(nx_pose_twist) X(nx_imu_sample)               \
     X(nx_mag_sample) X(nx_baro_sample) X(nx_gps_sample) X(nx_wrench) X(nx_hub) X(nx_spin) X(nx_shaft) X(nx_speed_target) \
     X(nx_range_sample) X(nx_flow_sample) X(nx_gps_accuracy) X(nx_air) X(nx_battery_sample) X(nx_joint_load) \
-    X(nx_authored) X(nx_landing) X(nx_reference) X(nx_trajectory)
+    X(nx_authored) X(nx_landing) X(nx_reference) X(nx_trajectory) \
+    X(nx_obstacles) X(nx_search) X(nx_contact) X(nx_bus) X(nx_joint_state)
 // clang-format on
 #define NX_ABI_SIZE(type) sizeof(type),
 

@@ -163,7 +163,10 @@ typedef struct nx_outcome {
     float position[3];  // m: the base body's origin
     float impact_speed; // m/s: its hardest touch of anything
     bool struck;        // it crashed as a spinning propeller met something, and not by that speed
-    uint64_t hash;      // of all its state; equal on every backend
+    // Where a limb other than the base had that touch: its prim, which the run owns, and its place. Else null.
+    const char *limb;
+    float limb_position[3];
+    uint64_t hash; // of all its state; equal on every backend
 } nx_outcome;
 
 NX_API nx_status nx_run_outcomes(nx_run *run, size_t first, size_t count, nx_outcome *outcomes, nx_error *error);

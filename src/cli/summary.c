@@ -18,9 +18,8 @@ static const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
 // To the millimetre, with no "-0.000".
 static double rounded(float metres) { return round(metres * 1e3) / 1e3 + 0.0; }
 
-static phrase place_of(const nx_outcome *outcome) {
+static phrase place_of(const float position[3]) {
     phrase place;
-    const float *position = outcome->position;
     snprintf(place.text, sizeof place.text, "(%.3f, %.3f, %.3f) m", rounded(position[0]), rounded(position[1]),
              rounded(position[2]));
     return place;
@@ -88,7 +87,7 @@ static void print_outcome(const cli_report *report) {
         printf("  controls    %s\n", report->launch->controls);
     else if (stats->hovers)
         printf("  waypoints   none, so the mission was to hover; give some with --waypoint X,Y,Z\n");
-    printf("  position    %s%s\n", place_of(&report->outcome).text, which);
+    printf("  position    %s%s\n", place_of(report->outcome.position).text, which);
     printf("  state hash  %016" PRIx64 "%s\n", report->outcome.hash, which);
 }
 
@@ -207,7 +206,7 @@ nx_status cli_check_ending(const cli_report *report, nx_error *error) {
     const nx_outcome *outcome = &report->outcome;
     size_t lap = report->stats.waypoint_count;
     double seconds = report->stats.sim_seconds;
-    phrase place = place_of(outcome);
+    phrase place = place_of(outcome->position);
     nx_tracking tracking;
     if (report->stats.worlds > 1)
         return NX_OK;
@@ -220,6 +219,11 @@ nx_status cli_check_ending(const cli_report *report, nx_error *error) {
                            "the vehicle crashed after %.3f s, at %s: a spinning propeller struck something; keep it "
                            "clear of the ground and of obstacles by the propellers' nexus:radius",
                            seconds, place.text);
+        if (outcome->limb)
+            return nx_fail(error, NX_INVALID,
+                           "the vehicle crashed after %.3f s: %s hit something at %.2f m/s, at %s, which is above "
+                           "nexus:crashSpeed; keep it clear, or raise nexus:crashSpeed on the vehicle's root prim",
+                           seconds, outcome->limb, outcome->impact_speed, place_of(outcome->limb_position).text);
         return nx_fail(error, NX_INVALID,
                        "the vehicle crashed after %.3f s, at %s: it hit something at %.2f m/s, which is above its "
                        "nexus:crashSpeed; fly it more gently, or raise nexus:crashSpeed on the vehicle's root prim",

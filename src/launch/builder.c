@@ -80,7 +80,8 @@ nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launc
     NX_TRY(nx_new_assembly(arena, launch->seed, nx_tick_ns(launch), launch->substeps, &built->assembly, error));
     NX_TRY(add_parts(&(nx_builder){model, launch, built, arena, error}, controls));
     NX_TRY(give_worlds_their_own(model, launch, built, error));
-    NX_TRY(nx_add_air(&(nx_builder){model, launch, built, arena, error}));
+    NX_TRY(nx_settle_features(&(nx_builder){model, launch, built, arena, error}));
+    NX_TRY(nx_finish_plant(&(nx_builder){model, launch, built, arena, error}));
     NX_TRY(nx_wire(built->assembly, error));
     NX_TRY(nx_tell_writers(built->assembly, launch->maker, error));
     NX_TRY(nx_lay_out(built->assembly, scalar, &built->ring, error));

@@ -1,10 +1,9 @@
 #include "launch/contact_parts.h"
 
+#include "core/features.h"
 #include "physics/contact/parts.h"
 #include "physics/contact/touch.h"
 #include "physics/obstacles/searches.h"
-
-#include <string.h>
 
 // The part goes on the site of the limb's first body.
 static nx_status add_to_limb(const nx_builder *b, const nx_component *component, size_t limb, const char *key_folder) {
@@ -26,7 +25,8 @@ static nx_status add_searches(const nx_builder *b, nx_arena *scratch) {
         return NX_OK;
     nx_searches *made = NX_NEW(b->arena, nx_searches, 1);
     NX_TRY(made ? nx_make_searches(&scenery, b->arena, made, b->error) : nx_out_of_memory(b->error));
-    nx_search *all[] = {&made->obstacles.ray, &made->obstacles.nearest, &made->touches, &made->strike};
+    nx_search *all[] = {&made->obstacles.ray, &made->obstacles.nearest, &made->touches, &made->strike,
+                        &made->clearance};
     for (size_t i = 0; i < NX_COUNT(all); i++)
         NX_TRY(nx_add_search(built->assembly, all[i], b->error));
     built->scene.obstacles = &made->obstacles;
@@ -38,42 +38,46 @@ static nx_status add_searches(const nx_builder *b, nx_arena *scratch) {
     return NX_OK;
 }
 
-static bool mentions_radius(nx_texts changes) {
-    for (size_t i = 0; i < changes.count; i++)
-        if (strstr(changes.items[i], ".nexus:radius"))
-            return true;
-    return false;
-}
-
-// Whether one of the limb's propellers has a radius, or may get one.
-static bool can_strike(const nx_builder *b, size_t limb) {
-    const nx_airframe *airframe = &b->built->airframe;
-    const nx_launch *launch = b->launch;
-    bool changes = mentions_radius(launch->vary) || mentions_radius(launch->at) || mentions_radius(launch->live);
-    for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++)
-        if (airframe->bodies[i].limb == limb &&
-            (changes || nx_prim_number(airframe->bodies[i].prim, "nexus:radius", 0) > 0))
-            return true;
-    return false;
-}
-
 nx_status nx_add_obstacles(const nx_builder *b) {
     nx_arena scratch = {0};
     nx_status status = add_searches(b, &scratch);
     nx_arena_free(&scratch);
     NX_TRY(status);
-    for (size_t limb = 0; limb < b->built->airframe.limb_count; limb++) {
-        if (nx_searches_of(&b->built->scene))
-            NX_TRY(add_to_limb(b, &nx_clearance_part, limb, NULL));
-        if (can_strike(b, limb))
-            NX_TRY(add_to_limb(b, &nx_strike_part, limb, NULL));
+    for (size_t limb = 0; limb < b->built->airframe.limb_count && nx_searches_of(&b->built->scene); limb++)
+        NX_TRY(add_to_limb(b, &nx_clearance_part, limb, NULL));
+    return NX_OK;
+}
+
+bool nx_can_strike(nx_assembly *assembly, size_t limb) {
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        const nx_part *part = assembly->parts[i];
+        const nx_component *component = part->declared.component;
+        const nx_attribute *radius = component->on_rotor ? nx_find_attribute(component, "nexus:radius") : NULL;
+        if (radius && part->declared.limb == limb && nx_find_port(component, "radius") &&
+            nx_is_in_use(assembly, part, radius))
+            return true;
     }
+    return false;
+}
+
+nx_status nx_add_strikes(const nx_builder *b) {
+    for (size_t limb = 0; limb < b->built->airframe.limb_count; limb++)
+        if (nx_can_strike(b->built->assembly, limb))
+            NX_TRY(add_to_limb(b, &nx_strike_part, limb, NULL));
     return NX_OK;
 }
 
 nx_status nx_add_touches(const nx_builder *b, size_t limb) {
     NX_TRY(add_to_limb(b, &nx_contact_report_part, limb, "vehicle/contact"));
     return add_to_limb(b, &nx_touches_part, limb, NULL);
+}
+
+nx_status nx_add_further_sweep(const nx_builder *b) {
+    const nx_airframe *airframe = &b->built->airframe;
+    for (size_t limb = 0; limb < airframe->limb_count; limb++)
+        if (nx_limb_can_touch(&airframe->colliders, limb))
+            NX_TRY(add_to_limb(b, &nx_touches_again_part, limb, NULL));
+    return NX_OK;
 }
 
 nx_status nx_add_contact(const nx_builder *b) {
@@ -87,11 +91,12 @@ nx_status nx_add_contact(const nx_builder *b) {
         NX_TRY(nx_add_touches(b, 0));
     }
     NX_TRY(nx_add_wanted(b, solver, &built->contact));
-    if (!nx_searches_of(&built->scene))
-        return NX_OK;
-    NX_TRY(add_to_limb(b, &nx_touches_again_part, 0, NULL));
     solver.component = &nx_contact_again_part;
-    return nx_add_wanted(b, solver, NULL);
+    for (int i = 0; i < NX_FURTHER_SWEEPS && nx_searches_of(&built->scene); i++) {
+        NX_TRY(nx_add_further_sweep(b));
+        NX_TRY(nx_add_wanted(b, solver, NULL));
+    }
+    return NX_OK;
 }
 
 nx_status nx_stand_on_surface(const nx_builder *b) {

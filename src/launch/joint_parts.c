@@ -1,8 +1,12 @@
 #include "launch/joint_parts.h"
 
 #include "launch/contact_parts.h"
+#include "launch/controllers.h"
 #include "model/prim_values.h"
 #include "physics/limbs/tree.h"
+#include "physics/obstacles/searches.h"
+
+#include <string.h>
 
 bool nx_has_bearing(const nx_body *body) { return body->is_rotor && nx_has_schema(body->joint, "NewtonJointAPI"); }
 
@@ -48,6 +52,13 @@ static nx_status add_limb(const nx_builder *b, size_t index) {
     return nx_limb_can_touch(&airframe->colliders, index) ? nx_add_touches(b, index) : NX_OK;
 }
 
+static nx_status add_solver(const nx_builder *b, nx_wanted_part asked, bool again, const nx_part **added) {
+    nx_build build = nx_build_of(b, asked);
+    build.context = asked.context;
+    asked.component = nx_tree_solver_part(b->arena, &build, again);
+    return asked.component ? nx_add_wanted(b, asked, added) : nx_out_of_memory(b->error);
+}
+
 nx_status nx_add_trees(const nx_builder *b) {
     nx_built *built = b->built;
     const nx_airframe *airframe = &built->airframe;
@@ -59,8 +70,13 @@ nx_status nx_add_trees(const nx_builder *b) {
                              NULL));
     nx_wanted_part asked = {&nx_tree_kick_part, airframe->bodies[0].prim, .context = airframe, .whole_vehicle = true};
     NX_TRY(nx_add_wanted(b, asked, NULL));
-    asked.component = &nx_tree_solver_part;
-    NX_TRY(nx_add_wanted(b, asked, &built->contact));
+    NX_TRY(add_solver(b, asked, false, &built->contact));
+    for (int i = 0; i < NX_FURTHER_SWEEPS && nx_searches_of(&built->scene); i++) {
+        asked.component = i ? &nx_tree_course_again_part : &nx_tree_course_part;
+        NX_TRY(nx_add_wanted(b, asked, NULL));
+        NX_TRY(nx_add_further_sweep(b));
+        NX_TRY(add_solver(b, asked, true, NULL));
+    }
     asked.component = &nx_tree_drift_part;
     return nx_add_wanted(b, asked, &built->trees);
 }
@@ -81,5 +97,33 @@ nx_status nx_add_joint_histories(const nx_builder *b) {
                              (nx_wanted_part){&nx_tether_length_part, tether->prim, .key_folder = "vehicle/joints",
                                               tether->label, tether, .whole_vehicle = true},
                              NULL));
+    return NX_OK;
+}
+
+static nx_status check_gimbal_channel(const nx_builder *b, const nx_part *part, const nx_attribute *channel) {
+    const nx_usd_stage *stage = &b->model->vehicle;
+    const nx_prim *prim = nx_find_prim(stage, part->declared.prim);
+    const nx_prim *source = prim ? nx_find_prim(stage, nx_prim_text(prim, NX_CONTROLS_CONNECTION, "")) : NULL;
+    if (!source || !nx_has_schema(source, NX_GIMBAL_SCHEMA))
+        return NX_OK;
+    const nx_property *joints = nx_find_property(source, "nexus:inputs:joints");
+    const char *own = nx_prim_text(prim, "newton:targets", prim->path);
+    int given = *(const int *)nx_attribute_home(b->built->assembly, part, channel);
+    for (int i = 0; joints && joints->kind == NX_VALUE_TARGETS && i < (int)joints->count; i++)
+        if (strcmp(joints->texts[i], own) == 0 && given != i)
+            return nx_fail(b->error, NX_INVALID,
+                           "%s.nexus:channel: it is %d, and %s commands this joint on channel %d, by its place in "
+                           "nexus:inputs:joints; set it to %d",
+                           prim->path, given, source->path, i, i);
+    return NX_OK;
+}
+
+nx_status nx_check_gimbal_channels(const nx_builder *b) {
+    const nx_assembly *assembly = b->built->assembly;
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        const nx_attribute *channel = nx_find_attribute(assembly->parts[i]->declared.component, "nexus:channel");
+        if (channel && channel->type == NX_INT)
+            NX_TRY(check_gimbal_channel(b, assembly->parts[i], channel));
+    }
     return NX_OK;
 }

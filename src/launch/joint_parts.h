@@ -11,5 +11,7 @@ nx_status nx_add_to_bearings(const nx_builder *b, const nx_component *part);
 // The vehicle's limbs, joints and tethers, and their step.
 nx_status nx_add_trees(const nx_builder *b);
 nx_status nx_add_joint_histories(const nx_builder *b);
+// Refuses a gimbal's motor that takes another joint's command.
+nx_status nx_check_gimbal_channels(const nx_builder *b);
 
 #endif

@@ -147,6 +147,9 @@ nx_outcome nx_outcome_of(nx_run *run, const uint32_t *stored) {
     const nx_int *reached = built->guidance ? nx_port_value(assembly, built->guidance, "reached") : NULL;
     nx_real impact_speed = *(const nx_real *)nx_port_value(assembly, built->contact, "impact_speed");
     nx_real crash_speed = *(const nx_real *)nx_port_value(assembly, built->contact, "crash_speed");
+    const nx_int *hardest = nx_port_value(assembly, built->contact, "impact_limb");
+    size_t limb = hardest && (size_t)*hardest < built->airframe.limb_count ? (size_t)*hardest : 0;
+    nx_vec3 place = ((const nx_motion *)nx_port_value(assembly, built->motions[limb], "motion"))->position;
     return (nx_outcome){
         .ending = ending_of(run, (uint32_t)world->ending),
         .ticks = world->tick,
@@ -154,6 +157,8 @@ nx_outcome nx_outcome_of(nx_run *run, const uint32_t *stored) {
         .position = {pose->position.x, pose->position.y, pose->position.z},
         .impact_speed = impact_speed,
         .struck = world->ending == NX_CRASHED && impact_speed <= crash_speed,
+        .limb = limb ? built->airframe.bodies[built->airframe.limbs[limb].body].prim->path : NULL,
+        .limb_position = {place.x, place.y, place.z},
         .hash = nx_state_hash(&built->ring, stored),
     };
 }

@@ -7,6 +7,7 @@
 #include "launch/patterns.h"
 #include "launch/prim_schemas.h"
 #include "launch/typos.h"
+#include "model/scenery.h"
 #include "system/numbers.h"
 
 #include <nexus/spelling.h>
@@ -225,5 +226,6 @@ nx_status nx_apply_overrides(nx_model *model, const nx_launch *launch, nx_error 
     NX_TRY(nx_expand_patterns(model, "--set", launch->set, &set, error));
     for (size_t i = 0; i < set.count; i++)
         NX_TRY(apply_set(model, set.items[i], error));
+    NX_TRY(nx_refuse_free_bodies(&model->scene, error));
     return nx_check_properties(model, error);
 }

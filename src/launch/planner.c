@@ -96,6 +96,7 @@ static nx_status add_parts(const nx_builder *b, const nx_prim *prim, const nx_pl
         NX_TRY(add_own(b, request->parts[i], prim, request->context));
     NX_TRY(request->cost ? nx_add_declared_cost(b, prim->path, request->cost) : NX_OK);
     drop_outward_connections(b->built->assembly);
+    NX_TRY(nx_settle_features(b));
     return nx_add_air(b);
 }
 

@@ -1,7 +1,10 @@
 #include "launch/plant_parts.h"
 
+#include "core/features.h"
 #include "launch/contact_parts.h"
 #include "launch/joint_parts.h"
+#include "launch/plant_hints.h"
+#include "launch/scene_parts.h"
 #include "launch/start.h"
 #include "physics/limbs/joints.h"
 
@@ -88,6 +91,21 @@ nx_status nx_add_plant(const nx_builder *b) {
     NX_TRY(add_masses(b));
     NX_TRY(add_step(b));
     return add_poses(b);
+}
+
+nx_status nx_settle_features(const nx_builder *b) {
+    nx_assembly *assembly = b->built->assembly;
+    for (size_t i = 0; i < assembly->part_count; i++)
+        NX_TRY(nx_drop_unused_features(assembly, assembly->parts[i], b->error));
+    return NX_OK;
+}
+
+nx_status nx_finish_plant(const nx_builder *b) {
+    NX_TRY(nx_check_gimbal_channels(b));
+    NX_TRY(nx_add_strikes(b));
+    NX_TRY(nx_add_air(b));
+    nx_give_plant_hints(b);
+    return NX_OK;
 }
 
 static nx_status build_half_drift(void *instance, const nx_build *build) {

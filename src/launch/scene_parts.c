@@ -73,8 +73,6 @@ static const char *wind_attribute(const nx_part *scene) {
 
 nx_status nx_add_air(const nx_builder *b) {
     nx_assembly *assembly = b->built->assembly;
-    for (size_t i = 0; i < assembly->part_count; i++)
-        NX_TRY(nx_drop_unused_features(assembly, assembly->parts[i], b->error));
     const nx_part *scene = part_with(assembly, "environment", NX_PORT_OUTPUT);
     const char *wind = wind_attribute(scene);
     if (wind && !part_with(assembly, "air", NX_PORT_INPUT))

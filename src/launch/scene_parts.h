@@ -5,8 +5,7 @@
 #include "launch/adding.h"
 
 nx_status nx_add_scene(const nx_builder *b);
-// Adds the air where there is wind or a reader, and refuses a wind that nothing feels. It comes after every other part,
-// and after the run has named the attributes that it can change.
+// Adds the air where there is wind or a reader, and refuses a wind that nothing feels. Features must be settled.
 nx_status nx_add_air(const nx_builder *b);
 
 #endif

@@ -33,30 +33,14 @@ static double floor_below(const nx_built *built) {
     return nx_has_ground(&built->scene) ? fmax(obstacle, 0) : obstacle;
 }
 
-// A load starts where it is authored, but no lower than the ground. One on a rod goes aft as it is raised.
+static const nx_tree *solver_of(const nx_built *built) { return built->contact->instance.bytes; }
+
 static nx_dvec start_of_tree(const nx_built *built, size_t root) {
-    const nx_airframe *airframe = &built->airframe;
-    const nx_vehicle *vehicle = &built->vehicle;
-    nx_dquat attitude = nx_dquat_load(vehicle->attitude);
-    nx_dvec start = nx_dvec_load(vehicle->start);
-    double ground = floor_below(built);
-    double lift = fmax(ground + nx_tree_depth(airframe, root, vehicle->attitude) - start.z, 0), aft = 0;
-    if (root == 0 || lift == 0)
+    nx_dvec start = nx_dvec_load(built->vehicle.start);
+    if (root == 0)
         return start;
-    const nx_tree *solver = built->contact->instance.bytes;
-    for (size_t i = 0; i < airframe->tether_count; i++) {
-        const nx_tether *tether = &airframe->tethers[i];
-        int own = tether->limbs[1] != NX_THE_WORLD && airframe->limbs[tether->limbs[1]].root == root;
-        double shortest = solver->span[i]->shortest;
-        if (shortest < 0 || tether->limbs[own] == NX_THE_WORLD || airframe->limbs[tether->limbs[own]].root != root)
-            continue;
-        nx_dvec out = nx_dquat_rotate(
-            attitude, nx_dvec_sub(nx_dvec_load(tether->points[own]), nx_dvec_load(tether->points[!own])));
-        double room = shortest * shortest - out.y * out.y - (out.z + lift) * (out.z + lift);
-        if (room > out.x * out.x)
-            aft = fmax(aft, out.x + sqrt(room));
-    }
-    return nx_dvec_add(start, (nx_dvec){-aft, 0, lift});
+    return nx_dvec_add(start,
+                       nx_shift_of_load(solver_of(built), &built->airframe, &built->vehicle, root, floor_below(built)));
 }
 
 static nx_motion at_rest(const nx_built *built, size_t root) {
@@ -79,17 +63,13 @@ static void put_at_rest(const nx_built *built) {
         nx_pose_as_authored(built->trees->instance.bytes, &built->airframe);
 }
 
-// Until the attributes are derived again, no joint moves, whatever pulls at it.
-static void lock_joints(nx_assembly *assembly) {
-    for (size_t i = 0; i < assembly->part_count; i++) {
-        const nx_part *part = assembly->parts[i];
-        const nx_port *port = nx_find_port(part->declared.component, "freedom");
-        if (!port || port->kind != NX_PORT_OUTPUT || port->type != &nx_freedom_type)
-            continue;
-        ((nx_freedom *)nx_port_value(assembly, part, "freedom"))->armature = 1e12f;
-        nx_bounds *bounds = nx_port_value(assembly, part, "bounds");
-        if (bounds)
-            *bounds = (nx_bounds){.low = -NX_FAR, .high = NX_FAR, .top_speed = NX_FAR};
+static void slow_down(const nx_built *built, float share) {
+    nx_motion *motion = motion_of(built, 0);
+    if (built->trees) {
+        nx_slow_trees(solver_of(built), share);
+    } else {
+        motion->velocity = nx_scale(motion->velocity, share);
+        motion->rate = nx_scale(motion->rate, share);
     }
 }
 
@@ -103,22 +83,24 @@ static bool is_still(const nx_built *built) {
     return still;
 }
 
-// One that slides, rolls or rocks on starts unsettled.
+// It is put down level, and would skid as it tips onto a slope, so among obstacles it first sinks as through oil. One
+// that slides, rolls or rocks on starts unsettled.
 static void settle(const nx_built *built) {
-    const double longest = 5, stillness = 0.05; // s
+    const double longest = 5, stillness = 0.05, in_oil = nx_searches_of(&built->scene) ? 2 : 0, lag = 0.02; // s
     const nx_ring *ring = &built->ring;
     double substep = 1e-9 * (double)ring->assembly->tick_ns / ring->assembly->substeps;
     int still = 0;
-    lock_joints(built->assembly);
+    if (built->trees)
+        nx_lock_joints(solver_of(built));
     for (int step = 0; step < fmin(longest / substep, 100000) && (still < 12 || still * substep < stillness); step++) {
+        if (step * substep < in_oil)
+            slow_down(built, (float)(lag / (lag + substep)));
         nx_run_on_host(ring, &ring->unforced);
         still = is_still(built) ? still + 1 : 0;
     }
     nx_run_on_host(ring, &ring->layout.derive);
-    if (built->trees) {
-        const nx_tree *solver = built->contact->instance.bytes;
-        memset(solver->impulses, 0, solver->row_count * sizeof *solver->impulses);
-    }
+    if (built->trees)
+        nx_forget_joint_impulses(solver_of(built));
     nx_vec3 velocity = motion_of(built, 0)->velocity;
     if (!(nx_dot(velocity, velocity) < 0.01f * 0.01f))
         put_at_rest(built);

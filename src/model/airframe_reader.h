@@ -38,13 +38,16 @@ nx_status nx_read_supports(nx_airframe_reader *reader);
 
 nx_status nx_attach_motors(const nx_airframe_reader *reader); // a step of nx_read_bodies
 
+bool nx_is_joint(const nx_prim *prim); // an enabled one
 // Refuses what a joint asks for that we do not simulate.
 nx_status nx_check_joint_features(const nx_joint *joint, nx_error *error);
+bool nx_mimics(const nx_prim *joint);
 // Whether a drive, an actuator or another joint says where it is to stand.
 bool nx_is_steered(const nx_usd_stage *stage, const nx_prim *joint);
 // The joint's name if no other joint has it, else its path.
 const char *nx_joint_label(const nx_airframe_reader *reader, const nx_prim *joint);
 
+bool nx_is_body(const nx_prim *prim); // an enabled one
 // The body that a prim moves with, which may be the prim itself. Null if there is none.
 const nx_prim *nx_body_above(const nx_prim *prim);
 bool nx_is_rotor(const nx_prim *body);

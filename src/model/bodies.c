@@ -3,12 +3,12 @@
 
 #include <string.h>
 
-static bool is_body(const nx_prim *prim) {
+bool nx_is_body(const nx_prim *prim) {
     return nx_has_schema(prim, "PhysicsRigidBodyAPI") && nx_prim_flag(prim, "physics:rigidBodyEnabled", true);
 }
 
 const nx_prim *nx_body_above(const nx_prim *prim) {
-    while (prim && !is_body(prim))
+    while (prim && !nx_is_body(prim))
         prim = prim->parent;
     return prim;
 }
@@ -40,7 +40,7 @@ static nx_status check_prim(const nx_prim *prim, nx_error *error) {
             return nx_fail(error, NX_INVALID,
                            "%s: %s is retired; apply NexusPropellerAPI to the rotor and use its nexus: attributes",
                            prim->path, prim->properties[i].name);
-    if (nx_is_rotor(prim) && !is_body(prim))
+    if (nx_is_rotor(prim) && !nx_is_body(prim))
         return nx_fail(error, NX_INVALID,
                        "%s: NexusPropellerAPI is on a prim that is no enabled body; put it on the rotor's prim that "
                        "has PhysicsRigidBodyAPI",
@@ -48,7 +48,7 @@ static nx_status check_prim(const nx_prim *prim, nx_error *error) {
     if (nx_is_rotor(prim) != nx_has_schema(prim, "NexusEscAPI"))
         return nx_fail(error, NX_INVALID, "%s: a rotor needs both NexusPropellerAPI and NexusEscAPI; apply %s too",
                        prim->path, nx_is_rotor(prim) ? "NexusEscAPI" : "NexusPropellerAPI");
-    if (is_body(prim) && nx_prim_flag(prim, "physics:kinematicEnabled", false))
+    if (nx_is_body(prim) && nx_prim_flag(prim, "physics:kinematicEnabled", false))
         return nx_fail(error, NX_UNSUPPORTED, "%s: a kinematic body cannot fly; set physics:kinematicEnabled to false",
                        prim->path);
     return NX_OK;
@@ -88,9 +88,9 @@ static const nx_prim *find_base(const nx_airframe_reader *reader) {
     const nx_prim *marked = NULL, *first = NULL, *rotor = NULL, *parent = parent_of_rotors(reader);
     for (size_t i = 0; i < reader->stage->prim_count; i++) {
         const nx_prim *prim = reader->stage->prims[i], **earliest = nx_is_rotor(prim) ? &rotor : &first;
-        if (is_body(prim) && !nx_is_rotor(prim) && nx_has_schema(prim, "PhysicsArticulationRootAPI"))
+        if (nx_is_body(prim) && !nx_is_rotor(prim) && nx_has_schema(prim, "PhysicsArticulationRootAPI"))
             marked = prim;
-        if (is_body(prim) && !*earliest)
+        if (nx_is_body(prim) && !*earliest)
             *earliest = prim;
     }
     bool jointed = false;
@@ -109,7 +109,7 @@ static nx_status list_bodies(const nx_airframe_reader *reader, bool rotors) {
     nx_airframe *airframe = reader->airframe;
     for (size_t i = 0; i < reader->stage->prim_count; i++) {
         const nx_prim *prim = reader->stage->prims[i];
-        if (!is_body(prim) || nx_is_rotor(prim) != rotors || prim == airframe->bodies[0].prim)
+        if (!nx_is_body(prim) || nx_is_rotor(prim) != rotors || prim == airframe->bodies[0].prim)
             continue;
         if (airframe->body_count == NX_MAX_BODIES || airframe->rotor_count == NX_MAX_ROTORS)
             return nx_fail(reader->error, NX_UNSUPPORTED,

@@ -2,10 +2,10 @@
 #ifndef NX_MODEL_COLLIDERS_H
 #define NX_MODEL_COLLIDERS_H
 
+#include "model/kinds.h"
+
 #include <stdbool.h>
 #include <stddef.h>
-
-enum { NX_MAX_SUPPORTS = 96 }; // of a limb
 
 // What can touch a plane is the convex hull of these: a point, grown by a ball and by a disc about `axis`.
 typedef struct nx_support {

@@ -25,7 +25,7 @@ static nx_status read_tether(const nx_airframe_reader *reader, const nx_joint *j
 
 static nx_status read_leader(const nx_airframe_reader *reader, nx_limb *limb) {
     const nx_prim *joint = reader->airframe->bodies[limb->body].joint;
-    if (!joint || !nx_has_schema(joint, "NewtonMimicAPI") || !nx_prim_flag(joint, "newton:mimicEnabled", true))
+    if (!joint || !nx_mimics(joint))
         return NX_OK;
     const char *path = nx_prim_text(joint, "newton:mimicJoint", "nothing");
     const nx_limb *leader = nx_moving_limb(reader->airframe, nx_find_prim(reader->stage, path));

@@ -67,6 +67,13 @@ static const char *misplaced(const nx_joint *joint, unsigned is, const char *nam
 static nx_status check_property(const nx_joint *joint, unsigned is, const nx_property *property, nx_error *error) {
     const char *name = property->name, *path = joint->prim->path;
     double value = property->numbers[0];
+    nx_limb limb = {.kind = joint->kind, .axis = joint->axis, .generic = joint->generic};
+    bool has_one_axis = !joint->generic && (is & (1 << NX_REVOLUTE | 1 << NX_PRISMATIC));
+    if (has_one_axis && is_gain(name) && value != 0 && !names_a_freedom(joint, name))
+        return nx_fail(error, NX_INVALID,
+                       "%s: %s names an axis that the joint lacks, as a %s has only `%s`; apply PhysicsDriveAPI:%s, "
+                       "and name its attributes so",
+                       path, name, joint->prim->type, nx_freedom_name(&limb, 0), nx_freedom_name(&limb, 0));
     const char *feature = misplaced(joint, is, name, value);
     for (size_t k = 0; k < NX_COUNT(REFUSED); k++)
         if ((REFUSED[k].joints & is) && matches(REFUSED[k].pattern, name) &&
@@ -82,7 +89,7 @@ static nx_status check_property(const nx_joint *joint, unsigned is, const nx_pro
     return NX_OK;
 }
 
-static bool mimics(const nx_prim *joint) {
+bool nx_mimics(const nx_prim *joint) {
     return nx_has_schema(joint, "NewtonMimicAPI") && nx_prim_flag(joint, "newton:mimicEnabled", true);
 }
 
@@ -92,7 +99,7 @@ nx_status nx_check_joint_features(const nx_joint *joint, nx_error *error) {
     for (const nx_property *each = prim->properties; each < prim->properties + prim->property_count; each++)
         if (each->kind == NX_VALUE_NUMBERS && each->count == 1)
             NX_TRY(check_property(joint, is, each, error));
-    if (mimics(prim) && (is & (ON_ROTOR | ON_SPHERICAL | ON_TETHER)))
+    if (nx_mimics(prim) && (is & (ON_ROTOR | ON_SPHERICAL | ON_TETHER)))
         return nx_fail(error, NX_UNSUPPORTED,
                        "%s: only a revolute or prismatic joint that turns no rotor can mimic; remove NewtonMimicAPI",
                        prim->path);
@@ -100,7 +107,7 @@ nx_status nx_check_joint_features(const nx_joint *joint, nx_error *error) {
 }
 
 bool nx_is_steered(const nx_usd_stage *stage, const nx_prim *joint) {
-    bool steered = mimics(joint) || nx_has_schema(joint, "NexusTorqueMotorAPI");
+    bool steered = nx_mimics(joint) || nx_has_schema(joint, "NexusTorqueMotorAPI");
     for (size_t i = 0; i < joint->property_count; i++)
         steered |= is_gain(joint->properties[i].name) && nx_prim_number(joint, joint->properties[i].name, 0) != 0;
     for (size_t i = 0; i < stage->prim_count; i++)

@@ -7,6 +7,10 @@
 static const double MAX_MISS = 0.005;             // m between a joint's two frames; real assets miss by under 1 mm
 static const double MIN_ALIGNMENT = 0.9961946981; // the cosine of 5 degrees
 
+#define TETHER_REMEDY                                                                                                  \
+    "to tie the vehicle down, define a PhysicsDistanceJoint under its own root, with one body empty and that end's "   \
+    "physics:localPos at the anchor"
+
 static const char *const AXES[] = {"transX", "transY", "transZ", "rotX", "rotY", "rotZ"};
 
 const char *nx_freedom_name(const nx_limb *limb, size_t freedom) {
@@ -17,7 +21,7 @@ const char *nx_freedom_name(const nx_limb *limb, size_t freedom) {
     return limb->kind == NX_REVOLUTE ? "angular" : "linear";
 }
 
-static bool is_joint(const nx_prim *prim) {
+bool nx_is_joint(const nx_prim *prim) {
     const char *end = strstr(prim->type, "Joint");
     return strstr(prim->type, "Phys") && end && strcmp(end, "Joint") == 0 &&
            nx_prim_flag(prim, "physics:jointEnabled", true);
@@ -82,6 +86,10 @@ static nx_status read_side(const nx_airframe_reader *reader, nx_joint *joint, in
     if (!path)
         return NX_OK;
     const nx_prim *target = nx_find_prim(reader->stage, path);
+    if (!target && nx_find_prim(&reader->model->scene, path))
+        return nx_fail(reader->error, NX_UNSUPPORTED,
+                       "%s: %s names %s, and a joint to a prim of the scene is not simulated; " TETHER_REMEDY,
+                       joint->prim->path, relationship, path);
     if (!target)
         return nx_fail(reader->error, NX_INVALID,
                        "%s: %s names %s, which is absent or inactive; aim it at a body, or deactivate the joint",
@@ -159,16 +167,29 @@ const char *nx_joint_label(const nx_airframe_reader *reader, const nx_prim *join
     return joint->name;
 }
 
+// What a layer defines at the root is in both stages, and counts as the vehicle's.
+static nx_status check_scene_joint(const nx_airframe_reader *reader, const nx_prim *prim) {
+    for (int side = 0; side < 2 && nx_is_joint(prim) && !nx_find_prim(reader->stage, prim->path); side++) {
+        const char *path = nx_prim_text(prim, side ? "physics:body1" : "physics:body0", "");
+        if (nx_find_prim(reader->stage, path) && !nx_find_prim(&reader->model->scene, path))
+            return nx_fail(reader->error, NX_UNSUPPORTED,
+                           "%s: a joint in the scene that holds %s is not simulated; " TETHER_REMEDY, prim->path, path);
+    }
+    return NX_OK;
+}
+
 nx_status nx_read_joints(nx_airframe_reader *reader) {
+    for (size_t i = 0; i < reader->model->scene.prim_count; i++)
+        NX_TRY(check_scene_joint(reader, reader->model->scene.prims[i]));
     const nx_usd_stage *stage = reader->stage;
     size_t count = 0;
     for (size_t i = 0; i < stage->prim_count; i++)
-        count += is_joint(stage->prims[i]);
+        count += nx_is_joint(stage->prims[i]);
     reader->joints = NX_NEW(&reader->scratch, nx_joint, count);
     if (!reader->joints)
         return nx_out_of_memory(reader->error);
     for (size_t i = 0; i < stage->prim_count; i++)
-        if (is_joint(stage->prims[i]))
+        if (nx_is_joint(stage->prims[i]))
             NX_TRY(read_joint(reader, stage->prims[i], &reader->joints[reader->joint_count++]));
     return NX_OK;
 }

@@ -73,16 +73,21 @@ static nx_status read_surface(const reader *r, const nx_prim *prim, size_t *tria
     return read_collider(r, stage, nx_affine_mul(to_world, nx_affine_load(prim->transform)), made);
 }
 
+nx_status nx_refuse_free_bodies(const nx_usd_stage *scene, nx_error *error) {
+    for (size_t i = 0; i < scene->prim_count; i++)
+        if (nx_is_body(scene->prims[i]))
+            return nx_fail(error, NX_UNSUPPORTED,
+                           "%s: a free body in a scene is not simulated; set physics:rigidBodyEnabled to false to "
+                           "fix it in place, or deactivate it",
+                           scene->prims[i]->path);
+    return NX_OK;
+}
+
 static nx_status read_surfaces(const reader *r) {
     const nx_usd_stage *stage = &r->model->scene;
     size_t triangles = 0;
     for (size_t i = 0; i < stage->prim_count; i++) {
         const nx_prim *prim = stage->prims[i];
-        if (nx_has_schema(prim, "PhysicsRigidBodyAPI") && nx_prim_flag(prim, "physics:rigidBodyEnabled", true))
-            return nx_fail(r->error, NX_UNSUPPORTED,
-                           "%s: a free body in a scene is not simulated; set physics:rigidBodyEnabled to false to "
-                           "fix it in place, or deactivate it",
-                           prim->path);
         if (nx_has_schema(prim, "NexusSceneAPI"))
             r->scenery->ground = nx_prim_flag(prim, "nexus:ground", true);
         if (is_surface(prim))

@@ -40,4 +40,7 @@ static inline bool nx_is_filtered(const nx_scenery *scenery, size_t row, size_t 
     return scenery->filter_words && scenery->filters[row * scenery->filter_words + surface / 32] >> surface % 32 & 1;
 }
 
+// It comes before the check of properties, since mending those of a free body would be wasted work.
+nx_status nx_refuse_free_bodies(const nx_usd_stage *scene, nx_error *error);
+
 #endif

@@ -51,19 +51,21 @@ nx_status nx_start_among_obstacles(const nx_searches *searches, const nx_airfram
         return refuse_start(searches, around, at, error);
     double floor = fmax(above.z - nx_drop_from(searches, above), ground ? 0 : -INFINITY);
     vehicle->in_the_air = at.z != 0 && at.z > floor + fmax(depth, 0) + 1e-3;
-    if (vehicle->in_the_air) {
-        int surface = nx_sweep_vehicle(searches, at, attitude, (nx_dvec){0}, &share);
-        if (surface)
-            return refuse_start(searches, surface, at, error);
-    } else if (isinf(floor)) {
-        return nx_fail(error, NX_INVALID,
-                       "--start: no surface lies under (%g, %g, 0), and the scene has no endless ground; give a point "
-                       "on or above its terrain",
-                       at.x, at.y);
-    } else {
-        at.z = floor + depth;
-        NX_TRY(lower_onto(searches, attitude, &at, error));
+    int overlapped = vehicle->in_the_air ? nx_sweep_vehicle(searches, at, attitude, (nx_dvec){0}, &share) : 0;
+    nx_dvec standing = {at.x, at.y, floor + depth};
+    if (overlapped) {
+        // Over a slope, it stands level a little higher than on the flat.
+        if (isinf(floor) || lower_onto(searches, attitude, &standing, error) != NX_OK || standing.z < at.z)
+            return refuse_start(searches, overlapped, at, error);
+        vehicle->in_the_air = false;
+    } else if (!vehicle->in_the_air) {
+        if (isinf(floor))
+            return nx_fail(error, NX_INVALID,
+                           "--start: no surface lies under (%g, %g, 0), and the scene has no endless ground; give a "
+                           "point on or above its terrain",
+                           at.x, at.y);
+        NX_TRY(lower_onto(searches, attitude, &standing, error));
     }
-    nx_dvec_store(vehicle->start, at);
+    nx_dvec_store(vehicle->start, vehicle->in_the_air ? at : standing);
     return NX_OK;
 }

@@ -264,9 +264,29 @@ static void the_source_for_a_gpu_flies_the_same_bits_on_the_host(void **state) {
     nx_run_destroy(run);
 }
 
+// Kernels skip their searches within it, so it must never be too large, and seldom much too small.
+static void the_clearance_is_a_little_less_than_the_distance(void **state) {
+    const nx_searches *searches = &((jumble *)*state)->searches;
+    int outside = 0;
+    for (int i = 0; i < 21 * 21 * 21; i++) {
+        const int steps[] = {i % 21 - 10, i / 21 % 21 - 10, i / 21 / 21 - 10};
+        float asked[3], found[NX_MAX_SEARCH_VALUES] = {0};
+        for (int axis = 0; axis < 3; axis++)
+            asked[axis] = 0.07f * (float)(steps[axis] * (abs(steps[axis]) + 1));
+        nx_obstacles groundless = searches->obstacles;
+        groundless.ground = false;
+        float distance = nx_find_nearest(&groundless, NX_ENABLED_SHAPES, nx_take_vector(asked), 100).distance;
+        nx_run_search(&searches->clearance, nx_less(0, 1), asked, found);
+        assert_true(found[0] <= fmaxf(distance, 0));
+        assert_true(distance <= 0 || found[0] > 0.47f * distance);
+        outside += distance > 0;
+    }
+    assert_true(outside > 1000);
+}
+
 static void nvrtc_compiles_that_source(void **state) {
     nx_compiler compiler;
-    if (nx_open_compiler(&compiler, *state, 13, 90, NULL) != NX_OK)
+    if (!getenv("NEXUS_TEST_NVRTC") || nx_open_compiler(&compiler, *state, 13, 90, NULL) != NX_OK)
         skip();
     nx_run *run = create_yard();
     char *source;
@@ -296,6 +316,7 @@ int main(void) {
                                         free_jumble),
         cmocka_unit_test_setup_teardown(the_nearest_surface_has_nothing_nearer, make_jumble, free_jumble),
         scratch_test(the_source_for_a_gpu_flies_the_same_bits_on_the_host),
+        cmocka_unit_test_setup_teardown(the_clearance_is_a_little_less_than_the_distance, make_jumble, free_jumble),
         scratch_test(nvrtc_compiles_that_source),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,14 +55,18 @@ nx_status nx_pool_create(int threads, nx_pool **pool, nx_error *error) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = 0;
+    // The default follows `ulimit -s`, and is 2 MB where that is unlimited. A traced routine may take that much alone.
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    int failure = pthread_attr_setstacksize(&attributes, (size_t)8 << 20);
     while (made->started < threads - 1 && !failure) {
         member *next = &made->members[made->started];
         next->pool = made;
         sem_init(&next->go, 0, 0);
-        failure = pthread_create(&next->thread, NULL, serve, next);
+        failure = pthread_create(&next->thread, &attributes, serve, next);
         made->started += !failure;
     }
+    pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (failure)
         return nx_fail(error, NX_SYSTEM, "--threads %d: a thread did not start (%s); ask for fewer", threads,

@@ -1,6 +1,6 @@
 // How far a limb is from every obstacle, at the least: what lets kernels skip their searches.
 #include "physics/contact/parts.h"
-#include "physics/contact/swept_path.h"
+#include "physics/obstacles/searches.h"
 
 // No obstacle is within it.
 typedef struct free_ball {
@@ -13,7 +13,7 @@ typedef struct lookout {
     free_ball *ball;
     nx_real *clearance;
     nx_int *stale;
-    const nx_search *nearest;
+    const nx_search *search;
 } lookout;
 
 // A new ball is due once the limb has gone a quarter of the way out of the old one.
@@ -24,20 +24,18 @@ NX_KERNEL(check_ball, lookout) {
     *self->stale = nx_flag(nx_less(self->ball->radius, nx_lit(4) * moved));
 }
 
-// A rough answer spares the search the many triangles that are almost the nearest.
 NX_KERNEL(renew_ball, lookout) {
-    const float range = 1e4f, share = 0.85f;
-    nx_vec3 at = self->motion->position;
-    nx_real asked[] = {at.x, at.y, at.z, nx_lit(range), nx_lit(NX_ENABLED_SHAPES), nx_lit(share)};
-    nx_surface found = nx_search_plane(self->nearest, nx_not(nx_is_zero(*self->stale)), asked);
-    nx_real distance = nx_select(nx_less(nx_lit(0), nx_dot(found.normal, found.normal)), found.distance, nx_lit(range));
-    *self->ball = (free_ball){at, distance * nx_lit(share)};
-    *self->clearance = self->ball->radius;
+    nx_real asked[3], found[NX_MAX_SEARCH_VALUES];
+    found[0] = nx_lit(0);
+    nx_put_vector(asked, self->motion->position);
+    nx_run_search(self->search, nx_not(nx_is_zero(*self->stale)), asked, found);
+    *self->ball = (free_ball){self->motion->position, found[0]};
+    *self->clearance = found[0];
 }
 
 #if NX_HOST
 static nx_status build_lookout(void *instance, const nx_build *build) {
-    ((lookout *)instance)->nearest = &build->scene->obstacles->nearest;
+    ((lookout *)instance)->search = &nx_searches_of(build->scene)->clearance;
     return NX_OK;
 }
 

@@ -31,6 +31,14 @@ NX_KERNEL(look_around, finder) {
     *self->near = nx_flag(near);
 }
 
+// A limb that spins fast after a blow would otherwise swing a point round into what it only grazes at first.
+NX_INLINE nx_real curving_of(const finder *self, nx_vec3 arm, nx_vec3 normal) {
+    nx_vec3 turn = nx_scale(self->motion->rate, nx_lit(self->law.substep)), tangent = nx_cross(self->motion->rate, arm);
+    nx_vec3 bend =
+        nx_add_scaled(nx_scale(nx_cross(turn, tangent), nx_lit(0.5f)), tangent, nx_dot(turn, turn) * nx_lit(-1.f / 6));
+    return nx_min(nx_dot(normal, nx_times(self->motion->rotation, bend)), nx_lit(0));
+}
+
 // The search finds a point of the limb and a plane. The gap between the two is worked out here, for its derivative.
 NX_INLINE nx_touch read_slot(const finder *self, nx_vec3 moved, const nx_real *slot) {
     nx_vec3 arm = nx_sub(nx_take_vector(slot), self->mass->centre), normal = nx_take_vector(slot + SLOT_NORMAL);
@@ -42,22 +50,23 @@ NX_INLINE nx_touch read_slot(const finder *self, nx_vec3 moved, const nx_real *s
                      slot[SLOT_STATIC] + grip,
                      slot[SLOT_BOUNCE],
                      nx_to_int(slot[SLOT_SURFACE]),
-                     nx_int_lit(0)};
+                     nx_int_lit(0),
+                     curving_of(self, arm, normal)};
     return nx_touch_if(nx_less(nx_lit(0), slot[SLOT_SURFACE]), made);
 }
 
 NX_INLINE void touch_obstacles(const finder *self, nx_touch *touches) {
     nx_real asked[TOUCHES_ASKED], found[TOUCHES_FOUND];
     nx_ask_about_path(asked, self->motion, self->law.substep);
-    nx_put_vector(asked + ASKED_MORE, self->mass->centre);
-    asked[ASKED_MORE + 3] = nx_lit((float)self->pieces.first);
-    asked[ASKED_MORE + 4] = nx_lit((float)self->pieces.count);
+    nx_put_vector(asked + TOUCHES_CENTRE, self->mass->centre);
+    asked[TOUCHES_FIRST_SOLID] = nx_lit((float)self->pieces.first);
+    asked[TOUCHES_SOLID_COUNT] = nx_lit((float)self->pieces.count);
     for (int k = 0; k < NX_CORNERS; k++)
-        nx_put_vector(&asked[ASKED_MORE + 5 + 3 * k], nx_vec_lit(self->handicaps[k]));
+        nx_put_vector(&asked[TOUCHES_HANDICAPS + 3 * k], nx_vec_lit(self->handicaps[k]));
     nx_run_search(self->search, nears_obstacle(self), asked, found);
     nx_vec3 moved = nx_sub(self->motion->position, nx_take_vector(found));
     for (int k = 0; k < NX_OBSTACLE_TOUCHES; k++)
-        touches[k] = read_slot(self, moved, &found[3 + k * SLOT_SIZE]);
+        touches[k] = read_slot(self, moved, &found[FOUND_SLOTS + k * SLOT_SIZE]);
     for (int k = NX_CORNERS; k < NX_OBSTACLE_TOUCHES; k += PATCH_POINTS) // as the ground's spare
         touches[k].gap = touches[k].gap + nx_lit(self->law.sag);
 }

@@ -4,8 +4,6 @@
 #include "physics/contact/parts.h"
 #include "physics/to_float.h"
 
-_Static_assert((int)NX_MOST_FEET >= (int)NX_MAX_SUPPORTS, "every support has a place");
-
 static const size_t EVERY_LIMB = SIZE_MAX;
 
 // How far a limb's supports reach along a unit direction of the vehicle frame.

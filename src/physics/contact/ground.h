@@ -2,9 +2,8 @@
 #ifndef NX_PHYSICS_CONTACT_GROUND_H
 #define NX_PHYSICS_CONTACT_GROUND_H
 
+#include "model/kinds.h"
 #include "physics/contact/touch.h"
-
-enum { NX_MOST_FEET = 96 };
 
 // An nx_support, for kernels.
 typedef struct nx_foot {
@@ -18,7 +17,7 @@ typedef struct nx_foot {
 typedef struct nx_feet {
     float box_centre[3], box_half[3], reach; // m: a box round them, and their distance from the centre of mass
     size_t count;
-    nx_foot all[NX_MOST_FEET];
+    nx_foot all[NX_MAX_SUPPORTS];
 } nx_feet;
 
 NX_INLINE nx_vec3 nx_vec_abs(nx_vec3 v) { return nx_vec(nx_abs(v.x), nx_abs(v.y), nx_abs(v.z)); }
@@ -57,7 +56,8 @@ NX_INLINE nx_touch nx_lowest_point(const nx_foot *foot, nx_vec3 up, nx_real grou
                       nx_ground_friction(foot->static_friction, ground_friction),
                       nx_lit(foot->restitution),
                       nx_int_lit(0),
-                      nx_int_lit(0)};
+                      nx_int_lit(0),
+                      nx_lit(0)};
 }
 
 NX_INLINE void nx_race_for_slots(const nx_feet *feet, bool plain, nx_vec3 up, nx_real friction, nx_touch *slots) {
@@ -70,7 +70,8 @@ NX_INLINE void nx_race_for_slots(const nx_feet *feet, bool plain, nx_vec3 up, nx
                               zero,
                               zero,
                               nx_int_lit(NX_THE_GROUND),
-                              nx_int_lit(0)};
+                              nx_int_lit(0),
+                              zero};
     for (size_t i = 0; i < feet->count; i++) {
         nx_touch candidate = nx_lowest_point(&feet->all[i], up, friction);
         for (int k = 0; k < NX_GROUND_TOUCHES; k++) {

@@ -17,7 +17,7 @@ extern const nx_component nx_plain_contact_part, nx_contact_part; // the nx_airf
 extern const nx_component nx_touches_part; // an nx_limb_context
 extern const nx_component nx_contact_report_part;
 
-// A blow sends one limb along a path that was not swept, so these two follow the others, as those are, once more.
+// A blow sends a limb along a path that was not swept, so these two follow the others, as those are, once more.
 extern const nx_component nx_touches_again_part, nx_contact_again_part;
 
 extern const nx_component nx_clearance_part; // clearance.c

@@ -2,7 +2,7 @@
 #include "physics/contact/parts.h"
 #include "physics/contact/swept_path.h"
 
-enum { MOST_ROTORS = 32 };
+#include <nexus/vehicle.h>
 
 typedef struct striker {
     nx_world *world;
@@ -10,12 +10,12 @@ typedef struct striker {
     const nx_real *clearance; // null without obstacles
     nx_int *near;
     size_t rotors;
-    const nx_hub *hub[MOST_ROTORS];
-    const nx_spin *spin[MOST_ROTORS];
-    const nx_real *radius[MOST_ROTORS];
+    const nx_hub *hub[NX_MAX_ROTORS];
+    const nx_spin *spin[NX_MAX_ROTORS];
+    const nx_real *radius[NX_MAX_ROTORS];
     nx_real *reach; // m: of the limb's discs, from its centre of mass
     const nx_searches *searches;
-    bool ground, on_limb[MOST_ROTORS];
+    bool ground, on_limb[NX_MAX_ROTORS];
     float substep;
 } striker;
 
@@ -45,10 +45,10 @@ NX_INLINE nx_mask meets_obstacle(const striker *self, size_t rotor, nx_mask want
     nx_real asked[STRIKE_ASKED], found[NX_MAX_SEARCH_VALUES];
     found[0] = nx_lit(0);
     nx_ask_about_path(asked, self->motion, self->substep);
-    nx_put_vector(asked + ASKED_MORE, self->hub[rotor]->arm);
-    nx_put_vector(asked + ASKED_MORE + 3, self->hub[rotor]->axis);
-    asked[ASKED_MORE + 6] = *self->radius[rotor];
-    asked[ASKED_MORE + 7] = nx_lit((float)(self->searches->first_disc + (int)rotor));
+    nx_put_vector(asked + STRIKE_ARM, self->hub[rotor]->arm);
+    nx_put_vector(asked + STRIKE_AXIS, self->hub[rotor]->axis);
+    asked[STRIKE_RADIUS] = *self->radius[rotor];
+    asked[STRIKE_DISC] = nx_lit((float)(self->searches->first_disc + (int)rotor));
     wanted = nx_and(wanted, nx_nears_obstacle(self->motion, *self->clearance, *self->reach, self->substep));
     nx_run_search(&self->searches->strike, wanted, asked, found);
     return nx_less(nx_lit(0), found[0]);
@@ -69,8 +69,6 @@ NX_KERNEL(judge_strikes, striker) {
 }
 
 #if NX_HOST
-_Static_assert((int)MOST_ROTORS >= (int)NX_MAX_ROTORS, "every rotor has a place");
-
 static nx_status build_striker(void *instance, const nx_build *build) {
     striker *self = instance;
     const nx_limb_context *context = build->context;

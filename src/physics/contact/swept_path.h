@@ -7,21 +7,15 @@
 
 #include "physics/obstacles/walk/questions.inc"
 
-NX_INLINE void nx_put_vector(nx_real *to, nx_vec3 v) { to[0] = v.x, to[1] = v.y, to[2] = v.z; }
-NX_INLINE nx_vec3 nx_take_vector(const nx_real *from) { return nx_vec(from[0], from[1], from[2]); }
-
 NX_INLINE void nx_ask_about_path(nx_real *asked, const nx_motion *motion, float substep) {
     nx_put_vector(asked, motion->position);
-    nx_put_vector(asked + 3, motion->position_low);
+    nx_put_vector(asked + ASKED_LOW, motion->position_low);
     nx_put_vector(asked + ASKED_ROTATION, motion->rotation.x);
     nx_put_vector(asked + ASKED_ROTATION + 3, motion->rotation.y);
     nx_put_vector(asked + ASKED_ROTATION + 6, motion->rotation.z);
     nx_put_vector(asked + ASKED_TRAVEL, nx_scale(motion->velocity, nx_lit(substep)));
     nx_put_vector(asked + ASKED_TURN, nx_scale(motion->rate, nx_lit(substep)));
 }
-
-// No less than the vector's length.
-NX_INLINE nx_real nx_rough_length(nx_vec3 v) { return nx_abs(v.x) + nx_abs(v.y) + nx_abs(v.z); }
 
 // Whether what lies within `reach` of a limb's centre of mass may meet an obstacle in this substep.
 NX_INLINE nx_mask nx_nears_obstacle(const nx_motion *motion, nx_real clearance, nx_real reach, float substep) {

@@ -21,8 +21,9 @@ typedef struct nx_touch {
     nx_vec3 normal; // world axes, out of the surface
     nx_real gap;    // m, negative below the surface
     nx_real friction, static_friction, restitution;
-    nx_int surface; // as in nx_contact
-    nx_int idle;    // nonzero in a slot that must bear nothing
+    nx_int surface;  // as in nx_contact
+    nx_int idle;     // nonzero in a slot that must bear nothing
+    nx_real curving; // m/s, 0 or less: what the bend of its path through the substep adds along the normal
 } nx_touch;
 
 // What is fixed at build, for every limb alike.
@@ -32,6 +33,9 @@ typedef struct nx_contact_law {
     size_t touch_count; // of a limb
     bool plain;         // the ground is all there is, with one friction and no bounce
 } nx_contact_law;
+
+// No less than the vector's length.
+NX_INLINE nx_real nx_rough_length(nx_vec3 v) { return nx_abs(v.x) + nx_abs(v.y) + nx_abs(v.z); }
 
 // `touches` holds nothing of use where the limb's `near` is zero.
 NX_INLINE nx_touch nx_touch_if(nx_mask near, nx_touch touch) {
@@ -43,7 +47,8 @@ NX_INLINE nx_touch nx_touch_if(nx_mask near, nx_touch touch) {
                       nx_select(near, touch.static_friction, zero),
                       nx_select(near, touch.restitution, zero),
                       touch.surface,
-                      nx_int_select(near, touch.idle, nx_int_lit(1))};
+                      nx_int_select(near, touch.idle, nx_int_lit(1)),
+                      nx_select(near, touch.curving, zero)};
 }
 
 // Rows in world axes. They may jump as the normal turns, so keep impulses in world axes between substeps.
@@ -68,7 +73,7 @@ NX_INLINE nx_mask nx_is_blow(const nx_contact_law *law, nx_real impact) {
 // `velocity` is the point's along nx_touch_axes, after the kick and before any impulse.
 NX_INLINE nx_row_law nx_touch_law(const nx_contact_law *law, bool plain, nx_touch touch, nx_vec3 velocity) {
     // Above a surface a point may just reach it in this substep. Below, it is pushed out at up to 1 m/s.
-    nx_real closing = touch.gap * nx_lit(1 / law->substep), sinking = -velocity.z;
+    nx_real closing = touch.gap * nx_lit(1 / law->substep), sinking = plain ? -velocity.z : -velocity.z - touch.curving;
     nx_real bias = nx_max(nx_max(closing, touch.gap * nx_lit(law->push_rate)), nx_lit(-1));
     nx_row_law row = {bias, nx_lit(law->softness), touch.friction,
                       nx_select(nx_less(bias, sinking), sinking, nx_lit(0))};
@@ -78,7 +83,7 @@ NX_INLINE nx_row_law nx_touch_law(const nx_contact_law *law, bool plain, nx_touc
         nx_mask bounces = nx_and(blow, nx_less(nx_lit(0), touch.restitution));
         nx_real slip = nx_fma(velocity.x, velocity.x, velocity.y * velocity.y);
         nx_mask sticks = nx_less(slip, nx_lit(2 * law->resting_impulse * law->resting_impulse));
-        row.bias = nx_select(bounces, -touch.restitution * sinking, bias);
+        row.bias = nx_select(bounces, -touch.restitution * sinking, bias) + touch.curving;
         row.softness = nx_select(blow, nx_lit(0), row.softness);
         row.friction = nx_select(sticks, touch.static_friction, touch.friction);
     }

@@ -25,6 +25,7 @@ typedef struct one_freedom {
     soft_limit *spring;
     nx_mimic *mimic;
     int drive_type;
+    bool of_ball;
     float unit, effort_unit, inertia_unit; // SI for each authored unit
     float start;
 } one_freedom;
@@ -122,17 +123,22 @@ static nx_status build_freedom(void *instance, const nx_build *build) {
     self->unit = (float)(slides ? metres : NX_PI / 180);
     self->effort_unit = (float)(kilograms * metres * (slides ? 1 : metres));
     self->inertia_unit = slides ? (float)kilograms : self->effort_unit;
-    if (limb->kind == NX_SPHERICAL) {
+    self->of_ball = limb->kind == NX_SPHERICAL;
+    if (self->of_ball)
         given->low = -INFINITY, given->high = INFINITY;
-        if (given->limit_stiffness >= 0)
-            return nx_fail(build->error, NX_UNSUPPORTED,
-                           "%s: a cone limit that gives is not simulated; remove newton:limitStiffness", build->prim);
-        return NX_OK;
-    }
+    else
+        self->start = slides ? authored_slide(limb) : authored_angle(limb, given);
+    return NX_OK;
+}
+
+static nx_status check_freedom(const void *instance, const void *attributes, const char *prim, nx_error *error) {
+    const freedom_attributes *given = attributes;
+    if (((const one_freedom *)instance)->of_ball && given->limit_stiffness >= 0)
+        return nx_fail(error, NX_UNSUPPORTED,
+                       "%s: a cone limit that gives is not simulated; remove newton:limitStiffness", prim);
     if (given->low > given->high)
-        return nx_fail(build->error, NX_INVALID, "%s: physics:lowerLimit is %g and physics:upperLimit is %g; swap them",
-                       build->prim, given->low, given->high);
-    self->start = slides ? authored_slide(limb) : authored_angle(limb, given);
+        return nx_fail(error, NX_INVALID, "%s: physics:lowerLimit is %g and physics:upperLimit is %g; swap them", prim,
+                       given->low, given->high);
     return NX_OK;
 }
 
@@ -142,7 +148,7 @@ static const char *const drive_types[] = {[FORCE] = "force", [ACCELERATION] = "a
 #define REAL(name, member) name, NX_FLOAT, offsetof(freedom_attributes, member)
 
 // In a name, * stands for the freedom's. In a unit, it stands for degrees or the stage's length.
-static const nx_attribute attributes[] = {
+static const nx_attribute of_all[] = {
     {REAL("drive:*:physics:stiffness", drive.stiffness), NX_DEFAULT(0), NX_NOT_NEGATIVE, .unit = "effort/*",
      .meaning = "Toward the target position. An acceleration drive's is in 1/s^2."},
     {REAL("drive:*:physics:damping", drive.damping), NX_DEFAULT(0), NX_NOT_NEGATIVE, .unit = "effort s/*",
@@ -163,13 +169,19 @@ static const nx_attribute attributes[] = {
      .meaning = "The joint moves no faster.", .features = BOUNDS},
     {REAL("newton:limitStiffness", limit_stiffness), NX_DEFAULT(-INFINITY), NX_NOT_NEGATIVE, .unit = "effort/*",
      .meaning = "Makes the limits springs. Without it they are hard.", .features = SPRING},
-    // A spherical joint has none from here on, and only one that mimics has the last two.
+};
+static const nx_attribute of_one_axis[] = {
     {REAL("newton:limitDamping", limit_damping), NX_DEFAULT(-INFINITY), NX_NOT_NEGATIVE, .unit = "effort s/*",
      .meaning = "Of those springs, beyond the limits."},
-    {REAL("physics:lowerLimit", low), NX_DEFAULT(-INFINITY), .unit = "*", .meaning = "The lowest position.",
-     .features = BOUNDS},
-    {REAL("physics:upperLimit", high), NX_DEFAULT(INFINITY), .unit = "*", .meaning = "The highest position.",
-     .features = BOUNDS},
+};
+// clang-format off
+#define LIMITS(lower, upper)                                                                                           \
+    {{REAL(lower, low), NX_DEFAULT(-INFINITY), .unit = "*", .meaning = "The lowest position.", .features = BOUNDS},    \
+     {REAL(upper, high), NX_DEFAULT(INFINITY), .unit = "*", .meaning = "The highest position.", .features = BOUNDS}}
+// clang-format on
+static const nx_attribute limits[] = LIMITS("physics:lowerLimit", "physics:upperLimit");
+static const nx_attribute generic_limits[] = LIMITS("limit:*:physics:low", "limit:*:physics:high");
+static const nx_attribute of_a_mimic[] = {
     {REAL("newton:mimicCoef0", mimic.offset), .unit = "*", .meaning = "Its position where the leader's is 0."},
     {REAL("newton:mimicCoef1", mimic.ratio), NX_DEFAULT(1),
      .meaning = "How far it moves for each unit of the leader's."},
@@ -194,32 +206,55 @@ static const char *fill_in(nx_arena *arena, const char *text, const char *word) 
     return star ? nx_arena_format(arena, "%.*s%s%s", (int)(star - text), text, word, star + 1) : text;
 }
 
-const nx_component *nx_freedom_part(nx_arena *arena, const nx_limb *limb, size_t index) {
-    nx_component *part = NX_NEW(arena, nx_component, 1);
-    nx_attribute *named = NX_NEW(arena, nx_attribute, NX_COUNT(attributes));
-    size_t count = NX_COUNT(attributes) - (limb->kind == NX_SPHERICAL ? 5 : limb->leader ? 0 : 2);
-    if (!part || !named)
-        return NULL;
+// Appends the rows, named for the freedom. False when memory runs out.
+static bool add_attributes(nx_arena *arena, const nx_limb *limb, size_t index, const nx_attribute *rows, size_t count,
+                           nx_attribute **next) {
     for (size_t i = 0; i < count; i++) {
-        nx_attribute *each = &named[i];
-        *each = attributes[i];
-        if (limb->generic && strncmp(each->name, "physics:", strlen("physics:")) == 0)
-            each->name = each->fallback[0] < 0 ? "limit:*:physics:low" : "limit:*:physics:high";
+        nx_attribute *each = (*next)++;
+        *each = rows[i];
         each->name = fill_in(arena, each->name, nx_freedom_name(limb, index));
         if (each->unit)
             each->unit = fill_in(arena, each->unit, limb->kind == NX_PRISMATIC ? "stage length" : "degree");
         if (!each->name)
-            return NULL;
+            return false;
     }
+    return true;
+}
+
+const nx_component *nx_freedom_part(nx_arena *arena, const nx_limb *limb, size_t index) {
+    bool one_axis = limb->kind != NX_SPHERICAL;
+    const struct {
+        const nx_attribute *rows;
+        size_t count;
+        bool wanted;
+    } tables[] = {{of_all, NX_COUNT(of_all), true},
+                  {of_one_axis, NX_COUNT(of_one_axis), one_axis},
+                  {limb->generic ? generic_limits : limits, NX_COUNT(limits), one_axis},
+                  {of_a_mimic, NX_COUNT(of_a_mimic), limb->leader != 0}};
+    size_t most = 0, port_count = 0;
+    for (size_t i = 0; i < NX_COUNT(tables); i++)
+        most += tables[i].count;
+    nx_component *part = NX_NEW(arena, nx_component, 1);
+    nx_attribute *named = NX_NEW(arena, nx_attribute, most), *next = named;
+    nx_port *own_ports = NX_NEW(arena, nx_port, NX_COUNT(ports));
+    if (!part || !named || !own_ports)
+        return NULL;
+    for (size_t i = 0; i < NX_COUNT(tables); i++)
+        if (tables[i].wanted && !add_attributes(arena, limb, index, tables[i].rows, tables[i].count, &next))
+            return NULL;
+    for (size_t i = 0; i < NX_COUNT(ports); i++)
+        if (limb->leader || ports[i].type != &nx_mimic_type)
+            own_ports[port_count++] = ports[i];
     *part = (nx_component){.name = "joint",
                            .role = NX_ROLE_CLEAR,
                            .size = sizeof(one_freedom),
                            .attributes = named,
-                           .attribute_count = count,
-                           .ports = ports,
-                           .port_count = NX_COUNT(ports) - !limb->leader,
+                           .attribute_count = (size_t)(next - named),
+                           .ports = own_ports,
+                           .port_count = port_count,
                            NX_TABLE(stage, stages),
-                           .build = build_freedom};
+                           .build = build_freedom,
+                           .check = check_freedom};
     return part;
 }
 #endif

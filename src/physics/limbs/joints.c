@@ -115,12 +115,16 @@ const nx_component nx_ball_part = {.name = "spherical joint",
                                    NX_TABLE(stage, ball_stages)};
 
 static nx_status build_tether(void *instance, const nx_build *build) {
-    const two_limits *given = build->attributes;
     ((tether *)instance)->metres = (float)((const nx_joint_context *)build->context)->stage->metres_per_unit;
+    return NX_OK;
+}
+
+static nx_status check_tether(const void *instance, const void *attributes, const char *prim, nx_error *error) {
+    (void)instance;
+    const two_limits *given = attributes;
     if (given->second >= 0 && given->first > given->second)
-        return nx_fail(build->error, NX_INVALID,
-                       "%s: physics:minDistance is %g and physics:maxDistance is %g; swap them", build->prim,
-                       given->first, given->second);
+        return nx_fail(error, NX_INVALID, "%s: physics:minDistance is %g and physics:maxDistance is %g; swap them",
+                       prim, given->first, given->second);
     return NX_OK;
 }
 
@@ -139,7 +143,8 @@ const nx_component nx_tether_part = {.name = "tether",
                                      NX_TABLE(attribute, tether_attributes),
                                      NX_TABLE(port, tether_ports),
                                      NX_TABLE(stage, tether_stages),
-                                     .build = build_tether};
+                                     .build = build_tether,
+                                     .check = check_tether};
 
 static nx_status build_ball_joint(void *instance, const nx_build *build) {
     ((ball_joint *)instance)->reversed = ((const nx_joint_context *)build->context)->limb->reversed;

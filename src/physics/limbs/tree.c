@@ -1,6 +1,7 @@
 // What the trees' kernels know at build.
 #include "physics/limbs/tree.h"
 
+#include "physics/obstacles/searches.h"
 #include "physics/to_float.h"
 
 const nx_type nx_tree_type = {.name = "tree"};
@@ -47,6 +48,7 @@ static void plan_rows(nx_tree *self, const nx_airframe *airframe, const nx_vehic
 nx_status nx_build_tree(void *instance, const nx_build *build) {
     nx_tree *self = instance;
     const nx_airframe *airframe = build->context;
+    const nx_searches *searches = nx_searches_of(build->scene);
     size_t freedoms = 0, balls = 0, mimics = 0, touchers = 0;
     self->law = nx_contact_law_of(build, airframe);
     self->tick_rate = (float)(1 / build->tick);
@@ -68,6 +70,7 @@ nx_status nx_build_tree(void *instance, const nx_build *build) {
         self->speed_count += plan->count;
         balls += limb->kind == NX_SPHERICAL;
         mimics += limb->leader != 0;
+        self->radii[i] = searches ? searches->pieces[i].radius : 0;
         if (nx_limb_can_touch(&airframe->colliders, i))
             self->toucher_limbs[touchers++] = i;
         if (limb->kind == NX_FLOATING) {

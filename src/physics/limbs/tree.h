@@ -11,14 +11,10 @@
 
 #include "physics/contact/touch.h"
 #include "physics/limbs/joints.h"
+#include "physics/rigid/spatial.h"
 
 // For the large steps that several kernels share, which would take long to compile again at each call.
 #define NX_OUTLINED static __attribute__((noinline, unused))
-
-// A twist or an impulse.
-typedef struct nx_spatial {
-    nx_vec3 angular, linear;
-} nx_spatial;
 
 // A floating limb's six speeds are its twist.
 typedef struct nx_speed {
@@ -66,9 +62,11 @@ typedef struct nx_tree {
     nx_vec3 *offsets;  // by limb: from the parent's anchor to its own
     nx_real *impulses; // by row: the last substep's, from which this one starts
     nx_vec3 *pushes;   // the same by touch, in world axes
-    nx_int *constrained, *touching;
+    nx_int *constrained, *touching, *deflected;
     const nx_real *crash_speed;
     nx_real *impact_speed;
+    nx_int *impact_limb; // the one that had it
+    bool again;          // a second solve in one substep, which adds to the first and carries no impulses
     float substep, tick_rate;
     size_t speed_count, limb_count, row_count, touch_count;
 
@@ -96,41 +94,9 @@ typedef struct nx_tree {
     nx_path paths[NX_MAX_LIMBS], mimic_paths[NX_MAX_LIMBS];
     nx_tether_row_plan tether_plans[NX_MAX_TETHERS];
     size_t rotor_limbs[NX_MAX_ROTORS], toucher_limbs[NX_MAX_LIMBS];
+    float radii[NX_MAX_LIMBS]; // m: of each limb's colliders, among obstacles
     nx_contact_law law;
 } nx_tree;
-
-NX_INLINE nx_spatial nx_spatial_zero(void) { return (nx_spatial){nx_vec_zero(), nx_vec_zero()}; }
-NX_INLINE nx_spatial nx_spatial_of(const nx_real v[6]) {
-    return (nx_spatial){nx_vec(v[0], v[1], v[2]), nx_vec(v[3], v[4], v[5])};
-}
-
-NX_INLINE void nx_spatial_store(nx_real to[6], nx_spatial a) {
-    to[0] = a.angular.x, to[1] = a.angular.y, to[2] = a.angular.z;
-    to[3] = a.linear.x, to[4] = a.linear.y, to[5] = a.linear.z;
-}
-
-NX_INLINE nx_spatial nx_spatial_add(nx_spatial a, nx_spatial b) {
-    return (nx_spatial){nx_add(a.angular, b.angular), nx_add(a.linear, b.linear)};
-}
-
-// sum + a s
-NX_INLINE nx_spatial nx_spatial_add_scaled(nx_spatial sum, nx_spatial a, nx_real s) {
-    return (nx_spatial){nx_add_scaled(sum.angular, a.angular, s), nx_add_scaled(sum.linear, a.linear, s)};
-}
-
-NX_INLINE nx_real nx_spatial_dot(nx_spatial a, nx_spatial b) {
-    return nx_dot(a.angular, b.angular) + nx_dot(a.linear, b.linear);
-}
-
-// An impulse about the point that lies `arm` back from its own.
-NX_INLINE nx_spatial nx_impulse_from(nx_spatial impulse, nx_vec3 arm) {
-    return (nx_spatial){nx_add_cross(impulse.angular, arm, impulse.linear), impulse.linear};
-}
-
-// A twist about the point that lies `arm` on from its own.
-NX_INLINE nx_spatial nx_twist_at(nx_spatial twist, nx_vec3 arm) {
-    return (nx_spatial){twist.angular, nx_add_cross(twist.linear, twist.angular, arm)};
-}
 
 NX_INLINE nx_spatial nx_add_along(const nx_limb_plan *plan, nx_spatial twist, nx_vec3 axis, nx_real speed) {
     if (plan->kind == NX_PRISMATIC)
@@ -143,6 +109,26 @@ NX_INLINE nx_vec3 nx_from_anchor(const nx_tree *self, size_t limb, nx_vec3 point
     const nx_limb_plan *plan = &self->plans[limb];
     return nx_times(self->motion[limb]->rotation,
                     nx_sub(point, plan->kind == NX_FLOATING ? self->mass[limb]->centre : nx_vec_lit(plan->anchor)));
+}
+
+NX_INLINE nx_real nx_kicked(const nx_tree *tree, size_t i) { return tree->speeds[i].value + tree->speeds[i].change; }
+
+// Of every limb, with all that the substep has added so far.
+NX_OUTLINED void nx_find_twists(const nx_tree *tree, nx_spatial *twists) {
+    for (size_t i = 0; i < tree->limbs; i++) {
+        const nx_limb_plan *plan = &tree->plans[i];
+        nx_real speeds[6];
+        if (plan->kind == NX_FLOATING) {
+            for (size_t k = 0; k < 6; k++)
+                speeds[k] = nx_kicked(tree, plan->first + k);
+            twists[i] = nx_spatial_of(speeds);
+            continue;
+        }
+        nx_spatial twist = nx_twist_at(twists[plan->parent], tree->offsets[i]);
+        for (size_t k = plan->first; k < plan->first + plan->count; k++)
+            twist = nx_add_along(plan, twist, tree->pivots[k].axis, nx_kicked(tree, k));
+        twists[i] = twist;
+    }
 }
 
 // One freedom's share of an impulse on its limb and of one along it. The rest of the first passes on.
@@ -197,10 +183,15 @@ NX_INLINE nx_spatial nx_move_root(const nx_tree *self, size_t limb, const nx_rea
 }
 
 #if NX_HOST
+#include "model/geometry.h"
+
 extern const nx_type nx_tree_type;
 
 // The builder's context for each is the nx_airframe.
-extern const nx_component nx_tree_kick_part, nx_tree_solver_part, nx_tree_drift_part;
+extern const nx_component nx_tree_kick_part, nx_tree_drift_part;
+extern const nx_component nx_tree_course_part, nx_tree_course_again_part; // among obstacles, between two solves
+// Null when memory runs out.
+const nx_component *nx_tree_solver_part(nx_arena *arena, const nx_build *build, bool again);
 nx_status nx_build_tree(void *instance, const nx_build *build);
 
 // How far the tree of a floating limb reaches below the vehicle's origin, at an attitude.
@@ -211,6 +202,14 @@ double nx_tree_depth(const nx_airframe *airframe, size_t root, const double atti
 void nx_place_limbs(const nx_tree *tree);
 void nx_pose_as_authored(const nx_tree *tree, const nx_airframe *airframe);
 void nx_move_as_authored(const nx_tree *tree, const nx_airframe *airframe);
+
+// These take the solver's. Until the attributes are derived again, the first lets no joint move, whatever pulls at it.
+void nx_lock_joints(const nx_tree *solver);
+void nx_forget_joint_impulses(const nx_tree *solver);
+void nx_slow_trees(const nx_tree *solver, float share);
+// How far a load is moved from its authored place, to start no lower than a floor at that height.
+nx_dvec nx_shift_of_load(const nx_tree *solver, const nx_airframe *airframe, const nx_vehicle *vehicle, size_t root,
+                         double floor);
 
 #define NX_TREE_ARRAY(kind, member, how_many) kind(nx_tree, member, nx_tree_type), .count = NX_MEMBER(nx_tree, how_many)
 #define NX_TREE_LIST(member, type, how_many) NX_LIST(nx_tree, member, type, how_many)

@@ -4,8 +4,6 @@
 
 #include "physics/limbs/tree.h"
 
-enum { NX_MAX_ROWS = NX_MAX_FREEDOMS + NX_MAX_LIMBS + NX_MAX_TETHERS };
-
 typedef struct nx_speed_range {
     nx_real low, high;
 } nx_speed_range;
@@ -28,11 +26,9 @@ typedef struct nx_solver {
     nx_real shares[NX_MAX_FREEDOMS]; // of every impulse so far
     nx_spatial twists[NX_MAX_LIMBS]; // before any; found only for tethers and touches
     size_t row_count;
-    nx_row rows[NX_MAX_ROWS];
-    nx_real pool[NX_MAX_ROWS * NX_MAX_FREEDOMS];
+    nx_row *rows;
+    nx_real *pool; // their shares
 } nx_solver;
-
-NX_INLINE nx_real nx_kicked(const nx_tree *tree, size_t i) { return tree->speeds[i].value + tree->speeds[i].change; }
 
 // The fastest that a gap may close: all of it in this substep. An overlap opens by a fifth, at up to 1 m/s or rad/s.
 NX_INLINE nx_real nx_closing_speed(const nx_tree *tree, nx_real gap) {
@@ -48,24 +44,6 @@ NX_INLINE nx_speed_range nx_range_of_freedom(const nx_tree *tree, size_t joint) 
     const nx_bounds *bounds = tree->bounds[joint];
     nx_speed_range range = nx_range_between(tree, tree->joint[joint]->q, bounds->low, bounds->high);
     return (nx_speed_range){nx_clamp_size(range.low, bounds->top_speed), nx_clamp_size(range.high, bounds->top_speed)};
-}
-
-NX_OUTLINED void nx_find_twists(nx_solver *solver) {
-    const nx_tree *tree = solver->tree;
-    for (size_t i = 0; i < tree->limbs; i++) {
-        const nx_limb_plan *plan = &tree->plans[i];
-        nx_real speeds[6];
-        if (plan->kind == NX_FLOATING) {
-            for (size_t k = 0; k < 6; k++)
-                speeds[k] = nx_kicked(tree, plan->first + k);
-            solver->twists[i] = nx_spatial_of(speeds);
-            continue;
-        }
-        nx_spatial twist = nx_twist_at(solver->twists[plan->parent], tree->offsets[i]);
-        for (size_t k = plan->first; k < plan->first + plan->count; k++)
-            twist = nx_add_along(plan, twist, tree->pivots[k].axis, nx_kicked(tree, k));
-        solver->twists[i] = twist;
-    }
 }
 
 // Adds the shares of an impulse on a limb, and of those along its joint's freedoms unless `along` is null.
@@ -105,7 +83,8 @@ NX_INLINE nx_row *nx_open_row(nx_solver *solver, const nx_path *path) {
     row->shares = solver->pool + solver->row_count * tree->speed_count;
     row->path = path;
     row->speed = nx_lit(0);
-    row->impulse = tree->impulses[solver->row_count++];
+    row->impulse = tree->again ? nx_lit(0) : tree->impulses[solver->row_count];
+    solver->row_count++;
     row->of_freedom = false;
     for (size_t i = 0; i < path->count; i++)
         row->shares[path->at[i]] = nx_lit(0);
@@ -137,7 +116,13 @@ NX_INLINE void nx_add_freedom_row(nx_solver *solver, size_t limb, size_t k) {
     nx_drive drive = bounds->drive;
     nx_real step = row->give * dt, gain = nx_select(nx_less(nx_lit(0), bounds->accelerates), dt, step);
     row->range = nx_range_of_freedom(tree, joint);
-    row->of_freedom = true;
+    if (tree->again && tree->plans[limb].kind == NX_REVOLUTE) {
+        // A blow would slam a light limb into its limit within the substep, along an arc that no sweep follows.
+        nx_real fastest =
+            nx_select(nx_less(bounds->high - bounds->low, nx_lit(7)), nx_lit(0.25f / tree->substep), nx_lit(NX_FAR));
+        row->range = (nx_speed_range){nx_clamp_size(row->range.low, fastest), nx_clamp_size(row->range.high, fastest)};
+    }
+    row->of_freedom = !tree->again; // friction and the drive act once
     row->friction = bounds->friction * step;
     row->pull =
         nx_fma(drive.stiffness, drive.target - tree->joint[joint]->q, drive.damping * drive.target_speed) * gain;
@@ -265,7 +250,7 @@ NX_OUTLINED void nx_apply_impulses(nx_solver *solver) {
     nx_spread(tree, solver->shares);
     for (size_t i = 0; i < tree->speed_count; i++)
         tree->speeds[i].change = tree->speeds[i].change + solver->shares[i];
-    for (size_t i = 0; i < solver->row_count; i++) {
+    for (size_t i = 0; i < solver->row_count && !tree->again; i++) {
         nx_real impulse = solver->rows[i].impulse * nx_lit(0.999f); // so that contradictory bounds do not wind up
         tree->impulses[i] =
             nx_clamp_size(impulse, nx_fma(nx_abs(tree->impulses[i]), nx_lit(2), nx_abs(impulse) * nx_lit(0.1f)));

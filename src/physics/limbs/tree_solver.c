@@ -1,23 +1,29 @@
 // The trees' impulses, between the kick and the drift: the joints' rows and the limbs' touches, relaxed together.
+#include "physics/contact/touch_rows.h"
 #include "physics/limbs/tree_rows.h"
 
-enum { ITERATIONS = 6 };
+#include <assert.h>
 
-// One touch's three rows. Its impulse is for each kilogram of its tree.
-typedef struct touch_rows {
-    nx_vec3 arm; // from the limb's anchor
-    nx_mat3 axes;
-    nx_spatial response[3]; // of the limb's twist
-    nx_row_law law;
-    nx_real normal_step, friction_step;
-    nx_vec3 impulse;
-} touch_rows;
+// The largest vehicle's rows take megabytes, which a caller's stack may lack. So they lie in a *room* behind the
+// instance, of which each thread has its own copy. These are the bytes that it sets aside, for any backend.
+enum { REAL_BYTES = 64, ROW_BYTES = 13 * REAL_BYTES, TOUCH_BYTES = 39 * REAL_BYTES };
+static_assert(sizeof(nx_real) <= REAL_BYTES && sizeof(nx_row) <= ROW_BYTES && sizeof(nx_touch_rows) <= TOUCH_BYTES,
+              "the room is large enough");
+
+// Gives the place for the touches' rows.
+NX_INLINE nx_touch_rows *open_solver(const nx_tree *self, nx_solver *solver) {
+    char *room = (char *)(self + 1);
+    solver->tree = self;
+    solver->rows = (nx_row *)(room + -(uintptr_t)room % REAL_BYTES);
+    solver->pool = (nx_real *)(solver->rows + self->row_count);
+    return (nx_touch_rows *)(solver->pool + self->row_count * self->speed_count);
+}
 
 typedef struct toucher {
     size_t limb;
     nx_real mass;       // of its tree
     nx_spatial applied; // of its touches' impulses, what has passed up the tree
-    touch_rows *slots;
+    nx_touch_rows *slots;
 } toucher;
 
 // sum + the change of a limb's twist that some shares give.
@@ -47,36 +53,11 @@ NX_INLINE void find_compliance(const nx_tree *self, const toucher *limb, nx_spat
     }
 }
 
-NX_INLINE nx_vec3 velocity_along_rows(const touch_rows *slot, nx_spatial twist) {
-    return nx_times(slot->axes, nx_twist_at(twist, slot->arm).linear);
-}
-
-NX_INLINE void make_touch_rows(const nx_solver *solver, size_t limb, const nx_spatial compliance[6], nx_touch touch,
-                               touch_rows *slot) {
-    const nx_tree *self = solver->tree;
-    slot->arm = nx_from_anchor(self, limb, nx_add(self->mass[limb]->centre, touch.arm));
-    slot->axes = nx_touch_axes(touch.normal);
-    const nx_vec3 axes[3] = {slot->axes.x, slot->axes.y, slot->axes.z};
-    nx_real give[3];
-    for (int row = 0; row < 3; row++) {
-        nx_spatial impulse = {nx_cross(slot->arm, axes[row]), axes[row]}, response = nx_spatial_zero();
-        nx_real parts[6];
-        nx_spatial_store(parts, impulse);
-        for (int k = 0; k < 6; k++)
-            response = nx_spatial_add_scaled(response, compliance[k], parts[k]);
-        slot->response[row] = response;
-        give[row] = nx_spatial_dot(impulse, response);
-    }
-    slot->law = nx_touch_law(&self->law, self->law.plain, touch, velocity_along_rows(slot, solver->twists[limb]));
-    slot->normal_step = nx_lit(1) / (give[2] + slot->law.softness);
-    slot->friction_step = nx_lit(1) / nx_max(give[0], give[1]);
-}
-
 // Passes up the tree what the limb's touches have added since the last time.
 NX_OUTLINED void pass_touches_up(nx_solver *solver, toucher *limb) {
     nx_spatial whole = nx_spatial_zero();
-    for (const touch_rows *slot = limb->slots; slot < limb->slots + solver->tree->law.touch_count; slot++) {
-        nx_vec3 impulse = nx_transposed_times(slot->axes, slot->impulse);
+    for (const nx_touch_rows *slot = limb->slots; slot < limb->slots + solver->tree->law.touch_count; slot++) {
+        nx_vec3 impulse = nx_impulse_of_rows(slot);
         whole = (nx_spatial){nx_add_cross(whole.angular, slot->arm, impulse), nx_add(whole.linear, impulse)};
     }
     whole = (nx_spatial){nx_scale(whole.angular, limb->mass), nx_scale(whole.linear, limb->mass)};
@@ -86,10 +67,12 @@ NX_OUTLINED void pass_touches_up(nx_solver *solver, toucher *limb) {
 }
 
 NX_INLINE nx_touch touch_of(const nx_tree *self, size_t index, size_t slot) {
-    return nx_touch_if(nx_not(nx_is_zero(*self->near[index])), self->touches[index][slot]);
+    nx_touch touch = self->touches[index][slot];
+    return self->again ? touch : nx_touch_if(nx_not(nx_is_zero(*self->near[index])), touch);
 }
 
-NX_INLINE void add_touches(nx_solver *solver, size_t index, toucher *limb) {
+// Gives the limb's hardest impact.
+NX_INLINE nx_real add_touches(nx_solver *solver, size_t index, toucher *limb) {
     const nx_tree *self = solver->tree;
     limb->limb = self->toucher_limbs[index];
     limb->mass = nx_lit(0);
@@ -97,45 +80,56 @@ NX_INLINE void add_touches(nx_solver *solver, size_t index, toucher *limb) {
     for (size_t i = 0; i < self->limbs; i++)
         if (self->plans[i].root == self->plans[limb->limb].root)
             limb->mass = limb->mass + self->mass[i]->mass;
-    nx_spatial compliance[6];
-    find_compliance(self, limb, compliance);
+    nx_mobility mobility;
+    mobility.twist = solver->twists[limb->limb];
+    find_compliance(self, limb, mobility.compliance);
     nx_real impact = nx_lit(0);
     for (size_t k = 0; k < self->law.touch_count; k++) {
-        touch_rows *slot = &limb->slots[k];
-        make_touch_rows(solver, limb->limb, compliance, touch_of(self, index, k), slot);
-        slot->impulse =
-            nx_carried_impulse(&self->law, nx_times(slot->axes, self->pushes[index * self->law.touch_count + k]));
-        impact = nx_max(slot->law.impact, impact);
+        nx_touch touch = touch_of(self, index, k);
+        nx_vec3 arm = nx_from_anchor(self, limb->limb, nx_add(self->mass[limb->limb]->centre, touch.arm));
+        nx_vec3 last = self->again ? nx_vec_zero() : self->pushes[index * self->law.touch_count + k];
+        nx_make_touch_rows(&self->law, &mobility, touch, arm, last, &limb->slots[k]);
+        impact = nx_max(limb->slots[k].law.impact, impact);
     }
-    nx_judge_impact(self->world, *self->crash_speed, impact, self->impact_speed);
     pass_touches_up(solver, limb);
+    return impact;
 }
 
-NX_INLINE void relax_touches(nx_solver *solver, toucher *limb) {
-    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the count of touchers never changes
-    touch_rows *end = limb->slots + solver->tree->law.touch_count;
+// By floating limb: whether tethers still hold it to the base. A load that was let go is no part of the vehicle.
+NX_INLINE void find_held(const nx_tree *self, nx_mask *held) {
+    for (size_t i = 0; i < self->limbs; i++)
+        held[i] = nx_is_zero(nx_int_lit(i > 0));
+    for (size_t load = 1; load < self->limbs; load++) {
+        for (size_t i = 0; i < self->tethers && self->plans[load].kind == NX_FLOATING; i++) {
+            const size_t *ends = self->tether_plans[i].ends.limbs;
+            if (ends[0] == NX_THE_WORLD || ends[1] == NX_THE_WORLD)
+                continue;
+            nx_mask *first = &held[self->plans[ends[0]].root], *second = &held[self->plans[ends[1]].root];
+            nx_mask passes = nx_and(nx_less(self->span[i]->longest, nx_lit(NX_FAR)), nx_or(*first, *second));
+            *first = nx_or(*first, passes), *second = nx_or(*second, passes);
+        }
+    }
+}
+
+NX_INLINE void judge_impact(const nx_tree *self, size_t limb, nx_real impact) {
+    *self->impact_limb =
+        nx_int_select(nx_less(*self->impact_speed, impact), nx_int_lit((int32_t)limb), *self->impact_limb);
+    nx_judge_impact(self->world, *self->crash_speed, impact, self->impact_speed);
+}
+
+NX_INLINE void relax_touches(nx_solver *solver, int pass, toucher *limb) {
+    // NOLINTNEXTLINE(clang-analyzer-core.*): the count of touchers never changes
     nx_spatial twist = solver->twists[limb->limb];
     add_twist(solver->tree, limb->limb, solver->shares, &twist);
-    for (touch_rows *slot = limb->slots; slot < end; slot++) {
-        nx_real excess = velocity_along_rows(slot, twist).z + nx_row_offset(slot->law, slot->impulse.z);
-        nx_real push = nx_next_push(slot->impulse.z, excess, slot->normal_step);
-        twist = nx_spatial_add_scaled(twist, slot->response[2], push - slot->impulse.z);
-        slot->impulse.z = push;
-    }
-    for (touch_rows *slot = limb->slots; slot < end; slot++) {
-        nx_vec3 slip = velocity_along_rows(slot, twist);
-        nx_vec3 next = nx_next_friction(slot->law, slot->impulse, slip.x, slip.y, slot->friction_step);
-        twist = nx_spatial_add_scaled(twist, slot->response[0], next.x - slot->impulse.x);
-        twist = nx_spatial_add_scaled(twist, slot->response[1], next.y - slot->impulse.y);
-        slot->impulse = next;
-    }
+    nx_relax_touches(&solver->tree->law, pass, limb->slots, twist);
     pass_touches_up(solver, limb);
 }
 
 NX_INLINE void report_touches(const nx_tree *self, size_t index, const toucher *limb) {
     for (size_t k = 0; k < self->law.touch_count; k++) {
-        nx_vec3 impulse = nx_transposed_times(limb->slots[k].axes, limb->slots[k].impulse);
-        self->pushes[index * self->law.touch_count + k] = impulse;
+        nx_vec3 impulse = nx_impulse_of_rows(&limb->slots[k]);
+        if (!self->again)
+            self->pushes[index * self->law.touch_count + k] = impulse;
         nx_report_touch(self->contact[index], self->motion[limb->limb], touch_of(self, index, k),
                         nx_scale(impulse, limb->mass * nx_lit(self->tick_rate)));
     }
@@ -167,11 +161,11 @@ NX_KERNEL(look_for_rows, nx_tree) {
 
 NX_KERNEL(solve_rows, nx_tree) {
     nx_solver solver;
-    solver.tree = self;
+    open_solver(self, &solver);
     if (self->tethers)
-        nx_find_twists(&solver);
+        nx_find_twists(self, solver.twists);
     nx_add_rows(&solver);
-    for (int iteration = 0; iteration < (solver.row_count > 1 ? ITERATIONS : 1); iteration++)
+    for (int iteration = 0; iteration < (solver.row_count > 1 ? NX_ITERATIONS : 1); iteration++)
         nx_relax_rows(&solver);
     nx_apply_impulses(&solver);
 }
@@ -179,56 +173,120 @@ NX_KERNEL(solve_rows, nx_tree) {
 NX_KERNEL(solve_touches, nx_tree) {
     nx_solver solver;
     toucher limbs[NX_MAX_LIMBS];
-    touch_rows slots[NX_MAX_LIMBS * NX_MAX_TOUCHES];
-    solver.tree = self;
-    nx_find_twists(&solver);
+    nx_mask held[NX_MAX_LIMBS];
+    nx_touch_rows *slots = open_solver(self, &solver);
+    nx_find_twists(self, solver.twists);
     nx_add_rows(&solver);
+    find_held(self, held);
     for (size_t i = 0; i < self->touchers; i++) {
         limbs[i].slots = slots + i * self->law.touch_count;
-        add_touches(&solver, i, &limbs[i]);
+        nx_real impact = add_touches(&solver, i, &limbs[i]);
+        judge_impact(self, limbs[i].limb, nx_select(held[self->plans[limbs[i].limb].root], impact, nx_lit(0)));
     }
-    for (int iteration = 0; iteration < ITERATIONS; iteration++) {
+    for (int pass = 0; pass < nx_touch_passes(&self->law); pass++) {
         nx_relax_rows(&solver);
         for (size_t i = 0; i < self->touchers; i++)
-            relax_touches(&solver, &limbs[i]);
+            relax_touches(&solver, pass, &limbs[i]);
     }
     nx_apply_impulses(&solver);
     for (size_t i = 0; i < self->touchers; i++)
         report_touches(self, i, &limbs[i]);
 }
 
+// The limbs were swept along their courses from before the kick. A blow, a tether that snaps taut or a stiff drive may
+// have set them on others, which this gives them until the drift.
+NX_KERNEL(follow_courses, nx_tree) {
+    nx_spatial twists[NX_MAX_LIMBS];
+    nx_find_twists(self, twists);
+    nx_real most = nx_lit(0);
+    for (size_t i = 0; i < self->touchers; i++) {
+        size_t limb = self->toucher_limbs[i];
+        nx_motion *motion = self->motion[limb];
+        nx_vec3 velocity = nx_twist_at(twists[limb], nx_from_anchor(self, limb, self->mass[limb]->centre)).linear;
+        nx_vec3 rate = nx_transposed_times(motion->rotation, twists[limb].angular);
+        most = nx_max(most, nx_fma(nx_rough_length(nx_sub(rate, motion->rate)), nx_lit(self->radii[limb]),
+                                   nx_rough_length(nx_sub(velocity, motion->velocity))));
+        motion->velocity = velocity, motion->rate = rate;
+    }
+    *self->deflected = nx_flag(nx_is_blow(&self->law, most));
+}
+
 #if NX_HOST
+// clang-format off
+#define COURSE_PORTS                                                                                                   \
+    {NX_TREE_ARRAY(NX_INPUT, pivots, speed_count)},                                                                    \
+    {NX_TREE_ARRAY(NX_INPUT, offsets, limb_count)},                                                                    \
+    {NX_TREE_LIST(mass, nx_mass_properties_type, limbs)},                                                              \
+    {NX_TREE_LIST(near, nx_near_type, touchers)}
+#define SOLVER_PORTS                                                                                                   \
+    COURSE_PORTS,                                                                                                      \
+    {NX_WORLD(nx_tree, world)},                                                                                        \
+    {NX_INPUT(nx_tree, crash_speed, nx_constant_type)},                                                                \
+    {NX_TREE_ARRAY(NX_UPDATE, speeds, speed_count)},                                                                   \
+    {NX_TREE_LIST(motion, nx_motion_type, limbs)},                                                                     \
+    {NX_TREE_LIST(freedom, nx_freedom_type, freedoms)},                                                                \
+    {NX_TREE_LIST(joint, nx_joint_state_type, freedoms), .optional = true},                                            \
+    {NX_TREE_LIST(bounds, nx_bounds_type, freedoms), .optional = true},                                                \
+    {NX_TREE_LIST(mimic, nx_mimic_type, freedoms), .optional = true},                                                  \
+    {NX_TREE_LIST(turn, nx_turn_type, balls)},                                                                         \
+    {NX_TREE_LIST(cone, nx_cone_type, balls), .optional = true},                                                       \
+    {NX_TREE_LIST(span, nx_tether_span_type, tethers)},                                                                \
+    {NX_TREE_LIST(touches, nx_touch_type, touchers)},                                                                  \
+    {NX_TREE_LIST(contact, nx_contact_type, touchers), .updates = true}
+#define PART(port_list, stage_list, builder)                                                                           \
+    {.name = "solver", .role = NX_ROLE_STEP, .size = sizeof(nx_tree), NX_TABLE(port, port_list),                       \
+     NX_TABLE(stage, stage_list), .build = (builder)}
+// clang-format on
+
 static const nx_port ports[] = {
-    {NX_WORLD(nx_tree, world)},
-    {NX_INPUT(nx_tree, crash_speed, nx_constant_type)},
-    {NX_TREE_ARRAY(NX_UPDATE, speeds, speed_count)},
-    {NX_TREE_ARRAY(NX_INPUT, pivots, speed_count)},
-    {NX_TREE_ARRAY(NX_INPUT, offsets, limb_count)},
+    SOLVER_PORTS,
     {NX_STATE(nx_tree, impulses), .count = NX_MEMBER(nx_tree, row_count)},
     {NX_STATE(nx_tree, pushes), .count = NX_MEMBER(nx_tree, touch_count)},
-    {NX_STATE(nx_tree, impact_speed)},
+    {NX_OUTPUT(nx_tree, impact_speed, nx_constant_type)},
+    {NX_OUTPUT(nx_tree, impact_limb, nx_tree_type)},
     {NX_OWN(nx_tree, constrained, NX_SCRATCH)},
     {NX_OWN(nx_tree, touching, NX_SCRATCH)},
-    {NX_TREE_LIST(motion, nx_motion_type, limbs)},
-    {NX_TREE_LIST(mass, nx_mass_properties_type, limbs)},
-    {NX_TREE_LIST(freedom, nx_freedom_type, freedoms)},
-    {NX_TREE_LIST(joint, nx_joint_state_type, freedoms), .optional = true},
-    {NX_TREE_LIST(bounds, nx_bounds_type, freedoms), .optional = true},
-    {NX_TREE_LIST(mimic, nx_mimic_type, freedoms), .optional = true},
-    {NX_TREE_LIST(turn, nx_turn_type, balls)},
-    {NX_TREE_LIST(cone, nx_cone_type, balls), .optional = true},
-    {NX_TREE_LIST(span, nx_tether_span_type, tethers)},
-    {NX_TREE_LIST(near, nx_near_type, touchers)},
-    {NX_TREE_LIST(touches, nx_touch_type, touchers)},
-    {NX_TREE_LIST(contact, nx_contact_type, touchers), .updates = true},
 };
 static const nx_stage stages[] = {{.name = "look", .kernel = &look_for_rows},
                                   {.name = "constrain", .kernel = &solve_rows, .when = "constrained"},
                                   {.name = "touch", .kernel = &solve_touches, .when = "touching"}};
-const nx_component nx_tree_solver_part = {.name = "solver",
-                                          .role = NX_ROLE_STEP,
-                                          .size = sizeof(nx_tree),
-                                          NX_TABLE(port, ports),
-                                          NX_TABLE(stage, stages),
-                                          .build = nx_build_tree};
+
+static const nx_port course_ports[] = {COURSE_PORTS,
+                                       {NX_TREE_ARRAY(NX_INPUT, speeds, speed_count)},
+                                       {NX_TREE_LIST(motion, nx_motion_type, limbs), .updates = true},
+                                       {NX_OUTPUT(nx_tree, deflected, nx_near_type), .lifetime = NX_SCRATCH}};
+static const nx_stage course_stages[] = {{.name = "follow", .kernel = &follow_courses}};
+const nx_component nx_tree_course_part = PART(course_ports, course_stages, nx_build_tree);
+
+static const nx_port course_again_ports[] = {COURSE_PORTS,
+                                             {NX_TREE_ARRAY(NX_INPUT, speeds, speed_count)},
+                                             {NX_TREE_LIST(motion, nx_motion_type, limbs), .updates = true},
+                                             {NX_UPDATE(nx_tree, deflected, nx_near_type)}};
+static const nx_stage course_again_stages[] = {
+    {.name = "follow again", .kernel = &follow_courses, .when = "deflected"}};
+const nx_component nx_tree_course_again_part = PART(course_again_ports, course_again_stages, nx_build_tree);
+
+static const nx_port again_ports[] = {SOLVER_PORTS,
+                                      {NX_UPDATE(nx_tree, impact_speed, nx_constant_type)},
+                                      {NX_UPDATE(nx_tree, impact_limb, nx_tree_type)},
+                                      {NX_INPUT(nx_tree, deflected, nx_near_type)}};
+static const nx_stage again_stages[] = {{.name = "touch again", .kernel = &solve_touches, .when = "deflected"}};
+
+static nx_status build_again(void *instance, const nx_build *build) {
+    ((nx_tree *)instance)->again = true;
+    return nx_build_tree(instance, build);
+}
+
+const nx_component *nx_tree_solver_part(nx_arena *arena, const nx_build *build, bool again) {
+    static const nx_component first = PART(ports, stages, nx_build_tree);
+    static const nx_component second = PART(again_ports, again_stages, build_again);
+    nx_component *part = NX_NEW(arena, nx_component, 1);
+    nx_tree plan = {0};
+    if (!part || nx_build_tree(&plan, build) != NX_OK)
+        return NULL;
+    *part = again ? second : first;
+    part->size +=
+        REAL_BYTES + plan.row_count * (ROW_BYTES + plan.speed_count * REAL_BYTES) + plan.touch_count * TOUCH_BYTES;
+    return part;
+}
 #endif

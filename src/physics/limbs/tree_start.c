@@ -1,7 +1,9 @@
-// The trees' state as authored.
+// Bringing the trees to their start: as authored, and settled on the ground.
 #include "physics/contact/parts.h"
 #include "physics/limbs/tree.h"
 #include "physics/to_float.h"
+
+#include <string.h>
 
 double nx_tree_depth(const nx_airframe *airframe, size_t root, const double attitude[4]) {
     nx_airframe one = {.colliders.support_count = 1};
@@ -12,6 +14,45 @@ double nx_tree_depth(const nx_airframe *airframe, size_t root, const double atti
             depth = fmax(depth, nx_depth_below_origin(&one, attitude));
     }
     return isfinite(depth) || root > 0 ? depth : 0;
+}
+
+// One on a rod goes aft as it is raised.
+nx_dvec nx_shift_of_load(const nx_tree *solver, const nx_airframe *airframe, const nx_vehicle *vehicle, size_t root,
+                         double floor) {
+    double lift = fmax(floor + nx_tree_depth(airframe, root, vehicle->attitude) - vehicle->start[2], 0), aft = 0;
+    for (size_t i = 0; i < airframe->tether_count && lift > 0; i++) {
+        const nx_tether *tether = &airframe->tethers[i];
+        int own = tether->limbs[1] != NX_THE_WORLD && airframe->limbs[tether->limbs[1]].root == root;
+        double shortest = solver->span[i]->shortest;
+        if (shortest < 0 || tether->limbs[own] == NX_THE_WORLD || airframe->limbs[tether->limbs[own]].root != root)
+            continue;
+        nx_dvec out =
+            nx_dquat_rotate(nx_dquat_load(vehicle->attitude),
+                            nx_dvec_sub(nx_dvec_load(tether->points[own]), nx_dvec_load(tether->points[!own])));
+        double room = shortest * shortest - out.y * out.y - (out.z + lift) * (out.z + lift);
+        if (room > out.x * out.x)
+            aft = fmax(aft, out.x + sqrt(room));
+    }
+    return (nx_dvec){-aft, 0, lift};
+}
+
+// The solver only reads these, and deriving writes them afresh.
+void nx_lock_joints(const nx_tree *solver) {
+    for (size_t i = 0; i < solver->freedoms; i++) {
+        ((nx_freedom *)solver->freedom[i])->armature = 1e12f;
+        if (solver->bounds[i])
+            *(nx_bounds *)solver->bounds[i] = (nx_bounds){.low = -NX_FAR, .high = NX_FAR, .top_speed = NX_FAR};
+    }
+}
+
+// The touches keep theirs, which bear the weight from the first substep.
+void nx_forget_joint_impulses(const nx_tree *solver) {
+    memset(solver->impulses, 0, solver->row_count * sizeof *solver->impulses);
+}
+
+void nx_slow_trees(const nx_tree *solver, float share) {
+    for (size_t i = 0; i < solver->speed_count; i++)
+        solver->speeds[i].value *= share;
 }
 
 void nx_pose_as_authored(const nx_tree *tree, const nx_airframe *airframe) {

@@ -28,7 +28,11 @@ __asm__(".pushsection .rodata\n"
 // clang-format on
 extern const char nx_walk_source[] __attribute__((visibility("hidden")));
 
-_Static_assert((int)NX_MOST_LIMBS >= (int)NX_MAX_LIMBS && (int)TOUCHES_FOUND <= (int)NX_MAX_SEARCH_VALUES, "all fit");
+#define AGREE(slot) ((int)(slot) == (int)NX_##slot)
+_Static_assert(AGREE(RAY_DIRECTION) && AGREE(RAY_RANGE) && AGREE(NEAREST_RANGE) && AGREE(NEAREST_SHAPES) &&
+                   AGREE(PLANE_POINT) && AGREE(PLANE_HEIGHT),
+               "the searches and the kernels agree");
+_Static_assert((int)TOUCHES_FOUND <= (int)NX_MAX_SEARCH_VALUES, "all fit");
 
 static vector vector_of(nx_dvec v) { return vec(v.x, v.y, v.z); }
 
@@ -55,19 +59,20 @@ nx_status nx_make_searches(const nx_scenery *scenery, nx_arena *arena, nx_search
         prims[i + 1] = scenery->colliders[i].prim->path;
 #define OVER_THE_TABLE(function, asked, found)                                                                         \
     {function, "walk::" #function, nx_walk_source, scene, size, asked, found, 0}
-    *made = (nx_searches){{scenery->ground,
-                           scene->hierarchies[TOUCHABLE].root >= 0 || scene->hierarchies[TOUCHABLE].plane_count,
-                           OVER_THE_TABLE(search_ray, 7, NX_PLANE_VALUES),
-                           OVER_THE_TABLE(search_nearest, 6, NX_PLANE_VALUES), scenery->surface_count, prims},
+    const hierarchy *touchable = &scene->hierarchies[TOUCHABLE];
+    *made = (nx_searches){{scenery->ground, touchable->root >= 0 || touchable->plane_count, scenery->surface_count,
+                           prims, OVER_THE_TABLE(search_ray, NX_RAY_VALUES, NX_PLANE_VALUES),
+                           OVER_THE_TABLE(search_nearest, NX_NEAREST_VALUES, NX_PLANE_VALUES), made},
                           OVER_THE_TABLE(search_touches, TOUCHES_ASKED, TOUCHES_FOUND),
                           OVER_THE_TABLE(search_strike, STRIKE_ASKED, 1),
+                          OVER_THE_TABLE(search_clearance, 3, 1),
                           .first_disc = (int)(scenery->surface_count + scenery->piece_count) + 1};
     made->standing_limbs = scenery->standing_limbs;
     for (size_t i = scenery->piece_count; i-- > 0;) {
         nx_pieces *of_limb = &made->pieces[scenery->colliders[scenery->surface_count + i].limb];
         of_limb->first = (int)i, of_limb->count++;
     }
-    for (size_t i = 0; i < NX_MOST_LIMBS; i++)
+    for (size_t i = 0; i < NX_MAX_LIMBS; i++)
         bound_pieces(scene, &made->pieces[i]);
     return NX_OK;
 }

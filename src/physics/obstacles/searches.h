@@ -2,6 +2,8 @@
 #ifndef NX_PHYSICS_OBSTACLES_SEARCHES_H
 #define NX_PHYSICS_OBSTACLES_SEARCHES_H
 
+#include "model/kinds.h"
+
 #include <nexus/obstacles.h>
 #include <nexus/signals.h>
 
@@ -11,13 +13,10 @@ typedef struct nx_pieces {
     float centre[3], radius;
 } nx_pieces;
 
-enum { NX_MOST_LIMBS = 32 };
-
-// What every nx_obstacles is the start of.
 typedef struct nx_searches {
     nx_obstacles obstacles;
-    nx_search touches, strike;
-    nx_pieces pieces[NX_MOST_LIMBS];
+    nx_search touches, strike, clearance;
+    nx_pieces pieces[NX_MAX_LIMBS];
     size_t standing_limbs; // the first few: those of the base's tree, without the loads that hang from it
     int first_disc;        // the number of the first rotor's, for the filters
 } nx_searches;
@@ -27,7 +26,7 @@ typedef struct nx_searches {
 
 // Null where nothing but the ground can be touched.
 static inline const nx_searches *nx_searches_of(const nx_scene *scene) {
-    return scene->obstacles && scene->obstacles->can_touch ? (const nx_searches *)scene->obstacles : NULL;
+    return scene->obstacles && scene->obstacles->can_touch ? scene->obstacles->searches : NULL;
 }
 
 static inline bool nx_has_ground(const nx_scene *scene) { return !scene->obstacles || scene->obstacles->ground; }

@@ -5,6 +5,7 @@ typedef struct walker {
     int is_ray;
     vector origin;
     vector size; // a box's half extents, or the reciprocal of a ray's direction
+    const node *leaf; // that holds the last item; null for a plane
     int item, end, depth;
     int stack[MOST_LEVELS];
 } walker;
@@ -13,6 +14,7 @@ WALK void start_walk(walker *w, const table *scene, int which, int is_ray, vecto
     const hierarchy *chosen = &scene->hierarchies[which];
     w->scene = scene, w->is_ray = is_ray, w->origin = origin, w->size = size;
     w->item = chosen->first_plane, w->end = chosen->first_plane + chosen->plane_count;
+    w->leaf = 0;
     w->stack[0] = chosen->root;
     w->depth = chosen->root >= 0;
 }
@@ -49,7 +51,7 @@ LARGE int next_item(walker *w, double limit, int *item) {
             at = &nodes[at->first + nearer];
         }
         if (remote <= limit)
-            w->item = at->first, w->end = at->first + at->count;
+            w->leaf = at, w->item = at->first, w->end = at->first + at->count;
     }
     *item = SECTION(w->scene, int, ITEMS)[w->item++];
     return 1;

@@ -110,14 +110,13 @@ WALK int hits_item(const table *scene, int item, vector origin, vector direction
 // Both queries find a plane: its normal (zero for none), the origin as asked, and that origin's height above it.
 WALK void store_plane(float *found, const float *origin, vector normal, double height) {
     store(found, normal);
-    store(found + 3, load(origin));
-    found[6] = (float)height;
+    store(found + PLANE_POINT, load(origin));
+    found[PLANE_HEIGHT] = (float)height;
 }
 
-// Asked: origin, direction, range.
 LARGE void search_ray(const void *bytes, const float *asked, float *found) {
-    gap nearest = {least(asked[6], 1e30), vec(0, 0, 0), vec(0, 0, 0)};
-    vector origin = load(asked), direction = load(asked + 3);
+    gap nearest = {least(asked[RAY_RANGE], 1e30), vec(0, 0, 0), vec(0, 0, 0)};
+    vector origin = load(asked), direction = load(asked + RAY_DIRECTION);
     walker w;
     start_ray(&w, (const table *)bytes, origin, direction);
     for (int item; next_item(&w, nearest.size, &item);)
@@ -125,15 +124,14 @@ LARGE void search_ray(const void *bytes, const float *asked, float *found) {
             store_plane(found, asked, nearest.normal, -nearest.size * dot(nearest.normal, direction));
 }
 
-// Asked: point, range, the number of hierarchies, and a share. What is found may be as far as the nearest over that share.
 LARGE void search_nearest(const void *bytes, const float *asked, float *found) {
     const table *scene = (const table *)bytes;
     shape point = point_shape(vec(0, 0, 0));
-    double distance = least(asked[3], 1e30);
-    for (int which = 0; which < (int)asked[4]; which++) {
+    double distance = least(asked[NEAREST_RANGE], 1e30);
+    for (int which = 0; which < (int)asked[NEAREST_SHAPES]; which++) {
         walker w;
         start_walk(&w, scene, which, 0, load(asked), vec(0, 0, 0));
-        for (int item; next_item(&w, most(0, distance) * distance * asked[5] * asked[5], &item);) {
+        for (int item; next_item(&w, most(0, distance) * distance, &item);) {
             shape other = item_shape(scene, item, load(asked), 0);
             gap between = gap_between(&point, &other);
             if (between.size < distance) {
@@ -142,4 +140,26 @@ LARGE void search_nearest(const void *bytes, const float *asked, float *found) {
             }
         }
     }
+}
+
+// Asked: a point. Found: a distance within which nothing can be touched. It need only be near the truth, so a leaf that
+// is farther than it is wide counts as its box, and what could be but a little nearer is passed over.
+LARGE void search_clearance(const void *bytes, const float *asked, float *found) {
+    const double share = 0.95;
+    shape point = point_shape(vec(0, 0, 0));
+    double distance = 1e4;
+    walker w;
+    start_walk(&w, (const table *)bytes, TOUCHABLE, 0, load(asked), vec(0, 0, 0));
+    for (int item; distance > 0 && next_item(&w, distance * distance * share * share, &item);) {
+        vector size = w.leaf ? minus(load(w.leaf->high), load(w.leaf->low)) : vec(1e30, 0, 0);
+        double remote = w.leaf ? remoteness(&w, w.leaf) : 0;
+        if (dot(size, size) < remote) {
+            distance = least(distance, sqrt(remote));
+            w.item = w.end;
+        } else {
+            shape other = item_shape(w.scene, item, w.origin, 0);
+            distance = least(distance, gap_between(&point, &other).size);
+        }
+    }
+    found[0] = (float)(distance * share);
 }

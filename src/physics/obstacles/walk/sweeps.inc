@@ -184,7 +184,7 @@ typedef struct limb {
 WALK limb read_limb(const float *asked) {
     const float *rows = asked + ASKED_ROTATION;
     matrix rotation = {load(rows), load(rows + 3), load(rows + 6)};
-    limb made = {plus(load(asked), load(asked + 3)),
+    limb made = {plus(load(asked), load(asked + ASKED_LOW)),
                  rotation,
                  {load(asked + ASKED_TRAVEL), times(&rotation, load(asked + ASKED_TURN))}};
     return made;
@@ -225,20 +225,20 @@ WALK void store_materials(float *slot, material own, material other) {
     slot[SLOT_BOUNCE] = (own.restitution + other.restitution) / 2;
 }
 
-// Asked next: its centre of mass, its first solid, their count, and each corner's handicap for a metre along each axis.
 // Found: the position as asked, then the slots, each with a point of the vehicle frame and a plane about that position.
 LARGE void search_touches(const void *bytes, const float *asked, float *found) {
     const table *scene = (const table *)bytes;
-    const float *more = asked + ASKED_MORE;
+    vector centre = load(asked + TOUCHES_CENTRE);
+    const solid *pieces = SECTION(scene, solid, SOLIDS) + (int)asked[TOUCHES_FIRST_SOLID];
     limb by = read_limb(asked);
     patches touched;
     touched.count = 0;
     for (int k = 0; k < PATCH_POINTS; k++)
-        touched.handicaps[k] = k < CORNERS ? times(&by.rotation, load(&more[5 + 3 * k])) : vec(0, 0, 0);
+        touched.handicaps[k] = k < CORNERS ? times(&by.rotation, load(&asked[TOUCHES_HANDICAPS + 3 * k])) : vec(0, 0, 0);
     for (int k = 0; k < CORNERS; k++)
         touched.handicaps[PATCH_POINTS + k] = plus(touched.handicaps[k / 2], touched.handicaps[2 + k % 2]);
-    for (int i = 0; i < (int)more[4]; i++) {
-        shape mover = carried(scene, &SECTION(scene, solid, SOLIDS)[(int)more[3] + i], &by, load(more));
+    for (int i = 0; i < (int)asked[TOUCHES_SOLID_COUNT]; i++) {
+        shape mover = carried(scene, &pieces[i], &by, centre);
         touch_scene(&mover, &by, &touched);
     }
     const spot *slots[SLOTS] = {0};
@@ -246,10 +246,10 @@ LARGE void search_touches(const void *bytes, const float *asked, float *found) {
     store(found, load(asked));
     for (int k = 0; k < SLOTS; k++) {
         const spot *s = slots[k];
-        float *slot = &found[3 + k * SLOT_SIZE];
+        float *slot = &found[FOUND_SLOTS + k * SLOT_SIZE];
         if (!s)
             continue;
-        store(slot, plus(transposed_times(&by.rotation, s->point), load(more)));
+        store(slot, plus(transposed_times(&by.rotation, s->point), centre));
         store(slot + SLOT_NORMAL, s->normal);
         slot[SLOT_LEVEL] = (float)(dot(s->normal, s->point) - s->gap);
         slot[SLOT_SURFACE] = (float)s->surface;
@@ -276,12 +276,13 @@ WALK int first_met(const shape *mover, const limb *by, double *soonest) {
     return surface;
 }
 
-// Asked next: a rotor's arm and axis, its radius, and its disc's number. Found: the surface that it strikes, or 0.
+// Found: the surface that it strikes, or 0.
 LARGE void search_strike(const void *bytes, const float *asked, float *found) {
-    const float *more = asked + ASKED_MORE;
-    vector z = load(more + 3), x = unit(cross(z, basis(fabs(z.x) > 0.6))), y = cross(z, x);
+    double radius = asked[STRIKE_RADIUS];
+    vector z = load(asked + STRIKE_AXIS), x = unit(cross(z, basis(fabs(z.x) > 0.6))), y = cross(z, x);
     matrix axes = {vec(x.x, y.x, z.x), vec(x.y, y.y, z.y), vec(x.z, y.z, z.z)};
-    solid disc = {axes, {x, y, z}, load(more), more[6], 0, {more[6], more[6]}, 0, FRUSTUM, (int)more[7], 0, 0, 0, 0};
+    solid disc = {axes, {x, y, z}, load(asked + STRIKE_ARM), radius, 0, {radius, radius}, 0, FRUSTUM,
+                  (int)asked[STRIKE_DISC], 0, 0, 0, 0};
     limb by = read_limb(asked);
     shape mover = carried((const table *)bytes, &disc, &by, vec(0, 0, 0));
     double soonest = 1;

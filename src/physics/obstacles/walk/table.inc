@@ -1,5 +1,5 @@
-// The table that searches read: the scene's shapes in two hierarchies, and the vehicle's. It holds offsets and no pointers,
-// so a copy of it serves a GPU. Like the other files of this folder, this one is both C and CUDA, and includes nothing.
+// The table that searches read: the scene's shapes in two hierarchies, and the vehicle's. It holds offsets and no
+// pointers, so a copy serves a GPU. Like the other files of this folder, it is both C and CUDA, and includes nothing.
 
 typedef struct vector {
     double x, y, z;

@@ -1,6 +1,7 @@
-// Searches: the one way for a kernel to loop or index by a world's own values, as walking a tree of shapes must.
-#ifndef NEXUS_KERNEL_SEARCH_H
-#define NEXUS_KERNEL_SEARCH_H
+// Searches: how the library's own kernels loop by a world's values, as walking the scene's shapes must. They are
+// internal, and a component reaches them through <nexus/obstacles.h>.
+#ifndef NEXUS_BACKENDS_SEARCH_H
+#define NEXUS_BACKENDS_SEARCH_H
 
 enum { NX_MAX_SEARCH_VALUES = 128 }; // in, and out
 
