@@ -124,16 +124,52 @@ LARGE void search_ray(const void *bytes, const float *asked, float *found) {
             store_plane(found, asked, nearest.normal, -nearest.size * dot(nearest.normal, direction));
 }
 
+// The point nearest the origin, of a line that reaches both ways from `centre`.
+WALK vector toward_origin(vector centre, vector half_edge) {
+    double square = dot(half_edge, half_edge);
+    return square > 0 ? stepped(centre, half_edge, most(-1, least(1, -dot(centre, half_edge) / square))) : centre;
+}
+
+WALK int is_right_angle(vector a, vector b) { return dot(a, b) * dot(a, b) <= 1e-20 * dot(a, a) * dot(b, b); }
+
+// The point of a core that is nearest the origin, for a capsule, a ball, a box or a cylinder that is not sheared.
+// Otherwise it is the origin itself, as it is from inside.
+WALK vector nearest_of_plain(const shape *s) {
+    vector x = edge_direction(s, 0), y = edge_direction(s, 1), z = edge_direction(s, 2);
+    if (s->kind == CAPSULE && s->ball > 0)
+        return toward_origin(s->origin, scaled(z, s->body->half_height));
+    if (!(is_right_angle(x, y) && is_right_angle(y, z) && is_right_angle(z, x)))
+        return vec(0, 0, 0);
+    if (s->kind == BOX)
+        return toward_origin(toward_origin(toward_origin(s->origin, x), y), z);
+    if (s->kind != FRUSTUM || s->body->radii[0] != s->body->radii[1] || !is_right_angle(plus(x, y), minus(x, y)))
+        return vec(0, 0, 0);
+    vector across = stepped(scaled(x, dot(s->origin, x)), y, dot(s->origin, y));
+    return toward_origin(toward_origin(s->origin, scaled(z, s->body->half_height)),
+                         scaled(unit(across), s->body->radii[0] * length(x)));
+}
+
+// A planner asks this for each step of each rollout, and a closed form is several times quicker.
+WALK gap gap_to_origin(const shape *s) {
+    vector nearest = s->kind == TRIANGLE ? vec(0, 0, 0) : nearest_of_plain(s);
+    double size = length(nearest);
+    if (size > 1e-6) {
+        gap found = {size - s->ball, scaled(nearest, -1 / size), vec(0, 0, 0)};
+        return found;
+    }
+    shape point = point_shape(vec(0, 0, 0)), other = *s;
+    return gap_between(&point, &other);
+}
+
 LARGE void search_nearest(const void *bytes, const float *asked, float *found) {
     const table *scene = (const table *)bytes;
-    shape point = point_shape(vec(0, 0, 0));
     double distance = least(asked[NEAREST_RANGE], 1e30);
     for (int which = 0; which < (int)asked[NEAREST_SHAPES]; which++) {
         walker w;
         start_walk(&w, scene, which, 0, load(asked), vec(0, 0, 0));
         for (int item; next_item(&w, most(0, distance) * distance, &item);) {
             shape other = item_shape(scene, item, load(asked), 0);
-            gap between = gap_between(&point, &other);
+            gap between = gap_to_origin(&other);
             if (between.size < distance) {
                 distance = between.size;
                 store_plane(found, asked, between.normal, distance);
