@@ -48,6 +48,7 @@ typedef struct nx_term {
     // ticks, and an input, which must be a signal, has a row that holds for each `every` ticks.
     int64_t every;
     bool constant; // no derivative is wanted, which spares its work. Integers never have one
+    bool shared;   // an input whose array is [row][value], the same for every world. It is constant
 } nx_term;
 
 typedef struct nx_rollout_plan {

@@ -27,6 +27,10 @@ struct nx_rollout {
     bool stopped; // the call in hand
 };
 
+static size_t worlds_of(const nx_rollout *self, const nx_course_term *term) {
+    return term->shared ? 1 : self->run->loop.worlds;
+}
+
 // ---- Making one ----
 
 static nx_status add_term(nx_rollout *self, const nx_term *term, side *list, nx_error *error) {
@@ -44,10 +48,11 @@ static nx_status add_term(nx_rollout *self, const nx_term *term, side *list, nx_
     NX_TRY(nx_find_term(self->run, term, is_input, &self->arena, found, &number, error));
     found->every = (uint32_t)every;
     found->rows = every ? (uint32_t)((is_input ? ticks + every - 1 : ticks) / every) : 1;
-    found->differentiated = !term->constant && number == NX_FLOAT32;
+    found->shared = is_input && term->shared;
+    found->differentiated = !term->constant && !found->shared && number == NX_FLOAT32;
     self->request.columns += is_input && found->differentiated ? found->width : 0;
     list->shapes[list->count] = (nx_term_shape){number, found->rows, found->width,
-                                                self->run->loop.worlds * found->rows * found->width * sizeof(float),
+                                                worlds_of(self, found) * found->rows * found->width * sizeof(float),
                                                 .is_attribute = found->is_attribute};
     list->names[list->count] = nx_arena_format(&self->arena, "%s", term->name);
     return list->names[list->count++] ? NX_OK : nx_out_of_memory(error);
@@ -181,7 +186,7 @@ static nx_status check_arrays(const nx_rollout *self, const side *list, const nx
             return nx_fail(error, NX_INVALID,
                            "%s: its %s takes %zu bytes, not %zu; give %zu rows of %zu worlds of %zu values",
                            list->names[i], what ? what : "array", shape->size * depth, arrays[i].size, shape->rows,
-                           self->run->loop.worlds, shape->width * depth);
+                           worlds_of(self, &list->terms[i]), shape->width * depth);
         if (arrays[i].device == NX_DEVICE_CUDA && self->run->device != NX_DEVICE_CUDA)
             return nx_fail(error, NX_INVALID, "%s: the array is on the GPU and the run on the CPU; move one of them",
                            list->names[i]);

@@ -71,6 +71,15 @@ static void take_in(const walker *self, nx_array array, size_t row, size_t width
     pad(self, cells, width);
 }
 
+static void take_input(const walker *self, size_t input, size_t row, uint32_t *cells) {
+    const nx_course_term *term = &self->course->request->inputs[input];
+    const uint32_t *values = self->arrays.inputs[input].values;
+    if (!term->shared)
+        take_in(self, self->arrays.inputs[input], row, term->width, cells);
+    for (size_t i = 0; term->shared && i < term->width; i++)
+        fill(self, cells + i * self->lanes, 1, values[row * term->width + i]);
+}
+
 static void give_out(const walker *self, const uint32_t *cells, size_t width, nx_array array, size_t row) {
     if (array.values)
         nx_transpose(cells, self->lanes, width, self->some, row_in(self, array, row, width), width);
@@ -130,8 +139,7 @@ static void feed(const walker *self, uint32_t tick, uint32_t boundary, bool all)
     for (size_t i = 0; i < request->input_count; i++) {
         uint32_t every = request->inputs[i].every;
         if (every && self->arrays.inputs[i].values && (all || boundary % every == 0))
-            take_in(self, self->arrays.inputs[i], tick / every, request->inputs[i].width,
-                    cells_of(self, NX_STEADY, self->course->inputs[i].first));
+            take_input(self, i, tick / every, cells_of(self, NX_STEADY, self->course->inputs[i].first));
     }
 }
 
@@ -284,7 +292,7 @@ static void take_block(walker *self, const nx_cpu *cpu, size_t block) {
         uint32_t *values = cells_of(self, NX_GIVEN, course->inputs[i].first);
         fill(self, values - self->lanes, 1, self->arrays.inputs[i].values != NULL);
         if (self->arrays.inputs[i].values)
-            take_in(self, self->arrays.inputs[i], 0, course->request->inputs[i].width, values);
+            take_input(self, i, 0, values);
     }
 }
 

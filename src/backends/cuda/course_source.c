@@ -14,13 +14,13 @@ static const char DRIVER[] = NX_DEVICE_CODE(
         size_t all_ones;
     };
 
-    INLINE word *row_in(const banks &c, word *array, word row, word width) {
-        return array + (row * c.worlds + c.world) * width;
+    INLINE word *row_in(const banks &c, word *array, word row, word width, bool shared = false) {
+        return array + (shared ? row : row * c.worlds + c.world) * width;
     }
 
     INLINE void feed(banks &c, const nx_job &job, word tick, word boundary, bool all) {
         EACH_INPUT(if (HAS_ROWS && job.inputs[I] && (all || boundary % EVERY == 0))
-                       FOR(i, WIDTH) c.steady[FIRST + i] = row_in(c, job.inputs[I], tick / EVERY, WIDTH)[i];)
+                       FOR(i, WIDTH) c.steady[FIRST + i] = row_in(c, job.inputs[I], tick / EVERY, WIDTH, SHARED)[i];)
     }
 
     // A tick's code outgrows the nearest caches, and warps that run it together fetch it once.
@@ -59,7 +59,7 @@ static const char DRIVER[] = NX_DEVICE_CODE(
         c.given[0] = column;
         EACH_INPUT(if (!HAS_ROWS) {
             c.given[HAS_ROWS ? 0 : FIRST - 1] = job.inputs[I] != nullptr;
-            FOR(i, WIDTH) c.given[FIRST + i] = job.inputs[I] ? row_in(c, job.inputs[I], 0, WIDTH)[i] : 0;
+            FOR(i, WIDTH) c.given[FIRST + i] = job.inputs[I] ? row_in(c, job.inputs[I], 0, WIDTH, SHARED)[i] : 0;
         })
     }
 
@@ -322,9 +322,9 @@ static void write_terms(FILE *text, const char *name, const nx_course_term *term
         (void)fprintf(
             text,
             " { enum : word { I = %zu, HAS_ROWS = %d, EVERY = %u, WIDTH = %u, DIFFERENTIATED = %d, FIRST = %u, "
-            "ADJOINT = %u }; __VA_ARGS__ }",
+            "ADJOINT = %u, SHARED = %d }; __VA_ARGS__ }",
             i, terms[i].every != 0, terms[i].every ? terms[i].every : 1, terms[i].width, terms[i].differentiated,
-            cells ? cells[i].first : 0, cells ? cells[i].adjoint : 0);
+            cells ? cells[i].first : 0, cells ? cells[i].adjoint : 0, terms[i].shared);
     (void)fputc('\n', text);
 }
 

@@ -24,7 +24,7 @@ typedef struct nx_course_term {
     const nx_target *targets;
     uint32_t target_count, width;
     uint32_t every, rows; // ticks a row, or 0 for an input at the start and an output at the end
-    bool differentiated, is_attribute;
+    bool differentiated, is_attribute, shared;
 } nx_course_term;
 
 typedef struct nx_course_request {
