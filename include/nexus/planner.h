@@ -30,7 +30,7 @@ NX_API extern const nx_type nx_disturbance_type;
 typedef struct nx_planner_request {
     size_t size;  // sizeof(nx_planner_request) as the caller compiled it
     double step;  // s, from 0.0001 to 1
-    int substeps; // up to 64; 0 for as many as make each no longer than the rotors' lag, and than 25 ms
+    int substeps; // up to 64; 0 for as many as make each about as short as the rotors' lag, within 12.5 to 25 ms
     size_t worlds;
     nx_device device; // NX_DEVICE_AUTO goes by the launch's, and then by the number of worlds
     int threads;      // 0 for the launch's
@@ -46,6 +46,9 @@ typedef struct nx_planner_request {
 // For a build function, from NX_ROLE_SENSOR on. The run frees the model. A vehicle with joints is refused.
 NX_API nx_status nx_planner_model(const nx_build *build, const nx_planner_request *request, nx_run **model,
                                   nx_error *error);
+
+// The index of the world that the run records, and so the one whose horizon to log.
+NX_API size_t nx_recorded_world(const nx_build *build);
 
 // As nx_rollout_create and nx_buffer_create, but the model frees what they make. The array is zeroed on the CPU.
 NX_API nx_status nx_planner_rollout(nx_run *model, const nx_rollout_plan *plan, nx_rollout **rollout, nx_error *error);

@@ -32,7 +32,7 @@ from ._signals import Signal
 from .arguments import save_run_artifacts, sim_argparser
 from .config import Catalog, LaunchConfig
 from .gradients import Rollout, Term
-from .shipped import Ekf, GroundTruth, JerkLimited, MinSnap, Mission, MissionGuidance, Nmpc, Pid
+from .shipped import Ekf, GroundTruth, JerkLimited, MinSnap, Mission, MissionGuidance, Mpc, Nmpc, Pid
 from .sim import Sim
 
 __all__ = [
@@ -57,6 +57,7 @@ __all__ = [
     "Mission",
     "MissionGuidance",
     "Model",
+    "Mpc",
     "Nmpc",
     "Peer",
     "Pid",

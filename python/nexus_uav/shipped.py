@@ -63,6 +63,10 @@ class Nmpc(Shipped, names=("nmpc",)):
     """The nonlinear model-predictive controller."""
 
 
+class Mpc(Shipped, names=("mpc",)):
+    """The controller that flies round obstacles, by sampling plans and refining the best."""
+
+
 class GroundTruth(Shipped, names=("ground_truth",)):
     """The estimator that hands on the true pose and twist."""
 

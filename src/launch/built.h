@@ -41,6 +41,7 @@ typedef struct nx_built {
     const struct nx_built *parent;
     void (*amend)(const struct nx_built *, const nx_part *);
     const struct nx_trajectory *trajectory; // the guidance's, or null
+    const struct nx_built *models;          // the newest of its planners' models, each of which has the one before
 } nx_built;
 
 #endif

@@ -118,7 +118,7 @@ static int count_substeps(const nx_vehicle *vehicle, double step) {
     double longest = LONGEST_SUBSTEP;
     for (size_t i = 0; i < vehicle->rotor_count; i++)
         longest = fmin(longest, fmax(vehicle->rotors[i].lag, LONGEST_SUBSTEP / 2));
-    return (int)fmin(ceil(step / longest - 1e-6), MOST_SUBSTEPS);
+    return (int)fmin(ceil(step / (1.05 * longest)), MOST_SUBSTEPS);
 }
 
 static nx_status check_request(const nx_build *build, const nx_planner_request *request, nx_error *error) {
@@ -167,6 +167,8 @@ static nx_status build_model(const nx_build *build, const nx_planner_request *re
     nx_built *built = &run->built;
     built->parent = parent;
     built->amend = amend;
+    built->models = parent->models;
+    outer->built->models = built;
     built->airframe = parent->airframe;
     built->vehicle = parent->vehicle;
     built->scene = parent->scene;
@@ -199,6 +201,8 @@ nx_status nx_planner_model(const nx_build *build, const nx_planner_request *requ
     NX_TRY(nx_arena_adopt(build->builder->arena, run, release_run, error));
     return build_model(build, request, run, error);
 }
+
+size_t nx_recorded_world(const nx_build *build) { return (size_t)build->builder->launch->recorded_world; }
 
 // The parent's arena frees the newest first, so these go before the model does.
 static nx_arena *owner_of(const nx_run *model) { return model->built.parent->assembly->arena; }

@@ -40,7 +40,9 @@ NX_KERNEL(try_corners, corners) {
 
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/source.h"
+#include "components/controller/mpc_search.h"
 #include "core/float_mode.h"
+#include "core/wiring.h"
 #include "launch/registry.h"
 #include "launch/terms.h"
 
@@ -229,7 +231,8 @@ static void fly_and_check(coverage *self, const nx_ring *ring) {
     for (int tick = 0; tick < 500 && !ring->assembly->area[NX_WORLD_SLOT(&ring->layout, ending)]; tick++) {
         const nx_pass *pass = tick ? &ring->tick : &ring->start;
         for (size_t i = 0; i < pass->count; i++)
-            run_and_check(self, ring, &ring->layout.segments[pass->moves[i].index]);
+            if (!pass->moves[i].on_host)
+                run_and_check(self, ring, &ring->layout.segments[pass->moves[i].index]);
         run_and_check(self, ring, &ring->idle);
     }
     nx_leave_float_mode(mode);
@@ -332,6 +335,28 @@ static size_t count_unchecked_kernels(const coverage *self) {
     return unchecked;
 }
 
+static const nx_part *part_named(const nx_assembly *assembly, const char *name) {
+    for (size_t i = 0; i < assembly->part_count; i++)
+        if (strcmp(assembly->parts[i]->declared.component->name, name) == 0)
+            return assembly->parts[i];
+    return NULL;
+}
+
+// `mpc`, and then the model that it samples, under the brief of its last tick.
+static void fly_and_check_planner(coverage *self) {
+    nx_launch launch = launch_of(&(flight){"quad", .scene = YARD});
+    launch.controller = "mpc";
+    nx_run *run = create(launch);
+    fly_and_check(self, &run->built.ring);
+    nx_assembly *flown = run->built.assembly;
+    const nx_situation *last = nx_port_value(flown, part_named(flown, "mpc"), "situation");
+    nx_ring model = run->built.models->ring;
+    *(nx_brief *)nx_port_value(model.assembly, part_named(model.assembly, "brief"), "brief") = last->brief;
+    OK(nx_fix_initial_world(&model, &error));
+    fly_and_check(self, &model);
+    nx_run_destroy(run);
+}
+
 static void every_stage_matches_finite_differences(void **state) {
     (void)state;
     coverage self = {0};
@@ -340,6 +365,7 @@ static void every_stage_matches_finite_differences(void **state) {
         fly_and_check(&self, &run->built.ring);
         nx_run_destroy(run);
     }
+    fly_and_check_planner(&self);
     print_message("%zu slopes of %zu kernels\n", self.compared, self.count);
     assert_int_equal(count_unchecked_kernels(&self) + self.faults, 0);
     assert_true(self.compared > 1000);
