@@ -369,6 +369,16 @@ static void a_cost_stage_sums_in_the_kernel(void **state) {
     close_trial(&summed);
     close_trial(&spelled);
     nx_run_destroy(run);
+
+    // The same cost draws `mpc` down from its setpoint.
+    launch.controller = "mpc";
+    launch.set = TEXTS("mpc.nexus:cost=Cost");
+    run = create(launch);
+    nx_outcome outcome;
+    OK(nx_run_step(run, 250, &error));
+    OK(nx_run_outcomes(run, 0, 1, &outcome, &error));
+    assert_true(outcome.position[2] < 4);
+    nx_run_destroy(run);
 }
 
 static void mistakes_are_refused_by_name(void **state) {
