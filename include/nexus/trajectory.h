@@ -32,38 +32,50 @@ typedef struct nx_trajectory {
     size_t outline_count;
 } nx_trajectory;
 
-enum { NX_REFERENCE_ASKED = 4, NX_REFERENCE_FOUND = 16 };
+// The reference from one moment on, as polynomials in the seconds since, with the lowest power first.
+typedef struct nx_expansion {
+    nx_vec3 position[8];
+    nx_real heading[4];
+    nx_real lasts;  // s for which they are exact
+    nx_real passed; // waypoints of the passage by then, less its last
+    nx_real ended;  // 1 once the passage has
+} nx_expansion;
 
-typedef struct nx_foresight {
-    nx_reference reference; // its `passage` and `ticks` stay the present ones
-    nx_real passed;         // waypoints of the passage by then, less its last
-    nx_mask ended;
-} nx_foresight;
+enum { NX_EXPANSION_ASKED = 4, NX_EXPANSION_FOUND = sizeof(nx_expansion) / sizeof(nx_real) };
 
-NX_INLINE nx_foresight nx_foresee(const nx_trajectory *trajectory, const nx_reference *now, nx_real seconds) {
-    nx_mask under_way = nx_not(nx_is_zero(now->passage));
+// From `seconds` after `now`. It is all zero where no passage is under way.
+NX_INLINE void nx_expand_reference(const nx_trajectory *trajectory, const nx_reference *now, nx_real seconds,
+                                   nx_expansion *found) {
     // A float holds each half of the ticks exactly.
-    nx_real asked[NX_REFERENCE_ASKED] = {nx_to_real(now->passage), nx_to_real(nx_shift_right(now->ticks, 16)),
+    nx_real asked[NX_EXPANSION_ASKED] = {nx_to_real(now->passage), nx_to_real(nx_shift_right(now->ticks, 16)),
                                          nx_to_real(nx_int_and(now->ticks, nx_int_lit(0xffff))), seconds};
-    nx_real found[NX_REFERENCE_FOUND];
-    for (int i = 0; i < NX_REFERENCE_FOUND; i++)
-        found[i] = nx_lit(0);
-    nx_run_search(&trajectory->search, under_way, asked, found);
-    nx_reference then = {nx_vec_select(under_way, nx_vec(found[0], found[1], found[2]), now->position),
-                         nx_vec(found[3], found[4], found[5]),
-                         nx_vec(found[6], found[7], found[8]),
-                         nx_vec(found[9], found[10], found[11]),
-                         nx_select(under_way, found[12], now->heading),
-                         found[13],
-                         now->passage,
-                         now->ticks};
-    return (nx_foresight){then, found[14], nx_less(nx_lit(0), found[15])};
+    nx_real values[NX_EXPANSION_FOUND];
+    for (int i = 0; i < NX_EXPANSION_FOUND; i++)
+        values[i] = nx_lit(0);
+    nx_run_search(&trajectory->search, nx_not(nx_is_zero(now->passage)), asked, values);
+    __builtin_memcpy((void *)found, values, sizeof *found);
+}
+
+// The reference at an expansion's start, or `now` where no passage is under way. It keeps that one's passage and ticks.
+NX_INLINE nx_reference nx_reference_of(const nx_vec3 position[4], const nx_real heading[2], const nx_reference *now) {
+    nx_mask waits = nx_is_zero(now->passage);
+    nx_real turns = nx_round(heading[0] * nx_lit((float)(0.5 / NX_PI)));
+    return (nx_reference){nx_vec_select(waits, now->position, position[0]),
+                          position[1],
+                          nx_scale(position[2], nx_lit(2)),
+                          nx_scale(position[3], nx_lit(6)),
+                          nx_select(waits, now->heading, nx_fma(turns, nx_lit((float)(-2 * NX_PI)), heading[0])),
+                          heading[1],
+                          now->passage,
+                          now->ticks};
 }
 
 // The reference `seconds` after `now`, in a kernel or on the host. Past a passage's end it rests there, and between
 // passages it rests where it is. It is a search, so it has no slope, and takes its time in each lane.
 NX_INLINE nx_reference nx_reference_ahead(const nx_trajectory *trajectory, const nx_reference *now, nx_real seconds) {
-    return nx_foresee(trajectory, now, seconds).reference;
+    nx_expansion then;
+    nx_expand_reference(trajectory, now, seconds, &then);
+    return nx_reference_of(then.position, then.heading, now);
 }
 
 #ifdef __cplusplus

@@ -71,6 +71,24 @@ static inline double direction(const double from[3], const double to[3], double 
     return apart;
 }
 
+// The position and its first three derivatives.
+static inline void evaluate(const piece *self, double time, double motion[4][3]) {
+    double since = time - self->start;
+    for (int axis = 0; axis < 3; axis++) {
+        double value = self->terms[TERMS - 1][axis], first = 0, second = 0, third = 0;
+        for (int power = TERMS - 2; power >= 0; power--) {
+            third = third * since + second;
+            second = second * since + first;
+            first = first * since + value;
+            value = value * since + self->terms[power][axis];
+        }
+        motion[0][axis] = value;
+        motion[1][axis] = first;
+        motion[2][axis] = 2 * second;
+        motion[3][axis] = 6 * third;
+    }
+}
+
 static inline double end_of(const curve *self, int index) {
     return index + 1 < self->count ? self->pieces[index + 1].start : self->duration;
 }

@@ -13,13 +13,14 @@ typedef struct tracker_state {
     nx_real ready;       // s that it has been settled at a passage's start
     nx_real mean_square; // of its distance from the reference
     nx_int followed;     // ticks, in all passages
-    nx_int passed;       // waypoints of this passage that `reached` has counted
-    nx_int ended;        // this passage has
+    nx_int expanded_at;  // the reference's ticks
+    nx_expansion ahead;  // kept from tick to tick, as a search costs many times what evaluating it does
 } tracker_state;
 
 typedef struct tracker {
     struct mission mission;
     tracker_state *progress;
+    nx_int *stale; // its expansion is
     nx_reference *reference;
     nx_tracking *tracking;
     const nx_trajectory *trajectory;
@@ -36,13 +37,18 @@ NX_KERNEL(fence_tracking, tracker) {
     nx_guard_fence(&self->mission.attributes->fence, self->mission.pose, self->mission.world);
 }
 
+NX_INLINE nx_real expansion_age(const tracker *self) {
+    return nx_to_real(nx_int_sub(self->reference->ticks, self->progress->expanded_at)) * nx_lit(self->mission.tick);
+}
+
 NX_KERNEL(watch_tracking, tracker) {
     const mission *goals = &self->mission;
     nx_mask following = on_leg(goals, ALONG_REFERENCE);
     goals->state->since = nx_int_select(following, goals->world->tick, goals->state->since);
     watch_progress(goals);
-    *goals->due = nx_int_select(following, self->progress->ended, *goals->due);
+    *goals->due = nx_int_select(following, nx_to_int(self->progress->ahead.ended), *goals->due);
     self->reference->ticks = nx_int_add(self->reference->ticks, nx_flag(following));
+    *self->stale = nx_flag(nx_and(following, nx_at_most(self->progress->ahead.lasts, expansion_age(self))));
 }
 
 // A passage begins once the vehicle has settled at its start, which is a goal of even index.
@@ -64,7 +70,19 @@ NX_KERNEL(advance_tracking, tracker) {
     state->leg = nx_int_select(begins, nx_int_lit(ALONG_REFERENCE), state->leg);
     self->reference->passage =
         nx_int_select(begins, nx_shift_right(nx_int_add(state->index, nx_int_lit(1)), 1), nx_int_lit(0));
-    self->reference->ticks = own->passed = nx_int_lit(0);
+    self->reference->ticks = nx_int_lit(0);
+    own->ahead.passed = nx_lit(0);
+    *self->stale = nx_flag(begins);
+}
+
+NX_KERNEL(expand_reference, tracker) {
+    tracker_state *own = self->progress;
+    nx_real counted = own->ahead.passed;
+    nx_reference asked = *self->reference; // lanes that the stage skips run it too, and need not search
+    asked.passage = nx_int_select(nx_is_zero(*self->stale), nx_int_lit(0), asked.passage);
+    nx_expand_reference(self->trajectory, &asked, nx_lit(0), &own->ahead);
+    own->expanded_at = self->reference->ticks;
+    *self->mission.reached = nx_int_add(*self->mission.reached, nx_to_int(own->ahead.passed - counted));
 }
 
 NX_INLINE void measure_tracking(const tracker *self, nx_mask following) {
@@ -81,14 +99,22 @@ NX_INLINE void measure_tracking(const tracker *self, nx_mask following) {
 
 NX_KERNEL(follow_reference, tracker) {
     const mission *goals = &self->mission;
+    const nx_expansion *ahead = &self->progress->ahead;
+    nx_real age = expansion_age(self), heading[] = {ahead->heading[3], nx_lit(0)};
+    nx_vec3 terms[] = {ahead->position[7], nx_vec_zero(), nx_vec_zero(), nx_vec_zero()};
+    for (int power = 6; power >= 0; power--) {
+        terms[3] = nx_add_scaled(terms[2], terms[3], age);
+        terms[2] = nx_add_scaled(terms[1], terms[2], age);
+        terms[1] = nx_add_scaled(terms[0], terms[1], age);
+        terms[0] = nx_add_scaled(ahead->position[power], terms[0], age);
+    }
+    for (int power = 2; power >= 0; power--) {
+        heading[1] = nx_fma(heading[1], age, heading[0]);
+        heading[0] = nx_fma(heading[0], age, ahead->heading[power]);
+    }
     self->reference->position = *goals->setpoint;
-    nx_foresight now = nx_foresee(self->trajectory, self->reference, nx_lit(0));
-    *self->reference = now.reference;
-    *goals->setpoint = now.reference.position;
-    nx_int passed = nx_to_int(now.passed);
-    *goals->reached = nx_int_add(*goals->reached, nx_int_sub(passed, self->progress->passed));
-    self->progress->passed = passed;
-    self->progress->ended = nx_flag(now.ended);
+    *self->reference = nx_reference_of(terms, heading, self->reference);
+    *goals->setpoint = self->reference->position;
     measure_tracking(self, on_leg(goals, ALONG_REFERENCE));
 }
 
@@ -140,6 +166,7 @@ static const nx_port ports[] = {
      .size = sizeof(tracker_attributes)},
     MISSION_PORTS,
     {NX_STATE(tracker, progress)},
+    {NX_OWN(tracker, stale, NX_SCRATCH)},
     {NX_OUTPUT(tracker, reference, nx_reference_type)},
     {NX_OUTPUT(tracker, tracking, nx_tracking_type)},
 };
@@ -148,6 +175,7 @@ static const nx_stage stages[] = {
     {.name = "fence", .kernel = &fence_tracking, .features = NX_FENCED},
     {.name = "watch", .kernel = &watch_tracking},
     {.name = "advance", .kernel = &advance_tracking, .when = "due"},
+    {.name = "expand", .kernel = &expand_reference, .when = "stale"},
     {.name = "follow", .kernel = &follow_reference},
 };
 

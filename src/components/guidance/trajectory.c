@@ -175,8 +175,8 @@ static nx_status fill_table(plan *self) {
                                     nx_reference_source,
                                     table,
                                     size,
-                                    NX_REFERENCE_ASKED,
-                                    NX_REFERENCE_FOUND,
+                                    NX_EXPANSION_ASKED,
+                                    NX_EXPANSION_FOUND,
                                     0};
     return NX_OK;
 }
