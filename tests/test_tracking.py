@@ -213,7 +213,8 @@ def pit(tmp_path_factory):
     """No ground, but a pad at the origin, a roof at 3 m and a floor at -6 m."""
     cubes = "".join(
         f'def Cube "{name}" (apiSchemas = ["PhysicsCollisionAPI"]) {{\ndouble size = {side}\n'
-        f'double3 xformOp:translate = ({x}, 0, {top - side / 2})\nuniform token[] xformOpOrder = ["xformOp:translate"]\n}}\n'
+        f"double3 xformOp:translate = ({x}, 0, {top - side / 2})\n"
+        'uniform token[] xformOpOrder = ["xformOp:translate"]\n}\n'
         for name, side, x, top in [("pad", 2, 0, 0), ("roof", 2, -5, 3), ("floor", 100, 0, -6)]
     )
     scene = 'def PhysicsScene "S" (apiSchemas = ["NexusSceneAPI"]) {\nbool nexus:ground = false\n'

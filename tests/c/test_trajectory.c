@@ -57,7 +57,8 @@ static double derivative(const piece *self, int order, int axis, double since) {
 }
 
 static void assert_smooth(const curve *path, int highest, int number) {
-    for (int i = 0; i < path->count; i++) {
+    assert_non_null(path->pieces);
+    for (int i = 0; path->pieces && i < path->count; i++) {
         const piece *each = &path->pieces[i], *next = each + 1;
         if (i + 1 == path->count)
             next = path->lap > 0 ? piece_at(path->pieces, path->count, path->duration - path->lap + 5e-10) : NULL;

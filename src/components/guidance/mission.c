@@ -32,13 +32,15 @@ float nx_ground_at(const nx_build *build, const double waypoint[3]) {
     if (!terrain)
         return 0;
     float standing = (float)build->vehicle->standing_height, headroom = 2 * (standing + APPROACH_HEIGHT);
-    for (float rise = 0; rise < FARTHEST; rise = 1.05f * rise + 0.2f) { // NOLINT(*FloatLoopCounter, cert-flp30-c)
+    float rise = 0;
+    while (rise < FARTHEST) {
         float height = (float)waypoint[2] + rise, drop = cast(terrain, waypoint, height, -1, 4 * FARTHEST);
         float ground = height - drop;
         if (drop > 0 && drop < 4 * FARTHEST &&
             (waypoint[2] >= ground + standing + LANDS_BELOW ||
              cast(terrain, waypoint, ground + 0.01f, 1, headroom) >= headroom))
             return ground;
+        rise = 1.05f * rise + 0.2f;
     }
     return NX_NO_GROUND;
 }

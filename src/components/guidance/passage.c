@@ -87,6 +87,7 @@ static nx_status lay_knots(draft *self, int padding) {
     if (self->lead < self->count) {
         add_stretches(self, self->lead, self->count, 0);
         route->lap = route->legs - route->lead;
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): each stretch adds a leg
         int spare = (padding + route->lap - 1) / route->lap;
         for (int laps = 1; laps <= 2 * spare; laps++)
             add_stretches(self, self->lead, self->count, laps);

@@ -90,6 +90,7 @@ static inline void evaluate(const piece *self, double time, double motion[4][3])
 }
 
 static inline double end_of(const curve *self, int index) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a curve that has a count has pieces
     return index + 1 < self->count ? self->pieces[index + 1].start : self->duration;
 }
 

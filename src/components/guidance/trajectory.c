@@ -53,6 +53,7 @@ static void read_waypoints(plan *self) {
             self->waypoints[i][axis] = goals->authored.count ? goals->authored.points[i][axis] : goals->goals[i][axis];
         join_if_near(self->waypoints[i], self->waypoints[i ? i - 1 : 0]);
     }
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the mission has checked the count
     for (int i = count - 1; i > 0 && distance(self->waypoints[i], self->waypoints[0]) < SAME_POINT; i--)
         join_if_near(self->waypoints[i], self->waypoints[0]);
 }
