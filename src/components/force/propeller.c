@@ -92,22 +92,23 @@ NX_INLINE nx_real thrust_lost_to_inflow(const propeller *self, nx_real climb, nx
     return *self->thrust_factor * speed * nx_max(*self->advance * climb, speed * nx_lit(-0.5f));
 }
 
-NX_KERNEL(blow, propeller) {
+// With `plain` a constant, the compiler leaves out all that a propeller in still air has no use for.
+NX_INLINE void push_air(const propeller *self, bool plain) {
     const propeller_attributes *values = self->attributes;
     nx_vec3 axis = self->hub->axis, arm = self->hub->arm;
     nx_real speed = self->spin->speed, side = nx_lit(self->side);
-    nx_vec3 velocity = nx_air_velocity(self->motion, self->air, arm);
+    nx_vec3 velocity = nx_air_velocity(self->motion, plain ? NULL : self->air, arm);
     nx_real axial = nx_dot(axis, velocity);
     nx_vec3 in_plane = nx_add_scaled(velocity, axis, -axial);
     nx_real free_thrust =
         nx_max(nx_lit(0), nx_fma(-values->aero_h, nx_dot(in_plane, in_plane), *self->thrust_factor * speed * speed));
     nx_real thrust = free_thrust, in_plane_drag = values->aero_hforce * nx_abs(speed);
     // Neither inflow nor the ground changes the torque.
-    if (self->advance)
+    if (!plain && self->advance)
         thrust = nx_max(nx_lit(0), thrust - thrust_lost_to_inflow(self, axial * side, nx_abs(speed)));
-    if (self->by_ground)
+    if (!plain && self->by_ground)
         thrust = thrust * ground_gain(self, arm, axis);
-    if (self->by_density) {
+    if (!plain && self->by_density) {
         nx_real share = density_share(*self->by_density, *self->air_density);
         free_thrust = free_thrust * share;
         thrust = thrust * share;
@@ -117,6 +118,15 @@ NX_KERNEL(blow, propeller) {
     // The drag torque acts on the rotor. The airframe feels it through the motor.
     self->shaft->load = nx_fma(values->cd, free_thrust, self->shaft->load);
     *self->wrench = (nx_wrench){nx_add(self->wrench->force, force), nx_add(self->wrench->torque, nx_cross(arm, force))};
+}
+
+__attribute__((noinline)) static void push_real_air(const propeller *self) { push_air(self, false); }
+
+NX_KERNEL(blow, propeller) {
+    if (self->air || self->advance || self->by_ground || self->by_density)
+        push_real_air(self);
+    else
+        push_air(self, true);
 }
 
 #if NX_HOST
