@@ -36,13 +36,13 @@ typedef struct nx_mpc_search nx_mpc_search;
 nx_status nx_new_mpc_search(const nx_build *build, const nx_mpc_law *law, nx_mpc_sizes sizes, nx_mpc_search **search);
 
 // Takes the rotors' speeds on by a tick too.
-nx_status nx_forecast_tick(nx_mpc_search *search, const nx_situation *now, const float *controls, float *rotor_speeds,
+nx_status nx_forecast_tick(nx_mpc_search *self, const nx_situation *now, const float *controls, float *rotor_speeds,
                            nx_forecast *forecast, nx_error *error);
 
-// Improves on `plan`, which begins now, and gives its cost. That is not finite where no rollout's was, and the plan
-// then has no swerve. The logger, which may be null, gets its path.
-nx_status nx_find_plan(nx_mpc_search *search, const nx_situation *now, const float *rotor_speeds,
-                       const nx_logger *logger, nx_plan *plan, float *cost, nx_error *error);
+// Improves on `plan`, which begins now, and gives its cost, which is not finite where no rollout's was.
+// The logger, which may be null, gets its path.
+nx_status nx_find_plan(nx_mpc_search *self, const nx_situation *now, const float *rotor_speeds, const nx_logger *logger,
+                       nx_plan *plan, float *cost, nx_error *error);
 #endif
 
 #endif
