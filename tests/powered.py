@@ -1,9 +1,10 @@
-"""Vehicles with a battery or DC motors, and a way to hold their commands."""
+"""Vehicles with a battery or DC motors, and a way to hold their commands. PYTEST_DONT_REWRITE"""
 
 import re
 from contextlib import contextmanager
 
 import numpy as np
+import pytest
 
 from nexus_uav import Sim
 from plant import SCENE
@@ -33,6 +34,19 @@ def with_dc_motors(path, **values):
 def write_quad(path, kind, *extras, **values):
     write_vehicle(path, rotors=ring(), extras=extras, **values)
     return with_dc_motors(path) if kind == "dc" else path
+
+
+@pytest.fixture(scope="session")
+def quads(tmp_path_factory):
+    """Each file costs an import, so the tests share these four and change them with --set."""
+    folder, kinds = tmp_path_factory.mktemp("quads"), ("servo", "dc")
+    plain = {kind: write_quad(folder / f"{kind}.usda", kind) for kind in kinds}
+    return plain | {f"{kind}+pack": write_quad(folder / f"{kind}_pack.usda", kind, pack()) for kind in kinds}
+
+
+def set_flags(settings):
+    """From "path=value", with spaces between. Paths are under /vehicle, which a value writes as ~."""
+    return [word for each in settings.split() for word in ("--set", f"/vehicle/{each.replace('~/', '/vehicle/')}")]
 
 
 def paths(values):

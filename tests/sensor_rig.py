@@ -43,7 +43,7 @@ def fresh(history):
     return history[np.unique(history["time"], return_index=True)[1]]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def afloat(tmp_path_factory):
     """Makes a Sim from settings and its other arguments."""
     sensors = [sensor(kind, *lines) for kind, lines in QUIET.items()]
@@ -57,7 +57,7 @@ def afloat(tmp_path_factory):
     return make
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def history(afloat):
     """A sensor's rows over some seconds."""
 

@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose
 
 from mechanisms import Link, fly_in_mujoco, misses, write_mechanism
 from plant import ALOFT, DT, rotor_speeds
-from powered import PACK, adrift, floats, hold, pack, write_quad
+from powered import PACK, adrift, floats, hold, pack, set_flags, write_quad
 from vehicles import BODY, joint, mass_lines, prim, ring
 
-pytest_plugins = ["plant"]
+pytest_plugins = ["plant", "powered"]
 
 INERTIA = 0.01  # kg m^2 of the wheel, and kg of the slider
 CLAMPS = ("NewtonMaxEffortClampingAPI", "NewtonDCMotorClampingAPI")
@@ -19,8 +19,7 @@ TORQUE_MOTOR = (*floats("nexus", torqueConstant=0.05, currentLimit=2), "int nexu
 FINE = 0.0002  # s: a tick at which the step's own error is out of the way
 
 
-def load(kind="Revolute", *lines, schemas=()):
-    name = "axis"
+def load(kind="Revolute", *lines, schemas=(), name="axis"):
     body = prim("Xform", f"{name}_load", *mass_lines(INERTIA, (INERTIA,) * 3), schemas=BODY)
     hinge = joint(kind, name, f"{name}_load", (0, 0, 0), (1, 0, 0, 0), *lines)
     applied = f" (prepend apiSchemas = {list(schemas)})" if schemas else ""
@@ -45,12 +44,11 @@ def write_rig(path, *extras):
 def rigs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("actuators")
     extras = {
-        "Revolute": (load(), servo()),
-        "Prismatic": (load("Prismatic"), servo()),
+        "Revolute": (load(), servo(), pack()),
+        "Prismatic": (load("Prismatic"), servo(), load("Spherical", name="ball")),
         "table": (load(), table([0.2, 0.6, 1], [0.1, 0.5, 0.2])),
         "delay": (load(), servo(schemas=["NewtonActuatorDelayAPI"])),
         "torque": (load("Revolute", *TORQUE_MOTOR, schemas=["NexusTorqueMotorAPI"]), pack()),
-        "pack": (load(), servo(), pack()),
     }
     return {name: write_rig(folder / f"{name}.usda", *prims) for name, prims in extras.items()}
 
@@ -166,7 +164,7 @@ def test_a_torque_motor_follows_its_command_and_drains_the_pack(rigs, command, e
 
 @pytest.mark.parametrize(("values", "share"), [(settings(efficiency=0.25), 0.25), ({"pack.nexus:charge": 0}, 0)])
 def test_a_fault_or_an_empty_pack_weakens_a_servo(rigs, values, share):
-    with adrift(rigs["pack"], {**settings(feedforward=0.1), **values}) as sim:
+    with adrift(rigs["Revolute"], {**settings(feedforward=0.1), **values}) as sim:
         sim.sleep(1)
     assert_allclose(motion(sim)[2][-1], share * 0.1 / INERTIA, rtol=1e-4)
 
@@ -189,38 +187,75 @@ def tilt_rotor(path, inertia, tilts):
     return links, write_mechanism(path, [links[0], *plain])
 
 
-def test_servos_tilt_rotors_as_in_mujoco(play, tmp_path):
-    tilts = (0.5, 0.4, 0.3, 0.45)
-    links, vehicle = tilt_rotor(tmp_path / "tilt.usda", (1e-4, 1e-4, 8e-5), tilts)
+TILTS = (0.5, 0.4, 0.3, 0.45)
+
+
+@pytest.fixture(scope="module")
+def tilting(tmp_path_factory):
+    return tilt_rotor(tmp_path_factory.mktemp("tilt") / "tilt.usda", (1e-4, 1e-4, 8e-5), TILTS)
+
+
+def test_servos_tilt_rotors_as_in_mujoco(play, tilting):
+    links, vehicle = tilting
     poses = fly_in_mujoco(links, [], np.full((126, 4), 0.6), 40)
-    rows = [[t, *[0.6] * 4, *tilts] for t in (0, 0.5)]
+    rows = [[t, *[0.6] * 4, *TILTS] for t in (0, 0.5)]
     coarse, fine = (misses(play(vehicle, rows, *ALOFT, "--substeps", n), links, poses) for n in (1, 8))
     assert (coarse < (0.005, 0.4)).all()
     assert (fine < (0.001, 0.1)).all()
 
 
-def test_a_rotor_on_a_light_arm_follows_its_command_as_on_the_airframe(play, tmp_path):
-    _, tilting = tilt_rotor(tmp_path / "tilt.usda", (1e-5,) * 3, [0] * 4)
+def test_a_rotor_on_a_light_arm_follows_its_command_as_on_the_airframe(play, tilting, quads):
     rows = [[t, *[0.2] * 4, *[0] * 4] for t in (0, 0.2)]
-    vehicles = (tilting, write_quad(tmp_path / "quad.usda", "servo"))
-    assert_allclose(*(rotor_speeds(play(vehicle, rows, *ALOFT)) for vehicle in vehicles), rtol=1e-3)
+    light = set_flags(" ".join(f"arm{i}.physics:diagonalInertia=1e-5,1e-5,1e-5" for i in range(4)))
+    flights = play(tilting[1], rows, *ALOFT, *light), play(quads["servo"], rows, *ALOFT)
+    assert_allclose(*map(rotor_speeds, flights), rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("rig", "wrong", "words"),
+    [
+        ("Prismatic", "servo.newton:targets=~/ball", "revolute or prismatic one can have an actuator"),
+        ("Prismatic", "servo.newton:targets=~/nowhere", "names /vehicle/nowhere"),
+        ("Prismatic", "servo.newton:targets=~/axis,~/ball", "give /vehicle/ball a NewtonActuator of its own"),
+        ("Revolute", "motor2.newton:targets=~/joint2,~/axis", "it names 2 joints"),
+        ("Revolute", "servo.newton:targets=~/joint1", "/vehicle/motor1 already turns /vehicle/joint1"),
+        ("table", "servo.newton:lookupEfforts=1", "there are 1, for 3 newton:lookupPositions"),
+        ("table", "servo.newton:lookupPositions=1,0,2", "entry 2 does not fit"),
+        ("Revolute", "servo.nexus:channel=4", "needs both a channel and a range; author nexus:positionRange"),
+        ("Revolute", "servo.nexus:effortRange=1", "needs both a channel and a range; author the channel"),
+        ("Revolute", "servo.nexus:channel=2 servo.nexus:effortRange=1", "/vehicle/rotor2 has channel 2 too"),
+        ("torque", "axis.nexus:channel=0", "axis.nexus:channel: /vehicle/rotor0 has channel 0 too; author one"),
+    ],
+)
+def test_bad_values_are_refused(refusal, rigs, rig, wrong, words):
+    assert words in refusal(*set_flags(wrong), vehicle=rigs[rig])
+
+
+def test_a_range_without_a_channel_is_refused_however_it_comes(refusal, rigs):
+    path = "/vehicle/servo.nexus:positionRange"
+    for flags in (("--at", f"0.1:{path}=1"), ("--vary", f"{path}=0:1")):
+        assert "author the channel" in refusal(
+            *flags, "--set", "/vehicle/base.physics:mass=2", vehicle=rigs["Revolute"]
+        )
+    with adrift(rigs["Revolute"], live=[path]) as sim, pytest.raises(ValueError, match="author the channel"):
+        sim.set(path, 1)
 
 
 MISTAKES = {
     "belongs on a NewtonActuator": (load(schemas=["NexusServoAPI"]),),
-    "revolute or prismatic one can have an actuator": (load("Spherical"), servo()),
-    "names /vehicle/nowhere": (load(), servo(target="nowhere")),
-    "/vehicle/motor1 already turns /vehicle/joint1": (servo(target="joint1"),),
     "NewtonNeuralControlAPI is not simulated": (load(), servo(schemas=["NewtonNeuralControlAPI"])),
     "NexusXrceAgentAPI is not simulated": (prim("Scope", "agent", schemas=["NexusXrceAgentAPI"]),),
-    "there are 1, for 2 newton:lookupPositions": (load(), table([0, 1], [1])),
-    "entry 2 does not fit": (load(), table([1, 0], [1, 1])),
-    "needs both a channel and a range": (load(), servo("int nexus:channel = 4")),
-    "needs an enabled revolute joint": (load("Prismatic", *TORQUE_MOTOR, schemas=["NexusTorqueMotorAPI"]),),
-    "torqueConstant: NexusTorqueMotorAPI needs it": (load(schemas=["NexusTorqueMotorAPI"]),),
 }
 
 
 @pytest.mark.parametrize("words", MISTAKES)
 def test_mistakes_are_refused(refusal, tmp_path, words):
     assert words in refusal(vehicle=write_quad(tmp_path / "wrong.usda", "servo", *MISTAKES[words]))
+
+
+def test_a_torque_motor_needs_a_revolute_joint_and_its_constant(refusal, tmp_path):
+    motor = ["NexusTorqueMotorAPI"]
+    vehicle = write_quad(tmp_path / "wrong.usda", "servo", load("Prismatic", schemas=motor))
+    assert "needs an enabled revolute joint" in refusal(vehicle=vehicle)
+    vehicle = write_quad(tmp_path / "bare.usda", "servo", load(schemas=motor))
+    assert "torqueConstant: NexusTorqueMotorAPI needs it; author it, in N m/A" in refusal(vehicle=vehicle)

@@ -11,7 +11,7 @@ from nexus_uav import Air, Component, Registry, Signal, Sim, Stage, Wrench
 from plant import ALOFT, BASE, DT, FRD, SCENE, WEIGHTLESS, moving, rotation, rotor_speeds, setting
 from vehicles import BODY, RPM, G, box, joint, mass_lines, prim, ring, text, turn, write_vehicle
 
-pytest_plugins = ["plant", "warm_importer"]
+pytest_plugins = ["plant", "powered", "warm_importer"]
 pytestmark = pytest.mark.usefixtures("warm_importer")
 
 ROTOR = ring()[0]
@@ -53,15 +53,17 @@ def thrust_share(flight, gravity=0):
     return MASS * climb[2:] / (THRUST_FACTOR * (rotor_speeds(flight)[2:-1].astype(float) ** 2).sum(1))
 
 
-@pytest.fixture(scope="module")
-def quad(tmp_path_factory):
-    return write_vehicle(tmp_path_factory.mktemp("air") / "quad.usda")
+VANE = propellers(aeroHforce=1e-4)  # it reads the wind, which cannot move it while its rotors rest
+
+
+def sail_alone(area):
+    """Flags for `draggy`."""
+    return *propellers(aeroHforce=0), *setting("base/sail.nexus:dragArea", area)
 
 
 @pytest.fixture(scope="module")
-def vane(tmp_path_factory):
-    """It reads the wind, which cannot move it while its rotors rest."""
-    return write_vehicle(tmp_path_factory.mktemp("air") / "vane.usda", rotors=ring(aero_hforce=1e-4))
+def quad(quads):
+    return quads["servo"]
 
 
 @pytest.fixture(scope="module")
@@ -95,9 +97,9 @@ def test_only_the_motion_through_the_air_counts(play, draggy):
 
 
 @pytest.mark.parametrize(("roughness", "reference"), [(0.03, 10), (1, 6.096)])
-def test_shear_is_logarithmic(play, vane, roughness, reference):
+def test_shear_is_logarithmic(play, quad, roughness, reference):
     flags = weather(wind=(8, -2, 1), roughness=roughness, windHeight=reference)
-    flight = play(vane, 2.456, "--start", "0,0,30", *flags)
+    flight = play(quad, 2.456, *VANE, "--start", "0,0,30", *flags)
     height = flight[BASE]["position"][:-1, 2]
     share = np.log1p(height / roughness) / np.log1p(reference / roughness)
     assert height.min() < 0.5
@@ -105,9 +107,9 @@ def test_shear_is_logarithmic(play, vane, roughness, reference):
 
 
 @pytest.mark.parametrize(("period", "starts"), [(0, [0.5]), (1.25, [0.5, 1.75, 3]), (0.1, [0.5, 1.3, 2.1, 2.9, 3.7])])
-def test_gusts_rise_and_fall_as_one_minus_cosine(play, vane, period, starts):
+def test_gusts_rise_and_fall_as_one_minus_cosine(play, quad, period, starts):
     flags = weather(wind=(1, 0, 0), gust=(3, -4, 2), gustStart=0.5, gustDuration=0.8, gustPeriod=period)
-    air = play(vane, 4, *WEIGHTLESS, *flags)[AIR]
+    air = play(quad, 4, *VANE, *WEIGHTLESS, *flags)[AIR]
     share = sum((1 - np.cos(2 * np.pi * np.clip((air["t"] - start) / 0.8, 0, 1))) / 2 for start in starts)
     assert_allclose(air["wind"], np.outer(share, (3, -4, 2)) + np.array([1, 0, 0]), atol=2e-5)
 
@@ -152,17 +154,15 @@ def test_density_is_the_standard_atmospheres(play, draggy, altitude, height, pre
         assert_allclose(found, 1.225, rtol=1e-4)
 
 
-def test_a_fall_nears_its_terminal_velocity(play, tmp_path):
-    vehicle = write_vehicle(tmp_path / "chute.usda", base=[sail((0.1, 0.1, 2))])
-    body = play(vehicle, 3, *ALOFT)[BASE]
+def test_a_fall_nears_its_terminal_velocity(play, draggy):
+    body = play(draggy, 3, *ALOFT, *sail_alone((0.1, 0.1, 2)))[BASE]
     terminal = np.sqrt(2 * MASS * G / (density(body["position"][:, 2]) * 2))
     assert_allclose(-body["linear_velocity"][:, 2], terminal * np.tanh(G * body["t"] / terminal), rtol=5e-3)
     assert_allclose(-body["linear_velocity"][-1, 2], terminal[-1], rtol=1e-4)
 
 
-def test_a_drag_too_strong_for_the_tick_does_not_overshoot(play, tmp_path):
-    vehicle = write_vehicle(tmp_path / "canopy.usda", base=[sail((0, 0, 100))])
-    sinking = -play(vehicle, 1, *ALOFT, *moving((0, 0, 40)))[BASE]["linear_velocity"][:, 2]
+def test_a_drag_too_strong_for_the_tick_does_not_overshoot(play, draggy):
+    sinking = -play(draggy, 1, *ALOFT, *sail_alone((0, 0, 100)), *moving((0, 0, 40)))[BASE]["linear_velocity"][:, 2]
     assert sinking.min() > 0
     assert_allclose(sinking[-1], np.sqrt(2 * MASS * G / (density(100) * 100)), rtol=1e-3)
 
@@ -193,13 +193,13 @@ def test_drag_on_a_limb_follows_and_moves_that_limb(play, tmp_path):
 def test_ground_effect_is_cheeseman_and_bennetts(play, quad, tmp_path, roof):
     radius, scene = 0.2, tmp_path / "roof.usda"
     place = prim("PhysicsScene", "PhysicsScene", "double3 nexus:geodeticOrigin = (47, 8, 0)", schemas=["NexusSceneAPI"])
-    house = [box((4, 4, roof), at=(0, 0, roof / 2))] if roof else []
+    house = box((4, 4, roof), at=(0, 0, roof / 2))
     scene.write_text(
         '#usda 1.0\n(\ndefaultPrim = "empty"\nmetersPerUnit = 1\nupAxis = "Z"\n)\n'
-        + prim("Xform", "empty", place, *house)
+        + prim("Xform", "empty", place, house)
     )
     flags = ("--start", f"0,0,{roof + 0.07}", *WEIGHTLESS[2:], *propellers(radius=radius))
-    flight = play(quad, held(0.6, 1), *flags, scene=scene)
+    flight = play(quad, held(0.6, 1), *flags, scene=scene if roof else "empty")
     height = flight[BASE]["position"][2:-1, 2] - roof
     assert height.min() < radius / 2 < 8 * radius < height.max()
     assert_allclose(thrust_share(flight), 1 / (1 - (radius / 4 / np.maximum(height, radius / 2)) ** 2), rtol=1.1e-3)
@@ -251,15 +251,13 @@ def test_a_wind_that_nothing_feels_is_refused(refusal, quad, flags, attribute):
     assert f"{SCENE}.nexus:{attribute}: nothing on /vehicle feels the wind" in refusal(*flags, vehicle=quad)
 
 
-def test_drag_needs_a_body_and_an_area(refusal, tmp_path):
+def test_drag_needs_a_body_and_an_area(refusal, draggy, tmp_path):
     loose = write_vehicle(tmp_path / "loose.usda", extras=[sail((1, 1, 1))])
     assert "/vehicle/sail: " in refusal(vehicle=loose)
-    bare = write_vehicle(tmp_path / "bare.usda", base=[sail((0, 0, 0))])
-    assert "feels the wind" in refusal(*weather(wind=(8, 0, 0)), vehicle=bare)
+    assert "feels the wind" in refusal(*weather(wind=(8, 0, 0)), *sail_alone((0, 0, 0)), vehicle=draggy)
 
 
-@pytest.mark.parametrize("wind", [0, 3])
-def test_a_users_force_element_reads_the_air(quad, site, wind):
+def test_a_users_force_element_reads_the_air(quad, site):
     class Kite(Component):
         def __init__(self):
             self.air, self.wrench = Signal("air", Air, shape=(1,)), Signal("wrench", Wrench, shape=(1,))
@@ -273,10 +271,12 @@ def test_a_users_force_element_reads_the_air(quad, site, wind):
 
     site.install("mine", {"KiteAPI": packages.schema("Force")}, entries={"KiteAPI": "mine:no"})
     options = {"layer": site.layer(packages.prim("/vehicle/Kite", "KiteAPI")), "registry": Registry({"KiteAPI": Kite})}
-    options["set"] = {f"{SCENE}.nexus:wind": (wind, 0, 0)}
-    with Sim(quad, scene="empty", controller="external", start=(0, 0, 100), **options) as sim:
-        sim.step(25)
-        assert_allclose(sim.read(BASE).linear_velocity[:2], np.array([wind, -density(100)]) * 0.1 / MASS, rtol=1e-4)
+    for wind in (0, 3):
+        options["set"] = {f"{SCENE}.nexus:wind": (wind, 0, 0)}
+        with Sim(quad, scene="empty", controller="external", start=(0, 0, 100), **options) as sim:
+            sim.step(25)
+            expected = np.array([wind, -density(100)]) * 0.1 / MASS
+            assert_allclose(sim.read(BASE).linear_velocity[:2], expected, rtol=1e-4)
 
 
 def test_scalar_and_lanes_agree(fly, draggy):

@@ -12,7 +12,7 @@ from nexus_uav import Sim
 from plant import FRD, SCENE, rotation
 from powered import floats, pack, write_quad
 from test_actuators import CLAMPS, TORQUE_MOTOR, load, servo
-from vehicles import prim, write_controls
+from vehicles import box, prim, write_controls
 
 real_px4 = px4_rig.real_px4
 GIMBAL = ROOT / "examples/vehicles/stabilised_gimbal.usda"
@@ -64,15 +64,14 @@ def test_px4_flies_dc_motors_by_its_automatic_airframe_beside_the_gimbal(fly):
     assert np.nanmedian(learned) == pytest.approx(log.initial_parameters["MPC_THR_HOVER"], rel=0.2)  # the pack is full
 
 
-REVERSED = over("roll", "rel physics:body0 = </drone/roll_arm>", "rel physics:body1 = </drone/yaw_arm>")
+REVERSED = {"/drone/roll.physics:body0": "/drone/roll_arm", "/drone/roll.physics:body1": "/drone/yaw_arm"}
 
 
-@pytest.mark.parametrize("lines", [(), (REVERSED,)])
-def test_the_aim_counts_from_the_vehicles_heading(tmp_path, lines):
+@pytest.mark.parametrize("joints", [{}, REVERSED])
+def test_the_aim_counts_from_the_vehicles_heading(joints):
     aim = {"gimbal.nexus:yaw": 0.5, "gimbal.nexus:pitch": -0.9, "gimbal.nexus:roll": 0.2, "gimbal.nexus:rateLimit": 1}
-    values = {**aim, "pid.nexus:heading": 2, "mission.nexus:finalHold": 99}
-    options = {"controller": "pid", "start": (0, 0, 9), "layer": layer(tmp_path, *lines)}
-    with Sim(GIMBAL, scene="empty", set=values, **options) as sim:
+    values = {**aim, **joints, "pid.nexus:heading": 2, "mission.nexus:finalHold": 99}
+    with Sim(GIMBAL, scene="empty", controller="pid", start=(0, 0, 9), set=values) as sim:
         sim.sleep(10)
     camera = sim["vehicle/body/camera"].history()
     axes = FRD @ rotation(camera["orientation"][-1])  # to north, east and down
@@ -81,10 +80,15 @@ def test_the_aim_counts_from_the_vehicles_heading(tmp_path, lines):
     assert 0.95 < np.median(np.linalg.norm(camera["angular_velocity"][25:150], axis=1)) < 1.05
 
 
+@pytest.fixture(scope="module")
+def renamed(tmp_path_factory):
+    pilots = ['over "Controller" (active = false) {}', prim("Scope", "Autopilot", schemas=["NexusPx4API_1"])]
+    return layer(tmp_path_factory.mktemp("renamed"), *pilots, *aimed_rotors("Autopilot"))
+
+
 @pytest.mark.parametrize("flown_by", ["pid", "controls", "px4"])
-def test_flags_replace_the_flight_controller_and_its_connections_follow(fly, tmp_path, flown_by):
-    renamed = ['over "Controller" (active = false) {}', prim("Scope", "Autopilot", schemas=["NexusPx4API_1"])]
-    files = ("--layer", layer(tmp_path, *renamed, *aimed_rotors("Autopilot")))
+def test_flags_replace_the_flight_controller_and_its_connections_follow(fly, tmp_path, renamed, flown_by):
+    files = ("--layer", renamed)
     flags = {
         "pid": ("--controller", "pid"),
         "controls": ("--controls", write_controls(tmp_path / "u.csv", [[0, *[0.5] * 4], [9, *[0.5] * 4]])),
@@ -114,20 +118,39 @@ def test_a_script_drives_a_payload_while_pid_flies(tmp_path):
 
 
 MISTAKES = {
-    "a gimbal has three": over("Gimbal", "rel nexus:inputs:joints = [</drone/yaw>, </drone/roll>]"),
-    "/drone/pitch is no revolute joint that hangs on the one before": over(
-        "Gimbal", "rel nexus:inputs:joints = [</drone/yaw>, </drone/pitch>, </drone/roll>]"
-    ),
-    "aim it at /drone/camera": over("Gimbal", "rel nexus:inputs:camera = </drone/airframe>"),
-    "rateLimit: NexusGimbalControllerAPI needs it": over("Gimbal", "float nexus:rateLimit = 0"),
-    "reads entry 3 of `controls`": over("yaw", "int nexus:channel = 3"),
-    "fills the same role": prim("Scope", "Second", schemas=["NexusPidAPI"]),
+    "a gimbal has three": ["Gimbal.nexus:inputs:joints=/drone/yaw,/drone/roll"],
+    "/drone/pitch is no revolute joint that hangs on the one before": [
+        "Gimbal.nexus:inputs:joints=/drone/yaw,/drone/pitch,/drone/roll"
+    ],
+    "aim it at /drone/camera": ["Gimbal.nexus:inputs:camera=/drone/airframe"],
+    "rateLimit: 0 is out of range": ["Gimbal.nexus:rateLimit=0"],
+    "/drone/yaw.nexus:channel: it is 2, and /drone/Gimbal commands": ["yaw.nexus:channel=2", "pitch.nexus:channel=0"],
+    "in order, from channel 0; set it to 1": ["roll.nexus:channel=5"],
+    "/drone/Gimbal commands its own three joints alone": ["rotor_1.nexus:inputs:controls=/drone/Gimbal"],
 }
 
 
 @pytest.mark.parametrize("words", MISTAKES)
-def test_mistakes_are_refused(refusal, tmp_path, words):
-    assert words in refusal("--layer", layer(tmp_path, MISTAKES[words]), "--fake", "px4_sitl", vehicle=GIMBAL)
+def test_mistakes_are_refused(refusal, words):
+    flags = [word for each in MISTAKES[words] for word in ("--set", f"/drone/{each}")]
+    assert words in refusal(*flags, "--fake", "px4_sitl", vehicle=GIMBAL)
+
+
+def test_a_second_flight_controller_is_refused(refusal, tmp_path):
+    second = layer(tmp_path, prim("Scope", "Second", schemas=["NexusPidAPI"]))
+    assert "fills the same role" in refusal("--layer", second, "--fake", "px4_sitl", vehicle=GIMBAL)
+
+
+def test_the_examples_propellers_strike_and_a_run_among_obstacles_notes_those_that_cannot(fly, tmp_path):
+    pole = tmp_path / "pole.usda"
+    pole.write_text(f'#usda 1.0\nover "empty" {{\n{box((0.02, 0.02, 8), at=(3, 0.26, 4))}\n}}\n')
+    flags = ("--layer", pole, "--start", "0,0,2", "--waypoint", "6,0,2")
+    struck = fly(*flags, vehicle=GIMBAL, code=1).done.stderr
+    assert "crashed" in struck
+    assert "no nexus:radius" not in struck
+    bare = [word for k in range(1, 5) for word in ("--set", f"/drone/rotor_{k}.nexus:radius=0")]
+    assert fly(*flags, *bare, vehicle=GIMBAL).done.stderr.count("a propeller with no nexus:radius") == 1
+    assert "no nexus:radius" not in fly(*flags[2:], *bare, vehicle=GIMBAL).done.stderr
 
 
 def test_the_gimbal_controller_cannot_fly_the_vehicle(refusal):

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 from nexus_uav import Sim
+from plant import setting
 from test_pid import multirotor, waypoints
 from vehicles import BODY, G, box, joint, mass_lines, prim, sensor, text, turn, write_vehicle
+
+pytest_plugins = ["powered"]
 
 BASE = "vehicle/body/base"
 SQUARE = [(0, 0, 3), (6, 0, 3), (6, 6, 4), (0, 6, 3), (0, 0, 3)]
@@ -61,11 +64,32 @@ def without(errors, gone):
     return {kind: values for kind, values in errors.items() if kind != gone}
 
 
-def fitted(folder, errors, mounts=None, **parts):
-    return write_vehicle(folder / "v.usda", sensors=sensors(errors, mounts), **parts)
+def settings(errors):
+    return {f"/vehicle/base/{kind}.nexus:{name}": v for kind, values in errors.items() for name, v in values.items()}
 
 
-def flight(vehicle, **options):
+def flags(errors):
+    return [word for path, value in settings(errors).items() for word in setting(path, value)]
+
+
+@pytest.fixture(scope="module")
+def rigs(tmp_path_factory):
+    """Each file costs an import, so these have default sensors, and a test sets their errors."""
+    folder = tmp_path_factory.mktemp("ekf")
+    south = ["double xformOp:rotateZ = 180", 'uniform token[] xformOpOrder = ["xformOp:rotateZ"]']
+    uneven = [box((0.3, 0.3, 0.12), orient=turn((1, 1, 0), 15))]
+    parts = {
+        "centred": {"sensors": sensors(DEFAULTS)},
+        "askew": {"sensors": sensors(DEFAULTS, ASKEW)},
+        "south": {"sensors": sensors(without(DEFAULTS, "Baro"), ASKEW), "extras": south},
+        "uneven": {"sensors": sensors(without(DEFAULTS, "Gps"), ASKEW), "colliders": uneven},
+        "no compass": {"sensors": sensors(without(DEFAULTS, "Mag"), ASKEW)},
+    }
+    return {name: write_vehicle(folder / f"{name}.usda", **each) for name, each in parts.items()}
+
+
+def flight(vehicle, errors=REALISTIC, **options):
+    options["set"] = settings(errors) | options.get("set", {})
     return Sim(vehicle, **{"scene": "empty", "controller": "pid", "estimator": "ekf", "keep_rows": 0, **options})
 
 
@@ -111,15 +135,13 @@ def true_biases(resting):
     [({"accScaleError": (0, 0, 0), "gyroScaleError": (0, 0, 0)}, 0.75, 1.25), ({}, 0.3, 1.4)],
     ids=["without scale errors", "with them"],
 )
-def test_its_errors_agree_with_its_covariance_over_1000_worlds(tmp_path, scales, least, most):
+def test_its_errors_agree_with_its_covariance_over_1000_worlds(rigs, scales, least, most):
     """Biases are keyed by prim and world, so a twin that stays on the ground shows them."""
     quiet = changed(SLOW_ERRORS, Imu={"accNoise": 0, "gyroNoise": 0, **scales}, Mag={"noise": (0, 0, 0)})
-    vehicle = fitted(tmp_path, changed(REALISTIC, Imu=scales))
-    twin = write_vehicle(tmp_path / "resting.usda", sensors=sensors(quiet))
     shared = {"worlds": 1000, "set": {"scene.nexus:magneticField": FIELD}}
     with (
-        flight(vehicle, waypoints=SQUARE * 4, **shared) as sim,
-        flight(twin, controller="external", estimator="ground_truth", **shared) as resting,
+        flight(rigs["centred"], changed(REALISTIC, Imu=scales), waypoints=SQUARE * 4, **shared) as sim,
+        flight(rigs["centred"], quiet, controller="external", estimator="ground_truth", **shared) as resting,
     ):
         squares = []
         for _ in range(8):
@@ -138,10 +160,10 @@ def test_its_errors_agree_with_its_covariance_over_1000_worlds(tmp_path, scales,
     assert np.max(squares) < most
 
 
-def test_pid_flies_a_square_and_lands_in_all_of_1000_worlds(tmp_path):
+def test_pid_flies_a_square_and_lands_in_all_of_1000_worlds(rigs):
     """By then its height is out by up to a metre, either way."""
     errors = changed(REALISTIC, Baro={"drift": 0.05}, Gps={"velocityNoise": (0.1, 0.1, 0.2), "rate": 5})
-    with flight(fitted(tmp_path, errors, ASKEW), worlds=1000, waypoints=[*SQUARE, (0, 0, 0)]) as sim:
+    with flight(rigs["askew"], errors, worlds=1000, waypoints=[*SQUARE, (0, 0, 0)]) as sim:
         sim.run()
         ended = sim.outcomes()
         assert worst(sim, "position") > 0.5
@@ -151,14 +173,15 @@ def test_pid_flies_a_square_and_lands_in_all_of_1000_worlds(tmp_path):
     assert ended["impact_speed"].max() < 2.5
 
 
-@pytest.mark.parametrize("errors", [DEFAULTS, REALISTIC], ids=["defaults", "realistic"])
 @pytest.mark.parametrize(("mass", "count"), [(0.03, 4), (25, 8)])
-def test_any_vehicle_flies_on_it_untuned(fly, tmp_path, mass, count, errors):
+def test_any_vehicle_flies_on_it_untuned(fly, tmp_path, mass, count):
     vehicle, standing = multirotor(tmp_path / "v.usda", mass, count)
     layer = tmp_path / "sensors.usda"
-    layer.write_text("\n".join(['#usda 1.0\nover "vehicle" {\nover "base" {', *sensors(errors), "}\n}\n"]))
-    flown = fly("--estimator", "ekf", "--layer", layer, *waypoints((0, 0, 2), (4, 3, 2), (4, 3, 0)), vehicle=vehicle)
-    assert flown.stats["final_position"] == pytest.approx((4, 3, standing), abs=0.3)
+    layer.write_text("\n".join(['#usda 1.0\nover "vehicle" {\nover "base" {', *sensors(DEFAULTS), "}\n}\n"]))
+    mission = waypoints((0, 0, 2), (4, 3, 2), (4, 3, 0))
+    for errors in (DEFAULTS, REALISTIC):
+        flown = fly("--estimator", "ekf", "--layer", layer, *mission, *flags(errors), vehicle=vehicle)
+        assert flown.stats["final_position"] == pytest.approx((4, 3, standing), abs=0.3)
 
 
 @pytest.mark.parametrize("vehicle", ["quad", "hexa", "reference"])
@@ -172,24 +195,23 @@ def test_the_bundled_vehicles_and_the_reference_fly_on_it(fly, request, vehicle)
 
 
 STARTS = {
-    "in the air": {"start": (0, 0, 30), "base": ["vector3f physics:velocity = (8, 3, 0)"]},
-    "spinning": {"start": (0, 0, 30), "base": ["vector3f physics:angularVelocity = (90, 30, 100)"]},
-    "facing south": {"extras": ["double xformOp:rotateZ = 180", 'uniform token[] xformOpOrder = ["xformOp:rotateZ"]']},
-    "on uneven legs": {"colliders": [box((0.3, 0.3, 0.12), orient=turn((1, 1, 0), 15))]},
+    "in the air": {"start": (0, 0, 30), "set": {"/vehicle/base.physics:velocity": (8, 3, 0)}},
+    "spinning": {"start": (0, 0, 30), "set": {"/vehicle/base.physics:angularVelocity": (90, 30, 100)}},
+    "facing south, with no Baro": {"rig": "south", "errors": without(REALISTIC, "Baro")},
+    "on uneven legs, with no Gps": {"rig": "uneven", "errors": without(REALISTIC, "Gps")},
+    "with no Mag": {"rig": "no compass", "errors": without(REALISTIC, "Mag")},
     "on a slope": {"set": {"gravity.physics:gravityDirection": (0.34, 0, -0.94)}},
     "far out": {"start": (30000, -20000, 0)},
     "with substeps": {"substeps": 4},
     "with a late IMU": {"errors": changed(REALISTIC, Imu={"delay": 0.004, "rate": 125})},
     "with a slow, late GPS": {"errors": changed(REALISTIC, Gps={"delay": 0.5, "rate": 1})},
-    **{f"with no {gone}": {"errors": without(REALISTIC, gone)} for gone in ("Mag", "Baro", "Gps")},
 }
 
 
 @pytest.mark.parametrize("start", STARTS)
-def test_it_agrees_with_its_covariance_from_any_start(tmp_path, start):
+def test_it_agrees_with_its_covariance_from_any_start(rigs, start):
     options = dict(STARTS[start])
-    parts = {name: options.pop(name) for name in ("base", "colliders", "extras") if name in options}
-    vehicle = fitted(tmp_path, options.pop("errors", REALISTIC), ASKEW, **parts)
+    vehicle = rigs[options.pop("rig", "askew")]
     square = np.add(SQUARE * 3, options.get("start", 0))
     with flight(vehicle, worlds=64, waypoints=square, **options) as sim:
         squares = []
@@ -201,11 +223,11 @@ def test_it_agrees_with_its_covariance_from_any_start(tmp_path, start):
     assert np.mean(squares, axis=0) == pytest.approx(1.2, abs=0.8)
 
 
-def test_it_finds_its_heading_from_the_samples_and_the_authored_field_alone(tmp_path):
+def test_it_finds_its_heading_from_the_samples_and_the_authored_field_alone(rigs):
     """With the true field a quarter turn from the authored one, it must be a quarter turn out."""
     path = "scene.nexus:magneticField"
     options = {"set": {path: (0.2, 0, -0.4)}, "vary": {path: ((0, 0.2, -0.4), (0, 0.2, -0.4))}}
-    with flight(fitted(tmp_path, REALISTIC), controller="external", **options) as sim:
+    with flight(rigs["centred"], controller="external", **options) as sim:
         sim.sleep(1)
         assert motion_errors(sim)["attitude"][0] == pytest.approx((0, 0, 2 * np.sin(np.pi / 4)), abs=0.1)
 
@@ -225,12 +247,12 @@ def test_it_finds_its_heading_from_the_samples_and_the_authored_field_alone(tmp_
         ("Imu.nexus:gyroJump", (0.05, 0, 0.05), 1.5, "recoveries"),
     ],
 )
-def test_it_rides_out_ten_seconds_of_a_fault_and_recovers(tmp_path, fault, value, most, counted):
+def test_it_rides_out_ten_seconds_of_a_fault_and_recovers(rigs, fault, value, most, counted):
     path = f"/vehicle/base/{fault}"
-    with flight(fitted(tmp_path, REALISTIC), worlds=32, waypoints=SQUARE * 9, live=[path]) as sim:
+    with flight(rigs["centred"], worlds=32, waypoints=SQUARE * 9, live=[path]) as sim:
         sim.sleep(10)
-        for setting in (value, np.zeros_like(value)):
-            sim.set(path, setting)
+        for each in (value, np.zeros_like(value)):
+            sim.set(path, each)
             for _ in range(20):
                 sim.sleep(0.5)
                 assert worst(sim, "position") < most
@@ -241,9 +263,9 @@ def test_it_rides_out_ten_seconds_of_a_fault_and_recovers(tmp_path, fault, value
         assert read(sim, "filter", counted).all() if counted else not read(sim, "filter", "recoveries").any()
 
 
-def test_after_a_gap_it_takes_the_gps_at_its_word_but_moves_there_gently(tmp_path):
+def test_after_a_gap_it_takes_the_gps_at_its_word_but_moves_there_gently(rigs):
     silent, jump = "/vehicle/base/Gps.nexus:silent", "/vehicle/base/Gps.nexus:jump"
-    with flight(fitted(tmp_path, DEFAULTS), guidance="external", start=(0, 0, 10), live=[silent, jump]) as sim:
+    with flight(rigs["centred"], DEFAULTS, guidance="external", start=(0, 0, 10), live=[silent, jump]) as sim:
         sim.sleep(5)
         sim.set(silent, 1)
         sim.set(jump, (10, 0, 0))
@@ -255,17 +277,17 @@ def test_after_a_gap_it_takes_the_gps_at_its_word_but_moves_there_gently(tmp_pat
         assert read(sim, BASE, "position")[0] == pytest.approx((-10, 0, 10), abs=0.1)
 
 
-def test_hours_of_float32_leave_it_sound_and_so_does_an_hour_without_gps(tmp_path):
+def test_hours_of_float32_leave_it_sound_and_so_does_an_hour_without_gps(rigs):
     silent = "/vehicle/base/Gps.nexus:silent"
     hover = {"guidance": "external", "start": (5000, 0, 10), "dt": 0.01}
-    with flight(fitted(tmp_path, REALISTIC), worlds=8, **hover) as sim:
+    with flight(rigs["centred"], worlds=8, **hover) as sim:
         squares = []
         for _ in range(12):
             sim.sleep(600)
             squares.append(mean_squares(sim))
         assert not read(sim, "filter", "recoveries").any()
         assert np.mean(squares, axis=0) == pytest.approx(1, abs=0.5)
-    with flight(fitted(tmp_path, REALISTIC), controller="external", dt=0.01, live=[silent]) as sim:
+    with flight(rigs["centred"], controller="external", dt=0.01, live=[silent]) as sim:
         sim.set(silent, 1)
         sim.sleep(3600)
         assert worst(sim, "position") > 1000
@@ -275,7 +297,7 @@ def test_hours_of_float32_leave_it_sound_and_so_does_an_hour_without_gps(tmp_pat
         assert worst(sim, "position") < 5
 
 
-def test_scalar_and_lanes_give_one_hash(fly, tmp_path):
+def test_scalar_and_lanes_give_one_hash(fly, rigs):
     """Worlds differ in when they fuse and in which sensors fail, so lanes part ways."""
     varied = ["/vehicle/Estimator.nexus:rate=5:30", "/vehicle/base/Gps.nexus:silent=0:0.7"]
     args = [
@@ -287,31 +309,69 @@ def test_scalar_and_lanes_give_one_hash(fly, tmp_path):
         1000,
         *(w for each in varied for w in ("--vary", each)),
     ]
-    args += ["--at", "1:/vehicle/base/Baro.nexus:jump=2"]
-    vehicle = fitted(tmp_path, REALISTIC, ASKEW)
+    args += ["--at", "1:/vehicle/base/Baro.nexus:jump=2", *flags(REALISTIC)]
+    vehicle = rigs["askew"]
     ways = [(("--lanes", 1), {}), ((), {}), (("--lanes", 8), {"NEXUS_CPU": "portable"})]
-    assert len({fly(*args, *flags, vehicle=vehicle, env=env).stats["state_hash"] for flags, env in ways}) == 1
+    assert len({fly(*args, *way, vehicle=vehicle, env=env).stats["state_hash"] for way, env in ways}) == 1
 
 
-def test_it_assumes_what_the_connected_sensor_authors_unless_told_otherwise(tmp_path):
+def test_what_it_assumes_follows_each_error_that_the_sensors_author(rigs):
+    """It asks for them by name, and would take a renamed one for zero."""
+    errors = changed(REALISTIC, Imu={"accBias": (0.2, 0, 0), "gyroResolution": 0.01}, Mag={"offset": (0, 0.02, 0)})
+    errors["Mag"]["scaleError"] = (0.01, 0, 0)
+    metres = 8.33  # for each hPa
+    expected = {
+        "accNoise": 0.05,
+        "accTurnOnBias": np.hypot(0.1, 0.2),
+        "accRandomWalk": 0.002,
+        "accScaleError": 0.003,
+        "gyroNoise": np.hypot(0.003, 0.01 / np.sqrt(12)),
+        "gyroTurnOnBias": 0.01,
+        "gyroRandomWalk": 1e-4,
+        "gyroScaleError": 0.003,
+        "magNoise": (0.002, 0.002, 0.003),
+        "magTurnOnBias": np.hypot(0.005, 0.02),
+        "magRandomWalk": 1e-4,
+        "magScaleError": 0.01,
+        "baroNoise": 0.1,
+        "baroTurnOnBias": metres * np.hypot(0.3, 0.02),
+        "baroRandomWalk": metres * 0.02 * np.sqrt(2 / 100),
+        "gpsNoise": (0.05, 0.05, 0.1),
+        "gpsVelocityNoise": (0.05, 0.05, 0.08),
+        "gpsTurnOnBias": (0.8, 0.8, 1.5),
+        "gpsDriftTime": 200,
+    }
+    with flight(rigs["centred"], errors, live=[f"ekf.nexus:{name}" for name in expected]) as sim:
+        for name, value in expected.items():
+            assert sim.get(f"ekf.nexus:{name}")[0] == pytest.approx(value, rel=1e-3), name
+
+
+def test_it_takes_a_delay_as_the_sensor_rounds_it(rigs):
+    """A float's 0.008 is a little over two ticks."""
+
+    def final_hash(delay):
+        with flight(rigs["centred"], changed(REALISTIC, Imu={"delay": delay}), waypoints=SQUARE) as sim:
+            sim.sleep(1)
+            return sim.outcomes()["hash"][0]
+
+    assert final_hash(0.008) == final_hash(0.0080001) == final_hash(0.005) != final_hash(0.009)
+
+
+def test_it_reads_the_connected_sensors_unless_told_otherwise_or_one_is_on_a_joint(refusal, tmp_path):
     noisy = sensor("Imu", line("gyroNoise", 0.05), line("accNoise", 0.7), name="Noisy", orient=turn((1, 0, 0), 90))
-    declared = ("rel nexus:inputs:imu = </vehicle/base/Noisy>", line("accNoise", 0.9))
-    estimator = prim("Scope", "Filter", *declared, schemas=["NexusEkfAPI"])
-    vehicle = write_vehicle(tmp_path / "v.usda", sensors=[*sensors(REALISTIC), noisy], extras=[estimator])
+    inputs = [f"rel nexus:inputs:{each}" for each in ("imu = </vehicle/base/Noisy>", "gps = </vehicle/base/Gps>")]
+    estimator = prim("Scope", "Filter", *inputs, line("accNoise", 0.9), schemas=["NexusEkfAPI"])
+    mast = prim("Xform", "mast", *mass_lines(0.1, (1e-4,) * 3), sensor("Gps", name="High"), schemas=BODY)
+    extras = [estimator, mast, joint("Revolute", "hinge", "mast", (0, 0, 0), (1, 0, 0, 0))]
+    vehicle = write_vehicle(tmp_path / "v.usda", sensors=[*sensors(DEFAULTS), noisy], extras=extras)
     paths = [f"/vehicle/Filter.nexus:{name}" for name in ("gyroNoise", "accNoise", "gpsDriftTime")]
     with flight(vehicle, live=paths) as sim:
         sim.sleep(3)
         assert [sim.get(path)[0] for path in paths] == pytest.approx([0.05, 0.9, 200])
         assert worst(sim, "attitude") < 0.1
+    high = setting("Filter.nexus:inputs:gps", "/vehicle/mast/High")
+    assert "reads /vehicle/mast/High, which moves against the base" in refusal(*high, vehicle=vehicle)
 
 
-def test_a_vehicle_with_no_imu_is_refused(refusal, tmp_path):
-    error = refusal("--estimator", "ekf", vehicle=fitted(tmp_path, without(DEFAULTS, "Imu")))
-    assert "its ekf reads the signal `imu`, which nothing writes" in error
-
-
-def test_a_sensor_on_a_joint_is_refused(refusal, tmp_path):
-    mast = prim("Xform", "mast", *mass_lines(0.1, (1e-4,) * 3), sensor("Gps"), schemas=BODY)
-    hinge = joint("Revolute", "hinge", "mast", (0, 0, 0), (1, 0, 0, 0))
-    error = refusal("--estimator", "ekf", vehicle=fitted(tmp_path, without(DEFAULTS, "Gps"), extras=[mast, hinge]))
-    assert "reads /vehicle/mast/Gps, which moves against the base" in error
+def test_a_vehicle_with_no_imu_is_refused(refusal, quads):
+    assert "its ekf reads the signal `imu`, which nothing" in refusal("--estimator", "ekf", vehicle=quads["servo"])

@@ -4,10 +4,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from nexus_uav import Sim
+import packages
+from nexus_uav import Component, Registry, Signal, Sim, Stage
+from nexus_uav import kernel as k
 from plant import BASE, DT
-from powered import DC, PACK, adrift, hold, pack, paths, speeds, write_quad
-from vehicles import RPM, G, ring
+from powered import DC, PACK, adrift, hold, pack, paths, set_flags, speeds, write_quad
+from vehicles import RPM, G, prim, ring
+
+pytest_plugins = ["powered"]
 
 ROTOR = ring()[0]
 MASS = 2 + 4 * ROTOR.mass
@@ -19,13 +23,6 @@ MOTOR = {"servo": "motor{}", "dc": "rotor{}"}
 HEAT = {"servo": ROTOR.top_speed / ROTOR.stall_torque, "dc": DC["resistance"] / K**2}  # W for each (N m)^2
 FLAT = {"pack.nexus:curve": [(0, 4, 1)]}  # 16 V at any charge
 both = pytest.mark.parametrize("kind", MOTOR)
-
-
-@pytest.fixture(scope="module")
-def quads(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("power")
-    plain = {kind: write_quad(folder / f"{kind}.usda", kind) for kind in MOTOR}
-    return plain | {f"{kind}+pack": write_quad(folder / f"{kind}_pack.usda", kind, pack()) for kind in MOTOR}
 
 
 def steady_power(kind, speed):
@@ -182,6 +179,52 @@ def test_the_curves_are_followed(quads):
     assert_allclose(np.interp(list(chart), lipo["remaining"], lipo["voltage"] / 4), list(chart.values()), atol=0.02)
 
 
+def test_the_default_resistance_follows_each_worlds_capacity_and_a_given_one_does_not(quads):
+    capacity, resistance = "/vehicle/pack.nexus:capacity", "/vehicle/pack.nexus:internalResistance"
+
+    def ohms(values=(), **options):
+        values = {**FLAT, "pack.nexus:avionicsPower": 100, **dict(values)}
+        with adrift(quads["servo+pack"], values, worlds=3, **options) as sim:
+            sim.sleep(1)
+            volts, amperes = (sim.signal(PACK, name).read().ravel() for name in ("voltage", "current"))
+            return (16 - volts) / amperes, sim.get(capacity)
+
+    varied = {capacity: (0.5, 2)}
+    for options in ({"vary": varied}, {"at": {0.1: {capacity: 0.5}}}):
+        found, capacities = ohms(**options)
+        assert_allclose(found, 0.025 * 4 / capacities, rtol=1e-3)
+    assert_allclose(ohms({resistance: 0.02}, vary=varied)[0], 0.02, rtol=1e-3)
+    assert_allclose(ohms(vary={**varied, resistance: (0.02, 0.02)})[0], 0.02, rtol=1e-3)
+
+
+class Mains(Component):
+    """16 V for a nominal 20 V, whatever is drawn."""
+
+    def __init__(self):
+        self.bus, self.battery = Signal("bus", k.Bus), Signal("battery", k.BatterySample)
+        self.voltage = Signal("bus_voltage", k.Real)
+
+    def stages(self):
+        return [Stage("supply", "device", self.supply, writes=(self.bus, self.battery, self.voltage))]
+
+    def supply(self, tick):
+        self.battery.write(k.BatterySample(16.0, self.bus.read().power / 16, 1.0, 0.0, 4))
+        self.voltage.write(16.0)
+        self.bus.write(k.Bus(0.8, 0.05, 0.0, 0.0))
+
+
+def test_a_users_battery_runs_after_the_motors_wherever_the_file_has_it(site, tmp_path):
+    site.install("mine", {"MainsAPI": packages.schema("Supply")}, entries={"MainsAPI": "mine:no"})
+    vehicle = write_quad(tmp_path / "mains.usda", "servo", base=[prim("Scope", "pack", schemas=["MainsAPI"])])
+    with adrift(vehicle, registry=Registry({"MainsAPI": Mains})) as sim:
+        hold(sim, 0.3, 0.5)
+        hold(sim, 1, 0.5)
+    speed, current = speeds(sim)[:, 0], sim[PACK].history()["current"]
+    assert_allclose(speed[-1], ROTOR.top_speed * (0.8 - DRAG * speed[-1] ** 2 / ROTOR.stall_torque), rtol=1e-3)
+    assert_allclose(16 * current[[125, -1]], steady_power("servo", speed[[125, -1]]), rtol=1e-2)
+    assert current[126] > 2 * current[125]  # in the very tick of the new command
+
+
 def test_a_rotors_targets_are_late_by_its_delay(quads):
     def flown(values):
         with adrift(quads["servo"], values) as sim:
@@ -197,20 +240,25 @@ def test_a_rotors_targets_are_late_by_its_delay(quads):
 @pytest.mark.parametrize(
     ("vehicle", "setting", "words"),
     [
-        ("dc", "rotor1.nexus:kv=0", "rotor1.nexus:kv: NexusMotorAPI needs it"),
-        ("dc", "rotor1.nexus:busVoltage=0", "rotor1.nexus:busVoltage: NexusEscAPI needs it"),
+        ("dc", "rotor1.nexus:kv=0", "rotor1.nexus:kv: 0 is out of range"),
+        ("dc", "rotor1.nexus:busVoltage=0", "rotor1.nexus:busVoltage: 0 is out of range"),
         ("dc", "rotor1.nexus:maxDuty=0.05", "does not exceed nexus:idleDuty"),
         ("dc", "rotor1.nexus:efficiency=1.1", "out of range"),
         ("servo", "rotor1.nexus:idleDuty=0.1", "only a DC motor takes a voltage"),
         ("servo", "motor1.newton:delaySteps=129", "from 0 to 128"),
-        ("dc+pack", "pack.nexus:cells=0", "a battery needs it"),
-        ("dc+pack", "pack.nexus:capacity=0", "NexusBatteryAPI needs it"),
+        ("dc+pack", "pack.nexus:cells=0", "from 1 to 255"),
+        ("dc+pack", "pack.nexus:capacity=0", "0 is out of range"),
+        ("dc+pack", "pack.nexus:capacity=5000", "to 200, in A h"),
         ("dc+pack", "pack.nexus:curve=[(1,4.2,1),(0,3,1)]", "point 2 does not fit"),
         ("dc+pack", "pack.nexus:curve=[(0,3,1),(100,4.2,1)]", "point 2 does not fit"),
     ],
 )
 def test_bad_values_are_refused(refusal, quads, vehicle, setting, words):
-    assert words in refusal("--set", f"/vehicle/{setting}", vehicle=quads[vehicle])
+    assert words in refusal(*set_flags(setting), vehicle=quads[vehicle])
+
+
+def test_a_required_value_cannot_be_varied_to_its_default(refusal, quads):
+    assert "0 is out of range" in refusal("--vary", "/vehicle/rotor1.nexus:kv=0:900", vehicle=quads["dc"])
 
 
 def test_a_second_battery_is_refused(refusal, tmp_path):

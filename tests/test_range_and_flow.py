@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from nexus_uav import Component, FlowSample, GpsAccuracy, RangeSample, Signal, Stage
 from plant import BASE, DT, rotation, usd_rotation
 from sensor_rig import HEIGHT, QUIET, drifting, fresh, key, on
-from vehicles import box, sensor, turn, write_vehicle
+from vehicles import BODY, box, joint, mass_lines, prim, sensor, turn, write_vehicle
 
 pytest_plugins = ["sensor_rig"]
 
@@ -38,6 +38,26 @@ def test_the_rangefinder_follows_its_beam_through_a_tumble(afloat, askew):
     assert_array_equal(ranges["valid"], (truth >= 12) & (truth < 25))
     assert_allclose(ranges["distance"], truth.clip(12, 25), rtol=1e-5)
     assert_allclose(ranges["direction"][-1], usd_rotation(SITE_TURN)[:, 2], atol=1e-6)
+
+
+def test_a_beam_on_a_limb_has_its_direction_on_the_bases_axes(afloat, tmp_path):
+    """The second rangefinder shows that neighbours of one kind each get their own errors."""
+    beams = [
+        sensor("Rangefinder", "float nexus:rate = 0", f"float nexus:resolution = {step}", name=name, orient=SITE_TURN)
+        for name, step in (("Rangefinder", 0.5), ("Other", 3))
+    ]
+    head = prim("Xform", "head", *mass_lines(0.1, (1e-3,) * 3), *beams, schemas=BODY)
+    drive = [f"float drive:angular:physics:{each}" for each in ("targetVelocity = 90", "damping = 0.01")]
+    hinge = joint("Revolute", "hinge", "head", (0, 0, 0), (1, 0, 0, 0), 'uniform token physics:axis = "Y"', *drive)
+    hinge = hinge.replace('"hinge"', '"hinge" (prepend apiSchemas = ["PhysicsDriveAPI:angular"])')
+    with afloat(drifting(rate=(0.3, 0, 1)), vehicle=write_vehicle(tmp_path / "v.usda", extras=[head, hinge])) as sim:
+        sim.sleep(1)
+    angles = sim["vehicle/joints/hinge"].history()["q"].ravel()
+    assert angles[-1] > 1
+    expected = [usd_rotation(turn((0, 1, 0), each)) @ usd_rotation(SITE_TURN)[:, 2] for each in np.degrees(angles)]
+    assert_allclose(sim[key("Rangefinder")].history()["direction"], expected, atol=1e-4)
+    first = [sim[f"vehicle/sensors/{name}/range"].history()["distance"][0] for name in ("rangefinder", "other")]
+    assert first == [np.round(HEIGHT / expected[0][2] / step) * step for step in (0.5, 3)]
 
 
 @pytest.mark.parametrize(
@@ -93,9 +113,13 @@ def test_both_see_an_obstacle(afloat, tmp_path):
     assert_allclose(flow["flow"][:, 1] / flow["interval"], (0.2, 0.5, 0.2), rtol=1e-4)
 
 
-def test_limits_in_the_wrong_order_are_refused(history):
-    with pytest.raises(ValueError, match=r"Rangefinder.nexus:minDistance: 50 m is past nexus:maxDistance"):
-        history("Rangefinder", DT, on("Rangefinder", minDistance=50))
+@pytest.mark.parametrize("kind", ["Rangefinder", "OpticalFlow"])
+def test_limits_in_the_wrong_order_are_refused(history, kind):
+    wrong = on(kind, minDistance=50)
+    ranges = dict.fromkeys(wrong, (1, 50))
+    for settings, options in ((wrong, {}), ({}, {"at": {1: wrong}}), ({}, {"vary": ranges})):
+        with pytest.raises(ValueError, match=f"{kind}.nexus:minDistance: 50 m is past nexus:maxDistance"):
+            history(kind, DT, settings, **options)
 
 
 class Reader(Component):

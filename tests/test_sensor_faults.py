@@ -25,8 +25,9 @@ def test_a_delayed_sample_arrives_late_with_the_time_that_took_it(history, kind,
     assert_same_samples(late, prompt[np.maximum(np.arange(len(prompt)) - ticks, 0)])
 
 
-def test_a_delay_fixes_the_rate(refusal):
-    assert "nexus:delay fixes it" in refusal("--at", "1:gps.nexus:rate=50")
+def test_a_delay_fixes_the_rate(history):
+    with pytest.raises(ValueError, match="nexus:delay fixes it"):
+        history("Gps", DT, on("Gps", rate=10, delay=0.1), at={1: on("Gps", rate=50)})
 
 
 def test_too_long_a_delay_is_refused(history):

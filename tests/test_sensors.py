@@ -155,14 +155,12 @@ def errors(noisy, clean, kind, fields, name=None):
 
 
 @pytest.mark.parametrize("rate", [250, 50])
-@pytest.mark.parametrize(("kind", "attribute", "value", "fields"), NOISES)
-def test_noise_is_white_and_normal_with_the_declared_deviation(play, rig, kind, attribute, value, fields, rate):
+def test_noise_is_white_and_normal_with_the_declared_deviation(play, rig, rate):
     count = 6000
-    flags = (*WEIGHTLESS, *setting(f"base/{kind}.nexus:rate", rate))
-    clean = play(rig, count / rate, *flags)
-    noise = errors(
-        play(rig, count / rate, *flags, *setting(f"base/{kind}.nexus:{attribute}", value)), clean, kind, fields
-    )[1:]
+    flags = (*WEIGHTLESS, *(word for kind in QUIET for word in setting(f"base/{kind}.nexus:rate", rate)))
+    loud = [word for kind, name, value, _ in NOISES for word in setting(f"base/{kind}.nexus:{name}", value)]
+    clean, noisy = play(rig, count / rate, *flags), play(rig, count / rate, *flags, *loud)
+    noise = np.hstack([errors(noisy, clean, kind, fields) for kind, _, _, fields in NOISES])[1:]
     assert_allclose(noise.mean(0), 0, atol=4 / np.sqrt(count))
     assert_allclose(noise.std(0), 1, atol=4 / np.sqrt(2 * count))
     assert_allclose((noise**4).mean(0), 3, atol=4 * np.sqrt(96 / count))

@@ -6,7 +6,9 @@ from numpy.testing import assert_allclose
 
 from nexus_uav import Sim
 from plant import SCENE
-from vehicles import ring, write_vehicle
+from powered import paths
+
+pytest_plugins = ["powered"]
 
 pytest_plugins = ["warm_importer"]
 pytestmark = pytest.mark.usefixtures("warm_importer")
@@ -28,9 +30,9 @@ def correlation(path, scales):
 
 
 @pytest.fixture(scope="module")
-def probe(tmp_path_factory):
+def probe(quads):
     """Opens weightless vehicles whose resting rotors read the wind and are not moved by it."""
-    vehicle = write_vehicle(tmp_path_factory.mktemp("turbulence") / "vane.usda", rotors=ring(aero_hforce=1e-4))
+    vehicle = quads["servo"]
 
     def open_sim(height, wind=(0, 0, 0), velocity=(0, 0, 0), **options):
         values = {
@@ -38,6 +40,7 @@ def probe(tmp_path_factory):
             f"{SCENE}.nexus:turbulence": SIGMA,
             f"{SCENE}.newton:gravityEnabled": False,
             "/vehicle/base.physics:velocity": velocity,
+            **paths({"rotor{}.nexus:aeroHforce": 1e-4}),
         }
         start = (0, 0, height)
         return Sim(vehicle, scene="empty", controller="external", start=start, set=values, keep_rows=0, **options)

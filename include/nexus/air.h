@@ -2,6 +2,7 @@
 #ifndef NEXUS_AIR_H
 #define NEXUS_AIR_H
 
+#include <nexus/atmosphere.h>
 #include <nexus/signals.h>
 
 // At the base's centre of mass, held for a tick.
@@ -21,15 +22,12 @@ NX_INLINE nx_vec3 nx_air_velocity(const nx_motion *motion, const nx_air *air, nx
 // At `height` over an origin at `origin_altitude`, within 0.1% up to 20 km. The pressure is that of the International
 // Standard Atmosphere. The temperature is the scene's at the origin, and falls by 6.5 K/km up to 11 km.
 NX_INLINE nx_real nx_air_density(const nx_environment *environment, float origin_altitude, nx_real height) {
-    // The series of (1 - x)^5.25588, and of e^x.
-    static const float power_series[] = {0.07332823f, -1.719436f, 6.845544f, -12.13813f, 11.1842f, -5.25588f, 1};
-    static const float exp_series[] = {1.f / 720, 1.f / 120, 1.f / 24, 1.f / 6, 0.5f, 1, 1};
-    nx_real altitude = nx_lit(origin_altitude) + height, tropopause = nx_lit(11000);
-    nx_real cooling = nx_min(tropopause, altitude), cooling_at_origin = nx_min(tropopause, nx_lit(origin_altitude));
-    nx_real kelvin = nx_fma(cooling - cooling_at_origin, nx_lit(-0.0065f), environment->temperature + nx_lit(273.15f));
-    nx_real pressure = environment->sea_level_pressure * NX_POLYNOMIAL(cooling * nx_lit(2.25577e-5f), power_series);
-    nx_real thinning = NX_POLYNOMIAL((altitude - cooling) * nx_lit(1.57689e-4f), exp_series);
-    return pressure / (nx_max(kelvin, nx_lit(1)) * nx_lit(2.8705287f) * thinning); // hPa m^3 / (kg K)
+    nx_real altitude = nx_lit(origin_altitude) + height;
+    nx_real cooled = nx_cooling_height(altitude) - nx_cooling_height(nx_lit(origin_altitude));
+    nx_real kelvin = nx_fma(cooled, nx_lit(-NX_ISA_LAPSE), environment->temperature + nx_lit(273.15f));
+    nx_real gas = nx_lit(2.8705287f); // hPa m^3 / (kg K)
+    nx_pressure_factors ratio = nx_rough_pressure_ratio(altitude);
+    return environment->sea_level_pressure * ratio.below / (nx_max(kelvin, nx_lit(1)) * gas * ratio.above);
 }
 
 #ifdef __cplusplus

@@ -5,8 +5,9 @@
 // aims at each world's slots. Its other members are plain values, fixed at build and the same in every world.
 //
 // Work that most files never ask for is a *feature*: a bit of the component's own choosing. An attribute switches its
-// features on when it is not at its default after build, or when the run can change it. A port or a stage whose
-// features are all off is left out, so it costs no time and adds nothing to the state hash. Such a port stays null.
+// features on when it is not at its default after build, or when the run can change it; one of NX_AUTO, only in
+// the second case. A port or a stage whose features are all off is left out, so it costs no time and adds nothing to
+// the state hash. Such a port stays null.
 #ifndef NEXUS_COMPONENT_H
 #define NEXUS_COMPONENT_H
 
@@ -28,6 +29,7 @@ typedef enum nx_role {
     NX_ROLE_COMMAND,
     NX_ROLE_FORCE,
     NX_ROLE_ACTUATOR,
+    NX_ROLE_SUPPLY, // a battery, after all that drains it; see <nexus/power.h>
     NX_ROLE_STEP,
     NX_ROLE_STATE,
     NX_ROLE_SENSOR,
@@ -126,7 +128,7 @@ typedef struct nx_attribute {
     double low, high;           // for NX_BETWEEN, both included
     const char *const *choices; // for NX_TOKEN, ending in null
     const char *unit, *meaning;
-    bool required; // it has no usable default, and the component's build says so
+    bool required; // a prim that does not author it is refused, after build has had its say
     unsigned features;
     const char *fixed_by; // another attribute: unless that is at its default, this one can't vary or change
 } nx_attribute;

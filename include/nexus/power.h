@@ -1,4 +1,4 @@
-// The signals of a vehicle's power.
+// The signals of a vehicle's power. Its one component of NX_ROLE_SUPPLY writes all three.
 #ifndef NEXUS_POWER_H
 #define NEXUS_POWER_H
 

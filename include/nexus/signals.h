@@ -54,7 +54,7 @@ typedef struct nx_gps_accuracy {
 typedef struct nx_range_sample {
     nx_int time;
     nx_real distance, min_distance, max_distance;
-    nx_vec3 direction; // of its beam, body axes
+    nx_vec3 direction; // of its beam, on the base's axes
     nx_int valid;      // 0 where no surface lies between the two limits
 } nx_range_sample;
 

@@ -173,7 +173,7 @@ class GpsAccuracy(Sample):
 
 
 class RangeSample(Sample):
-    """In metres, along a direction on body axes. It is not valid where no surface lies between the two limits."""
+    """In metres, along a direction on the base's axes. It is not valid where no surface is between the limits."""
 
     __slots__ = ()
     dtype = np.dtype(

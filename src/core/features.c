@@ -1,5 +1,7 @@
 #include "core/features.h"
 
+#include <math.h>
+
 bool nx_is_in_use(nx_assembly *assembly, const nx_part *part, const nx_attribute *attribute) {
     const void *home = nx_attribute_home(assembly, part, attribute);
     const double *fallback = attribute->fallback;
@@ -7,7 +9,7 @@ bool nx_is_in_use(nx_assembly *assembly, const nx_part *part, const nx_attribute
     case NX_FLOAT:
     case NX_FLOAT3: {
         bool used = assembly->kinds[nx_attribute_slot(part, attribute)] != NX_SLOT_CONSTANT;
-        for (size_t i = 0; i < (attribute->type == NX_FLOAT ? 1 : 3); i++)
+        for (size_t i = 0; i < (attribute->type == NX_FLOAT ? 1 : 3) && !isnan(fallback[0]); i++)
             used |= nx_from_bits(((const nx_int *)home)[i]) != (float)fallback[i];
         return used;
     }

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-extern const nx_component nx_esc, nx_speed_esc, nx_motor, nx_dc_motor;
+extern const nx_component nx_esc, nx_speed_esc;
 
 static bool is_authored(const nx_prim *prim, const char *name) {
     const nx_property *property = nx_find_property(prim, name);
@@ -62,20 +62,6 @@ static bool has_namesake(const nx_usd_stage *stage, const nx_prim *prim) {
     return false;
 }
 
-nx_status nx_check_required(const nx_component *component, const nx_prim *prim, nx_error *error) {
-    bool shipped = nx_find_schema(&nx_shipped, component->schema) == component;
-    for (size_t i = 0; i < component->attribute_count && shipped; i++) {
-        const nx_attribute *attribute = &component->attributes[i];
-        bool zero_by_default = attribute->range == NX_POSITIVE && attribute->fallback[0] == 0;
-        const nx_property *property = nx_find_property(prim, attribute->name);
-        if (zero_by_default &&
-            (!property || property->kind == NX_VALUE_NONE || nx_prim_number(prim, attribute->name, 1) == 0))
-            return nx_fail(error, NX_INVALID, "%s.%s: %s needs it; author a number above 0, in %s", prim->path,
-                           attribute->name, component->schema, attribute->unit);
-    }
-    return NX_OK;
-}
-
 static const double *numbers_of(const nx_prim *prim, const char *name, size_t *count) {
     const nx_property *property = nx_find_property(prim, name);
     *count = property && property->kind == NX_VALUE_NUMBERS ? property->count : 0;
@@ -93,11 +79,14 @@ static nx_status give_lookup(const nx_builder *b, nx_wanted_part *asked) {
     return NX_OK;
 }
 
+const nx_prim *nx_driven_joint(const nx_model *model, const nx_prim *prim) {
+    return is_actuator(prim) ? target_of(model, prim, "newton:targets") : prim;
+}
+
 // A part that is on a joint, or aimed at one, has the site of the body that the joint moves.
 static void place_on_joint(const nx_builder *b, nx_wanted_part *asked) {
     const nx_airframe *airframe = &b->built->airframe;
-    const nx_prim *joint = is_actuator(asked->prim) ? target_of(b->model, asked->prim, "newton:targets") : asked->prim;
-    const nx_limb *limb = joint ? nx_moving_limb(airframe, joint) : NULL;
+    const nx_limb *limb = nx_moving_limb(airframe, nx_driven_joint(b->model, asked->prim));
     if (limb)
         asked->body = &airframe->bodies[limb->body];
 }
@@ -114,15 +103,13 @@ static bool yields_about(const nx_limb *limb, const double axis[3]) {
 }
 
 // A stiff motor allows for the `mass` that recoils against it. An arm that tilts its rotor passes that torque on.
-static nx_status connect_recoil(const nx_builder *b, const nx_wanted_part *asked) {
+static void connect_recoil(const nx_builder *b, nx_wanted_part *asked) {
     const nx_airframe *airframe = &b->built->airframe;
     const nx_limb *own = &airframe->limbs[asked->body->limb], *limb = own;
     while (!yields_about(limb, asked->body->axis))
         limb = &airframe->limbs[limb->parent];
-    return limb == own ? NX_OK
-                       : nx_put_texts(b->model, nx_find_prim(&b->model->vehicle, asked->prim->path),
-                                      NX_CONNECTION_PREFIX "mass", "rel", NX_VALUE_TARGETS,
-                                      &airframe->bodies[limb->body].prim->path, 1, b->error);
+    if (limb != own)
+        asked->connection = (nx_connection){"mass", &airframe->bodies[limb->body].prim->path, 1};
 }
 
 nx_status nx_place_actuator(const nx_builder *b, nx_wanted_part *asked) {
@@ -134,20 +121,54 @@ nx_status nx_place_actuator(const nx_builder *b, nx_wanted_part *asked) {
     place_on_joint(b, asked);
     if (asked->component == &nx_servo)
         NX_TRY(give_lookup(b, asked));
-    if (asked->component == &nx_motor || asked->component == &nx_dc_motor)
-        NX_TRY(connect_recoil(b, asked));
-    if (asked->component == &nx_esc && asked->body->motor != asked->prim)
-        NX_TRY(use_speed_esc(asked, b->error));
-    return nx_check_required(asked->component, asked->prim, b->error);
+    if (asked->component->on_rotor && asked->component->role == NX_ROLE_ACTUATOR &&
+        nx_find_port(asked->component, "mass"))
+        connect_recoil(b, asked);
+    return asked->component == &nx_esc && asked->body->motor != asked->prim ? use_speed_esc(asked, b->error) : NX_OK;
 }
 
-void nx_count_channels(const nx_builder *b, const nx_part *part) {
+int nx_channel_of(const nx_builder *b, const nx_part *part) {
+    const nx_component *component = part->declared.component;
+    const nx_attribute *channel = nx_find_attribute(component, "nexus:channel");
+    bool has_one = channel && channel->type == NX_INT && nx_find_port(component, "controls");
+    return has_one ? *(const int *)nx_attribute_home(b->built->assembly, part, channel) : -1;
+}
+
+const nx_prim *nx_controller_of(const nx_builder *b, const nx_part *part) {
+    return target_of(b->model, nx_find_prim(&b->model->vehicle, part->declared.prim), NX_CONTROLS_CONNECTION);
+}
+
+static bool is_esc(const nx_part *part) {
+    return part->declared.component->role == NX_ROLE_COMMAND && part->declared.component->on_rotor;
+}
+
+// Rotors' channels are unique on the vehicle, as mixers go by them. A part that names no controller obeys the rotors'.
+static bool clashes(const nx_builder *b, const nx_part *part, const nx_part *esc) {
+    const nx_prim *own = nx_controller_of(b, part), *other = nx_controller_of(b, esc);
+    return nx_channel_of(b, part) == nx_channel_of(b, esc) && (is_esc(part) || !own || !other || own == other);
+}
+
+static nx_status check_channel(const nx_builder *b, const nx_part *part) {
+    const nx_assembly *assembly = b->built->assembly;
+    for (size_t i = 0; i < assembly->part_count && nx_channel_of(b, part) >= 0; i++) {
+        const nx_part *other = assembly->parts[i];
+        if (other != part && is_esc(other) && clashes(b, part, other))
+            return nx_fail(b->error, NX_INVALID, "%s.nexus:channel: %s has channel %d too; %s", part->declared.prim,
+                           other->declared.prim, nx_channel_of(b, part),
+                           is_esc(part) ? "give each rotor a channel of its own"
+                                        : "author one that is no rotor's, or aim `rel " NX_CONTROLS_CONNECTION
+                                          "` at another controller");
+    }
+    return NX_OK;
+}
+
+nx_status nx_take_channel(const nx_builder *b, const nx_part *part) {
     const nx_port *port = nx_find_port(part->declared.component, "controls");
+    const nx_prim *source = nx_controller_of(b, part);
+    if (!port || port->kind != NX_PORT_INPUT || (source && nx_has_schema(source, NX_GIMBAL_SCHEMA)))
+        return NX_OK;
     nx_vehicle *vehicle = &b->built->vehicle;
-    const nx_prim *prim = nx_find_prim(&b->model->vehicle, part->declared.prim);
-    const nx_prim *source = target_of(b->model, prim, NX_CONTROLS_CONNECTION);
-    if (source && nx_has_schema(source, NX_GIMBAL_SCHEMA))
-        return;
-    if (port && port->kind == NX_PORT_INPUT && nx_port_length(part, port) > vehicle->channels)
+    if (nx_port_length(part, port) > vehicle->channels)
         vehicle->channels = nx_port_length(part, port);
+    return check_channel(b, part);
 }

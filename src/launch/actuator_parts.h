@@ -5,24 +5,27 @@
 #include "launch/adding.h"
 #include "model/geometry.h"
 
-extern const nx_component nx_battery;
-
 // Writes into the model what a NewtonActuator's schemas and target imply.
 nx_status nx_complete_actuators(nx_model *model, nx_error *error);
 
 // A NewtonActuator's row is a rotor's motor, which one on any other joint does not get.
 bool nx_yields_to_servo(const nx_component *row, const nx_prim *prim);
 
-// For a command element or an actuator.
+// For a command element, an actuator or a supply.
 nx_status nx_place_actuator(const nx_builder *b, nx_wanted_part *asked);
 
-// Refuses a prim that leaves at 0 an attribute that must be above it.
-nx_status nx_check_required(const nx_component *component, const nx_prim *prim, nx_error *error);
+// The joint that a part is on, or aimed at. For any other part, its own prim.
+const nx_prim *nx_driven_joint(const nx_model *model, const nx_prim *prim);
 
 // About which a positive effort turns a limb, in the vehicle frame at the authored pose.
 nx_dvec nx_driven_axis(const nx_limb *limb);
 
-// Widens the vehicle's `channels` to what the part reads, unless that is a gimbal controller's.
-void nx_count_channels(const nx_builder *b, const nx_part *part);
+// The entry of the controls that a part reads, or -1; and the controller that it names, or null.
+int nx_channel_of(const nx_builder *b, const nx_part *part);
+const nx_prim *nx_controller_of(const nx_builder *b, const nx_part *part);
+
+// Refuses a part on the channel of another's rotor. Widens the vehicle's `channels` to what it reads of the flight
+// controller's.
+nx_status nx_take_channel(const nx_builder *b, const nx_part *part);
 
 #endif

@@ -38,6 +38,30 @@ static bool is_fixed_part(const nx_component *component) {
     return component->role < NX_ROLE_COMMAND || component->role == NX_ROLE_STEP || component->role == NX_ROLE_STATE;
 }
 
+static nx_status put_first(const nx_builder *b, nx_connection first, nx_declaration *declared) {
+    nx_connection *all = NX_NEW(b->arena, nx_connection, declared->connection_count + 1);
+    if (!all)
+        return nx_out_of_memory(b->error);
+    all[0] = first;
+    for (size_t i = 0; i < declared->connection_count; i++)
+        all[i + 1] = declared->connections[i];
+    declared->connections = all;
+    declared->connection_count++;
+    return NX_OK;
+}
+
+static nx_status check_required(const nx_builder *b, const nx_part *part, const nx_prim *prim) {
+    const nx_component *component = part->declared.component;
+    for (size_t i = 0; i < component->attribute_count; i++) {
+        const nx_attribute *attribute = &component->attributes[i];
+        const nx_property *property = nx_find_property(prim, attribute->name);
+        if (attribute->required && (!property || !property->authored || property->kind == NX_VALUE_NONE))
+            return nx_fail(b->error, NX_INVALID, "%s.%s: %s needs it; author it%s%s", prim->path, attribute->name,
+                           component->schema, attribute->unit ? ", in " : "", attribute->unit ? attribute->unit : "");
+    }
+    return NX_OK;
+}
+
 nx_status nx_add_wanted(const nx_builder *b, nx_wanted_part asked, const nx_part **added) {
     nx_built *built = b->built;
     nx_assembly *assembly = built->assembly;
@@ -58,6 +82,8 @@ nx_status nx_add_wanted(const nx_builder *b, nx_wanted_part asked, const nx_part
         NX_TRY(make_key(b, asked, &declared.key));
     if (asked.from_prim)
         NX_TRY(nx_read_connections(b->arena, asked.prim, &declared, b->error));
+    if (asked.connection.signal)
+        NX_TRY(put_first(b, asked.connection, &declared));
     nx_part *part;
     NX_TRY(nx_add_part(assembly, declared, &part, b->error));
     if (asked.from_prim)
@@ -72,5 +98,6 @@ nx_status nx_add_wanted(const nx_builder *b, nx_wanted_part asked, const nx_part
     build.part = part;
     const nx_component *component = asked.component;
     NX_TRY(component->build ? component->build(part->instance.bytes, &build) : NX_OK);
+    NX_TRY(asked.from_prim ? check_required(b, part, asked.prim) : NX_OK);
     return component->check ? component->check(part->instance.bytes, build.attributes, build.prim, b->error) : NX_OK;
 }

@@ -24,7 +24,8 @@ typedef struct nx_wanted_part {
     const char *key_folder; // its histories' key is this, then `key_name` or the prim's name; null for none
     const char *key_name;
     const void *context;
-    const nx_frame *mount; // a sensor's
+    nx_connection connection; // stands before the prim's own, unless it has no signal
+    const nx_frame *mount;    // a sensor's
     const nx_request *made_from;
     const char *origin;
     bool whole_vehicle; // a fixed part whose lists gather every limb's signals

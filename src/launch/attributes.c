@@ -42,7 +42,8 @@ nx_status nx_check_number(const char *where, const char *prim, const nx_attribut
         [NX_ANY] = "", [NX_NOT_NEGATIVE] = " of 0 or more", [NX_POSITIVE] = " above 0", [NX_BETWEEN] = ""};
     double held = nx_can_vary(attribute) ? (float)value : value;
     bool whole = attribute->type != NX_INT || (value == floor(value) && fabs(value) <= INT32_MAX);
-    if (value == attribute->fallback[0] || (isfinite(held) && whole && in_range(attribute, held)))
+    bool is_default = value == attribute->fallback[0] && !attribute->required;
+    if (is_default || (isfinite(held) && whole && in_range(attribute, held)))
         return NX_OK;
     char bounds[64] = "";
     if (attribute->range == NX_BETWEEN)

@@ -5,6 +5,7 @@
 #include "launch/gimbal_parts.h"
 #include "launch/making.h"
 #include "launch/registry.h"
+#include "model/airframe_reader.h"
 
 #include <string.h>
 
@@ -12,7 +13,8 @@ static const char *const KEY_FOLDERS[NX_ROLES] = {
     [NX_ROLE_COMMAND] = "vehicle/commands",       [NX_ROLE_FORCE] = "vehicle/forces",
     [NX_ROLE_ACTUATOR] = "vehicle/actuators",     [NX_ROLE_SENSOR] = "vehicle/sensors",
     [NX_ROLE_ESTIMATOR] = "vehicle/estimators",   [NX_ROLE_GUIDANCE] = "guidance",
-    [NX_ROLE_CONTROLLER] = "vehicle/controllers", [NX_ROLE_COST] = "costs"};
+    [NX_ROLE_CONTROLLER] = "vehicle/controllers", [NX_ROLE_COST] = "costs",
+    [NX_ROLE_SUPPLY] = "vehicle/actuators"};
 
 static const nx_body *rotor_of(const nx_airframe *airframe, const nx_prim *prim) {
     for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++)
@@ -21,15 +23,9 @@ static const nx_body *rotor_of(const nx_airframe *airframe, const nx_prim *prim)
     return NULL;
 }
 
-static const nx_prim *body_above(const nx_prim *prim) {
-    while (prim && !nx_has_schema(prim, "PhysicsRigidBodyAPI"))
-        prim = prim->parent;
-    return prim;
-}
-
 // Puts the descriptor that the launch's maker makes for the prim in place of its row.
 static nx_status make(const nx_builder *b, nx_wanted_part *asked, nx_request *made_from) {
-    const nx_prim *body = body_above(asked->prim);
+    const nx_prim *body = nx_body_above(asked->prim);
     nx_build build = nx_build_of(b, *asked);
     nx_made made = {0};
     *made_from = (nx_request){.build = &build, .body = body ? body->path : NULL, .environment = b->built->environment};
@@ -49,7 +45,7 @@ static nx_status make(const nx_builder *b, nx_wanted_part *asked, nx_request *ma
 
 // A sensor does, and so does a force element such as a drag on a body that is no rotor.
 static bool rides_a_body(const nx_airframe *airframe, const nx_component *component, const nx_prim *prim) {
-    const nx_prim *body = body_above(prim);
+    const nx_prim *body = nx_body_above(prim);
     if (nx_as_unmade(component) && nx_as_unmade(component)->scripted && !body)
         return false;
     bool pushes = component->role == NX_ROLE_FORCE && !component->on_rotor;
@@ -59,7 +55,8 @@ static bool rides_a_body(const nx_airframe *airframe, const nx_component *compon
 static nx_status add_declared(const nx_builder *b, const nx_component *component, const nx_prim *prim) {
     nx_wanted_part asked = {component, prim, true, rotor_of(&b->built->airframe, prim),
                             .key_folder = KEY_FOLDERS[component->role]};
-    bool drives = component->role == NX_ROLE_COMMAND || component->role == NX_ROLE_ACTUATOR;
+    bool drives =
+        component->role == NX_ROLE_COMMAND || component->role == NX_ROLE_ACTUATOR || component->role == NX_ROLE_SUPPLY;
     if (component->on_rotor && !asked.body)
         return nx_fail(b->error, NX_INVALID, "%s: its %s belongs to no rotor of %s; move it there, or deactivate it",
                        prim->path, component->name, b->built->vehicle.prim);
@@ -79,26 +76,7 @@ static nx_status add_declared(const nx_builder *b, const nx_component *component
     NX_TRY(nx_add_wanted(b, asked, &added));
     if (component->role == NX_ROLE_GUIDANCE)
         b->built->guidance = added;
-    if (drives)
-        nx_count_channels(b, added);
-    return NX_OK;
-}
-
-// It runs after the actuators that drain it.
-static nx_status add_battery(const nx_builder *b) {
-    const nx_usd_stage *stage = &b->model->vehicle;
-    const nx_prim *found = NULL;
-    for (size_t p = 0; p < stage->prim_count; p++) {
-        if (!nx_declares(stage->prims[p], &nx_battery) ||
-            nx_find_schema(b->model->registry, nx_battery.schema) != &nx_battery)
-            continue;
-        if (found)
-            return nx_fail(b->error, NX_UNSUPPORTED,
-                           "%s: %s is a battery too, and a vehicle has one; give one the capacity of both",
-                           stage->prims[p]->path, found->path);
-        found = stage->prims[p];
-    }
-    return found ? add_declared(b, &nx_battery, found) : NX_OK;
+    return drives ? nx_take_channel(b, added) : NX_OK;
 }
 
 nx_status nx_add_declared_role(const nx_builder *b, nx_role role) {
@@ -108,12 +86,16 @@ nx_status nx_add_declared_role(const nx_builder *b, nx_role role) {
         for (size_t i = 0; i < b->model->registry->count; i++) {
             const nx_prim *prim = stage->prims[p];
             const nx_component *row = b->model->registry->rows[i];
-            if (row->role != role || !nx_declares(prim, row) || row == &nx_battery || nx_yields_to_servo(row, prim))
+            if (row->role != role || !nx_declares(prim, row) || nx_yields_to_servo(row, prim))
                 continue;
             if (first && role == NX_ROLE_GUIDANCE)
                 return nx_fail(b->error, NX_INVALID,
                                "%s: %s fills the same role, and a vehicle has one guidance; deactivate one", prim->path,
                                first->path);
+            if (first && role == NX_ROLE_SUPPLY)
+                return nx_fail(b->error, NX_UNSUPPORTED,
+                               "%s: %s is a battery too, and a vehicle has one; give one the capacity of both",
+                               prim->path, first->path);
             first = prim;
             NX_TRY(add_declared(b, row, prim));
         }
@@ -134,14 +116,12 @@ static nx_status add_missed_estimator(const nx_builder *b) {
 }
 
 nx_status nx_add_declared_parts(const nx_builder *b) {
-    static const nx_role roles[] = {NX_ROLE_COMMAND,    NX_ROLE_FORCE,     NX_ROLE_ACTUATOR,
-                                    NX_ROLE_SENSOR,     NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE,
-                                    NX_ROLE_CONTROLLER, NX_ROLE_COST,      NX_ROLE_PEER};
+    static const nx_role roles[] = {NX_ROLE_COMMAND, NX_ROLE_FORCE,     NX_ROLE_ACTUATOR, NX_ROLE_SUPPLY,
+                                    NX_ROLE_SENSOR,  NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE, NX_ROLE_CONTROLLER,
+                                    NX_ROLE_COST,    NX_ROLE_PEER};
     b->built->vehicle.channels = 1;
-    for (size_t i = 0; i < NX_COUNT(roles); i++) {
+    for (size_t i = 0; i < NX_COUNT(roles); i++)
         NX_TRY(nx_add_declared_role(b, roles[i]));
-        NX_TRY(roles[i] == NX_ROLE_ACTUATOR ? add_battery(b) : NX_OK);
-    }
     return add_missed_estimator(b);
 }
 

@@ -1,8 +1,11 @@
 #include "launch/hints.h"
 
+#include "core/features.h"
 #include "core/listener.h"
 #include "launch/typos.h"
 #include "model/prim_values.h"
+
+#include <nexus/obstacles.h>
 
 // How far its rotors lie below its centre of mass, as a share of their distance from it.
 static double rotors_below(const nx_vehicle *vehicle) {
@@ -34,9 +37,27 @@ static void note_unknown_schemas(const nx_model *model, const nx_usd_stage *stag
     }
 }
 
+static void note_missing_radius(const nx_built *built, nx_listener listener) {
+    nx_assembly *assembly = built->assembly;
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        const nx_part *part = assembly->parts[i];
+        const nx_component *component = part->declared.component;
+        const nx_attribute *radius = component->on_rotor ? nx_find_attribute(component, "nexus:radius") : NULL;
+        if (radius && !nx_is_in_use(assembly, part, radius)) {
+            nx_tell(listener,
+                    "%s: a propeller with no nexus:radius passes through obstacles; author it, in m, on each rotor "
+                    "that should strike them",
+                    part->declared.prim);
+            return;
+        }
+    }
+}
+
 void nx_give_hints(const nx_model *model, const nx_built *built, nx_listener listener) {
     note_unknown_schemas(model, &model->vehicle, listener);
     note_unknown_schemas(model, &model->scene, listener);
+    if (built->scene.obstacles && built->scene.obstacles->can_touch)
+        note_missing_radius(built, listener);
     const nx_vehicle *vehicle = &built->vehicle;
     if (!nx_prim_text(model->vehicle.root, "nexus:bodyAxes", NULL) && rotors_below(vehicle) > 0.02)
         nx_tell(listener,

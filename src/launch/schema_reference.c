@@ -42,7 +42,7 @@ static void print_range(FILE *stream, const nx_attribute *attribute) {
 
 static void print_attribute(FILE *stream, const nx_attribute *attribute) {
     fprintf(stream, "| `%s` | `%s` | ", attribute->name, nx_attribute_usd_type(attribute));
-    if (nx_has_default(attribute) && !attribute->required)
+    if (nx_has_default(attribute))
         nx_print_default(stream, attribute);
     else
         fputs(attribute->required ? "*required*" : "*auto*", stream);

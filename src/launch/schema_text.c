@@ -14,11 +14,12 @@ const char *nx_role_schema(nx_role role) {
         [NX_ROLE_ACTUATOR] = "NexusActuatorRoleAPI",     [NX_ROLE_SENSOR] = "NexusSensorRoleAPI",
         [NX_ROLE_ESTIMATOR] = "NexusEstimatorRoleAPI",   [NX_ROLE_GUIDANCE] = "NexusGuidanceRoleAPI",
         [NX_ROLE_CONTROLLER] = "NexusControllerRoleAPI", [NX_ROLE_COST] = "NexusCostRoleAPI",
+        [NX_ROLE_SUPPLY] = "NexusSupplyRoleAPI",
     };
     return SCHEMAS[role];
 }
 
-bool nx_has_default(const nx_attribute *attribute) { return !isnan(attribute->fallback[0]); }
+bool nx_has_default(const nx_attribute *attribute) { return !isnan(attribute->fallback[0]) && !attribute->required; }
 
 // The shortest spelling that reads back as the same double.
 static void print_number(FILE *stream, double number) {

@@ -19,6 +19,12 @@ static nx_status attach_motor(nx_body *rotor, const nx_prim *motor, nx_error *er
 
 static nx_status attach_actuator(const nx_airframe_reader *reader, const nx_prim *actuator) {
     nx_airframe *airframe = reader->airframe;
+    const nx_property *targets = nx_find_property(actuator, "newton:targets");
+    if (targets && targets->kind == NX_VALUE_TARGETS && targets->count > 1)
+        return nx_fail(reader->error, NX_UNSUPPORTED,
+                       "%s.newton:targets: it names %zu joints, and an actuator drives one; give %s a NewtonActuator "
+                       "of its own",
+                       actuator->path, targets->count, targets->texts[1]);
     const char *target = nx_prim_text(actuator, "newton:targets", "nothing");
     const nx_prim *joint = nx_find_prim(reader->stage, target);
     for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++)

@@ -118,6 +118,13 @@ class BatterySample(Record, name="BatterySample"):
     cells: Int
 
 
+class Bus(Record, name="bus"):
+    level: Real
+    per_volt: Real
+    power: Real
+    conductance: Real
+
+
 class Contact(Record, name="contact"):
     touching: Int
     surface: Int
@@ -174,7 +181,7 @@ SIGNALS: dict[str, Kind] = {
     "environment": Environment, "air": Air, "wrench": Wrench, "imu": ImuSample, "mag": MagSample, "baro": BaroSample,
     "gps": GpsSample, "gps_accuracy": GpsAccuracy, "range": RangeSample, "flow": FlowSample, "battery": BatterySample,
     "contact": Contact, "setpoint": Vec3, "reached": Int, "joint": Joint, "joint_load": JointLoad, "hub": Hub,
-    "spin": Spin, "shaft": Shaft, "speed_target": SpeedTarget, "clearance": Real, "air_density": Real,
+    "spin": Spin, "shaft": Shaft, "speed_target": SpeedTarget, "clearance": Real, "air_density": Real, "bus": Bus,
 }  # fmt: skip
 PLANT_NUMBERS = {"gravity": "gravity", "clearance": "constant", "air_density": "constant"}  # their types' names
 ADDED_TO = ("wrench", "shaft", "joint_load")

@@ -1,14 +1,16 @@
-// A battery: an open-circuit voltage that follows its charge, behind a resistance. It runs after the other actuators.
+// A battery: an open-circuit voltage that follows its charge, behind a resistance.
 #include "table.h"
 
 #include <nexus/power.h>
+
+enum { RESISTANCE_CHANGES = 1 };
 
 typedef struct battery_attributes {
     nx_real capacity, charge, resistance, avionics_power, drive_efficiency, nominal_voltage;
 } battery_attributes;
 
 typedef struct battery_derived {
-    nx_real per_capacity, per_efficiency, per_volt;
+    nx_real per_capacity, per_efficiency, per_volt, resistance;
 } battery_derived;
 
 typedef struct battery {
@@ -19,16 +21,21 @@ typedef struct battery {
     nx_real *bus_voltage;
     nx_bus *bus;
     int cells;
-    float hours; // in a substep
+    float hours;     // in a substep
+    float ohm_hours; // resistance times capacity, where the resistance is not authored; else 0
     nx_points curve;
     nx_table open_voltage, resistance_factor;
 } battery;
 
 NX_KERNEL(derive_battery, battery) {
     const battery_attributes *values = self->attributes;
-    *self->derived = (battery_derived){nx_lit(1) / values->capacity, nx_lit(1) / values->drive_efficiency,
-                                       nx_lit(1) / values->nominal_voltage};
+    *self->derived = (battery_derived){
+        nx_lit(1) / values->capacity, nx_lit(1) / values->drive_efficiency, nx_lit(1) / values->nominal_voltage,
+        self->ohm_hours > 0 ? nx_lit(self->ohm_hours) / values->capacity : values->resistance};
 }
+
+// One that a world can be given counts as authored.
+NX_KERNEL(take_resistance, battery) { self->derived->resistance = self->attributes->resistance; }
 
 NX_INLINE void publish(const battery *self, nx_real voltage, nx_real current, nx_real remaining) {
     nx_mask empty = nx_at_most(remaining, nx_lit(0));
@@ -48,7 +55,7 @@ NX_KERNEL(connect_battery, battery) {
     const battery_attributes *values = self->attributes;
     nx_real open = nx_look_up(&self->open_voltage, values->charge);
     nx_real current = current_for(self, values->avionics_power, open);
-    nx_real resistance = values->resistance * nx_look_up(&self->resistance_factor, values->charge);
+    nx_real resistance = self->derived->resistance * nx_look_up(&self->resistance_factor, values->charge);
     self->battery->cells = nx_int_lit(self->cells);
     publish(self, nx_fma(-resistance, current, open), current, values->charge);
 }
@@ -71,7 +78,7 @@ NX_KERNEL(discharge, battery) {
     nx_real per_efficiency = self->derived->per_efficiency, voltage = *self->bus_voltage;
     nx_real power = nx_fma(nx_max(nx_lit(0), self->bus->power), per_efficiency, values->avionics_power);
     nx_real current = current_for(self, power, voltage), remaining = consume(self, current);
-    nx_real resistance = values->resistance * nx_look_up(&self->resistance_factor, remaining);
+    nx_real resistance = self->derived->resistance * nx_look_up(&self->resistance_factor, remaining);
     nx_real gap = nx_fma(-resistance, current, nx_look_up(&self->open_voltage, remaining) - voltage);
     publish(self, voltage + gap / nx_fma(resistance * per_efficiency, self->bus->conductance, nx_lit(1)), current,
             remaining);
@@ -102,26 +109,27 @@ static nx_status read_curve(battery *self, const nx_build *build) {
 static nx_status build_battery(void *instance, const nx_build *build) {
     battery *self = instance;
     battery_attributes *values = build->attributes;
-    if (!self->cells)
-        return nx_fail(build->error, NX_INVALID, "%s.nexus:cells: a battery needs it; author how many are in series",
-                       build->prim);
     NX_TRY(read_curve(self, build));
     self->hours = (float)(build->substep / 3600);
-    if (isnan(values->resistance))
-        values->resistance = 0.025f * (float)self->cells / values->capacity;
+    if (isnan(values->resistance)) {
+        self->ohm_hours = 0.025f * (float)self->cells;
+        values->resistance = self->ohm_hours / values->capacity;
+    }
     if (isnan(values->nominal_voltage))
         values->nominal_voltage = nx_look_up(&self->open_voltage, 0.5f);
     return NX_OK;
 }
 
 static const nx_attribute attributes[] = {
-    {"nexus:cells", NX_INT, offsetof(battery, cells), NX_DEFAULT(0), NX_BETWEEN, 1, 255, .meaning = "In series."},
-    {"nexus:capacity", NX_FLOAT, offsetof(battery_attributes, capacity), NX_DEFAULT(0), NX_POSITIVE, .unit = "A h",
-     .meaning = "From full to empty."},
+    {"nexus:cells", NX_INT, offsetof(battery, cells), NX_DEFAULT(0), NX_BETWEEN, 1, 255, .required = true,
+     .meaning = "In series."},
+    {"nexus:capacity", NX_FLOAT, offsetof(battery_attributes, capacity), NX_DEFAULT(0), NX_BETWEEN, 1e-4, 200,
+     .required = true, .unit = "A h", .meaning = "From full to empty."},
     {"nexus:charge", NX_FLOAT, offsetof(battery_attributes, charge), NX_DEFAULT(1), NX_BETWEEN, 0, 1,
      .meaning = "The share of its capacity that it starts with. What remains is this less what was consumed."},
     {"nexus:internalResistance", NX_FLOAT, offsetof(battery_attributes, resistance), NX_DEFAULT(NX_AUTO),
-     NX_NOT_NEGATIVE, .unit = "ohm", .meaning = "Of the whole pack. By default, 0.025 cells / capacity."},
+     NX_NOT_NEGATIVE, .unit = "ohm", .features = RESISTANCE_CHANGES,
+     .meaning = "Of the whole pack. By default, 0.025 cells / capacity."},
     {"nexus:curve", NX_DOUBLE3_ARRAY, offsetof(battery, curve), .range = NX_NOT_NEGATIVE,
      .meaning = "Points of (charge, a cell's volts at rest, a factor on the resistance), by rising charge. By default, "
                 "a LiPo's."},
@@ -143,15 +151,17 @@ static const nx_port ports[] = {
     {NX_OUTPUT(battery, bus_voltage, nx_real_type)},
     {NX_OUTPUT(battery, bus, nx_bus_type)},
 };
-static const nx_stage stages[] = {{.name = "derive", .kernel = &derive_battery, .phase = NX_DERIVE},
-                                  {.name = "connect", .kernel = &connect_battery, .phase = NX_RESET},
-                                  {.name = "discharge", .kernel = &discharge}};
+static const nx_stage stages[] = {
+    {.name = "derive", .kernel = &derive_battery, .phase = NX_DERIVE},
+    {.name = "resistance", .kernel = &take_resistance, .phase = NX_DERIVE, .features = RESISTANCE_CHANGES},
+    {.name = "connect", .kernel = &connect_battery, .phase = NX_RESET},
+    {.name = "discharge", .kernel = &discharge}};
 const nx_component nx_battery = {
     .schema = "NexusBatteryAPI",
     .name = "battery",
     .applies_to = "Xformable",
     .meaning = "The pack that every motor drains, and that sags under them. It adds no mass.",
-    .role = NX_ROLE_ACTUATOR,
+    .role = NX_ROLE_SUPPLY,
     .size = sizeof(battery),
     NX_TABLE(attribute, attributes),
     NX_TABLE(port, ports),

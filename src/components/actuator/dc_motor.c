@@ -76,12 +76,12 @@ static nx_status build_dc_motor(void *instance, const nx_build *build) {
 }
 
 static const nx_attribute attributes[] = {
-    {"nexus:kv", NX_FLOAT, offsetof(dc_motor_attributes, kv), NX_DEFAULT(0), NX_POSITIVE, .unit = "rpm/V",
-     .meaning = "No-load speed for each volt."},
-    {"nexus:resistance", NX_FLOAT, offsetof(dc_motor_attributes, resistance), NX_DEFAULT(0), NX_POSITIVE, .unit = "ohm",
-     .meaning = "From line to line."},
+    {"nexus:kv", NX_FLOAT, offsetof(dc_motor_attributes, kv), NX_DEFAULT(0), NX_POSITIVE, .required = true,
+     .unit = "rpm/V", .meaning = "No-load speed for each volt."},
+    {"nexus:resistance", NX_FLOAT, offsetof(dc_motor_attributes, resistance), NX_DEFAULT(0), NX_POSITIVE,
+     .required = true, .unit = "ohm", .meaning = "From line to line."},
     {"nexus:currentLimit", NX_FLOAT, offsetof(dc_motor_attributes, current_limit), NX_DEFAULT(0), NX_POSITIVE,
-     .unit = "A", .meaning = "Either way."},
+     .required = true, .unit = "A", .meaning = "Either way."},
     NX_EFFICIENCY(dc_motor_attributes),
 };
 static const nx_port ports[] = {

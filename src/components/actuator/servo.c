@@ -116,16 +116,25 @@ static nx_status read_lookup(servo *self, const nx_effort_lookup *lookup, const 
     return NX_OK;
 }
 
+static bool has_range(const servo_attributes *values) {
+    return values->range[POSITION] != 0 || values->range[VELOCITY] != 0 || values->range[EFFORT] != 0;
+}
+
+static nx_status lacks(const char *what, const char *prim, nx_error *error) {
+    return nx_fail(error, NX_INVALID, "%s.nexus:channel: a command needs both a channel and a range; author %s", prim,
+                   what);
+}
+
+static nx_status check_servo(const void *instance, const void *values, const char *prim, nx_error *error) {
+    return has_range(values) && ((const servo *)instance)->channel < 0 ? lacks("the channel", prim, error) : NX_OK;
+}
+
 static nx_status build_servo(void *instance, const nx_build *build) {
     servo *self = instance;
-    const servo_attributes *values = build->attributes;
     const nx_effort_lookup *lookup = build->context;
-    bool has_range = values->range[POSITION] != 0 || values->range[VELOCITY] != 0 || values->range[EFFORT] != 0;
-    if (has_range != (self->channel >= 0))
-        return nx_fail(build->error, NX_INVALID,
-                       "%s.nexus:channel: a command needs both a channel and a range; author %s", build->prim,
-                       has_range ? "the channel" : "nexus:positionRange, nexus:velocityRange or nexus:effortRange");
-    self->controls_read = has_range ? (size_t)self->channel + 1 : 0;
+    if (self->channel >= 0 && !has_range(build->attributes))
+        return lacks("nexus:positionRange, nexus:velocityRange or nexus:effortRange", build->prim, build->error);
+    self->controls_read = self->channel >= 0 ? (size_t)self->channel + 1 : 0;
     self->substep = (float)build->substep;
     self->delay.length = (size_t)self->delay.steps * TARGETS;
     return lookup->applied ? read_lookup(self, lookup, build) : NX_OK;
@@ -181,5 +190,6 @@ const nx_component nx_servo = {
     NX_TABLE(port, ports),
     NX_TABLE(stage, stages),
     .build = build_servo,
+    .check = check_servo,
 };
 #endif

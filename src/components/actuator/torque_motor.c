@@ -45,9 +45,9 @@ static nx_status build_torque_motor(void *instance, const nx_build *build) {
 
 static const nx_attribute attributes[] = {
     {"nexus:torqueConstant", NX_FLOAT, offsetof(torque_motor_attributes, torque_constant), NX_DEFAULT(0), NX_POSITIVE,
-     .unit = "N m/A", .meaning = "Torque for each ampere."},
+     .required = true, .unit = "N m/A", .meaning = "Torque for each ampere."},
     {"nexus:currentLimit", NX_FLOAT, offsetof(torque_motor_attributes, current_limit), NX_DEFAULT(0), NX_POSITIVE,
-     .unit = "A", .meaning = "The current at command 1."},
+     .required = true, .unit = "A", .meaning = "The current at command 1."},
     {"nexus:channel", NX_INT, offsetof(torque_motor, channel), NX_DEFAULT(0), NX_BETWEEN, 0, NX_MAX_CHANNELS - 1,
      .meaning = "Its entry of the controls, a command from -1 to 1."},
     {"nexus:resistance", NX_FLOAT, offsetof(torque_motor_attributes, resistance), NX_DEFAULT(0), NX_NOT_NEGATIVE,

@@ -33,11 +33,6 @@ NX_KERNEL(command_voltage, esc) {
 
 static nx_status take_channel(void *instance, const nx_build *build) {
     esc *self = instance;
-    for (const nx_rotor *other = build->vehicle->rotors; other < build->rotor; other++)
-        if (other->channel == self->channel)
-            return nx_fail(build->error, NX_INVALID,
-                           "%s.nexus:channel: %s has channel %d too; give each rotor a channel of its own", build->prim,
-                           other->prim, self->channel);
     self->controls_read = (size_t)self->channel + 1;
     build->rotor->channel = self->channel;
     return NX_OK;
@@ -66,7 +61,8 @@ static const nx_attribute attributes[] = {
      .meaning = "At command 0; for a DC motor."},
     {"nexus:maxDuty", NX_FLOAT, offsetof(esc_attributes, max_duty), NX_DEFAULT(1), NX_BETWEEN, 0, 1,
      .meaning = "At command 1; for a DC motor."},
-    {"nexus:busVoltage", NX_FLOAT, offsetof(esc_attributes, bus_voltage), NX_DEFAULT(0), NX_POSITIVE, .unit = "V",
+    {"nexus:busVoltage", NX_FLOAT, offsetof(esc_attributes, bus_voltage), NX_DEFAULT(0), NX_POSITIVE, .required = true,
+     .unit = "V",
      .meaning = "A DC motor needs it. Controllers count on it, and it holds unless something writes `bus_voltage`."},
 };
 

@@ -75,8 +75,8 @@ static nx_status build_gimbal(void *instance, const nx_build *build) {
 static const nx_attribute attributes[] = {
     {"nexus:attitudeGain", NX_FLOAT, offsetof(gimbal_attributes, attitude_gain), NX_DEFAULT(0), NX_NOT_NEGATIVE,
      .unit = "1/s", .meaning = "Attitude error to rate."},
-    {"nexus:rateLimit", NX_FLOAT, offsetof(gimbal_attributes, rate_limit), NX_DEFAULT(0), NX_POSITIVE, .unit = "rad/s",
-     .meaning = "A cap on that rate's length."},
+    {"nexus:rateLimit", NX_FLOAT, offsetof(gimbal_attributes, rate_limit), NX_DEFAULT(0), NX_POSITIVE, .required = true,
+     .unit = "rad/s", .meaning = "A cap on that rate's length."},
     {"nexus:rateGain", NX_FLOAT3, offsetof(gimbal_attributes, rate_gain), NX_DEFAULT(0), NX_NOT_NEGATIVE,
      .unit = "s/rad", .meaning = "Rate error to command, for each joint."},
     {"nexus:integralGain", NX_FLOAT3, offsetof(gimbal_attributes, integral_gain), NX_DEFAULT(0), NX_NOT_NEGATIVE,

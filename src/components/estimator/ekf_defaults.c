@@ -1,6 +1,7 @@
 // Building the EKF: all that it knows of the vehicle, the sensors and the scene is what was authored.
 #include "ekf_instance.h"
 
+#include <nexus/atmosphere.h>
 #include <nexus/authored.h>
 #include <nexus/mount.h>
 
@@ -68,15 +69,13 @@ static void assume_law(error_law *law, quantity of, double least_bias) {
     assume(&law->scale, largest(scale_on, of, 0));
 }
 
-// In s. Delays are whole ticks.
+// In s. A sensor's build has rounded its delay to whole ticks.
 static double period_of(const nx_authored *sensor, const nx_build *build) {
     double rate = nx_authored_number(sensor, "nexus:rate", 0, 0);
     return rate > 0 ? fmax(1 / rate, build->tick) : build->tick;
 }
 
-static double delay_of(const nx_authored *sensor, const nx_build *build) {
-    return build->tick * ceil(nx_authored_number(sensor, "nexus:delay", 0, 0) / build->tick - 1e-6);
-}
+static double delay_of(const nx_authored *sensor) { return nx_authored_number(sensor, "nexus:delay", 0, 0); }
 
 static void assume_imu(ekf *self, const nx_authored *imu, const nx_build *build) {
     ekf_attributes *values = build->attributes;
@@ -85,7 +84,7 @@ static void assume_imu(ekf *self, const nx_authored *imu, const nx_build *build)
     assume(&values->accel_noise, noise_on(accel, 0));
     assume_law(&values->gyro, gyro, 0.002);
     assume_law(&values->accel, accel, 0.03);
-    double period = period_of(imu, build), delay = delay_of(imu, build);
+    double period = period_of(imu, build), delay = delay_of(imu);
     self->imu_period = (float)period;
     self->imu_delay = (float)delay;
     self->imu_lag = (float)(delay + (period - build->tick) / 2);
@@ -97,8 +96,8 @@ static void assume_imu(ekf *self, const nx_authored *imu, const nx_build *build)
 // A barometer's errors are in hPa, but for the noise of its altitude. Its scale error is as good as a bias.
 static void assume_baro(ekf_attributes *values, const nx_authored *sensor, double altitude) {
     quantity baro = {sensor, ""};
-    double scale_height = 8434 - 0.19 * fmin(altitude, 11000); // m, of the standard atmosphere
-    double metres = scale_height / 1013.25 * exp(altitude / ((8434 + scale_height) / 2)); // for each hPa
+    double scale_height = nx_scale_height((float)altitude);
+    double metres = scale_height / (NX_ISA_PRESSURE * nx_pressure_ratio((float)altitude)); // for each hPa
     assume(&values->baro_noise, hypot(authored(baro, "Noise", 0), metres * authored(baro, "Resolution", 0) / sqrt(12)));
     assume(&values->baro_bias, fmax(hypot(metres * bias_on(baro, 0), scale_height * scale_on(baro, 0)), 1));
     assume(&values->baro_walk, fmax(metres * walk_on(baro, 0), 1e-3));
@@ -168,12 +167,12 @@ static void place_aids(ekf *self, const nx_authored *imu, const nx_authored *aid
         put_vec(self->mag_axes[axis], nx_to_mount_axes(&mount, nx_vec_lit(mag.axes[axis])));
     double longest = 0;
     for (int i = 0; i < NX_EKF_AIDS; i++)
-        longest = fmax(longest, delay_of(&aids[i], build));
+        longest = fmax(longest, delay_of(&aids[i]));
     self->knot_spacing =
         (int)fmax(fmax(floor(KNOT_SPACING / build->tick), 1), ceil(longest / build->tick / (MOST_KNOTS - 1)));
     for (int i = 0; i < NX_EKF_AIDS; i++) {
         quantity read = {&aids[i], ""};
-        long late = lround(delay_of(&aids[i], build) / build->tick);
+        long late = lround(delay_of(&aids[i]) / build->tick);
         aid *each = &self->aids[i];
         put_arm(each->arm, &mount, aids[i].site.position);
         each->period = (float)period_of(&aids[i], build);

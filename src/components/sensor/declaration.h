@@ -46,14 +46,8 @@
     {naming("Resolution", "resolution"), NX_FLOAT, SENSOR_VALUE(errors[q].resolution), .range = NX_NOT_NEGATIVE,       \
      .unit = (in_unit), .features = DISTORTS, .meaning = "Readings round to a multiple of this; 0 for none."}
 
-#define SENSOR_DISTANCES(nearest, farthest)                                                                            \
-    {"nexus:minDistance", NX_FLOAT, SENSOR_VALUE(min_distance), NX_DEFAULT(nearest), NX_POSITIVE, .unit = "m",         \
-     .meaning = "It cannot measure a surface that is nearer."},                                                        \
-    {"nexus:maxDistance", NX_FLOAT, SENSOR_VALUE(max_distance), NX_DEFAULT(farthest), NX_POSITIVE, .unit = "m",        \
-     .meaning = "It cannot measure a surface that is farther."}
-
-#define SENSOR_FAULT(name, member, what)                                                                               \
-    {name, NX_FLOAT, SENSOR_VALUE(member), NX_DEFAULT(0), NX_BETWEEN, 0, 1, .features = FAILS,                         \
+#define SENSOR_FAULT(name, offset, what)                                                                               \
+    {name, NX_FLOAT, offset, NX_DEFAULT(0), NX_BETWEEN, 0, 1, .features = FAILS,                                       \
      .meaning = "A fault, from 0.5 up: " what}
 
 #define SENSOR_DELIVERY(hertz)                                                                                         \
@@ -61,21 +55,19 @@
      .fixed_by = "nexus:delay", .meaning = "Samples a second; 0, or more than the tick rate, samples every tick."},    \
     {"nexus:delay", NX_DOUBLE, offsetof(sensor, delay), NX_DEFAULT(0), NX_BETWEEN, 0, 10, .unit = "s",                 \
      .features = DELAYS, .meaning = "From taking a sample to its arrival. At most 64 samples can be on their way."},   \
-    SENSOR_FAULT("nexus:silent", silent, "it takes no new sample."),                                                   \
-    SENSOR_FAULT("nexus:stuck", stuck, "new samples repeat the last one's values.")
+    SENSOR_FAULT("nexus:silent", SENSOR_VALUE(silent), "it takes no new sample."),                                     \
+    SENSOR_FAULT("nexus:stuck", SENSOR_VALUE(stuck), "new samples repeat the last one's values.")
 
 // ---- Ports ----
-
-#define SENSOR_STATE(signal, type)                                                                                     \
-    {.kind = NX_PORT_OWN, .name = (signal), .pointer = offsetof(sensor, state), .size = sizeof(type)}
 
 // More of the output's fields may follow it.
 #define SENSOR_OUTPUT(signal, sample_type)                                                                             \
     .kind = NX_PORT_OUTPUT, .name = (signal), .pointer = offsetof(sensor, sample), .size = sizeof(sample_type),        \
     .type = &sample_type##_type
 
-#define SENSOR_PORTS                                                                                                   \
-    {NX_ATTRIBUTES(sensor, attributes)},                                                                               \
+#define SENSOR_PORTS(attributes_type)                                                                                  \
+    {.kind = NX_PORT_ATTRIBUTES, .name = "attributes", .pointer = offsetof(sensor, attributes),                        \
+     .size = sizeof(attributes_type)},                                                                                 \
     {NX_INPUT(sensor, world, nx_world_type)},                                                                          \
     {NX_INPUT(sensor, motion, nx_motion_type)},                                                                        \
     {NX_OWN(sensor, limits, NX_DERIVED), .count = NX_MEMBER(sensor, quantity_count), .features = DISTORTS},            \
@@ -89,25 +81,18 @@
 
 // ---- Stages ----
 
-NX_KERNEL_TABLE(derive_sensor_limits)
-NX_KERNEL_TABLE(turn_sensor_on)
-NX_KERNEL_TABLE(step_sensor_drift)
-NX_KERNEL_TABLE(await_first_sample)
-NX_KERNEL_TABLE(watch_delay_line)
-NX_KERNEL_TABLE(leave_delay_line)
-
-#define SENSOR_STAGES(sampling)                                                                                        \
-    {.name = "limits", .kernel = &derive_sensor_limits, .phase = NX_DERIVE, .features = DISTORTS},                     \
-    {.name = "turn on", .kernel = &turn_sensor_on, .phase = NX_RESET, .features = DRIFTS},                             \
-    {.name = "await", .kernel = &await_first_sample, .phase = NX_RESET, .features = FAILS | DELAYS},                   \
-    {.name = "watch", .kernel = &watch_delay_line, .features = DELAYS},                                                \
-    {.name = "arrive", .kernel = &leave_delay_line, .when = "line", .features = DELAYS},                               \
+#define SENSOR_STAGES(instance, sampling)                                                                              \
+    {.name = "limits", .kernel = &instance##_limits, .phase = NX_DERIVE, .features = DISTORTS},                        \
+    {.name = "turn on", .kernel = &instance##_turn_on, .phase = NX_RESET, .features = DRIFTS},                         \
+    {.name = "await", .kernel = &instance##_await, .phase = NX_RESET, .features = FAILS | DELAYS},                     \
+    {.name = "watch", .kernel = &instance##_watch, .features = DELAYS},                                                \
+    {.name = "arrive", .kernel = &instance##_arrive, .when = "line", .features = DELAYS},                              \
     {.name = "sample", .kernel = &(sampling), .rate = "nexus:rate"},                                                   \
-    {.name = "drift", .kernel = &step_sensor_drift, .when = "drift_clock", .features = DRIFTS}
+    {.name = "drift", .kernel = &instance##_drift, .when = "drift_clock", .features = DRIFTS}
 
 // Of a descriptor whose tables are named `attributes`, `ports` and `stages`.
-#define SENSOR_DESCRIPTOR                                                                                              \
-    .applies_to = "Gprim", .role = NX_ROLE_SENSOR, .size = sizeof(sensor), NX_TABLE(attribute, attributes),            \
+#define SENSOR_DESCRIPTOR(instance)                                                                                    \
+    .applies_to = "Gprim", .role = NX_ROLE_SENSOR, .size = sizeof(instance), NX_TABLE(attribute, attributes),          \
     NX_TABLE(port, ports), NX_TABLE(stage, stages)
 // clang-format on
 

@@ -1,7 +1,7 @@
 // The way from a sample that is taken to the sensor's signal: faults, and then the delay.
 #include "sensor.h"
 
-// declaration.h gives each sensor its own tables of these kernels.
+// Each sensor calls these through SENSOR_KERNELS, so their own tables go unused.
 #pragma GCC diagnostic ignored "-Wunused-const-variable"
 
 // A sample's words are reals and integers alike, so they go by their bytes.
@@ -43,12 +43,11 @@ static void enter_line(const sensor *self, nx_mask sent) {
     self->line->next_entry = after;
 }
 
-void pass_on(const sensor *self) {
-    const sensor_attributes *faults = self->attributes;
+void pass_on(const sensor *self, nx_real stuck) {
     nx_int tick = self->world->tick;
-    nx_mask sent = nx_not(is_on(faults->silent));
+    nx_mask sent = nx_not(is_on(self->attributes->silent));
     nx_mask has_one = nx_int_less(nx_int_lit(-1), self->latest[0]);
-    nx_mask moves = nx_and(sent, nx_not(nx_and(has_one, nx_or(is_on(faults->stuck), is_on(faults->no_fix)))));
+    nx_mask moves = nx_and(sent, nx_not(nx_and(has_one, is_on(stuck))));
     put_word(self->latest, 0, sent, tick);
     for (size_t i = 1, words = self->words; i < words; i++)
         put_word(self->latest, i, i < self->sticking_words ? moves : sent, get_word(self->taken, i));

@@ -1,7 +1,7 @@
 // Bias, drift, scale error, quantisation and range, for every sensor.
 #include "sensor.h"
 
-// declaration.h gives each sensor its own tables of these kernels.
+// Each sensor calls these through SENSOR_KERNELS, so their own tables go unused.
 #pragma GCC diagnostic ignored "-Wunused-const-variable"
 
 NX_KERNEL(derive_sensor_limits, sensor) {

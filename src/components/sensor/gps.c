@@ -1,8 +1,23 @@
 // A GPS receiver: the place and velocity of its antenna. Its errors are north, east and down.
 #include "sensor.h"
 
+#include <nexus/earth.h>
+
 enum { POSITION, VELOCITY };
 enum { NO_FIX = 1 }; // of MAVLink's GPS_FIX_TYPE
+enum { SCATTERS = OWN_FEATURE };
+
+typedef struct gps_attributes {
+    sensor_attributes common;
+    nx_real no_fix;
+} gps_attributes;
+
+typedef struct gps {
+    sensor common;
+    nx_gps_accuracy *gps_accuracy;
+    nx_geodetic origin;
+    int fix_type;
+} gps;
 
 // From world axes to north, east and down, and back.
 NX_INLINE nx_vec3 flipped(nx_vec3 v) { return nx_vec(v.x, -v.y, -v.z); }
@@ -14,7 +29,7 @@ NX_INLINE nx_real root(nx_real square) {
 }
 
 // A receiver knows the spread of its random errors, and nothing of a bias or a jump.
-static void report_accuracy(const sensor *self) {
+static void report_accuracy(const sensor *self, nx_mask lost, nx_gps_accuracy *accuracy) {
     const quantity_errors *errors = &self->attributes->errors[POSITION];
     nx_real seconds = nx_to_real(self->world->tick) * nx_lit(self->tick), variance[MAX_AXES];
     for (int i = 0; i < MAX_AXES; i++) {
@@ -22,61 +37,66 @@ static void report_accuracy(const sensor *self) {
         variance[i] = nx_add_dot(errors->random_walk[i] * errors->random_walk[i] * seconds, parts, parts);
     }
     nx_vec3 speeds = vec_of(self->attributes->errors[VELOCITY].noise);
-    nx_mask lost = is_on(self->attributes->no_fix);
     nx_real unknown = nx_lit(100);
-    *self->gps_accuracy = (nx_gps_accuracy){nx_select(lost, unknown, root(variance[0] + variance[1])),
-                                            nx_select(lost, unknown, root(variance[2])),
-                                            nx_select(lost, unknown, root(nx_dot(speeds, speeds)))};
+    *accuracy = (nx_gps_accuracy){nx_select(lost, unknown, root(variance[0] + variance[1])),
+                                  nx_select(lost, unknown, root(variance[2])),
+                                  nx_select(lost, unknown, root(nx_dot(speeds, speeds)))};
 }
 
-NX_KERNEL(sample_gps, sensor) {
-    const quantity_errors *errors = self->attributes->errors;
-    nx_vec3 arm = nx_mount_arm(&self->mount, self->mass), offset = nx_point_offset(self->motion, arm);
-    nx_vec3 velocity = flipped(nx_point_velocity(self->motion, arm));
-    if (self->noise) {
+NX_KERNEL(sample_gps, gps) {
+    const sensor *common = &self->common;
+    const quantity_errors *errors = common->attributes->errors;
+    nx_vec3 arm = nx_mount_arm(&common->mount, common->mass), offset = nx_point_offset(common->motion, arm);
+    nx_vec3 velocity = flipped(nx_point_velocity(common->motion, arm));
+    if (common->noise) {
         nx_real noise[6];
-        nx_normals(*self->noise, self->world->tick, 6, noise);
+        nx_normals(*common->noise, common->world->tick, 6, noise);
         offset = nx_add(offset, flipped(nx_each_times(vec_of(errors[POSITION].noise), vec_of(noise))));
         velocity = nx_add(velocity, nx_each_times(vec_of(errors[VELOCITY].noise), vec_of(noise + 3)));
     }
-    if (self->limits)
-        offset = nx_add(offset, flipped(distorted(self, POSITION, nx_vec_zero(), nx_vec_zero())));
+    if (common->limits)
+        offset = nx_add(offset, flipped(distorted(common, POSITION, nx_vec_zero(), nx_vec_zero())));
+    nx_real no_fix = ((const gps_attributes *)common->attributes)->no_fix;
     if (self->gps_accuracy)
-        report_accuracy(self);
+        report_accuracy(common, is_on(no_fix), self->gps_accuracy);
     nx_int without_fix = nx_int_lit(self->fix_type < NO_FIX ? self->fix_type : (int)NO_FIX);
-    *(nx_gps_sample *)new_sample(self) =
-        (nx_gps_sample){self->world->tick,
-                        self->motion->position,
+    *(nx_gps_sample *)new_sample(common) =
+        (nx_gps_sample){common->world->tick,
+                        common->motion->position,
                         offset,
                         velocity,
                         root(nx_fma(velocity.x, velocity.x, velocity.y * velocity.y)),
-                        nx_int_select(is_on(self->attributes->no_fix), without_fix, nx_int_lit(self->fix_type))};
-    finish_sample(self);
+                        nx_int_select(is_on(no_fix), without_fix, nx_int_lit(self->fix_type))};
+    finish_sample_unless(common, nx_max(common->attributes->stuck, no_fix));
 }
+
+SENSOR_KERNELS(gps)
 
 #if NX_HOST
 #include "declaration.h"
 
 static nx_status build_gps(void *instance, const nx_build *build) {
-    sensor *self = instance;
+    gps *self = instance;
+    self->origin = build->scene->origin;
     quantity_shape position = {.axes = 3, .bias_by_axis = true, .deviations_by_axis = true};
-    NX_TRY(nx_build_sensor(self, build, sizeof(nx_gps_sample), position, (quantity_shape){0}));
-    self->sticking_words = offsetof(nx_gps_sample, fix_type) / sizeof(nx_int);
+    NX_TRY(nx_build_sensor(&self->common, build, sizeof(nx_gps_sample), position, (quantity_shape){0}));
+    self->common.sticking_words = offsetof(nx_gps_sample, fix_type) / sizeof(nx_int);
     return NX_OK;
 }
 
 static void widen_gps(const void *self, const void *sample, double *wide) {
-    nx_geodetic place = nx_gps_place(((const sensor *)self)->origin, sample);
+    nx_geodetic place = nx_gps_place(((const gps *)self)->origin, sample);
     wide[0] = place.latitude;
     wide[1] = place.longitude;
     wide[2] = place.altitude;
 }
 
 static const nx_attribute attributes[] = {
-    {"nexus:fixType", NX_INT, offsetof(sensor, fix_type), NX_DEFAULT(3), NX_BETWEEN, 0, 8,
+    {"nexus:fixType", NX_INT, offsetof(gps, fix_type), NX_DEFAULT(3), NX_BETWEEN, 0, 8,
      .meaning = "MAVLink's GPS_FIX_TYPE."},
     SENSOR_DELIVERY(0),
-    SENSOR_FAULT("nexus:noFix", no_fix, "new samples say that there is no fix, and repeat the last place."),
+    SENSOR_FAULT("nexus:noFix", offsetof(gps_attributes, no_fix),
+                 "new samples say that there is no fix, and repeat the last place."),
     {"nexus:noise", NX_FLOAT3, SENSOR_VALUE(errors[POSITION].noise), .range = NX_NOT_NEGATIVE, .unit = "m",
      .features = SCATTERS, .meaning = "Standard deviation of each sample's place: north, east and down."},
     {"nexus:velocityNoise", NX_FLOAT3, SENSOR_VALUE(errors[VELOCITY].noise), .range = NX_NOT_NEGATIVE, .unit = "m/s",
@@ -84,18 +104,18 @@ static const nx_attribute attributes[] = {
     SENSOR_BIASES(PLAIN, POSITION, NX_FLOAT3, NX_FLOAT3, "m"),
 };
 static const nx_port ports[] = {
-    SENSOR_PORTS,
+    SENSOR_PORTS(gps_attributes),
     {NX_INPUT(sensor, mass, nx_mass_properties_type)},
     {NX_NOISE(sensor, noise), .features = SCATTERS},
     {SENSOR_OUTPUT("gps", nx_gps_sample), .widen = widen_gps},
-    {NX_OUTPUT(sensor, gps_accuracy, nx_gps_accuracy_type), .features = SCATTERS | DRIFTS},
+    {NX_OUTPUT(gps, gps_accuracy, nx_gps_accuracy_type), .features = SCATTERS | DRIFTS},
 };
-static const nx_stage stages[] = {SENSOR_STAGES(sample_gps)};
+static const nx_stage stages[] = {SENSOR_STAGES(gps, sample_gps)};
 const nx_component nx_gps = {
     .schema = "NexusGpsAPI",
     .name = "gps",
     .meaning = "A GPS receiver on WGS84. Its errors are north, east and down.",
-    SENSOR_DESCRIPTOR,
+    SENSOR_DESCRIPTOR(gps),
     .build = build_gps,
 };
 #endif

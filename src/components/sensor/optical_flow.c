@@ -1,7 +1,5 @@
 // An optical flow sensor: how far the surface along its own z has seemed to turn, with MAVLink's signs.
-#include "sensor.h"
-
-#include <nexus/obstacles.h>
+#include "beam.h"
 
 enum { FLOW, GYROSCOPE };
 
@@ -17,16 +15,22 @@ typedef struct flow_state {
     nx_real distance; // now; negative where it sees nothing
 } flow_state;
 
-NX_KERNEL(gather_flow, sensor) {
-    const nx_motion *motion = self->motion;
-    flow_state *state = (flow_state *)self->state;
-    nx_real nearest = self->attributes->min_distance, farthest = self->attributes->max_distance;
-    nx_real distance = nx_cast_ray(self->obstacles, site_position(self), line_of_sight(self), farthest).distance;
-    nx_mask sees = nx_and(nx_at_most(nearest, distance), nx_less(distance, farthest));
-    nx_real nearness = nx_lit(1) / nx_max(distance, nearest);
-    nx_vec3 velocity = nx_add_cross(motion->body_velocity, motion->rate, nx_mount_arm(&self->mount, self->mass));
-    velocity = nx_to_mount_axes(&self->mount, velocity);
-    nx_vec3 rate = nx_to_mount_axes(&self->mount, motion->rate);
+typedef struct flow_sensor {
+    sensor common;
+    flow_state *state;
+    const nx_obstacles *obstacles;
+} flow_sensor;
+
+NX_KERNEL(gather_flow, flow_sensor) {
+    const sensor *common = &self->common;
+    const nx_motion *motion = common->motion;
+    flow_state *state = self->state;
+    nx_real distance = surface_distance(common, self->obstacles);
+    nx_mask sees = is_in_reach(common, distance);
+    nx_real nearness = nx_lit(1) / nx_max(distance, beam_of(common)->nearest);
+    nx_vec3 velocity = nx_add_cross(motion->body_velocity, motion->rate, nx_mount_arm(&common->mount, common->mass));
+    velocity = nx_to_mount_axes(&common->mount, velocity);
+    nx_vec3 rate = nx_to_mount_axes(&common->mount, motion->rate);
 
     flow_sums *sums = &state->sums;
     sums->flow[0] = sums->flow[0] + nx_fma(-velocity.y, nearness, rate.x);
@@ -38,40 +42,45 @@ NX_KERNEL(gather_flow, sensor) {
 }
 
 // Errors apply to the mean rates. No time has passed for the first sample.
-NX_KERNEL(sample_flow, sensor) {
-    flow_state *state = (flow_state *)self->state;
-    const quantity_errors *errors = self->attributes->errors;
+NX_KERNEL(sample_flow, flow_sensor) {
+    const sensor *common = &self->common;
+    flow_state *state = self->state;
+    const quantity_errors *errors = common->attributes->errors;
     flow_sums sums = state->sums;
-    nx_int tick = self->world->tick;
+    nx_int tick = common->world->tick;
     nx_real noise[6], zero = nx_lit(0), each = nx_lit(1) / nx_max(sums.ticks, nx_lit(1));
-    nx_normals(*self->noise, tick, 6, noise);
+    nx_normals(*common->noise, tick, 6, noise);
     nx_vec3 true_flow = nx_vec(sums.flow[0] * each, sums.flow[1] * each, zero), true_turn = nx_scale(sums.turn, each);
     nx_vec3 flow = nx_add_scaled(true_flow, vec_of(noise), errors[FLOW].noise[0]);
     nx_vec3 turn = nx_add_scaled(true_turn, vec_of(noise + 3), errors[GYROSCOPE].noise[0]);
     nx_mask tracks = nx_and(nx_not(nx_is_zero(tick)), nx_equal(sums.blind_ticks, zero));
-    if (self->limits) {
-        flow = distorted(self, FLOW, true_flow, flow);
-        turn = distorted(self, GYROSCOPE, true_turn, turn);
-        tracks = nx_and(tracks, nx_less(nx_max(nx_abs(flow.x), nx_abs(flow.y)), self->limits[FLOW].largest));
+    if (common->limits) {
+        flow = distorted(common, FLOW, true_flow, flow);
+        turn = distorted(common, GYROSCOPE, true_turn, turn);
+        tracks = nx_and(tracks, nx_less(nx_max(nx_abs(flow.x), nx_abs(flow.y)), common->limits[FLOW].largest));
     }
-    nx_real interval = nx_select(nx_is_zero(tick), zero, sums.ticks * nx_lit(self->tick));
+    nx_real interval = nx_select(nx_is_zero(tick), zero, sums.ticks * nx_lit(common->tick));
     nx_real quality = nx_select(tracks, nx_lit(1), zero), tracked = interval * quality;
-    *(nx_flow_sample *)new_sample(self) = (nx_flow_sample){
+    *(nx_flow_sample *)new_sample(common) = (nx_flow_sample){
         tick, interval, {flow.x * tracked, flow.y * tracked}, nx_scale(turn, interval), state->distance, quality};
     state->sums = (flow_sums){{zero, zero}, nx_vec_zero(), zero, zero};
-    finish_sample(self);
+    finish_sample(common);
 }
+
+SENSOR_KERNELS(flow_sensor)
 
 #if NX_HOST
 #include "declaration.h"
 
-static nx_status build_flow(void *self, const nx_build *build) {
+static nx_status build_flow(void *instance, const nx_build *build) {
+    flow_sensor *self = instance;
+    self->obstacles = build->scene->obstacles;
     quantity_shape flow = {.axes = 2, .range_unit = 1}, gyroscope = {.axes = 3, .bias_by_axis = true};
-    return nx_build_sensor(self, build, sizeof(nx_flow_sample), flow, gyroscope);
+    return nx_build_sensor(&self->common, build, sizeof(nx_flow_sample), flow, gyroscope);
 }
 
 static const nx_attribute attributes[] = {
-    SENSOR_DISTANCES(0.02, 30),
+    BEAM_DISTANCES(0.02, 30),
     SENSOR_NOISE(PLAIN, FLOW, NX_FLOAT, "rad/s", 0.02),
     SENSOR_NOISE(GYRO, GYROSCOPE, NX_FLOAT, "rad/s", 0.002),
     SENSOR_DELIVERY(50),
@@ -83,18 +92,16 @@ static const nx_attribute attributes[] = {
     SENSOR_SCALE_ERROR(GYRO, GYROSCOPE, NX_FLOAT3),
 };
 static const nx_port ports[] = {
-    SENSOR_PORTS,
-    {NX_INPUT(sensor, mass, nx_mass_properties_type)},
-    {NX_NOISE(sensor, noise)},
-    SENSOR_STATE("sums", flow_state),
-    {SENSOR_OUTPUT("flow", nx_flow_sample)},
+    SENSOR_PORTS(beam_attributes),  {NX_INPUT(sensor, mass, nx_mass_properties_type)}, {NX_NOISE(sensor, noise)},
+    {NX_STATE(flow_sensor, state)}, {SENSOR_OUTPUT("flow", nx_flow_sample)},
 };
-static const nx_stage stages[] = {{.name = "gather", .kernel = &gather_flow}, SENSOR_STAGES(sample_flow)};
+static const nx_stage stages[] = {{.name = "gather", .kernel = &gather_flow}, SENSOR_STAGES(flow_sensor, sample_flow)};
 const nx_component nx_optical_flow = {
     .schema = "NexusOpticalFlowAPI",
     .name = "optical_flow",
     .meaning = "An optical flow sensor with a gyroscope. It looks along its z, which is down unless it is turned.",
-    SENSOR_DESCRIPTOR,
+    SENSOR_DESCRIPTOR(flow_sensor),
     .build = build_flow,
+    .check = check_beam,
 };
 #endif

@@ -17,6 +17,7 @@ static nx_status size_delay_line(sensor *self, const nx_build *build, double rat
                        "lower nexus:rate",
                        build->prim, self->delay, waiting, MAX_WAITING);
     self->delay_ticks = (int)fmin(ticks, INT32_MAX);
+    self->delay = ticks * build->tick;
     self->waiting_words = (size_t)waiting * self->words;
     return NX_OK;
 }
@@ -24,12 +25,7 @@ static nx_status size_delay_line(sensor *self, const nx_build *build, double rat
 nx_status nx_build_sensor(sensor *self, const nx_build *build, size_t sample_size, quantity_shape first,
                           quantity_shape second) {
     const sensor_attributes *authored = build->attributes;
-    if (authored->min_distance > authored->max_distance)
-        return nx_fail(build->error, NX_INVALID, "%s.nexus:minDistance: %g m is past nexus:maxDistance; lower it",
-                       build->prim, (double)authored->min_distance);
     self->mount = nx_mount_at(build->site);
-    self->origin = build->scene->origin;
-    self->obstacles = build->scene->obstacles;
     self->tick = (float)build->tick;
     self->tick_rate = (float)(1 / build->tick);
     self->shapes[0] = first;

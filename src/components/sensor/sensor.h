@@ -1,16 +1,16 @@
 // What the shipped sensors share. Each one's kernel works out the truth and adds white noise; `distort` adds the other
-// errors, and `finish_sample` the faults and the delay. They have one instance type, so those kernels compile once.
+// errors, and `finish_sample` the faults and the delay. Each one's instance starts with a `sensor`, and its
+// attributes with `sensor_attributes`, so the shared code compiles once.
 #ifndef NX_COMPONENTS_SENSOR_SENSOR_H
 #define NX_COMPONENTS_SENSOR_SENSOR_H
 
-#include <nexus/earth.h>
 #include <nexus/mount.h>
 #include <nexus/vehicle.h>
 
 enum { MAX_QUANTITIES = 2, MAX_AXES = 3 };
 
-// Features.
-enum { DISTORTS = 1, DRIFTS = 2, FAILS = 4, DELAYS = 8, VIBRATES = 16, SCATTERS = 32 };
+// Features. A sensor's own start at the last.
+enum { DISTORTS = 1, DRIFTS = 2, FAILS = 4, DELAYS = 8, OWN_FEATURE = 16 };
 
 // The errors of one thing that a sensor measures, in its unit. An attribute that is one float fills entry 0 alone.
 typedef struct quantity_errors {
@@ -23,8 +23,6 @@ typedef struct quantity_errors {
 typedef struct sensor_attributes {
     quantity_errors errors[MAX_QUANTITIES];
     nx_real rate, silent, stuck;
-    nx_real no_fix, min_distance, max_distance;
-    nx_vec3 offset, acc_vibration, gyro_vibration;
 } sensor_attributes;
 
 typedef struct quantity_shape {
@@ -58,7 +56,7 @@ typedef struct sensor {
     const nx_motion *motion;
     const nx_mass_properties *mass;
     const nx_noise *noise;
-    void *sample, *state; // of the sensor's own types
+    void *sample; // of the sensor's own type
     nx_mount mount;
     float tick, tick_rate; // s, Hz
 
@@ -75,20 +73,8 @@ typedef struct sensor {
     delay_line *line;
     size_t words, waiting_words;
     size_t sticking_words; // how many of the leading ones a stuck sensor repeats
-    double delay;          // s
+    double delay;          // s; whole ticks after build, for its readers' builds
     int delay_ticks;
-
-    // What only some sensors use.
-    const nx_environment *environment;
-    const nx_vec3 *gravity;
-    const struct nx_obstacles *obstacles;
-    nx_gps_accuracy *gps_accuracy;
-    nx_geodetic origin;
-    int fix_type;
-    const nx_noise *rotor_phases;
-    struct imu_shake *shake;
-    size_t rotor_count;
-    const nx_spin *spin[NX_MAX_ROTORS];
 } sensor;
 
 // Each backend has its own copy of these two.
@@ -97,7 +83,21 @@ typedef struct sensor {
 
 // Adds every error but white noise to `reading`, which holds `truth` plus that noise. Only where self->limits is set.
 void distort(const sensor *self, int quantity, const nx_real *truth, nx_real *reading);
-void pass_on(const sensor *self);
+void pass_on(const sensor *self, nx_real stuck);
+
+// A kernel steps through instances of one size, so each sensor calls the shared ones from its own.
+// clang-format off
+#define SENSOR_KERNEL(name, instance, shared)                                                                          \
+    NX_C_LINKAGE void NX_VARIANT_NAME(shared)(const void *instances, size_t count);                                    \
+    NX_KERNEL(name, instance) { NX_VARIANT_NAME(shared)(&self->common, 1); }
+#define SENSOR_KERNELS(instance)                                                                                       \
+    SENSOR_KERNEL(instance##_limits, instance, derive_sensor_limits)                                                   \
+    SENSOR_KERNEL(instance##_turn_on, instance, turn_sensor_on)                                                        \
+    SENSOR_KERNEL(instance##_drift, instance, step_sensor_drift)                                                       \
+    SENSOR_KERNEL(instance##_await, instance, await_first_sample)                                                      \
+    SENSOR_KERNEL(instance##_watch, instance, watch_delay_line)                                                        \
+    SENSOR_KERNEL(instance##_arrive, instance, leave_delay_line)
+// clang-format on
 
 NX_INLINE nx_vec3 vec_of(const nx_real *values) { return nx_vec(values[0], values[1], values[2]); }
 
@@ -113,21 +113,21 @@ NX_INLINE nx_mask is_on(nx_real fault) { return nx_at_most(nx_lit(0.5f), fault);
 NX_INLINE nx_vec3 site_position(const sensor *self) {
     return nx_add(self->motion->position, nx_point_offset(self->motion, nx_mount_arm(&self->mount, self->mass)));
 }
-NX_INLINE nx_vec3 line_of_sight(const sensor *self) {
-    return nx_times(self->motion->rotation, nx_vec_lit(self->mount.axes[2]));
-}
 
 // Where a kernel writes its sample, before it calls finish_sample.
 NX_INLINE void *new_sample(const sensor *self) { return self->taken ? (void *)self->taken : self->sample; }
 
-NX_INLINE void finish_sample(const sensor *self) {
+// `stuck` is that fault, or a sensor's own that acts like it.
+NX_INLINE void finish_sample_unless(const sensor *self, nx_real stuck) {
     drift_timer *clock = self->drift_clock;
     if (clock)
         clock->due =
             nx_flag(nx_int_less(nx_int_lit(self->drift_ticks - 1), nx_int_sub(self->world->tick, clock->last_tick)));
     if (self->taken)
-        pass_on(self);
+        pass_on(self, stuck);
 }
+
+NX_INLINE void finish_sample(const sensor *self) { finish_sample_unless(self, self->attributes->stuck); }
 
 #if NX_HOST
 // Sets up all that is shared. `second` has no axes where the sensor measures one quantity.
