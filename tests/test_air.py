@@ -115,8 +115,8 @@ def test_gusts_rise_and_fall_as_one_minus_cosine(play, quad, period, starts):
 
 
 @pytest.mark.parametrize(("flags", "blows"), [((), False), (weather(gustStart=5), True), (weather(gustPeriod=5), True)])
-def test_a_gust_that_is_given_too_late_to_blow_is_noted(play, vane, flags, blows):
-    flight = play(vane, 6, *WEIGHTLESS, "--at", f"5:{SCENE}.nexus:gust=10,0,0", *flags)
+def test_a_gust_that_is_given_too_late_to_blow_is_noted(play, quad, flags, blows):
+    flight = play(quad, 6, *VANE, *WEIGHTLESS, "--at", f"5:{SCENE}.nexus:gust=10,0,0", *flags)
     assert flight[AIR]["wind"].any() == blows
     assert ("nexus:gustStart=5" in flight.done.stderr) != blows
 
