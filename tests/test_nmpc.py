@@ -10,6 +10,7 @@ from nexus_uav import MinSnap, Nmpc, Sim
 from nexus_uav.examples.nmpc import START, WAYPOINTS
 from powered import pack, write_quad
 from test_pid import HARD, multirotor, uprightness
+from test_tracking import pit  # noqa: F401
 from vehicles import G
 
 MASS, WIND = "/quad/airframe.physics:mass", "/empty/PhysicsScene.nexus:wind"
@@ -90,6 +91,32 @@ def test_any_multirotor_takes_off_and_lands_untuned(name, tmp_path):
     body = truth(sim)
     assert_allclose(body["position"][-1], np.add(body["position"][0], (2, -1, 0)), atol=0.03)
     assert np.abs(body["orientation"] @ body["orientation"][0]).min() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("start", "goal", "height", "estimator"),
+    [
+        ((6, 0, 1), (6, 0, -3), None, "ground_truth"),
+        ((6, 0, -4), (6, 0, -9), -5.9, "ground_truth"),
+        ((-5, 0, 4), (-5, 0, 2), 3.1, "ground_truth"),
+        ((-5, 0, 4), (-5, 0, 2), 3.1, "ekf"),
+    ],
+)
+@pytest.mark.parametrize("controller", ["nmpc"])
+def test_it_stops_its_rotors_on_the_scenes_surface_and_nowhere_else(pit, controller, start, goal, height, estimator):  # noqa: F811
+    with Sim(
+        "quad", scene=pit, controller=controller, estimator=estimator, start=start, waypoints=[goal], dt=0.01
+    ) as sim:
+        sim.run()
+    assert sim.outcomes()["ending"][0] == "finished"
+    assert truth(sim)["position"][-1, 2] == pytest.approx(height or goal[2], abs=0.02)
+    assert sim["vehicle/controllers/Controller/controls"].history_arrays()["controls"][-1].any() == (height is None)
+
+
+def test_it_flies_with_more_substeps_than_a_model_has():
+    with sim_of(start=START, substeps=100, dt=0.02) as sim:
+        sim.step(100)
+    assert_allclose(truth(sim)["position"][-1], START, atol=0.05)
 
 
 def test_it_is_as_exact_far_from_the_origin():
@@ -207,6 +234,7 @@ def test_the_viewer_shows_where_it_plans_to_be(tmp_path):
     ("flags", "words"),
     [
         (("--set", "nmpc.nexus:horizon=10"), "over 20 nodes is a step of 0.5 s"),
+        (("--guidance", "min_snap", "--waypoint", "1,0,2", "--set", "nmpc.nexus:heading=1"), "gives the heading"),
         (("--dt", 0.05), "too coarse"),
         (("--vary", "nmpc.nexus:positionWeight=1:2"), "nexus:positionWeight"),
     ],

@@ -5,12 +5,20 @@
 
 // ---- A tick ----
 
+static nx_landing landing_at(nx_landing all, size_t index) {
+    all.world += index;
+    all.deviation = all.deviation ? all.deviation + index : NULL;
+    all.held_up = all.by_feel ? all.held_up + index : NULL;
+    all.ground = all.over_terrain ? all.ground + index : NULL;
+    return all;
+}
+
 static nx_nmpc_world world_at(const nx_nmpc *self, size_t index) {
     const nx_vehicle *vehicle = &self->vehicle;
     size_t nodes = (size_t)self->steps + 1;
     float *now = self->memory + index * self->memory_count, *plan = now + nx_nodes_size(vehicle, 1);
     return (nx_nmpc_world){self->estimate + index,
-                           self->filter ? self->filter + index : NULL,
+                           landing_at(self->landing, index),
                            self->reference ? self->reference + index : NULL,
                            self->setpoint[index],
                            self->state + index,
@@ -37,7 +45,7 @@ static void brake(const nx_nmpc *self, const nx_nmpc_world *world) {
     nx_vec3 pull = nx_add_scaled(self->gravity, known->force, 1 / (float)self->vehicle.mass);
     nx_vec3 wanted = nx_sub(nx_at_most_long(nx_scale(*world->now.velocity, -gain / 9), gravity / 3), pull);
     nx_vec3 in_body = nx_transposed_times(nx_rotation(*world->now.attitude), wanted), rate = *world->now.rate;
-    nx_vec3 tilt = nx_scale(nx_vec(in_body.y, -in_body.x, 0), gain / 3 / nx_length(wanted));
+    nx_vec3 tilt = nx_scale(nx_tilt_error(in_body), gain / 3 / nx_length(wanted));
     nx_vec3 turn = nx_scale(nx_sub(tilt, rate), gain);
     turn.z = nx_clamp_size(turn.z / 10, 0.3f * self->mixer.authority[2]);
     turn = nx_sub(turn, nx_times(self->inverse_inertia, known->torque));
@@ -48,8 +56,8 @@ static void brake(const nx_nmpc *self, const nx_nmpc_world *world) {
 
 static nx_status solve(nx_nmpc *self, const nx_nmpc_world *world, nx_int *failed_solves, nx_error *error) {
     nx_qp_outcome outcome;
-    nx_choose_targets(self, world);
-    NX_TRY(nx_iterate(self, world, &outcome, error));
+    nx_nmpc_choose_targets(self, world);
+    NX_TRY(nx_nmpc_iterate(self, world, &outcome, error));
     self->last_solved = *world;
     self->solves++;
     self->passes += self->qp.passes;
@@ -61,8 +69,8 @@ static nx_status solve(nx_nmpc *self, const nx_nmpc_world *world, nx_int *failed
 
 static nx_status fly_world(nx_nmpc *self, const nx_nmpc_world *world, nx_int *failed_solves, nx_error *error) {
     nx_nmpc_state *state = world->state;
-    NX_TRY(nx_observe(self, world, error));
-    bool up_to_speed = nx_spool(self, world);
+    NX_TRY(nx_nmpc_observe(self, world, error));
+    bool up_to_speed = nx_nmpc_spool(self, world);
     state->begun = true;
     if (up_to_speed)
         return solve(self, world, failed_solves, error);
@@ -84,12 +92,12 @@ static nx_status fly(void *instance, nx_tick *tick, nx_error *error) {
     size_t channels = self->mixer.channels;
     for (size_t index = 0; index < tick->worlds; index++) {
         nx_nmpc_world world = world_at(self, index);
-        if (self->world[index].frozen)
+        if (world.landing.world->frozen)
             continue;
         NX_TRY(fly_world(self, &world, &self->failed_solves[index], error));
         for (size_t i = 0; i < channels; i++)
             self->controls[index * channels + i] = world.now.controls[i];
-        if (index == 0 && tick->logger && tick->number % self->ticks_a_drawing == 0)
+        if (index == self->shown && tick->logger && tick->number % self->ticks_a_drawing == 0)
             log_horizon(self, &world, tick->logger);
     }
     return NX_OK;
@@ -106,11 +114,11 @@ static nx_mat3 inverse_of(nx_mat3 m) { // which is symmetric
 static nx_status build_nmpc(void *instance, const nx_build *build) {
     nx_nmpc *self = instance;
     const nx_vehicle *vehicle = build->vehicle;
-    const double coarsest_tick = 0.02; // s
-    if (build->tick_ns > 1e9 * coarsest_tick + 0.5)
-        return nx_fail(build->error, NX_INVALID, "--dt %g: that is too coarse for %s to fly reliably; give at most %g",
-                       build->tick, build->prim, coarsest_tick);
+    NX_TRY(nx_check_controller(build, ((const nx_nmpc_attributes *)build->attributes)->heading));
     NX_TRY(nx_build_mixer(&self->mixer, build));
+    nx_build_landing(&self->landing, build);
+    self->ramp = nx_ramp_of(&self->mixer, build);
+    self->shown = nx_recorded_world(build);
     self->trajectory = nx_find_trajectory(build);
     self->vehicle = *vehicle;
     self->gravity = nx_narrowed(build->scene->gravity);
@@ -129,7 +137,7 @@ static nx_status build_nmpc(void *instance, const nx_build *build) {
     self->step = (float)step;
     size_t nodes = (size_t)self->steps + 1;
     self->memory_count = nx_nodes_size(vehicle, 1 + nodes) + nodes * vehicle->rotor_count;
-    return nx_build_models(self, build);
+    return nx_nmpc_build_models(self, build);
 }
 
 static nx_status open_solver(void *instance, nx_context *context, nx_error *error) {
@@ -147,7 +155,7 @@ static nx_status report(const nx_nmpc *self, const nx_context *context, nx_error
     if (self->failures)
         nx_note(context, "%s: %lld of %lld solves failed, and fell back", context->prim, (long long)self->failures,
                 (long long)self->solves);
-    return self->keeps_problem && self->solves ? nx_write_problem(self, context, error) : NX_OK;
+    return self->keeps_problem && self->solves ? nx_nmpc_write_problem(self, context, error) : NX_OK;
 }
 
 static nx_status close_solver(void *instance, nx_context *context, nx_error *error) {
@@ -201,9 +209,8 @@ static const nx_attribute attributes[] = {
 };
 static const nx_port ports[] = {
     {NX_ATTRIBUTES(nx_nmpc, attributes)},
-    {NX_INPUT(nx_nmpc, world, nx_world_type)},
+    NX_LANDING_PORTS(nx_nmpc),
     {NX_INPUT(nx_nmpc, estimate, nx_pose_twist_type)},
-    {NX_INPUT(nx_nmpc, filter, nx_ekf_status_type), .optional = true},
     {NX_INPUT(nx_nmpc, setpoint, nx_position_type)},
     {NX_INPUT(nx_nmpc, reference, nx_reference_type), .optional = true},
     {NX_STATE(nx_nmpc, state)},

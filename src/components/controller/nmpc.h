@@ -2,10 +2,9 @@
 #ifndef NX_COMPONENTS_CONTROLLER_NMPC_H
 #define NX_COMPONENTS_CONTROLLER_NMPC_H
 
-#include "mixer.h"
+#include "cascade.h"
 #include "nmpc_qp.h"
 
-#include <nexus/ekf.h>
 #include <nexus/peer.h>
 #include <nexus/planner.h>
 #include <nexus/trajectory.h>
@@ -62,7 +61,6 @@ typedef struct nx_nmpc_state {
     nx_vec3 lure, lure_velocity, last_place;
     nx_disturbance disturbance;
     nx_real spool;       // the share of their hover speed that the rotors are asked for: it rises to 1 before it flies
-    nx_real held_up;     // s that it has failed to sink toward a landing
     nx_real rest_height; // m, while the rotors were on their ramp
     nx_int begun, planned, lifted;
 } nx_nmpc_state;
@@ -70,7 +68,7 @@ typedef struct nx_nmpc_state {
 // One world's share of the ports.
 typedef struct nx_nmpc_world {
     const nx_pose_twist *estimate;
-    const nx_ekf_status *filter;   // null where the estimate is exact
+    nx_landing landing;
     const nx_reference *reference; // null where the guidance plans none
     nx_vec3 setpoint;
     nx_nmpc_state *state;
@@ -81,9 +79,8 @@ typedef struct nx_nmpc_world {
 
 typedef struct nx_nmpc {
     const nx_nmpc_attributes *attributes;
-    const nx_world *world;
     const nx_pose_twist *estimate;
-    const nx_ekf_status *filter;
+    nx_landing landing;
     const nx_reference *reference;
     const nx_vec3 *setpoint;
     nx_nmpc_state *state;
@@ -98,6 +95,7 @@ typedef struct nx_nmpc {
     const nx_trajectory *trajectory;
     nx_vehicle vehicle;
     nx_mixer mixer;
+    nx_ramp ramp;
     nx_vec3 gravity, centre;
     nx_mat3 inertia, inverse_inertia;
     float tick, step;
@@ -112,6 +110,7 @@ typedef struct nx_nmpc {
     nx_qp qp;
     nx_nmpc_world last_solved;
 
+    size_t shown; // the world whose horizon is logged
     int64_t ticks_a_drawing;
     int64_t solves, passes, failures; // of all worlds and episodes
 } nx_nmpc;
@@ -121,28 +120,28 @@ typedef struct nx_nmpc {
 size_t nx_nodes_size(const nx_vehicle *vehicle, size_t count); // in floats
 nx_nodes nx_nodes_in(float *memory, const nx_vehicle *vehicle, size_t count);
 void nx_copy_node(const nx_vehicle *vehicle, nx_nodes to, size_t index, nx_nodes from);
-nx_status nx_build_models(nx_nmpc *self, const nx_build *build);
+nx_status nx_nmpc_build_models(nx_nmpc *self, const nx_build *build);
 // Fills the stepper's `next`, and the predictor's slopes too.
 nx_status nx_step_nodes(const nx_stepper *stepper, nx_nodes from, nx_disturbance disturbance, nx_error *error);
 // Brings `now` up to the estimate, and learns the disturbance from what the model had expected.
-nx_status nx_observe(const nx_nmpc *self, const nx_nmpc_world *world, nx_error *error);
+nx_status nx_nmpc_observe(const nx_nmpc *self, const nx_nmpc_world *world, nx_error *error);
 
 // ---- nmpc_aim.c ----
 
 // Returns whether the rotors are up to speed, and so the vehicle is the solver's to fly.
-bool nx_spool(const nx_nmpc *self, const nx_nmpc_world *world);
-void nx_choose_targets(nx_nmpc *self, const nx_nmpc_world *world);
+bool nx_nmpc_spool(const nx_nmpc *self, const nx_nmpc_world *world);
+void nx_nmpc_choose_targets(nx_nmpc *self, const nx_nmpc_world *world);
 
 // ---- nmpc_problem.c ----
 
 // One real-time iteration. It moves the plan, or after a broken solve drops it.
-nx_status nx_iterate(nx_nmpc *self, const nx_nmpc_world *world, nx_qp_outcome *outcome, nx_error *error);
+nx_status nx_nmpc_iterate(nx_nmpc *self, const nx_nmpc_world *world, nx_qp_outcome *outcome, nx_error *error);
 
 // ---- nmpc_defaults.c, nmpc_file.c ----
 
 void nx_choose_nmpc_defaults(nx_nmpc *self, const nx_build *build);
 // The last program that was posed, and its solution, as JSON in the run's folder.
-nx_status nx_write_problem(const nx_nmpc *self, const nx_context *context, nx_error *error);
+nx_status nx_nmpc_write_problem(const nx_nmpc *self, const nx_context *context, nx_error *error);
 
 #define NX_FLOATS(value) ((const float *)&(value)) // of a struct that holds nothing else
 

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#define TOUCHDOWN_SPEED 0.4f // m/s, where it does not know its height exactly
-#define TURN_ERROR 0.5f      // rad by which the heading that it aims for may lead its own
+#define LURE_QUICKNESS 4 // the bandwidth of the lure's velocity, over that of its position
+#define TURN_ERROR 0.5f  // rad by which the heading that it aims for may lead its own
 
 static nx_vec3 level_part(nx_vec3 v) { return nx_vec(v.x, v.y, 0); }
 
@@ -16,27 +16,18 @@ static nx_vec3 each_at_most(nx_vec3 v, float length) {
 
 // ---- Taking off and landing ----
 
-static float ground_height(const nx_nmpc *self) { return (float)self->vehicle.standing_height + 0.01f; }
-static bool wants_to_land(const nx_nmpc *self, nx_vec3 setpoint) { return setpoint.z < ground_height(self); }
-static float touchdown_speed(const nx_nmpc *self) { return nx_min(TOUCHDOWN_SPEED, self->attributes->max_descent); }
-
-// A filter's height may be out by more than the last of a descent, so it has landed once it no longer sinks.
-static bool has_landed(const nx_nmpc *self, const nx_nmpc_world *world) {
-    nx_nmpc_state *state = world->state;
-    float margin = world->filter ? 0.3f + 5 * world->filter->deviations[NX_EKF_POSITION + 2] : 0;
-    bool low = wants_to_land(self, world->setpoint) && world->estimate->position.z < ground_height(self) + margin;
-    bool held = low && world->estimate->linear_velocity.z > -0.3f * touchdown_speed(self) &&
-                state->lure_velocity.z < -0.9f * touchdown_speed(self);
-    state->held_up = held ? state->held_up + self->tick : 0;
-    return low && (!world->filter || state->spool == 0 || state->held_up * self->attributes->setpoint_gain > 0.4f);
-}
-
-// The model knows no ground, so on it the rotors follow a ramp, or rest. A vehicle that is falling has no time for one.
-bool nx_spool(const nx_nmpc *self, const nx_nmpc_world *world) {
+// The model knows no ground, so on it the rotors follow a ramp, or rest.
+bool nx_nmpc_spool(const nx_nmpc *self, const nx_nmpc_world *world) {
+    const nx_nmpc_attributes *values = self->attributes;
+    const nx_landing *landing = &world->landing;
     nx_nmpc_state *state = world->state;
     bool falling = !state->begun && self->vehicle.in_the_air;
-    float spool = falling ? 1 : nx_min(state->spool + self->tick / (float)self->mixer.hover.spool_time, 1);
-    state->spool = has_landed(self, world) ? 0 : spool;
+    nx_watch_ground(landing, world->estimate, world->setpoint);
+    if (landing->by_feel && state->lure_velocity.z > 0.9f * nx_touchdown_velocity(values->max_descent))
+        *landing->held_up = 0; // it has not yet tried to sink
+    state->spool =
+        nx_spool_rotors(&self->ramp, landing, world->estimate, world->setpoint, values->max_descent,
+                        LURE_QUICKNESS * values->setpoint_gain, state->begun ? state->spool : self->ramp.first);
     float height = world->estimate->position.z;
     state->rest_height = state->spool < 1 ? height : state->rest_height;
     state->lifted = state->spool == 1 && (state->lifted || falling || fabsf(height - state->rest_height) > 0.005f);
@@ -45,8 +36,7 @@ bool nx_spool(const nx_nmpc *self, const nx_nmpc_world *world) {
 
 // ---- Toward a setpoint ----
 
-// Straight there, and no faster than it can stop from. A climb never waits for the level part, which fades in over the
-// first 20 cm of a take-off: neither may drag it along the ground.
+// Straight there, and no faster than it can stop from. A climb never waits for the level part.
 static nx_vec3 lure_acceleration(const nx_nmpc *self, const nx_nmpc_world *world, nx_vec3 place, nx_vec3 velocity) {
     const nx_nmpc_attributes *values = self->attributes;
     nx_vec3 gap = nx_sub(nx_sub(world->setpoint, level_part(world->estimate->position)), place);
@@ -56,19 +46,20 @@ static nx_vec3 lure_acceleration(const nx_nmpc *self, const nx_nmpc_world *world
         gain = sqrtf(2 * braking * distance - knee * knee) / distance;
     float vertical = nx_max(gap.z / values->max_climb, -gap.z / values->max_descent);
     float scale = gain / nx_max(gain * nx_max(level / values->max_speed, vertical), 1);
-    float clear = nx_clamp(5 * nx_max(place.z - ground_height(self), -gap.z), 0, 1);
+    float clear = nx_level_share(place.z - nx_landed_below(&world->landing), gap.z);
     float climb = nx_min(nx_min(gap.z * values->setpoint_gain, sqrtf(2 * braking * fabsf(gap.z))), values->max_climb);
     float rise = gap.z > 0 ? climb : gap.z * scale;
-    if (world->filter && wants_to_land(self, world->setpoint))
-        rise = nx_min(rise, -touchdown_speed(self));
+    if (world->landing.by_feel && nx_wants_to_land(&world->landing, world->setpoint))
+        rise = nx_min(rise, nx_touchdown_velocity(values->max_descent));
     nx_vec3 wanted = nx_vec(gap.x * clear * scale, gap.y * clear * scale, rise);
-    float quickness = nx_min(4 * values->setpoint_gain, 1 / self->step);
+    float quickness = nx_min(LURE_QUICKNESS * values->setpoint_gain, 1 / self->step);
     return nx_at_most_long(nx_scale(nx_sub(wanted, velocity), quickness), values->max_acceleration);
 }
 
 static nx_reference later(nx_reference aim, float time) {
     aim.position = nx_add_scaled(aim.position, nx_add_scaled(aim.velocity, aim.acceleration, time / 2), time);
     aim.velocity = nx_add_scaled(aim.velocity, aim.acceleration, time);
+    aim.heading += aim.heading_rate * time;
     return aim;
 }
 
@@ -90,11 +81,13 @@ static void aim_at_setpoint(nx_nmpc *self, const nx_nmpc_world *world) {
 
 // ---- Along a reference ----
 
+// With no trajectory to look along, the reference is taken to keep its acceleration.
 static void aim_along_reference(nx_nmpc *self, const nx_nmpc_world *world) {
     for (int node = 0; node <= self->steps; node++) {
         nx_reference *aim = &self->aims[node];
-        *aim =
-            node ? nx_reference_ahead(self->trajectory, world->reference, (float)node * self->step) : *world->reference;
+        float time = (float)node * self->step;
+        *aim = node && self->trajectory ? nx_reference_ahead(self->trajectory, world->reference, time)
+                                        : later(*world->reference, time);
         aim->position = nx_sub(aim->position, level_part(world->estimate->position));
     }
 }
@@ -139,9 +132,9 @@ static void choose_target(const nx_nmpc *self, const nx_reference *aim, nx_vec3 
     nx_mix(&self->mixer, lift, turn, target->controls);
 }
 
-void nx_choose_targets(nx_nmpc *self, const nx_nmpc_world *world) {
+void nx_nmpc_choose_targets(nx_nmpc *self, const nx_nmpc_world *world) {
     nx_nmpc_state *state = world->state;
-    bool under_way = self->trajectory && world->reference && world->reference->passage;
+    bool under_way = world->reference && world->reference->passage;
     (under_way ? aim_along_reference : aim_at_setpoint)(self, world);
     keep_within_reach(self, world->estimate);
     nx_reference lure = later(self->aims[0], self->tick);

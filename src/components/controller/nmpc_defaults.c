@@ -4,11 +4,6 @@
 
 #include <math.h>
 
-static void fall_back(nx_real *attribute, double value) {
-    if (isnan(*attribute))
-        *attribute = (float)value;
-}
-
 static double square(double x) { return x * x; }
 
 enum { ROLL, PITCH, YAW, LIFT };
@@ -40,16 +35,16 @@ static void choose_weights(nx_nmpc_attributes *values, const nx_nmpc *self, band
     double pace = rate / square(square(of.rate)) * 2 / (price_of(self, ROLL) + price_of(self, PITCH));
     double settling = 0.6 * of.position; // 1/s at which commands that change no force or torque return to the mixer's
     double yaw_rate = pace * price_of(self, YAW) * square(of.heading) * (square(of.heading) + square(settling));
-    fall_back(&values->height_weight,
-              fmax(position, pace * price_of(self, LIFT) * square(of.height * square(of.height))));
-    fall_back(&values->climb_weight, values->height_weight * square(0.7 / of.height));
-    fall_back(&values->velocity_weight, position * square(0.7 / of.position));
-    fall_back(&values->tilt_weight, 0.25 * rate * square(of.position));
-    fall_back(&values->rate_weight, rate);
-    fall_back(&values->yaw_rate_weight, yaw_rate);
-    fall_back(&values->heading_weight, yaw_rate * square(of.heading));
-    fall_back(&values->change_weight, pace * square(response));
-    fall_back(&values->command_weight, pace * square(settling));
+    nx_fall_back(&values->height_weight,
+                 fmax(position, pace * price_of(self, LIFT) * square(of.height * square(of.height))));
+    nx_fall_back(&values->climb_weight, values->height_weight * square(0.7 / of.height));
+    nx_fall_back(&values->velocity_weight, position * square(0.7 / of.position));
+    nx_fall_back(&values->tilt_weight, 0.25 * rate * square(of.position));
+    nx_fall_back(&values->rate_weight, rate);
+    nx_fall_back(&values->yaw_rate_weight, yaw_rate);
+    nx_fall_back(&values->heading_weight, yaw_rate * square(of.heading));
+    nx_fall_back(&values->change_weight, pace * square(response));
+    nx_fall_back(&values->command_weight, pace * square(settling));
 }
 
 void nx_choose_nmpc_defaults(nx_nmpc *self, const nx_build *build) {
@@ -60,12 +55,12 @@ void nx_choose_nmpc_defaults(nx_nmpc *self, const nx_build *build) {
         self->horizon = fmax(1, 4 / of.position);
     self->braking_gain = (float)fmin(of.rate, 0.6 / (self->mixer.hover.lag + self->tick));
     choose_weights(values, self, of, gravity);
-    fall_back(&values->force_gain, of.position * 0.6);
-    fall_back(&values->torque_gain, of.rate / 3);
+    nx_fall_back(&values->force_gain, of.position * 0.6);
+    nx_fall_back(&values->torque_gain, of.rate / 3);
     double spare = fmin(0.5 * gravity, 0.7 * (self->mixer.most_lift - nx_gravity_size(build->scene))); // m/s^2
-    fall_back(&values->max_error, fmin(3 * spare / square(of.position), 3));
-    fall_back(&values->max_speed_error, 2 * spare / of.position);
-    fall_back(&values->setpoint_gain, of.position / 3.5);
-    fall_back(&values->max_acceleration, 0.8 * spare);
-    fall_back(&values->heading, nx_start_heading(build->vehicle));
+    nx_fall_back(&values->max_error, fmin(3 * spare / square(of.position), 3));
+    nx_fall_back(&values->max_speed_error, 2 * spare / of.position);
+    nx_fall_back(&values->setpoint_gain, of.position / 3.5);
+    nx_fall_back(&values->max_acceleration, 0.8 * spare);
+    nx_fall_back(&values->heading, nx_start_heading(build->vehicle));
 }

@@ -54,7 +54,7 @@ static json_t *node_of(const nx_nmpc *self, size_t i) {
         floats_of((const float *)&self->last_solved.state->disturbance, 6));
 }
 
-nx_status nx_write_problem(const nx_nmpc *self, const nx_context *context, nx_error *error) {
+nx_status nx_nmpc_write_problem(const nx_nmpc *self, const nx_context *context, nx_error *error) {
     json_t *nodes = json_array();
     bool complete = nodes != NULL;
     for (size_t i = 0; i <= (size_t)self->steps; i++)

@@ -138,10 +138,10 @@ static nx_status measure_limits(nx_nmpc *self, nx_error *error) {
     return NX_OK;
 }
 
-nx_status nx_build_models(nx_nmpc *self, const nx_build *build) {
+nx_status nx_nmpc_build_models(nx_nmpc *self, const nx_build *build) {
     self->substeps = (int)ceil(self->step / 0.0251);
     NX_TRY(build_stepper(&self->predictor, build, self->step, self->substeps, (size_t)self->steps));
-    NX_TRY(build_stepper(&self->observer, build, build->tick, (int)lround(build->tick / build->substep), 1));
+    NX_TRY(build_stepper(&self->observer, build, build->tick, (int)fmin(round(build->tick / build->substep), 64), 1));
     return measure_limits(self, build->error);
 }
 
@@ -170,7 +170,7 @@ static bool are_finite(const float *values, size_t count) {
     return finite;
 }
 
-nx_status nx_observe(const nx_nmpc *self, const nx_nmpc_world *world, nx_error *error) {
+nx_status nx_nmpc_observe(const nx_nmpc *self, const nx_nmpc_world *world, nx_error *error) {
     const nx_pose_twist *estimate = world->estimate;
     nx_nmpc_state *state = world->state;
     nx_nodes now = world->now;

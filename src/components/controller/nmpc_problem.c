@@ -203,7 +203,7 @@ static void move_node(const nx_nmpc *self, const nx_nmpc_world *world, size_t no
     }
 }
 
-nx_status nx_iterate(nx_nmpc *self, const nx_nmpc_world *world, nx_qp_outcome *outcome, nx_error *error) {
+nx_status nx_nmpc_iterate(nx_nmpc *self, const nx_nmpc_world *world, nx_qp_outcome *outcome, nx_error *error) {
     size_t steps = (size_t)self->steps;
     if (!world->state->planned)
         begin_plan(self, world);

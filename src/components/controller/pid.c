@@ -1,11 +1,8 @@
 // A cascaded position controller: position to velocity to acceleration to attitude to body rates to motors.
 // It works in accelerations, so its gains are bandwidths, and the mixer alone knows the vehicle's size.
-#include "mixer.h"
+#include "cascade.h"
 
-#include <nexus/landing.h>
 #include <nexus/trajectory.h>
-
-#define TOUCHDOWN_SPEED 0.4f // m/s, where it does not know its height exactly
 
 typedef struct pid_attributes {
     nx_real position_gain, velocity_gain, integral_gain, attitude_gain, rate_gain, lead_gain, yaw_gain, yaw_rate_gain;
@@ -13,7 +10,7 @@ typedef struct pid_attributes {
 } pid_attributes;
 
 typedef struct pid_derived {
-    nx_real per_speed, per_climb, per_descent; // s/m
+    nx_paces paces;
     nx_vec3 integral_gain;
     nx_real tilt_tangent, north, west; // the last two of the heading
 } pid_derived;
@@ -34,11 +31,11 @@ typedef struct pid {
     nx_landing landing;
     nx_real *controls;
     float gravity[3], tick;
-    float thrust_delay;                     // s
-    float least_lift, most_rise, most_lift; // m/s^2 of thrust: the first two vertical
-    float most_yaw;                         // rad/s^2
-    float rotor_response;                   // the share of a change that the rotors follow in a tick
-    float first_spool, spool_step;
+    float thrust_delay; // s
+    nx_lift_limits lift;
+    float most_yaw;       // rad/s^2
+    float rotor_response; // the share of a change that the rotors follow in a tick
+    nx_ramp ramp;
     float precession[2]; // 1/s: the roll acceleration that a pitch rate takes against the rotors' momentum, and the
                          // reverse
     bool gyroscopic;
@@ -49,59 +46,29 @@ NX_KERNEL(derive_pid, pid) {
     const pid_attributes *values = self->attributes;
     nx_sine_cosine tilt = nx_sin_cos(values->max_tilt), heading = nx_sin_cos(values->heading);
     nx_real integral = values->integral_gain;
-    *self->derived = (pid_derived){.per_speed = nx_lit(1) / values->max_speed,
-                                   .per_climb = nx_lit(1) / values->max_climb,
-                                   .per_descent = nx_lit(1) / values->max_descent,
+    *self->derived = (pid_derived){.paces = nx_paces_of(values->max_speed, values->max_climb, values->max_descent),
                                    .integral_gain = nx_vec(integral, integral, integral * nx_lit(3)),
                                    .tilt_tangent = tilt.sine / tilt.cosine,
                                    .north = heading.cosine,
                                    .west = heading.sine};
 }
 
-NX_KERNEL(begin_pid, pid) { self->state->spool = nx_lit(self->first_spool); }
+NX_KERNEL(begin_pid, pid) { self->state->spool = nx_lit(self->ramp.first); }
 
-NX_INLINE nx_real touchdown_velocity(const pid *self) {
-    return -nx_min(nx_lit(TOUCHDOWN_SPEED), self->attributes->max_descent);
-}
-
-// Scaled as a whole, so that the path stays straight, except that a climb never waits: a long, shallow one would
-// drag it along the ground. For the same reason the level part fades in over the first 20 cm of a take-off.
 NX_INLINE nx_vec3 wanted_velocity(const pid *self) {
-    const pid_derived *limits = self->derived;
-    nx_vec3 gap = nx_sub(*self->setpoint, self->estimate->position);
-    nx_real gain = self->attributes->position_gain;
-    nx_real level = nx_sqrt(nx_fma(gap.x, gap.x, gap.y * gap.y)) * limits->per_speed;
-    nx_real vertical = nx_max(gap.z * limits->per_climb, -gap.z * limits->per_descent);
-    nx_real scale = gain / nx_max(nx_max(level, vertical) * gain, nx_lit(1));
-    nx_real room = nx_max(self->estimate->position.z - nx_landed_below(&self->landing), -gap.z);
-    nx_real clear = nx_clamp(room * nx_lit(5), nx_lit(0), nx_lit(1));
-    nx_real climb = nx_min(gap.z * gain, self->attributes->max_climb);
-    nx_real rise = nx_max(gap.z * scale, climb);
+    const pid_attributes *values = self->attributes;
+    nx_vec3 position = self->estimate->position;
+    nx_vec3 wanted = nx_velocity_over(nx_sub(*self->setpoint, position), values->position_gain, self->derived->paces,
+                                      values->max_climb, position.z - nx_landed_below(&self->landing));
     if (self->landing.by_feel)
-        rise =
-            nx_select(nx_wants_to_land(&self->landing, *self->setpoint), nx_min(rise, touchdown_velocity(self)), rise);
-    return nx_vec(gap.x * clear * scale, gap.y * clear * scale, rise);
-}
-
-typedef struct thrust {
-    nx_vec3 acceleration; // world axes
-    nx_real size;
-} thrust;
-
-// Height comes first: the level part gets what the tilt limit and the rotors leave.
-NX_INLINE thrust limit_thrust(const pid *self, nx_vec3 wanted) {
-    nx_real rise = nx_clamp(wanted.z, nx_lit(self->least_lift), nx_lit(self->most_rise));
-    nx_real by_tilt = rise * self->derived->tilt_tangent;
-    nx_real allowed = nx_min(by_tilt * by_tilt, nx_fma(-rise, rise, nx_lit(self->most_lift * self->most_lift)));
-    nx_real level = nx_fma(wanted.x, wanted.x, wanted.y * wanted.y);
-    nx_real share = nx_sqrt(allowed / nx_max(level, allowed));
-    return (thrust){nx_vec(wanted.x * share, wanted.y * share, rise),
-                    nx_sqrt(nx_fma(rise, rise, nx_min(level, allowed)))};
+        wanted.z = nx_select(nx_wants_to_land(&self->landing, *self->setpoint),
+                             nx_min(wanted.z, nx_touchdown_velocity(values->max_descent)), wanted.z);
+    return wanted;
 }
 
 // The integral is of the acceleration that went missing, such as by a wrong mass. Unlike that of a position
 // error, it gathers nothing on a commanded move or against a limit.
-NX_INLINE thrust wanted_thrust(const pid *self, nx_mask spooling) {
+NX_INLINE nx_thrust wanted_thrust(const pid *self, nx_mask spooling) {
     nx_vec3 velocity = self->estimate->linear_velocity, gravity = nx_vec_lit(self->gravity);
     nx_vec3 expected = nx_vec_select(spooling, velocity, self->state->expected_velocity);
     nx_vec3 pull = nx_add(gravity, nx_each_times(nx_sub(velocity, expected), self->derived->integral_gain));
@@ -109,7 +76,7 @@ NX_INLINE thrust wanted_thrust(const pid *self, nx_mask spooling) {
     if (self->reference)
         wanted = nx_add(wanted, nx_add_scaled(self->reference->acceleration, self->reference->velocity,
                                               self->attributes->velocity_gain));
-    thrust limited = limit_thrust(self, wanted);
+    nx_thrust limited = nx_limit_thrust(&self->lift, self->derived->tilt_tangent, wanted);
     self->state->expected_velocity = nx_add_scaled(expected, nx_add(limited.acceleration, pull), nx_lit(self->tick));
     return limited;
 }
@@ -121,12 +88,6 @@ NX_INLINE nx_real lead(const pid *self, nx_real wanted, nx_real *given) {
     return asked;
 }
 
-// The sine of an angle, kept from falling again past a right angle, so that half a turn is no place to rest.
-NX_INLINE nx_real turn_error(nx_real sine, nx_real less_cosine) {
-    nx_real beyond = nx_max(less_cosine, nx_lit(0));
-    return sine + nx_select(nx_less(sine, nx_lit(0)), -beyond, beyond);
-}
-
 NX_INLINE nx_real wanted_yaw(const pid *self, nx_mat3 rotation, nx_real rate) {
     nx_real north = self->derived->north, west = self->derived->west;
     if (self->reference) {
@@ -135,18 +96,16 @@ NX_INLINE nx_real wanted_yaw(const pid *self, nx_mat3 rotation, nx_real rate) {
         west = heading.sine;
         rate = nx_fma(-self->reference->heading_rate, rotation.z.z, rate);
     }
-    nx_real error =
-        turn_error(nx_fma(north, rotation.x.y, west * rotation.y.y), -nx_fma(north, rotation.x.x, west * rotation.y.x));
+    nx_real error = nx_turn_error(nx_fma(north, rotation.x.y, west * rotation.y.y),
+                                  -nx_fma(north, rotation.x.x, west * rotation.y.x));
     nx_real yaw = nx_fma(error, self->attributes->yaw_gain, -rate) * self->attributes->yaw_rate_gain;
     return nx_clamp_size(yaw, nx_lit(self->most_yaw));
 }
 
-// Returns the share of the wanted thrust to give. Rotors sped up at their torque limit would steer nothing, so they
-// start on a ramp. On the ground and meant to be, they stop: pushing on toward the setpoint would tip it over.
+// Returns the share of the wanted thrust to give.
 NX_INLINE nx_real spool_up(const pid *self) {
-    nx_mask landed = nx_has_landed(&self->landing, self->estimate, *self->setpoint, touchdown_velocity(self),
-                                   self->attributes->velocity_gain, nx_equal(self->state->spool, nx_lit(0)));
-    nx_real spool = nx_select(landed, nx_lit(0), nx_min(self->state->spool + nx_lit(self->spool_step), nx_lit(1)));
+    nx_real spool = nx_spool_rotors(&self->ramp, &self->landing, self->estimate, *self->setpoint,
+                                    self->attributes->max_descent, self->attributes->velocity_gain, self->state->spool);
     self->state->spool = spool;
     return spool * spool;
 }
@@ -156,10 +115,9 @@ NX_KERNEL(fly_pid, pid) {
     nx_watch_ground(&self->landing, self->estimate, *self->setpoint);
     nx_mat3 rotation = nx_rotation(self->estimate->orientation);
     nx_vec3 rate = nx_transposed_times(rotation, self->estimate->angular_velocity);
-    thrust wanted = wanted_thrust(self, nx_less(self->state->spool, nx_lit(1)));
+    nx_thrust wanted = wanted_thrust(self, nx_less(self->state->spool, nx_lit(1)));
     nx_real power = spool_up(self), rate_gain = gains->rate_gain * power;
 
-    // In body axes the thrust should lie along -z, so its y and -x parts are the sines of the roll and pitch errors.
     nx_vec3 in_body = nx_transposed_times(rotation, wanted.acceleration);
     nx_real lift = -in_body.z;
     if (self->reference) { // its jerk turns the thrust, and changes its size
@@ -168,25 +126,20 @@ NX_KERNEL(fly_pid, pid) {
         lift = nx_fma(jerk.z, nx_lit(-self->thrust_delay), lift);
     }
     nx_real tilt_gain = gains->attitude_gain / wanted.size;
-    nx_real roll_error = turn_error(in_body.y, in_body.z), pitch_error = -in_body.x;
-    nx_real roll = nx_fma(roll_error, tilt_gain, -rate.x) * rate_gain;
-    nx_real pitch = nx_fma(pitch_error, tilt_gain, -rate.y) * rate_gain;
+    nx_vec3 error = nx_tilt_error(in_body);
+    nx_real roll = nx_fma(error.x, tilt_gain, -rate.x) * rate_gain;
+    nx_real pitch = nx_fma(error.y, tilt_gain, -rate.y) * rate_gain;
     if (self->gyroscopic) {
-        roll = nx_fma(pitch_error * tilt_gain, power * nx_lit(self->precession[0]), roll);
-        pitch = nx_fma(roll_error * tilt_gain, power * nx_lit(self->precession[1]), pitch);
+        roll = nx_fma(error.y * tilt_gain, power * nx_lit(self->precession[0]), roll);
+        pitch = nx_fma(error.x * tilt_gain, power * nx_lit(self->precession[1]), pitch);
     }
     nx_vec3 turn = nx_vec(lead(self, roll, &self->state->roll), lead(self, pitch, &self->state->pitch),
                           wanted_yaw(self, rotation, rate.z) * power);
-    nx_mix(&self->mixer, nx_max(lift, nx_lit(self->least_lift)) * power, turn, self->controls);
+    nx_mix(&self->mixer, nx_max(lift, nx_lit(self->lift.least)) * power, turn, self->controls);
 }
 
 #if NX_HOST
 #include <math.h>
-
-static void fall_back(nx_real *attribute, double value) {
-    if (isnan(*attribute))
-        *attribute = (float)value;
-}
 
 static double tilt_authority(const pid *self) { return fminf(self->mixer.authority[0], self->mixer.authority[1]); }
 
@@ -212,44 +165,36 @@ static double best_lead_gain(const pid *self) {
 static void choose_gains(pid_attributes *values, const pid *self, const nx_build *build) {
     const nx_hover *hover = &self->mixer.hover;
     double lag = hover->lag;
-    fall_back(&values->lead_gain, best_lead_gain(self));
-    fall_back(&values->rate_gain, best_rate_gain(self, values->lead_gain));
-    fall_back(&values->attitude_gain, values->rate_gain / 2.6);
-    fall_back(&values->velocity_gain, fmin(fmin(values->attitude_gain / 2.4, 0.5 / lag), 4));
-    fall_back(&values->position_gain, values->velocity_gain / 2.7);
-    fall_back(&values->integral_gain, values->velocity_gain / 3);
+    nx_fall_back(&values->lead_gain, best_lead_gain(self));
+    nx_fall_back(&values->rate_gain, best_rate_gain(self, values->lead_gain));
+    nx_fall_back(&values->attitude_gain, values->rate_gain / 2.6);
+    nx_fall_back(&values->velocity_gain, fmin(fmin(values->attitude_gain / 2.4, 0.5 / lag), 4));
+    nx_fall_back(&values->position_gain, values->velocity_gain / 2.7);
+    nx_fall_back(&values->integral_gain, values->velocity_gain / 3);
     // The rotors' kick must not carry the yaw loop: against their drag it turns the wrong way first, and with it
     // it soon takes all of the motors' torque.
     double kick_share = hover->yaw_kick < 0 ? 0.3 : fmin(0.3 * (lag + build->tick) / build->tick, 1);
-    fall_back(&values->yaw_rate_gain, fmin(values->rate_gain / 3, kick_share / fabs(hover->yaw_kick)));
-    fall_back(&values->yaw_gain, fmin(values->yaw_rate_gain / 3, 0.6 * sqrt((double)self->most_yaw)));
+    nx_fall_back(&values->yaw_rate_gain, fmin(values->rate_gain / 3, kick_share / fabs(hover->yaw_kick)));
+    nx_fall_back(&values->yaw_gain, fmin(values->yaw_rate_gain / 3, 0.6 * sqrt((double)self->most_yaw)));
 }
 
 // No faster than it can stop from, with the thrust that it has to spare.
 static void choose_limits(pid_attributes *values, const pid *self, const nx_build *build, double gravity) {
-    const nx_trajectory *trajectory = nx_find_trajectory(build);
-    fall_back(&values->max_tilt, trajectory ? fmin(fmax(trajectory->top_tilt + 0.3, 0.6), 1.5) : 0.6);
+    nx_fall_back(&values->max_tilt, nx_tilt_to_allow(build, 0.6));
     nx_sine_cosine tilt = nx_sin_cos(values->max_tilt);
     double braking =
-        fmin(gravity * tilt.sine / tilt.cosine, sqrt(self->most_lift * self->most_lift - gravity * gravity));
+        fmin(gravity * tilt.sine / tilt.cosine, sqrt(self->lift.most * self->lift.most - gravity * gravity));
     double stopping = fmax(values->position_gain, 0.1);
-    fall_back(&values->max_speed, fmin(fmax(braking / stopping, 0.2), 5));
-    fall_back(&values->max_climb, fmin(fmax((gravity - self->least_lift) / stopping, 0.2), 3));
-    fall_back(&values->max_descent, fmin(fmax((self->most_rise - gravity) / stopping, 0.2), 1.5));
-    fall_back(&values->heading, nx_start_heading(build->vehicle));
+    nx_fall_back(&values->max_speed, fmin(fmax(braking / stopping, 0.2), 5));
+    nx_fall_back(&values->max_climb, fmin(fmax((gravity - self->lift.least) / stopping, 0.2), 3));
+    nx_fall_back(&values->max_descent, fmin(fmax((self->lift.most_rise - gravity) / stopping, 0.2), 1.5));
+    nx_fall_back(&values->heading, nx_start_heading(build->vehicle));
 }
 
 static nx_status build_pid(void *instance, const nx_build *build) {
     pid *self = instance;
     const nx_vehicle *vehicle = build->vehicle;
-    const double coarsest_tick = 0.02; // s: at 0.03 some vehicles are lost, and at 0.05 one in fifteen
-    if (build->tick_ns > 1e9 * coarsest_tick + 0.5)
-        return nx_fail(build->error, NX_INVALID, "--dt %g: that is too coarse for %s to fly reliably; give at most %g",
-                       build->tick, build->prim, coarsest_tick);
-    if (nx_find_trajectory(build) && !isnan(((const pid_attributes *)build->attributes)->heading))
-        return nx_fail(build->error, NX_INVALID,
-                       "%s.nexus:heading: the guidance's reference gives the heading; set it on the guidance's prim",
-                       build->prim);
+    NX_TRY(nx_check_controller(build, ((const pid_attributes *)build->attributes)->heading));
     NX_TRY(nx_build_mixer(&self->mixer, build));
     double gravity = nx_gravity_size(build->scene), spare = self->mixer.most_lift - gravity;
     const nx_hover *hover = &self->mixer.hover;
@@ -258,13 +203,12 @@ static nx_status build_pid(void *instance, const nx_build *build) {
     self->tick = (float)build->tick;
     self->thrust_delay = (float)(hover->lag + build->tick / 2);
     nx_build_landing(&self->landing, build);
-    self->least_lift = (float)fmax(0.25 * gravity, 0.01);
-    self->most_rise = (float)(gravity + 0.85 * spare);
-    self->most_lift = (float)(gravity + 0.92 * spare);
+    self->lift.least = (float)fmax(0.25 * gravity, 0.01);
+    self->lift.most_rise = (float)(gravity + 0.85 * spare);
+    self->lift.most = (float)(gravity + 0.92 * spare);
     self->most_yaw = 0.3f * self->mixer.authority[2];
     self->rotor_response = (float)fmin(build->tick / hover->lag, 1);
-    self->spool_step = (float)fmin(build->tick / hover->spool_time, 1);
-    self->first_spool = vehicle->in_the_air ? 1 - self->spool_step / 2 : 0; // falling, it has no time for a ramp
+    self->ramp = nx_ramp_of(&self->mixer, build);
     self->precession[0] = (float)(hover->momentum / vehicle->inertia[0][0]);
     self->precession[1] = (float)(-hover->momentum / vehicle->inertia[1][1]);
     self->gyroscopic = fmaxf(fabsf(self->precession[0]), fabsf(self->precession[1])) > 0.1f;

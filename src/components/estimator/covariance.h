@@ -3,7 +3,7 @@
 #ifndef NX_COMPONENTS_ESTIMATOR_COVARIANCE_H
 #define NX_COMPONENTS_ESTIMATOR_COVARIANCE_H
 
-#include <nexus/ekf.h>
+#include "ekf_status.h"
 
 #define CALLED static __attribute__((noinline, unused))
 

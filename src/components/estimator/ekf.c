@@ -51,7 +51,7 @@ static const nx_field status_fields[] = {
     {"baro_rejected", NX_FIELD_INT, 0, AT(rejected, NX_EKF_BARO)},
     NX_ONE(nx_ekf_status, recoveries, NX_FIELD_INT),
 };
-const nx_type nx_ekf_status_type = {"ekf status", sizeof(nx_ekf_status), NX_TABLE(field, status_fields)};
+static const nx_type status_type = {"ekf status", sizeof(nx_ekf_status), NX_TABLE(field, status_fields)};
 
 static const nx_attribute attributes[] = {
     {"nexus:rate", NX_FLOAT, offsetof(ekf_attributes, rate), NX_DEFAULT(10), NX_BETWEEN, 2, 1e6, .unit = "Hz",
@@ -96,7 +96,7 @@ static const nx_port ports[] = {
     {NX_STATE(ekf, knots), .count = NX_MEMBER(ekf, knot_count)},
     {NX_STATE(ekf, spread.entries), .count = NX_MEMBER(ekf, entry_count)},
     {NX_OUTPUT(ekf, estimate, nx_pose_twist_type)},
-    {NX_OUTPUT(ekf, filter, nx_ekf_status_type)},
+    {NX_OUTPUT(ekf, filter, status_type)},
     {NX_OUTPUT(ekf, estimate_deviation, nx_estimate_deviation_type)},
 };
 static const nx_stage stages[] = {

@@ -1,6 +1,6 @@
 // What the shipped estimator `ekf` tells besides its estimate. docs/estimator.md gives the laws.
-#ifndef NEXUS_EKF_H
-#define NEXUS_EKF_H
+#ifndef NX_COMPONENTS_ESTIMATOR_EKF_STATUS_H
+#define NX_COMPONENTS_ESTIMATOR_EKF_STATUS_H
 
 #include <nexus/signals.h>
 
@@ -29,13 +29,4 @@ typedef struct nx_ekf_status {
     nx_int recoveries;            // times that it gave in to one that kept failing
 } nx_ekf_status;
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-NX_API extern const nx_type nx_ekf_status_type;
-
-#ifdef __cplusplus
-}
-#endif
 #endif
