@@ -1,15 +1,21 @@
 """The vocabulary of Python's device stages against NumPy, and what it says of code that cannot be traced."""
 
 import math
+import operator
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import nexus_uav
 from nexus_uav import Component, Signal, Sim, Stage
 from nexus_uav import kernel as k
+from nexus_uav.kernel import _part, _plant, _ports, _shipped
+from nexus_uav.kernel._records import is_one, leaves
 
 
 def enter(*components, **options):
@@ -36,6 +42,15 @@ EXPRESSIONS = [
     lambda a, b, v, m: (m @ m.T * a - m + 2 * m) @ v + np.diag([1.0, 2, 3]) @ v + v @ m,
     lambda a, b, v, m: np.dot(v, v) + np.sum(-v) + v[1] + sum(v) + m[2][0],
     lambda a, b, v, m: np.where(a != b, v, 0),
+    lambda a, b, v, m: sum(e * e for e in v[:2] + (-3, -4)) + sum(2 * v[1:]) + sum([1, 2] + v[:2] * 3),  # noqa: RUF005
+    lambda a, b, v, m: np.linalg.norm(v[:2] - (3, 4)) + v[:2] @ v[1:] + np.sum(np.clip(-v[:2] / 2, 0, a * a) ** 2),
+    lambda a, b, v, m: (
+        (-abs(a)) ** round(b * b + 2)
+        + (-abs(a)) ** round(b * b + 3)
+        + (a - a) ** (b - b)
+        + (-1.1) ** round(a)
+        + (-abs(b / 2)) ** 17
+    ),
 ]
 
 
@@ -56,10 +71,59 @@ def test_numpy_agrees_with_literals_and_with_a_traced_stage(expression):
 def test_integers_wrap_and_become_reals_beside_reals():
     big, three = k.Int(2**31 - 1), k.Int(3)
     assert [int(each) for each in (big + 1, 5 - three, -three * 2, abs(-three), ~three)] == [-(2**31), 2, -6, 3, -4]
-    assert [int(each) for each in (three << 2, -three >> 28, three & 6, 4 | three, three ^ 1)] == [12, 15, 2, 7, 2]
+    assert [int(each) for each in (three << 2, -three >> 28, three & 6, 4 | three, three ^ 1)] == [12, -1, 2, 7, 2]
+    assert (int(k.Int(-4) >> 1), int(k.shift_right(-three, 28))) == (-2, 15)
     assert [bool(each) for each in (three < 3, three <= 3, three > 2.5, three >= 4, three != 3)] == [0, 1, 1, 0, 0]
     assert [float(each) for each in (three / 2, three * 0.5, k.Real(1) + three)] == [1.5, 1.5, 4]
     assert float(k.Real(1e-30) * 1e-10) == 0  # denormals flush, as in a tick
+
+
+def test_division_and_rounding_are_pythons_for_large_and_awkward_reals():
+    for a, b in np.float32([(5000001, 1), (-8388607.5, 1), (5000001, 7), (1, 0.1), (-1, 0.1), (1, -0.1)]).tolist():
+        assert (float(k.Real(a) // b), float(k.Real(a) % b)) == (a // b, np.float32(a % b))
+        assert (float(k.floor(a)), float(round(k.Real(a)))) == (math.floor(a), round(a))
+    assert float(k.tanh(1e-5)) == pytest.approx(1e-5, rel=2e-7)
+
+
+def test_powers_and_tanh_have_their_slopes_at_zero_and_below():
+    @k.cost
+    def bowl(*, x=0.0, power=2):
+        return x**power + k.tanh(x)
+
+    path = "/quad/bowl.nexus:x"
+    with Sim("quad", scene="empty", controller="external", components=bowl, live=path) as sim:
+        rollout = sim.rollout(1, path)
+        for x in (-1.5, 0, 0.3):
+            assert rollout.gradient({path: x}).gradients[path] == pytest.approx(2 * x + np.cosh(x) ** -2, rel=1e-5)
+
+
+def test_the_records_and_constants_are_those_of_the_headers():
+    """The compiler checks each field's name, place and kind, and that there is no other."""
+
+    def facts(struct, record, prefix="", slot=0):
+        for name, kind in record._fields.items():
+            member = f"{prefix}{name}{'[0]' * isinstance(kind, tuple)}"
+            if isinstance(kind, tuple) or is_one(kind):
+                number = "nx_real" if leaves(kind)[0] is k.Real else "nx_int"
+                yield f"offsetof({struct}, {member}) == {4 * slot}"
+                yield f"_Generic((({struct} *)0)->{member}, {number}: 1, default: 0)"
+            else:
+                yield from facts(struct, kind, f"{member}.", slot)
+            slot += len(leaves(kind))
+
+    records = {each for each in vars(_shipped).values() if getattr(each, "_library_name", None)}
+    checks = [f"NX_PORT_{kind.name} == {kind.value}" for kind in _ports.PortKind]
+    checks += [f"NX_{name} == {getattr(_part, name)}" for name in ("EACH_TICK", "RESET")]
+    checks += [f"NX_{name} == {getattr(_plant, name)}" for name in ("ENABLED_SHAPES", "ALL_SHAPES")]
+    for record in (*records, k.Surface, k.Noise):
+        struct = "nx" + re.sub("[A-Z]", r"_\g<0>", record.__name__).lower() + "_state" * (record is k.Joint)
+        checks += [f"sizeof({struct}) == {4 * len(leaves(record))}", *facts(struct, record)]
+    assert len(records) > 20
+    source = "".join(f"#include <nexus/{name}.h>\n" for name in ("air", "joint", "obstacles", "power"))
+    source += "".join(f'_Static_assert({check}, "{check}");\n' for check in checks)
+    command = ["cc", "-fsyntax-only", f"-I{Path(nexus_uav.__file__).parent}/include", "-xc", "-"]
+    done = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
 
 
 def test_quaternions_turn_vectors():
@@ -72,7 +136,7 @@ def test_quaternions_turn_vectors():
 def test_a_function_runs_on_its_own():
     @k.cost
     def late(pose, tick, state, *, weight=2):
-        state.count += 1
+        state["count"] += 1
         tick.end(pose.position.z < 4)
         return weight * tick.time * k.norm(pose.position)
 
@@ -102,6 +166,10 @@ UNTRACEABLE = [
     (lambda z, v: k.select(z, 1, 2), "is no mask"),
     (lambda z, v: k.to_int(z) % 5, "no division"),
     (lambda z, v: k.to_int(z) << 32, "give 0 to 31"),
+    (lambda z, v: v[:2] + v, r"of 2 values and of 3; .* \[\*a, \*b\]"),
+    (lambda z, v: operator.setitem(v[:2], 0, z), "never changes; make another"),
+    (lambda z, v: k.Quat(w=1) * v, "write q @ v"),
+    (lambda z, v: np.linalg.norm(v, 1), "NumPy's norm, with those options"),
     (lambda z, v: setattr(v, "x", z), r"\.replace\(x="),
 ]
 
@@ -124,7 +192,8 @@ def test_a_value_of_another_trace_is_refused():
         with ThreadPoolExecutor() as pool:
             return pool.submit(abs, pose.position.z).result()
 
-    enter(keeper)
+    with pytest.raises(ValueError, match="keeps a traced value"):
+        enter(keeper)
     for use in (
         lambda: enter(keeper),
         lambda: enter(k.cost(lambda pose: pose.position.z + kept[0])),
@@ -134,6 +203,28 @@ def test_a_value_of_another_trace_is_refused():
     ):
         with pytest.raises((k.TraceError, ValueError), match="outside the call of the device stage that traced it"):
             use()
+
+
+def test_state_that_hides_in_a_helper_is_refused():
+    class Integrator:
+        total = 0
+
+        def __call__(self, error):
+            self.total += error
+            self.cycle = self
+            return self.total
+
+    helper = Integrator()
+    with pytest.raises(ValueError, match=r"keeps a traced value in an object.* state="):
+        enter(k.cost(lambda pose: helper(pose.position.z)))
+    enter(k.cost(lambda pose: Integrator()(pose.position.z)))  # this one is garbage
+
+
+def test_controls_are_scaled_and_not_repeated():
+    effort = k.cost(lambda controls: sum(each * each for each in 2 * controls), name="effort")
+    assert enter(effort, controller=k.controller(lambda: 0.5)).read("costs/effort/cost") == 4
+    with pytest.raises(ValueError, match="it gives 8 controls, and the vehicle has 4 channels"):
+        enter(controller=k.controller(lambda: [0.5] * 4 + [0.1] * 4))
 
 
 class Counting(Component):

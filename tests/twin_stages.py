@@ -42,7 +42,7 @@ def probe(motion, pose, environment, tick, *, gain=0.15, point=POINT):
     word = key.bits(tick.number) >> 3 ^ k.bits(place.x)
     values = [
         k.exp(-abs(turned.x)) / k.log(2 + abs(place.y)),
-        k.atan2(sine, turned.z),
+        k.atan2(sine, turned.z) + k.tanh(turned.z) + k.tan(sine) * k.sign(cosine) + k.floor(place.z),
         (1 + turned @ turned) ** 0.3,
         k.select(high, round(place.z), cosine),
         k.air_density(environment, 400, place.z),

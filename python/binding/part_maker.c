@@ -107,6 +107,21 @@ static int add_transfer(nxpy_part *part, nxpy_transfer transfer, PyObject *array
     return 0;
 }
 
+int nxpy_read_attributes(PyObject *kept, PyObject *described, nx_component *component) {
+    size_t count = (size_t)PyList_Size(described);
+    nx_attribute *all = nxpy_allocate(kept, count, sizeof *all);
+    for (nx_attribute *each = all; all && each < all + count; each++) {
+        double *fallback = each->fallback;
+        if (!PyArg_ParseTuple(PyList_GetItem(described, each - all), "sin(ddd)iddzz", &each->name, &each->type,
+                              &each->offset, fallback, fallback + 1, fallback + 2, &each->range, &each->low,
+                              &each->high, &each->unit, &each->meaning))
+            return -1;
+    }
+    component->attributes = all;
+    component->attribute_count = count;
+    return all ? 0 : -1;
+}
+
 const nx_type *nxpy_read_type(PyObject *kept, const char *name, PyObject *fields, size_t size) {
     size_t count = (size_t)PyList_Size(fields), offset = 0;
     nx_type *type = nxpy_allocate(kept, 1, sizeof *type);

@@ -51,14 +51,21 @@ int nxpy_read_maker(PyObject *object, PyObject *kept, const nx_maker **maker);
 // `fields` is a list of (name, NumPy's code, length), packed in that order.
 const nx_type *nxpy_read_type(PyObject *kept, const char *name, PyObject *fields, size_t size);
 
-// ---- part_formulas.c ----
+// Gives 0, or -1 and an exception. `described` must live as long as `kept`.
+int nxpy_read_attributes(PyObject *kept, PyObject *described, nx_component *component);
+
+// ---- part_recording.c ----
 
 #define NXPY_SCENE "nexus.scene" // a capsule that holds while its part is made
 
 nxpy_adder nxpy_add_formulas, nxpy_add_describe;
-// Both give 0, or -1 and an exception. `described` must live as long as `kept`.
+int nxpy_as_formula(PyObject *recording, nx_formula **formula); // a converter for "O&"
+
+// ---- part_formulas.c ----
+
+size_t nxpy_pointer_of(size_t port); // its offset in the instance
+// Gives 0, or -1 and an exception. `described` must live as long as the part.
 int nxpy_read_formulas(nxpy_part *part, PyObject *described);
-int nxpy_read_attributes(PyObject *kept, PyObject *described, nx_component *component);
 
 // ---- part_calls.c ----
 

@@ -3,6 +3,7 @@
 #define NX_BACKEND_TRACE
 #define nx_trace nx_formula_apply // so that literals fold as a tick would compute them
 #include <nexus/air.h>
+#include <nexus/cost.h>
 #include <nexus/mount.h>
 #include <nexus/obstacles.h>
 
@@ -82,11 +83,11 @@ constexpr nxpy_function FUNCTIONS[] = {
     F(plus) F(minus) F(product) F(quotient) F(negative) F(fma) F(sqrt) F(abs) F(min) F(max) F(with_slope)
     F(less) F(at_most) F(equal) F(and) F(or) F(not) F(select) F(flag)
     F(int_add) F(int_sub) F(int_mul) F(int_and) F(int_or) F(int_xor) F(shift_left) F(shift_right) F(int_less)
-    F(int_equal) F(int_select) F(to_real) F(to_int) F(bits) F(from_bits)
-    F(clamp) F(without_slope) F(round) F(log) F(exp) F(pow) F(sin_cos) F(atan2)
-    F(add) F(sub) F(scale) F(each_times) F(dot) F(add_dot) F(add_scaled) F(cross) F(add_cross)
+    F(shift_right_signed) F(int_equal) F(int_select) F(to_real) F(to_int) F(bits) F(from_bits)
+    F(clamp) F(without_slope) F(round_any) F(floor) F(sign) F(log) F(exp) F(pow) F(tanh) F(sin_cos) F(tan) F(atan2)
+    F(add) F(sub) F(scale) F(each_times) F(dot) F(add_dot) F(norm) F(add_scaled) F(cross) F(add_cross)
     F(times) F(add_times) F(transposed_times) F(quat_times) F(rotation)
-    F(random_bits) F(uniform) F(some_normals) F(ending_after)
+    F(random_bits) F(uniform) F(some_normals) F(ending_after) F(add_cost)
     F(point_offset) F(point_velocity) F(air_velocity) F(still_air_velocity) F(air_density)
     F(cast_ray_if) F(find_nearest)
 };

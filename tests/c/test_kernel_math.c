@@ -38,10 +38,24 @@ static void trigonometry(void **state) {
         float angle = (float)(between(seed, -1, 1) * pow(10, between(seed, -6, 5)));
         assert_ulps("sin", angle, nx_sin_cos(angle).sine, sin((double)angle), 3);
         assert_ulps("cos", angle, nx_sin_cos(angle).cosine, cos((double)angle), 3);
+        assert_ulps("tan", angle, nx_tan(angle), tan((double)angle), 5);
+        assert_ulps("tanh", angle, nx_tanh(angle), tanh((double)angle), 3);
         float x = (float)between(seed, -1, 1), y = (float)(between(seed, -1, 1) * pow(10, between(seed, -4, 4)));
         assert_ulps("atan2", y / x, nx_atan2(y, x), atan2((double)y, (double)x), 3);
     }
     assert_true(nx_atan2(0, 0) == 0);
+    assert_true(nx_tanh(1e-8f) == 1e-8f && nx_tanh(-INFINITY) == -1 && isnan(nx_tanh(NAN)));
+}
+
+static void whole_numbers_of_any_size(void **state) {
+    (void)state;
+    uint16_t seed[3] = {4};
+    for (int i = 0; i < SAMPLES; i++) {
+        float x = (float)(between(seed, -1, 1) * pow(10, between(seed, -2, 9)));
+        assert_true(nx_floor(x) == floorf(x) && nx_round_any(x) == rintf(x) && nx_sign(x) * x == fabsf(x));
+        assert_true(nx_shift_right_signed((int32_t)x, i % 32) == floor(ldexp((int32_t)x, -(i % 32))));
+    }
+    assert_true(nx_floor(-INFINITY) == -INFINITY && isnan(nx_floor(NAN)) && nx_sign(0) == 0);
 }
 
 static void clamps_keep_a_nan_and_conversions_saturate(void **state) {
@@ -103,6 +117,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(logarithm_and_exponential),
         cmocka_unit_test(trigonometry),
+        cmocka_unit_test(whole_numbers_of_any_size),
         cmocka_unit_test(clamps_keep_a_nan_and_conversions_saturate),
         cmocka_unit_test(quaternions_compose_as_their_matrices),
         cmocka_unit_test(noise_is_normal_and_independent),

@@ -1,5 +1,6 @@
 // A force, a sensor, a controller and a cost. tests/twin_stages.py has each again, operation for operation.
 #include <nexus/air.h>
+#include <nexus/cost.h>
 #include <nexus/mount.h>
 #include <nexus/obstacles.h>
 #include <nexus/plugin.h>
@@ -34,7 +35,7 @@ typedef struct twin {
 NX_KERNEL(resist, twin) {
     nx_vec3 arm = nx_sub(self->attributes->point, self->mass->centre);
     nx_vec3 velocity = nx_air_velocity(self->motion, self->air, arm);
-    nx_real speed = nx_sqrt(nx_add_dot(nx_lit(1e-12f), velocity, velocity));
+    nx_real speed = nx_norm(velocity);
     nx_vec3 force = nx_scale(velocity, nx_lit(-0.5f) * self->attributes->gain * self->air->density * speed);
     *self->wrench = (nx_wrench){nx_add(self->wrench->force, force), nx_add(self->wrench->torque, nx_cross(arm, force))};
 }
@@ -48,10 +49,12 @@ NX_KERNEL(sample, twin) {
     nx_vec3 turned = nx_transposed_times(nx_rotation(twice), nx_point_velocity(motion, arm));
     nx_vec3 down = nx_times(motion->rotation, nx_vec(nx_lit(0), nx_lit(0), nx_lit(1)));
     nx_mask high = nx_and(nx_less(nx_lit(0.5f), place.z), nx_not(nx_at_most(turn.sine, turn.cosine)));
-    nx_int word = nx_int_xor(nx_shift_right(nx_random_bits(key, self->world->tick), 3), nx_bits(place.x));
+    nx_int word = nx_int_xor(nx_shift_right_signed(nx_random_bits(key, self->world->tick), 3), nx_bits(place.x));
     *self->probe = (probe_sample){
-        {nx_exp(-nx_abs(turned.x)) / nx_log(nx_lit(2) + nx_abs(place.y)), nx_atan2(turn.sine, turned.z),
-         nx_pow(nx_lit(1) + nx_dot(turned, turned), nx_lit(0.3f)), nx_select(high, nx_round(place.z), turn.cosine),
+        {nx_exp(-nx_abs(turned.x)) / nx_log(nx_lit(2) + nx_abs(place.y)),
+         nx_atan2(turn.sine, turned.z) + nx_tanh(turned.z) + nx_tan(turn.sine) * nx_sign(turn.cosine) +
+             nx_floor(place.z),
+         nx_pow(nx_lit(1) + nx_dot(turned, turned), nx_lit(0.3f)), nx_select(high, nx_round_any(place.z), turn.cosine),
          nx_air_density(self->environment, 400, place.z), nx_uniform(key, self->world->tick),
          nx_cast_ray(self->obstacles, place, down, nx_lit(30)).distance,
          nx_max(nx_min(turned.y, nx_lit(0.1f)), nx_add_cross(turned, arm, down).x),
@@ -73,7 +76,7 @@ NX_KERNEL(charge, twin) {
     nx_vec3 miss = nx_sub(self->pose->position, self->attributes->point);
     nx_real time = nx_to_real(self->world->tick) * nx_lit(0.004f);
     nx_real value = time * nx_dot(miss, miss) + self->attributes->gain * self->probe->values[6];
-    *self->cost = nx_select(nx_is_zero(self->world->tick), *self->cost, *self->cost + value);
+    *self->cost = nx_add_cost(*self->cost, self->world, value);
 }
 
 #if NX_HOST

@@ -33,6 +33,28 @@ NX_INLINE nx_int nx_to_int(nx_real x) {
 // To the nearest integer, for |x| < 2^22: adding 1.5 * 2^23 leaves no bit for a fraction.
 NX_INLINE nx_real nx_round(nx_real x) { return nx_without_slope((x + nx_lit(12582912.f)) - nx_lit(12582912.f)); }
 
+// The same for any x. From 2^23 on, a float is whole already.
+NX_INLINE nx_real nx_round_any(nx_real x) {
+    nx_real whole = nx_lit(8388608.f), shift = nx_select(nx_less(x, nx_lit(0)), -whole, whole);
+    return nx_without_slope(nx_select(nx_less(nx_abs(x), whole), (x + shift) - shift, x));
+}
+
+NX_INLINE nx_real nx_floor(nx_real x) {
+    nx_real nearest = nx_round_any(x);
+    return nx_select(nx_less(x, nearest), nearest - nx_lit(1), nearest);
+}
+
+// 0 for a zero or a NaN.
+NX_INLINE nx_real nx_sign(nx_real x) {
+    return nx_select(nx_less(nx_lit(0), x), nx_lit(1), nx_select(nx_less(x, nx_lit(0)), nx_lit(-1), nx_lit(0)));
+}
+
+// It keeps the sign, where nx_shift_right fills with zeros.
+NX_INLINE nx_int nx_shift_right_signed(nx_int a, int places) {
+    nx_int sign = nx_int_sub(nx_int_lit(0), nx_shift_right(a, 31));
+    return nx_int_xor(nx_shift_right(nx_int_xor(a, sign), places), sign);
+}
+
 // For a finite x > 0.
 NX_INLINE nx_real nx_log_of_positive(nx_real x) {
     static const float fit[] = {0.0897952169f, -0.144268766f, 0.148836836f, -0.165517882f,
@@ -70,6 +92,16 @@ NX_INLINE nx_real nx_exp(nx_real x) {
 // For base > 0. The error grows with the size of the result's logarithm.
 NX_INLINE nx_real nx_pow(nx_real base, nx_real power) { return nx_exp(power * nx_log(base)); }
 
+// Near zero, where the form with exp would cancel, it is a continued fraction of five terms.
+NX_INLINE nx_real nx_tanh(nx_real x) {
+    static const float above[] = {14, 315}, below[] = {15, 420, 945};
+    nx_real size = nx_min(nx_lit(10), nx_abs(x)), square = size * size;
+    nx_real small = nx_fma(-size, square * NX_POLYNOMIAL(square, above) / NX_POLYNOMIAL(square, below), size);
+    nx_real large = nx_lit(1) - nx_lit(2) / (nx_exp(size + size) + nx_lit(1));
+    nx_real value = nx_select(nx_less(size, nx_lit(0.75f)), small, large);
+    return nx_with_slope(nx_select(nx_less(x, nx_lit(0)), -value, value), x, nx_fma(-value, value, nx_lit(1)));
+}
+
 typedef struct nx_sine_cosine {
     nx_real sine, cosine;
 } nx_sine_cosine;
@@ -91,6 +123,12 @@ NX_INLINE nx_sine_cosine nx_sin_cos(nx_real angle) {
     sine = nx_select(upper, turned_sine, -turned_sine);
     cosine = nx_select(upper, turned_cosine, -turned_cosine);
     return (nx_sine_cosine){nx_with_slope(sine, angle, cosine), nx_with_slope(cosine, angle, -sine)};
+}
+
+// For |angle| < 10^5 rad, within 5 units in the last place.
+NX_INLINE nx_real nx_tan(nx_real angle) {
+    nx_sine_cosine both = nx_sin_cos(angle);
+    return both.sine / both.cosine;
 }
 
 // For finite arguments; zero at the origin, as its slopes are. The sign of a zero does not count.

@@ -28,6 +28,9 @@ NX_INLINE nx_real nx_add_dot(nx_real sum, nx_vec3 a, nx_vec3 b) {
     return nx_fma(a.z, b.z, nx_fma(a.y, b.y, nx_fma(a.x, b.x, sum)));
 }
 
+// The root of 1e-12 + v . v, which has a slope at zero.
+NX_INLINE nx_real nx_norm(nx_vec3 v) { return nx_sqrt(nx_add_dot(nx_lit(1e-12f), v, v)); }
+
 // sum + a s
 NX_INLINE nx_vec3 nx_add_scaled(nx_vec3 sum, nx_vec3 a, nx_real s) {
     return nx_vec(nx_fma(a.x, s, sum.x), nx_fma(a.y, s, sum.y), nx_fma(a.z, s, sum.z));

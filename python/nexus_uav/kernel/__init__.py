@@ -1,5 +1,6 @@
 """Device stages in Python: functions that are traced once, and then run as C does. See docs/python-stages.md."""
 
+from ._attribute import Attribute
 from ._math import (
     Noise,
     add_cross,
@@ -24,6 +25,7 @@ from ._math import (
     polynomial,
     power,
     select,
+    shift_right,
     sign,
     sin,
     sin_cos,
@@ -35,7 +37,10 @@ from ._math import (
     without_slope,
 )
 from ._numbers import Int, Mask, Real
-from ._plant import (
+from ._plant import Mount, Surface, air_density, air_velocity, cast_ray, find_nearest, point_offset, point_velocity
+from ._records import Mat3, Quat, Record, Row, Vec3
+from ._roles import FunctionComponent, State, controller, cost, estimator, force, guidance, sensor
+from ._shipped import (
     Air,
     BaroSample,
     BatterySample,
@@ -52,24 +57,14 @@ from ._plant import (
     MagSample,
     MassProperties,
     Motion,
-    Mount,
     PoseTwist,
     RangeSample,
     Shaft,
     SpeedTarget,
     Spin,
-    Surface,
     Wrench,
-    air_density,
-    air_velocity,
-    cast_ray,
-    find_nearest,
-    point_offset,
-    point_velocity,
 )
-from ._records import Mat3, Quat, Record, Vec3
-from ._roles import FunctionComponent, State, controller, cost, estimator, force, guidance, sensor
-from ._stage import Attribute, Tick
+from ._tick import Tick
 from ._trace import TraceError
 
 __all__ = [
@@ -101,6 +96,7 @@ __all__ = [
     "RangeSample",
     "Real",
     "Record",
+    "Row",
     "Shaft",
     "SpeedTarget",
     "Spin",
@@ -144,6 +140,7 @@ __all__ = [
     "power",
     "select",
     "sensor",
+    "shift_right",
     "sign",
     "sin",
     "sin_cos",

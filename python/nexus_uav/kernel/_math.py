@@ -11,11 +11,13 @@ from ._numbers import Int, Mask, Real, RealLike, call, is_scalar, is_whole
 from ._records import (
     Mat3,
     Record,
+    Row,
     Vec3,
     VecLike,
     build,
     call_for,
     convert,
+    each,
     kind_of,
     scalars_of,
     spread,
@@ -37,10 +39,14 @@ class _Elementwise:
     @overload
     def __call__(self, *values: RealLike) -> Real: ...  # type: ignore[overload-overlap]
     @overload
+    def __call__(self, first: Row, /, *values: Any) -> Row: ...
+    @overload
     def __call__(self, *values: VecLike | RealLike) -> Vec3: ...
-    def __call__(self, *values: Any) -> Real | Vec3:
+    def __call__(self, *values: Any) -> Real | Vec3 | Row:
         if all(map(is_scalar, values)):
             return self._function(*map(Real, values))
+        if any(isinstance(value, Row) for value in values):
+            return each(self, *values)
         return Vec3(*map(self._function, *map(spread, values)))
 
 
@@ -74,13 +80,12 @@ def clamp(x: Real, low: Real, high: Real) -> Real:
 
 @_Elementwise
 def floor(x: Real) -> Real:
-    """For |x| < 2^22, as round() is."""
     return x.__floor__()
 
 
 @_Elementwise
 def sign(x: Real) -> Real:
-    return select(x > 0, 1.0, select(x < 0, -1.0, 0.0))
+    return call(Real, "sign", x)
 
 
 @_Elementwise
@@ -116,7 +121,7 @@ def cos(angle: Real) -> Real:
 
 @_Elementwise
 def tan(angle: Real) -> Real:
-    return sin(angle) / cos(angle)
+    return call(Real, "tan", angle)
 
 
 @_Elementwise
@@ -126,8 +131,7 @@ def atan2(y: Real, x: Real) -> Real:
 
 @_Elementwise
 def tanh(x: Real) -> Real:
-    """Within 2e-7, from exp."""
-    return 1 - 2 / (exp(2 * clamp(x, -10, 10)) + 1)
+    return call(Real, "tanh", x)
 
 
 @_Elementwise
@@ -144,7 +148,7 @@ def without_slope(x: Real) -> Real:
 
 def polynomial(x: RealLike, coefficients: Sequence[RealLike]) -> Real:
     """The highest power comes first."""
-    return functools.reduce(lambda total, each: fma(total, x, each), coefficients[1:], Real(coefficients[0]))
+    return functools.reduce(lambda total, term: fma(total, x, term), coefficients[1:], Real(coefficients[0]))
 
 
 @overload
@@ -164,6 +168,8 @@ def select(mask: Mask | bool, yes: Any, no: Any) -> Any:
         if is_whole(yes) and is_whole(no):
             return call(Int, "int_select", mask, Int(yes), Int(no))
         return call(Real, "select", mask, Real(yes), Real(no))
+    if isinstance(yes, Row) or isinstance(no, Row):
+        return each(functools.partial(select, mask), yes, no)
     if Vec3 in kinds:
         yes, no = spread(yes), spread(no)
     kind = kind_of(no if isinstance(no, Record) else yes)
@@ -174,6 +180,11 @@ def select(mask: Mask | bool, yes: Any, no: Any) -> Any:
 def to_int(x: RealLike) -> Int:
     """Toward zero, saturating."""
     return call(Int, "to_int", Real(x))
+
+
+def shift_right(word: Int | int, places: int) -> Int:
+    """It fills with zeros, where >> keeps the sign."""
+    return Int(word)._shift("shift_right", places)
 
 
 def bits(x: RealLike) -> Int:
@@ -192,7 +203,7 @@ def flag(mask: Mask | bool) -> Int:
 
 
 def dot(a: VecLike, b: VecLike) -> Real:
-    return vector(a) @ b
+    return a @ b if isinstance(a, Row) else vector(a) @ b
 
 
 def cross(a: VecLike, b: VecLike) -> Vec3:
@@ -201,7 +212,9 @@ def cross(a: VecLike, b: VecLike) -> Vec3:
 
 def norm(v: VecLike) -> Real:
     """The root of 1e-12 + v . v, which has a slope at zero."""
-    return sqrt(add_dot(1e-12, v, v))
+    if isinstance(v, list | tuple) and len(v) != 3:
+        return sqrt(functools.reduce(lambda total, x: fma(Real(x), x, total), v, Real(1e-12)))
+    return call(Real, "norm", *vector(v))
 
 
 def total(values: Any) -> Any:
@@ -241,9 +254,9 @@ class Noise(Record):
         """In [0, 1)."""
         return call(Real, "uniform", *self, Int(number))
 
-    def normals(self, sample: Int | int, count: int) -> tuple[Real, ...]:
+    def normals(self, sample: Int | int, count: int) -> Row:
         """nx_normals, with an odd count rounded up. Ask a stream for the same count each time."""
         if not 0 < operator.index(count) <= MOST_NORMALS:
             raise untraceable(f"it draws {count} normal numbers at once", f"draw 1 to {MOST_NORMALS}")
         words = call(None, "some_normals", *self, Int(sample), Int(count + count % 2))
-        return tuple(map(Real._of, words[:count]))
+        return Row(map(Real._of, words[:count]))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 import re
 import struct
+import weakref
 from collections.abc import Callable
 from typing import Any, NoReturn, Self, TypeVar, overload
 
@@ -69,7 +70,7 @@ def _refusal(wrong: str, remedy: str) -> Callable[..., NoReturn]:
 class Scalar(Traced):
     """A literal, or a value of the stage that is being traced."""
 
-    __slots__ = ("_recording", "_word")
+    __slots__ = ("__weakref__", "_recording", "_word")
     __hash__ = None  # type: ignore[assignment]
     _FORMAT = "<I"
     _recording: object
@@ -78,7 +79,10 @@ class Scalar(Traced):
     @classmethod
     def _of(cls, word: int) -> Self:
         made = object.__new__(cls)
-        made._word, made._recording = word, active.get() if word >= NODE else None
+        recording = active.get() if word >= NODE else None
+        made._word, made._recording = word, recording
+        if recording:
+            recording.values.append(weakref.ref(made))
         return made
 
     def _checked(self) -> int:
@@ -194,34 +198,44 @@ class Real(Scalar):
         return call(Real, "abs", self)
 
     def __round__(self) -> Real:
-        return call(Real, "round", self)
+        return call(Real, "round_any", self)
 
     def __floor__(self) -> Real:
-        nearest = round(self)
-        return call(Real, "select", self < nearest, nearest - 1, nearest)
+        return call(Real, "floor", self)
 
     def __ceil__(self) -> Real:
         return -(-self).__floor__()
 
+    def _less(self, times: Real, other: RealLike) -> Real:
+        return call(Real, "fma", -times, Real(other), self)
+
     def __floordiv__(self, other: RealLike) -> Real:
-        return (self / other).__floor__()
+        """The quotient may round up to a whole number, which the remainder's sign then shows."""
+        times = (self / other).__floor__()
+        is_over = self._less(times, other) * call(Real, "sign", Real(other)) < 0
+        return call(Real, "select", is_over, times - 1, times)
 
     def __mod__(self, other: RealLike) -> Real:
-        return self - self // other * other
+        return self._less(self // other, other)
 
     def __pow__(self, power: RealLike) -> Real:
-        """A whole power is that many factors, so its base may be negative."""
-        if isinstance(power, Scalar) or (power != 0.5 and (power % 1 or abs(power) > 16)):
-            return call(Real, "pow", self, Real(power))
-        if power == 0.5:
-            return call(Real, "sqrt", self)
+        """As in Python, a negative base takes a whole power. A small one that is fixed is that many factors."""
+        if isinstance(power, Scalar) or (not power % 1 and abs(power) > 16):
+            return self._to_any(Real(power))
+        if power % 1:
+            return call(Real, "sqrt", self) if power == 0.5 else call(Real, "pow", self, Real(power))
         product = self if power else Real(1)
         for _ in range(1, abs(int(power))):
             product *= self
         return 1 / product if power < 0 else product
 
+    def _to_any(self, power: Real) -> Real:
+        size = call(Real, "pow", call(Real, "select", round(power) == power, abs(self), self), power)
+        signed = call(Real, "select", (self < 0) & (power % 2 == 1), -size, size)
+        return call(Real, "select", (self == 0) & (power == 0), Real(1), signed)
+
     def __rpow__(self, base: float) -> Real:
-        return call(Real, "pow", Real(base), self)
+        return call(Real, "pow", Real(base), self) if base > 0 else Real(base) ** self
 
 
 class Int(Scalar):
@@ -279,8 +293,7 @@ class Int(Scalar):
         return self._shift("shift_left", places)
 
     def __rshift__(self, places: int) -> Int:
-        """It fills with zeros."""
-        return self._shift("shift_right", places)
+        return self._shift("shift_right_signed", places)
 
 
 class Mask(Scalar):

@@ -24,6 +24,7 @@ _SAME: dict[str, Callable[..., Any]] = {
     **{name: getattr(m, name) for name in ("sqrt", "exp", "log", "sin", "cos", "tan", "tanh", "floor", "sign")},
     "minimum": m.minimum, "maximum": m.maximum, "cross": m.cross, "norm": m.norm,
 }  # fmt: skip
+_OPERANDS = {"norm": 1, "sum": 1, "dot": 2, "cross": 2, "clip": 3}  # of those whose options may go by place
 
 
 def _ours(value: Any) -> Any:
@@ -36,7 +37,8 @@ def _ours(value: Any) -> Any:
 def call(name: str, values: Sequence[Any], options: Mapping[str, Any]) -> Any:
     if "out" in options:
         raise untraceable("a NumPy array cannot hold a traced value", "write a = a + b in place of a += b")
-    if name not in _SAME or options:
-        wrong = f"NumPy's {name}{', with those options,' * bool(options)} cannot take a traced value"
+    has_options = bool(options) or len(values) > _OPERANDS.get(name, len(values))
+    if name not in _SAME or has_options:
+        wrong = f"NumPy's {name}{', with those options,' * has_options} cannot take a traced value"
         raise untraceable(wrong, "build it from the functions of nexus_uav.kernel")
     return _SAME[name](*map(_ours, values))

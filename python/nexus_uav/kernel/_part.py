@@ -12,12 +12,14 @@ from .._component import Component, Model, Stage
 from .._requests import Request, keyword_of
 from .._scripted import attribute_name, attribute_row, attributes_of
 from .._signals import Mistake, Signal, tracing
-from ._math import Noise, select
-from ._numbers import Int, Real
-from ._plant import ADDED_TO, Mount, World
+from ._attribute import Attribute
+from ._math import Noise
+from ._numbers import Int, Real, call
+from ._plant import Mount
 from ._ports import Port, PortKind, kind_of_signal
 from ._records import Kind, build, convert, leaves, scalars_of
-from ._stage import Attribute, Tick
+from ._shipped import ADDED_TO, World
+from ._tick import Tick
 from ._trace import Recording, active, untraceable
 
 EACH_TICK, RESET = 0, 2  # nx_phase
@@ -103,11 +105,10 @@ class Tracer:
         tick.model, tick.mount, tick._new_noise = self.model, Mount(*self.request.mount), self._new_noise
         return tick
 
-    def _sum(self, port: Port, value: Any, tick: Tick) -> Any:
+    def _sum(self, port: Port, value: Any, world: World) -> Any:
         """What a port holds once a stage has written `value`."""
         if self.request.role == "cost" and port.name == "cost":
-            before = port.read(self.recording)
-            return select(tick.number == 0, before, before + Real(value))
+            return call(Real, "add_cost", port.read(self.recording), *world, Real(value))
         if port.name not in ADDED_TO:
             return value
         pairs = zip(scalars_of(port.read(self.recording)), scalars_of(value), strict=True)
@@ -123,8 +124,9 @@ class Tracer:
             if tick.ending is not world.ending:
                 self.put("world", World, world.replace(ending=tick.ending), PortKind.UPDATE)
             for signal, value in self.pending.items():
-                self.ports[signal].write(self.recording, self._sum(self.ports[signal], value, tick))
+                self.ports[signal].write(self.recording, self._sum(self.ports[signal], value, world))
         finally:
+            self.pending = dict.fromkeys(self.pending)
             active.reset(recording)
             tracing.reset(traced)
         _native.finish_formula(self.recording.formula)
@@ -142,6 +144,9 @@ class Tracer:
             if name not in before or not _is_unchanged(value, *before[name]):
                 wrong = f"changes self.{name}, and its Python runs only once"
                 raise Mistake(f"{where} {wrong}; hold state in a Signal that it reads and writes")
+        if self.recording.has_survivors():
+            wrong = "keeps a traced value in an object, a closure or a global, and its Python runs only once"
+            raise Mistake(f"{where} {wrong}; hold it in the decorator's state=, or in a Signal of its class")
         missed = [signal.name for signal in stage.writes if signal.name not in self.pending]
         if missed or not self.pending:
             wrong = f"does not write `{missed[0]}`" if missed else "writes nothing"

@@ -13,8 +13,8 @@ from .._samples import Sample
 from .._signals import Layout, Signal, _Numbers, _Samples
 from ._math import flag
 from ._numbers import Int, Mask, Real, Scalar
-from ._plant import PLANT_NUMBERS, SIGNALS
 from ._records import Kind, Record, Vec3, build, convert, kind_named, leaves, scalars_of
+from ._shipped import PLANT_NUMBERS, SIGNALS
 from ._trace import Recording, untraceable
 
 PortKind = enum.IntEnum("PortKind", "ATTRIBUTES NOISE OWN OUTPUT INPUT LIST UPDATE", start=0)  # nx_port_kind

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import numbers
+import operator
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -58,10 +60,55 @@ class Record(Traced):
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 
 
+def each(function: Callable[..., Any], *values: Any) -> Row:
+    """The function on each element of some sequences of one length. One number stands for all."""
+    if unfit := [value for value in values if not (is_scalar(value) or hasattr(value, "__len__"))]:
+        raise untraceable(f"a Row meets {unfit[0]!r}", "give a number, or a sequence of them")
+    counts = sorted({len(value) for value in values if not is_scalar(value)})
+    if len(counts) > 1:
+        wrong = f"it works on each element of {counts[0]} values and of {counts[1]}"
+        raise untraceable(wrong, "give as many of each, or write [*a, *b] to join them")
+    return Row(map(function, *([value] * counts[0] if is_scalar(value) else value for value in values)))
+
+
+def _on_each(function: Callable[[Any, Any], Any]) -> tuple[Any, Any]:
+    """An operator, and its reflection."""
+    return lambda self, other: each(function, self, other), lambda self, other: each(function, other, self)
+
+
+class Row(Traced, tuple[Any, ...]):
+    """Any number of values, such as a slice or `controls`. Operators work on each element, as a Vec3's do."""
+
+    __slots__ = ()
+    __add__, __radd__ = _on_each(operator.add)
+    __sub__, __rsub__ = _on_each(operator.sub)
+    __mul__, __rmul__ = _on_each(operator.mul)
+    __truediv__, __rtruediv__ = _on_each(operator.truediv)
+    __pow__, __rpow__ = _on_each(operator.pow)
+
+    def __neg__(self) -> Row:
+        return each(operator.neg, self)
+
+    def __abs__(self) -> Row:
+        return each(abs, self)
+
+    def __matmul__(self, other: Any) -> Any:
+        return NotImplemented if isinstance(other, Mat3) else functools.reduce(operator.add, self * other)
+
+    __rmatmul__ = __matmul__
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return Row(found) if isinstance(index, slice) else found
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        raise untraceable("a sequence of values never changes", "make another, as in [x, *old[1:]], and assign that")
+
+
 def kind_named(hint: Any, where: str) -> Kind:
     """The kind that an annotation stands for."""
     if typing.get_origin(hint) is tuple:
-        return tuple(kind_named(each, where) for each in typing.get_args(hint))
+        return tuple(kind_named(part, where) for part in typing.get_args(hint))
     hint = {float: Real, int: Int, bool: Mask}.get(hint, hint)
     if not (isinstance(hint, type) and issubclass(hint, Scalar | Record)):
         raise untraceable(
@@ -75,7 +122,7 @@ def kind_of(value: Any) -> Kind:
     if isinstance(value, Scalar | Record):
         return type(value)
     if isinstance(value, list | tuple | np.ndarray) and len(value):
-        kinds = tuple(Real if is_scalar(each) and not isinstance(each, Scalar) else kind_of(each) for each in value)
+        kinds = tuple(Real if is_scalar(part) and not isinstance(part, Scalar) else kind_of(part) for part in value)
         return Vec3 if kinds == (Real,) * 3 else kinds
     for plain, kind in ((bool | np.bool_, Mask), (numbers.Integral, Int), (numbers.Real, Real)):
         if isinstance(value, plain):
@@ -99,7 +146,7 @@ def build(kind: Kind, scalars: Iterator[Scalar]) -> Any:
     if is_one(kind):
         return next(scalars)
     parts = [build(part, scalars) for part in parts_of(kind)]
-    return tuple(parts) if isinstance(kind, tuple) else kind(*parts)
+    return Row(parts) if isinstance(kind, tuple) else kind(*parts)
 
 
 def zero(kind: Kind) -> Any:
@@ -114,8 +161,8 @@ def convert(kind: Kind, value: Any) -> Any:
     parts = parts_of(kind)
     if not (isinstance(value, list | tuple | np.ndarray | _Numbers) and len(value) == len(parts)):
         wanted = f"{len(parts)} values" if isinstance(kind, tuple) else f"a {kind.__name__}"
-        raise untraceable(f"{value!r} stands for {wanted}", f"give {wanted}")
-    return tuple(map(convert, kind, value)) if isinstance(kind, tuple) else kind(*value)
+        raise untraceable(f"it has {value!r} in place of {wanted}", f"give {wanted}")
+    return Row(map(convert, kind, value)) if isinstance(kind, tuple) else kind(*value)
 
 
 def scalars_of(value: Any) -> list[Scalar]:
@@ -141,10 +188,12 @@ class _Numbers(Record):
         return len(self._fields)
 
     def __getitem__(self, index: Any) -> Any:
-        return tuple(self)[index]
+        return Row(self)[index]
+
+    __setitem__ = Row.__setitem__
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
-        return np.array([each.__array__(dtype) for each in self])
+        return np.array([part.__array__(dtype) for part in self])
 
 
 class Vec3(_Numbers):
@@ -173,7 +222,7 @@ class Vec3(_Numbers):
         return spread(other) / self
 
     def __pow__(self, power: RealLike) -> Vec3:
-        return Vec3(*(each**power for each in self))
+        return Vec3(*(part**power for part in self))
 
     def __matmul__(self, other: VecLike) -> Real:
         if isinstance(other, Mat3):
@@ -258,6 +307,8 @@ class Quat(_Numbers):
         return call_for(Mat3, "rotation", self)
 
     def __mul__(self, other: Quat | Sequence[RealLike]) -> Quat:
+        if kind_of(other) is Vec3:
+            raise untraceable("* joins two rotations", "write q @ v to turn a vector")
         return call_for(Quat, "quat_times", self, convert(Quat, other))
 
     def __matmul__(self, other: VecLike) -> Vec3:

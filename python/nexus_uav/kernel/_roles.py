@@ -11,11 +11,12 @@ from .._component import Component, Stage
 from .._requests import keyword_of
 from .._scripted import attribute_name
 from .._signals import Mistake, tracing
+from ._attribute import Attribute
 from ._numbers import Int, Real, is_scalar
-from ._plant import SIGNALS, Wrench
 from ._ports import PortKind
 from ._records import Kind, Record, convert, is_one, kind_named, kind_of
-from ._stage import Attribute, Tick
+from ._shipped import SIGNALS, Wrench
+from ._tick import Tick
 from ._trace import TraceError, untraceable
 
 Function = Callable[..., Any]
@@ -36,6 +37,11 @@ class State:
         if isinstance(old, Int) and isinstance(value, Real | float):
             raise untraceable(f"state.{name} is an integer, and is given a real", "start it at 0.0 in place of 0")
         vars(self)[name] = convert(kind_of(old), value)
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name)
+
+    __setitem__ = __setattr__
 
 
 class FunctionComponent(Component):
@@ -126,7 +132,11 @@ class FunctionComponent(Component):
             raise self._mistake(f"{name!r} cannot name a signal", "use letters, digits and underscores")
         if name == "controls":
             value = [value] * tick.model.channels if is_scalar(value) else value
-            return (Real,) * (len(value) if hasattr(value, "__len__") else 1), value
+            count = len(value) if hasattr(value, "__len__") else 1
+            if count > tick.model.channels:
+                wrong = f"it gives {count} controls, and the vehicle has {tick.model.channels} channels"
+                raise self._mistake(wrong, "give one for each, and mind that + joins Python's lists")
+            return (Real,) * count, value
         if name == "wrench" and not isinstance(value, Wrench):
             return Wrench, Wrench(value)
         if _is_sample(value) and not value.time._word:

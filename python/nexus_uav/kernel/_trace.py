@@ -1,10 +1,12 @@
-"""Recording what a device stage does. binding/part_formulas.c is the other side."""
+"""Recording what a device stage does. binding/part_recording.c is the other side."""
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import linecache
 import sys
+import weakref
 from collections.abc import Sequence
 from contextvars import ContextVar
 from types import FrameType
@@ -39,7 +41,15 @@ class Recording:
     def __init__(self, scene: object) -> None:
         self.formula = _native.new_formula(scene)
         self.digest = hashlib.sha256()
+        self.values: list[weakref.ref[object]] = []  # every traced one
         self._order: dict[int, int] = {}
+
+    def has_survivors(self) -> bool:
+        """Whether anything still holds one of its values."""
+        if all(value() is None for value in self.values):
+            return False
+        gc.collect()
+        return any(value() is not None for value in self.values)
 
     def note(self, what: str, words: Sequence[int]) -> None:
         seen = [word if word < NODE else self._order.setdefault(word, NODE + len(self._order)) for word in words]
