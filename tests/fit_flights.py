@@ -75,7 +75,10 @@ def write_ulog(path, columns, curve=0.6, without=(), motor_stride=1):
         "estimator_sensor_bias": (250, {"gyro_bias": 0 * gyro, "accel_bias": 0 * accel + 0.3}),
         "vehicle_attitude": (12, {"q": read("qw", "qx", "qy", "qz") * [1, 1, -1, -1]}),
         "vehicle_local_position": (25, local | {"v_xy_valid": one, "v_z_valid": one}),
-        "vehicle_land_detected": (25, {"landed": read("z") < 0.2, "ground_contact": 0 * one}),
+        "vehicle_land_detected": (
+            25,
+            {"landed": read("landed") if "landed" in columns else read("z") < 0.2, "ground_contact": 0 * one},
+        ),
         "vehicle_air_data": (
             50,
             {"baro_pressure_pa": 101325 * (1 - (read("z") + columns["altitude"]) / 44330.8) ** 5.2559},
@@ -89,7 +92,10 @@ def write_ulog(path, columns, curve=0.6, without=(), motor_stride=1):
         kinds = (f"float{f'[{each.shape[1]}]' * (each.shape[1] > 1)} {field};" for field, each in fields.items())
         head.append(_message("F", f"{name}:uint64_t timestamp;{''.join(kinds)}".encode()))
         additions.append(_message("A", struct.pack("<BH", 0, number) + name.encode()))
-        for t, values in zip(columns["t"][::stride], np.hstack(list(fields.values()))[::stride], strict=True):
-            rows.append((t, _message("D", struct.pack("<HQ", number, round(t * 1e6)) + values.astype("<f4").tobytes())))
+        times, values = columns["t"][::stride], np.hstack(list(fields.values()))[::stride]
+        data = np.zeros(len(times), [("head", "S5"), ("time", "<u8"), ("values", "<f4", values.shape[1:])])
+        data["head"], data["time"] = struct.pack("<HBH", data.itemsize - 3, ord("D"), number), np.rint(times * 1e6)
+        data["values"] = values
+        rows += zip(times.tolist(), data.view(f"V{data.itemsize}").tolist(), strict=True)
     path.write_bytes(b"".join([*head, *additions, *(row for _, row in sorted(rows))]))
     return path

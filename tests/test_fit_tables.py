@@ -7,12 +7,12 @@ import pytest
 
 from fit_flights import record, write_csv
 from nexus_uav.fit.fitting import read_flight
-from nexus_uav.fit.table import MOST_MIB, read_columns
+from nexus_uav.fit.table import MOST_MIB, flight_of, read_columns
 
 
 @pytest.fixture(scope="module")
 def columns():
-    return record({}, 4)
+    return record({}, 3)
 
 
 @pytest.fixture
@@ -79,14 +79,14 @@ def test_bad_text_is_refused_by_name(path, change, said):
         ({"wy": -1, "wz": -1}, "not the rates at which its quaternion turns"),
         ({"az": 1 / 9.8}, "does not feel about 9.8"),
         ({"qw": 2}, "not a unit quaternion"),
+        ({"z": -1}, "its z is below the ground"),
         ({"vz": -1}, "not the velocity"),
         ({"vy": -1}, "not the velocity"),
     ],
 )
-def test_other_units_and_axes_are_refused(columns, path, factors, said):
-    write_csv(path, columns | {name: columns[name] * factor for name, factor in factors.items()})
+def test_other_units_and_axes_are_refused(columns, factors, said):
     with pytest.raises(ValueError, match=said):
-        read_flight(path)
+        flight_of("flight.csv", columns | {name: columns[name] * factor for name, factor in factors.items()})
 
 
 def test_an_oversized_file_and_a_pipe_are_refused_unread(path, tmp_path):

@@ -14,10 +14,15 @@ if not __package__:  # the command's own package answers, wherever else one is i
 
 from nexus_uav._native import RunError
 from nexus_uav.fit.fitting import Request, Result, fit
-from nexus_uav.fit.flight import Refusal
+from nexus_uav.fit.flight import Mistake, Refusal
 from nexus_uav.fit.report import describe, layer_text
 
 Flags = list[tuple[str, str]]
+
+
+def _assignment(setting: str) -> tuple[str, str]:
+    path, _, value = setting.partition("=")
+    return path.strip(), value
 
 
 def _request(flags: Flags) -> Request:
@@ -33,7 +38,7 @@ def _request(flags: Flags) -> Request:
         flight=Path(one["--flight"]),
         fit=every("--fit"),
         launch=launch | stepping | {"layer": every("--layer"), "libraries": every("--library")},
-        settings=dict(setting.split("=", 1) for setting in every("--set")),
+        settings=dict(map(_assignment, every("--set"))),
         first=float(one.get("--from", -math.inf)),
         last=float(one.get("--to", math.inf)),
         window=float(one.get("--window", Request.window)),
@@ -67,8 +72,14 @@ def _run_command(flags: Flags, output: Path, result: Result) -> str:
     """With the launch that was fitted, less any --set that would go over the layer."""
     words = ["nexus", "run"] + ["--scene", "empty"] * ("--scene" not in dict(flags))
     for flag, value in flags:
-        overridden = flag == "--set" and result.layer.keys() & result.attributes.matching(value.split("=")[0].strip())
-        if flag in ("--vehicle", "--scene", "--catalog", "--layer", "--library", "--set") and not overridden:
+        if flag == "--set":
+            pattern, number = _assignment(value)
+            paths = result.attributes.matching(pattern)
+            kept = [f"{path}={number}" for path in paths if path not in result.layer]
+            words += [word for each in ([value] if len(kept) == len(paths) else kept) for word in (flag, each)]
+        elif flag == "--dt":  # the command spells it with 17 digits
+            words += [flag, str(float(value))]
+        elif flag in ("--vehicle", "--scene", "--catalog", "--layer", "--library", "--substeps"):
             words += [flag, value]
     return shlex.join([*words, "--layer", str(output)])
 
@@ -88,10 +99,10 @@ def _main(flags: Flags) -> None:
     print(f"\nWrote {_printable(str(output))}. Fly it with:\n  {_printable(_run_command(flags, output, result))}")
 
 
-def main() -> int:
+def main(words: list[str]) -> int:
     try:
-        _main(list(zip(sys.argv[1::2], sys.argv[2::2], strict=True)))
-    except (ValueError, OSError, NotImplementedError, RunError) as error:
+        _main(list(zip(words[::2], words[1::2], strict=True)))
+    except (Mistake, OSError, NotImplementedError, RunError) as error:
         print(f"nexus: {_printable(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
@@ -100,4 +111,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

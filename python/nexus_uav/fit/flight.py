@@ -13,7 +13,11 @@ LONGEST = 86400.0  # s
 GRAVITY = np.array([0, 0, -9.80665])
 
 
-class Refusal(ValueError):
+class Mistake(ValueError):
+    """The user's, told in full."""
+
+
+class Refusal(Mistake):
     def __init__(self, where: object, wrong: str, remedy: str) -> None:
         super().__init__(f"{where}: {wrong}; {remedy}")
 
@@ -30,7 +34,8 @@ class Samples:
         return float(np.median(np.diff(self.times)))
 
     def at(self, times: Array) -> Array:
-        return np.stack([np.interp(times, self.times, column) for column in self.values.T], axis=-1)
+        """Times are [tick][window], and a search is quickest along each window in turn."""
+        return np.stack([np.interp(times.T, self.times, column).T for column in self.values.T], axis=-1)
 
     def smoothly_at(self, times: Array) -> Array:
         """On cubics, which keep the size of a quick swing where straight lines would cut it."""
@@ -68,7 +73,7 @@ class Commands:
     samples: Samples
     by_motor: bool = False  # they go by PX4's motor numbers, and not by channel
     # These are for a log that may have only some of them.
-    alternative: Samples | None = None  # at the edge of what it leaves open
+    alternatives: tuple[Samples, ...] = ()  # at the edges of what it leaves open
     by_phase: Samples | None = None  # their change for each second of the logger's phase
 
 
@@ -85,6 +90,8 @@ class Flight:
     has_imu: bool = True  # else `force` is that at the centre of mass
     voltage: Samples | None = None
     altitude: float | None = None  # m: of the ground, in the standard atmosphere
+    may_be_skewed: bool = False  # its commands and its motion may be stamped by different clocks
+    shortfalls: list[str] = field(default_factory=list)  # of the log, which may hide an attribute
     notes: list[str] = field(default_factory=list)
 
 

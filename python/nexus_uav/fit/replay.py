@@ -9,12 +9,12 @@ from .. import kernel
 from ..gradients import Term
 from ..sim import Sim
 from .flight import Array, Flight, Refusal, Samples
-from .unknowns import PHASE, Attributes, Unknown, live_paths
+from .unknowns import Attributes, Timing, Trial, Unknown, Values, live_paths
 from .windows import Windows
 
 ROTORS = "state/rotor_speeds"
 RUN_IN_HEIGHT = np.array([0, 0, 20])  # m over the window's own: room to fall while the rotors start
-Values = dict[str, Array]
+NUDGE = 0.001  # s, for the slope against a timing
 
 
 def probe(imu: str | None) -> Any:
@@ -38,7 +38,7 @@ def supply_paths(attributes: Attributes, flight: Flight, unknowns: Sequence[Unkn
 
 
 class Replay:
-    """Its results are what `Windows.compared` gives. An attribute that `values` leaves out stays as authored."""
+    """Its results are what `Windows.compared` gives."""
 
     def __init__(
         self, sim: Sim, attributes: Attributes, windows: Windows, unknowns: Sequence[Unknown], supply: list[str]
@@ -60,13 +60,13 @@ class Replay:
         self._window = sim.rollout(windows.ticks, inputs + carried, outputs)
         self._channels = sorted(int(attributes.value(path)[0]) for path in attributes.matching("esc.nexus:channel"))
         commands = windows.flight.commands
-        self._controls = self._controls_of(commands.samples)
+        self._skew, self._controls = 0.0, self._controls_of(commands.samples)  # the latest that were asked for
         self._by_phase = self._controls_of(commands.by_phase) if commands.by_phase else np.float32(0)
         self._supplied: Values = {}
 
-    def allowed(self, path: str, value: Array) -> bool:
+    def allowed(self, unknown: Unknown, value: Array) -> bool:
         try:
-            if path != PHASE:
+            for path in unknown.paths[:1]:
                 self._run_in.check(path, value.squeeze())
         except ValueError:
             return False
@@ -91,16 +91,22 @@ class Replay:
             controls[:, :, self._channels] = logged
         return controls
 
-    def _inputs(self, values: Values, controls: Array) -> tuple[Values, Values]:
+    def _timed_controls(self, trial: Trial, commands: Samples | None) -> Array:
+        skew, phase = (trial.timings.get(each, 0) for each in (Timing.SKEW, Timing.PHASE))
+        if not commands and skew != self._skew:
+            self._skew, self._controls = skew, self._controls_of(self._windows.flight.commands.samples.delayed(skew))
+        controls = self._controls_of(commands.delayed(skew)) if commands else self._controls
+        return controls + np.float32(phase) * self._by_phase if phase else controls
+
+    def _inputs(self, trial: Trial, commands: Samples | None = None) -> tuple[Values, Values]:
         """Of the run-in, and of the window but for what the run-in hands on."""
-        common = {path: value.squeeze() for path, value in values.items()} | self._start | self._supplied
-        phase = np.float32(common.pop(PHASE, 0))
-        before, during = np.split(controls + phase * self._by_phase if phase else controls, [self._windows.run_in])
+        common = {path: value.squeeze() for path, value in trial.values.items()} | self._start | self._supplied
+        before, during = np.split(self._timed_controls(trial, commands), [self._windows.run_in])
         raised = {"state/position": self._start["state/position"] + RUN_IN_HEIGHT}
         return common | raised | {"controls": before}, common | {"controls": during}
 
-    def _fly(self, values: Values, controls: Array) -> Values:
-        before, during = self._inputs(values, controls)
+    def _fly(self, trial: Trial, commands: Samples | None = None) -> Values:
+        before, during = self._inputs(trial, commands)
         return self._window(during | self._run_in(before))
 
     def _compared(self, flown: Values) -> Array:
@@ -108,24 +114,27 @@ class Replay:
         with np.errstate(all="ignore"):
             return np.where(flown["ending"][:, None] == 0, self._windows.compared(flown["felt"][1:]), np.nan)
 
-    def predict(self, values: Values, commands: Samples | None = None) -> Array:
-        return self._compared(self._fly(values, self._controls_of(commands) if commands else self._controls))
+    def predict(self, trial: Trial, commands: Samples | None = None) -> Array:
+        return self._compared(self._fly(trial, commands))
 
-    def linearise(self, values: Values) -> tuple[Array, Array]:
+    def linearise(self, trial: Trial) -> tuple[Array, Array]:
         """Also the derivatives against each unknown's free numbers, through the rotor speeds of the run-in too."""
-        before, during = self._inputs(values, self._controls)
+        before, during = self._inputs(trial)
         carried, of_run_in = self._run_in.jacobian(before)
         flown, of_window = self._window.jacobian(during | carried)
         with np.errstate(all="ignore"):
             slopes, columns = self._windows.compared(of_window["felt"][1:]), self._window.columns
             whole = slopes[..., : columns[ROTORS].start] + slopes[..., columns[ROTORS]] @ of_run_in[ROTORS]
-        predicted, by_path = self._compared(flown), {path: whole[..., each] for path, each in columns.items()}
-        if PHASE in values:  # a signal with a row for each tick has no Jacobian
-            by_path[PHASE] = (self.predict(values | {PHASE: values[PHASE] + 0.001}) - predicted)[..., None] / 0.001
-        shared = [sum(by_path[path][..., : each.free] for path in each.paths) for each in self._unknowns]
-        return predicted, np.concatenate(shared, axis=-1)
+        predicted = self._compared(flown)
 
-    def match_voltage(self, values: Values) -> float:
+        def slope(unknown: Unknown) -> Array:
+            if unknown.timing:  # a signal with a row for each tick has no Jacobian
+                return np.asarray((self.predict(trial.shifted(unknown.timing, NUDGE)) - predicted)[..., None] / NUDGE)
+            return np.asarray(sum(whole[..., columns[path]][..., : unknown.free] for path in unknown.paths))
+
+        return predicted, np.concatenate([slope(each) for each in self._unknowns], axis=-1)
+
+    def match_voltage(self, trial: Trial) -> float:
         """Gives each window the supply that the log shows. Returns the share by which a typical one still misses it."""
         logged, windows = self._windows.flight.voltage, self._windows
         if not logged or not self._supply:
@@ -141,6 +150,6 @@ class Replay:
         charge, excess = np.full(windows.count, 0.51), wanted
         for step in 0.245 * 0.5 ** np.arange(8):
             self._supplied = dict.fromkeys(self._supply, charge)
-            excess = np.nan_to_num((self._fly(values, self._controls)["voltage"] * weights).sum(axis=0) - wanted)
+            excess = np.nan_to_num((self._fly(trial)["voltage"] * weights).sum(axis=0) - wanted)
             charge = charge - step * np.sign(excess)
         return float(np.median(np.abs(excess) / wanted.clip(0.1)))

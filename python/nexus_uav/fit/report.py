@@ -6,12 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from .fitting import Result
-from .replay import Values
 from .solve import Solution
-from .unknowns import PHASE, Unknown
-
-QUANTITIES = [f"specific force {axis} (m/s^2)" for axis in ("forward", "sideways", "vertical")]
-QUANTITIES += [f"{axis} acceleration (rad/s^2)" for axis in ("roll", "pitch", "yaw")]
+from .unknowns import Timing, Unknown, Values
+from .windows import QUANTITY_NAMES
 
 
 def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
@@ -32,7 +29,8 @@ def _values(result: Result) -> Iterator[list[str]]:
     solution = result.solution
     yield ["Attribute", "Start", "Fitted, with 95% interval", ""]
     for unknown in result.unknowns:
-        if PHASE in unknown.paths or not (unknown.written or unknown.of_flight or _is_off(unknown, solution)):
+        is_wind = unknown.of_flight and not solution.inert[unknown.columns].all()
+        if unknown.timing or not (unknown.written or is_wind or _is_off(unknown, solution)):
             continue
         intervals = unknown.slope(solution.x) * solution.interval[unknown.columns]
         for i, (name, known) in enumerate(zip(unknown.names(), solution.determined[unknown.columns], strict=True)):
@@ -40,12 +38,34 @@ def _values(result: Result) -> Iterator[list[str]]:
             yield [name, f"{unknown.start[i]:g}", fitted, unknown.unit + ("" if unknown.written else ", not written")]
 
 
-def _undetermined(names: list[str], asked: list[bool], solution: Solution) -> Iterator[str]:
+def _skew(result: Result) -> float:
+    """In seconds, or 0 where it is too small to tell from a row's rounding."""
+    solution, period = result.solution, result.windows.flight.commands.samples.period
+    found = (each for each in result.unknowns if each.timing is Timing.SKEW and _is_off(each, solution))
+    skew = sum(float(each.value(solution.x)[0]) for each in found)
+    return skew if abs(skew) > max(0.002, period) else 0
+
+
+def _hindrances(result: Result) -> list[str]:
+    """What hides an attribute however lively the flight."""
+    found = list(result.windows.flight.shortfalls)
+    found += ["its commands are out of step with its motion"] * bool(_skew(result))
+    return (
+        found + ["the fitted vehicle still misses much of it, so fit what else is a guess"] * result.held_out.is_loose
+    )
+
+
+def _undetermined(names: list[str], asked: list[bool], result: Result) -> Iterator[str]:
+    solution, hindrances = result.solution, _hindrances(result)
     left = {i for i, wanted in enumerate(asked) if wanted and not solution.determined[i]}
-    if unfelt := [i for i in sorted(left) if not solution.felt[i]]:
+    if inert := [i for i in sorted(left) if solution.inert[i]]:
+        yield f"What is compared does not depend on {', '.join(names[i] for i in inert)}."
+    left -= set(inert)
+    unfelt = [i for i in sorted(left) if not solution.felt[i]]
+    if unfelt and not hindrances:
         yield f"The flight hardly depends on {', '.join(names[i] for i in unfelt)}. Fly one that stirs it more."
     left -= set(unfelt)
-    alone = []
+    alone = [names[i] for i in unfelt if hindrances]
     while left:
         group = [i for i in sorted(left) if abs(solution.correlation[min(left), i]) > 0.7]
         left -= set(group)
@@ -54,7 +74,9 @@ def _undetermined(names: list[str], asked: list[bool], solution: Solution) -> It
             yield f"The flight can't tell these apart: {listed}. Measure one, --set it, and fit the rest."
         else:
             alone.append(listed)
-    if alone:
+    if alone and hindrances:
+        yield f"The log leaves these open: {', '.join(alone)}. Before you fly again: {'; '.join(hindrances)}."
+    elif alone:
         yield f"The flight leaves these open: {', '.join(alone)}. Fly a livelier one, or fit what else may be wrong."
 
 
@@ -65,9 +87,17 @@ def _is_off(unknown: Unknown, solution: Solution) -> bool:
 def _notes(result: Result) -> Iterator[str]:
     names = [name for unknown in result.unknowns for name in unknown.names()]
     asked = [unknown.written for unknown in result.unknowns for _ in range(unknown.free)]
-    if undetermined := list(_undetermined(names, asked, result.solution)):
+    if undetermined := list(_undetermined(names, asked, result)):
         yield from undetermined
         yield "What is not determined is left unchanged."
+    if skew := _skew(result):
+        yield (
+            f"The motion is {abs(skew) * 1000:.0f} ms {'later' if skew > 0 else 'earlier'} than the commands make it. "
+            "That was allowed for, and is not written. If two clocks did it, shift the commands by that and fit "
+            "again. If a filter did, log without it. If the vehicle has a delay, give it as newton:delaySteps."
+        )
+    if lost := result.solution.lost + result.held_out.lost:
+        yield f"The vehicle crashes or diverges in {lost} of the windows, which are left out."
     if not result.solution.explains_turns:
         yield (
             "The vehicle explains little of the flight's roll or pitch, so only forces were fitted. Check the motors' "
@@ -83,12 +113,13 @@ def _notes(result: Result) -> Iterator[str]:
 
 def describe(result: Result) -> str:
     windows = result.windows
-    length, held_out = (windows.ticks - 1) * windows.dt, windows.held_out.sum()
+    length, held_out = (windows.ticks - 1) * windows.dt, result.held_out
+    fitted = windows.count - windows.held_out.sum() - result.solution.lost
     span = f"from {windows.starts[0]:.1f} to {windows.starts[-1] + length:.1f} s"
-    columns = zip(QUANTITIES, result.error_before, result.error_after, result.spread, strict=True)
+    columns = zip(QUANTITY_NAMES, held_out.before, held_out.after, held_out.spread, strict=True)
     errors = [[name, *(f"{each:.3g}" for each in figures)] for name, *figures in columns]
     parts = (
-        [f"{windows.count} windows of {length:.2g} s, {span}: {windows.count - held_out} fitted, {held_out} held out."],
+        [f"{windows.count} windows of {length:.2g} s, {span}: {fitted} fitted, {held_out.count} held out."],
         _table(list(_values(result))),
         _table([["RMS error, held out", "Before", "After", "The flight's own spread"], *errors]),
         _notes(result),

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .flight import Array, Refusal
-from .replay import Replay, Values
-from .unknowns import PHASE, Unknown
+from .replay import Replay
+from .unknowns import Timing, Unknown, trial_at
 from .windows import QUANTITIES, Windows
 
 GROUPS, STUDENT = 12, 2.201  # of the jackknife; the 97.5% point of Student's t for that many
@@ -28,17 +28,16 @@ class Solution:
     scatter: Array  # the interval from the jackknife alone
     interval: Array
     felt: Array  # whether the flight would determine it, were all else known
+    inert: Array  # whether it has no effect at all
     correlation: Array
+    lost: int  # of the windows to fit, those in which the vehicle crashes or diverges
+    failure: str | None  # why the search stopped short of the best values
     voltage_miss: float
     explains_turns: bool  # else only the specific force was fitted
 
     @property
     def determined(self) -> Array:
         return self.interval < WIDEST
-
-
-def values_at(unknowns: Sequence[Unknown], x: Array) -> Values:
-    return {path: unknown.value(x) for unknown in unknowns for path in unknown.paths}
 
 
 @dataclass
@@ -55,9 +54,9 @@ class Linear:
     def __init__(self, problem: Problem, x: Array) -> None:
         windows, unknowns = problem.windows, problem.unknowns
         self.x, self._measured, self._quantities = x, windows.measured, problem.quantities
-        self.predicted, slopes = problem.replay.linearise(values_at(unknowns, x))
+        self.predicted, slopes = problem.replay.linearise(trial_at(unknowns, x))
         sound = np.isfinite(self.predicted).all(axis=(0, 2)) & np.isfinite(slopes).all(axis=(0, 2, 3))
-        self._used = sound & ~windows.held_out
+        self._used, self.lost = sound & ~windows.held_out, int(np.sum(~sound & ~windows.held_out))
         if self._used.sum() < GROUPS:
             raise Refusal("--vehicle", "it crashes or diverges under the flight's commands", "give a closer guess")
         slopes = slopes[:, self._used] * np.concatenate([unknown.slope(x) for unknown in unknowns])
@@ -85,10 +84,12 @@ class Linear:
     def cost(self, predicted: Array, x: Array) -> float:
         return float(np.sum(self.weighted(predicted - self._measured) ** 2) + x @ x)
 
-    def shift(self, change: Array) -> Array:
-        """How far the answer would move, were the misses to change by so much."""
+    def shift(self, change: Array, held: Sequence[int] = ()) -> Array:
+        """How far the answer would move, were the misses to change by so much, and those columns of x to stay."""
         gradient = np.einsum("wrx,wr->x", self.slopes, np.nan_to_num(self.weighted(change)))
-        return np.linalg.solve(self.curvature, -gradient)
+        free, shift = np.delete(np.arange(len(self.x)), list(held)), np.zeros_like(self.x)
+        shift[free] = np.linalg.solve(self.curvature[np.ix_(free, free)], -gradient[free])
+        return shift
 
     @property
     def noise_power(self) -> float:
@@ -136,7 +137,7 @@ def _step(problem: Problem, near: Linear, damping: float) -> Array:
     step, free = np.zeros_like(near.x), np.ones(len(near.x), bool)
 
     def leaves(unknown: Unknown) -> bool:
-        return not problem.replay.allowed(unknown.paths[0], unknown.value(near.x + step))
+        return not problem.replay.allowed(unknown, unknown.value(near.x + step))
 
     while free.any():
         pull = near.gradient[free] + curvature[np.ix_(free, ~free)] @ step[~free]
@@ -151,31 +152,38 @@ def _step(problem: Problem, near: Linear, damping: float) -> Array:
     return step
 
 
-def _descend(problem: Problem, x: Array) -> Linear:
+def _descend(problem: Problem, x: Array, share: float = 0) -> tuple[Linear, str | None]:
+    """Until a step gains less than that share of the cost. Also why it stopped, if it could have gained more."""
     for _ in range(MOST_STEPS):
-        near = Linear(problem, x)
+        near, crashed = Linear(problem, x), False
         cost = near.cost(near.predicted, x)
         for damping in (0, 1e-3, 1e-2, 0.1, 1, 10):
             step = _step(problem, near, damping)
-            gain = cost - near.cost(problem.replay.predict(values_at(problem.unknowns, x + step)), x + step)
+            gain = cost - near.cost(problem.replay.predict(trial_at(problem.unknowns, x + step)), x + step)
+            crashed |= not np.isfinite(gain)
             if gain > 0:
                 break
-        if not gain > 0.05:  # one standard error's worth is 1
-            break
+        if not gain > max(0.05, share * cost):  # one standard error's worth is 1
+            return near, "the vehicle crashes or diverges on its way" if crashed else None
         x = x + step
-    return near
+    return near, f"it had not settled after {MOST_STEPS} steps"
 
 
 def _doubts(problem: Problem, near: Linear) -> list[Array]:
     """Standard errors that every window shares, so that no jackknife shows them."""
     replay, windows = problem.replay, problem.windows
-    commands, values = windows.flight.commands, values_at(problem.unknowns, near.x)
+    commands, trial = windows.flight.commands, trial_at(problem.unknowns, near.x)
     doubts = [near.shift(SENSOR_SCALE * windows.measured * axis) for axis in np.eye(QUANTITIES)]
     doubts += [near.shift(np.full_like(windows.measured, SENSOR_BIAS) * axis) for axis in np.eye(QUANTITIES)[:2]]
-    doubts.append(near.shift(replay.predict(values, commands.samples.delayed(TIMING)) - near.predicted))
+    # A fitted skew would take up all of a doubt about timing, and yet no log's faults are a pure shift.
+    held = [each.columns.start for each in problem.unknowns if each.timing is Timing.SKEW]
+    doubts.append(near.shift(replay.predict(trial.shifted(Timing.SKEW, TIMING)) - near.predicted, held))
     doubts.append(near.shift(windows.measure(force_delay=TIMING) - windows.measured))
-    if commands.alternative:
-        doubts.append(near.shift(replay.predict(values, commands.alternative) - near.predicted) / 2)
+    doubts += [near.shift(replay.predict(trial, each) - near.predicted, held) / 2 for each in commands.alternatives]
+    if skew := trial.timings.get(Timing.SKEW):
+        # It may be a filter's lag, which also blurs over as long. The mean of two shifts blurs that much.
+        blurred = sum(replay.predict(trial.shifted(Timing.SKEW, each)) for each in (skew, -skew)) / 2
+        doubts.append(near.shift(blurred - near.predicted) / 2)
     # The controller answers noise and gusts, so the commands are not independent of the misses. That bends a
     # direction of x by about the ratio of the misses' power to that of its own effect, however long the flight.
     effects, directions = np.linalg.eigh(near.curvature)
@@ -184,20 +192,21 @@ def _doubts(problem: Problem, near: Linear) -> list[Array]:
 
 def solve(replay: Replay, windows: Windows, unknowns: Sequence[Unknown], unanchored: Array) -> Solution:
     problem, x = Problem(replay, windows, unknowns), np.zeros(unknowns[-1].columns.stop)
-    replay.match_voltage(values_at(unknowns, x))
-    near = _descend(problem, x)
+    replay.match_voltage(trial_at(unknowns, x))
+    near, _ = _descend(problem, x, 0.02)
     if explains_turns := near.explains_turns:
         x = near.x
     else:  # they are noise, or the motors are in the wrong order, and either would mislead
         problem.quantities = 3
-    voltage_miss = replay.match_voltage(values_at(unknowns, x))  # the pack's sag depends on what is fitted
-    near = _descend(problem, x)
+    voltage_miss = replay.match_voltage(trial_at(unknowns, x))  # the pack's sag depends on what is fitted
+    near, failure = _descend(problem, x)
     x = near.x
     scatter = STUDENT * near.jackknife()
+    is_near = (np.abs(_step(problem, near, 0)) < np.maximum(scatter, 0.01)).all()
     covariance = np.linalg.inv(near.curvature)
     doubts = [*covariance, *_doubts(problem, near)]  # the first are the prior's pull
-    if PHASE in unknowns[-1].paths:  # its correction is of the first order, and may be a quarter off
-        doubts.append(covariance[-1] / covariance[-1, -1] * x[-1] / 4)
+    for i in (each.columns.start for each in unknowns if each.timing is Timing.PHASE):
+        doubts.append(covariance[i] / covariance[i, i] * x[i] / 4)  # its correction is of the first order
     shared = 1.96 * np.linalg.norm(doubts, axis=0)
     shared[unanchored] = np.inf
     covariance = covariance + np.outer(unanchored, unanchored)
@@ -210,6 +219,9 @@ def solve(replay: Replay, windows: Windows, unknowns: Sequence[Unknown], unancho
         scatter=scatter,
         interval=np.hypot(scatter, shared),
         felt=max(near.noise_power, 2) / np.diag(near.curvature) < WIDEST,
+        inert=np.diag(near.curvature) < 1 + 1e-6,
+        lost=near.lost,
+        failure=None if is_near else failure,
         correlation=covariance / np.outer(deviations, deviations),
         voltage_miss=voltage_miss,
         explains_turns=explains_turns,

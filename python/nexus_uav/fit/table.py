@@ -141,6 +141,8 @@ def _check_conventions(path: Path, flight: Flight) -> None:
     """Other axes or units would give a wrong fit. They show as columns that disagree."""
     if np.abs(flight.commands.samples.values).max() > 1.5:
         raise Refusal(path, "its commands are not between 0 and 1", "scale them so that 0 is the least and 1 is full")
+    if np.median(flight.height.values) < -LOWEST:
+        raise Refusal(path, "its z is below the ground", "give the height over the ground, with z up")
     times, attitude = flight.attitude.times, flight.attitude.values
     if np.abs(np.linalg.norm(attitude, axis=1) - 1).max() > 0.05:
         raise Refusal(path, "qx, qy, qz and qw are not a unit quaternion", "give one in each row")
@@ -159,8 +161,12 @@ def _check_conventions(path: Path, flight: Flight) -> None:
 
 
 def read_table(path: Path) -> Flight:
-    columns = read_columns(path)
-    volts = np.column_stack([columns["t"], columns.pop("voltage", np.nan * columns["t"])])
+    return flight_of(path, read_columns(path))
+
+
+def flight_of(path: Path, columns: dict[str, Array]) -> Flight:
+    volts = np.column_stack([columns["t"], columns.get("voltage", np.nan * columns["t"])])
+    columns = {name: values for name, values in columns.items() if name != "voltage"}
     volts = volts[np.isfinite(volts[:, 1])]
     whole = (np.abs(list(columns.values())) < 1e18).all(axis=0)
     if whole.sum() < 50:
@@ -185,8 +191,13 @@ def read_table(path: Path) -> Flight:
         force = Samples(times[1:], (to_body(attitude[1:], felt) + to_body(attitude[:-1], felt)) / 2)
     commands = read(*(f"u{i}" for i in range(sum(name[0] == "u" for name in columns))))
     held = Samples(times[1:], commands[:-1])  # but slow rows may be samples of a quicker controller
+    halved = Samples(times[2::2], commands[:-2:2]).delayed(-held.period / 2)
+    is_slow = held.period > 0.005
+    shortfalls = [f"it has rows at only {1 / held.period:.0f} Hz"] * is_slow + ["it has no ax, ay and az"] * (
+        not has_imu
+    )
     flight = Flight(
-        commands=Commands(held, alternative=held.delayed(-held.period / 2) if held.period > 0.005 else None),
+        commands=Commands(held, alternatives=(held.delayed(-held.period / 2), halved) * is_slow),
         rate=since_last(read(*RATE) * FLIP),
         force=force,
         attitude=Samples(times, attitude),
@@ -195,6 +206,8 @@ def read_table(path: Path) -> Flight:
         left_out=np.vstack([force.gaps(), height.spans(height.values[:, 0] < LOWEST)]),
         has_imu=has_imu,
         voltage=Samples(volts[:, 0], volts[:, 1:]) if len(volts) > 3 else None,
+        may_be_skewed=True,
+        shortfalls=shortfalls,
     )
     _check_conventions(path, flight)
     return flight

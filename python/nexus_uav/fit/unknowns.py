@@ -1,10 +1,12 @@
 """What is fitted: the attributes that --fit names, as one vector of numbers."""
 
 import difflib
+import enum
+import os.path
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +15,27 @@ from .flight import Array, Flight, Refusal
 # By unit, how large a value that may have either sign can be expected to be.
 TYPICAL = {"m": 0.05, "m/s": 5.0, "N m": 0.01, "the stage's units": 5.0}
 
-# No attribute has this path. It stands for how late the log samples the setpoints' steps, in seconds.
-PHASE = "phase"
 THRUST_FACTORS = ("nexus:ct", "nexus:ctDensity", "nexus:efficiency", "nexus:kv", "newton:velocityLimit")
 SCALED_WITH_MASS = (":mass", ":diagonalInertia", ":dragArea", ":aeroH", ":aeroHforce")
 
-Allowed = Callable[[str, Array], bool]
+Values = dict[str, Array]
+
+
+class Timing(enum.Enum):
+    """Unknowns of the log and not of the vehicle, in seconds."""
+
+    PHASE = "the logger's phase"  # how late it samples the setpoints' steps
+    SKEW = "the commands' delay"  # how much later they act than they are stamped
+
+
+class Trial(NamedTuple):
+    """An attribute that it leaves out stays as authored."""
+
+    values: Values
+    timings: dict[Timing, float]
+
+    def shifted(self, timing: Timing, seconds: float) -> "Trial":
+        return Trial(self.values, self.timings | {timing: self.timings.get(timing, 0) + seconds})
 
 
 class Attributes:
@@ -34,10 +51,18 @@ class Attributes:
         return np.array(self.described[path]["value"].split(","), float)
 
     def matching(self, pattern: str) -> list[str]:
-        """A component's name stands for every prim that declares it."""
+        """A component's name stands for every prim that declares it. In a whole path, * keeps within one name."""
         prim, _, name = pattern.partition(".")
         wanted = [f"{each}.{name}" for each in self.prims(prim)] or [pattern]
-        return [path for path in self.described if any(fnmatchcase(path, each) for each in wanted)]
+        found = [path for path in self.described if any(fnmatchcase(path, each) for each in wanted)]
+        return [path for path in found if prim[:1] != "/" or path.count("/") == prim.count("/")]
+
+    def pattern_for(self, paths: list[str]) -> str | None:
+        """One that --set takes too, for just these."""
+        first = os.path.commonprefix(paths)  # noqa: RUF071
+        last = os.path.commonprefix([path[len(first) :][::-1] for path in paths])[::-1]  # noqa: RUF071
+        pattern = f"{first}*{last}" if len(paths) > 1 else first
+        return pattern if self.matching(pattern) == paths else None
 
 
 @dataclass
@@ -52,10 +77,12 @@ class Unknown:
     of_flight: bool = False  # as the wind is, and not of the vehicle
     free: int = 0  # how many of its numbers are fitted
     scale: float = 0
+    timing: Timing | None = None  # in place of paths
     columns: slice = field(default_factory=lambda: slice(0))  # of x
 
     def value(self, x: Array) -> Array:
-        own = np.pad(x[self.columns], (0, len(self.start) - self.free))
+        own = np.zeros(len(self.start))
+        own[: self.free] = x[self.columns]
         return np.asarray(self.start + self.scale * own if self.scale else self.start * np.exp(own))
 
     def slope(self, x: Array) -> Array:
@@ -88,17 +115,19 @@ def _named(attributes: Attributes, pattern: str) -> list[Unknown]:
         if "/" not in pattern and "*" not in pattern and (starts != starts[0]).any():
             raise Refusal(where, "the vehicle has several, which differ", f"give a path, such as {shared[0]}")
         label, unit = f"{pattern.partition('.')[0]}.{name}", attributes.described[shared[0]]["unit"]
+        if "*" not in pattern.partition(".")[0] or pattern[0] != "/":
+            label = attributes.pattern_for(shared) or label
         unknowns.append(Unknown(label, shared, unit, starts.mean(axis=0), free=starts.shape[1]))
     return unknowns
 
 
 def live_paths(unknowns: Sequence[Unknown]) -> list[str]:
-    return [path for unknown in unknowns for path in unknown.paths if path != PHASE]
+    return [path for unknown in unknowns for path in unknown.paths]
 
 
-def _feels_wind(attributes: Attributes) -> bool:
-    paths = attributes.matching("*.nexus:dragArea") + attributes.matching("*.nexus:aero*")
-    return any(attributes.value(path).any() for path in paths)
+def trial_at(unknowns: Sequence[Unknown], x: Array) -> Trial:
+    values = {path: each.value(x) for each in unknowns for path in each.paths}
+    return Trial(values, {each.timing: float(each.value(x)[0]) for each in unknowns if each.timing})
 
 
 def _main_body(attributes: Attributes) -> str:
@@ -112,10 +141,11 @@ def _unasked(attributes: Attributes, asked: Sequence[Unknown], flight: Flight) -
     fits_one_rotor = any(len(each.paths) == 1 and each.paths[0].partition(".")[0] in rotors for each in asked)
     if centre not in paths and not fits_one_rotor:
         yield Unknown(centre, [centre], attributes.described[centre]["unit"], attributes.value(centre), False, free=2)
-    if wind not in paths and _feels_wind(attributes):
+    if wind not in paths:
         yield Unknown("the wind", [wind], "m/s", attributes.value(wind), False, of_flight=True, free=2)
-    if flight.commands.by_phase:
-        yield Unknown(PHASE, [PHASE], "s", np.zeros(1), False, of_flight=True, free=1, scale=0.02)
+    for timing, is_open in ((Timing.PHASE, flight.commands.by_phase), (Timing.SKEW, flight.may_be_skewed)):
+        if is_open:
+            yield Unknown(timing.value, [], "s", np.zeros(1), False, of_flight=True, free=1, scale=0.02, timing=timing)
 
 
 def find_unknowns(attributes: Attributes, patterns: Sequence[str], flight: Flight) -> list[Unknown]:
@@ -141,9 +171,9 @@ def unanchored(attributes: Attributes, unknowns: Sequence[Unknown]) -> Array:
     return np.repeat(scaled, [each.free for each in unknowns])
 
 
-def choose_scales(unknowns: Sequence[Unknown], allowed: Allowed) -> None:
+def choose_scales(unknowns: Sequence[Unknown], allowed: Callable[[Unknown, Array], bool]) -> None:
     for unknown in (each for each in unknowns if not each.scale):
-        if allowed(unknown.paths[0], np.full_like(unknown.start, -1e-3)):
+        if allowed(unknown, np.full_like(unknown.start, -1e-3)):
             unknown.scale = max(float(np.abs(unknown.start).max()), TYPICAL.get(unknown.unit, 0))
         if not unknown.scale and not unknown.start.all():
             raise Refusal(f"--fit {unknown.label}", "it starts at 0", "give a guess with --set, right within tenfold")

@@ -8,7 +8,9 @@ BLOCK = 0.04  # s: what is compared are means over this long, which vibration ha
 RUN_IN = 1.0  # s of commands before a window
 REMEMBERED = 0.1  # s before a window that must be logged well too
 FEWEST, MOST = 16, 1000
-QUANTITIES = 6  # specific force and angular acceleration, on body axes
+QUANTITY_NAMES = [f"specific force {axis} (m/s^2)" for axis in ("forward", "sideways", "vertical")]
+QUANTITY_NAMES += [f"{axis} acceleration (rad/s^2)" for axis in ("roll", "pitch", "yaw")]
+QUANTITIES = len(QUANTITY_NAMES)
 
 
 def _starts(flight: Flight, length: float, first: float, last: float) -> Array:
