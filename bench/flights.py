@@ -62,7 +62,7 @@ def world_ticks_per_s(vehicle: Vehicle, cores: set[int], worlds: int, ticks: int
         for _ in range(REPEATS):
             run(tour(vehicle, "--worlds", worlds, "--max-steps", ticks, "--stats-json", report.name, *flags), cores)
             stats = json.loads(Path(report.name).read_text())
-            ended = sum(stats[ending] for ending in ("finished", "crashed", "diverged", "stalled"))
+            ended = sum(stats[ending] for ending in ("finished", "crashed", "diverged", "stalled", "escaped"))
             if ended or stats["control_steps"] != ticks or stats["reached"] < 4:
                 raise RuntimeError(f"{vehicle.label} did not fly its tour: {stats}")
             rates.append(float(stats["world_ticks_per_s"]))

@@ -113,8 +113,8 @@ def test_it_holds_a_given_heading_which_is_the_guidances_to_give(fly, refusal):
 
 
 @pytest.mark.parametrize(("limit", "lacks"), [({"maxTilt": 0.3}, "tilt"), ({"maxBodyRate": 0.5}, "body rate")])
-def test_a_reference_that_cannot_be_flown_is_slowed_just_enough(fly, limit, lacks):
-    flight = track(fly, "min_snap", PATH, "--record", duration=1, **limit)
+def test_a_reference_that_cannot_be_flown_is_slowed_just_enough(fly, plain, limit, lacks):
+    flight = track(fly, "min_snap", PATH, "--layer", plain["quad"], "--record", duration=1, **limit)
     rows = moving(flight)
     factor = float(re.search(rf"slowed ([\d.]+) x, as it asked for too much {lacks}", flight.done.stdout)[1])
     assert len(rows) * TICK == pytest.approx(factor, abs=0.01)
@@ -129,6 +129,12 @@ def test_a_heavy_vehicle_gets_a_slower_climb_that_it_can_follow(fly, plain):
     flight = track(fly, "min_snap", [(0, 0, 2), (0, 0, 12)], *heavy, duration=1)
     assert re.search("slowed .* too much (thrust|change)", flight.done.stdout)
     assert float(re.search(r"([\d.]+) m at worst", flight.done.stdout)[1]) < 0.03
+
+
+def test_a_speed_that_drag_and_inflow_deny_is_slowed(fly):
+    flight = track(fly, "min_snap", [(0, 0, 3), (60, 0, 3), (60, 40, 3)], maxSpeed=20, maxAcceleration=15)
+    assert "slowed" in flight.done.stdout
+    assert 0 < flight.stats["tracking"]["rms"] < flight.stats["tracking"]["worst"] < 1
 
 
 AWKWARD = {
@@ -162,7 +168,14 @@ def test_it_lands_and_takes_off_again_in_each_lap(fly, guidance):
 
 
 def test_a_vehicle_that_strays_from_its_reference_cannot_finish(fly):
-    assert "from its reference" in track(fly, "min_snap", PATH, code=1, strayDistance=0.03).done.stderr
+    square = [(0, 0, 2), (3, 0, 2), (3, 3, 2), (0, 3, 2)]
+    flight = track(fly, "min_snap", square, "--set", "pid.nexus:maxTilt=0.02", code=1)
+    assert "from its reference" in flight.done.stderr and flight.stats["reached"] == 1
+
+
+def test_an_autopilot_is_given_no_reference(run):
+    done = run("--vehicle", "quad", "--scene", "empty", "--guidance", "min_snap", "--fake", "px4_sitl", code=2)
+    assert "add --controller pid" in done.stderr
 
 
 @both
@@ -206,6 +219,7 @@ def test_the_geofence_ends_the_run_where_the_vehicle_crosses_it(fly, guidance):
 
 def test_a_start_outside_the_geofence_is_refused(refusal):
     assert "starts outside" in refusal(*settings("Guidance", fenceMin="1,1,1"))
+    assert "its y is above" in refusal(*settings("Guidance", fenceMin="-1,1,-1", fenceMax="1,-1,9"))
 
 
 @pytest.fixture(scope="module")

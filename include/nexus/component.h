@@ -239,6 +239,7 @@ typedef struct nx_build {
     const struct nx_scene *scene;
     const struct nx_frame *site; // a sensor's
     struct nx_rotor *rotor;      // the one that a part of a rotor's chain belongs to, and describes
+    double *drag_area;           // the vehicle's, which a force element adds its own to
     // The authored values behind the NX_ATTRIBUTES port, where build replaces each NX_AUTO.
     void *attributes;
     nx_error *error;

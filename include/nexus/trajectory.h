@@ -32,6 +32,8 @@ typedef struct nx_trajectory {
     size_t outline_count;
 } nx_trajectory;
 
+// ---- The library's own, and no part of the API ----
+
 // The reference from one moment on, as polynomials in the seconds since, with the lowest power first.
 typedef struct nx_expansion {
     nx_vec3 position[8];
@@ -70,6 +72,8 @@ NX_INLINE nx_reference nx_reference_of(const nx_vec3 position[4], const nx_real 
                           now->ticks};
 }
 
+// ---- For controllers ----
+
 // The reference `seconds` after `now`, in a kernel or on the host. Past a passage's end it rests there, and between
 // passages it rests where it is. It is a search, so it has no slope, and takes its time in each lane.
 NX_INLINE nx_reference nx_reference_ahead(const nx_trajectory *trajectory, const nx_reference *now, nx_real seconds) {
@@ -87,7 +91,7 @@ NX_API extern const nx_type nx_reference_type, nx_tracking_type;
 // For a controller's build function. Null where the guidance plans none; it then writes no `reference` either.
 NX_API const nx_trajectory *nx_find_trajectory(const nx_build *build);
 
-// For a guidance's. The run keeps a copy, with the search's table and the outline, and tells its user of a slowdown.
+// For the shipped guidances, and no part of the API. The run keeps a copy, and tells its user of a slowdown.
 NX_API nx_status nx_publish_trajectory(const nx_build *build, const nx_trajectory *planned);
 
 struct nx_run;

@@ -36,6 +36,8 @@ typedef struct nx_rotor {
     double thrust_factor; // N / (rad/s)^2
     double drag_arm;      // m: drag torque for each newton of thrust
     double radius;        // m; 0 where none is authored
+    double advance;       // rad/m: a climb through the air at c takes advance * c from the speed that lifts
+    double in_plane_drag; // N for each (rad/s x m/s) across its disc
 
     double top_speed;       // rad/s asked for at command 1
     double reachable_speed; // rad/s at which the motor's torque meets the propeller's drag
@@ -58,6 +60,7 @@ typedef struct nx_vehicle {
     double start[3];        // m: where its origin starts, in the world
     bool in_the_air;        // at the start
     double standing_height; // m: of its origin, when it is level and touches the ground
+    double drag_area[3];    // m^2: of all its drags, along its axes
     size_t rotor_count;
     nx_rotor rotors[NX_MAX_ROTORS];
     size_t channels; // of the flight controller's `controls`, as far as ESCs and actuators read them

@@ -20,6 +20,8 @@ static inline bool cli_mission_cut_short(const cli_report *report) {
 
 // PX4 flew, but the run did not start it, and so has no console to count warnings on.
 bool cli_px4_is_elsewhere(const cli_report *report);
+// The first world's live value of the signal whose key ends so, if the run has one of that size.
+bool cli_read_signal(const cli_report *report, const char *ending, void *value, size_t size);
 void cli_print_summary(const cli_report *report);
 // Fails if the run's only world crashed, diverged or stalled, or if --max-steps cut an autopilot's mission short.
 nx_status cli_check_ending(const cli_report *report, nx_error *error);

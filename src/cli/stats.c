@@ -1,6 +1,8 @@
 // --stats-json
 #include "cli/report.h"
 
+#include <nexus/trajectory.h>
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -71,6 +73,10 @@ static json_t *figures(const cli_report *report) {
     const nx_figure *reported = nx_run_figures(report->run, &count);
     for (size_t i = 0; i < count; i++)
         json_object_set_new(all, reported[i].name, json_integer(reported[i].value));
+    nx_tracking tracking;
+    if (cli_read_signal(report, "/tracking", &tracking, sizeof tracking))
+        json_object_set_new(all, "tracking",
+                            json_pack("{so? so?}", "rms", json_real(tracking.rms), "worst", json_real(tracking.worst)));
     if (cli_px4_is_elsewhere(report))
         json_object_set_new(all, "px4_warnings", json_null());
     json_t *fakes = json_array();

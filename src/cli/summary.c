@@ -71,24 +71,29 @@ static void print_endings(const cli_report *report) {
     }
 }
 
+static phrase which_world(const cli_report *report) {
+    phrase which = {""};
+    if (report->stats.worlds > 1)
+        snprintf(which.text, sizeof which.text, " (world %" PRId64 ")", report->stats.first_world);
+    return which;
+}
+
 static void print_outcome(const cli_report *report) {
     const nx_stats *stats = &report->stats;
-    char which[40] = "";
-    if (stats->worlds > 1)
-        snprintf(which, sizeof which, " (world %" PRId64 ")", stats->first_world);
+    phrase which = which_world(report);
     bool laps = report->launch->repeat || (size_t)report->outcome.reached > stats->waypoint_count;
     if (stats->waypoint_count && laps)
-        printf("  waypoints   %d reached, %zu a lap%s\n", report->outcome.reached, stats->waypoint_count, which);
+        printf("  waypoints   %d reached, %zu a lap%s\n", report->outcome.reached, stats->waypoint_count, which.text);
     else if (stats->waypoint_count)
-        printf("  waypoints   %d of %zu reached%s\n", report->outcome.reached, stats->waypoint_count, which);
+        printf("  waypoints   %d of %zu reached%s\n", report->outcome.reached, stats->waypoint_count, which.text);
     else if (stats->plan_items)
         printf("  plan        %d of %zu items reached\n", report->outcome.reached, stats->plan_items);
     else if (report->launch->controls)
         printf("  controls    %s\n", report->launch->controls);
     else if (stats->hovers)
         printf("  waypoints   none, so the mission was to hover; give some with --waypoint X,Y,Z\n");
-    printf("  position    %s%s\n", place_of(report->outcome.position).text, which);
-    printf("  state hash  %016" PRIx64 "%s\n", report->outcome.hash, which);
+    printf("  position    %s%s\n", place_of(report->outcome.position).text, which.text);
+    printf("  state hash  %016" PRIx64 "%s\n", report->outcome.hash, which.text);
 }
 
 static const nx_figure *find_figure(const cli_report *report, const char *name) {
@@ -118,8 +123,7 @@ static void print_px4(const cli_report *report) {
         printf("  warnings    not counted, as the run did not start PX4; see its console\n");
 }
 
-// The first world's live value of the signal whose key ends so, if the run has one of that size.
-static bool read_signal(const cli_report *report, const char *ending, void *value, size_t size) {
+bool cli_read_signal(const cli_report *report, const char *ending, void *value, size_t size) {
     size_t count;
     const nx_history *histories = nx_run_histories(report->run, &count);
     for (const nx_history *each = histories; each < histories + count; each++) {
@@ -135,7 +139,7 @@ static bool read_signal(const cli_report *report, const char *ending, void *valu
 
 static void print_battery(const cli_report *report) {
     nx_battery_sample battery;
-    if (!read_signal(report, "/battery", &battery, sizeof battery))
+    if (!cli_read_signal(report, "/battery", &battery, sizeof battery))
         return;
     if (battery.remaining > 0)
         printf("  battery     %.0f%% left, at %.1f V\n", 100 * battery.remaining, battery.voltage);
@@ -153,8 +157,9 @@ static void print_reference(const cli_report *report) {
         printf("; slowed %.3f x, as it asked for too much %s", planned->slowdown, planned->slowed_for);
     putchar('\n');
     nx_tracking tracking;
-    if (report->stats.worlds == 1 && read_signal(report, "/tracking", &tracking, sizeof tracking) && tracking.worst > 0)
-        printf("  tracking    %.4f m RMS, %.4f m at worst\n", tracking.rms, tracking.worst);
+    if (cli_read_signal(report, "/tracking", &tracking, sizeof tracking) && tracking.worst > 0)
+        printf("  tracking    %.4f m RMS, %.4f m at worst, by its estimate%s\n", tracking.rms, tracking.worst,
+               which_world(report).text);
 }
 
 // A test of a fault that never came must not pass for one that was survived.
@@ -229,17 +234,18 @@ nx_status cli_check_ending(const cli_report *report, nx_error *error) {
                        "nexus:crashSpeed; fly it more gently, or raise nexus:crashSpeed on the vehicle's root prim",
                        seconds, place.text, outcome->impact_speed);
     case NX_DIVERGED:
-        return nx_fail(error, NX_INVALID,
-                       "the simulation diverged after %.3f s, at %s; look for NaN commands and for extreme masses, "
-                       "inertias or gains, or try a smaller --dt or more --substeps",
-                       seconds, place.text);
+        return nx_fail(
+            error, NX_INVALID,
+            "the simulation diverged after %.3f s, at %s; look for NaN commands or setpoints and for extreme masses, "
+            "inertias or gains, or try a smaller --dt or more --substeps",
+            seconds, place.text);
     case NX_ESCAPED:
         return nx_fail(error, NX_INVALID,
                        "the vehicle left its geofence after %.3f s, at %s; keep the mission inside it, or widen "
                        "nexus:fenceMin and nexus:fenceMax on the guidance prim",
                        seconds, place.text);
     case NX_STALLED:
-        if (read_signal(report, "/tracking", &tracking, sizeof tracking) && tracking.strayed)
+        if (cli_read_signal(report, "/tracking", &tracking, sizeof tracking) && tracking.strayed)
             return nx_fail(error, NX_INVALID,
                            "the mission can't finish: after %.3f s, at %s, the vehicle is %.1f m from its reference; "
                            "slow the reference, or raise nexus:strayDistance on the guidance prim",

@@ -25,6 +25,7 @@ nx_build nx_build_of(const nx_builder *b, nx_wanted_part asked) {
         .tick = tick,
         .substep = tick / built->assembly->substeps,
         .vehicle = &built->vehicle,
+        .drag_area = built->vehicle.drag_area,
         .scene = &built->scene,
         .site = asked.mount,
         .rotor = asked.body && asked.body->is_rotor ? &built->vehicle.rotors[asked.body - first_rotor] : NULL,

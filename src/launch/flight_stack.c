@@ -259,6 +259,11 @@ static nx_status choose_controller(nx_model *model, const nx_launch *launch, con
     NX_TRY(nx_connect_controls(model, declared, prim, launch->controller != NULL, error));
     const nx_component *controller = component_in_role(model, prim, NX_ROLE_CONTROLLER);
     const nx_prim *guided = first_in_role(model, NX_ROLE_GUIDANCE);
+    if (launch->guidance && guided && controller->talks_to &&
+        nx_find_port(component_in_role(model, guided, NX_ROLE_GUIDANCE), "reference"))
+        return nx_fail(error, NX_INVALID,
+                       "--guidance %s: the controller %s follows no reference; add --controller pid, nmpc or mpc",
+                       launch->guidance, controller->name);
     bool needs_estimate = nx_takes_connection(controller, "estimate") ||
                           (guided && launch->guidance &&
                            nx_takes_connection(component_in_role(model, guided, NX_ROLE_GUIDANCE), "estimate"));

@@ -20,6 +20,7 @@ static route random_route(int number, bool limits_jerk) {
     unsigned short seed[] = {7, (unsigned short)(number * 7919), (unsigned short)(number * 31)};
     int count = number % 40 == 1 ? MOST_WAYPOINTS : 2 + number % 11;
     route made = {{{0, 0, 2}}, count + 1, .limits = {.speed = between(seed, 0.5, 15), between(seed, 1, 15)}};
+    made.limits.kind = limits_jerk ? NX_JERK_LIMITED : NX_MIN_SNAP;
     made.limits.jerk = limits_jerk ? between(seed, 1, 100) : 0;
     double size = between(seed, 0.3, 30), way[3] = {1, 0, 0};
     for (int i = 1; i <= count; i++) {

@@ -63,6 +63,11 @@ static nx_status build_drag(void *instance, const nx_build *build) {
     body_drag *self = instance;
     self->mount = nx_mount_at(build->site);
     self->substep = (float)build->substep;
+    nx_vec3 area = ((const drag_attributes *)build->attributes)->area;
+    for (int axis = 0; axis < 3; axis++) {
+        nx_vec3 along = nx_vec(self->mount.axes[0][axis], self->mount.axes[1][axis], self->mount.axes[2][axis]);
+        build->drag_area[axis] += nx_dot(along, nx_each_times(area, along));
+    }
     return NX_OK;
 }
 

@@ -151,6 +151,8 @@ static nx_status build_propeller(void *instance, const nx_build *build) {
     rotor->thrust_factor = values->ct * RPM_SQUARED * authored_share(build, values->ct_density);
     rotor->drag_arm = values->cd;
     rotor->radius = values->radius;
+    rotor->advance = 2 * NX_PI * inverse_or_zero(values->aero_pitch);
+    rotor->in_plane_drag = values->aero_hforce;
     return NX_OK;
 }
 

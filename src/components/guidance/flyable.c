@@ -6,6 +6,7 @@
 #define YAW_SHARE 0.2    // of its authority, for turning the nose
 #define HEADING_STEP 0.1 // s
 #define MOST_SLOWDOWN 1e9
+#define DENSITY 1.225 // kg/m^3
 
 enum { SAMPLES = 32, MOST_HEADINGS = 1 << 17 };
 
@@ -15,7 +16,44 @@ typedef struct flyer {
     const nx_mixer *mixer;
     const double *gravity;
     double least_upright; // the cosine of the tilt limit
+    // For each kilogram of the vehicle, with its rotors taken as one.
+    double level_drag, axial_drag, in_plane_drag, thrust_factor;
+    double advance;
 } flyer;
+
+static flyer make_flyer(const curve *path, const nx_limits *limits, const nx_mixer *mixer, const nx_build *build) {
+    const nx_vehicle *vehicle = build->vehicle;
+    const double *area = vehicle->drag_area, mass = vehicle->mass;
+    flyer made = {path,
+                  limits,
+                  mixer,
+                  build->scene->gravity,
+                  nx_sin_cos((float)limits->tilt).cosine,
+                  .level_drag = DENSITY / 2 * fmax(area[0], area[1]) / mass,
+                  .axial_drag = DENSITY / 2 * area[2] / mass};
+    for (const nx_rotor *rotor = vehicle->rotors; rotor < vehicle->rotors + vehicle->rotor_count; rotor++) {
+        made.in_plane_drag += rotor->in_plane_drag / mass;
+        made.thrust_factor += rotor->thrust_factor / mass;
+        made.advance += rotor->advance / (double)vehicle->rotor_count;
+    }
+    return made;
+}
+
+// Adds what still air takes from `thrust` at this velocity. Returns the static thrust of rotors that give the sum.
+static double overcome_air(const flyer *self, const double velocity[3], double thrust[3]) {
+    enum { ROUNDS = 4 }; // as the drag depends on the tilt
+    double bare[] = {thrust[0], thrust[1], thrust[2]}, up[3], spin = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        double lift = direction((double[3]){0}, thrust, up), climb = dot(velocity, up);
+        double lost = self->advance * fmax(climb, 0) / 2;
+        spin = lost + sqrt(lost * lost + lift / self->thrust_factor);
+        double across = self->level_drag * length(velocity) + self->in_plane_drag * spin;
+        double along = self->axial_drag * length(velocity);
+        for (int axis = 0; axis < 3; axis++)
+            thrust[axis] = bare[axis] + across * velocity[axis] + (along - across) * climb * up[axis];
+    }
+    return self->thrust_factor * spin * spin;
+}
 
 // Whether each rotor can give this thrust, in m/s^2, and this angular acceleration about any level axis.
 static bool rotors_can(const flyer *self, double lift, double turn) {
@@ -32,33 +70,35 @@ static bool rotors_can(const flyer *self, double lift, double turn) {
 
 // What the vehicle would lack at one time of the curve, were that slowed by `factor`; or null.
 static const char *lack(const flyer *self, double time, double factor) {
-    double now[4][3], earlier[4][3], thrust[3], jerk[3], snap[3];
+    double now[4][3], earlier[4][3], velocity[3], thrust[3], jerk[3], snap[3];
     // The jerk may step, which the rotors get this long to follow.
     double lag = self->mixer->hover.lag, window = fmax(3 * lag, 0.1), cube = factor * factor * factor;
     motion_at(self->path, time, now);
     motion_at(self->path, fmax(time - window / factor, 0), earlier);
     for (int axis = 0; axis < 3; axis++) {
+        velocity[axis] = now[1][axis] / factor;
         thrust[axis] = now[2][axis] / (factor * factor) - self->gravity[axis];
         jerk[axis] = now[3][axis] / cube;
         snap[axis] = (jerk[axis] - (time * factor < window ? 0 : earlier[3][axis] / cube)) / window;
     }
+    double effort = overcome_air(self, velocity, thrust);
     double lift = length(thrust), weight = length(self->gravity), upward = -dot(thrust, self->gravity) / weight;
     if (upward < LEAST_LIFT * weight)
         return "downward acceleration";
-    if (!rotors_can(self, lift, 0))
+    if (!rotors_can(self, effort, 0))
         return "thrust";
     if (upward < self->least_upright * lift)
         return "tilt";
     double growth = dot(jerk, thrust) / lift, most_jerk = self->limits->body_rate * lift;
     if (dot(jerk, jerk) - growth * growth > most_jerk * most_jerk)
         return "body rate";
-    return rotors_can(self, lift + lag * growth, length(snap) / lift) ? NULL : "change of its rotors' speeds";
+    return rotors_can(self, effort + lag * growth, length(snap) / lift) ? NULL : "change of its rotors' speeds";
 }
 
-void nx_slow_to_fly(const curve *self, const nx_limits *limits, const nx_mixer *mixer, const double gravity[3],
+void nx_slow_to_fly(const curve *self, const nx_limits *limits, const nx_mixer *mixer, const nx_build *build,
                     nx_trajectory *trajectory) {
-    flyer vehicle = {self, limits, mixer, gravity, nx_sin_cos((float)limits->tilt).cosine};
-    for (int i = 0; i < self->count * SAMPLES && length(gravity) > 0; i++) {
+    flyer vehicle = make_flyer(self, limits, mixer, build);
+    for (int i = 0; i < self->count * SAMPLES && length(vehicle.gravity) > 0; i++) {
         double time = time_in(self, i / SAMPLES, i % SAMPLES, SAMPLES);
         for (const char *what;
              trajectory->slowdown < MOST_SLOWDOWN && (what = lack(&vehicle, time, trajectory->slowdown));) {

@@ -80,7 +80,8 @@ nx_status nx_build_mission(void *instance, const nx_build *build) {
     return nx_check_fence(&values->fence, build);
 }
 
-static const nx_attribute attributes[] = {MISSION_ATTRIBUTES};
+static const nx_attribute attributes[] = {
+    MISSION_ATTRIBUTES("A waypoint nearer than this is reached; a landing, once it also touches down.")};
 static const nx_port ports[] = {{NX_ATTRIBUTES(mission, attributes)}, MISSION_PORTS};
 static const nx_stage stages[] = {
     {.name = "begin", .kernel = &begin_mission, .phase = NX_RESET},

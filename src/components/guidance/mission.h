@@ -199,13 +199,13 @@ float nx_ground_at(const nx_build *build, const double waypoint[3]);
 
 // These two are for an instance, and attributes, that begin with the mission's.
 // clang-format off
-#define MISSION_ATTRIBUTES                                                                                             \
+#define MISSION_ATTRIBUTES(reaching)                                                                                   \
     {"nexus:waypoints", NX_DOUBLE3_ARRAY, offsetof(mission, authored), .unit = "m",                                    \
      .meaning = "Up to 256, in world axes. One at or under the surface, such as z = 0, lands. With none, it hovers "   \
                 "2 m over its start, or where it starts in the air."},                                                 \
     {"nexus:repeat", NX_BOOL, offsetof(mission, repeat), .meaning = "Flies the waypoints again and again."},           \
     {"nexus:reachedDistance", NX_FLOAT, offsetof(mission_attributes, reached_distance), NX_DEFAULT(0.3), NX_POSITIVE,  \
-     .unit = "m", .meaning = "A waypoint nearer than this is reached; a landing, once it also touches down."},         \
+     .unit = "m", .meaning = (reaching)},                                                                              \
     {"nexus:finalHold", NX_FLOAT, offsetof(mission_attributes, final_hold), NX_DEFAULT(2), NX_NOT_NEGATIVE,            \
      .unit = "s", .meaning = "The flight ends this long after the last waypoint is reached."},                         \
     {"nexus:settleTime", NX_FLOAT, offsetof(mission_attributes, settle_time), NX_DEFAULT(NX_AUTO), NX_NOT_NEGATIVE,    \

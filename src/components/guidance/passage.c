@@ -58,7 +58,7 @@ static void add_part(draft *self, int index, int laps, int part) {
     double way = distance(along->from, along->to) / along->parts, half = 0, gap = 1;
     double spacing = fmax(1.5 * limits->speed * limits->speed / limits->acceleration, 5);
     int gaps = 0;
-    for (; limits->jerk == 0 && way > 6 * spacing && 2 * (half + gap) * spacing < way; gaps++) {
+    for (; limits->kind == NX_MIN_SNAP && way > 6 * spacing && 2 * (half + gap) * spacing < way; gaps++) {
         half += gap;
         gap *= SPACING_GROWTH;
     }
@@ -117,10 +117,11 @@ static bool close_loop(const chain *route, curve *made) {
 }
 
 static nx_status shape(draft *self, curve *made) {
+    static nx_shaper *const shapers[] = {[NX_MIN_SNAP] = nx_shape_min_snap, [NX_JERK_LIMITED] = nx_shape_jerk_limited};
     for (int padding = FIRST_PADDING; padding <= MOST_PADDING; padding *= 2) {
         NX_TRY(lay_knots(self, padding));
         free(made->pieces);
-        if (!(self->limits->jerk > 0 ? nx_shape_jerk_limited : nx_shape_min_snap)(&self->route, self->limits, made))
+        if (!shapers[self->limits->kind](&self->route, self->limits, made))
             return nx_out_of_memory(self->build->error);
         if (!self->route.lap || close_loop(&self->route, made))
             return NX_OK;

@@ -47,7 +47,7 @@ nx_status nx_plan_passage(const double (*points)[3], int count, int lap, const n
 void nx_stretch(curve *self, double factor);
 
 // Raises the trajectory's slowdown until the vehicle can fly the curve.
-void nx_slow_to_fly(const curve *self, const nx_limits *limits, const nx_mixer *mixer, const double gravity[3],
+void nx_slow_to_fly(const curve *self, const nx_limits *limits, const nx_mixer *mixer, const nx_build *build,
                     nx_trajectory *trajectory);
 
 // Lays out the passage's headings, and returns how many it has.

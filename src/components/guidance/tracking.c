@@ -51,14 +51,14 @@ NX_KERNEL(watch_tracking, tracker) {
     *self->stale = nx_flag(nx_and(following, nx_at_most(self->progress->ahead.lasts, expansion_age(self))));
 }
 
-// A passage begins once the vehicle has settled at its start, which is a goal of even index.
+// A passage begins once the vehicle has settled at its start.
 NX_KERNEL(advance_tracking, tracker) {
     const mission *goals = &self->mission;
     mission_state *state = goals->state;
     tracker_state *own = self->progress;
     progress now = measure(goals);
     end_if_over(goals, now);
-    nx_mask ends = on_leg(goals, ALONG_REFERENCE), at_start = nx_is_zero(nx_int_and(state->index, nx_int_lit(1)));
+    nx_mask ends = on_leg(goals, ALONG_REFERENCE), at_start = is_passage_start(state->index);
     nx_mask arrived = approach_goal(goals, now), finishes = nx_and(arrived, nx_not(at_start));
     nx_mask settled = nx_and(arrived, is_over_spot(now.gap, goals->estimate->linear_velocity, now.waited));
     own->ready = nx_select(nx_and(at_start, settled), own->ready + nx_lit(goals->tick), nx_lit(0));
@@ -68,8 +68,7 @@ NX_KERNEL(advance_tracking, tracker) {
     aim_at_waypoint(goals, nx_or(ends, take_next_goal(goals, finishes)));
     state->index = nx_int_add(state->index, nx_flag(begins));
     state->leg = nx_int_select(begins, nx_int_lit(ALONG_REFERENCE), state->leg);
-    self->reference->passage =
-        nx_int_select(begins, nx_shift_right(nx_int_add(state->index, nx_int_lit(1)), 1), nx_int_lit(0));
+    self->reference->passage = nx_int_select(begins, passage_number(state->index), nx_int_lit(0));
     self->reference->ticks = nx_int_lit(0);
     own->ahead.passed = nx_lit(0);
     *self->stale = nx_flag(begins);
@@ -119,13 +118,19 @@ NX_KERNEL(follow_reference, tracker) {
 }
 
 #if NX_HOST
-static nx_status build_tracker(void *instance, const nx_build *build) {
-    tracker *self = instance;
+static nx_status build_tracker(tracker *self, nx_curve_kind kind, const nx_build *build) {
+    self->limits.kind = kind;
     NX_TRY(nx_build_mission(&self->mission, build));
     NX_TRY(nx_plan_trajectory(&self->mission, &self->limits, build));
     self->trajectory = nx_find_trajectory(build);
     self->first_heading = nx_reference_ahead(self->trajectory, &(nx_reference){.passage = 1}, 0).heading;
     return NX_OK;
+}
+
+static nx_status build_min_snap(void *self, const nx_build *build) { return build_tracker(self, NX_MIN_SNAP, build); }
+
+static nx_status build_jerk_limited(void *self, const nx_build *build) {
+    return build_tracker(self, NX_JERK_LIMITED, build);
 }
 
 #define LIMIT(usd_name, member, value, low, high, value_unit, text)                                                    \
@@ -141,8 +146,8 @@ static nx_status build_tracker(void *instance, const nx_build *build) {
 
 // clang-format off
 #define TRACKER_ATTRIBUTES                                                                                             \
-    MISSION_ATTRIBUTES,                                                                                                \
-    {"nexus:strayDistance", NX_FLOAT, offsetof(tracker_attributes, stray_distance), NX_DEFAULT(5), NX_POSITIVE,        \
+    MISSION_ATTRIBUTES("The last waypoint, or a landing, is reached within this. Others are as the reference passes."),\
+    {"nexus:strayDistance", NX_FLOAT, offsetof(tracker_attributes, stray_distance), NX_DEFAULT(1), NX_POSITIVE,        \
      .unit = "m", .meaning = "A vehicle that gets this far from the moving reference can't finish."},                  \
     LIMIT("nexus:heading", heading, NX_AUTO, -2 * NX_PI, 2 * NX_PI, "rad",                                             \
           "World yaw to hold, from north toward west. By default it flies nose first."),                               \
@@ -181,13 +186,14 @@ static const nx_stage stages[] = {
 
 #define TRACKER                                                                                                        \
     .applies_to = "Scope", .role = NX_ROLE_GUIDANCE, .size = sizeof(tracker), NX_TABLE(port, ports),                   \
-    NX_TABLE(stage, stages), .build = build_tracker
+    NX_TABLE(stage, stages)
 
 const nx_component nx_min_snap = {
     .schema = "NexusMinSnapAPI",
     .name = "min_snap",
     .meaning = "Plans a reference of least snap through the waypoints, and moves the setpoint along it.",
     NX_TABLE(attribute, min_snap_attributes),
+    .build = build_min_snap,
     TRACKER,
 };
 const nx_component nx_jerk_limited = {
@@ -196,6 +202,7 @@ const nx_component nx_jerk_limited = {
     .meaning = "Plans a reference of straight legs and rounded corners through the waypoints, within limits of speed, "
                "acceleration and jerk, and moves the setpoint along it.",
     NX_TABLE(attribute, jerk_limited_attributes),
+    .build = build_jerk_limited,
     TRACKER,
 };
 #endif

@@ -7,7 +7,7 @@
 #define SAME_POINT 1e-3 // m
 #define LONGEST 1e6     // s
 
-enum { MOST_PASSAGES = MOST_GOALS / 2, OUTLINE_SAMPLES = 16, MOST_OUTLINED = 1 << 14 };
+enum { MOST_PASSAGES = MOST_GOALS / GOALS_A_PASSAGE, OUTLINE_SAMPLES = 16, MOST_OUTLINED = 1 << 14 };
 
 __asm__(".pushsection .rodata\n"
         "nx_reference_source:\n"
@@ -75,15 +75,15 @@ static void begin_passage(plan *self, const double from[3], bool in_the_air, con
 }
 
 static nx_status end_passage(plan *self, const double last[3], int lap) {
-    size_t index = (size_t)self->made.passage_count++;
+    size_t index = (size_t)self->made.passage_count++, start = GOALS_A_PASSAGE * index, end = start + 1;
     join_if_near(self->points[0], self->points[1]);
     for (int axis = 0; axis < 3; axis++) {
-        self->goals->goals[2 * index][axis] = (float)self->points[0][axis];
-        self->goals->goals[2 * index + 1][axis] = (float)last[axis];
+        self->goals->goals[start][axis] = (float)self->points[0][axis];
+        self->goals->goals[end][axis] = (float)last[axis];
     }
-    self->goals->grounds[2 * index] = nx_ground_at(self->build, self->points[0]);
-    self->goals->grounds[2 * index + 1] = nx_ground_at(self->build, last);
-    self->goals->count = 2 * self->made.passage_count;
+    self->goals->grounds[start] = nx_ground_at(self->build, self->points[0]);
+    self->goals->grounds[end] = nx_ground_at(self->build, last);
+    self->goals->count = GOALS_A_PASSAGE * self->made.passage_count;
     self->passages[index] = (passage){.passed_a_lap = lap, .passed_at_end = self->point_count - 2};
     return nx_plan_passage(self->points, self->point_count, lap, self->limits, self->build, &self->curves[index]);
 }
@@ -99,7 +99,7 @@ static nx_status plan_passages(plan *self) {
     while (landing < count && !lands(self, self->waypoints[landing]))
         landing++;
     goals->stays |= goals->repeat && !moves;
-    goals->again = 2;
+    goals->again = GOALS_A_PASSAGE; // the first passage is flown once
     bool repeats = self->made.repeats = goals->repeat && !goals->stays;
     self->loops = repeats && landing == count;
     int total = repeats ? count + landing + 1 : count;
@@ -131,7 +131,7 @@ static nx_status set_pace(plan *self) {
     if (self->limits->duration > 0 && self->made.duration > 0)
         stretch_all(self, fmax(self->limits->duration, self->build->tick) / self->made.duration);
     for (int i = 0; i < self->made.passage_count; i++)
-        nx_slow_to_fly(&self->curves[i], self->limits, &self->mixer, self->build->scene->gravity, &self->made);
+        nx_slow_to_fly(&self->curves[i], self->limits, &self->mixer, self->build, &self->made);
     stretch_all(self, self->made.slowdown);
     if (!(self->made.duration <= LONGEST))
         return nx_fail(self->build->error, NX_INVALID,
