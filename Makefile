@@ -1,19 +1,21 @@
-# make           build and install into .venv/
-# make fly       fly the bundled quadrotor round a square
-# make test      run the C and Python tests
-# make dist      build the source archive and, from it, the wheel, into dist/
-# make dist-test install those, and the git repository, into clean environments, and fly them
-# make bench     print our figures beside the rivals'
-# make lint      check format, static analysis, types and includes
-# make sanitize  run the tests under ASan and UBSan
-# make format    reformat the sources
-# make clean     delete .venv/, build/ and dist/
+# make             build and install into .venv/
+# make fly         fly the bundled quadrotor round a square
+# make test        run the C and Python tests
+# make compare     build with the other of gcc and clang too, and compare their bits
+# make torch-test  install PyTorch, which is large, and test its interface
+# make dist        build the source archive and, from it, the wheel, into dist/
+# make dist-test   install those, and the git repository, into clean environments, and fly them
+# make bench       print our figures beside the rivals'
+# make lint        check format, static analysis, types and includes
+# make sanitize    run the tests under ASan and UBSan
+# make format      reformat the sources
+# make clean       delete .venv/, build/ and dist/
 
 PYTHON ?= python3
 MAKEFLAGS += --no-print-directory --silent
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: all fly view test dist dist-test bench lint sanitize format clean
+.PHONY: all fly view test compare torch-test dist dist-test bench lint sanitize format clean
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export NEXUS_SYSTEM_LIBRARIES ?= OFF
@@ -53,8 +55,14 @@ test: all .venv/.needs-test
 	$(CONFIGURE) -B build/main -DNEXUS_TESTS=ON
 	$(NINJA) -C build/main
 	$(CTEST) --test-dir build/main
+	$(PYTEST)
+
+compare: all .venv/.needs-test
 	$(if $(HAVE_OTHER),$(BUILD_OTHER))
-	$(if $(HAVE_OTHER),NEXUS_OTHER_COMMAND="$(CURDIR)/build/$(OTHER_CC)/bin/nexus") $(PYTEST)
+	$(if $(HAVE_OTHER),NEXUS_OTHER_COMMAND="$(CURDIR)/build/$(OTHER_CC)/bin/nexus") $(PYTEST) tests/test_same_bits.py
+
+torch-test: all .venv/.needs-test .venv/.needs-torch
+	$(PYTEST) tests/test_autograd.py tests/test_python_page.py
 
 define BUILD_OTHER
 echo "Building with $(OTHER_CC), to compare bits"
@@ -73,7 +81,7 @@ dist: .venv/.needs-build .venv/.needs-dist
 dist-test: dist .venv/.needs-test
 	$(SHARE_DOWNLOADS) .venv/bin/python -m pytest -q tests/dist_installs.py
 
-BENCHES := run mechanisms obstacles python_stages python_gradients
+BENCHES := run mechanisms obstacles python_stages python_gradients fit trajectories nmpc mpc
 
 bench: all .venv/.needs-test
 	$(CONFIGURE) -B build/main

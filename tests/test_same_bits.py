@@ -5,7 +5,33 @@ import os
 
 import pytest
 
+from conftest import ROOT
+
 MISSION = ("--waypoint", "0.5,0.2,1", "--waypoint", "0.8,0,0", "--record")
+
+
+EXAMPLES = ROOT / "examples"
+WIND = ("--set", "scene.nexus:wind=4,1,0", "--set", "scene.nexus:turbulence=0.6")
+# Each is a vehicle, a scene and flags.
+FEATURES = {
+    "air and battery": ("hexa", "empty", (*WIND, "--at", "1:gps.nexus:silent=1")),
+    "joints and contact": (EXAMPLES / "vehicles/stabilised_gimbal.usda", EXAMPLES / "scenes/yard.usda", ()),
+    "tether": (EXAMPLES / "vehicles/slung_load.usda", "empty", ()),
+    "estimator": ("quad", "empty", (*WIND, "--estimator", "ekf")),
+    "reference": ("quad", "empty", ("--guidance", "min_snap")),
+    "sampled plans": ("quad", "slalom", ("--controller", "mpc")),
+}
+
+
+def hash_of(fly, feature, **options):
+    vehicle, scene, flags = FEATURES[feature]
+    route = ("--waypoint", "0,0,2", "--waypoint", "1,0.5,2", "--max-steps", 1000, "--worlds", 3)
+    return fly(*route, *flags, vehicle=vehicle, scene=scene, **options).stats["state_hash"]
+
+
+@pytest.fixture
+def other():
+    return os.environ.get("NEXUS_OTHER_COMMAND") or pytest.skip("needs a second compiler's build: make compare")
 
 
 def worlds(flight):
@@ -28,12 +54,16 @@ def batch(vehicle):
         ("quad", 99, ("--start", "100.123456789,-7.654321,5.1"), ""),
     ],
 )
-def test_gcc_and_clang_agree_on_every_world(fly, vehicle, count, flags, cpu):
-    other = os.environ.get("NEXUS_OTHER_COMMAND") or pytest.skip("needs a build by a second compiler")
+def test_gcc_and_clang_agree_on_every_world(fly, other, vehicle, count, flags, cpu):
     args = (*batch(vehicle), "--worlds", count, *flags)
     ours = worlds(fly(*args, vehicle=vehicle))
     assert len({world["state_hash"] for world in ours}) == count
     assert worlds(fly(*args, vehicle=vehicle, command=other, env={"NEXUS_CPU": cpu})) == ours
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_gcc_and_clang_agree_on_every_feature(fly, other, feature):
+    assert hash_of(fly, feature, command=other) == hash_of(fly, feature)
 
 
 def test_the_table_holds_each_worlds_draw_and_outcome(fly):
@@ -52,3 +82,18 @@ def test_the_bits_are_those_of_every_other_machine_and_version(fly, plain, vehic
         fly(*batch(vehicle), "--layer", plain[vehicle], "--first-world", 4098, vehicle=vehicle).stats["state_hash"]
         == expected
     )
+
+
+HASHES = {
+    "air and battery": "ced1effdeb2f1d1d",
+    "joints and contact": "2f10dc74b8a9d189",
+    "tether": "bd7090aa3a819487",
+    "estimator": "349dc0d37b1795bd",
+    "reference": "c7dfe1b0eb01617a",
+    "sampled plans": "95f83892d06792e7",
+}
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+def test_so_are_those_of_each_feature(fly, feature):
+    assert hash_of(fly, feature) == HASHES[feature]

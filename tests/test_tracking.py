@@ -173,9 +173,8 @@ def test_a_vehicle_that_strays_from_its_reference_cannot_finish(fly):
     assert "from its reference" in flight.done.stderr and flight.stats["reached"] == 1
 
 
-def test_an_autopilot_is_given_no_reference(run):
-    done = run("--vehicle", "quad", "--scene", "empty", "--guidance", "min_snap", "--fake", "px4_sitl", code=2)
-    assert "add --controller pid" in done.stderr
+def test_an_autopilot_is_given_no_reference(refusal):
+    assert "add --controller pid" in refusal("--guidance", "min_snap", "--fake", "px4_sitl")
 
 
 @both

@@ -12,8 +12,7 @@ def main() -> None:
         "build": pyproject["build-system"]["requires"] + groups["build"] + project["dependencies"],
         "dist": groups["dist"],
         "lint": groups["lint"],
-        "test": project["optional-dependencies"]["test"],
-        "view": project["optional-dependencies"]["view"],
+        **project["optional-dependencies"],
     }
     print(*jobs[sys.argv[1]], sep="\n")
 

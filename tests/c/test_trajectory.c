@@ -132,10 +132,10 @@ static void a_single_move_takes_the_least_time(void **state) {
     const struct {
         nx_limits limits;
         double way, time;
-    } moves[] = {{{.speed = 3, 2, 4}, 20, 20 / 3. + 3 / 2. + 2 / 4.},      // all three
-                 {{.speed = 1, 5, 4}, 20, 20 + 2 * sqrt(1 / 4.)},          // speed and jerk
-                 {{.speed = 9, 2, 4}, 10, 0.5 + sqrt(0.25 + 4 * 10 / 2.)}, // acceleration and jerk
-                 {{.speed = 9, 9, 4}, 1, cbrt(32 * 1 / 4.)}};              // jerk alone
+    } moves[] = {{{NX_JERK_LIMITED, .speed = 3, 2, 4}, 20, 20 / 3. + 3 / 2. + 2 / 4.},      // all three
+                 {{NX_JERK_LIMITED, .speed = 1, 5, 4}, 20, 20 + 2 * sqrt(1 / 4.)},          // speed and jerk
+                 {{NX_JERK_LIMITED, .speed = 9, 2, 4}, 10, 0.5 + sqrt(0.25 + 4 * 10 / 2.)}, // acceleration and jerk
+                 {{NX_JERK_LIMITED, .speed = 9, 9, 4}, 1, cbrt(32 * 1 / 4.)}};              // jerk alone
     for (size_t i = 0; i < NX_COUNT(moves); i++)
         assert_true(fabs(time_along_a_line(moves[i].limits, moves[i].way, 1) - moves[i].time) < 1e-9);
     assert_true(fabs(time_along_a_line(moves[0].limits, 20, 4) - moves[0].time) < 1e-6); // with no slowing on the way
