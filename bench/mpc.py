@@ -42,9 +42,10 @@ def check_seeds() -> None:
 def check_vehicles(folder: Path) -> None:
     sys.path.insert(0, str(ROOT / "tests"))
     tiny, _ = __import__("test_pid").multirotor(folder / "tiny.usda", mass=0.03)
-    for name, vehicle, reach in (("hexa", "hexa", 0.4 + 0.178), ("30 g", tiny, 0.074)):
+    for name, vehicle, reach, longest in (("hexa", "hexa", 0.4 + 0.178, 1.4), ("30 g", tiny, 0.074, 1.1)):
         ratio, clear, _ = fly(vehicle, reach)
         print(f"{name}: {ratio:.3f} x the line, {clear:.3f} m clear")
+        assert ratio <= longest, name
 
 
 def check_gpu() -> None:

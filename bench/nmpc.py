@@ -5,6 +5,8 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +81,33 @@ def kept_problem(ticks: int, vehicle: Any = "quad", **options: Any) -> tuple[str
     return str(sim.artifacts()["nmpc_problem"]), sim
 
 
+@contextmanager
+def upside_down(controller: Nmpc | None = None) -> Iterator[Sim]:
+    """A flight at the limits, for as long as it takes to right itself."""
+    with Sim("quad", scene="empty", controller=controller or Nmpc(), start=(0, 0, 10)) as sim:
+        sim.set_state("state/attitude", (0, 0, 0, 1))
+        yield sim
+
+
+def problem_upside_down(tick: int) -> str:
+    with upside_down(Nmpc(keep_problem=True, max_passes=1000)) as sim:
+        sim.step(tick)
+    assert not sim.results()["nmpc_failed_solves"]
+    return str(sim.artifacts()["nmpc_problem"])
+
+
+def each_tick_us(begin: Callable[[], AbstractContextManager[Sim]], ticks: int) -> np.ndarray:
+    """Flights repeat bit for bit, so each tick's least time leaves the machine's noise out."""
+    times = np.empty((REPEATS, ticks))
+    for flight in times:
+        with begin() as sim:
+            for tick in range(ticks):
+                began = time.perf_counter()
+                sim.step()
+                flight[tick] = time.perf_counter() - began
+    return 1e6 * times.min(axis=0)
+
+
 def plain_quad(path: Path) -> dict[str, Any]:
     """Writes a vehicle that the rival has a model of, and describes it."""
     rotors, base = ring(inertia=6e-5), np.array([0.02, 0.025, 0.04])
@@ -91,9 +120,9 @@ def plain_quad(path: Path) -> dict[str, Any]:
     return body | motor | {"axes": [each.axis for each in rotors], "thrust_factor": rotor.ct * RPM**2}
 
 
-def ask_casadi(scratch: Path, core: int) -> Any:
+def ask_casadi(scratch: Path, core: int, worst_tick: int) -> Any:
     request = {"answer": str(scratch / "answer.json"), "vehicle": plain_quad(scratch / "plain.usda")}
-    request["programs"] = [kept_problem(ticks)[0] for ticks in (1000, 2000, 3000, 3)]
+    request["programs"] = [kept_problem(ticks)[0] for ticks in (1000, 2000, 3000)] + [problem_upside_down(worst_tick)]
     plans = [kept_problem(ticks, scratch / "plain.usda") for ticks in (1000, 2000, 3000)]
     request["plans"] = [path for path, _ in plans]
     own = {path: row["value"] for path, row in plans[0][1].describe().items() if "/Controller.nexus:" in path}
@@ -104,7 +133,7 @@ def ask_casadi(scratch: Path, core: int) -> Any:
 
 
 def tick_us(vehicle: str) -> float:
-    """The CPU time of a whole tick, in the best of several flights."""
+    """The mean CPU time of a whole tick, in the best of several flights."""
     times = []
     for _ in range(REPEATS):
         with sim_of(vehicle) as sim:
@@ -118,22 +147,29 @@ def tick_us(vehicle: str) -> float:
 def main() -> None:
     core = min(os.sched_getaffinity(0))
     os.sched_setaffinity(0, {core})
+    gentle = each_tick_us(sim_of, 3150)
+    hard = each_tick_us(upside_down, 250)
     with tempfile.TemporaryDirectory() as scratch:
         tracking(Path(scratch))
-        rival = ask_casadi(Path(scratch), core)
+        rival = ask_casadi(Path(scratch), core, 1 + int(hard.argmax()))
     ours, hexa = tick_us("quad"), tick_us("hexa")
-    print("\n| Solver | us, the solver alone | us, the call | Largest difference of a command |\n|---|---|---|---|")
-    print(f"| nmpc, a whole tick | | {ours:.0f} | |")
+    print("\n| A whole tick, by Python's step() | us, mean | us, 99th percentile | us, worst |\n|---|---|---|---|")
+    for flight, times in (("The example's path, from stopped rotors", gentle), ("1 s from upside down", hard)):
+        print(f"| {flight} | {times.mean():.0f} | {np.percentile(times, 99):.0f} | {times.max():.0f} |")
+    print("\n| Solver | us, alone | us, the call | us alone, the worst tick upside down | A command's difference |")
+    print("|---|---|---|---|---|")
+    print(f"| nmpc, warm: the mean whole tick | | {ours:.0f} | {hard.max():.0f} | |")
     fastest, (*in_flight, at_limits) = np.inf, rival["races"]
     for name in at_limits:
         alone, call = (np.mean([race[name][key] for race in in_flight]) for key in ("solver_us", "call_us"))
         error = max(race[name]["error"] for race in rival["races"])
-        fastest = min(fastest, alone)
-        print(f"| CasADi {rival['version']}: {name} | {alone:.0f} | {call:.0f} | {error:.0e} |")
+        fastest, worst = min(fastest, alone), at_limits[name]["solver_us"]
+        print(f"| CasADi {rival['version']}: {name}, cold | {alone:.0f} | {call:.0f} | {worst:.0f} | {error:.0e} |")
     command, position = (max(plan[key] for plan in rival["plans"]) for key in ("command", "position"))
     print(f"\nFrom IPOPT's solution of the nonlinear problem: {command:.1e} in a command, {position:.1e} m")
     print(
-        f"{fastest / ours:.1f} x the fastest rival; {4000 / ours:.0f} x real time; the hexa takes {hexa:.0f} us a tick"
+        f"In the mean: {fastest / ours:.1f} x the fastest rival; {4000 / ours:.0f} x real time; "
+        f"the hexa takes {hexa:.0f} us a tick"
     )
     assert all(min(each["error"] for each in race.values()) < 1e-6 for race in rival["races"])
     assert command < 1e-3 and position < 1e-3

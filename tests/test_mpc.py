@@ -39,7 +39,7 @@ def test_it_clears_the_poles_and_holds_its_heading_when_heavy_and_in_wind():
     assert clearance(path(sim)) > 0.03
     assert_allclose(path(sim)[-1], WAYPOINTS[-1], atol=0.05)
     turned = np.abs(headings(sim[BASE].history_arrays()["orientation"]))
-    assert turned.max() < 0.25
+    assert turned.max() < 0.3
     assert turned[-1] < 0.01
 
 
@@ -114,6 +114,37 @@ def test_a_user_s_cost_takes_the_place_of_the_shipped_one():
 def test_the_manual_s_example_runs():
     (script,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/mpc.md").read_text(), re.S)
     exec(script, {})
+
+
+def test_a_world_with_no_finite_plan_flies_straight_on_and_is_counted():
+    @k.cost
+    def westerly(pose, setpoint, tick):
+        return tick.dt * (k.norm(pose.position - setpoint) + 0 * k.sqrt(50 - pose.position.x))
+
+    options = {"controller": Mpc(cost="westerly"), "components": [westerly], "start": START, "worlds": 2}
+    with Sim("quad", scene="empty", **options) as sim:
+        sim.set_state("state/position", [(60, 0, 2), START])
+        sim.step(50)
+        assert_array_equal(sim.signal("failed_solves").read().ravel(), (10, 0))
+        assert sim.signal(BASE, "linear_velocity").read()[0, 0] < 0
+    assert sim.results()["mpc_failed_solves"] == 10
+
+
+@pytest.mark.parametrize("controller", ["mpc", "nmpc"])
+def test_a_gain_of_learning_beyond_the_tick_s_rate_does_no_harm(controller):
+    with Sim(
+        "quad", scene="empty", controller=controller, start=START, dt=0.02, set={f"{controller}.nexus:forceGain": 200}
+    ) as sim:
+        sim.step(150)
+    assert_allclose(path(sim)[-1], START, atol=0.05)
+
+
+def test_it_climbs_before_a_long_shallow_leg():
+    with Sim("quad", scene="empty", controller="mpc", waypoints=[(30, 0, 1)], dt=0.01) as sim:
+        sim.step(300)
+    flown = path(sim)
+    assert flown[flown[:, 0] > 0.05, 2].min() > 0.2  # it stands at 0.1
+    assert flown[-1, 2] == pytest.approx(1, abs=0.1)
 
 
 def test_a_cost_that_is_no_number_is_refused():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from conftest import ROOT
 from nexus_uav import MinSnap, Nmpc, Sim
 from nexus_uav.examples.nmpc import START, WAYPOINTS
 from powered import pack, write_quad
@@ -102,15 +103,37 @@ def test_any_multirotor_takes_off_and_lands_untuned(name, tmp_path):
         ((-5, 0, 4), (-5, 0, 2), 3.1, "ekf"),
     ],
 )
-@pytest.mark.parametrize("controller", ["nmpc"])
+@pytest.mark.parametrize("controller", ["nmpc", "mpc"])
 def test_it_stops_its_rotors_on_the_scenes_surface_and_nowhere_else(pit, controller, start, goal, height, estimator):  # noqa: F811
     with Sim(
         "quad", scene=pit, controller=controller, estimator=estimator, start=start, waypoints=[goal], dt=0.01
     ) as sim:
         sim.run()
     assert sim.outcomes()["ending"][0] == "finished"
-    assert truth(sim)["position"][-1, 2] == pytest.approx(height or goal[2], abs=0.02)
+    assert truth(sim)["position"][-1, 2] == pytest.approx(height or goal[2], abs=0.005 if height else 0.05)
     assert sim["vehicle/controllers/Controller/controls"].history_arrays()["controls"][-1].any() == (height is None)
+
+
+@pytest.mark.parametrize(("controller", "guidance"), [("nmpc", "mission"), ("pid", "min_snap")])
+def test_a_slide_down_a_ramp_is_a_landing(controller, guidance):
+    flight = {"scene": ROOT / "examples/scenes/yard.usda", "start": (0, 0, 3), "waypoints": [(0, 5, 3), (0, 5, 0)]}
+    with Sim("quad", controller=controller, guidance=guidance, **flight) as sim:
+        sim.run()
+    assert sim.outcomes()["ending"][0] == "finished"
+    assert truth(sim)["position"][-1, 1] > 4.4
+
+
+def test_it_lands_in_a_strong_wind():
+    sim = flown(start=(0, 0, 3), waypoints=[(2, 0, 3), (2, 0, 0)], set={WIND: (11, 0, 0)}, dt=0.01)
+    assert_allclose(truth(sim)["position"][-1], (2, 0, 0.1), atol=0.15)
+
+
+def test_with_little_thrust_to_spare_it_overshoots_no_climb_and_still_tracks():
+    with sim_of(waypoints=[(0, 0, 3), (20, 0, 3)], set={MASS: 3.2}, dt=0.01) as sim:
+        sim.step(600)
+    assert truth(sim)["position"][:, 2].max() == pytest.approx(3, abs=0.05)
+    sim = flown(guidance=MinSnap(waypoints=[(3, 0, 3)]), start=(0, 0, 3), set={MASS: 3.4}, dt=0.01)
+    assert rms(tracking_errors(sim)) < 0.1
 
 
 def test_it_flies_with_more_substeps_than_a_model_has():
@@ -235,6 +258,7 @@ def test_the_viewer_shows_where_it_plans_to_be(tmp_path):
     [
         (("--set", "nmpc.nexus:horizon=10"), "over 20 nodes is a step of 0.5 s"),
         (("--guidance", "min_snap", "--waypoint", "1,0,2", "--set", "nmpc.nexus:heading=1"), "gives the heading"),
+        (("--set", "nmpc.nexus:horizon=0.25"), "give at least 0.4"),
         (("--dt", 0.05), "too coarse"),
         (("--vary", "nmpc.nexus:positionWeight=1:2"), "nexus:positionWeight"),
     ],

@@ -46,13 +46,16 @@ NX_INLINE nx_real nx_ground_under(const nx_landing *self, nx_mask wanted, nx_vec
 }
 
 // Call it first in each tick. In every 32nd it looks down from the vehicle. A setpoint below what it sees there may
-// lie past a roof's edge, so it then looks down over that too.
+// lie past a roof's edge, so it then looks down over that too. While it is held up it keeps to the surface that it
+// touched, and looks from above that. Else a slide down a slope would show it a lower floor, and start a take-off.
 NX_INLINE void nx_watch_ground(const nx_landing *self, const nx_pose_twist *estimate, nx_vec3 setpoint) {
     if (!self->over_terrain)
         return;
     nx_mask due = nx_is_zero(nx_int_and(self->world->tick, nx_int_lit(31)));
     nx_real above = estimate->position.z + nx_height_doubt(self, 0.02f);
-    *self->ground = nx_ground_under(self, due, nx_vec(estimate->position.x, estimate->position.y, above));
+    nx_mask aloft = nx_and(due, nx_equal(*self->held_up, nx_lit(0)));
+    *self->ground = nx_ground_under(self, aloft, nx_vec(estimate->position.x, estimate->position.y, above));
+    above = nx_select(aloft, above, nx_max(above, nx_landed_below(self) + nx_lit(0.3f)));
     nx_mask lower = nx_and(due, nx_wants_to_land(self, setpoint));
     *self->ground = nx_min(*self->ground, nx_ground_under(self, lower, nx_vec(setpoint.x, setpoint.y, above)));
 }
@@ -66,7 +69,13 @@ NX_INLINE nx_mask nx_has_landed(const nx_landing *self, const nx_pose_twist *est
     if (!self->by_feel)
         return nx_less(nx_max(setpoint.z, height), ground);
     nx_mask low = nx_and(nx_wants_to_land(self, setpoint), nx_less(height, ground + nx_height_doubt(self, 0.3f)));
-    nx_mask held = nx_and(low, nx_less(descent * nx_lit(0.3f), estimate->linear_velocity.z));
+    nx_real creep = descent * nx_lit(0.3f);
+    nx_mask held = nx_less(creep, estimate->linear_velocity.z);
+    if (self->over_terrain) { // sliding down a slope it still sinks, but not toward its feet
+        nx_real feet_first = nx_transposed_times(nx_rotation(estimate->orientation), estimate->linear_velocity).z;
+        held = nx_or(held, nx_less(creep, -nx_abs(feet_first)));
+    }
+    held = nx_and(low, held);
     *self->held_up = nx_select(held, *self->held_up + nx_lit(self->tick), nx_lit(0));
     return nx_or(nx_less(nx_lit(1.5f), *self->held_up * bandwidth), nx_and(low, stopped));
 }

@@ -1,4 +1,4 @@
-// The planner's model: the plant's own kernels at a step of a component's choosing. docs/mpc.md tells more.
+// The planner's model: the plant's own kernels at a step of a component's choosing. docs/planner.md tells more.
 //
 // A model is a run inside the run, whose worlds are the planner's samples or nodes, and whose tick is its step.
 // It has the airframe, its ESCs, motors and force elements, as authored: no world's true values show here. It has no
@@ -27,6 +27,8 @@ extern "C" {
 
 NX_API extern const nx_type nx_disturbance_type;
 
+enum { NX_PLANNER_MOST_SUBSTEPS = 64 };
+
 typedef struct nx_planner_request {
     size_t size;  // sizeof(nx_planner_request) as the caller compiled it
     double step;  // s, from 0.0001 to 1
@@ -36,7 +38,8 @@ typedef struct nx_planner_request {
     int threads;      // 0 for the launch's
     // The caller's own parts, such as a cost, with device stages alone. Their attributes are those of the caller's
     // prim, and `context` is their build's. An output of a part that has no stage is writable. One that writes
-    // `controls` takes the place of the writable signal.
+    // `controls` takes the place of the writable signal. A part's role is its place in the step: NX_ROLE_SCENE runs
+    // once before it, NX_ROLE_CLEAR before the motors in each substep, and roles from NX_ROLE_SENSOR on after it.
     const nx_component *const *parts;
     size_t part_count;
     const void *context;

@@ -16,7 +16,7 @@
 
 extern const nx_component nx_external_controller, nx_ground_truth;
 
-enum { MOST_SUBSTEPS = 64, MOST_WORLDS = 1 << 24 };
+enum { MOST_WORLDS = 1 << 24 };
 #define LONGEST_SUBSTEP 0.025 // s
 
 // ---- What a planner is not told ----
@@ -118,7 +118,7 @@ static int count_substeps(const nx_vehicle *vehicle, double step) {
     double longest = LONGEST_SUBSTEP;
     for (size_t i = 0; i < vehicle->rotor_count; i++)
         longest = fmin(longest, fmax(vehicle->rotors[i].lag, LONGEST_SUBSTEP / 2));
-    return (int)fmin(ceil(step / (1.05 * longest)), MOST_SUBSTEPS);
+    return (int)fmin(ceil(step / (1.05 * longest)), NX_PLANNER_MOST_SUBSTEPS);
 }
 
 static nx_status check_request(const nx_build *build, const nx_planner_request *request, nx_error *error) {
@@ -127,12 +127,13 @@ static nx_status check_request(const nx_build *build, const nx_planner_request *
         return nx_fail(error, NX_INVALID,
                        "%s: its request's size is not this library's; set it to sizeof(nx_planner_request)",
                        build->prim);
-    if (!(request->step >= 1e-4 && request->step <= 1) || request->substeps < 0 || request->substeps > MOST_SUBSTEPS ||
-        !request->worlds || request->worlds > MOST_WORLDS)
+    if (!(request->step >= 1e-4 && request->step <= 1) || request->substeps < 0 ||
+        request->substeps > NX_PLANNER_MOST_SUBSTEPS || !request->worlds || request->worlds > MOST_WORLDS)
         return nx_fail(error, NX_INVALID,
                        "%s: its model cannot have a step of %g s, %d substeps and %zu worlds; give 0.0001 to 1 s, at "
                        "most %d substeps, and 1 to %d worlds",
-                       build->prim, request->step, request->substeps, request->worlds, MOST_SUBSTEPS, MOST_WORLDS);
+                       build->prim, request->step, request->substeps, request->worlds, NX_PLANNER_MOST_SUBSTEPS,
+                       MOST_WORLDS);
     if (build->builder->built->parent)
         return nx_fail(error, NX_UNSUPPORTED, "%s: a part of a planner's model cannot plan too; give it a later role",
                        build->prim);

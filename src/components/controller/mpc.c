@@ -2,15 +2,12 @@
 // forecasts the next tick, and finds a new plan when one is due. A world holds all that lasts.
 #include "mpc_search.h"
 
-#include <nexus/landing.h>
 #include <nexus/trajectory.h>
-
-#define TOUCHDOWN_SPEED 0.3f // m/s
 
 enum work { NOTHING, FORECAST, REPLAN }; // for the host; the last is both
 
 typedef struct mpc_state {
-    nx_plan plan;
+    nx_mpc_plan plan;
     nx_int planned, due; // the tick at which the plan begins; and the work that waits
     nx_forecast forecast;
     nx_real spool; // the share of their speed that the rotors are asked for
@@ -28,54 +25,51 @@ typedef struct mpc {
     mpc_state *state;
     nx_real *rotor_speeds; // as the model has them
     nx_real *controls, *planned_cost;
-    size_t rotors, shown; // the second is the world whose horizon is logged
-    float tick, mass, centre[3], inertia[3][3], first_spool, spool_step;
+    nx_int *failed_solves;
+    size_t shown; // the world whose horizon is logged
+    float tick, centre[3];
+    nx_ramp ramp;
+    nx_observer observer;
     const char *prim;
     nx_mpc_law law;
     nx_mpc_sizes sizes;
     struct nx_mpc_search *search;
+    int64_t solves, failures; // of all worlds and episodes
 } mpc;
 
-NX_KERNEL(begin_mpc, mpc) { self->state->spool = nx_lit(self->first_spool); }
+NX_KERNEL(begin_mpc, mpc) { self->state->spool = nx_lit(self->ramp.first); }
 
-// What the last forecast missed is the work of a force and a torque that the model lacks. On the ground that would be
-// the ground's own push, so it forgets both until the rotors are up to speed.
+// On the ground it would learn the ground's own push, so it forgets all until the rotors are up to speed.
 NX_INLINE void learn(const mpc *self, nx_mask landing) {
+    const nx_mpc_tuning *tuning = self->attributes;
     nx_situation *now = self->situation;
-    nx_brief *brief = &now->brief;
-    const nx_forecast *forecast = &self->state->forecast;
-    nx_real gain = self->attributes->learning_gain;
-    nx_vec3 push = nx_add(
-        brief->push, nx_each_times(nx_sub(now->velocity, forecast->velocity), nx_vec(gain, gain, gain * nx_lit(2))));
-    nx_vec3 twist = nx_add_scaled(brief->twist, nx_sub(now->rate, forecast->rate), nx_select(landing, nx_lit(0), gain));
+    nx_disturbance *known = &now->disturbance;
+    nx_learn_disturbance(&self->observer, &now->body, &self->state->forecast, tuning->force_gain,
+                         tuning->force_gain * nx_lit(2), nx_select(landing, nx_lit(0), tuning->torque_gain), known);
     nx_mask spooling = nx_less(self->state->spool, nx_lit(1));
-    brief->push = nx_vec_select(spooling, nx_vec_zero(), push);
-    brief->twist = nx_vec_select(spooling, nx_vec_zero(), twist);
-    now->disturbance =
-        (nx_disturbance){nx_scale(brief->push, nx_lit(self->mass)), nx_times(nx_mat_lit(self->inertia), brief->twist)};
+    known->force = nx_vec_select(spooling, nx_vec_zero(), known->force);
+    known->torque = nx_vec_select(spooling, nx_vec_zero(), known->torque);
+    now->brief.push = nx_push_of(&self->observer, known);
+    now->brief.turn = nx_turn_of(&self->observer, known);
 }
 
-NX_INLINE void spool_rotors(const mpc *self) {
-    nx_real spool = self->state->spool;
-    nx_mask landed = nx_has_landed(&self->landing, self->estimate, *self->setpoint, nx_lit(-TOUCHDOWN_SPEED),
-                                   self->attributes->velocity_gain, nx_equal(spool, nx_lit(0)));
-    self->state->spool = nx_select(landed, nx_lit(0), nx_min(spool + nx_lit(self->spool_step), nx_lit(1)));
-}
-
-// A quartic that is the reference to the second order now, and has its position and velocity at the horizon.
+// A quartic that is the reference to the second order now, and has its position and velocity at the horizon. With no
+// trajectory to look along, the reference is taken to keep its acceleration.
 NX_INLINE void fit_course(const mpc *self, nx_brief *brief) {
     const nx_reference *now = self->reference;
     float horizon = (float)self->sizes.horizon, cube = horizon * horizon * horizon;
     nx_real time = nx_lit(horizon);
-    nx_reference then = nx_reference_ahead(self->trajectory, now, time);
     brief->course[0] = now->velocity;
     brief->course[1] = now->acceleration;
     brief->course[2] = brief->course[3] = nx_vec_zero();
+    brief->turning = now->heading_rate;
+    if (!self->trajectory)
+        return;
+    nx_reference then = nx_reference_ahead(self->trajectory, now, time);
     nx_vec3 short_by = nx_sub(nx_sub(then.position, now->position), nx_course_at(brief, 0, time));
     nx_vec3 slow_by = nx_scale(nx_sub(then.velocity, nx_course_at(brief, 1, time)), time);
     brief->course[2] = nx_scale(nx_add_scaled(slow_by, short_by, nx_lit(-4)), nx_lit(-6 / cube));
     brief->course[3] = nx_scale(nx_add_scaled(slow_by, short_by, nx_lit(-3)), nx_lit(24 / (cube * horizon)));
-    brief->turning = now->heading_rate;
 }
 
 NX_INLINE void write_brief(const mpc *self, nx_vec3 centre, nx_mask landing) {
@@ -84,13 +78,16 @@ NX_INLINE void write_brief(const mpc *self, nx_vec3 centre, nx_mask landing) {
     nx_sine_cosine heading = nx_sin_cos(self->law.tracks ? self->reference->heading : tuning->heading);
     nx_sine_cosine tilt = nx_sin_cos(tuning->max_tilt);
     nx_real clear = nx_lit(self->law.reach) + tuning->margin;
-    nx_real sinking = self->situation->position.z - nx_lit(TOUCHDOWN_SPEED) / tuning->position_gain;
+    nx_real sinking =
+        self->situation->body.position.z + nx_touchdown_velocity(tuning->max_descent) / tuning->position_gain;
     brief->tuning = *tuning;
     brief->target = nx_add(*self->setpoint, centre);
     brief->target.z = nx_select(landing, nx_min(brief->target.z, sinking), brief->target.z);
     brief->lowest = nx_select(landing, nx_landed_below(&self->landing) + clear, nx_lit(-1e9f));
     if (self->law.tracks)
         fit_course(self, brief);
+    brief->landed_below = nx_landed_below(&self->landing) + centre.z;
+    brief->paces = nx_paces_of(tuning->max_speed, tuning->max_climb, tuning->max_descent);
     brief->north = heading.cosine;
     brief->west = heading.sine;
     brief->tilt_tangent = tilt.sine / tilt.cosine;
@@ -104,134 +101,82 @@ NX_KERNEL(fly_mpc, mpc) {
     nx_mat3 rotation = nx_rotation(estimate->orientation);
     nx_vec3 centre = nx_times(rotation, nx_vec_lit(self->centre));
     nx_int tick = self->landing.world->tick;
-    now->position = nx_add(estimate->position, centre);
-    now->attitude = estimate->orientation;
-    now->velocity = estimate->linear_velocity;
-    now->rate = nx_transposed_times(rotation, estimate->angular_velocity);
+    now->body.position = nx_add(estimate->position, centre);
+    now->body.attitude = estimate->orientation;
+    now->body.velocity = estimate->linear_velocity;
+    now->body.rate = nx_transposed_times(rotation, estimate->angular_velocity);
     now->setpoint = *self->setpoint;
     now->draw = (nx_noise){nx_random_bits(*self->noise, tick), self->noise->second};
     nx_watch_ground(&self->landing, estimate, *self->setpoint);
     nx_mask landing = nx_wants_to_land(&self->landing, *self->setpoint);
     learn(self, landing);
-    spool_rotors(self);
+    state->spool = nx_spool_rotors(&self->ramp, &self->landing, estimate, *self->setpoint,
+                                   self->attributes->max_descent, self->attributes->velocity_gain, state->spool);
     write_brief(self, centre, landing);
 
     nx_real age = nx_to_real(nx_int_sub(tick, state->planned)) * nx_lit(self->tick);
-    nx_vec3 wanted = nx_add(nx_straight_velocity(&self->law, &now->brief, now->position, nx_lit(0)),
+    nx_vec3 wanted = nx_add(nx_straight_velocity(&self->law, &now->brief, now->body.position, nx_lit(0)),
                             nx_swerve_at(&self->law, &state->plan, age));
-    nx_vec3 thrust = nx_thrust_for(&self->law, &now->brief, nx_sub(wanted, now->velocity), nx_lit(0));
-    nx_steer(&self->law, &now->brief, thrust, rotation, now->rate, state->spool * state->spool, self->controls);
+    nx_vec3 thrust = nx_thrust_for(&self->law, &now->brief, nx_sub(wanted, now->body.velocity), nx_lit(0));
+    nx_steer(&self->law, &now->brief, thrust, rotation, now->body.rate, state->spool * state->spool, self->controls);
     nx_mask stale = nx_at_most(nx_lit(1), (age + nx_lit(self->tick / 2)) * self->attributes->rate);
     state->due = nx_int_select(nx_or(stale, nx_is_zero(tick)), nx_int_lit(REPLAN), nx_int_lit(FORECAST));
 }
 
 #if NX_HOST
 #include <math.h>
+#include <nexus/peer.h>
 
-static nx_status replan(const mpc *self, size_t world, const nx_logger *logger, nx_error *error) {
+static nx_status replan(mpc *self, size_t world, const nx_logger *logger, nx_error *error) {
     mpc_state *state = &self->state[world];
     float age = (float)(self->landing.world[world].tick - state->planned) * self->tick;
-    nx_plan last = state->plan;
+    nx_mpc_plan last = state->plan;
     for (int i = 0; i < NX_KNOTS; i++)
         state->plan.knots[i] = nx_swerve_at(&self->law, &last, age + (float)i / self->law.knot_rate);
     state->planned = self->landing.world[world].tick;
-    NX_TRY(nx_find_plan(self->search, &self->situation[world], self->rotor_speeds + world * self->rotors, logger,
-                        &state->plan, &self->planned_cost[world], error));
-    if (*self->sizes.cost && !isfinite(self->planned_cost[world]))
-        return nx_fail(error, NX_INVALID,
-                       "%s.nexus:cost: %s is not finite for any plan at t = %g; keep it finite wherever the vehicle "
-                       "may go",
-                       self->prim, self->sizes.cost, (double)state->planned * self->tick);
+    NX_TRY(nx_find_plan(self->search, &self->situation[world], self->rotor_speeds + world * self->observer.rotors,
+                        logger, &state->plan, &self->planned_cost[world], error));
+    bool failed = !isfinite(self->planned_cost[world]);
+    self->failed_solves[world] += failed;
+    self->failures += failed;
+    self->solves++;
     return NX_OK;
 }
 
 // A world that has ended, or that another's reset passes by, has nothing due.
 static nx_status think(void *instance, nx_tick *tick, nx_error *error) {
-    const mpc *self = instance;
+    mpc *self = instance;
     for (size_t world = 0; world < tick->worlds; world++) {
         mpc_state *state = &self->state[world];
+        const nx_situation *now = &self->situation[world];
         if (self->landing.world[world].ending != NX_FLYING)
             state->due = NOTHING;
         if (state->due == REPLAN)
             NX_TRY(replan(self, world, world == self->shown ? tick->logger : NULL, error));
         if (state->due != NOTHING)
-            NX_TRY(nx_forecast_tick(self->search, &self->situation[world],
+            NX_TRY(nx_forecast_tick(&self->observer, &now->body, &now->disturbance,
                                     self->controls + world * self->law.mixer.channels,
-                                    self->rotor_speeds + world * self->rotors, &state->forecast, error));
+                                    self->rotor_speeds + world * self->observer.rotors, &state->forecast, error));
         state->due = NOTHING;
     }
+    if (*self->sizes.cost && self->failures && self->failures == self->solves)
+        return nx_fail(error, NX_INVALID,
+                       "%s.nexus:cost: %s is not finite for any plan from the start; keep it finite wherever the "
+                       "vehicle may go",
+                       self->prim, self->sizes.cost);
     return NX_OK;
 }
 
-static void fill_in(nx_real *attribute, double value) { *attribute = isnan(*attribute) ? (float)value : *attribute; }
-
-// A rotor with no radius is taken to fill half the way to the centre.
-static double reach_of(const nx_vehicle *vehicle) {
-    double reach = 0;
-    for (const nx_rotor *rotor = vehicle->rotors; rotor < vehicle->rotors + vehicle->rotor_count; rotor++) {
-        double arm = sqrt(rotor->position[0] * rotor->position[0] + rotor->position[1] * rotor->position[1]);
-        reach = fmax(reach, arm + (rotor->radius > 0 ? rotor->radius : arm / 2));
-    }
-    return reach;
-}
-
-// A model's substep is about as long as the rotors' lag, and at least 12.5 ms. The rate loop must be calm there too.
-static void choose_tuning(nx_mpc_tuning *tuning, const mpc *self, const nx_build *build) {
-    const nx_mpc_law *law = &self->law;
-    const nx_mixer *mixer = &law->mixer;
-    double gravity = nx_gravity_size(build->scene), authority = fminf(mixer->authority[0], mixer->authority[1]);
-    fill_in(&tuning->rate_gain, fmin(0.5 / (fmax(mixer->hover.lag, 0.015) + build->tick), 3 * sqrt(authority)));
-    fill_in(&tuning->attitude_gain, tuning->rate_gain / 2.5);
-    fill_in(&tuning->velocity_gain, tuning->attitude_gain / 2.4);
-    fill_in(&tuning->position_gain, tuning->velocity_gain / 2.2);
-    fill_in(&tuning->learning_gain, tuning->velocity_gain * 0.7);
-    // A change of the rotors' speeds yaws it at once. That kick comes a substep late in a model, and must not ring.
-    double kick = mixer->hover.yaw_kick;
-    fill_in(&tuning->yaw_rate_gain, fmin(tuning->rate_gain / 3, (kick < 0 ? 0.3 : 0.8) / fabs(kick)));
-    fill_in(&tuning->yaw_gain, fmin(tuning->yaw_rate_gain * 0.6, sqrt((double)law->most_yaw)));
-    double braking = fmin(gravity / 2, sqrt(law->most_lift * law->most_lift - gravity * gravity));
-    fill_in(&tuning->max_speed, fmin(fmax(braking / tuning->velocity_gain * 1.5, 0.3), 2));
-    fill_in(&tuning->max_descent, fmin(fmax((law->most_lift - gravity) / tuning->velocity_gain, 0.3), 1.5));
-    fill_in(&tuning->spread, tuning->max_speed * 0.75);
-    fill_in(&tuning->margin, 0.06 + 0.15 * law->reach);
-    fill_in(&tuning->obstacle_weight, 4 * pow(tuning->max_speed / fmax(tuning->margin, 0.02), 2));
-    fill_in(&tuning->max_tilt, self->trajectory ? fmin(fmax(self->trajectory->top_tilt + 0.3, 0.7), 1.5) : 0.7);
-    fill_in(&tuning->heading, nx_start_heading(build->vehicle));
-}
-
-static nx_status describe_vehicle(mpc *self, const nx_build *build) {
-    const nx_vehicle *vehicle = build->vehicle;
-    nx_mpc_law *law = &self->law;
-    NX_TRY(nx_build_mixer(&law->mixer, build));
-    double gravity = nx_gravity_size(build->scene);
-    for (int axis = 0; axis < 3; axis++) {
-        law->gravity[axis] = (float)build->scene->gravity[axis];
-        self->centre[axis] = (float)vehicle->centre[axis];
-        for (int other = 0; other < 3; other++)
-            self->inertia[axis][other] = (float)vehicle->inertia[axis][other];
-    }
-    law->obstacles = build->scene->obstacles;
-    law->least_lift = (float)fmax(0.2 * gravity, 0.01);
-    law->most_lift = (float)(0.1 * gravity + 0.9 * law->mixer.most_lift);
-    law->most_yaw = 0.3f * law->mixer.authority[2];
-    law->reach = (float)reach_of(vehicle);
-    law->standing = (float)(vehicle->standing_height - vehicle->centre[2]);
-    self->rotors = vehicle->rotor_count;
-    self->tick = (float)build->tick;
-    self->mass = (float)vehicle->mass;
-    nx_build_landing(&self->landing, build);
-    self->trajectory = nx_find_trajectory(build);
-    law->tracks = self->trajectory != NULL;
-    self->spool_step = (float)fmin(build->tick / law->mixer.hover.spool_time, 1);
-    self->first_spool = vehicle->in_the_air ? 1 - self->spool_step / 2 : 0;
-    return NX_OK;
+static nx_status report(void *instance, nx_context *context, nx_error *error) {
+    const mpc *self = instance;
+    if (self->failures && self->failures < self->solves)
+        nx_note(context, "%s: %lld of %lld solves found no plan of finite cost, and flew straight on", context->prim,
+                (long long)self->failures, (long long)self->solves);
+    return self->solves ? nx_set_figure(context, "mpc_failed_solves", self->failures, error) : NX_OK;
 }
 
 static nx_status check_sizes(const nx_mpc_sizes *sizes, const nx_build *build) {
-    const double coarsest_tick = 0.02, longest_step = 0.25; // s
-    if (build->tick > coarsest_tick * 1.000001)
-        return nx_fail(build->error, NX_INVALID, "--dt %g: that is too coarse for %s to keep upright; give at most %g",
-                       build->tick, build->prim, coarsest_tick);
+    const double longest_step = 0.25; // s
     if (sizes->refined > sizes->samples)
         return nx_fail(build->error, NX_INVALID,
                        "%s.nexus:refined: it refines the best of nexus:samples, which is %d; give at most that many",
@@ -247,12 +192,9 @@ static nx_status build_mpc(void *instance, const nx_build *build) {
     mpc *self = instance;
     nx_mpc_tuning *tuning = build->attributes;
     nx_mpc_sizes *sizes = &self->sizes;
-    NX_TRY(describe_vehicle(self, build));
-    if (self->trajectory && !isnan(tuning->heading))
-        return nx_fail(build->error, NX_INVALID,
-                       "%s.nexus:heading: it follows the heading of the reference; give the guidance this attribute",
-                       build->prim);
-    choose_tuning(tuning, self, build);
+    NX_TRY(nx_check_controller(build, tuning->heading));
+    NX_TRY(nx_build_mpc_law(&self->law, build));
+    nx_choose_mpc_tuning(tuning, &self->law, build);
     if (isnan(sizes->horizon))
         sizes->horizon = fmin(fmax(2.5 / tuning->velocity_gain, 0.8), 4);
     NX_TRY(check_sizes(sizes, build));
@@ -260,7 +202,14 @@ static nx_status build_mpc(void *instance, const nx_build *build) {
     self->law.knot_rate = (float)((NX_KNOTS - 1) / sizes->horizon);
     self->prim = build->prim;
     self->shown = nx_recorded_world(build);
-    return nx_new_mpc_search(build, &self->law, *sizes, &self->search);
+    self->tick = (float)build->tick;
+    for (int axis = 0; axis < 3; axis++)
+        self->centre[axis] = (float)build->vehicle->centre[axis];
+    self->trajectory = nx_find_trajectory(build);
+    self->ramp = nx_ramp_of(&self->law.mixer, build);
+    nx_build_landing(&self->landing, build);
+    NX_TRY(nx_build_observer(&self->observer, &self->law.mixer, build));
+    return nx_new_mpc_search(build, self->observer.model, &self->law, *sizes, &self->search);
 }
 
 #define COUNT(usd_name, member, usual, least, most, text)                                                              \
@@ -287,14 +236,17 @@ static const nx_attribute attributes[] = {
          .meaning = "On the square of the margin that is lost, where that of the velocity's error has 1."),
     REAL("nexus:swerveWeight", swerve_weight, 0.02, NX_NOT_NEGATIVE, .meaning = "On the square of the swerve."),
     REAL("nexus:maxSpeed", max_speed, NX_AUTO, NX_POSITIVE, .unit = "m/s",
-         .meaning = "At which it heads for a setpoint; at most 2 by default."),
+         .meaning = "Level speed toward a setpoint; at most 2 by default."),
+    REAL("nexus:maxClimb", max_climb, NX_AUTO, NX_POSITIVE, .unit = "m/s", .meaning = "By default, nexus:maxSpeed."),
     REAL("nexus:maxDescent", max_descent, NX_AUTO, NX_POSITIVE, .unit = "m/s", .meaning = "At most 1.5 by default."),
     REAL("nexus:maxTilt", max_tilt, NX_AUTO, NX_BETWEEN, 0.01, 1.5, .unit = "rad",
          .meaning = "Of its thrust: 0.7 by default, or more where a reference needs it."),
     REAL("nexus:heading", heading, NX_AUTO, NX_BETWEEN, -2 * NX_PI, 2 * NX_PI, .unit = "rad",
          .meaning = "That it holds, from north toward west. By default, the one that it starts with."),
-    REAL("nexus:learningGain", learning_gain, NX_AUTO, NX_NOT_NEGATIVE, .unit = "1/s",
-         .meaning = "How fast it learns a force or a torque that its model lacks; a vertical force, twice as fast."),
+    REAL("nexus:forceGain", force_gain, NX_AUTO, NX_NOT_NEGATIVE, .unit = "1/s",
+         .meaning = "How fast it learns a level force that its model lacks; a vertical one, twice as fast."),
+    REAL("nexus:torqueGain", torque_gain, NX_AUTO, NX_NOT_NEGATIVE, .unit = "1/s",
+         .meaning = "How fast it learns such a torque."),
     GAIN("nexus:positionGain", position_gain, "From the distance to its target to a velocity."),
     GAIN("nexus:velocityGain", velocity_gain, "From the velocity's error to an acceleration."),
     GAIN("nexus:attitudeGain", attitude_gain, "From the tilt's error to a rate."),
@@ -313,13 +265,15 @@ static const nx_port ports[] = {
     {NX_INPUT(mpc, reference, nx_reference_type), .optional = true},
     {NX_STATE(mpc, situation)},
     {NX_STATE(mpc, state)},
-    {NX_STATE(mpc, rotor_speeds), .count = NX_MEMBER(mpc, rotors)},
+    {NX_STATE(mpc, rotor_speeds), .count = NX_MEMBER(mpc, observer.rotors)},
     {NX_OUTPUT(mpc, controls, nx_real_type), .count = NX_MEMBER(mpc, law.mixer.channels)},
     {NX_OUTPUT(mpc, planned_cost, nx_real_type)},
+    {NX_OUTPUT(mpc, failed_solves, nx_count_type)},
 };
 static const nx_stage stages[] = {{.name = "begin", .kernel = &begin_mpc, .phase = NX_RESET},
                                   {.name = "fly", .kernel = &fly_mpc},
                                   {.name = "think", .host = think}};
+static const nx_lifecycle lifecycle = {.close = report};
 const nx_component nx_mpc = {
     .schema = "NexusMpcAPI",
     .name = "mpc",
@@ -333,5 +287,6 @@ const nx_component nx_mpc = {
     NX_TABLE(stage, stages),
     .build = build_mpc,
     .guidance = "NexusMissionAPI",
+    .lifecycle = &lifecycle,
 };
 #endif

@@ -8,7 +8,7 @@ typedef struct rollout_part {
     const nx_world *world;
     const nx_motion *motion;
     nx_brief *brief;
-    nx_plan *plan;
+    nx_mpc_plan *plan;
     nx_noise *draw; // null where each world is given its own plan
     nx_vec3 *swerve, *thrust;
     nx_real *controls, *cost;
@@ -23,7 +23,7 @@ NX_INLINE nx_real time_of(const rollout_part *self, float before) {
 // The draws depend on nothing that a tick changes, so a rollout makes them once.
 NX_KERNEL(aim_rollout, rollout_part) {
     const nx_brief *brief = self->brief;
-    nx_plan plan = *self->plan;
+    nx_mpc_plan plan = *self->plan;
     if (self->draw)
         plan = nx_draw_plan(self->plan, *self->draw, self->world->number, brief->tuning.spread);
     *self->swerve = nx_swerve_at(self->law, &plan, time_of(self, 0.5f));
@@ -85,7 +85,7 @@ static nx_status take_law(void *instance, const nx_build *build) {
 }
 
 #define PLAIN(type, kind) {#type, sizeof(type), (const nx_field[]){{NULL, kind, sizeof(type) / sizeof(float), 0}}, 1}
-static const nx_type brief_type = PLAIN(nx_brief, NX_FIELD_REAL), plan_type = PLAIN(nx_plan, NX_FIELD_REAL);
+static const nx_type brief_type = PLAIN(nx_brief, NX_FIELD_REAL), plan_type = PLAIN(nx_mpc_plan, NX_FIELD_REAL);
 static const nx_type draw_type = PLAIN(nx_noise, NX_FIELD_INT), vector_type = {.name = "vector", sizeof(nx_vec3)};
 
 #define PART(part_name, part_role) .name = (part_name), .role = (part_role), .size = sizeof(rollout_part)
@@ -100,6 +100,7 @@ const nx_component nx_mpc_brief = {PART("brief", NX_ROLE_GUIDANCE), NX_TABLE(por
 static const nx_port draw_ports[] = {{NX_OUTPUT(rollout_part, draw, draw_type)}};
 const nx_component nx_mpc_draw = {PART("draw", NX_ROLE_GUIDANCE), NX_TABLE(port, draw_ports)};
 
+// Its role runs before the step, so that the step flies by this step's aim.
 static const nx_port aim_ports[] = {FLYING,
                                     TIMED,
                                     {NX_INPUT(rollout_part, plan, plan_type)},
@@ -110,7 +111,7 @@ static const nx_stage aim_stages[] = {{.name = "aim", .kernel = &aim_rollout}};
 const nx_component nx_mpc_aim = {PART("aim", NX_ROLE_SCENE), NX_TABLE(port, aim_ports), NX_TABLE(stage, aim_stages),
                                  .build = take_law};
 
-// A step is too long for the rate loop, so this runs in each substep.
+// A step is too long for the rate loop, so this takes a role that runs in each substep, before the motors.
 static const nx_port steer_ports[] = {
     FLYING,
     {NX_INPUT(rollout_part, thrust, vector_type)},

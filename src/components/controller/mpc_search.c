@@ -4,66 +4,50 @@
 #include <string.h>
 
 typedef union plan_values {
-    nx_plan plan;
+    nx_mpc_plan plan;
     float of[NX_PLAN_VALUES];
 } plan_values;
 
 // One refined rollout: the best plan that it has tried, and how far down that one's gradient the next try lies.
-typedef struct climber {
+typedef struct candidate {
     plan_values best, slope;
     float cost, stride; // the second in m/s
     nx_int sample;
-} climber;
+} candidate;
 
 struct nx_mpc_search {
     nx_mpc_sizes sizes;
-    size_t rotors, channels;
-    nx_rollout *observer, *sampler, *refiner;
+    size_t rotors;
+    nx_rollout *sampler, *refiner;
     nx_array sample_costs, tries, try_costs, slopes, paths;
-    climber *climbers;
+    candidate *candidates;
     nx_vec3 *path;
 };
 
-// The inputs of the three rollouts, of which the observer has CONTROLS after DISTURBANCE.
+// The inputs of both rollouts, of which the sampler alone has DRAW.
 enum { POSITION, ATTITUDE, VELOCITY, RATE, ROTOR_SPEEDS, DISTURBANCE, SETPOINT, BRIEF, PLAN, DRAW, INPUTS };
-enum { CONTROLS = SETPOINT };
 
 #define ARRAY(value) ((nx_array){(void *)&(value), sizeof(value), NX_DEVICE_CPU})
 #define FLOATS(values, count) ((nx_array){(void *)(values), (count) * sizeof(float), NX_DEVICE_CPU})
 
 static void list_inputs(const nx_mpc_search *self, const nx_situation *now, const float *rotor_speeds,
                         nx_array inputs[INPUTS]) {
-    const nx_array all[INPUTS] = {ARRAY(now->position),
-                                  ARRAY(now->attitude),
-                                  ARRAY(now->velocity),
-                                  ARRAY(now->rate),
-                                  FLOATS(rotor_speeds, self->rotors),
-                                  ARRAY(now->disturbance),
-                                  ARRAY(now->setpoint),
-                                  ARRAY(now->brief),
-                                  [DRAW] = ARRAY(now->draw)};
+    const nx_array all[INPUTS] = {
+        ARRAY(now->body.position),          ARRAY(now->body.attitude), ARRAY(now->body.velocity), ARRAY(now->body.rate),
+        FLOATS(rotor_speeds, self->rotors), ARRAY(now->disturbance),   ARRAY(now->setpoint),      ARRAY(now->brief),
+        [DRAW] = ARRAY(now->draw)};
     memcpy(inputs, all, sizeof all);
-}
-
-nx_status nx_forecast_tick(nx_mpc_search *self, const nx_situation *now, const float *controls, float *rotor_speeds,
-                           nx_forecast *forecast, nx_error *error) {
-    nx_array inputs[INPUTS];
-    float before[NX_MAX_ROTORS];
-    list_inputs(self, now, memcpy(before, rotor_speeds, self->rotors * sizeof *before), inputs);
-    inputs[CONTROLS] = FLOATS(controls, self->channels);
-    nx_array outputs[] = {ARRAY(forecast->velocity), ARRAY(forecast->rate), FLOATS(rotor_speeds, self->rotors)};
-    return nx_rollout_forward(self->observer, inputs, outputs, error);
 }
 
 // ---- Sampling ----
 
-// The climbers start from the cheapest samples, in that order. A tie goes to the earlier, and NaN comes last.
+// The candidates start from the cheapest samples, in that order. A tie goes to the earlier, and NaN comes last.
 static void choose_samples(nx_mpc_search *self) {
     const float *costs = self->sample_costs.values;
-    climber *chosen = self->climbers;
+    candidate *chosen = self->candidates;
     int last = self->sizes.refined - 1;
     for (int i = 0; i <= last; i++)
-        chosen[i] = (climber){.cost = INFINITY, .sample = 1};
+        chosen[i] = (candidate){.cost = INFINITY, .sample = 1};
     float to_beat = INFINITY;
     for (int sample = 0; sample < self->sizes.samples; sample++) {
         if (!(costs[sample] < to_beat))
@@ -77,7 +61,7 @@ static void choose_samples(nx_mpc_search *self) {
 }
 
 // Only costs come back from the samples' device: the chosen plans are drawn again, by their numbers.
-static nx_status sample(nx_mpc_search *self, const nx_situation *now, const nx_plan *last, nx_array *inputs,
+static nx_status sample(nx_mpc_search *self, const nx_situation *now, const nx_mpc_plan *last, nx_array *inputs,
                         nx_error *error) {
     inputs[PLAN] = ARRAY(*last);
     NX_TRY(nx_rollout_forward(self->sampler, inputs, &self->sample_costs, error));
@@ -85,7 +69,7 @@ static nx_status sample(nx_mpc_search *self, const nx_situation *now, const nx_p
     plan_values *tries = self->tries.values;
     float spread = now->brief.tuning.spread;
     for (int i = 0; i < self->sizes.refined; i++) {
-        climber *each = &self->climbers[i];
+        candidate *each = &self->candidates[i];
         tries[i].plan = each->best.plan = nx_draw_plan(last, now->draw, each->sample, spread);
         each->cost = INFINITY;
         each->stride = spread * (each->sample < 2 ? 0.05f : 0.25f);
@@ -104,7 +88,7 @@ static float dot(const plan_values *a, const plan_values *b) {
 
 // Barzilai and Borwein's step: the curvature between the last two tries says how far the bottom is. So no scale is
 // assumed of a cost.
-static void weigh_try(climber *self, const plan_values *tried, float cost, const plan_values *slope) {
+static void weigh_try(candidate *self, const plan_values *tried, float cost, const plan_values *slope) {
     plan_values moved, change;
     for (int i = 0; i < NX_PLAN_VALUES; i++) {
         moved.of[i] = tried->of[i] - self->best.of[i];
@@ -119,7 +103,7 @@ static void weigh_try(climber *self, const plan_values *tried, float cost, const
     self->stride = curvature > 0 ? fminf(sqrtf(dot(&self->slope, &self->slope)) / curvature, longest) : longest;
 }
 
-static plan_values next_try(const climber *self, float most) {
+static plan_values next_try(const candidate *self, float most) {
     plan_values next = self->best;
     float share = self->stride / sqrtf(dot(&self->slope, &self->slope));
     for (int i = 0; i < NX_PLAN_VALUES && isfinite(share); i++)
@@ -136,22 +120,22 @@ static nx_status refine(nx_mpc_search *self, const nx_situation *now, nx_array *
     for (int iteration = 0; iteration < self->sizes.iterations; iteration++) {
         NX_TRY(nx_rollout_gradient(self->refiner, inputs, outputs, NULL, gradients, error));
         for (int i = 0; i < self->sizes.refined; i++) {
-            weigh_try(&self->climbers[i], &tries[i], costs[i], &slopes[i]);
-            tries[i] = next_try(&self->climbers[i], 2 * now->brief.tuning.max_speed);
+            weigh_try(&self->candidates[i], &tries[i], costs[i], &slopes[i]);
+            tries[i] = next_try(&self->candidates[i], 2 * now->brief.tuning.max_speed);
         }
     }
     NX_TRY(nx_rollout_forward(self->refiner, inputs, outputs, error));
     for (int i = 0; i < self->sizes.refined; i++)
-        if (costs[i] < self->climbers[i].cost)
-            self->climbers[i].best = tries[i], self->climbers[i].cost = costs[i];
+        if (costs[i] < self->candidates[i].cost)
+            self->candidates[i].best = tries[i], self->candidates[i].cost = costs[i];
     return NX_OK;
 }
 
-static nx_status log_horizon(nx_mpc_search *self, const nx_situation *now, const nx_plan *plan, const nx_array *inputs,
-                             const nx_logger *logger, nx_error *error) {
+static nx_status log_horizon(nx_mpc_search *self, const nx_situation *now, const nx_mpc_plan *plan,
+                             const nx_array *inputs, const nx_logger *logger, nx_error *error) {
     ((plan_values *)self->tries.values)->plan = *plan;
     NX_TRY(nx_rollout_forward(self->refiner, inputs, (nx_array[]){{0}, self->paths}, error));
-    self->path[0] = now->position;
+    self->path[0] = now->body.position;
     for (size_t step = 0; step < (size_t)self->sizes.steps; step++)
         self->path[step + 1] = ((const nx_vec3 *)self->paths.values)[step * (size_t)self->sizes.refined];
     nx_log_line_strip(logger, "horizon", &self->path->x, (size_t)self->sizes.steps + 1);
@@ -159,13 +143,13 @@ static nx_status log_horizon(nx_mpc_search *self, const nx_situation *now, const
 }
 
 nx_status nx_find_plan(nx_mpc_search *self, const nx_situation *now, const float *rotor_speeds, const nx_logger *logger,
-                       nx_plan *plan, float *cost, nx_error *error) {
+                       nx_mpc_plan *plan, float *cost, nx_error *error) {
     nx_array inputs[INPUTS];
     list_inputs(self, now, rotor_speeds, inputs);
     NX_TRY(sample(self, now, plan, inputs, error));
     NX_TRY(refine(self, now, inputs, error));
-    const climber *best = self->climbers;
-    for (const climber *each = best; each < self->climbers + self->sizes.refined; each++)
+    const candidate *best = self->candidates;
+    for (const candidate *each = best; each < self->candidates + self->sizes.refined; each++)
         best = each->cost < best->cost ? each : best;
     *plan = best->best.plan;
     *cost = best->cost;
@@ -180,14 +164,6 @@ static void name_inputs(nx_term terms[INPUTS]) {
         "disturbance",    "setpoint",       "brief",          "plan",       "draw"};
     for (int i = 0; i < INPUTS; i++)
         terms[i] = (nx_term){names[i], .shared = true};
-}
-
-static nx_status make_observer(nx_mpc_search *self, nx_run *model, nx_error *error) {
-    nx_term inputs[INPUTS];
-    name_inputs(inputs);
-    inputs[CONTROLS].name = "controls";
-    nx_rollout_plan plan = {sizeof plan, .ticks = 1, .inputs = inputs, inputs + VELOCITY, CONTROLS + 1, 3};
-    return nx_planner_rollout(model, &plan, &self->observer, error);
 }
 
 // The sampler's worlds draw their plans, and the refiner's are given theirs.
@@ -217,34 +193,31 @@ static nx_status make_flights(nx_mpc_search *self, const nx_build *build, const 
 
 static nx_status make_arrays(nx_mpc_search *self, nx_run *owner, nx_error *error) {
     size_t refined = (size_t)self->sizes.refined, steps = (size_t)self->sizes.steps;
-    nx_array climbers, path;
+    nx_array candidates, path;
     const struct {
         nx_array *array;
         size_t size;
     } all[] = {{&self->sample_costs, (size_t)self->sizes.samples * sizeof(float)},
-               {&self->tries, refined * sizeof(nx_plan)},
+               {&self->tries, refined * sizeof(nx_mpc_plan)},
                {&self->try_costs, refined * sizeof(float)},
-               {&self->slopes, refined * sizeof(nx_plan)},
+               {&self->slopes, refined * sizeof(nx_mpc_plan)},
                {&self->paths, steps * refined * sizeof(nx_vec3)},
-               {&climbers, refined * sizeof(climber)},
+               {&candidates, refined * sizeof(candidate)},
                {&path, (steps + 1) * sizeof(nx_vec3)}};
     for (size_t i = 0; i < NX_COUNT(all); i++)
         NX_TRY(nx_planner_array(owner, NX_DEVICE_CPU, all[i].size, all[i].array, error));
-    self->climbers = climbers.values;
+    self->candidates = candidates.values;
     self->path = path.values;
     return NX_OK;
 }
 
-nx_status nx_new_mpc_search(const nx_build *build, const nx_mpc_law *law, nx_mpc_sizes sizes, nx_mpc_search **search) {
-    nx_planner_request one_tick = {sizeof one_tick, build->tick, .worlds = 1, NX_DEVICE_CPU, .threads = 1};
-    nx_run *model;
-    NX_TRY(nx_planner_model(build, &one_tick, &model, build->error));
+nx_status nx_new_mpc_search(const nx_build *build, nx_run *owner, const nx_mpc_law *law, nx_mpc_sizes sizes,
+                            nx_mpc_search **search) {
     nx_array memory;
-    NX_TRY(nx_planner_array(model, NX_DEVICE_CPU, sizeof **search, &memory, build->error));
+    NX_TRY(nx_planner_array(owner, NX_DEVICE_CPU, sizeof **search, &memory, build->error));
     nx_mpc_search *self = *search = memory.values;
-    *self = (nx_mpc_search){sizes, .rotors = build->vehicle->rotor_count, law->mixer.channels};
-    NX_TRY(make_arrays(self, model, build->error));
-    NX_TRY(make_observer(self, model, build->error));
+    *self = (nx_mpc_search){sizes, .rotors = build->vehicle->rotor_count};
+    NX_TRY(make_arrays(self, owner, build->error));
     NX_TRY(make_flights(self, build, law, false));
     return make_flights(self, build, law, true);
 }

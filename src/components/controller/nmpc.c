@@ -42,13 +42,13 @@ static void follow_plan(const nx_nmpc *self, const nx_nmpc_world *world) {
 static void brake(const nx_nmpc *self, const nx_nmpc_world *world) {
     const nx_disturbance *known = &world->state->disturbance;
     float gain = self->braking_gain, gravity = nx_length(self->gravity);
-    nx_vec3 pull = nx_add_scaled(self->gravity, known->force, 1 / (float)self->vehicle.mass);
+    nx_vec3 pull = nx_add(self->gravity, nx_push_of(&self->observer, known));
     nx_vec3 wanted = nx_sub(nx_at_most_long(nx_scale(*world->now.velocity, -gain / 9), gravity / 3), pull);
     nx_vec3 in_body = nx_transposed_times(nx_rotation(*world->now.attitude), wanted), rate = *world->now.rate;
     nx_vec3 tilt = nx_scale(nx_tilt_error(in_body), gain / 3 / nx_length(wanted));
     nx_vec3 turn = nx_scale(nx_sub(tilt, rate), gain);
     turn.z = nx_clamp_size(turn.z / 10, 0.3f * self->mixer.authority[2]);
-    turn = nx_sub(turn, nx_times(self->inverse_inertia, known->torque));
+    turn = nx_sub(turn, nx_turn_of(&self->observer, known));
     bool sound = isfinite(nx_length(turn));
     nx_mix(&self->mixer, sound ? nx_max(-in_body.z, gravity / 4) : gravity, sound ? turn : nx_vec_zero(),
            world->now.controls);
@@ -105,12 +105,6 @@ static nx_status fly(void *instance, nx_tick *tick, nx_error *error) {
 
 // ---- Before and after ----
 
-static nx_mat3 inverse_of(nx_mat3 m) { // which is symmetric
-    nx_vec3 x = nx_cross(m.y, m.z), y = nx_cross(m.z, m.x), z = nx_cross(m.x, m.y);
-    float scale = 1 / nx_dot(m.x, x);
-    return (nx_mat3){nx_scale(x, scale), nx_scale(y, scale), nx_scale(z, scale)};
-}
-
 static nx_status build_nmpc(void *instance, const nx_build *build) {
     nx_nmpc *self = instance;
     const nx_vehicle *vehicle = build->vehicle;
@@ -123,12 +117,9 @@ static nx_status build_nmpc(void *instance, const nx_build *build) {
     self->vehicle = *vehicle;
     self->gravity = nx_narrowed(build->scene->gravity);
     self->centre = nx_narrowed(vehicle->centre);
-    self->inertia =
-        (nx_mat3){nx_narrowed(vehicle->inertia[0]), nx_narrowed(vehicle->inertia[1]), nx_narrowed(vehicle->inertia[2])};
-    self->inverse_inertia = inverse_of(self->inertia);
     self->tick = (float)build->tick;
     self->ticks_a_drawing = (int64_t)ceil(0.02 / build->tick - 1e-6);
-    nx_choose_nmpc_defaults(self, build);
+    NX_TRY(nx_choose_nmpc_defaults(self, build));
     double step = self->horizon / self->steps;
     if (step < build->tick * (1 - 1e-9) || step > 0.25)
         return nx_fail(build->error, NX_INVALID,
@@ -198,7 +189,8 @@ static const nx_attribute attributes[] = {
     REAL("nexus:maxSpeed", max_speed, 5, NX_POSITIVE, "m/s", "Level speed toward a plain setpoint."),
     REAL("nexus:maxClimb", max_climb, 3, NX_POSITIVE, "m/s", "Toward a plain setpoint."),
     REAL("nexus:maxDescent", max_descent, 1.5, NX_POSITIVE, "m/s", "Toward a plain setpoint."),
-    REAL("nexus:maxAcceleration", max_acceleration, NX_AUTO, NX_POSITIVE, "m/s^2", "Toward a plain setpoint."),
+    REAL("nexus:maxAcceleration", max_acceleration, NX_AUTO, NX_POSITIVE, "m/s^2",
+         "Toward a plain setpoint: the level and the vertical, each."),
     {"nexus:heading", NX_FLOAT, offsetof(nx_nmpc_attributes, heading), NX_DEFAULT(NX_AUTO), NX_BETWEEN, -2 * NX_PI,
      2 * NX_PI, .unit = "rad",
      .meaning = "World yaw to hold at a plain setpoint, from north toward west. By default, that of the start."},

@@ -4,9 +4,9 @@
 
 #include "cascade.h"
 #include "nmpc_qp.h"
+#include "observer.h"
 
 #include <nexus/peer.h>
-#include <nexus/planner.h>
 #include <nexus/trajectory.h>
 
 enum { NX_NMPC_MOST_NODES = 100, NX_NMPC_SPEEDS = 17 };
@@ -31,13 +31,16 @@ typedef struct nx_nodes {
     float *speeds, *controls; // a node has one for each rotor, and for each channel
 } nx_nodes;
 
+enum { NX_OF_POSITION, NX_OF_ATTITUDE, NX_OF_VELOCITY, NX_OF_RATE, NX_OF_SPEEDS, NX_NODE_PIECES };
+
 // The planner's model over one step, for some nodes at once.
 typedef struct nx_stepper {
     nx_rollout *rollout;
     size_t count, rotors, channels;
     nx_disturbance *disturbances;
     nx_nodes next;
-    float *slopes[5]; // of each array of `next`: [node][value][column], by attitude, velocity, rate, speeds, controls
+    // Of each array of `next`: [node][value][column], by attitude, velocity, rate, speeds and controls.
+    float *slopes[NX_NODE_PIECES];
     size_t columns;
 } nx_stepper;
 
@@ -97,11 +100,11 @@ typedef struct nx_nmpc {
     nx_mixer mixer;
     nx_ramp ramp;
     nx_vec3 gravity, centre;
-    nx_mat3 inertia, inverse_inertia;
     float tick, step;
     float braking_gain; // 1/s: of the rate loop that it falls back on
     int substeps;
-    nx_stepper predictor, observer; // over a step and over a tick
+    nx_stepper predictor;
+    nx_observer observer;
     nx_rotor_limits limits[NX_MAX_ROTORS];
 
     // Work space, which each world and tick fills afresh.
@@ -121,7 +124,7 @@ size_t nx_nodes_size(const nx_vehicle *vehicle, size_t count); // in floats
 nx_nodes nx_nodes_in(float *memory, const nx_vehicle *vehicle, size_t count);
 void nx_copy_node(const nx_vehicle *vehicle, nx_nodes to, size_t index, nx_nodes from);
 nx_status nx_nmpc_build_models(nx_nmpc *self, const nx_build *build);
-// Fills the stepper's `next`, and the predictor's slopes too.
+// Fills the stepper's `next` and its slopes.
 nx_status nx_step_nodes(const nx_stepper *stepper, nx_nodes from, nx_disturbance disturbance, nx_error *error);
 // Brings `now` up to the estimate, and learns the disturbance from what the model had expected.
 nx_status nx_nmpc_observe(const nx_nmpc *self, const nx_nmpc_world *world, nx_error *error);
@@ -139,7 +142,8 @@ nx_status nx_nmpc_iterate(nx_nmpc *self, const nx_nmpc_world *world, nx_qp_outco
 
 // ---- nmpc_defaults.c, nmpc_file.c ----
 
-void nx_choose_nmpc_defaults(nx_nmpc *self, const nx_build *build);
+// Refuses a horizon that is too short for the vehicle.
+nx_status nx_choose_nmpc_defaults(nx_nmpc *self, const nx_build *build);
 // The last program that was posed, and its solution, as JSON in the run's folder.
 nx_status nx_nmpc_write_problem(const nx_nmpc *self, const nx_context *context, nx_error *error);
 

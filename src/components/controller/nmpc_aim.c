@@ -53,7 +53,7 @@ static nx_vec3 lure_acceleration(const nx_nmpc *self, const nx_nmpc_world *world
         rise = nx_min(rise, nx_touchdown_velocity(values->max_descent));
     nx_vec3 wanted = nx_vec(gap.x * clear * scale, gap.y * clear * scale, rise);
     float quickness = nx_min(LURE_QUICKNESS * values->setpoint_gain, 1 / self->step);
-    return nx_at_most_long(nx_scale(nx_sub(wanted, velocity), quickness), values->max_acceleration);
+    return each_at_most(nx_scale(nx_sub(wanted, velocity), quickness), values->max_acceleration);
 }
 
 static nx_reference later(nx_reference aim, float time) {
@@ -141,8 +141,8 @@ void nx_nmpc_choose_targets(nx_nmpc *self, const nx_nmpc_world *world) {
     state->lure = lure.position;
     state->lure_velocity = lure.velocity;
     state->last_place = level_part(world->estimate->position);
-    nx_vec3 pull = nx_add_scaled(self->gravity, state->disturbance.force, 1 / (float)self->vehicle.mass);
-    nx_vec3 turn = nx_scale(nx_times(self->inverse_inertia, state->disturbance.torque), -1);
+    nx_vec3 pull = nx_add(self->gravity, nx_push_of(&self->observer, &state->disturbance));
+    nx_vec3 turn = nx_scale(nx_turn_of(&self->observer, &state->disturbance), -1);
     for (int node = 0; node <= self->steps; node++)
         choose_target(self, &self->aims[node], pull, turn, &self->targets[node]);
 }

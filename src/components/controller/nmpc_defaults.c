@@ -47,12 +47,16 @@ static void choose_weights(nx_nmpc_attributes *values, const nx_nmpc *self, band
     nx_fall_back(&values->command_weight, pace * square(settling));
 }
 
-void nx_choose_nmpc_defaults(nx_nmpc *self, const nx_build *build) {
+nx_status nx_choose_nmpc_defaults(nx_nmpc *self, const nx_build *build) {
     nx_nmpc_attributes *values = build->attributes;
     bandwidths of = choose_bandwidths(self);
     double gravity = fmax(nx_gravity_size(build->scene), 0.1);
-    if (isnan(self->horizon))
-        self->horizon = fmax(1, 4 / of.position);
+    double usual = fmax(1, 4 / of.position), shortest = ceil(40 * usual) / 100; // s
+    self->horizon = isnan(self->horizon) ? usual : self->horizon;
+    if (self->horizon < shortest)
+        return nx_fail(build->error, NX_INVALID,
+                       "%s.nexus:horizon: %g s is too short for this vehicle to settle; give at least %g", build->prim,
+                       self->horizon, shortest);
     self->braking_gain = (float)fmin(of.rate, 0.6 / (self->mixer.hover.lag + self->tick));
     choose_weights(values, self, of, gravity);
     nx_fall_back(&values->force_gain, of.position * 0.6);
@@ -63,4 +67,5 @@ void nx_choose_nmpc_defaults(nx_nmpc *self, const nx_build *build) {
     nx_fall_back(&values->setpoint_gain, of.position / 3.5);
     nx_fall_back(&values->max_acceleration, 0.8 * spare);
     nx_fall_back(&values->heading, nx_start_heading(build->vehicle));
+    return NX_OK;
 }

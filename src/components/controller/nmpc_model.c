@@ -4,10 +4,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { PIECES = 5, CONTROLS = PIECES, DISTURBANCE, TERMS, BODY_SIZE = 13 };
+enum { PIECES = NX_NODE_PIECES, CONTROLS = PIECES, DISTURBANCE, TERMS, BODY_SIZE = 13 };
 
 #define LEAST_SPEED 0.25 // of a rotor's hover speed: a slower one has too little slope to steer by
-#define MOST_SPEED 0.98  // of its reachable speed
+#define MOST_SPEED 0.995 // of its reachable speed
 
 size_t nx_nodes_size(const nx_vehicle *vehicle, size_t count) {
     return count * (BODY_SIZE + vehicle->rotor_count + vehicle->channels);
@@ -45,8 +45,6 @@ nx_status nx_step_nodes(const nx_stepper *stepper, nx_nodes from, nx_disturbance
         stepper->disturbances[i] = disturbance;
     list_arrays(stepper, from, inputs);
     list_arrays(stepper, stepper->next, outputs);
-    if (!stepper->columns)
-        return nx_rollout_forward(stepper->rollout, inputs, outputs, error);
     for (int i = 0; i < PIECES; i++)
         slopes[i] = (nx_array){stepper->slopes[i], outputs[i].size * stepper->columns, NX_DEVICE_CPU};
     return nx_rollout_jacobian(stepper->rollout, inputs, outputs, slopes, error);
@@ -81,8 +79,8 @@ static nx_status build_stepper(nx_stepper *stepper, const nx_build *build, doubl
     NX_TRY(take_floats(model, 6 * count, &disturbances, error));
     stepper->next = nx_nodes_in(next, vehicle, count);
     stepper->disturbances = (nx_disturbance *)disturbances;
-    stepper->columns = count > 1 ? nx_rollout_columns(stepper->rollout) : 0;
-    for (size_t i = 0; i < PIECES && stepper->columns; i++)
+    stepper->columns = nx_rollout_columns(stepper->rollout);
+    for (size_t i = 0; i < PIECES; i++)
         NX_TRY(take_floats(model, count * nx_rollout_output(stepper->rollout, i).width * stepper->columns,
                            &stepper->slopes[i], error));
     return NX_OK;
@@ -94,17 +92,17 @@ static nx_status build_stepper(nx_stepper *stepper, const nx_build *build, doubl
 // `lead`.
 static nx_status try_rotors(const nx_nmpc *self, double share, double lead, double *gains, nx_error *error) {
     const nx_vehicle *vehicle = &self->vehicle;
-    float memory[BODY_SIZE + NX_MAX_ROTORS + NX_MAX_CHANNELS] = {0};
-    nx_nodes node = nx_nodes_in(memory, vehicle, 1);
-    node.attitude->x = 1;
+    float before[NX_MAX_ROTORS], after[NX_MAX_ROTORS], controls[NX_MAX_CHANNELS] = {0};
     for (size_t i = 0; i < vehicle->rotor_count; i++) {
         const nx_rotor *rotor = &vehicle->rotors[i];
-        node.speeds[i] = (float)(share * rotor->reachable_speed);
-        node.controls[rotor->channel] = (float)(nx_rotor_command(rotor, node.speeds[i]) + lead);
+        before[i] = after[i] = (float)(share * rotor->reachable_speed);
+        controls[rotor->channel] = (float)(nx_rotor_command(rotor, before[i]) + lead);
     }
-    NX_TRY(nx_step_nodes(&self->observer, node, (nx_disturbance){0}, error));
+    nx_forecast unused;
+    NX_TRY(nx_forecast_tick(&self->observer, &(nx_observed){.attitude.x = 1}, &(nx_disturbance){0}, controls, after,
+                            &unused, error));
     for (size_t i = 0; i < vehicle->rotor_count; i++)
-        gains[i] = (double)self->observer.next.speeds[i] - node.speeds[i];
+        gains[i] = (double)after[i] - before[i];
     return NX_OK;
 }
 
@@ -139,56 +137,41 @@ static nx_status measure_limits(nx_nmpc *self, nx_error *error) {
 }
 
 nx_status nx_nmpc_build_models(nx_nmpc *self, const nx_build *build) {
+    // Up to twice as long as the model's own choice, for speed. A rotor's `share` makes up for a shorter lag.
     self->substeps = (int)ceil(self->step / 0.0251);
     NX_TRY(build_stepper(&self->predictor, build, self->step, self->substeps, (size_t)self->steps));
-    NX_TRY(build_stepper(&self->observer, build, build->tick, (int)fmin(round(build->tick / build->substep), 64), 1));
+    NX_TRY(nx_build_observer(&self->observer, &self->mixer, build));
     return measure_limits(self, build->error);
 }
 
 // ---- Observing ----
 
-// A knock or a jump of the estimate teaches it no more than the rotors could answer.
-static void learn(const nx_nmpc *self, const nx_nmpc_world *world) {
-    const nx_nodes *expected = &self->observer.next;
-    nx_disturbance *known = &world->state->disturbance;
-    float mass = (float)self->vehicle.mass, fastest = 1 / self->tick;
-    nx_vec3 impulse = nx_scale(nx_sub(*world->now.velocity, *expected->velocity), mass);
-    nx_vec3 force = nx_add_scaled(known->force, impulse, nx_min(self->attributes->force_gain, fastest));
-    known->force = nx_scale(force, nx_min(1, mass * self->mixer.most_lift / nx_max(nx_length(force), 1e-9f)));
-    nx_vec3 turn =
-        nx_add_scaled(nx_times(self->inverse_inertia, known->torque), nx_sub(*world->now.rate, *expected->rate),
-                      nx_min(self->attributes->torque_gain, fastest));
-    const float *most = self->mixer.authority;
-    known->torque = nx_times(self->inertia, nx_vec(nx_clamp_size(turn.x, most[0]), nx_clamp_size(turn.y, most[1]),
-                                                   nx_clamp_size(turn.z, most[2])));
-}
-
-static bool are_finite(const float *values, size_t count) {
-    bool finite = true;
-    for (size_t i = 0; i < count; i++)
-        finite &= isfinite(values[i]) != 0;
-    return finite;
+static nx_observed observed_in(nx_nodes now) {
+    return (nx_observed){*now.position, *now.attitude, *now.velocity, *now.rate};
 }
 
 nx_status nx_nmpc_observe(const nx_nmpc *self, const nx_nmpc_world *world, nx_error *error) {
+    const nx_nmpc_attributes *gains = self->attributes;
     const nx_pose_twist *estimate = world->estimate;
     nx_nmpc_state *state = world->state;
     nx_nodes now = world->now;
-    if (state->begun) {
-        NX_TRY(nx_step_nodes(&self->observer, now, state->disturbance, error));
-        if (are_finite(self->observer.next.speeds, self->vehicle.rotor_count))
-            memcpy(now.speeds, self->observer.next.speeds, self->vehicle.rotor_count * sizeof(float));
-    }
+    nx_observed seen = observed_in(now);
+    nx_forecast forecast = {0};
+    if (state->begun)
+        NX_TRY(
+            nx_forecast_tick(&self->observer, &seen, &state->disturbance, now.controls, now.speeds, &forecast, error));
     nx_mat3 rotation = nx_rotation(estimate->orientation);
     *now.position = nx_add_times(nx_vec(0, 0, estimate->position.z), rotation, self->centre);
     *now.attitude = estimate->orientation;
     *now.velocity = estimate->linear_velocity;
     *now.rate = nx_transposed_times(rotation, estimate->angular_velocity);
+    seen = observed_in(now);
+    // The first foot to touch turns it, and to fight that torque would tip it over.
+    float torque_gain = nx_wants_to_land(&world->landing, world->setpoint) ? 0 : gains->torque_gain;
     if (state->spool == 1)
-        learn(self, world);
+        nx_learn_disturbance(&self->observer, &seen, &forecast, gains->force_gain, gains->force_gain, torque_gain,
+                             &state->disturbance);
     if (!state->lifted) // the ground's push is no lesson, but a weight that the rotors fail to lift is
         state->disturbance = (nx_disturbance){.force.z = nx_min(state->disturbance.force.z, 0)};
-    if (!are_finite((const float *)&state->disturbance, 6))
-        state->disturbance = (nx_disturbance){0};
     return NX_OK;
 }

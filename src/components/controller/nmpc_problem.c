@@ -49,10 +49,10 @@ static void pose_dynamics(const nx_nmpc *self, nx_nodes plan, size_t node) {
         int piece, first;
         size_t width;
         const float *reached, *planned;
-    } pieces[] = {{0, NX_X_POSITION, 3, (float *)model->next.position, (float *)plan.position},
-                  {2, NX_X_VELOCITY, 3, (float *)model->next.velocity, (float *)plan.velocity},
-                  {3, NX_X_RATE, 3, (float *)model->next.rate, (float *)plan.rate},
-                  {4, NX_X_SPEEDS, model->rotors, model->next.speeds, plan.speeds}};
+    } pieces[] = {{NX_OF_POSITION, NX_X_POSITION, 3, (float *)model->next.position, (float *)plan.position},
+                  {NX_OF_VELOCITY, NX_X_VELOCITY, 3, (float *)model->next.velocity, (float *)plan.velocity},
+                  {NX_OF_RATE, NX_X_RATE, 3, (float *)model->next.rate, (float *)plan.rate},
+                  {NX_OF_SPEEDS, NX_X_SPEEDS, model->rotors, model->next.speeds, plan.speeds}};
     for (size_t p = 0; p < NX_COUNT(pieces); p++)
         for (size_t i = 0, width = pieces[p].width, at = node * width; i < width; i++, at++)
             enter_slopes(self, dynamics, pieces[p].first + (int)i, model->slopes[pieces[p].piece] + at * columns,
@@ -60,7 +60,8 @@ static void pose_dynamics(const nx_nmpc *self, nx_nodes plan, size_t node) {
 
     nx_quat reached = model->next.attitude[node], planned = plan.attitude[node + 1];
     turn_slopes back = slopes_of_turns(planned, 2 * side_of(planned, reached));
-    const float *x = model->slopes[1] + node * 4 * columns, *y = x + columns, *z = y + columns, *w = z + columns;
+    const float *x = model->slopes[NX_OF_ATTITUDE] + node * 4 * columns, *y = x + columns, *z = y + columns,
+                *w = z + columns;
     for (int axis = 0; axis < 3; axis++) {
         const float *by = back.of[axis];
         float slopes[MOST_COLUMNS];
