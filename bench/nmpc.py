@@ -22,6 +22,7 @@ from test_pid import multirotor
 from vehicles import RPM, ring, write_vehicle
 
 REPEATS = 5
+UNCUT = 1000  # passes: in a race, every solve must run to its end
 HEAVY = {"vary": {"/quad/airframe.physics:mass": (1.66, 1.66)}}
 WINDY = {"set": {"/empty/PhysicsScene.nexus:wind": (6, 3, 0)}}
 
@@ -29,12 +30,12 @@ WINDY = {"set": {"/empty/PhysicsScene.nexus:wind": (6, 3, 0)}}
 def eight(size: float) -> dict[str, Any]:
     turns = np.linspace(0, 2 * np.pi, 12, endpoint=False) + np.pi / 2
     points = [(size * np.sin(turn), 0.45 * size * np.sin(2 * turn), 3) for turn in turns]
-    guidance = MinSnap(waypoints=points, repeat=True, max_speed=10.1, max_acceleration=15)
+    guidance = MinSnap(waypoints=points, repeat=True, max_speed=10.4, max_acceleration=15)
     return {"guidance": guidance, "start": points[0], "max_steps": 12500}
 
 
 def sim_of(vehicle: Any = "quad", controller: Nmpc | None = None, **options: Any) -> Sim:
-    flight = {"guidance": MinSnap(waypoints=WAYPOINTS, duration=12.6), "start": START} | options
+    flight: dict[str, Any] = {"guidance": MinSnap(waypoints=WAYPOINTS, duration=12.6), "start": START} | options
     return Sim(vehicle, scene="empty", controller=controller or Nmpc(), **flight)
 
 
@@ -82,15 +83,15 @@ def kept_problem(ticks: int, vehicle: Any = "quad", **options: Any) -> tuple[str
 
 
 @contextmanager
-def upside_down(controller: Nmpc | None = None) -> Iterator[Sim]:
+def upside_down(**attributes: Any) -> Iterator[Sim]:
     """A flight at the limits, for as long as it takes to right itself."""
-    with Sim("quad", scene="empty", controller=controller or Nmpc(), start=(0, 0, 10)) as sim:
+    with Sim("quad", scene="empty", controller=Nmpc(**attributes), start=(0, 0, 10)) as sim:
         sim.set_state("state/attitude", (0, 0, 0, 1))
         yield sim
 
 
 def problem_upside_down(tick: int) -> str:
-    with upside_down(Nmpc(keep_problem=True, max_passes=1000)) as sim:
+    with upside_down(keep_problem=True, max_passes=UNCUT) as sim:
         sim.step(tick)
     assert not sim.results()["nmpc_failed_solves"]
     return str(sim.artifacts()["nmpc_problem"])
@@ -105,7 +106,7 @@ def each_tick_us(begin: Callable[[], AbstractContextManager[Sim]], ticks: int) -
                 began = time.perf_counter()
                 sim.step()
                 flight[tick] = time.perf_counter() - began
-    return 1e6 * times.min(axis=0)
+    return np.asarray(1e6 * times.min(axis=0))
 
 
 def plain_quad(path: Path) -> dict[str, Any]:
@@ -148,13 +149,14 @@ def main() -> None:
     core = min(os.sched_getaffinity(0))
     os.sched_setaffinity(0, {core})
     gentle = each_tick_us(sim_of, 3150)
-    hard = each_tick_us(upside_down, 250)
+    cut, hard = each_tick_us(upside_down, 250), each_tick_us(lambda: upside_down(max_passes=UNCUT), 250)
     with tempfile.TemporaryDirectory() as scratch:
         tracking(Path(scratch))
         rival = ask_casadi(Path(scratch), core, 1 + int(hard.argmax()))
     ours, hexa = tick_us("quad"), tick_us("hexa")
     print("\n| A whole tick, by Python's step() | us, mean | us, 99th percentile | us, worst |\n|---|---|---|---|")
-    for flight, times in (("The example's path, from stopped rotors", gentle), ("1 s from upside down", hard)):
+    flights = {"The example's path": gentle, "1 s from upside down": cut, "The same, with no solve cut short": hard}
+    for flight, times in flights.items():
         print(f"| {flight} | {times.mean():.0f} | {np.percentile(times, 99):.0f} | {times.max():.0f} |")
     print("\n| Solver | us, alone | us, the call | us alone, the worst tick upside down | A command's difference |")
     print("|---|---|---|---|---|")

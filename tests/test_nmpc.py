@@ -10,6 +10,7 @@ from conftest import ROOT
 from nexus_uav import MinSnap, Nmpc, Sim
 from nexus_uav.examples.nmpc import START, WAYPOINTS
 from powered import pack, write_quad
+from test_feed import Feed
 from test_pid import HARD, multirotor, uprightness
 from test_tracking import pit  # noqa: F401
 from vehicles import G
@@ -251,6 +252,14 @@ def test_the_viewer_shows_where_it_plans_to_be(tmp_path):
     )
     assert len(strips) == 101
     assert_allclose(strips[50][0][::2], truth(sim)["position"][250::25], atol=0.08)
+
+
+def test_the_horizon_is_the_recorded_worlds():
+    with sim_of(start=START, guidance="external", worlds=2, recorded_world=1, record=True) as sim:
+        sim.set_state("state/position", [START, (0, 7, 2)])
+        sim.step(10)
+    _, _, values = Feed(sim.run_dir / "feed.bin").entries("vehicle/controllers/Controller/horizon")[-1]
+    assert_allclose(np.frombuffer(values, "<f4")[:3], (0, 7, 2), atol=0.05)
 
 
 @pytest.mark.parametrize(

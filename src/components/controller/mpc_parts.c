@@ -86,7 +86,7 @@ static nx_status take_law(void *instance, const nx_build *build) {
 
 #define PLAIN(type, kind) {#type, sizeof(type), (const nx_field[]){{NULL, kind, sizeof(type) / sizeof(float), 0}}, 1}
 static const nx_type brief_type = PLAIN(nx_brief, NX_FIELD_REAL), plan_type = PLAIN(nx_mpc_plan, NX_FIELD_REAL);
-static const nx_type draw_type = PLAIN(nx_noise, NX_FIELD_INT), vector_type = {.name = "vector", sizeof(nx_vec3)};
+static const nx_type draw_type = PLAIN(nx_noise, NX_FIELD_INT), vector_type = PLAIN(nx_vec3, NX_FIELD_REAL);
 
 #define PART(part_name, part_role) .name = (part_name), .role = (part_role), .size = sizeof(rollout_part)
 #define FLYING                                                                                                         \

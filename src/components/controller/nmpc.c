@@ -16,15 +16,15 @@ static nx_landing landing_at(nx_landing all, size_t index) {
 static nx_nmpc_world world_at(const nx_nmpc *self, size_t index) {
     const nx_vehicle *vehicle = &self->vehicle;
     size_t nodes = (size_t)self->steps + 1;
-    float *now = self->memory + index * self->memory_count, *plan = now + nx_nodes_size(vehicle, 1);
+    float *now = self->memory + index * self->memory_count, *plan = now + nx_nmpc_nodes_size(vehicle, 1);
     return (nx_nmpc_world){self->estimate + index,
                            landing_at(self->landing, index),
                            self->reference ? self->reference + index : NULL,
                            self->setpoint[index],
                            self->state + index,
-                           nx_nodes_in(now, vehicle, 1),
-                           nx_nodes_in(plan, vehicle, nodes),
-                           plan + nx_nodes_size(vehicle, nodes)};
+                           nx_nmpc_nodes_in(now, vehicle, 1),
+                           nx_nmpc_nodes_in(plan, vehicle, nodes),
+                           plan + nx_nmpc_nodes_size(vehicle, nodes)};
 }
 
 // A motor quicker than the model's substep would run ahead of the plan, so it gets a share of the planned lead.
@@ -127,7 +127,7 @@ static nx_status build_nmpc(void *instance, const nx_build *build) {
                        build->prim, self->horizon, self->steps, step);
     self->step = (float)step;
     size_t nodes = (size_t)self->steps + 1;
-    self->memory_count = nx_nodes_size(vehicle, 1 + nodes) + nodes * vehicle->rotor_count;
+    self->memory_count = nx_nmpc_nodes_size(vehicle, 1 + nodes) + nodes * vehicle->rotor_count;
     return nx_nmpc_build_models(self, build);
 }
 

@@ -24,39 +24,39 @@ typedef struct nx_nmpc_attributes {
 } nx_nmpc_attributes;
 
 // Arrays with an entry for each node, as the model takes them. Level positions are from the vehicle's own.
-typedef struct nx_nodes {
+typedef struct nx_nmpc_nodes {
     nx_vec3 *position; // of the centre of mass
     nx_quat *attitude;
     nx_vec3 *velocity, *rate;
     float *speeds, *controls; // a node has one for each rotor, and for each channel
-} nx_nodes;
+} nx_nmpc_nodes;
 
 enum { NX_OF_POSITION, NX_OF_ATTITUDE, NX_OF_VELOCITY, NX_OF_RATE, NX_OF_SPEEDS, NX_NODE_PIECES };
 
 // The planner's model over one step, for some nodes at once.
-typedef struct nx_stepper {
+typedef struct nx_nmpc_stepper {
     nx_rollout *rollout;
     size_t count, rotors, channels;
     nx_disturbance *disturbances;
-    nx_nodes next;
+    nx_nmpc_nodes next;
     // Of each array of `next`: [node][value][column], by attitude, velocity, rate, speeds and controls.
     float *slopes[NX_NODE_PIECES];
     size_t columns;
-} nx_stepper;
+} nx_nmpc_stepper;
 
 // What the model says of one rotor, at speeds evenly spaced from rest to its reachable speed.
-typedef struct nx_rotor_limits {
+typedef struct nx_nmpc_rotor_limits {
     float per_speed;                                    // entries for each rad/s
     float lower[NX_NMPC_SPEEDS], upper[NX_NMPC_SPEEDS]; // commands
     float share; // of a command's lead over the rotor's speed that a tick needs, to keep the pace that a step plans
-} nx_rotor_limits;
+} nx_nmpc_rotor_limits;
 
 // What the cost draws one node toward.
-typedef struct nx_node_target {
+typedef struct nx_nmpc_node_target {
     nx_vec3 position, velocity, rate;
     nx_quat attitude;
     float controls[NX_MAX_CHANNELS];
-} nx_node_target;
+} nx_nmpc_node_target;
 
 typedef struct nx_nmpc_state {
     // A point that runs ahead toward a plain setpoint, within the limits. It is held as an offset from the last
@@ -75,9 +75,9 @@ typedef struct nx_nmpc_world {
     const nx_reference *reference; // null where the guidance plans none
     nx_vec3 setpoint;
     nx_nmpc_state *state;
-    nx_nodes now;  // one node: as last estimated, with the rotors' speeds that the model expects, and the command
-    nx_nodes plan; // one more than the steps
-    float *held;   // the program's, for each step and rotor
+    nx_nmpc_nodes now;  // one node: as last estimated, with the rotors' speeds that the model expects, and the command
+    nx_nmpc_nodes plan; // one more than the steps
+    float *held;        // the program's, for each step and rotor
 } nx_nmpc_world;
 
 typedef struct nx_nmpc {
@@ -103,13 +103,13 @@ typedef struct nx_nmpc {
     float tick, step;
     float braking_gain; // 1/s: of the rate loop that it falls back on
     int substeps;
-    nx_stepper predictor;
+    nx_nmpc_stepper predictor;
     nx_observer observer;
-    nx_rotor_limits limits[NX_MAX_ROTORS];
+    nx_nmpc_rotor_limits limits[NX_MAX_ROTORS];
 
     // Work space, which each world and tick fills afresh.
     nx_reference aims[NX_NMPC_MOST_NODES + 1]; // of the origin; level positions are from its own
-    nx_node_target targets[NX_NMPC_MOST_NODES + 1];
+    nx_nmpc_node_target targets[NX_NMPC_MOST_NODES + 1];
     nx_qp qp;
     nx_nmpc_world last_solved;
 
@@ -120,12 +120,13 @@ typedef struct nx_nmpc {
 
 // ---- nmpc_model.c ----
 
-size_t nx_nodes_size(const nx_vehicle *vehicle, size_t count); // in floats
-nx_nodes nx_nodes_in(float *memory, const nx_vehicle *vehicle, size_t count);
-void nx_copy_node(const nx_vehicle *vehicle, nx_nodes to, size_t index, nx_nodes from);
+size_t nx_nmpc_nodes_size(const nx_vehicle *vehicle, size_t count); // in floats
+nx_nmpc_nodes nx_nmpc_nodes_in(float *memory, const nx_vehicle *vehicle, size_t count);
+void nx_nmpc_copy_node(const nx_vehicle *vehicle, nx_nmpc_nodes to, size_t index, nx_nmpc_nodes from);
 nx_status nx_nmpc_build_models(nx_nmpc *self, const nx_build *build);
 // Fills the stepper's `next` and its slopes.
-nx_status nx_step_nodes(const nx_stepper *stepper, nx_nodes from, nx_disturbance disturbance, nx_error *error);
+nx_status nx_nmpc_step_nodes(const nx_nmpc_stepper *stepper, nx_nmpc_nodes from, nx_disturbance disturbance,
+                             nx_error *error);
 // Brings `now` up to the estimate, and learns the disturbance from what the model had expected.
 nx_status nx_nmpc_observe(const nx_nmpc *self, const nx_nmpc_world *world, nx_error *error);
 

@@ -114,7 +114,7 @@ static void keep_within_reach(nx_nmpc *self, const nx_pose_twist *estimate) {
 
 // The attitude, rate and commands that would fly the aim against gravity and the disturbance, were there no drag.
 static void choose_target(const nx_nmpc *self, const nx_reference *aim, nx_vec3 pull, nx_vec3 turn,
-                          nx_node_target *target) {
+                          nx_nmpc_node_target *target) {
     nx_vec3 thrust = nx_sub(aim->acceleration, pull);
     thrust.z = nx_max(thrust.z, 0.1f * nx_length(self->gravity) + 0.01f);
     float lift = nx_length(thrust);

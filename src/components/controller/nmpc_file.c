@@ -40,8 +40,8 @@ static json_t *motion_of(const nx_nmpc *self, nx_vec3 position, nx_quat attitude
 
 static json_t *node_of(const nx_nmpc *self, size_t i) {
     const nx_qp_node *node = &self->qp.nodes[i];
-    const nx_node_target *target = &self->targets[i];
-    nx_nodes plan = self->last_solved.plan;
+    const nx_nmpc_node_target *target = &self->targets[i];
+    nx_nmpc_nodes plan = self->last_solved.plan;
     int rotors = self->qp.inputs;
     return json_pack(
         "{so so so so so so so so so}", "dynamics", rows_of(&node->dynamics), "cost", rows_of(&node->cost), "lower",

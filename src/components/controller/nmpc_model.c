@@ -9,21 +9,21 @@ enum { PIECES = NX_NODE_PIECES, CONTROLS = PIECES, DISTURBANCE, TERMS, BODY_SIZE
 #define LEAST_SPEED 0.25 // of a rotor's hover speed: a slower one has too little slope to steer by
 #define MOST_SPEED 0.995 // of its reachable speed
 
-size_t nx_nodes_size(const nx_vehicle *vehicle, size_t count) {
+size_t nx_nmpc_nodes_size(const nx_vehicle *vehicle, size_t count) {
     return count * (BODY_SIZE + vehicle->rotor_count + vehicle->channels);
 }
 
-nx_nodes nx_nodes_in(float *memory, const nx_vehicle *vehicle, size_t count) {
-    return (nx_nodes){(nx_vec3 *)memory,
-                      (nx_quat *)(memory + 3 * count),
-                      (nx_vec3 *)(memory + 7 * count),
-                      (nx_vec3 *)(memory + 10 * count),
-                      memory + BODY_SIZE * count,
-                      memory + (BODY_SIZE + vehicle->rotor_count) * count};
+nx_nmpc_nodes nx_nmpc_nodes_in(float *memory, const nx_vehicle *vehicle, size_t count) {
+    return (nx_nmpc_nodes){(nx_vec3 *)memory,
+                           (nx_quat *)(memory + 3 * count),
+                           (nx_vec3 *)(memory + 7 * count),
+                           (nx_vec3 *)(memory + 10 * count),
+                           memory + BODY_SIZE * count,
+                           memory + (BODY_SIZE + vehicle->rotor_count) * count};
 }
 
 // The state alone, from the first node of `from`.
-void nx_copy_node(const nx_vehicle *vehicle, nx_nodes to, size_t index, nx_nodes from) {
+void nx_nmpc_copy_node(const nx_vehicle *vehicle, nx_nmpc_nodes to, size_t index, nx_nmpc_nodes from) {
     to.position[index] = *from.position;
     to.attitude[index] = *from.attitude;
     to.velocity[index] = *from.velocity;
@@ -31,7 +31,7 @@ void nx_copy_node(const nx_vehicle *vehicle, nx_nodes to, size_t index, nx_nodes
     memcpy(to.speeds + index * vehicle->rotor_count, from.speeds, vehicle->rotor_count * sizeof(float));
 }
 
-static void list_arrays(const nx_stepper *stepper, nx_nodes nodes, nx_array arrays[TERMS]) {
+static void list_arrays(const nx_nmpc_stepper *stepper, nx_nmpc_nodes nodes, nx_array arrays[TERMS]) {
     void *values[TERMS] = {nodes.position, nodes.attitude, nodes.velocity,       nodes.rate,
                            nodes.speeds,   nodes.controls, stepper->disturbances};
     const size_t widths[TERMS] = {3, 4, 3, 3, stepper->rotors, stepper->channels, 6};
@@ -39,7 +39,8 @@ static void list_arrays(const nx_stepper *stepper, nx_nodes nodes, nx_array arra
         arrays[i] = (nx_array){values[i], stepper->count * widths[i] * sizeof(float), NX_DEVICE_CPU};
 }
 
-nx_status nx_step_nodes(const nx_stepper *stepper, nx_nodes from, nx_disturbance disturbance, nx_error *error) {
+nx_status nx_nmpc_step_nodes(const nx_nmpc_stepper *stepper, nx_nmpc_nodes from, nx_disturbance disturbance,
+                             nx_error *error) {
     nx_array inputs[TERMS], outputs[TERMS], slopes[PIECES];
     for (size_t i = 0; i < stepper->count; i++)
         stepper->disturbances[i] = disturbance;
@@ -57,7 +58,8 @@ static nx_status take_floats(nx_run *model, size_t count, float **floats, nx_err
     return NX_OK;
 }
 
-static nx_status build_stepper(nx_stepper *stepper, const nx_build *build, double step, int substeps, size_t count) {
+static nx_status build_stepper(nx_nmpc_stepper *stepper, const nx_build *build, double step, int substeps,
+                               size_t count) {
     const nx_vehicle *vehicle = build->vehicle;
     nx_error *error = build->error;
     // With no ground and no wind, the model does the same everywhere, but for the slow change of the air's density.
@@ -70,14 +72,14 @@ static nx_status build_stepper(nx_stepper *stepper, const nx_build *build, doubl
         results[i] = (nx_term){.name = terms[i].name};
     nx_planner_request request = {sizeof request, step, substeps, count, NX_DEVICE_CPU, .threads = 1};
     nx_rollout_plan plan = {sizeof plan, .ticks = 1, .inputs = terms, results, TERMS, PIECES};
-    *stepper = (nx_stepper){.count = count, .rotors = vehicle->rotor_count, .channels = vehicle->channels};
+    *stepper = (nx_nmpc_stepper){.count = count, .rotors = vehicle->rotor_count, .channels = vehicle->channels};
     nx_run *model;
     float *next, *disturbances;
     NX_TRY(nx_planner_model(build, &request, &model, error));
     NX_TRY(nx_planner_rollout(model, &plan, &stepper->rollout, error));
-    NX_TRY(take_floats(model, nx_nodes_size(vehicle, count), &next, error));
+    NX_TRY(take_floats(model, nx_nmpc_nodes_size(vehicle, count), &next, error));
     NX_TRY(take_floats(model, 6 * count, &disturbances, error));
-    stepper->next = nx_nodes_in(next, vehicle, count);
+    stepper->next = nx_nmpc_nodes_in(next, vehicle, count);
     stepper->disturbances = (nx_disturbance *)disturbances;
     stepper->columns = nx_rollout_columns(stepper->rollout);
     for (size_t i = 0; i < PIECES; i++)
@@ -146,7 +148,7 @@ nx_status nx_nmpc_build_models(nx_nmpc *self, const nx_build *build) {
 
 // ---- Observing ----
 
-static nx_observed observed_in(nx_nodes now) {
+static nx_observed observed_in(nx_nmpc_nodes now) {
     return (nx_observed){*now.position, *now.attitude, *now.velocity, *now.rate};
 }
 
@@ -154,7 +156,7 @@ nx_status nx_nmpc_observe(const nx_nmpc *self, const nx_nmpc_world *world, nx_er
     const nx_nmpc_attributes *gains = self->attributes;
     const nx_pose_twist *estimate = world->estimate;
     nx_nmpc_state *state = world->state;
-    nx_nodes now = world->now;
+    nx_nmpc_nodes now = world->now;
     nx_observed seen = observed_in(now);
     nx_forecast forecast = {0};
     if (state->begun)

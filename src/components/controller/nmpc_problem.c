@@ -40,8 +40,8 @@ static void enter_slopes(const nx_nmpc *self, struct blasfeo_dmat dynamics, int 
     AT(&dynamics, rotors + NX_X_VELOCITY + rest, value) = gap;
 }
 
-static void pose_dynamics(const nx_nmpc *self, nx_nodes plan, size_t node) {
-    const nx_stepper *model = &self->predictor;
+static void pose_dynamics(const nx_nmpc *self, nx_nmpc_nodes plan, size_t node) {
+    const nx_nmpc_stepper *model = &self->predictor;
     struct blasfeo_dmat dynamics = self->qp.nodes[node].dynamics;
     size_t columns = model->columns;
     turn_slopes turns = slopes_of_turns(plan.attitude[node], 0.5f);
@@ -99,7 +99,7 @@ static void weigh_attitude(struct blasfeo_dmat *cost, int first, nx_quat attitud
 }
 
 // A command costs by its lead over the one that would hold the rotor's speed, and by its distance from the target's.
-static void weigh_rotors(const nx_nmpc *self, nx_nodes plan, size_t node) {
+static void weigh_rotors(const nx_nmpc *self, nx_nmpc_nodes plan, size_t node) {
     struct blasfeo_dmat *cost = &self->qp.nodes[node].cost;
     double change = self->attributes->change_weight, weight = self->attributes->command_weight;
     for (int i = 0, rotors = self->qp.inputs; i < rotors; i++) {
@@ -117,9 +117,9 @@ static void weigh_rotors(const nx_nmpc *self, nx_nodes plan, size_t node) {
     }
 }
 
-static void pose_cost(const nx_nmpc *self, nx_nodes plan, size_t node) {
+static void pose_cost(const nx_nmpc *self, nx_nmpc_nodes plan, size_t node) {
     const nx_nmpc_attributes *values = self->attributes;
-    const nx_node_target *target = &self->targets[node];
+    const nx_nmpc_node_target *target = &self->targets[node];
     struct blasfeo_dmat *cost = &self->qp.nodes[node].cost;
     int x = self->qp.inputs;
     float factor = node == (size_t)self->steps ? values->final_factor : 1;
@@ -141,7 +141,7 @@ static void pose_cost(const nx_nmpc *self, nx_nodes plan, size_t node) {
 static void pose_bounds(const nx_nmpc *self, const nx_nmpc_world *world, size_t node) {
     nx_qp_node *posed = &self->qp.nodes[node];
     for (size_t i = 0, rotors = self->vehicle.rotor_count; i < rotors; i++) {
-        const nx_rotor_limits *limits = &self->limits[i];
+        const nx_nmpc_rotor_limits *limits = &self->limits[i];
         float place = world->plan.speeds[node * rotors + i] * limits->per_speed;
         place = place > 0 ? nx_min(place, NX_NMPC_SPEEDS - 1.001f) : 0;
         int entry = (int)place;
@@ -161,9 +161,9 @@ static void pose_bounds(const nx_nmpc *self, const nx_nmpc_world *world, size_t 
 // A plan that holds still where the vehicle is: the first iteration closes its gaps.
 static void begin_plan(const nx_nmpc *self, const nx_nmpc_world *world) {
     const nx_vehicle *vehicle = &self->vehicle;
-    nx_nodes plan = world->plan;
+    nx_nmpc_nodes plan = world->plan;
     for (size_t node = 0; node <= (size_t)self->steps; node++) {
-        nx_copy_node(vehicle, plan, node, world->now);
+        nx_nmpc_copy_node(vehicle, plan, node, world->now);
         float *controls = plan.controls + node * vehicle->channels;
         nx_mix(&self->mixer, nx_length(self->gravity), nx_vec_zero(), controls);
         for (size_t i = 0; i < vehicle->rotor_count; i++) {
@@ -186,7 +186,7 @@ static float step_length(const nx_qp *qp) {
 static void move_node(const nx_nmpc *self, const nx_nmpc_world *world, size_t node, float length) {
     const nx_qp_node *solved = &self->qp.nodes[node];
     const double *u = solved->solution.pa, *x = u + self->qp.inputs;
-    nx_nodes plan = world->plan;
+    nx_nmpc_nodes plan = world->plan;
     plan.position[node] = nx_add(plan.position[node], three_of(x + NX_X_POSITION, length));
     plan.velocity[node] = nx_add(plan.velocity[node], three_of(x + NX_X_VELOCITY, length));
     plan.rate[node] = nx_add(plan.rate[node], three_of(x + NX_X_RATE, length));
@@ -208,10 +208,10 @@ nx_status nx_nmpc_iterate(nx_nmpc *self, const nx_nmpc_world *world, nx_qp_outco
     size_t steps = (size_t)self->steps;
     if (!world->state->planned)
         begin_plan(self, world);
-    nx_copy_node(&self->vehicle, world->plan, 0, world->now);
+    nx_nmpc_copy_node(&self->vehicle, world->plan, 0, world->now);
     for (size_t node = 0; node <= steps; node++)
         pose_bounds(self, world, node);
-    NX_TRY(nx_step_nodes(&self->predictor, world->plan, world->state->disturbance, error));
+    NX_TRY(nx_nmpc_step_nodes(&self->predictor, world->plan, world->state->disturbance, error));
     for (size_t node = 0; node <= steps; node++) {
         if (node < steps)
             pose_dynamics(self, world->plan, node);
