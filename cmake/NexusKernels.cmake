@@ -23,7 +23,8 @@ function(nexus_add_kernels target)
             _nexus_add_backend(${target} ${source} AVX512 c -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
         endif()
         _nexus_add_backend(${target} ${source} PORTABLE c -ftree-vectorize)
-        _nexus_add_backend(${target} ${source} TRACE cpp -O1 -fno-exceptions -fno-rtti -fno-threadsafe-statics)
+        # A trace runs once, and optimising it would take a third of the build.
+        _nexus_add_backend(${target} ${source} TRACE cpp -O0 -fno-exceptions -fno-rtti -fno-threadsafe-statics)
     endforeach()
 endfunction()
 

@@ -255,11 +255,12 @@ def test_rows_reach_the_writer_while_a_script_pauses(model, writers, tmp_path):
     assert sim.artifacts()["rrd"] == str(sim.run_dir / "nexus.rrd")
 
 
-def test_memory_stays_flat(command, writers, plain):
+def test_memory_stays_flat(command, writers):
     writers(save="echo; sleep 0.2; cat > /dev/null")
+    lasting = ("--set", "battery.nexus:capacity=50")
 
     def peak_kib(ticks):
-        words = command("--layer", plain["quad"], "--log", "--repeat", "--max-steps", ticks, folder=f"run{ticks}")
+        words = command(*lasting, "--log", "--repeat", "--max-steps", ticks, folder=f"run{ticks}")
         script = "import os, sys; _, bad, used = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)\n"
         script += "print(used.ru_maxrss); sys.exit(bool(bad))"
         return int(subprocess.check_output([sys.executable, "-Sc", script, *words]).split()[-1])

@@ -329,7 +329,7 @@ def test_propellers_with_no_radius_are_noted_among_obstacles(play, plain):
 
     assert "its propeller has no nexus:radius" in notes()
     assert not notes(scene="empty")
-    assert not notes("--at", "0:/quad/airframe/rotor_1.nexus:radius=0.1")
+    assert not notes(*[word for i in range(1, 5) for word in ("--at", f"0:/quad/airframe/rotor_{i}.nexus:radius=0.1")])
 
 
 # ---- Scenes and starts ----

@@ -97,7 +97,7 @@ FLAGS = [
     (["--vary", f"{BODY}.physics:centerOfMass=0,0:1,1"], "physics:centerOfMass", "X,Y,Z"),
     (["--vary", f"{BODY}.physics:diagonalInertia=1,1,3:1,1,4"], "impossible", "sum of the other two"),
     (["--vary", f"{ROTOR}.nexus:channel=0:1"], "nexus:channel", "--set"),
-    (["--controller", "mpc"], "--controller mpc", "pid"),
+    (["--controller", "lqr"], "--controller lqr", "pid"),
     (["--waypoint", "0,0,-1"], "(0, 0, -1)", "z points up"),
     (["--start", "0,0,-1"], "--start with Z = -1", "from 0"),
     (["--dt", "0"], "--dt 0", "1e-06 to 0.1"),

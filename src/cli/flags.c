@@ -54,7 +54,7 @@ const cli_flag cli_flags[] = {
           "let other machines reach the links (default: loopback)")},
 
     {FLAG("--worlds", "N", CLI_INT64, launch.worlds, RUN, "fly N independent copies"), .heading = "Batches"},
-    {FLAG("--vary", "/PRIM.ATTR=LOW:HIGH", CLI_TEXTS, launch.vary, RUN, "draw each world's true value from a range")},
+    {FLAG("--vary", "/PRIM.ATTR=LO:HI", CLI_TEXTS, launch.vary, RUN, "draw each world's true value from a range")},
     {FLAG("--first-world", "K", CLI_INT64, launch.first_world, RUN, "number the worlds from K, to fly one alone")},
     {FLAG("--first-episode", "E", CLI_INT64, launch.first_episode, RUN, NULL)},
     {FLAG("--device", "cpu|cuda|auto", CLI_DEVICE, launch.device, RUN, "where they fly (default: auto)")},

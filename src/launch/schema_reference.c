@@ -40,7 +40,7 @@ static void print_range(FILE *stream, const nx_attribute *attribute) {
         fputs(attribute->range == NX_POSITIVE ? "> 0" : "≥ 0", stream);
 }
 
-static void print_attribute(FILE *stream, const nx_attribute *attribute) {
+static void print_attribute(FILE *stream, const nx_component *component, const nx_attribute *attribute) {
     fprintf(stream, "| `%s` | `%s` | ", attribute->name, nx_attribute_usd_type(attribute));
     if (nx_has_default(attribute))
         nx_print_default(stream, attribute);
@@ -91,7 +91,7 @@ static void print_schema(FILE *stream, const nx_component *component) {
         fputs("\n| Attribute | Type | Default | Unit | Range | By world | Meaning |\n|---|---|---|---|---|---|---|\n",
               stream);
     for (size_t i = 0; i < component->attribute_count; i++)
-        print_attribute(stream, &component->attributes[i]);
+        print_attribute(stream, component, &component->attributes[i]);
 }
 
 static void print_page(FILE *stream, const nx_registry *rows) {

@@ -200,7 +200,6 @@ static nx_run *create_yard(void) {
 static const char HOST_PRELUDE[] =
     "#include <math.h>\n#include <string.h>\n"
     "#define __device__\n#define __global__\n#define __shared__ static\n#define __launch_bounds__(...)\n"
-    "#define __noinline__\n"
     "typedef unsigned word; word (*primitive)(int, word, word, word); struct { int x; } threadIdx;\n"
     "struct nx_progress { long long world_ticks, flying; word ticks, rows; };\n"
     "size_t thread_number() { return 0; } void forget(size_t) {}\n"

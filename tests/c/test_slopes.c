@@ -263,12 +263,18 @@ typedef struct flight {
 #define SERVO                                                                                                          \
     "over \"quad\" {\ndef NewtonActuator \"tilt\" (apiSchemas = [\"NewtonPDControlAPI\"]) {\n"                         \
     "rel newton:targets = </quad/Physics/tilt_1>\nfloat newton:kp = 2\nfloat newton:kd = 0.1\n}\n}\n"
+#define LATE                                                                                                           \
+    "imu.nexus:delay=0.008", "mag.nexus:delay=0.008", "baro.nexus:delay=0.008", "Range.nexus:delay=0.008",             \
+        "Flow.nexus:delay=0.008"
+#define DRIFTING "Range.nexus:drift=0.01", "Flow.nexus:drift=0.01"
 #define FENCE "/quad/Guidance.nexus:fenceMax=9,9,9"
 #define YARD NX_SOURCE_DIR "/examples/scenes/yard.usda"
 
 static const flight FLIGHTS[] = {
     {"quad", "empty", "ekf", .layer = MORE_SENSORS, .set = TEXTS(WEATHER, FENCE),
      .vary = TEXTS("/quad/airframe.physics:mass=1.3:1.4"), .at = TEXTS("1:/quad/airframe.physics:mass=1.5")},
+    {"quad", "empty", .layer = MORE_SENSORS, .set = TEXTS(LATE, DRIFTING),
+     .vary = TEXTS("battery.nexus:internalResistance=0.01:0.02")},
     {"quad", YARD, .guidance = "external", .layer = BEARING, .set = TEXTS(FENCE)},
     {"quad", "empty", .guidance = "min_snap", .set = TEXTS(FENCE), .start = (const double[]){0, 0, 0.3}},
     {EXAMPLE("dc_quad"), .scene = "empty"},
@@ -301,8 +307,11 @@ static nx_launch launch_of(const flight *wanted) {
     return launch;
 }
 
-// Compiled as kernels are, but no stage of a run.
-#define NO_STAGES "try_corners_scalar\ninterpret_scalar\nvisit_block_scalar\ndistort_scalar\npass_on_scalar\n"
+// Compiled as kernels are, but no stage of a run. Each sensor's stages call the sensors' shared ones.
+#define NO_STAGES                                                                                                      \
+    "try_corners_scalar\ninterpret_scalar\nvisit_block_scalar\ndistort_scalar\npass_on_scalar\n"                       \
+    "derive_sensor_limits_scalar\nturn_sensor_on_scalar\nstep_sensor_drift_scalar\nawait_first_sample_scalar\n"        \
+    "watch_delay_line_scalar\nleave_delay_line_scalar\n"
 
 // The program's own symbols name every kernel in the library, whether a registry row or the builder adds its part.
 static size_t count_unchecked_kernels(const coverage *self) {

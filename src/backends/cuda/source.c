@@ -19,7 +19,8 @@ enum {
 
 typedef struct writer {
     FILE *text;
-    FILE *ahead; // for the functions that `text` calls
+    FILE *ahead;  // for the functions that `text` calls
+    bool has_ptx; // so that long code may be in pieces
     nx_status status;
     nx_error *error;
     const nx_layout *layout;
@@ -245,7 +246,7 @@ static nx_node_id write_region(writer *self, nx_node_id first) {
     bool large = size >= LARGE_REGION && self->segment->whole_tick;
     if (large)
         put_aside(self, first, end, false);
-    bool in_pieces = size >= LONG_CODE && graph->node_count >= LONG_TICK;
+    bool in_pieces = self->has_ptx && size >= LONG_CODE && graph->node_count >= LONG_TICK;
     if (in_pieces && self->status == NX_OK)
         self->status = define_in_pieces(self, first, end);
     for (nx_node_id id = 0; id < end && !in_pieces; id++)
@@ -388,7 +389,7 @@ static bool is_long_start(const writer *self) {
     bool ticks_whole = false;
     for (size_t i = 0; i < self->layout->segment_count; i++)
         ticks_whole |= self->layout->segments[i].whole_tick;
-    return ticks_whole && !self->segment->whole_tick && self->plan.graph.node_count >= LONG_CODE;
+    return self->has_ptx && ticks_whole && !self->segment->whole_tick && self->plan.graph.node_count >= LONG_CODE;
 }
 
 // ---- Kernels ----
@@ -441,10 +442,11 @@ static nx_status write_segment(writer *self, size_t index, nx_error *error) {
     return NX_OK;
 }
 
-static nx_status write_segments(FILE *text, const nx_layout *layout, nx_error *error) {
+static nx_status write_segments(FILE *text, const nx_layout *layout, bool has_ptx, nx_error *error) {
     nx_status status = NX_OK;
     for (size_t i = 0; i < layout->segment_count && status == NX_OK; i++) {
-        writer self = {.ahead = text, .error = error, .layout = layout, .segment = &layout->segments[i]};
+        writer self = {
+            .ahead = text, .has_ptx = has_ptx, .error = error, .layout = layout, .segment = &layout->segments[i]};
         status = write_segment(&self, i, error);
         nx_arena_free(&self.arena);
     }
@@ -533,7 +535,8 @@ static nx_status write_source(const nx_layout *layout, const nx_look *look, cons
     writer self = {.text = nx_open_source(layout, prelude, source, &size), .layout = layout};
     if (!self.text)
         return nx_out_of_memory(error);
-    nx_status status = look ? write_look(&self, look, error) : write_segments(self.text, layout, error);
+    nx_status status =
+        look ? write_look(&self, look, error) : write_segments(self.text, layout, prelude == nx_cuda_prelude, error);
     nx_arena_free(&self.arena);
     return nx_close_source(self.text, status, source, error);
 }

@@ -21,7 +21,8 @@
 extern const char nx_cuda_prelude[];
 
 // Gives `prelude`, then for each segment N the kernel nx_segment_N(memory, worlds, word ticks, word *rows,
-// nx_progress *), which adds to a zeroed progress. The caller frees `source`.
+// nx_progress *), which adds to a zeroed progress. The caller frees `source`. After another prelude than the
+// GPU's, it holds no PTX, so that the host can compile it.
 nx_status nx_cuda_source(const nx_layout *layout, const char *prelude, char **source, nx_error *error);
 
 // The same with one kernel, nx_look(memory, worlds, word *values).
