@@ -90,7 +90,7 @@ HASHES = {
     "tether": "bd7090aa3a819487",
     "estimator": "349dc0d37b1795bd",
     "reference": "c7dfe1b0eb01617a",
-    "sampled plans": "95f83892d06792e7",
+    "sampled plans": "2778b239463856b6",
 }
 
 

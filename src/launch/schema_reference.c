@@ -1,6 +1,7 @@
 // The reference page, docs/schemas.md.
 #include <nexus/schemas.h>
 
+#include "core/assembly.h"
 #include "launch/attributes.h"
 #include "launch/plugin.h"
 #include "launch/schema_text.h"
@@ -50,7 +51,8 @@ static void print_attribute(FILE *stream, const nx_component *component, const n
     print_cell(stream, attribute->unit);
     fputs(" | ", stream);
     print_range(stream, attribute);
-    fprintf(stream, " | %s | ", attribute->type == NX_FLOAT || attribute->type == NX_FLOAT3 ? "yes" : "no");
+    bool is_real = attribute->type == NX_FLOAT || attribute->type == NX_FLOAT3;
+    fprintf(stream, " | %s | ", is_real && !nx_has_stage(component, true) ? "yes" : "no");
     print_cell(stream, attribute->meaning);
     fputs(" |\n", stream);
 }

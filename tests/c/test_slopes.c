@@ -264,9 +264,9 @@ typedef struct flight {
     "over \"quad\" {\ndef NewtonActuator \"tilt\" (apiSchemas = [\"NewtonPDControlAPI\"]) {\n"                         \
     "rel newton:targets = </quad/Physics/tilt_1>\nfloat newton:kp = 2\nfloat newton:kd = 0.1\n}\n}\n"
 #define LATE                                                                                                           \
-    "imu.nexus:delay=0.008", "mag.nexus:delay=0.008", "baro.nexus:delay=0.008", "Range.nexus:delay=0.008",             \
-        "Flow.nexus:delay=0.008"
-#define DRIFTING "Range.nexus:drift=0.01", "Flow.nexus:drift=0.01"
+    "imu.nexus:delay=0.008", "mag.nexus:delay=0.008", "baro.nexus:delay=0.008",                                        \
+        "/quad/airframe/Range.nexus:delay=0.008", "/quad/airframe/Flow.nexus:delay=0.008"
+#define DRIFTING "/quad/airframe/Range.nexus:drift=0.01", "/quad/airframe/Flow.nexus:drift=0.01"
 #define FENCE "/quad/Guidance.nexus:fenceMax=9,9,9"
 #define YARD NX_SOURCE_DIR "/examples/scenes/yard.usda"
 
