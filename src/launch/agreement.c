@@ -18,6 +18,7 @@ static void open_trial(trial *self, const nx_built *built, const nx_part *part) 
 }
 
 static void put(trial *self, const nx_live *live, const void *values) {
+    // NOLINTNEXTLINE(clang-analyzer-unix.cstring.UninitializedRead): an attribute has one number or more
     memcpy(self->values + (live->now - self->part->attributes.first), values,
            nx_attribute_width(live->attribute) * sizeof(float));
 }

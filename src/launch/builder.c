@@ -44,7 +44,7 @@ static nx_status add_parts(const nx_builder *b, nx_controls_file controls) {
     NX_TRY(nx_add_plant(b));
     NX_TRY(nx_add_declared_parts(b));
     // Played commands may be meant to leave it on the ground, or to let it fall.
-    NX_TRY(b->launch->controls
+    NX_TRY(controls.time_ns && controls.commands
                ? add_playback(b, controls)
                : nx_check_lift(&b->built->vehicle, &b->built->scene, nx_total_lift(&b->built->vehicle), b->error));
     nx_assembly *assembly = b->built->assembly;

@@ -15,7 +15,7 @@
 #undef ROW
 
 static const nx_component *const SHIPPED[] = {
-#define ROW(name) &name,
+#define ROW(name) &(name),
 #include "launch/shipped.inc"
 #undef ROW
 };
