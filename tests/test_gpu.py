@@ -28,6 +28,7 @@ RANGE_AND_FLOW = over(
 MODELS = {
     "plain": ("quad", "empty", without_realism("quad")),
     "quad": ("quad", "empty", ""),
+    "slalom": ("quad", "slalom", ""),
     "yard": ("quad", YARD, ""),
     "ranging": ("quad", YARD, RANGE_AND_FLOW),
     "gimbal": (VEHICLES / "stabilised_gimbal.usda", "empty", ""),
@@ -59,16 +60,19 @@ def compose(name, folder):
     return path
 
 
+def model_of(name, folder):
+    composed = os.environ.get("NEXUS_TEST_MODELS")
+    return Path(composed, f"{name}.nxm") if composed else compose(name, folder)
+
+
 def mass_of(flight):
     return f"{'/drone/airframe' if flight == 'gimbal' else BODY}.physics:mass"
 
 
 def sim_of(flight, device, worlds, folder):
     name, options = FLIGHTS[flight]
-    composed = os.environ.get("NEXUS_TEST_MODELS")
-    model = Path(composed, f"{name}.nxm") if composed else compose(name, folder)
     options = {"controller": "pid", "guidance": "external", "vary": {mass_of(flight): (1.2, 1.5)}} | options
-    return Sim(model=model, device=device, worlds=worlds, **options)
+    return Sim(model=model_of(name, folder), device=device, worlds=worlds, **options)
 
 
 def fly(sim):
@@ -103,6 +107,27 @@ def test_a_gradient_has_the_bits_of_the_cpu(flight, tmp_path):
         assert np.isfinite(values).all()
         assert values.any()
         np.testing.assert_array_equal(got[key].view(np.uint32), values.view(np.uint32), key)
+
+
+ROUTE = [(0, 0, 2), (2.5, 1.2, 2), (5, -1, 2)]
+PLANNERS = {
+    "min_snap": ("quad", 515, {"controller": "pid", "guidance": "min_snap"}),
+    "mpc": ("slalom", 1, {"controller": "mpc", "start": ROUTE[0]}),
+}
+
+
+@pytest.mark.parametrize("planner", PLANNERS)
+def test_a_planned_flight_has_the_bits_of_the_cpu(planner, tmp_path):
+    name, worlds, options = PLANNERS[planner]
+
+    def outcomes(device):
+        with Sim(model=model_of(name, tmp_path), device=device, worlds=worlds, waypoints=ROUTE, **options) as sim:
+            sim.step(1500)
+            return sim.outcomes()
+
+    wanted = outcomes("cpu")
+    assert wanted["reached"].min() >= 2
+    assert outcomes("cuda").tobytes() == wanted.tobytes()
 
 
 if __name__ == "__main__":

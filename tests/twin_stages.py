@@ -12,8 +12,9 @@ POINT = (0.01, 0.02, 0.03)
 
 def build_twins(folder):
     """The plugin's path."""
-    programs = f"-DCMAKE_PROGRAM_PATH={Path(nexus_uav.__file__).parent}/bin"
-    subprocess.run(["cmake", "-GNinja", "-S", TWINS, "-B", folder, programs], check=True, stdout=subprocess.PIPE)
+    command = Path(nexus_uav.__file__).with_name("bin") / "nexus"
+    package = "-Dnexus_DIR=" + subprocess.check_output([command, "config", "--cmake-dir"], text=True).strip()
+    subprocess.run(["cmake", "-GNinja", "-S", TWINS, "-B", folder, package], check=True, stdout=subprocess.PIPE)
     subprocess.run(["cmake", "--build", folder, "--", "--quiet"], check=True)
     return folder / "plugin.so"
 

@@ -4,7 +4,7 @@ project(twins LANGUAGES C CXX)
 find_package(nexus CONFIG REQUIRED)
 nexus_add_plugin(plugin twins.c)
 
-# Optimising these two takes most of the build, and no figure is timed on them.
+# Optimising the portable lanes takes most of the build, and no figure is timed on them.
 get_target_property(slow plugin SOURCES)
-list(FILTER slow INCLUDE REGEX "TRACE|PORTABLE")
+list(FILTER slow INCLUDE REGEX PORTABLE)
 set_property(SOURCE ${slow} APPEND PROPERTY COMPILE_OPTIONS -O0)
