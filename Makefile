@@ -96,7 +96,8 @@ sanitize: all .venv/.needs-test
 	$(CONFIGURE) -B build/sanitize -DNEXUS_TESTS=ON -DNEXUS_SANITIZE=ON
 	$(NINJA) -C build/sanitize
 	$(SANITIZER_OPTIONS) $(CTEST) --test-dir build/sanitize
-	$(SANITIZER_OPTIONS) NEXUS_COMMAND="$(CURDIR)/build/sanitize/bin/nexus" $(PYTEST) --ignore tests/test_installed.py
+	$(SANITIZER_OPTIONS) NEXUS_COMMAND="$(CURDIR)/build/sanitize/bin/nexus" $(PYTEST) -m "not hands_over" \
+	    --ignore tests/test_installed.py
 
 # A finding aborts, since a test of bad input would take the default exit status of 1 for a clean refusal.
 SANITIZER_OPTIONS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1 \

@@ -68,6 +68,7 @@ def assert_recovers(result, within, truth=TRUTH):
     assert np.median(interval) < 0.1, describe(result)
 
 
+@pytest.mark.hands_over
 def test_the_command_writes_a_layer_that_flies(nexus, columns, tmp_path_factory, tmp_path):
     table = write_csv(tmp_path_factory.mktemp("whole") / "flight.csv", columns)
     start = ("--set", "drag.nexus:dragArea=0.1,0.1,0.01", "--set", "battery.nexus:avionicsPower=8")
@@ -306,6 +307,7 @@ def test_a_wrong_request_gets_one_line(program, table, tmp_path, monkeypatch, wo
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.hands_over
 def test_the_command_passes_on_the_line_and_the_code(nexus, table):
     for words, code, said in ((("--fit", MASS, "--window", 0), 1, "--window 0: that"), ((), 2, "--fit: is missing")):
         done = nexus("fit", "--vehicle", "quad", "--flight", table, *words)

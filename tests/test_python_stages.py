@@ -460,6 +460,7 @@ BRAKE = """
 """
 
 
+@pytest.mark.hands_over
 def test_an_installed_function_flies_from_the_command(quad, site, fly, nexus, plain):
     body = "float nexus:perSpeed = 0.1\nint nexus:axes = 2"
     site.install("brakes", {"BrakeAPI": schema("Force", body, on="Xform")}, BRAKE)

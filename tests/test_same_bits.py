@@ -12,14 +12,14 @@ MISSION = ("--waypoint", "0.5,0.2,1", "--waypoint", "0.8,0,0", "--record")
 
 EXAMPLES = ROOT / "examples"
 WIND = ("--set", "scene.nexus:wind=4,1,0", "--set", "scene.nexus:turbulence=0.6")
-# Each is a vehicle, a scene and flags.
+# Each is a vehicle, a scene and flags. None takes a gradient, whose rounding depends on the compiler.
 FEATURES = {
     "air and battery": ("hexa", "empty", (*WIND, "--at", "1:gps.nexus:silent=1")),
     "joints and contact": (EXAMPLES / "vehicles/stabilised_gimbal.usda", EXAMPLES / "scenes/yard.usda", ()),
     "tether": (EXAMPLES / "vehicles/slung_load.usda", "empty", ()),
     "estimator": ("quad", "empty", (*WIND, "--estimator", "ekf")),
     "reference": ("quad", "empty", ("--guidance", "min_snap")),
-    "sampled plans": ("quad", "slalom", ("--controller", "mpc")),
+    "sampled plans": ("quad", "slalom", ("--controller", "mpc", "--set", "mpc.nexus:iterations=0")),
 }
 
 
@@ -90,7 +90,7 @@ HASHES = {
     "tether": "bd7090aa3a819487",
     "estimator": "349dc0d37b1795bd",
     "reference": "c7dfe1b0eb01617a",
-    "sampled plans": "2778b239463856b6",
+    "sampled plans": "3009f9a4ef65c862",
 }
 
 

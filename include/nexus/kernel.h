@@ -10,7 +10,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// A trace is not optimised, and so would keep every inlined function's variables on the stack at once.
+#if defined(NX_BACKEND_TRACE)
+#define NX_INLINE static inline __attribute__((unused))
+#else
 #define NX_INLINE static inline __attribute__((always_inline, unused))
+#endif
 
 #if defined(NX_BACKEND_TRACE)
 #include <nexus/backends/trace.h>
