@@ -42,6 +42,7 @@ include(cmake/NexusBlasfeo.cmake)
 add_library(nexus SHARED)
 target_include_directories(nexus PUBLIC include)
 target_link_libraries(nexus PRIVATE nexus_objects INTERFACE m)
+target_link_options(nexus PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_target_properties(nexus PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${NEXUS_PACKAGE_DIR}/lib INSTALL_RPATH $ORIGIN
                                        BUILD_WITH_INSTALL_RPATH ON LINKER_LANGUAGE C)
 
