@@ -55,7 +55,7 @@ def test_bundled_vehicles_fly_by_auto_and_replay(px4, fly, vehicle):
     log = ulog(flight)
     learned = log.get_dataset("hover_thrust_estimate").data["hover_thrust"]
     assert np.nanmedian(learned) == pytest.approx(log.initial_parameters["MPC_THR_HOVER"], rel=0.05)
-    replay = fly("--controls", flight.folder / "controls.csv", "--record", vehicle=vehicle)
+    replay = fly("--controls", flight.folder / "controls.csv", *STEADY, "--record", vehicle=vehicle)
     assert replay.stats["state_hash"] == flight.stats["state_hash"]
     assert replay[POSE].tobytes() == flight[POSE].tobytes()
 
