@@ -3,7 +3,7 @@
 #ifndef NX_TESTS_ROLLOUT_FIXTURE_H
 #define NX_TESTS_ROLLOUT_FIXTURE_H
 
-#include "scratch_folder.h"
+#include "statuses.h"
 
 #include "core/arena.h"
 
@@ -11,20 +11,6 @@
 #include <nexus/kernel.h>
 
 #include <math.h>
-
-#define OK(call)                                                                                                       \
-    do {                                                                                                               \
-        nx_error error;                                                                                                \
-        if ((call) != NX_OK)                                                                                           \
-            fail_msg("%s", error.message);                                                                             \
-    } while (0)
-
-#define REFUSED(call, words)                                                                                           \
-    do {                                                                                                               \
-        nx_error error;                                                                                                \
-        assert_int_not_equal(call, NX_OK);                                                                             \
-        assert_contains(error.message, words);                                                                         \
-    } while (0)
 
 #define LIST(type, ...) (type[]){__VA_ARGS__}, NX_COUNT(((type[]){__VA_ARGS__}))
 #define TEXTS(...)                                                                                                     \

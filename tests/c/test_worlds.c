@@ -1,6 +1,6 @@
 // Signals of all worlds, live attributes, resets, snapshots and kept histories. Most tests run once for each backend.
 // $NEXUS_TEST_MODEL names a model file of the bundled quad, for a machine that has no importer.
-#include "scratch_folder.h"
+#include "statuses.h"
 
 #include "backends/cuda/driver.h"
 
@@ -14,20 +14,6 @@ enum { WORLDS = 37 };
 #define BODY "vehicle/body/airframe"
 #define MASS "/quad/airframe.physics:mass"
 #define INERTIA "/quad/airframe.physics:diagonalInertia"
-
-#define OK(call)                                                                                                       \
-    do {                                                                                                               \
-        nx_error error;                                                                                                \
-        if ((call) != NX_OK)                                                                                           \
-            fail_msg("%s", error.message);                                                                             \
-    } while (0)
-
-#define REFUSED(call, words)                                                                                           \
-    do {                                                                                                               \
-        nx_error error;                                                                                                \
-        assert_int_not_equal(call, NX_OK);                                                                             \
-        assert_contains(error.message, words);                                                                         \
-    } while (0)
 
 #define TEXTS(...) ((nx_texts){(const char *const[]){__VA_ARGS__}, NX_COUNT(((const char *const[]){__VA_ARGS__}))})
 #define THESE(...) ((nx_choice){(const int64_t[]){__VA_ARGS__}, NX_COUNT(((const int64_t[]){__VA_ARGS__}))})
