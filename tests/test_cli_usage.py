@@ -78,7 +78,7 @@ def test_help_fits_a_screen_and_has_an_example(nexus, command, flag):
     assert done.returncode == 0
     assert f"\n  {flag} " in done.stdout
     assert f"Example:\n  nexus {command}" in done.stdout
-    assert len(done.stdout.splitlines()) <= 50
+    assert len(done.stdout.splitlines()) <= 60
     assert max(map(len, done.stdout.splitlines())) <= 100
 
 

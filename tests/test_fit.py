@@ -56,7 +56,7 @@ def program(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def run(*words):
-        code = main(["--vehicle", "quad", "--dt", "0.004", "--substeps", "1", *map(str, words)])
+        code = main(["--vehicle=quad", *map("{}={}".format, words[::2], words[1::2])])
         return code, capsys.readouterr()
 
     return run

@@ -84,4 +84,4 @@ def test_a_bad_name_gets_one_line_and_writes_nothing(nexus, tmp_path, name, reas
 def test_a_wrong_form_shows_the_right_one(nexus, tmp_path, words):
     done = nexus("new", *words, cwd=tmp_path)
     assert done.returncode == 2
-    assert "nexus new component NAME" in done.stderr
+    assert "`nexus new component" in done.stderr

@@ -35,9 +35,11 @@ typedef enum nx_role {
     NX_ROLE_SENSOR,
     NX_ROLE_ESTIMATOR,
     NX_ROLE_GUIDANCE,
+    NX_ROLE_TASK, // what a policy observes, and what it earns
     NX_ROLE_CONTROLLER,
-    NX_ROLE_COST, // adds to its own output in each tick; see <nexus/gradient.h>
-    NX_ROLE_PEER, // see <nexus/peer.h>
+    NX_ROLE_COST,  // adds to its own output in each tick; see <nexus/gradient.h>
+    NX_ROLE_CHECK, // judges the flight, and changes nothing in it
+    NX_ROLE_PEER,  // see <nexus/peer.h>
     NX_ROLES
 } nx_role;
 

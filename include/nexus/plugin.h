@@ -16,7 +16,7 @@
 #include <nexus/vehicle.h>
 
 // Goes up with any change to the public headers that a built plugin could misread.
-#define NX_ABI_VERSION 5
+#define NX_ABI_VERSION 6
 
 // The structs that a plugin and the library both lay out. Their sizes catch a change that left the version as it was.
 // clang-format off

@@ -48,7 +48,7 @@ def write_package(template: Path, name: str, title: str) -> None:
 
 
 def main() -> None:
-    language, name = sys.argv[1:]
+    language, name = "python" if "--python" in sys.argv else "c", sys.argv[-1]
     title = name.title().replace("_", "")
     if fault := fault_of(name, title):
         sys.exit(f"nexus: {name!r}: {fault}")

@@ -1,21 +1,42 @@
-// The commands. Each returns the process's exit code.
+// A command is one file that defines a cli_command, and a row of commands.inc.
 #ifndef NX_CLI_COMMANDS_H
 #define NX_CLI_COMMANDS_H
 
-#include "cli/options.h"
+#include "cli/flags.h"
 
 #include <unistd.h>
 
 enum { CLI_FAILED = 1, CLI_BAD_USAGE = 2, CLI_SIGNALLED = 128 };
 
-int cli_run(const cli_options *options);
-int cli_doctor(const cli_options *options);
-int cli_new(const cli_options *options);
-int cli_config(const cli_options *options);
-int cli_view(const cli_options *options);
-int cli_describe(const cli_options *options);
-int cli_fit(const cli_options *options);
-int cli_schemas(const cli_options *options);
+typedef struct cli_command {
+    const char *name;  // one word, or two: "new component"
+    const char *usage; // the help, up to the list of flags
+    const char *takes; // the launch's flags that it takes, with spaces between; "*" for all
+    const cli_flag *flags;
+    size_t flag_count;
+    const void *own; // the defaults of the struct that holds its own flags
+    size_t own_size;
+    size_t most_words;                      // that belong to no flag
+    const char *missing;                    // where it needs such a word: what is wrong without one, and the remedy
+    int (*run)(const cli_options *options); // returns the process's exit code
+} cli_command;
+
+#define CLI_FLAGS(table) .flags = (table), .flag_count = NX_COUNT(table)
+#define CLI_OWN(defaults) .own = &(defaults), .own_size = sizeof(defaults)
+
+#define COMMAND(name) extern const cli_command name;
+#include "cli/commands.inc"
+#undef COMMAND
+
+extern const cli_command *const cli_commands[]; // ends in null
+
+// The flag after `flag` that the command takes, or its first after null. Null after the last.
+const cli_flag *cli_next_flag(const cli_command *command, const cli_flag *flag);
+void cli_print_help(FILE *stream, const cli_command *command);
+
+// Starts over as `script`, a path in the Python package. It gets "--flag=value" or "--switch" for each flag that was
+// given, and then "--" and the other words, if there are any. This returns only after a failure.
+int cli_become_python(const cli_options *options, const char *script);
 
 #define CLEAR_LINE "\r\033[K"
 

@@ -20,7 +20,7 @@ static void print_finding(const nx_finding *finding) {
     putchar('\n');
 }
 
-int cli_doctor(const cli_options *options) {
+static int report(const cli_options *options) {
     nx_finding findings[NX_FINDINGS];
     nx_doctor(options->launch.catalog, findings);
     printf("nexus %s\n", nx_version());
@@ -28,3 +28,13 @@ int cli_doctor(const cli_options *options) {
         print_finding(finding);
     return 0;
 }
+
+const cli_command cli_doctor_command = {
+    .name = "doctor",
+    .usage = "Report what this machine has: CPU lanes, a GPU, PX4 and a container engine.\n\n"
+             "Usage: nexus doctor [--catalog F]\n\n"
+             "Example:\n"
+             "  nexus doctor\n\n",
+    .takes = "--catalog",
+    .run = report,
+};

@@ -1,10 +1,10 @@
-// The table of flags, which drives both the parser and the help.
+// Tables of flags, which drive both the parser and the help.
 #ifndef NX_CLI_FLAGS_H
 #define NX_CLI_FLAGS_H
 
 #include "cli/options.h"
 
-// What a flag takes, and what holds it in cli_options.
+// What a flag takes, and what holds it.
 typedef enum cli_kind {
     CLI_SWITCH,   // bool
     CLI_TEXT,     // const char *
@@ -20,25 +20,37 @@ typedef enum cli_kind {
     CLI_UNAVAILABLE,
 } cli_kind;
 
+typedef enum cli_home { CLI_IN_OPTIONS, CLI_IN_OWN, CLI_NOWHERE } cli_home;
+
 typedef struct cli_flag {
     const char *name, *value; // "--seed", "N"
     cli_kind kind;
-    size_t offset;     // in cli_options
-    unsigned commands; // a bit for each cli_command that takes it
-    const char *meaning;
+    cli_home home;
+    size_t offset;
+    const char *meaning; // with none, the help leaves it out
     const char *heading; // of the part of the help that it starts
-    // Keeps out a value that nx_launch would take for "not given". The library checks every other range.
+    const char *missing; // for a flag that must be given: the remedy, if it is not
+    bool several;        // the words after its value are further values
+    // Keeps out a value that would be taken for "not given". The library checks every other range.
     bool bounded;
     int least;
 } cli_flag;
 
-enum { CLI_MOST_FLAGS = 64 };
+// Each goes between braces, where more fields may follow.
+#define CLI_FLAG_OF(flag, its_value, its_kind, text)                                                                   \
+    .name = (flag), .value = (its_value), .kind = (its_kind), .meaning = (text)
+// Held by a member of the command's own struct.
+#define CLI_OWN_FLAG(flag, its_value, its_kind, own, member, text)                                                     \
+    CLI_FLAG_OF(flag, its_value, its_kind, text), .home = CLI_IN_OWN, .offset = offsetof(own, member)
+// Checked, and left for cli_become_python to pass on.
+#define CLI_PASSED_FLAG(flag, its_value, its_kind, text)                                                               \
+    CLI_FLAG_OF(flag, its_value, its_kind, text), .home = CLI_NOWHERE
+#define CLI_AT_LEAST(bound) .bounded = true, .least = (bound)
 
-extern const cli_flag cli_flags[];
-extern const size_t cli_flag_count;
-extern const char *const cli_command_names[CLI_COMMANDS];
+// The flags of `nexus run`, which other commands take by name.
+extern const cli_flag cli_launch_flags[];
+extern const size_t cli_launch_flag_count;
 
-static inline bool cli_takes(cli_command command, const cli_flag *flag) { return flag->commands >> command & 1; }
 static inline bool cli_repeats(const cli_flag *flag) { return flag->kind == CLI_TEXTS || flag->kind == CLI_WAYPOINT; }
 
 // Reads `text`, which is null for a switch, into the flag's place.

@@ -1,11 +1,9 @@
-#include "cli/flags.h"
+#include "cli/commands.h"
 
 #include <nexus/spelling.h>
 
-#include <math.h>
+#include <stdlib.h>
 #include <string.h>
-
-#define NEW_USAGE "write `nexus new component NAME`"
 
 // The command or flag that a word resembles, whatever dashes either starts with.
 typedef struct suggestion {
@@ -43,39 +41,57 @@ static nx_status unknown(const char *typed, const char *what, suggestion best, n
     return nx_fail(error, NX_INVALID, "%.*s: unknown %s; `nexus --help` lists them", length, typed, what);
 }
 
-static nx_status find_command(const char *word, cli_command *found, nx_error *error) {
+// Takes one word of the command line, or two.
+static nx_status find_command(char ***words, const cli_command **found, nx_error *error) {
+    const char *word = **words, *next = (*words)[1];
     suggestion best = suggest_for(word);
-    for (cli_command command = 0; command < CLI_COMMANDS; command++) {
-        *found = command;
-        if (strcmp(word, cli_command_names[command]) == 0)
+    char others[256] = "";
+    for (const cli_command *const *command = cli_commands; *command; command++) {
+        const char *name = (*command)->name;
+        size_t length = strcspn(name, " "), listed = strlen(others);
+        bool starts = strlen(word) == length && strncmp(word, name, length) == 0;
+        if (starts && (!name[length] || (next && strcmp(next, name + length + 1) == 0))) {
+            *found = *command;
+            *words += name[length] ? 2 : 1;
             return NX_OK;
-        consider(&best, cli_command_names[command]);
+        }
+        if (starts)
+            snprintf(others + listed, sizeof others - listed, "%s`nexus %s`", listed ? " or " : "", name);
+        consider(&best, name);
     }
+    if (*others)
+        return nx_fail(error, NX_INVALID, "%s: %s; write %s", word,
+                       next && *next != '-' ? "the word after it is unknown" : "needs a second word", others);
     consider(&best, "--help");
     consider(&best, "--version");
     return unknown(word, "command", best, error);
 }
 
-static nx_status find_flag(const char *word, cli_command command, const cli_flag **found, nx_error *error) {
+static const cli_flag *flag_named(const cli_command *command, const char *word) {
+    size_t length = strcspn(word, "=");
+    const cli_flag *flag = cli_next_flag(command, NULL);
+    while (flag && (strlen(flag->name) != length || strncmp(flag->name, word, length) != 0))
+        flag = cli_next_flag(command, flag);
+    return flag;
+}
+
+static nx_status find_flag(const char *word, const cli_command *command, const cli_flag **found, nx_error *error) {
     if (*word != '-' || strspn(word, "-0123456789.") > strspn(word, "-"))
         return nx_fail(error, NX_INVALID,
                        "\"%.200s\": belongs to no flag; put a flag before it, or quote a value that has spaces", word);
-    suggestion best = suggest_for(word);
-    size_t length = strcspn(word, "=");
-    const char *foreign = NULL;
-    for (const cli_flag *flag = cli_flags; flag < cli_flags + cli_flag_count; flag++) {
-        *found = flag;
-        bool matches = strlen(flag->name) == length && strncmp(flag->name, word, length) == 0;
-        if (matches && cli_takes(command, flag))
-            return NX_OK;
-        if (matches)
-            foreign = flag->name;
-        if (cli_takes(command, flag) && flag->kind != CLI_UNAVAILABLE)
-            consider(&best, flag->name);
+    *found = flag_named(command, word);
+    if (*found)
+        return NX_OK;
+    for (const cli_command *const *other = cli_commands; *other; other++) {
+        const cli_flag *foreign = flag_named(*other, word);
+        if (foreign)
+            return nx_fail(error, NX_INVALID, "%s: is not a flag of `nexus %s`; `nexus %s --help` lists those",
+                           foreign->name, command->name, command->name);
     }
-    if (foreign)
-        return nx_fail(error, NX_INVALID, "%s: is not a flag of `nexus %s`; `nexus %s --help` lists those", foreign,
-                       cli_command_names[command], cli_command_names[command]);
+    suggestion best = suggest_for(word);
+    for (const cli_flag *flag = cli_next_flag(command, NULL); flag; flag = cli_next_flag(command, flag))
+        if (flag->kind != CLI_UNAVAILABLE)
+            consider(&best, flag->name);
     return unknown(word, "flag", best, error);
 }
 
@@ -94,52 +110,61 @@ static nx_status take_value(const cli_flag *flag, char ***words, const char **va
     return NX_OK;
 }
 
-static nx_status check_fit(const cli_options *options, nx_error *error) {
-    if (!options->flight)
-        return nx_fail(error, NX_INVALID, "--flight: is missing; name a ULog or a CSV file");
-    if (!options->fitted.count)
-        return nx_fail(error, NX_INVALID, "--fit: is missing; name attributes that `nexus describe` lists");
+bool cli_was_given(const cli_options *options, const char *flag) {
+    for (size_t i = 0; i < options->given_count; i++)
+        if (strcmp(options->given[i].flag->name, flag) == 0)
+            return true;
+    return false;
+}
+
+static nx_status give(const cli_flag *flag, const char *text, cli_options *options, nx_error *error) {
+    options->given[options->given_count++] = (cli_given){flag, text};
+    return cli_store(flag, text, options, error);
+}
+
+static nx_status read_flag(char ***words, cli_options *options, nx_error *error) {
+    const cli_flag *flag;
+    const char *value;
+    NX_TRY(find_flag(**words, options->command, &flag, error));
+    if (!cli_repeats(flag) && cli_was_given(options, flag->name))
+        return nx_fail(error, NX_INVALID, "%s: is given twice; keep one", flag->name);
+    NX_TRY(take_value(flag, words, &value, error));
+    NX_TRY(give(flag, value, options, error));
+    while (flag->several && (*words)[1] && *(*words)[1] != '-')
+        NX_TRY(give(flag, *++*words, options, error));
+    return NX_OK;
+}
+
+static nx_status check_nothing_is_missing(const cli_options *options, nx_error *error) {
+    const cli_command *command = options->command;
+    if (command->missing && !options->words.count)
+        return nx_fail(error, NX_INVALID, "%s: %s", command->name, command->missing);
+    for (const cli_flag *flag = cli_next_flag(command, NULL); flag; flag = cli_next_flag(command, flag))
+        if (flag->missing && !cli_was_given(options, flag->name))
+            return nx_fail(error, NX_INVALID, "%s: is missing; %s", flag->name, flag->missing);
     return NX_OK;
 }
 
 nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error) {
-    *options = (cli_options){.command = CLI_RUN, .launch = nx_launch_defaults(), .from = NAN, .to = NAN, .window = NAN};
+    *options = (cli_options){.command = cli_commands[0], .launch = nx_launch_defaults()};
     options->launch.rtf = NX_RTF_AUTO;
     char **words = argv + (argc > 0);
     if (*words && **words != '-')
-        NX_TRY(find_command(*words++, &options->command, error));
-    bool wants_name = options->command == CLI_NEW && *words && strcmp(*words, "component") == 0;
-    words += wants_name;
-    if (options->command == CLI_NEW && !wants_name && *words && **words != '-')
-        return nx_fail(error, NX_INVALID, "new %.200s: only a component can be made; " NEW_USAGE, *words);
-    bool given[CLI_MOST_FLAGS] = {0};
-    const cli_flag *flag = cli_flags;
+        NX_TRY(find_command(&words, &options->command, error));
+    const cli_command *command = options->command;
+    const char **loose = (const char **)calloc((size_t)argc + 1, sizeof *loose);
+    options->words.items = loose;
+    options->given = calloc((size_t)argc + 1, sizeof *options->given);
+    options->own = malloc(command->own_size + 1);
+    if (!loose || !options->given || !options->own)
+        return nx_out_of_memory(error);
+    if (command->own)
+        memcpy(options->own, command->own, command->own_size);
     for (; *words && !options->help && !options->version; words++) {
-        if (wants_name && !options->new_name && **words != '-') {
-            options->new_name = *words;
-            continue;
-        }
-        if ((options->command == CLI_VIEW || options->command == CLI_DESCRIBE) && !options->word && **words != '-') {
-            options->word = *words;
-            continue;
-        }
-        if (flag->offset == offsetof(cli_options, fitted) && **words != '-') { // --fit takes several
-            NX_TRY(cli_store(flag, *words, options, error));
-            continue;
-        }
-        const char *value;
-        NX_TRY(find_flag(*words, options->command, &flag, error));
-        if (given[flag - cli_flags] && !cli_repeats(flag))
-            return nx_fail(error, NX_INVALID, "%s: is given twice; keep one", flag->name);
-        given[flag - cli_flags] = true;
-        NX_TRY(take_value(flag, &words, &value, error));
-        NX_TRY(cli_store(flag, value, options, error));
+        if (**words != '-' && options->words.count < command->most_words)
+            loose[options->words.count++] = *words;
+        else
+            NX_TRY(read_flag(&words, options, error));
     }
-    if (options->command == CLI_NEW && !options->new_name && !options->help && !options->version)
-        return nx_fail(error, NX_INVALID, "new: the name is missing; " NEW_USAGE);
-    if (options->command == CLI_COMPOSE && !options->output && !options->help && !options->version)
-        return nx_fail(error, NX_INVALID, "-o: is missing; name the model file to write, as in -o quad.nxmodel");
-    if (options->command == CLI_FIT && !options->help && !options->version)
-        return check_fit(options, error);
-    return NX_OK;
+    return options->help || options->version ? NX_OK : check_nothing_is_missing(options, error);
 }

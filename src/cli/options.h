@@ -6,32 +6,26 @@
 
 #include <stdio.h>
 
-typedef enum cli_command {
-    CLI_RUN,
-    CLI_COMPOSE,
-    CLI_SCHEMAS,
-    CLI_DOCTOR,
-    CLI_NEW,
-    CLI_CONFIG,
-    CLI_VIEW,
-    CLI_DESCRIBE,
-    CLI_FIT,
-    CLI_COMMANDS
-} cli_command;
+typedef struct cli_given {
+    const struct cli_flag *flag;
+    const char *text; // null for a switch
+} cli_given;
 
 // Its texts point into argv.
 typedef struct cli_options {
-    cli_command command;
+    const struct cli_command *command;
     nx_launch launch;
-    const char *stats_json, *solver, *output, *plugin, *library, *new_name, *word, *flight;
-    nx_texts fitted;
-    double from, to, window; // s; NaN where not given
-    bool python, cmake_dir, pkg_config_dir, help, version;
+    const char *stats_json, *solver;
+    bool help, version;
+    void *own;        // the command's own struct
+    nx_texts words;   // those that belong to no flag
+    cli_given *given; // the flags, as typed and in that order
+    size_t given_count;
 } cli_options;
 
 // Fails with NX_INVALID on bad usage. Free the options either way.
 nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error);
 void cli_free_options(cli_options *options);
-void cli_print_help(FILE *stream, cli_command command);
+bool cli_was_given(const cli_options *options, const char *flag);
 
 #endif

@@ -1,41 +1,52 @@
-// The commands for those who build on nexus: `nexus config` and `nexus new`.
+// The commands for those who build on nexus: `nexus config` and `nexus new component`.
 #include "cli/commands.h"
 
 #include <nexus/install.h>
 
-#include <errno.h>
-#include <string.h>
+static const cli_flag config_flags[] = {
+    {CLI_PASSED_FLAG("--cmake-dir", NULL, CLI_SWITCH, "the folder for CMake's nexus_DIR instead")},
+    {CLI_PASSED_FLAG("--pkg-config-dir", NULL, CLI_SWITCH, "the folder for PKG_CONFIG_PATH instead")},
+};
 
-static nx_status print_config(const cli_options *options, nx_error *error) {
+static int print_config(const cli_options *options) {
     nx_install install;
-    NX_TRY(nx_find_install(&install, error));
-    const char *package = install.package;
-    if (options->cmake_dir)
-        printf("%s/lib/cmake/nexus\n", package);
-    if (options->pkg_config_dir)
-        printf("%s/lib/pkgconfig\n", package);
-    if (!options->cmake_dir && !options->pkg_config_dir)
-        printf("%s\n", package);
-    return NX_OK;
-}
-
-int cli_config(const cli_options *options) {
     nx_error error;
-    return cli_exit_code(print_config(options, &error), &error);
+    if (nx_find_install(&install, &error) != NX_OK)
+        return cli_exit_code(error.status, &error);
+    if (cli_was_given(options, "--cmake-dir"))
+        printf("%s/lib/cmake/nexus\n", install.package);
+    if (cli_was_given(options, "--pkg-config-dir"))
+        printf("%s/lib/pkgconfig\n", install.package);
+    if (!options->given_count)
+        printf("%s\n", install.package);
+    return 0;
 }
 
-// Python alone knows which names are free for a package and a schema. This returns only after a failure.
-static nx_status become_generator(const cli_options *options, nx_error *error) {
-    nx_install install;
-    NX_TRY(nx_find_install(&install, error));
-    char script[sizeof install.package + 16];
-    snprintf(script, sizeof script, "%s/new.py", install.package);
-    execlp(install.python, install.python, "-P", script, options->python ? "python" : "c", options->new_name, NULL);
-    return nx_fail(error, NX_SYSTEM, "%s: its Python cannot be started (%s); set NEXUS_PYTHON to one that has usd-core",
-                   install.package, strerror(errno));
-}
+const cli_command cli_config_command = {
+    .name = "config",
+    .usage = "Print the folder that holds nexus's include/, lib/ and bin/.\n\n"
+             "Usage: nexus config [--cmake-dir] [--pkg-config-dir]\n\n"
+             "Example:\n"
+             "  nexus config --cmake-dir\n\n",
+    CLI_FLAGS(config_flags),
+    .run = print_config,
+};
 
-int cli_new(const cli_options *options) {
-    nx_error error;
-    return cli_exit_code(become_generator(options, &error), &error);
-}
+static const cli_flag component_flags[] = {
+    {CLI_PASSED_FLAG("--python", NULL, CLI_SWITCH, "a controller in Python, in place of a sensor in C")},
+};
+
+// Python alone knows which names are free for a package and a schema.
+static int write_component(const cli_options *options) { return cli_become_python(options, "new.py"); }
+
+const cli_command cli_new_component_command = {
+    .name = "new component",
+    .usage = "Write a package with a working component of your own into the new folder NAME.\n\n"
+             "Usage: nexus new component NAME [--python]\n\n"
+             "Example:\n"
+             "  nexus new component pitot && pip install ./pitot\n\n",
+    CLI_FLAGS(component_flags),
+    .most_words = 1,
+    .missing = "the name is missing; write `nexus new component NAME`",
+    .run = write_component,
+};

@@ -71,7 +71,7 @@ static bool wants_stop(void *self) {
     return cli_caught_signal() != 0;
 }
 
-int cli_run(const cli_options *options) {
+static int run_launch(const cli_options *options) {
     nx_error error;
     if (options->stats_json &&
         cli_check_stats_path(options->stats_json, &options->launch, options->launch.run_dir != NULL, &error))
@@ -92,3 +92,13 @@ int cli_run(const cli_options *options) {
     nx_run_destroy(run);
     return !code && report.stats.stopped && cli_mission_cut_short(&report) ? CLI_SIGNALLED + cli_caught_signal() : code;
 }
+
+const cli_command cli_run_command = {
+    .name = "run",
+    .usage = "Fly a drone that a USD file describes, in one world or in many.\n\n"
+             "Usage: nexus [run] --vehicle V --scene S [flags], or nexus --version\n\n"
+             "Example:\n"
+             "  nexus run --vehicle quad --scene empty --controller pid --waypoint 0,0,2 --waypoint 3,0,2\n",
+    .takes = "*",
+    .run = run_launch,
+};

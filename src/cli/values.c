@@ -1,5 +1,5 @@
 // Reading a flag's value. The command never sets a locale, so numbers are spelled as in C.
-#include "cli/flags.h"
+#include "cli/commands.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -110,8 +110,13 @@ static nx_status read_device(const cli_flag *flag, const char *text, nx_device *
     return NX_OK;
 }
 
+static void *place_of(const cli_flag *flag, cli_options *options) {
+    return (char *)(flag->home == CLI_IN_OWN ? options->own : options) + flag->offset;
+}
+
 nx_status cli_store(const cli_flag *flag, const char *text, cli_options *options, nx_error *error) {
-    void *place = (char *)options + flag->offset;
+    max_align_t unkept;
+    void *place = flag->home == CLI_NOWHERE ? &unkept : place_of(flag, options);
     switch (flag->kind) {
     case CLI_SWITCH:
         *(bool *)place = true;
@@ -121,7 +126,7 @@ nx_status cli_store(const cli_flag *flag, const char *text, cli_options *options
         *(const char **)place = text;
         return flag->kind == CLI_CHOICE ? check_choice(flag, text, error) : NX_OK;
     case CLI_TEXTS:
-        return add_text(place, text, error);
+        return flag->home == CLI_NOWHERE ? NX_OK : add_text(place, text, error);
     case CLI_DEVICE:
         return read_device(flag, text, place, error);
     case CLI_INT:
@@ -145,10 +150,13 @@ nx_status cli_store(const cli_flag *flag, const char *text, cli_options *options
 }
 
 void cli_free_options(cli_options *options) {
-    const nx_launch *launch = &options->launch;
-    for (const cli_flag *flag = cli_flags; flag < cli_flags + cli_flag_count; flag++)
-        if (flag->kind == CLI_TEXTS)
-            free((void *)((nx_texts *)((char *)options + flag->offset))->items);
-    free((void *)launch->waypoints);
-    free((void *)launch->start);
+    const cli_command *command = options->command;
+    for (const cli_flag *flag = cli_next_flag(command, NULL); flag; flag = cli_next_flag(command, flag))
+        if (flag->kind == CLI_TEXTS && flag->home != CLI_NOWHERE && cli_was_given(options, flag->name))
+            free((void *)((nx_texts *)place_of(flag, options))->items);
+    free((void *)options->launch.waypoints);
+    free((void *)options->launch.start);
+    free((void *)options->words.items);
+    free(options->given);
+    free(options->own);
 }

@@ -17,7 +17,17 @@ static nx_status become_viewer(const char *named, nx_error *error) {
                    command.words[0], strerror(errno));
 }
 
-int cli_view(const cli_options *options) {
+static int view(const cli_options *options) {
     nx_error error;
-    return cli_exit_code(become_viewer(options->word, &error), &error);
+    return cli_exit_code(become_viewer(options->words.items[0], &error), &error);
 }
+
+const cli_command cli_view_command = {
+    .name = "view",
+    .usage = "Open the viewer on a run that flew with --log or --record: its folder, or else the latest.\n\n"
+             "Usage: nexus view [RUN]\n\n"
+             "Example:\n"
+             "  nexus view\n\n",
+    .most_words = 1,
+    .run = view,
+};

@@ -1,10 +1,9 @@
-"""`nexus fit`, as a program. The command has checked its flags, and gives each as two words."""
+"""`nexus fit`, as a program."""
 
 import itertools
 import math
 import os
 import shlex
-import signal
 import sys
 from pathlib import Path
 
@@ -13,11 +12,10 @@ if not __package__:  # the command's own package answers, wherever else one is i
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its matrices are small, and its idle threads spin
 
 from nexus_uav._native import RunError
+from nexus_uav._program import Given, printable, run_program
 from nexus_uav.fit.fitting import Request, Result, fit
 from nexus_uav.fit.flight import Mistake, Refusal
 from nexus_uav.fit.report import describe, layer_text
-
-Flags = list[tuple[str, str]]
 
 
 def _assignment(setting: str) -> tuple[str, str]:
@@ -25,13 +23,10 @@ def _assignment(setting: str) -> tuple[str, str]:
     return path.strip(), value
 
 
-def _request(flags: Flags) -> Request:
-    def every(name: str) -> list[str]:
-        return [value for flag, value in flags if flag == name]
-
-    one = dict(flags)
+def _request(given: Given) -> Request:
+    every, one = given.every, dict(given.flags)
     launch = {name: one.get(f"--{name}") for name in ("vehicle", "scene", "catalog")}
-    stepping = {"dt": float(one["--dt"]), "substeps": int(one["--substeps"])}
+    stepping = {name: kind(one[f"--{name}"]) for name, kind in (("dt", float), ("substeps", int)) if f"--{name}" in one}
     if wrong := [setting for setting in every("--set") if "=" not in setting]:
         raise Refusal(f"--set {wrong[0]}", "that is not an assignment", "write /prim/path.attribute=VALUE")
     return Request(
@@ -68,46 +63,33 @@ def _write(path: Path, text: str) -> None:
         raise Refusal(f"-o {path}", f"it cannot be written ({error.strerror})", "name another") from None
 
 
-def _run_command(flags: Flags, output: Path, result: Result) -> str:
+def _run_command(given: Given, output: Path, result: Result) -> str:
     """With the launch that was fitted, less any --set that would go over the layer."""
-    words = ["nexus", "run"] + ["--scene", "empty"] * ("--scene" not in dict(flags))
-    for flag, value in flags:
+    words = ["nexus", "run"] + ["--scene", "empty"] * ("--scene" not in given)
+    for flag, value in given.flags:
         if flag == "--set":
             pattern, number = _assignment(value)
             paths = result.attributes.matching(pattern)
             kept = [f"{path}={number}" for path in paths if path not in result.layer]
             words += [word for each in ([value] if len(kept) == len(paths) else kept) for word in (flag, each)]
-        elif flag == "--dt":  # the command spells it with 17 digits
-            words += [flag, str(float(value))]
-        elif flag in ("--vehicle", "--scene", "--catalog", "--layer", "--library", "--substeps"):
+        elif flag in ("--vehicle", "--scene", "--catalog", "--layer", "--library", "--dt", "--substeps"):
             words += [flag, value]
     return shlex.join([*words, "--layer", str(output)])
 
 
-def _printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
-
-
-def _main(flags: Flags) -> None:
-    request, output = _request(flags), _choose_output(dict(flags).get("-o"))
+def _main(given: Given) -> None:
+    request, output = _request(given), _choose_output(given.one("-o"))
     result = fit(request)
     report = describe(result)
     print(report, flush=True)
     if not result.layer:
         raise Refusal(request.flight, "it determines none of those, so no layer is written", "see docs/fit.md")
-    _write(output, layer_text(result.layer, f"Fitted to {_printable(request.flight.name)}.\n\n{report}\n"))
-    print(f"\nWrote {_printable(str(output))}. Fly it with:\n  {_printable(_run_command(flags, output, result))}")
+    _write(output, layer_text(result.layer, f"Fitted to {printable(request.flight.name)}.\n\n{report}\n"))
+    print(f"\nWrote {printable(str(output))}. Fly it with:\n  {printable(_run_command(given, output, result))}")
 
 
 def main(words: list[str]) -> int:
-    try:
-        _main(list(zip(words[::2], words[1::2], strict=True)))
-    except (Mistake, OSError, NotImplementedError, RunError) as error:
-        print(f"nexus: {_printable(str(error))}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
-    return 0
+    return run_program(_main, words, Mistake, NotImplementedError, RunError)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,10 @@
+// The commands, in the order of the help. The first is the one that needs no name.
+COMMAND(cli_run_command)
+COMMAND(cli_view_command)
+COMMAND(cli_describe_command)
+COMMAND(cli_fit_command)
+COMMAND(cli_compose_command)
+COMMAND(cli_schemas_command)
+COMMAND(cli_doctor_command)
+COMMAND(cli_new_component_command)
+COMMAND(cli_config_command)
