@@ -88,7 +88,7 @@ def test_the_command_writes_a_layer_that_flies(nexus, columns, tmp_path_factory,
     command = shlex.split(done.stdout.splitlines()[-1])
     assert start[3] in command
     assert start[1] not in command
-    assert "0.004" in command
+    assert "--dt" not in command
     assert nexus(*command[1:], "--controller", "pid", "--waypoint", "1,0,2", cwd=tmp_path).returncode == 0
 
 
