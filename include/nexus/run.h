@@ -29,6 +29,7 @@ typedef struct nx_listener {
 #define NX_RTF_AUTO (-1.0)
 
 // Start from nx_launch_defaults(). Each member is the flag of `nexus run` of that name, and errors name it so.
+// A new member needs a row of <nexus/settings.inc>.
 typedef struct nx_launch {
     size_t size;                 // sizeof(nx_launch) as the caller compiled it
     const char *vehicle, *scene; // a catalog's name or a USD path
@@ -78,6 +79,7 @@ typedef struct nx_launch {
     const char *listen;           // the IPv4 address that links listen on; null for loopback
     nx_texts pins;                // "PEER=REF", stronger than variables and pin files
     const char *asset_cache;      // null for $NEXUS_ASSET_CACHE, else the cache's assets/
+    const char *receipt;          // whose files, pins and plugins the run must have; see <nexus/launch_file.h>
     nx_listener listener;
 } nx_launch;
 

@@ -1,43 +1,9 @@
 // An nx_launch from a dict. A member that the dict leaves out, or gives as None, keeps its default.
 #include "parts.h"
 
+#include <nexus/settings.h>
+
 #include <string.h>
-
-typedef enum member_kind { TEXT, TEXTS, INT, INT64, UINT64, DOUBLE, BOOL, POINT, POINTS, MAKER } member_kind;
-
-typedef struct member {
-    const char *name;
-    member_kind kind;
-    size_t offset;
-    size_t count; // the offset of its count, for POINTS
-} member;
-
-#define MEMBER(member_name, how) .name = #member_name, .kind = (how), .offset = offsetof(nx_launch, member_name)
-
-static const member MEMBERS[] = {
-    {MEMBER(vehicle, TEXT)},        {MEMBER(scene, TEXT)},
-    {MEMBER(catalog, TEXT)},        {MEMBER(layers, TEXTS)},
-    {MEMBER(model, TEXT)},          {MEMBER(libraries, TEXTS)},
-    {MEMBER(set, TEXTS)},           {MEMBER(vary, TEXTS)},
-    {MEMBER(live, TEXTS)},          {MEMBER(controller, TEXT)},
-    {MEMBER(estimator, TEXT)},      {MEMBER(guidance, TEXT)},
-    {MEMBER(controls, TEXT)},       {MEMBER(waypoints, POINTS), .count = offsetof(nx_launch, waypoint_count)},
-    {MEMBER(plan, TEXT)},           {MEMBER(start, POINT)},
-    {MEMBER(worlds, INT64)},        {MEMBER(first_world, INT64)},
-    {MEMBER(first_episode, INT64)}, {MEMBER(device, INT)},
-    {MEMBER(lanes, INT)},           {MEMBER(threads, INT)},
-    {MEMBER(seed, UINT64)},         {MEMBER(dt, DOUBLE)},
-    {MEMBER(substeps, INT)},        {MEMBER(max_steps, INT64)},
-    {MEMBER(rtf, DOUBLE)},          {MEMBER(run_dir, TEXT)},
-    {MEMBER(record, BOOL)},         {MEMBER(log, BOOL)},
-    {MEMBER(view, BOOL)},           {MEMBER(debug, BOOL)},
-    {MEMBER(rrd_out, TEXT)},        {MEMBER(recorded_world, INT64)},
-    {MEMBER(keep_rows, INT64)},     {MEMBER(maker, MAKER)},
-    {MEMBER(profile, BOOL)},        {MEMBER(trace, TEXT)},
-    {MEMBER(fakes, TEXTS)},         {MEMBER(clean, BOOL)},
-    {MEMBER(listen, TEXT)},         {MEMBER(pins, TEXTS)},
-    {MEMBER(asset_cache, TEXT)},    {MEMBER(at, TEXTS)},
-};
 
 PyObject *nxpy_keep(PyObject *kept, PyObject *object) {
     int result = object ? PyList_Append(kept, object) : -1;
@@ -94,51 +60,51 @@ static int read_unsigned(PyObject *value, const char *name, uint64_t *to) {
     return 0;
 }
 
-static int read_member(const member *which, PyObject *value, PyObject *kept, nx_launch *launch) {
+static int read_member(const nx_setting *which, PyObject *value, PyObject *kept, nx_launch *launch) {
     void *to = (char *)launch + which->offset;
-    size_t *count = (size_t *)((char *)launch + which->count);
     switch (which->kind) {
-    case TEXT:
+    case NX_SETTING_TEXT:
+    case NX_SETTING_USD:
+    case NX_SETTING_POLICY:
+    case NX_SETTING_FILE:
+    case NX_SETTING_PLACE:
         return read_text(value, kept, to);
-    case TEXTS:
+    case NX_SETTING_TEXTS:
+    case NX_SETTING_FILES:
         return nxpy_read_texts(value, kept, to);
-    case INT:
+    case NX_SETTING_INT:
+    case NX_SETTING_DEVICE:
         return PyArg_Parse(value, "i", to);
-    case INT64:
+    case NX_SETTING_INT64:
         return PyArg_Parse(value, "L", to);
-    case UINT64:
+    case NX_SETTING_UINT64:
         return read_unsigned(value, which->name, to);
-    case DOUBLE:
+    case NX_SETTING_REAL:
         return PyArg_Parse(value, "d", to);
-    case BOOL:
+    case NX_SETTING_SWITCH:
         *(bool *)to = PyObject_IsTrue(value) > 0;
         return !PyErr_Occurred();
-    case POINT:
+    case NX_SETTING_POINT:
         return read_array(PyTuple_Pack(1, value), kept, read_point, sizeof(double[3]), to, &(size_t){0});
-    case POINTS:
-        return read_array(PySequence_Tuple(value), kept, read_point, sizeof(double[3]), to, count);
-    case MAKER:
-        return nxpy_read_maker(value, kept, to) == 0;
+    case NX_SETTING_POINTS:
+        return read_array(PySequence_Tuple(value), kept, read_point, sizeof(double[3]), to, &launch->waypoint_count);
     }
     return 0;
 }
 
 // Python's own words for a value of the wrong type or size name no argument.
-static int name_the_member(const member *which, PyObject *value) {
+static int name_the_member(const nx_setting *which, PyObject *value) {
     static const char *const wanted[] = {
-        [TEXT] = "a name or a path",
-        [TEXTS] = "names or paths",
-        [INT] = "an int",
-        [INT64] = "an int",
-        [UINT64] = "an int",
-        [DOUBLE] = "a number",
-        [BOOL] = "True or False",
-        [POINT] = "three numbers: x, y and z in metres",
-        [POINTS] = "a list of positions, each three numbers: x, y and z in metres",
+        [NX_SETTING_TEXT... NX_SETTING_PLACE] = "a name or a path",
+        [NX_SETTING_TEXTS... NX_SETTING_FILES] = "names or paths",
+        [NX_SETTING_INT... NX_SETTING_UINT64] = "an int",
+        [NX_SETTING_DEVICE] = "an int",
+        [NX_SETTING_REAL] = "a number",
+        [NX_SETTING_SWITCH] = "True or False",
+        [NX_SETTING_POINT] = "three numbers: x, y and z in metres",
+        [NX_SETTING_POINTS] = "a list of positions, each three numbers: x, y and z in metres",
     };
     bool in_role = strstr("controller estimator guidance", which->name) != NULL;
-    if (which->kind == MAKER)
-        return -1;
     if (PyErr_ExceptionMatches(PyExc_OverflowError)) {
         PyErr_Clear();
         PyErr_Format(PyExc_ValueError, "%s=%R: that is out of range; give a smaller number", which->name, value);
@@ -157,15 +123,18 @@ int nxpy_read_launch(PyObject *settings, PyObject *kept, nx_launch *launch) {
         const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
         if (!name)
             return -1;
-        size_t i = 0;
-        while (i < NX_COUNT(MEMBERS) && strcmp(MEMBERS[i].name, name) != 0)
-            i++;
-        if (i == NX_COUNT(MEMBERS)) {
+        if (strcmp(name, "maker") == 0) {
+            if (value != Py_None && nxpy_read_maker(value, kept, &launch->maker) < 0)
+                return -1;
+            continue;
+        }
+        const nx_setting *setting = nx_find_setting(name);
+        if (!setting) {
             PyErr_Format(PyExc_TypeError, "%s: a launch has no such setting; see nx_launch in nexus/run.h", name);
             return -1;
         }
-        if (value != Py_None && !read_member(&MEMBERS[i], value, kept, launch))
-            return name_the_member(&MEMBERS[i], value);
+        if (value != Py_None && !read_member(setting, value, kept, launch))
+            return name_the_member(setting, value);
     }
     return 0;
 }

@@ -23,8 +23,8 @@ const cli_flag *cli_next_flag(const cli_command *command, const cli_flag *flag) 
     if (flag && flag->home != CLI_IN_OPTIONS)
         return flag + 1 < command->flags + command->flag_count ? flag + 1 : NULL;
     for (flag = flag ? flag + 1 : cli_launch_flags; flag < cli_launch_flags + cli_launch_flag_count; flag++)
-        if (has_word("--help -h --version", flag->name) || has_word(command->takes, "*") ||
-            has_word(command->takes, flag->name))
+        if (flag->name && (has_word("--help -h --version", flag->name) || has_word(command->takes, "*") ||
+                           has_word(command->takes, flag->name)))
             return flag;
     return command->flags;
 }

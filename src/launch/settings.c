@@ -1,5 +1,7 @@
 #include "launch/settings.h"
 
+#include <nexus/settings.h>
+
 #include <arpa/inet.h>
 #include <math.h>
 #include <string.h>
@@ -8,6 +10,24 @@ const char *nx_version(void) { return NX_VERSION; }
 
 nx_launch nx_launch_defaults(void) {
     return (nx_launch){.size = sizeof(nx_launch), .worlds = 1, .seed = 42, .dt = 0.004, .substeps = 1, .max_steps = -1};
+}
+
+static const nx_setting SETTINGS[] = {
+#define NX_SETTING(member, kind, care, flag, ...)                                                                      \
+    {#member, flag, NX_SETTING_##kind, NX_CARE_##care, offsetof(nx_launch, member)},
+#include <nexus/settings.inc>
+};
+
+const nx_setting *nx_settings(size_t *count) {
+    *count = NX_COUNT(SETTINGS);
+    return SETTINGS;
+}
+
+const nx_setting *nx_find_setting(const char *name) {
+    for (size_t i = 0; i < NX_COUNT(SETTINGS); i++)
+        if (strcmp(SETTINGS[i].name, name) == 0)
+            return &SETTINGS[i];
+    return NULL;
 }
 
 int64_t nx_tick_ns(const nx_launch *launch) { return llround(launch->dt * 1e9); }
