@@ -1,0 +1,91 @@
+// Rendering the scene and the vehicle, for a component's host stage. See docs/rendering.md.
+//
+// A *sight* is one sensor's way of seeing: a lens, or a lidar's rays. The sights of a run share one visual scene, which
+// the first of them makes from the model. Different sights may render at once, from any threads.
+#ifndef NEXUS_RENDER_H
+#define NEXUS_RENDER_H
+
+#include <nexus/component.h>
+#include <nexus/worlds.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct nx_sight nx_sight;
+
+// OpenCV's two models. The lens's axes are x right, y down and z forward, and the first pixel's centre is (0, 0).
+typedef enum nx_lens_model { NX_LENS_PINHOLE, NX_LENS_FISHEYE } nx_lens_model;
+
+typedef struct nx_lens {
+    nx_lens_model model;
+    int width, height;
+    double fx, fy, cx, cy; // px
+    double distortion[12]; // k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4; a fisheye's k1 to k4
+} nx_lens;
+
+typedef struct nx_beam_ray {
+    float direction[3]; // unit, in the sensor's axes
+    float time;         // from 0, the scan's first moment, to 1, its last
+} nx_beam_ray;
+
+typedef struct nx_optics {
+    nx_lens lens;            // unless there are rays
+    const nx_beam_ray *rays; // a lidar's, which are copied
+    size_t ray_count;
+    size_t moments;   // how many poses a lidar gets, evenly spread over its scan; a lens gets one
+    double near, far; // m: along a pinhole's axis, else along the ray
+    bool shadows, smooth_edges;
+    bool thermal; // it gives radiance, kelvin and grey in place of colour
+} nx_optics;
+
+// From a sensor's or a body's axes to the world's. A body's axes are those of its `pose` signal.
+typedef struct nx_placing {
+    float position[3], position_low[3]; // m: their sum
+    float rotation[4];                  // x, y, z, w
+} nx_placing;
+
+// Gaussian, on each range of one world's scan. The same key gives the same draws.
+typedef struct nx_range_noise {
+    uint32_t key[2];
+    float deviation; // m
+} nx_range_noise;
+
+// What a sight can give: for each world an image, row by row from the top, or a value for each ray.
+typedef enum nx_channel {
+    NX_CHANNEL_COLOUR,   // uint8[3]: sRGB
+    NX_CHANNEL_DEPTH,    // float: m along the lens's axis, or a lidar's range; infinite where there is nothing
+    NX_CHANNEL_LABEL,    // uint32: see nx_sight_labels
+    NX_CHANNEL_RADIANCE, // float: W / (m^2 sr), from 8 to 14 um
+    NX_CHANNEL_KELVIN,   // float: the temperature of a black body of that radiance
+    NX_CHANNEL_GREY,     // uint8: linear in kelvin
+    NX_CHANNEL_POINTS,   // float[3]: a lidar's returns, in world axes; NaN where there is none
+    NX_CHANNELS
+} nx_channel;
+
+// The channels lie on one device, which renders them. The other arrays may be on the CPU in either case.
+typedef struct nx_shot {
+    size_t worlds;
+    nx_array placings;              // nx_placing[world][moment][1 + bodies]: the sensor, then nx_sight_bodies
+    nx_array noise;                 // a lidar's nx_range_noise[world], or empty
+    float coldest, hottest;         // K at grey 0 and 255; if they are equal, each image's own extremes
+    nx_array channels[NX_CHANNELS]; // those without `values` are not rendered
+} nx_shot;
+
+// For a component's build function. The sight lasts as long as the run. A missing texture is refused here.
+NX_API nx_status nx_sight_create(const nx_build *build, const nx_optics *optics, nx_sight **sight);
+
+// The paths of the vehicle's bodies that have something to draw, in the order of a shot's placings.
+NX_API nx_texts nx_sight_bodies(const nx_sight *sight);
+// What each label stands for: "" for 0, which is nothing; "ground" for 1, the endless one; then prims' paths.
+NX_API nx_texts nx_sight_labels(const nx_sight *sight);
+// Of one world, in bytes; 0 for a channel that this sight lacks.
+NX_API size_t nx_channel_size(const nx_sight *sight, nx_channel channel);
+
+// Returns once the channels are whole. The first shot on a device, and one of more worlds than any before, allocate.
+NX_API nx_status nx_sight_render(nx_sight *sight, const nx_shot *shot, nx_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
