@@ -1,0 +1,124 @@
+// Frames: what cameras and lidars give. See docs/cameras.md.
+//
+// A frame is too large for a world's slots. So its signal holds only its stamp, and the run holds its *channels*: one
+// array each for all worlds, on the run's device. The run takes frames between ticks, and they change no bit of it.
+#ifndef NEXUS_FRAMES_H
+#define NEXUS_FRAMES_H
+
+#include <nexus/render.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum { NX_LONGEST_IMAGE_SIDE = 8192, NX_MOST_LIDAR_RAYS = 1 << 22, NX_MOST_FRAMES_ON_THEIR_WAY = 8 };
+
+// The signals `camera` and `thermal_camera`, of nx_image_type, and `lidar`, of nx_point_cloud_type.
+typedef struct nx_frame_stamp {
+    nx_int time;   // the tick that it shows; of a scan, its last
+    nx_int number; // among its world's frames of this episode, from 0
+} nx_frame_stamp;
+
+NX_API extern const nx_type nx_image_type, nx_point_cloud_type;
+
+typedef struct nx_channel_form {
+    const char *name;      // "pixels", "depth", "labels", "radiance", "kelvin", "grey", "points" or "ranges"
+    const char *number;    // as NumPy spells it: "u1", "u4" or "f4"
+    size_t rank, shape[3]; // of one world's
+    size_t size;           // its bytes; 0 where the sensor does not give this channel
+} nx_channel_form;
+
+// One sensor's frames. It lives as long as its run.
+typedef struct nx_frames {
+    const char *prim, *signal, *key; // the last is its stamps' history's: "vehicle/sensors/fpvcam/camera"
+    nx_optics optics;
+    double rate, delay; // Hz; s, in whole ticks
+    nx_channel_form channels[NX_CHANNELS];
+    nx_texts labels; // what each label stands for, where it gives labels
+} nx_frames;
+
+// One world's frame, in host memory.
+typedef struct nx_world_frame {
+    const nx_frames *of;
+    double time; // s
+    int64_t number;
+    nx_placing placing;                // of the sensor at that time: a lens's axes, or a lidar prim's own
+    const void *channels[NX_CHANNELS]; // null for those that it lacks
+} nx_world_frame;
+
+// ---- Reading ----
+
+NX_API size_t nx_run_frames_count(const nx_run *run);
+NX_API const nx_frames *nx_run_frames_at(const nx_run *run, size_t index);
+// `key` is the frames' own, or their signal's name if one sensor alone writes that.
+NX_API nx_status nx_run_frames(const nx_run *run, const char *key, const nx_frames **frames, nx_error *error);
+
+// For a build function: the frames behind entry `index` of the input `signal`, which is 0 unless that is a list. Null
+// where no camera or lidar writes it. Its host stages can then use the calls below.
+NX_API const nx_frames *nx_input_frames(const nx_build *build, const char *signal, size_t index);
+
+// Each of these gives the newest frames that have arrived, and what it gives holds until the run next steps, is reset
+// or is restored. A peer's `take` gets an nx_world_frame as its value, once for each frame.
+
+// [world], then the channel's shape, on the run's device, with no copy. Empty for a channel that the sensor lacks.
+NX_API nx_array nx_frames_array(const nx_frames *frames, nx_channel channel);
+// On a GPU it copies, into memory that the next call for these frames uses again.
+NX_API nx_status nx_read_frame(const nx_frames *frames, size_t world, nx_world_frame *frame, nx_error *error);
+// It rises whenever some world's frame is replaced.
+NX_API int64_t nx_frames_version(const nx_frames *frames);
+
+// ---- Writing a sensor ----
+
+typedef struct nx_frames_plan {
+    const char *signal; // the component's output, an nx_frame_stamp, which the run writes
+    nx_optics optics;   // the run sets `moments`
+    double rate, delay; // Hz, where 0 is every tick; s
+    double turn[4];     // x, y, z, w: from the sensor's axes to its prim's
+    bool channels[NX_CHANNELS];
+    float coldest, hottest; // as in nx_shot
+    float range_deviation;  // m
+} nx_frames_plan;
+
+// For a sensor's build function. A component that has frames needs no stage.
+NX_API nx_status nx_add_frames(const nx_build *build, const nx_frames_plan *plan);
+
+// ---- Writing an outside renderer: a peer whose clock is NX_ON_REQUEST ----
+
+typedef struct nx_drawn_body {
+    const char *prim;
+    double stage_to_body[3][4]; // from the vehicle's stage as authored, in its units, to metres on the body's axes
+} nx_drawn_body;
+
+// What there is to draw. It lives as long as the run.
+typedef struct nx_stages {
+    const char *vehicle, *scene; // USD files
+    nx_texts layers;             // over both; a later one is stronger
+    double scene_to_world[3][4]; // from the scene's stage, in its units, to metres on the world's axes
+    const nx_drawn_body *bodies; // all the vehicle's
+    size_t body_count;
+} nx_stages;
+
+typedef struct nx_frame_request {
+    const nx_frames *of;
+    double time;                // s
+    const nx_placing *placings; // [of->optics.moments][1 + body_count]: the sensor, then each body
+    float coldest, hottest;     // as in nx_shot
+    void *channels[NX_CHANNELS]; // host memory to fill; null for those that the sensor lacks
+} nx_frame_request;
+
+typedef struct nx_renderer {
+    // Once for each sensor, when the run is built. The built-in renderer serves those that it leaves.
+    nx_status (*takes)(void *self, const nx_frames *frames, bool *taken, nx_error *error);
+    // Returns once the channels are whole. Calls come one at a time, between the peer's start and its stop. For a
+    // sensor with a delay they come on a thread of their own, while the run flies on and calls `alive`.
+    nx_status (*render)(void *self, const nx_frame_request *request, nx_error *error);
+} nx_renderer;
+
+// For the build function of such a peer, and of its fake. `renderer` outlives the run.
+NX_API nx_status nx_offer_renderer(const nx_build *build, const nx_renderer *renderer, void *self,
+                                   const nx_stages **stages);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
