@@ -2,7 +2,7 @@
 # make fly         fly the bundled quadrotor round a square
 # make test        run the C and Python tests
 # make compare     build with the other of gcc and clang too, and compare their bits
-# make torch-test  install PyTorch, which is large, and test its interface
+# make extras-test install PyTorch and the other large extras, and run the tests that need them
 # make dist        build the source archive and, from it, the wheel, into dist/
 # make dist-test   install those, and the git repository, into clean environments, and fly them
 # make bench       print our figures beside the rivals'
@@ -15,7 +15,7 @@ PYTHON ?= python3
 MAKEFLAGS += --no-print-directory --silent
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
-.PHONY: all fly view test compare torch-test dist dist-test bench lint sanitize format clean
+.PHONY: all fly view test compare extras-test dist dist-test bench lint sanitize format clean
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export NEXUS_SYSTEM_LIBRARIES ?= OFF
@@ -36,7 +36,8 @@ CONFIGURE := $(QUIET) cmake -S . -G Ninja -DPython_EXECUTABLE="$(CURDIR)/.venv/b
              -DNEXUS_DOWNLOADS="$(DOWNLOADS)" -DNEXUS_SYSTEM_LIBRARIES=$(NEXUS_SYSTEM_LIBRARIES)
 NINJA := ninja --quiet
 CTEST := ctest --parallel 2 --output-on-failure --no-tests=error --progress
-PYTEST := NEXUS_PYTHON="$(CURDIR)/.venv/bin/python" .venv/bin/python -m pytest -q -n 2
+# Many tests wait on a clock or a peer, so there are more workers than cores.
+PYTEST := NEXUS_PYTHON="$(CURDIR)/.venv/bin/python" .venv/bin/python -m pytest -q -n 4 --dist worksteal
 
 all: .venv/.installed
 	:
@@ -55,14 +56,14 @@ test: all .venv/.needs-test
 	$(CONFIGURE) -B build/main -DNEXUS_TESTS=ON
 	$(NINJA) -C build/main
 	$(CTEST) --test-dir build/main
-	$(PYTEST)
+	$(PYTEST) -m "not extras"
 
 compare: all .venv/.needs-test
 	$(if $(HAVE_OTHER),$(BUILD_OTHER))
 	$(if $(HAVE_OTHER),NEXUS_OTHER_COMMAND="$(CURDIR)/build/$(OTHER_CC)/bin/nexus") $(PYTEST) tests/test_same_bits.py
 
-torch-test: all .venv/.needs-test .venv/.needs-torch
-	$(PYTEST) tests/test_autograd.py tests/test_python_page.py
+extras-test: all .venv/.needs-test .venv/.needs-extras
+	$(PYTEST) -m extras
 
 define BUILD_OTHER
 echo "Building with $(OTHER_CC), to compare bits"
@@ -96,7 +97,7 @@ sanitize: all .venv/.needs-test
 	$(CONFIGURE) -B build/sanitize -DNEXUS_TESTS=ON -DNEXUS_SANITIZE=ON
 	$(NINJA) -C build/sanitize
 	$(SANITIZER_OPTIONS) $(CTEST) --test-dir build/sanitize
-	$(SANITIZER_OPTIONS) NEXUS_COMMAND="$(CURDIR)/build/sanitize/bin/nexus" $(PYTEST) -m "not hands_over" \
+	$(SANITIZER_OPTIONS) NEXUS_COMMAND="$(CURDIR)/build/sanitize/bin/nexus" $(PYTEST) -m "not hands_over and not extras" \
 	    --ignore tests/test_installed.py
 
 # A finding aborts, since a test of bad input would take the default exit status of 1 for a clean refusal.
@@ -129,7 +130,7 @@ clean:
 .venv/.needs-%: pyproject.toml | .venv/pyvenv.cfg
 	echo "Installing the $* requirements into .venv"
 	.venv/bin/python tools/requirements.py $* > $@
-	$(QUIET) .venv/bin/python -m pip install --requirement $@
+	$(QUIET) .venv/bin/python -m pip install --no-compile --requirement $@
 
 # The stamp is dated from before the build, so that a file edited meanwhile is built next time.
 .venv/.installed: $(INPUTS) .venv/.needs-build

@@ -15,6 +15,8 @@ import pytest
 from packages import Site
 from usd_text import without_realism, write
 
+pytest_plugins = ["warm_importer"]
+
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 COMMAND = os.environ.get("NEXUS_COMMAND", str(ROOT / ".venv/bin/nexus"))

@@ -11,9 +11,6 @@ from plant import ALOFT, DT, rotor_speeds
 from powered import PACK, adrift, floats, hold, pack, set_flags, write_quad
 from vehicles import BODY, joint, mass_lines, prim, ring
 
-pytest_plugins = ["plant", "powered", "warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 INERTIA = 0.01  # kg m^2 of the wheel, and kg of the slider
 CLAMPS = ("NewtonMaxEffortClampingAPI", "NewtonDCMotorClampingAPI")
 TORQUE_MOTOR = (*floats("nexus", torqueConstant=0.05, currentLimit=2), "int nexus:channel = 5")

@@ -11,9 +11,6 @@ from nexus_uav import Air, Component, Registry, Signal, Sim, Stage, Wrench
 from plant import ALOFT, BASE, DT, FRD, SCENE, WEIGHTLESS, moving, rotation, rotor_speeds, setting
 from vehicles import BODY, RPM, G, box, joint, mass_lines, prim, ring, text, turn, write_vehicle
 
-pytest_plugins = ["plant", "powered", "warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 ROTOR = ring()[0]
 MASS = 2 + 4 * ROTOR.mass
 THRUST_FACTOR = ROTOR.ct * RPM**2

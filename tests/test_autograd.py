@@ -1,13 +1,13 @@
 """Steps and rollouts in PyTorch, on the CPU and the GPU.
 
-It needs no pytest: `python tests/test_autograd.py`. Where there is no OpenUSD, NEXUS_QUAD_MODEL names the file that
-`nexus compose --vehicle quad --scene empty` wrote.
+Where there is no OpenUSD, NEXUS_QUAD_MODEL names the file that `nexus compose --vehicle quad --scene empty` wrote.
 """
 
 import os
 import unittest
 
 import numpy as np
+import pytest
 
 from nexus_uav import Sim, Term
 
@@ -17,6 +17,8 @@ except ModuleNotFoundError:
     raise unittest.SkipTest("needs PyTorch") from None
 
 from nexus_uav.autograd import Step, fly
+
+pytestmark = pytest.mark.extras
 
 MASS = "/quad/airframe.physics:mass"
 WORLDS, TICKS = 5, 12
@@ -166,7 +168,3 @@ class OnTheGpu(WithHostTensorsOnTheGpu):
         sim = climbing("cpu")
         self.addCleanup(sim.stop)
         self.assertRaisesRegex(ValueError, "on the GPU and the run on the CPU", fly, self.rollout_of(sim), self.inputs)
-
-
-if __name__ == "__main__":
-    unittest.main()

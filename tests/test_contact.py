@@ -7,9 +7,6 @@ from numpy.testing import assert_allclose
 from plant import BASE, SCENE, degrees_between, in_body_axes, moving, rotation, setting, slope
 from vehicles import G, box, collider, ring, text, write_vehicle
 
-pytest_plugins = ["plant", "warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 SIZES = {"30 g": (0.03, 0.03), "25 kg": (25, 0.4)}  # kg, and the m that the shapes below are in units of
 BOX = np.array([(x, y, z) for x in (-1, 1) for y in (-0.8, 0.8) for z in (-0.5, 0.5)])
 PRISM = np.array([(np.cos(a), np.sin(a), z) for a in np.arange(5) * 2 * np.pi / 5 for z in (-0.6, 0.6)])

@@ -14,9 +14,6 @@ from powered import floats, pack, write_quad
 from test_actuators import CLAMPS, TORQUE_MOTOR, load, servo
 from vehicles import box, prim, write_controls
 
-pytest_plugins = ["warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 real_px4 = px4_rig.real_px4
 GIMBAL = ROOT / "examples/vehicles/stabilised_gimbal.usda"
 SQUARE = [(0, 0, 2), (6, 0, 2), (6, 6, 2), (0, 6, 2), (0, 0, 2)]

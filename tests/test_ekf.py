@@ -8,9 +8,6 @@ from plant import setting
 from test_pid import multirotor, waypoints
 from vehicles import BODY, G, box, joint, mass_lines, prim, sensor, text, turn, write_vehicle
 
-pytest_plugins = ["powered", "warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 BASE = "vehicle/body/base"
 SQUARE = [(0, 0, 3), (6, 0, 3), (6, 6, 4), (0, 6, 3), (0, 0, 3)]
 FIELD = (0.21, -0.03, -0.43)

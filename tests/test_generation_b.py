@@ -1,15 +1,11 @@
 """A file as `nexus-uav` writes them after 0.6.1: forward-right-down, nested rotors, and nothing of our own."""
 
 import numpy as np
-import pytest
 from numpy.testing import assert_allclose
 
 from nexus_uav import Sim
 from plant import FRD, rotation
 from vehicles import BODY, RPM, G, box, mass_lines, prim, sensor, text
-
-pytest_plugins = ["warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
 
 FRAME = "/lifter/Geometry/body_frd"
 UP, DOWN = (0, 1, 0, 0), (1, 0, 0, 0)

@@ -19,8 +19,6 @@ from plant import WEIGHTLESS, degrees_between, rotation, setting
 from usd_text import applying, over, write
 from vehicles import G, box, collider, ring, sensor, turn
 
-pytest_plugins = ["plant", "warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
 real_px4 = px4_rig.real_px4
 
 EXAMPLES = {name: ROOT / f"examples/vehicles/{name}.usda" for name in ("gimbal", "slung_load", "tilt_rotor")}

@@ -11,9 +11,6 @@ from mechanisms import Link, Tether, all_rotors, fly_in_mujoco, misses, totals, 
 from plant import ALOFT, DT, WEIGHTLESS, degrees_between
 from vehicles import ring, turn
 
-pytest_plugins = ["plant", "warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 
 def base(**more):
     return Link("base", 2.0, (0.02, 0.025, 0.04), **more)

@@ -13,9 +13,6 @@ from scenes import PHYSICS, bound, material, mesh_lines, sheet, write_scene
 from test_contact import PRISM, PRISM_FACES, REACH, acceleration, assert_still, release, solid, unit  # noqa: F401
 from vehicles import G, box, collider, prim, ring, turn, write_vehicle
 
-pytest_plugins = ["plant", "warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 CONTACT = "vehicle/contact/base/contact"
 YARD = ROOT / "examples/scenes/yard.usda"
 TOUGH = setting("/vehicle.nexus:crashSpeed", 500)

@@ -11,9 +11,6 @@ from plant import BASE, DT
 from powered import DC, PACK, adrift, hold, pack, paths, set_flags, speeds, write_quad
 from vehicles import RPM, G, prim, ring
 
-pytest_plugins = ["powered", "warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 ROTOR = ring()[0]
 MASS = 2 + 4 * ROTOR.mass
 LIFT = ROTOR.ct * RPM**2  # N for each (rad/s)^2

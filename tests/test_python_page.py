@@ -12,7 +12,11 @@ def test_no_page_has_lost_a_block():
     assert {page: len(blocks(page, "python")) for page in PAGES} == PAGES
 
 
-@pytest.mark.parametrize("code", BLOCKS, ids=range(len(BLOCKS)))
+@pytest.mark.parametrize(
+    "code",
+    [pytest.param(code, marks=[pytest.mark.extras] * ("import torch" in code)) for code in BLOCKS],
+    ids=range(len(BLOCKS)),
+)
 def test_block(code):
     assert "assert" in code
     if "import torch" in code:

@@ -9,9 +9,6 @@ from plant import BASE, DT, rotation, usd_rotation
 from sensor_rig import HEIGHT, QUIET, drifting, fresh, key, on
 from vehicles import BODY, box, joint, mass_lines, prim, sensor, turn, write_vehicle
 
-pytest_plugins = ["sensor_rig", "warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 SITE_AT, SITE_TURN = np.array([0.3, -0.2, 0.1]), turn((1, 2, 3), 40)
 
 

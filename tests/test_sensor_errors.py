@@ -7,9 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from plant import DT
 from sensor_rig import QUIET, drifting, fresh, key, on, path
 
-pytest_plugins = ["sensor_rig", "warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 METRES_A_DEGREE = (111_185.8, 74_987.9, -1)  # north, east and down, at the origin of the scene `empty`
 # The sensor, its attributes' prefix, the fields that show it, and a value of the deviations' type.
 QUANTITIES = {

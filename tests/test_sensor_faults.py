@@ -7,9 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from plant import DT, SCENE
 from sensor_rig import QUIET, drifting, key, on, path
 
-pytest_plugins = ["sensor_rig", "warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 MOVING = drifting((1.5, -1, 0.5), (0.1, -0.15, 0.3)) | on("Imu", accNoise=0.1, gyroNoise=0.1)
 
 

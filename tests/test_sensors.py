@@ -7,9 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from plant import ALOFT, BASE, DT, FRD, SCENE, WEIGHTLESS, in_body_axes, moving, rotation, setting, slope, usd_rotation
 from vehicles import RPM, G, fixed_body, ring, sensor, turn, write_vehicle
 
-pytest_plugins = ["plant", "warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 ORIGIN = (47.747944, -122.163917, 5.02)  # of the scene `empty`
 QUIET = {
     "Imu": ("float nexus:accNoise = 0", "float nexus:gyroNoise = 0"),

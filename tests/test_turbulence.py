@@ -8,9 +8,6 @@ from nexus_uav import Sim
 from plant import SCENE
 from powered import paths
 
-pytest_plugins = ["powered", "warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 FOOT = 0.3048
 SIGMA = 0.9
 

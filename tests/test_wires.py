@@ -11,9 +11,6 @@ from test_contact import PRISM, PRISM_FACES
 from usd_text import over, write
 from vehicles import BODY, box, collider, joint, mass_lines, prim, ring, turn, write_vehicle
 
-pytest_plugins = ["warm_importer"]
-pytestmark = pytest.mark.usefixtures("warm_importer")
-
 WIRE_AT, RADIUS, SPEED = np.array([6, 0, 5]), 0.01, 30
 WIRES = {
     "capsule": ("Capsule", f"double radius = {RADIUS}", "double height = 40"),

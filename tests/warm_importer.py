@@ -1,22 +1,27 @@
 """Runs the importer in forks of one process that has loaded OpenUSD, which is most of an import's time.
 
-A module of tests asks for it with `pytestmark = pytest.mark.usefixtures("warm_importer")`, after naming this one in
-`pytest_plugins`. PYTEST_DONT_REWRITE
+Every test gets it, but for those that ask for `cold_importer`. PYTEST_DONT_REWRITE
 """
 
 import os
+import shlex
 import socket
 import subprocess
 import sys
 
 import pytest
 
-# It stands in for NEXUS_PYTHON, and gets back the importer's stderr and then its exit status.
-CLIENT = """#!{python} -IS
-import _socket, marshal, posix, sys
+PYTHON = os.environ.get("NEXUS_PYTHON", sys.executable)
+# It stands in for NEXUS_PYTHON.
+SWITCH = """#!/bin/sh
+case $2 in */importer/__main__.py) exec {python} -IS {client} "$@";; esac
+exec {python} "$@"
+"""
+# It gets back the importer's stderr and then its exit status.
+CLIENT = """import _socket, marshal, posix, sys
 link = _socket.socket(_socket.AF_UNIX)
 link.connect({address!r})
-link.sendall(marshal.dumps((sys.argv[2:], posix.environ)))
+link.sendall(marshal.dumps((sys.argv[2:], posix.environ, posix.getcwd())))
 link.shutdown(_socket.SHUT_WR)
 reply = b"".join(iter(lambda: link.recv(4096), b""))
 posix.write(2, reply[:-1])
@@ -31,10 +36,11 @@ from pxr import Ar, Gf, Plug, Sdf, Tf, Usd, UsdGeom, UsdShade
 listener = socket.socket(fileno=int(sys.argv[1]))
 while True:
     link = listener.accept()[0]
-    sys.argv, environment = marshal.loads(b"".join(iter(lambda: link.recv(4096), b"")))
+    sys.argv, environment, folder = marshal.loads(b"".join(iter(lambda: link.recv(4096), b"")))
     if not (child := os.fork()):
         os.environb.clear()
         os.environb.update(environment)
+        os.chdir(folder)
         os.dup2(link.fileno(), 2)
         runpy.run_path(sys.argv[0], run_name="__main__")
     link.sendall(bytes([os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) % 256]))
@@ -42,23 +48,24 @@ while True:
 """
 
 
-@pytest.fixture(scope="session")
-def warm_python(tmp_path_factory):
-    folder, python = tmp_path_factory.mktemp("warm"), os.environ.get("NEXUS_PYTHON", sys.executable)
-    client = folder / "python"
-    client.write_text(CLIENT.format(python=python, address=str(folder / "link")))
-    client.chmod(0o700)
+@pytest.fixture(scope="session", autouse=True)
+def warm_importer(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("warm")
+    switch, client = folder / "python", folder / "client.py"
+    switch.write_text(SWITCH.format(python=shlex.quote(PYTHON), client=shlex.quote(str(client))))
+    switch.chmod(0o700)
+    client.write_text(CLIENT.format(address=str(folder / "link")))
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(str(folder / "link"))
         listener.listen()
-        server = subprocess.Popen([python, "-I", "-c", SERVER, str(listener.fileno())], pass_fds=[listener.fileno()])
-    yield client
+        server = subprocess.Popen([PYTHON, "-I", "-c", SERVER, str(listener.fileno())], pass_fds=[listener.fileno()])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NEXUS_PYTHON", str(switch))
+        yield
     server.kill()
     server.wait()
 
 
-@pytest.fixture(scope="module")
-def warm_importer(warm_python):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("NEXUS_PYTHON", str(warm_python))
-        yield
+@pytest.fixture
+def cold_importer(monkeypatch):
+    monkeypatch.setenv("NEXUS_PYTHON", PYTHON)

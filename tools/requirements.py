@@ -1,4 +1,4 @@
-"""Usage: requirements.py build|dist|lint|test|view. Prints what pyproject.toml lists for that job, a line each."""
+"""Usage: requirements.py GROUP|EXTRA. Prints what pyproject.toml lists for that job, a line each."""
 
 import sys
 import tomllib
@@ -9,9 +9,8 @@ def main() -> None:
     pyproject = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())
     project, groups = pyproject["project"], pyproject["dependency-groups"]
     jobs = {
+        **groups,
         "build": pyproject["build-system"]["requires"] + groups["build"] + project["dependencies"],
-        "dist": groups["dist"],
-        "lint": groups["lint"],
         **project["optional-dependencies"],
     }
     print(*jobs[sys.argv[1]], sep="\n")
