@@ -1,5 +1,6 @@
 #include "launch/outside.h"
 
+#include "core/listener.h"
 #include "launch/install.h"
 #include "launch/pins.h"
 #include "launch/registry.h"
@@ -58,6 +59,14 @@ static nx_status check_pins(nx_run *run, const nx_launch *launch, nx_error *erro
     for (size_t i = 0; i < registry->count; i++)
         if (registry->rows[i]->peer)
             names[count++] = registry->rows[i]->name;
+    const char *kit = nx_kit_pin_source(&run->arena, run->sources.project_dir, launch->pins);
+    for (size_t i = 0; i < count; i++)
+        kit = strcmp(names[i], "kit") == 0 ? NULL : kit;
+    if (kit)
+        nx_tell(run->outside.services.listener,
+                "%s: the pin of kit is not used, since cameras need no Isaac Sim; docs/render-link.md tells how to "
+                "bring an outside renderer",
+                kit);
     NX_TRY(nx_check_launch_pins(launch->pins, names, count, error));
     return nx_check_pin_files(run->sources.project_dir, names, count, error);
 }

@@ -18,6 +18,7 @@
 #define PREFIX "nexus."
 #define SUFFIX ".ref"
 #define BLANKS " \t\r\n"
+#define KIT "kit" // the renderer of nexus-uav, whose projects keep working
 
 // The first line that is not blank, trimmed in place.
 static char *first_line(char *text) {
@@ -111,7 +112,7 @@ nx_status nx_check_launch_pins(nx_texts pins, const char *const *known_peers, si
         size_t peer = 0;
         for (; peer < count && !ref_for(known_peers[peer], pins.items[i]); peer++)
             nx_list_name(known, sizeof known, known_peers[peer]);
-        if (peer == count)
+        if (peer == count && !ref_for(KIT, pins.items[i]))
             return nx_fail(error, NX_INVALID, "pins %s: that pins no peer; give a ref for one of: %s", pins.items[i],
                            known);
     }
@@ -123,7 +124,7 @@ static nx_status check_peer_name(const char *folder, const char *file, const cha
                                  nx_error *error) {
     char peer[NAME_MAX + 1];
     (void)snprintf(peer, sizeof peer, "%.*s", (int)(strlen(file) - strlen(PREFIX SUFFIX)), file + strlen(PREFIX));
-    if (strcmp(peer, "kit") == 0) // the renderer of nexus-uav, whose projects keep working
+    if (strcmp(peer, KIT) == 0)
         return NX_OK;
     nx_guess guess = {.typed = peer, .slips = 5};
     char known[256] = "";
@@ -154,4 +155,12 @@ nx_status nx_check_pin_files(const char *project_dir, const char *const *known_p
     }
     free(files);
     return status;
+}
+
+const char *nx_kit_pin_source(nx_arena *arena, const char *project_dir, nx_texts pins) {
+    nx_pin pin;
+    nx_error unread; // what nothing uses cannot be wrong
+    (void)nx_find_pin(arena, project_dir, KIT, NULL, &pin, &unread);
+    (void)nx_take_launch_pin(arena, pins, KIT, &pin, &unread);
+    return pin.source;
 }

@@ -19,4 +19,7 @@ nx_status nx_check_launch_pins(nx_texts pins, const char *const *known_peers, si
 // Fails if a pin file names none of the known peers.
 nx_status nx_check_pin_files(const char *project_dir, const char *const *known_peers, size_t count, nx_error *error);
 
+// What pins `kit`, a peer of nexus-uav that is not shipped; null if nothing does.
+const char *nx_kit_pin_source(nx_arena *arena, const char *project_dir, nx_texts pins);
+
 #endif
