@@ -70,7 +70,7 @@ def test_the_nearest_catalog_is_read_unless_one_is_named(project, mass, refusal)
     assert mass(vehicle="mine", cwd=project / "deep/down") == 2
     (project / "deep" / CATALOG).write_text("vehicles: {mine: {base: quad, layers: [three.usda]}}")
     assert mass(vehicle="mine", cwd=project / "deep/down") == 3
-    assert "give quad, hexa, mine, or" in refusal(vehicle="outer", cwd=project / "deep")
+    assert "give quad, hexa, quad_fpv, mine, or" in refusal(vehicle="outer", cwd=project / "deep")
     assert mass("--catalog", f"../{CATALOG}", vehicle="mine", cwd=project / "deep") == 2
     assert "gone.yaml: no such file" in refusal("--catalog", "gone.yaml")
 
