@@ -44,6 +44,8 @@ typedef struct nx_launch {
     // Each replaces the declared one. The caller writes the signal of an "external" controller or guidance; see
     // <nexus/worlds.h>. The last two may be "none".
     const char *controller, *estimator, *guidance;
+    const char *task;     // takes the guidance's place, and makes the controller "agent" unless one is given
+    double randomise;     // the share by which each episode's true mass, inertia and thrust may differ
     const char *controls; // a CSV file, played in place of a controller
     const double (*waypoints)[3];
     size_t waypoint_count;

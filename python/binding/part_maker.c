@@ -17,11 +17,17 @@ void *nxpy_allocate(PyObject *kept, size_t count, size_t size) {
     return bytes ? memset(PyByteArray_AsString(bytes), 0, count * size) : NULL;
 }
 
-static const char *const ROLES[NX_ROLES] = {
-    [NX_ROLE_COMMAND] = "command",       [NX_ROLE_FORCE] = "force",         [NX_ROLE_ACTUATOR] = "actuator",
-    [NX_ROLE_SENSOR] = "sensor",         [NX_ROLE_ESTIMATOR] = "estimator", [NX_ROLE_GUIDANCE] = "guidance",
-    [NX_ROLE_CONTROLLER] = "controller", [NX_ROLE_COST] = "cost",           [NX_ROLE_PEER] = "peer",
-    [NX_ROLE_SUPPLY] = "supply"};
+static const char *const ROLES[NX_ROLES] = {[NX_ROLE_COMMAND] = "command",
+                                            [NX_ROLE_FORCE] = "force",
+                                            [NX_ROLE_ACTUATOR] = "actuator",
+                                            [NX_ROLE_SENSOR] = "sensor",
+                                            [NX_ROLE_ESTIMATOR] = "estimator",
+                                            [NX_ROLE_GUIDANCE] = "guidance",
+                                            [NX_ROLE_CONTROLLER] = "controller",
+                                            [NX_ROLE_COST] = "cost",
+                                            [NX_ROLE_PEER] = "peer",
+                                            [NX_ROLE_TASK] = "task",
+                                            [NX_ROLE_SUPPLY] = "supply"};
 
 // ---- The request ----
 

@@ -65,6 +65,8 @@ class Sim:
         controller: Any = None,
         estimator: Any = None,
         guidance: Any = None,
+        task: Any = None,
+        randomise: float | None = None,
         components: Any = (),
         worlds: int = 1,
         seed: int | None = None,
@@ -100,7 +102,7 @@ class Sim:
         if solver:
             logger.warning("solver=%r changes nothing, as there is one solver", solver)
         self._registry = registry
-        self._flight_stack = {"controller": controller, "estimator": estimator, "guidance": guidance}
+        self._flight_stack = {"controller": controller, "estimator": estimator, "guidance": guidance, "task": task}
         for role, part in self._flight_stack.items():
             if isinstance(part, type) and issubclass(part, Shipped):
                 raise TypeError(f"{role}={part.__name__}: that is a class; give an instance, {part.__name__}()")
@@ -109,7 +111,7 @@ class Sim:
         self._launch: dict[str, Any] = dict(  # noqa: C408
             vehicle=vehicle, scene=scene, catalog=catalog, layers=listed(layer), model=model, asset_cache=cache_dir,
             vary=ranges(vary or {}), live=listed(live), plan=plan, controls=controls, start=start,
-            waypoints=points_of(waypoints), at=timed(at or {}),
+            waypoints=points_of(waypoints), at=timed(at or {}), randomise=randomise,
             worlds=worlds, first_world=first_world, first_episode=first_episode, device=DEVICES[device], lanes=lanes,
             threads=threads, seed=seed, dt=dt, substeps=substeps, max_steps=max_steps, rtf=rtf, run_dir=run_dir,
             record=record, recorded_world=recorded_world, keep_rows=-1 if keep_rows is None else keep_rows,

@@ -16,6 +16,7 @@
 #include "launch/scene_parts.h"
 #include "launch/settings.h"
 #include "launch/start.h"
+#include "launch/task_parts.h"
 #include "launch/timed_changes.h"
 #include "launch/variations.h"
 #include "peers/inputs.h"
@@ -62,12 +63,14 @@ static nx_status give_worlds_their_own(nx_model *model, const nx_launch *launch,
     NX_TRY(nx_apply_timed_changes(model, built, at, error));
     for (size_t i = 0; i < vary.count; i++)
         NX_TRY(nx_apply_variation(model, built, vary.items[i], error));
+    NX_TRY(nx_randomise(model, built, launch->randomise, error));
     for (size_t i = 0; i < live.count; i++)
         NX_TRY(nx_make_live(model, built, live.items[i], error));
     return nx_check_agreement(built, error);
 }
 
-nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launch, nx_built *built, nx_error *error) {
+nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *given, nx_built *built, nx_error *error) {
+    const nx_launch own = nx_with_task_defaults(given), *launch = &own;
     nx_variant scalar;
     NX_TRY(nx_cpu_variant(1, &scalar, error));
     NX_TRY(nx_make_registry(arena, launch, model, error));

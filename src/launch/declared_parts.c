@@ -5,16 +5,21 @@
 #include "launch/gimbal_parts.h"
 #include "launch/making.h"
 #include "launch/registry.h"
+#include "launch/task_parts.h"
 #include "model/airframe_reader.h"
 
 #include <string.h>
 
-static const char *const KEY_FOLDERS[NX_ROLES] = {
-    [NX_ROLE_COMMAND] = "vehicle/commands",       [NX_ROLE_FORCE] = "vehicle/forces",
-    [NX_ROLE_ACTUATOR] = "vehicle/actuators",     [NX_ROLE_SENSOR] = "vehicle/sensors",
-    [NX_ROLE_ESTIMATOR] = "vehicle/estimators",   [NX_ROLE_GUIDANCE] = "guidance",
-    [NX_ROLE_CONTROLLER] = "vehicle/controllers", [NX_ROLE_COST] = "costs",
-    [NX_ROLE_SUPPLY] = "vehicle/actuators"};
+static const char *const KEY_FOLDERS[NX_ROLES] = {[NX_ROLE_COMMAND] = "vehicle/commands",
+                                                  [NX_ROLE_FORCE] = "vehicle/forces",
+                                                  [NX_ROLE_ACTUATOR] = "vehicle/actuators",
+                                                  [NX_ROLE_SENSOR] = "vehicle/sensors",
+                                                  [NX_ROLE_ESTIMATOR] = "vehicle/estimators",
+                                                  [NX_ROLE_GUIDANCE] = "guidance",
+                                                  [NX_ROLE_CONTROLLER] = "vehicle/controllers",
+                                                  [NX_ROLE_COST] = "costs",
+                                                  [NX_ROLE_TASK] = "task",
+                                                  [NX_ROLE_SUPPLY] = "vehicle/actuators"};
 
 static const nx_body *rotor_of(const nx_airframe *airframe, const nx_prim *prim) {
     for (size_t i = nx_first_rotor(airframe); i < airframe->body_count; i++)
@@ -116,12 +121,13 @@ static nx_status add_missed_estimator(const nx_builder *b) {
 }
 
 nx_status nx_add_declared_parts(const nx_builder *b) {
-    static const nx_role roles[] = {NX_ROLE_COMMAND, NX_ROLE_FORCE,     NX_ROLE_ACTUATOR, NX_ROLE_SUPPLY,
-                                    NX_ROLE_SENSOR,  NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE, NX_ROLE_CONTROLLER,
-                                    NX_ROLE_COST,    NX_ROLE_PEER};
+    static const nx_role roles[] = {NX_ROLE_COMMAND,    NX_ROLE_FORCE,     NX_ROLE_ACTUATOR, NX_ROLE_SUPPLY,
+                                    NX_ROLE_SENSOR,     NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE, NX_ROLE_TASK,
+                                    NX_ROLE_CONTROLLER, NX_ROLE_COST,      NX_ROLE_PEER};
     b->built->vehicle.channels = 1;
     for (size_t i = 0; i < NX_COUNT(roles); i++)
         NX_TRY(nx_add_declared_role(b, roles[i]));
+    NX_TRY(nx_add_task_parts(b));
     return add_missed_estimator(b);
 }
 

@@ -247,6 +247,20 @@ static nx_status replace_controller(nx_model *model, const char *name, nx_prims 
     return replace_in_role(model, NX_ROLE_CONTROLLER, "controller", scope, name, side, error);
 }
 
+// A task takes the guidance's place.
+static nx_status choose_task(nx_model *model, const nx_launch *launch, nx_error *error) {
+    NX_TRY(replace_in_role(model, NX_ROLE_TASK, "task", "Task", launch->task, NONE, error));
+    const nx_prim *task = first_in_role(model, NX_ROLE_TASK);
+    if (!task)
+        return NX_OK;
+    if (launch->guidance || launch->waypoint_count || launch->plan || launch->repeat)
+        return nx_fail(error, NX_INVALID,
+                       "%s: a task sets its own goals; drop the guidance and the mission, or give --task none",
+                       task->path);
+    drop_role(model, NX_ROLE_GUIDANCE, NULL, NONE);
+    return launch->estimator ? NX_OK : nx_ensure_estimator(model, error);
+}
+
 static nx_status choose_controller(nx_model *model, const nx_launch *launch, const nx_controllers *declared,
                                    nx_error *error) {
     NX_TRY(replace_controller(model, launch->controller, declared->side, error));
@@ -269,12 +283,13 @@ static nx_status choose_controller(nx_model *model, const nx_launch *launch, con
                            nx_takes_connection(component_in_role(model, guided, NX_ROLE_GUIDANCE), "estimate"));
     if (needs_estimate && !launch->estimator)
         NX_TRY(nx_ensure_estimator(model, error));
-    return give_mission(model, launch, controller, error);
+    return first_in_role(model, NX_ROLE_TASK) ? NX_OK : give_mission(model, launch, controller, error);
 }
 
 nx_status nx_complete_flight_stack(nx_model *model, const nx_launch *launch, nx_error *error) {
     NX_TRY(nx_complete_actuators(model, error));
     NX_TRY(replace_in_role(model, NX_ROLE_ESTIMATOR, "estimator", "Estimator", launch->estimator, NONE, error));
+    NX_TRY(choose_task(model, launch, error));
     nx_controllers declared;
     NX_TRY(nx_find_controllers(model, &declared, error));
     if (launch->controls) {

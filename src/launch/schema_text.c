@@ -14,7 +14,7 @@ const char *nx_role_schema(nx_role role) {
         [NX_ROLE_ACTUATOR] = "NexusActuatorRoleAPI",     [NX_ROLE_SENSOR] = "NexusSensorRoleAPI",
         [NX_ROLE_ESTIMATOR] = "NexusEstimatorRoleAPI",   [NX_ROLE_GUIDANCE] = "NexusGuidanceRoleAPI",
         [NX_ROLE_CONTROLLER] = "NexusControllerRoleAPI", [NX_ROLE_COST] = "NexusCostRoleAPI",
-        [NX_ROLE_SUPPLY] = "NexusSupplyRoleAPI",
+        [NX_ROLE_SUPPLY] = "NexusSupplyRoleAPI",         [NX_ROLE_TASK] = "NexusTaskRoleAPI",
     };
     return SCHEMAS[role];
 }

@@ -1,0 +1,56 @@
+// What all tasks share: their signals' types, and their conventions.
+#include <nexus/authored.h>
+#include <nexus/task.h>
+
+#include <stdio.h>
+#include <string.h>
+
+static const nx_field start_fields[] = {NX_REALS(nx_start, position), NX_REALS(nx_start, attitude),
+                                        NX_REALS(nx_start, velocity)};
+const nx_type nx_start_type = {"start", sizeof(nx_start), NX_TABLE(field, start_fields)};
+
+static const nx_field score_fields[] = {
+    NX_ONE(nx_score, reward, NX_FIELD_REAL), NX_ONE(nx_score, earned, NX_FIELD_REAL),
+    NX_ONE(nx_score, success, NX_FIELD_INT), NX_ONE(nx_score, truncated, NX_FIELD_INT)};
+const nx_type nx_score_type = {"score", sizeof(nx_score), NX_TABLE(field, score_fields)};
+
+const char *const nx_action_kinds[] = {"rates", "motors", NULL};
+
+size_t nx_action_count(nx_action_kind kind, const nx_vehicle *vehicle) {
+    return kind == NX_ACTION_MOTORS ? vehicle->rotor_count : 4;
+}
+
+void nx_build_task(nx_task *task, const nx_build *build) {
+    task->actions = nx_action_count((nx_action_kind)task->action_kind, build->vehicle);
+    task->tick = (float)build->tick;
+}
+
+// What each shipped task observes before the last action.
+static const struct {
+    const char *task, *parts;
+    size_t count;
+} sights[] = {
+    {"goto", NX_GOAL_OBSERVATION, NX_GOAL_OBSERVATIONS},
+    {"track", NX_GOAL_OBSERVATION " goal_velocity[3]/2 goal_acceleration[3]/4", NX_GOAL_OBSERVATIONS + 6},
+    {"race", NX_GOAL_OBSERVATION " gate_axis[3] next_gap[3]<2", NX_GOAL_OBSERVATIONS + 6},
+};
+
+nx_conventions nx_conventions_of(const char *task, size_t observations, nx_action_kind kind, size_t actions,
+                                 float rate) {
+    nx_conventions made = {.observations = observations, .actions = actions, .action_kind = kind, .rate = rate};
+    (void)snprintf(made.task, sizeof made.task, "%s", task);
+    (void)snprintf(made.observation, sizeof made.observation, "%s[%zu]", made.task, observations);
+    for (size_t i = 0; i < NX_COUNT(sights); i++) {
+        size_t count = sights[i].count + actions;
+        if (strcmp(sights[i].task, task) != 0 || (observations && observations != count))
+            continue;
+        (void)snprintf(made.observation, sizeof made.observation, "%s action[%zu]", sights[i].parts, actions);
+        made.observations = count;
+    }
+    if (kind == NX_ACTION_MOTORS)
+        (void)snprintf(made.action, sizeof made.action, "motors: command[%zu] about hover", actions);
+    else
+        (void)snprintf(made.action, sizeof made.action, "rates: thrust[1] about weight, tilt_rate[2]*%d yaw_rate[1]*%d",
+                       (int)NX_TOP_TILT_RATE, (int)NX_TOP_YAW_RATE);
+    return made;
+}
