@@ -7,6 +7,7 @@ NX_SETTING(vehicle, USD, FLIGHT, "--vehicle", "V", "quad, hexa, a name from your
 NX_SETTING(scene, USD, FLIGHT, "--scene", "S", "empty, slalom, a name from your catalog, or a USD file")
 NX_SETTING(layers, FILES, FLIGHT, "--layer", "F", "a USD layer over both; a later one is stronger")
 NX_SETTING(model, FILE, FLIGHT, "--model", "F", "a file from `nexus compose`, in place of those three")
+NX_SETTING(receipt, FILE, LOCAL, "--receipt", "F", "fly that run again; fails if a file, pin or plugin differs")
 NX_SETTING(catalog, FILE, LOCAL, "--catalog", "F", "default: the nearest nexus.catalog.yaml")
 NX_SETTING(asset_cache, PLACE, LOCAL, NULL, NULL, NULL)
 NX_SETTING(libraries, FILES, CONSENT, "--library", "F.so", "load components in C that are not installed")

@@ -1,6 +1,7 @@
 // An nx_launch from a dict. A member that the dict leaves out, or gives as None, keeps its default.
 #include "parts.h"
 
+#include <nexus/launch_file.h>
 #include <nexus/settings.h>
 
 #include <string.h>

@@ -38,6 +38,9 @@ void cli_print_help(FILE *stream, const cli_command *command);
 // given, and then "--" and the other words, if there are any. This returns only after a failure.
 int cli_become_python(const cli_options *options, const char *script);
 
+// Calls `work` with the options that --launch and --receipt complete, and gives its exit code.
+int cli_with_files(const cli_options *options, int (*work)(const cli_options *filled));
+
 #define CLEAR_LINE "\r\033[K"
 
 // Over the progress line, if that is showing.

@@ -18,6 +18,9 @@ const cli_flag cli_launch_flags[] = {
     {FLAG(flag, value, CLI_##kind, launch.member, text), __VA_ARGS__},
 #include <nexus/settings.inc>
     {FLAG("--stats-json", "F", CLI_TEXT, stats_json, "write the run's figures as JSON")},
+    {FLAG("--launch", "F.yaml", CLI_TEXT, launch_file,
+          "take any of these flags from a file; those typed beside it win"),
+     .heading = "From a file"},
     {FLAG("--solver", "mujoco|semi_implicit|featherstone", CLI_CHOICE, solver, NULL)},
     {.name = "--benchmark", .kind = CLI_UNAVAILABLE},
 

@@ -15,7 +15,7 @@ typedef struct cli_given {
 typedef struct cli_options {
     const struct cli_command *command;
     nx_launch launch;
-    const char *stats_json, *solver;
+    const char *stats_json, *solver, *launch_file;
     bool help, version;
     void *own;        // the command's own struct
     nx_texts words;   // those that belong to no flag

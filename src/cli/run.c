@@ -93,6 +93,8 @@ static int run_launch(const cli_options *options) {
     return !code && report.stats.stopped && cli_mission_cut_short(&report) ? CLI_SIGNALLED + cli_caught_signal() : code;
 }
 
+static int run_with_files(const cli_options *options) { return cli_with_files(options, run_launch); }
+
 const cli_command cli_run_command = {
     .name = "run",
     .usage = "Fly a drone that a USD file describes, in one world or in many.\n\n"
@@ -100,5 +102,5 @@ const cli_command cli_run_command = {
              "Example:\n"
              "  nexus run --vehicle quad --scene empty --controller pid --waypoint 0,0,2 --waypoint 3,0,2\n",
     .takes = "*",
-    .run = run_launch,
+    .run = run_with_files,
 };

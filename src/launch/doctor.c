@@ -2,7 +2,7 @@
 
 #include "backends/cpu/cpu.h"
 #include "backends/cuda/cuda.h"
-#include "launch/catalog.h"
+#include "launch/catalog/catalog.h"
 #include "launch/install.h"
 #include "launch/pins.h"
 #include "launch/registry.h"

@@ -1,25 +1,17 @@
 #include <nexus/documents.h>
 
-#include "launch/catalog_file.h"
+#include "launch/catalog/catalog_file.h"
+#include "launch/json.h"
 #include "launch/yaml_tree.h"
 
-#include <jansson.h>
 #include <string.h>
-
-// Jansson takes null for a value that could not be made, and so do these.
-static json_t *put(json_t *parent, const char *key, json_t *value) {
-    if ((key ? json_object_set_new(parent, key, value) : json_array_append_new(parent, value)) == 0)
-        return parent;
-    json_decref(parent);
-    return NULL;
-}
 
 static json_t *tree(const nx_yaml *value) {
     if (value->kind == NX_YAML_NULL || value->kind == NX_YAML_TEXT)
         return value->kind == NX_YAML_TEXT ? json_string(value->text) : json_null();
     json_t *all = value->kind == NX_YAML_LIST ? json_array() : json_object();
     for (const nx_yaml *each = value->first; each; each = each->next)
-        all = put(all, value->kind == NX_YAML_LIST ? NULL : each->key, tree(each));
+        all = nx_json_put(all, value->kind == NX_YAML_LIST ? NULL : each->key, tree(each));
     return all;
 }
 
@@ -31,12 +23,14 @@ static json_t *reference(const nx_asset *asset) {
 static json_t *describe(const nx_entry *entry) {
     json_t *usd = entry->base ? json_null() : reference(&entry->usd);
     const double *start = entry->start;
+    if (entry->kind == NX_POLICY_ENTRY)
+        return usd;
     if (entry->kind == NX_SCENE_ENTRY)
         return json_pack("{so so}", "usd", usd, "start",
                          start ? json_pack("[fff]", start[0], start[1], start[2]) : json_null());
     json_t *layers = json_array();
     for (size_t i = 0; i < entry->layer_count; i++)
-        layers = put(layers, NULL, reference(&entry->layers[i]));
+        layers = nx_json_put(layers, NULL, reference(&entry->layers[i]));
     return json_pack("{so ss? so}", "usd", usd, "base", entry->base, "layers", layers);
 }
 
@@ -44,7 +38,7 @@ static json_t *entries(const nx_entry *newest, nx_entry_kind kind) {
     json_t *all = json_object();
     for (const nx_entry *entry = newest; entry; entry = entry->older)
         if (entry->kind == kind)
-            all = put(all, entry->name, describe(entry));
+            all = nx_json_put(all, entry->name, describe(entry));
     return all;
 }
 
@@ -76,8 +70,8 @@ nx_status nx_catalog_json(const char *path, const char *text, const char *folder
         status = nx_read_catalog(&arena, root, folder, &newest, error);
     if (status == NX_OK)
         status = dump(path,
-                      json_pack("{so so}", "vehicles", entries(newest, NX_VEHICLE_ENTRY), "scenes",
-                                entries(newest, NX_SCENE_ENTRY)),
+                      json_pack("{so so so}", "policies", entries(newest, NX_POLICY_ENTRY), "vehicles",
+                                entries(newest, NX_VEHICLE_ENTRY), "scenes", entries(newest, NX_SCENE_ENTRY)),
                       json, error);
     nx_arena_free(&arena);
     return status;

@@ -93,7 +93,12 @@ static nx_status fill_context(nx_run *run, const nx_launch *launch, nx_context c
             return nx_fail(error, NX_INVALID, "%s: %s declares the peer %s too, and a run starts one; deactivate one",
                            context.prim, other->context.prim, context.name);
     nx_pin *pin = &member->context.pin;
-    NX_TRY(nx_find_pin(&run->arena, run->sources.project_dir, context.name, nx_peer_of(member)->pin, pin, error));
+    NX_TRY(nx_find_pin(&run->arena, run->sources.project_dir, context.name, NULL, pin, error));
+    for (size_t i = run->sources.catalog_count; i > 0 && !pin->ref; i--)
+        if (strcmp(run->sources.catalogs[i - 1].kind, "package") == 0)
+            NX_TRY(nx_find_pin(&run->arena, run->sources.catalogs[i - 1].folder, context.name, NULL, pin, error));
+    if (!pin->ref)
+        NX_TRY(nx_find_pin(&run->arena, run->sources.project_dir, context.name, nx_peer_of(member)->pin, pin, error));
     return nx_take_launch_pin(&run->arena, launch->pins, context.name, pin, error);
 }
 

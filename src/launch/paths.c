@@ -31,9 +31,10 @@ nx_status nx_path_from(nx_arena *arena, const char *where, const char *folder, c
     return *path ? NX_OK : nx_out_of_memory(error);
 }
 
-static nx_status read_all(nx_arena *arena, const char *path, int file, char **text, size_t *size, nx_error *error) {
-    if (*size > (size_t)NX_TEXT_FILE_MAX_MIB << 20)
-        return nx_fail(error, NX_INVALID, "%s: it is over %d MiB; shorten it", path, NX_TEXT_FILE_MAX_MIB);
+static nx_status read_all(nx_arena *arena, const char *path, int file, int most_mib, char **text, size_t *size,
+                          nx_error *error) {
+    if (*size > (size_t)most_mib << 20)
+        return nx_fail(error, NX_INVALID, "%s: it is over %d MiB; shorten it", path, most_mib);
     if (!(*text = NX_NEW(arena, char, *size + 1)))
         return nx_out_of_memory(error);
     ssize_t count = read(file, *text, *size);
@@ -44,9 +45,14 @@ static nx_status read_all(nx_arena *arena, const char *path, int file, char **te
 }
 
 nx_status nx_read_text_file(nx_arena *arena, const char *path, char **text, size_t *size, nx_error *error) {
+    return nx_read_file_within(arena, path, NX_TEXT_FILE_MAX_MIB, text, size, error);
+}
+
+nx_status nx_read_file_within(nx_arena *arena, const char *path, int most_mib, char **text, size_t *size,
+                              nx_error *error) {
     int file;
     NX_TRY(nx_open_file(path, &file, size, error));
-    nx_status status = read_all(arena, path, file, text, size, error);
+    nx_status status = read_all(arena, path, file, most_mib, text, size, error);
     close(file);
     return status;
 }

@@ -13,5 +13,7 @@ nx_status nx_path_from(nx_arena *arena, const char *where, const char *folder, c
 
 // The whole file, and a terminator that `size` does not count.
 nx_status nx_read_text_file(nx_arena *arena, const char *path, char **text, size_t *size, nx_error *error);
+nx_status nx_read_file_within(nx_arena *arena, const char *path, int most_mib, char **text, size_t *size,
+                              nx_error *error);
 
 #endif

@@ -11,12 +11,14 @@
 #include "launch/named_state.h"
 #include "launch/outside.h"
 #include "launch/plugin.h"
-#include "launch/receipt.h"
+#include "launch/receipt/receipt.h"
 #include "launch/run_state.h"
 #include "launch/settings.h"
 #include "launch/sources.h"
 #include "launch/trace_file.h"
 #include "launch/world_table.h"
+
+#include <nexus/launch_file.h>
 
 #include <math.h>
 #include <stdlib.h>
@@ -67,7 +69,7 @@ static nx_status open_folder(nx_run *run, const nx_launch *launch, nx_error *err
     if (!launch->run_dir)
         NX_TRY(nx_cache_dir(&run->arena, &cache_dir, error));
     NX_TRY(nx_make_run_folder(&run->arena, launch->run_dir, cache_dir, &run->folder, error));
-    NX_TRY(nx_write_receipt(run, launch, error));
+    NX_TRY(nx_write_receipt(run, error));
     return run->built.ring.layout.recorded ? start_recording(run, launch, error) : NX_OK;
 }
 
@@ -86,8 +88,12 @@ static nx_status watch(void *outside, double wall_seconds, double sim_seconds, n
     return nx_watch_peers(outside, wall_seconds, sim_seconds, error);
 }
 
-static nx_status build(nx_run *run, const nx_launch *launch, nx_error *error) {
+static nx_status build(nx_run *run, nx_launch *launch, nx_error *error) {
+    run->outside.services.arena = &run->arena;
+    run->outside.services.stopped = &run->loop.stopped;
+    run->outside.services.listener = launch->listener;
     NX_TRY(nx_load_model(&run->arena, launch, &run->model, &run->sources, error));
+    NX_TRY(nx_take_named_files(run, launch, error));
     nx_launch with_plugins = *launch;
     NX_TRY(nx_add_named_plugins(&run->arena, &run->model, &with_plugins, error));
     NX_TRY(nx_build_ring(&run->arena, &run->model, &with_plugins, &run->built, error));
@@ -120,13 +126,12 @@ static nx_status set_up(nx_run *run, const nx_launch *given, nx_error *error) {
     NX_TRY(nx_check_launch(given, error));
     nx_launch own = *given, *launch = &own;
     NX_TRY(nx_open_feed(run, launch, error));
-    run->outside.services.arena = &run->arena;
-    run->outside.services.stopped = &run->loop.stopped;
-    run->outside.services.listener = launch->listener;
     NX_TRY(build(run, launch, error));
     NX_TRY(launch->trace ? nx_check_trace_path(launch->trace, error) : NX_OK);
     NX_TRY(open_backend(run, launch, error));
+    NX_TRY(nx_draft_receipt(run, given, launch, error));
     NX_TRY(nx_prepare_outside(&run->outside, error));
+    NX_TRY(nx_add_peers_to_receipt(run, launch, error));
     NX_TRY(nx_check_feed(run, error));
     NX_TRY(open_folder(run, launch, error));
     NX_TRY(nx_attach_feed(run, launch, error));
@@ -134,13 +139,37 @@ static nx_status set_up(nx_run *run, const nx_launch *given, nx_error *error) {
     nx_give_hints(&run->model, &run->built, launch->listener);
     size_t facts = run->outside.services.fact_count;
     NX_TRY(nx_start_outside(&run->outside, run->folder, error));
+    NX_TRY(nx_add_peers_to_receipt(run, launch, error));
     if (run->outside.services.fact_count > facts)
-        NX_TRY(nx_write_receipt(run, launch, error));
+        NX_TRY(nx_write_receipt(run, error));
     NX_TRY(nx_begin_feed(run, launch, error));
     if (launch->listener.wants_stop && launch->listener.wants_stop(launch->listener.self))
         nx_run_stop(run);
     NX_TRY(nx_loop_start(&run->loop, error));
+    run->started = true;
     return nx_update_feed(run->feed, error);
+}
+
+static nx_status plan(nx_run *run, const nx_launch *given, char **json, nx_error *error) {
+    run->outside.instance_lock = -1;
+    NX_TRY(nx_check_launch(given, error));
+    nx_launch launch = *given;
+    NX_TRY(build(run, &launch, error));
+    NX_TRY(open_backend(run, &launch, error));
+    NX_TRY(nx_draft_receipt(run, given, &launch, error));
+    return nx_print_plan(run, json, error);
+}
+
+nx_status nx_plan(const nx_launch *launch, char **json, nx_error *error) {
+    *json = NULL;
+    nx_run *run = calloc(1, sizeof *run);
+    if (!run)
+        return nx_out_of_memory(error);
+    run->loop.callers_mode = nx_enter_float_mode();
+    nx_status status = plan(run, launch, json, error);
+    nx_leave_float_mode(run->loop.callers_mode);
+    nx_run_destroy(run);
+    return status;
 }
 
 nx_status nx_run_create(const nx_launch *launch, nx_run **run, nx_error *error) {
@@ -169,6 +198,7 @@ static nx_status finish_recording(nx_run *run, nx_error *error) {
 }
 
 nx_status nx_run_finish(nx_run *run, nx_error *error) {
+    bool cut_short = run->started && (atomic_load(&run->loop.stopped) || !nx_pace_over(&run->pace, &run->loop));
     run->finished = true;
     nx_close_state(run);
     nx_status status = finish_recording(run, error);
@@ -177,7 +207,9 @@ nx_status nx_run_finish(nx_run *run, nx_error *error) {
     nx_status stopped = nx_close_outside(&run->outside, status == NX_OK ? error : NULL);
     status = status == NX_OK ? stopped : status;
     nx_status fed = nx_close_feed(run, status == NX_OK ? error : NULL);
-    return status == NX_OK ? fed : status;
+    status = status == NX_OK ? fed : status;
+    nx_status closed = nx_close_receipt(run, cut_short, status == NX_OK ? error : NULL);
+    return status == NX_OK ? closed : status;
 }
 
 void nx_run_destroy(nx_run *run) {

@@ -22,6 +22,8 @@ struct nx_run {
     nx_device device;
     int64_t first_world;
     const char *folder, *receipt;
+    struct json_t *draft; // of the receipt
+    bool started;         // it has run the start pass, and has a receipt
     nx_recorder recorder;
     nx_history_files *files; // while recording
     nx_profiler *profiler;   // or null

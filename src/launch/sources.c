@@ -1,8 +1,9 @@
 #include "launch/sources.h"
 
 #include "core/listener.h"
-#include "launch/catalog.h"
+#include "launch/catalog/catalog.h"
 #include "launch/install.h"
+#include "launch/receipt/old_receipt.h"
 #include "launch/settings.h"
 #include "model/import.h"
 #include "system/file.h"
@@ -14,21 +15,34 @@
 #include <string.h>
 #include <strings.h>
 
-static nx_status read_catalogs(nx_arena *arena, const char *package_dir, const char *project, nx_sources *sources,
-                               const nx_entry **newest, nx_error *error) {
-    const char *assets = nx_arena_format(arena, "%s/assets", package_dir);
-    const char *bundled = nx_arena_format(arena, "%s/assets/catalog.yaml", package_dir);
-    nx_catalog_source *catalogs = NX_NEW(arena, nx_catalog_source, 2);
-    if (!assets || !bundled || !catalogs)
-        return nx_out_of_memory(error);
-    sources->catalogs = catalogs;
-    catalogs[sources->catalog_count++] = (nx_catalog_source){"bundled", "nexus", bundled};
-    NX_TRY(nx_read_catalog_file(arena, bundled, assets, newest, error));
-    if (!project)
-        return NX_OK;
-    const char *name = strrchr(sources->project_dir, '/') + 1;
-    catalogs[sources->catalog_count++] = (nx_catalog_source){"project", name, project};
-    return nx_read_catalog_file(arena, project, sources->project_dir, newest, error);
+static nx_status read_catalogs(nx_arena *arena, nx_sources *sources, const nx_entry **newest, nx_error *error) {
+    if (!sources->catalog_count)
+        NX_TRY(nx_read_catalogs(arena, sources->project, &sources->catalogs, &sources->catalog_count, error));
+    *newest = sources->catalogs[sources->catalog_count - 1].newest;
+    return NX_OK;
+}
+
+// A name of the old receipt's stands for the files of that run, whatever the catalogs say by now.
+static nx_status look_up(nx_arena *arena, nx_sources *sources, nx_entry_kind kind, const char *name, nx_stack *stack,
+                         nx_error *error) {
+    const nx_entry *newest;
+    NX_TRY(read_catalogs(arena, sources, &newest, error));
+    const nx_old_receipt *old = sources->old;
+    if (!old || nx_is_usd_path(name) || strcmp(name, nx_json_text(old->launch, nx_entry_kind_name(kind))) != 0)
+        return nx_look_up(arena, newest, kind, name, stack, error);
+    nx_stack today;
+    bool known = nx_look_up(arena, newest, kind, name, &today, NULL) == NX_OK;
+    return nx_restore_stack(arena, old, kind, known ? &today : NULL, stack, error);
+}
+
+nx_status nx_find_policy(nx_arena *arena, const nx_launch *launch, nx_sources *sources, const char **policy,
+                         nx_error *error) {
+    nx_stack stack;
+    NX_TRY(look_up(arena, sources, NX_POLICY_ENTRY, *policy, &stack, error));
+    for (size_t i = 0; i < stack.note_count; i++)
+        nx_tell(launch->listener, "%s", stack.notes[i]);
+    sources->policy = stack.usd;
+    return nx_locate_asset(arena, &stack.usd, launch, policy, error);
 }
 
 static nx_status keep_notes(nx_arena *arena, const nx_stack *vehicle, const nx_stack *scene, nx_sources *sources,
@@ -60,13 +74,13 @@ static nx_asset *list_assets(nx_arena *arena, const nx_stack *vehicle, const nx_
     return assets;
 }
 
-static nx_status import_assets(nx_arena *arena, const nx_asset *assets, size_t count, const char *asset_cache,
+static nx_status import_assets(nx_arena *arena, const nx_asset *assets, size_t count, const nx_launch *launch,
                                nx_import import, nx_model *model, nx_error *error) {
     const char **paths = NX_NEW(arena, const char *, count);
     if (!paths)
         return nx_out_of_memory(error);
     for (size_t i = 0; i < count; i++)
-        NX_TRY(nx_locate_asset(arena, &assets[i], asset_cache, &paths[i], error));
+        NX_TRY(nx_locate_asset(arena, &assets[i], launch, &paths[i], error));
     import.vehicle = paths[0];
     import.scene = paths[1];
     import.layers = paths + 2;
@@ -78,31 +92,30 @@ static nx_status import_assets(nx_arena *arena, const nx_asset *assets, size_t c
     return NX_OK;
 }
 
-static nx_status compose(nx_arena *arena, const nx_launch *launch, const char *project, nx_model *model,
-                         nx_sources *sources, nx_error *error) {
+static nx_status compose(nx_arena *arena, const nx_launch *launch, nx_model *model, nx_sources *sources,
+                         nx_error *error) {
     nx_import import = {.plugins = launch->maker ? launch->maker->plugins : (nx_texts){0}};
     NX_TRY(nx_cache_dir(arena, &import.cache_dir, error));
     NX_TRY(nx_package_dir(arena, &import.package_dir, error));
-    const nx_entry *newest = NULL;
-    NX_TRY(read_catalogs(arena, import.package_dir, project, sources, &newest, error));
     nx_stack vehicle, scene;
-    NX_TRY(nx_look_up(arena, newest, NX_VEHICLE_ENTRY, launch->vehicle, &vehicle, error));
-    NX_TRY(nx_look_up(arena, newest, NX_SCENE_ENTRY, launch->scene, &scene, error));
+    NX_TRY(look_up(arena, sources, NX_VEHICLE_ENTRY, launch->vehicle, &vehicle, error));
+    NX_TRY(look_up(arena, sources, NX_SCENE_ENTRY, launch->scene, &scene, error));
     NX_TRY(keep_notes(arena, &vehicle, &scene, sources, error));
     import.scene_start = scene.start;
-    size_t count;
-    const nx_asset *assets = list_assets(arena, &vehicle, &scene, launch->layers, &count);
-    return assets ? import_assets(arena, assets, count, launch->asset_cache, import, model, error)
-                  : nx_out_of_memory(error);
+    if (sources->old)
+        NX_TRY(nx_restore_scene_start(arena, sources->old, &import.scene_start, error));
+    sources->assets = list_assets(arena, &vehicle, &scene, launch->layers, &sources->asset_count);
+    return sources->assets ? import_assets(arena, sources->assets, sources->asset_count, launch, import, model, error)
+                           : nx_out_of_memory(error);
 }
 
 nx_status nx_load_model(nx_arena *arena, const nx_launch *launch, nx_model *model, nx_sources *sources,
                         nx_error *error) {
     *sources = (nx_sources){0};
-    const char *project;
-    NX_TRY(nx_find_project_catalog(arena, launch->catalog, &project, &sources->project_dir, error));
-    NX_TRY(launch->model ? nx_model_open(model, launch->model, error)
-                         : compose(arena, launch, project, model, sources, error));
+    if (launch->receipt)
+        NX_TRY(nx_open_old_receipt(arena, launch->receipt, &sources->old, error));
+    NX_TRY(nx_find_project_catalog(arena, launch->catalog, &sources->project, &sources->project_dir, error));
+    NX_TRY(launch->model ? nx_model_open(model, launch->model, error) : compose(arena, launch, model, sources, error));
     sources->scene_start = model->scene_start;
     for (size_t i = 0; i < sources->notes.count; i++)
         nx_tell(launch->listener, "%s", sources->notes.items[i]);

@@ -87,6 +87,8 @@ typedef struct nx_model {
     const double *scene_start; // the catalog's, which the scene's transforms already allow for; or null
     size_t source_count;
     nx_source *sources;
+    size_t cited_count;
+    nx_source *cited; // what its run reads beside it; see launch/cite.h
     size_t known_schema_count;
     const char **known_schemas; // every API schema that the importer's OpenUSD has registered
     const void *bytes;          // the file, as mapped

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 static void finish(SHA256_CTX *context, char hex[NX_SHA256_SIZE]) {
@@ -38,4 +39,9 @@ nx_status nx_sha256_file(const char *path, char hex[NX_SHA256_SIZE], nx_error *e
     close(file);
     finish(&context, hex);
     return status;
+}
+
+bool nx_file_has_hash(const char *path, const char *hex) {
+    char found[NX_SHA256_SIZE];
+    return nx_sha256_file(path, found, NULL) == NX_OK && strcmp(found, hex) == 0;
 }

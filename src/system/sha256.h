@@ -4,11 +4,13 @@
 
 #include <nexus/error.h>
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum { NX_SHA256_SIZE = 65 };
 
 void nx_sha256(const void *bytes, size_t size, char hex[NX_SHA256_SIZE]);
 nx_status nx_sha256_file(const char *path, char hex[NX_SHA256_SIZE], nx_error *error);
+bool nx_file_has_hash(const char *path, const char *hex); // false for a file that cannot be read
 
 #endif

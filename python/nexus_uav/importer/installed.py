@@ -1,11 +1,6 @@
 """Finds installed packages' nexus.registry entry points and schema plugins. It runs none of their code."""
 
-import importlib.machinery
-import importlib.util
 import json
-import os
-import site
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +12,7 @@ from . import values
 from .errors import Refusal, usd_reason
 from .files import fingerprint, parse
 from .model_file import Kind, ModelFile, Property
+from .sites import entry_point_files, package_roots, search_folders
 
 GROUP = "nexus.registry"
 
@@ -52,31 +48,6 @@ def fallback(spec: Sdf.PropertySpec, model: ModelFile) -> Property:
         return Property(spec.name, "rel", False, True, Kind.TARGETS, ())
     entry = Property(spec.name, str(spec.typeName), False, True, Kind.NONE, None)
     return values.with_value(entry, spec.typeName, spec.default, spec.layer, model)
-
-
-def search_folders() -> list[str]:
-    """Where this Python looks for packages when it is not isolated, as the importer is."""
-    named = [folder for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep) if os.path.isabs(folder)]
-    own = [site.getusersitepackages()] if sys.base_prefix in site.PREFIXES else []
-    return list(dict.fromkeys(map(os.path.normpath, [*named, *own, *sys.path])))
-
-
-def entry_point_files(folders: Sequence[str]) -> Iterator[Path]:
-    """As src/model/sites.c finds them."""
-    for folder in map(Path, folders):
-        for path in sorted([*folder.glob("*.dist-info/entry_points.txt"), *folder.glob("*.egg-info/entry_points.txt")]):
-            if os.access(path, os.R_OK) and GROUP.encode() in path.read_bytes():
-                yield path
-
-
-def package_roots(name: str, folders: Sequence[str]) -> list[Path]:
-    """The folders of a top-level package, or the one that holds a lone module."""
-    spec = importlib.machinery.PathFinder.find_spec(name, list(folders))
-    if not (spec and spec.origin) and name.isidentifier():  # an editable install has a finder of its own
-        spec = importlib.util.find_spec(name) or spec
-    if spec and spec.submodule_search_locations:
-        return list(map(Path, spec.submodule_search_locations))
-    return [Path(spec.origin).parent] if spec and spec.origin else []
 
 
 def prim_types(names: Sequence[str]) -> list[str]:
@@ -117,7 +88,7 @@ class Installed:
         self.rows: dict[str, Row] = {}
         self._layers: list[Sdf.Layer] = []  # which the rows' properties live in
         self._faults: dict[Path, str] = {}
-        for path in entry_point_files(self.sites):
+        for path in entry_point_files(self.sites, GROUP):
             self._read_entry_points(path)
         for folder in map(Path, plugins):
             if fault := self._read_plugin(folder):

@@ -8,7 +8,22 @@ import rerun as rr
 
 from .feed import Head
 
-DETAILS = ("receipt_version", "runtime", "files", "declarations", "catalogs", "peers")
+DETAILS = (
+    "receipt_version",
+    "runtime",
+    "files",
+    "declarations",
+    "catalogs",
+    "peers",
+    "launch",
+    "working_dir",
+    "vehicle_usd",
+    "scene_usd",
+    "vehicle_layers",
+    "layer",
+    "policy_file",
+    "result",
+)
 
 
 def _fenced(text: str, language: str = "") -> str:

@@ -2,18 +2,18 @@
 #ifndef NX_LAUNCH_CATALOG_FILE_H
 #define NX_LAUNCH_CATALOG_FILE_H
 
-#include "launch/assets.h"
+#include "launch/catalog/assets.h"
 #include "launch/yaml_tree.h"
 
 #include <stdbool.h>
 
-typedef enum nx_entry_kind { NX_VEHICLE_ENTRY, NX_SCENE_ENTRY } nx_entry_kind;
+typedef enum nx_entry_kind { NX_VEHICLE_ENTRY, NX_SCENE_ENTRY, NX_POLICY_ENTRY } nx_entry_kind;
 
 typedef struct nx_entry {
     nx_entry_kind kind;
     const char *name;
     const char *where; // "<catalog>:<line>"
-    nx_asset usd;      // unless it has a base
+    nx_asset usd;      // or a policy's file; none where it has a base
     const char *base;  // or null
     nx_asset *layers;  // the strongest first
     size_t layer_count;

@@ -2,13 +2,17 @@
 #ifndef NX_LAUNCH_CATALOG_H
 #define NX_LAUNCH_CATALOG_H
 
-#include "launch/catalog_file.h"
+#include "launch/catalog/catalog_file.h"
 
 enum { NX_MAX_BASES = 16, NX_MAX_CATALOG_LAYERS = 64 }; // of one vehicle
 
 // The `named` file, or with null the nearest nexus.catalog.yaml; both results are null if there is none.
 nx_status nx_find_project_catalog(nx_arena *arena, const char *named, const char **path, const char **folder,
                                   nx_error *error);
+
+const char *nx_entry_kind_name(nx_entry_kind kind); // "vehicle"
+// The newest of that name, from `entry` back; or null.
+const nx_entry *nx_find_entry(const nx_entry *entry, nx_entry_kind kind, const char *name);
 
 // A vehicle or a scene, with its bases followed.
 typedef struct nx_stack {

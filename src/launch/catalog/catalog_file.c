@@ -1,5 +1,6 @@
-#include "launch/catalog_file.h"
+#include "launch/catalog/catalog_file.h"
 
+#include "launch/catalog/url.h"
 #include "launch/paths.h"
 #include "launch/yaml_tree.h"
 #include "system/numbers.h"
@@ -64,10 +65,15 @@ static nx_status expand_name(const reader *r, const nx_yaml *reference, const ch
                              nx_asset *asset) {
     if (!r->base_url)
         return nx_yaml_fail(reference, r->error, "`name` needs assets.base; add that to this catalog, or give a `url`");
-    const char *slash = r->base_url[strlen(r->base_url) - 1] == '/' ? "" : "/";
-    asset->url =
-        nx_arena_format(r->arena, "%s%sassets/usd/%s/%s-%s.usdz", r->base_url, slash, shelf, name, asset->sha256);
-    asset->filename = nx_arena_format(r->arena, "%s.usdz", name);
+    const char *base = r->base_url, *escaped = nx_percent_encoded(r->arena, name, "/");
+    const char *suffix = strcmp(shelf, "policies") == 0 ? "pt" : "usdz";
+    int length = (int)strcspn(base, "?"); // a query, such as a signature, stays at the end
+    if (!escaped)
+        return nx_out_of_memory(r->error);
+    asset->url = nx_arena_format(r->arena, "%.*s%sassets/%s/%s-%s.%s%s", length, base,
+                                 length && base[length - 1] == '/' ? "" : "/", shelf, escaped, asset->sha256, suffix,
+                                 base + length);
+    asset->filename = nx_arena_format(r->arena, "%s.%s", name, suffix);
     return asset->url && asset->filename ? NX_OK : nx_out_of_memory(r->error);
 }
 
@@ -86,7 +92,7 @@ static nx_status read_reference_keys(const reader *r, const nx_yaml *reference, 
     return name ? expand_name(r, reference, shelf, name, asset) : NX_OK;
 }
 
-// `shelf` is the folder of such assets under assets.base.
+// `shelf` is the folder of such assets under BASE/assets.
 static nx_status read_reference(const reader *r, const nx_yaml *reference, const char *shelf, nx_asset *asset) {
     NX_TRY(place_of(r, reference, &asset->where));
     if (reference->kind == NX_YAML_TEXT && *reference->text)
@@ -96,7 +102,8 @@ static nx_status read_reference(const reader *r, const nx_yaml *reference, const
     if (!asset->path)
         return nx_read_asset_url(r->arena, asset, r->error);
     if (strstr(asset->path, "://") || strncasecmp(asset->path, "file:", strlen("file:")) == 0)
-        return nx_yaml_fail(reference, r->error, "%s is no path; write {url: ..., sha256: ...}", asset->path);
+        return nx_yaml_fail(reference, r->error, "%s is no path; write {url: ..., sha256: ...}",
+                            nx_public_url(r->arena, asset->path));
     return nx_path_from(r->arena, asset->where, r->folder, &asset->path, r->error);
 }
 
@@ -107,7 +114,7 @@ static nx_status read_layers(const reader *r, const nx_yaml *list, nx_entry *ent
     if (!(entry->layers = NX_NEW(r->arena, nx_asset, list->count)))
         return nx_out_of_memory(r->error);
     for (const nx_yaml *layer = list->first; layer; layer = layer->next)
-        NX_TRY(read_reference(r, layer, "layers", &entry->layers[entry->layer_count++]));
+        NX_TRY(read_reference(r, layer, "usd/layers", &entry->layers[entry->layer_count++]));
     return NX_OK;
 }
 
@@ -119,7 +126,7 @@ static nx_status read_vehicle(const reader *r, const nx_yaml *value, nx_entry *e
         return nx_yaml_fail(value, r->error, "%s %s; give either `usd`, or a `base` with its `layers`", entry->name,
                             usd ? "mixes two forms" : "names no file");
     if (usd)
-        return read_reference(r, usd, "vehicles", &entry->usd);
+        return read_reference(r, usd, "usd/vehicles", &entry->usd);
     return layers ? read_layers(r, layers, entry) : NX_OK;
 }
 
@@ -145,8 +152,14 @@ static nx_status read_scene(const reader *r, const nx_yaml *value, nx_entry *ent
     const nx_yaml *usd = nx_yaml_find(value, "usd"), *start = nx_yaml_find(value, "start");
     if (!usd)
         return nx_yaml_fail(value, r->error, "%s names no file; give `usd`", entry->name);
-    NX_TRY(read_reference(r, usd, "scenes", &entry->usd));
+    NX_TRY(read_reference(r, usd, "usd/scenes", &entry->usd));
     return start && start->kind != NX_YAML_NULL ? read_start(r, start, entry) : NX_OK;
+}
+
+static nx_status read_policy(const reader *r, const nx_yaml *value, nx_entry *entry) {
+    if (strchr(entry->name, '.'))
+        return nx_yaml_fail(value, r->error, "%s would be taken for a path; name it with no dot", entry->name);
+    return read_reference(r, value, "policies", &entry->usd);
 }
 
 static nx_status read_entries(const reader *r, const nx_yaml *mapping, nx_entry_kind kind, const nx_entry **newest) {
@@ -162,7 +175,9 @@ static nx_status read_entries(const reader *r, const nx_yaml *mapping, nx_entry_
             return nx_out_of_memory(r->error);
         *entry = (nx_entry){.kind = kind, .name = value->key, .older = *newest};
         NX_TRY(place_of(r, value, &entry->where));
-        NX_TRY(kind == NX_VEHICLE_ENTRY ? read_vehicle(r, value, entry) : read_scene(r, value, entry));
+        NX_TRY(kind == NX_VEHICLE_ENTRY ? read_vehicle(r, value, entry)
+               : kind == NX_SCENE_ENTRY ? read_scene(r, value, entry)
+                                        : read_policy(r, value, entry));
         *newest = entry;
     }
     return NX_OK;
@@ -182,12 +197,13 @@ nx_status nx_read_catalog(nx_arena *arena, const nx_yaml *root, const char *fold
     if (defaults)
         return nx_yaml_fail(defaults, error,
                             "a catalog has no `defaults`; remove them, and give --vehicle and --scene");
-    NX_TRY(nx_yaml_expect_keys(root, KEYS("assets", "vehicles", "scenes"), error));
+    NX_TRY(nx_yaml_expect_keys(root, KEYS("assets", "vehicles", "scenes", "policies"), error));
     reader r = {.arena = arena, .error = error, .folder = folder};
     if (assets) {
         NX_TRY(nx_yaml_expect_keys(assets, KEYS("base"), error));
         NX_TRY(read_text(&r, assets, "base", &r.base_url));
     }
     NX_TRY(read_entries(&r, nx_yaml_find(root, "vehicles"), NX_VEHICLE_ENTRY, newest));
+    NX_TRY(read_entries(&r, nx_yaml_find(root, "policies"), NX_POLICY_ENTRY, newest));
     return read_entries(&r, nx_yaml_find(root, "scenes"), NX_SCENE_ENTRY, newest);
 }

@@ -1,4 +1,4 @@
-#include "launch/catalog.h"
+#include "launch/catalog/catalog.h"
 
 #include "launch/name_list.h"
 #include "launch/paths.h"
@@ -14,7 +14,20 @@
 
 #define PROJECT_CATALOG "nexus.catalog.yaml"
 
-static const char *const KINDS[] = {[NX_VEHICLE_ENTRY] = "vehicle", [NX_SCENE_ENTRY] = "scene"};
+static const char *const KINDS[] = {
+    [NX_VEHICLE_ENTRY] = "vehicle", [NX_SCENE_ENTRY] = "scene", [NX_POLICY_ENTRY] = "policy"};
+
+// The names whose files only nexus-uav hosts, each with what to fly here.
+static const struct {
+    nx_entry_kind kind;
+    const char *start, *remedy;
+} HOSTED[] = {
+    {NX_VEHICLE_ENTRY, "astro_max_fpv", "fly quad_fpv, which has a camera"},
+    {NX_VEHICLE_ENTRY, "astro_max", "fly quad, or make one from its data sheet with `nexus new vehicle`"},
+    {NX_SCENE_ENTRY, "cesium", "fly in empty or slalom, or make a scene from a mesh with `nexus import`"},
+};
+
+const char *nx_entry_kind_name(nx_entry_kind kind) { return KINDS[kind]; }
 
 // ---- The project's catalog ----
 
@@ -59,18 +72,18 @@ nx_status nx_find_project_catalog(nx_arena *arena, const char *named, const char
 
 // ---- Names ----
 
-static const nx_entry *find(const nx_entry *entry, nx_entry_kind kind, const char *name) {
+const nx_entry *nx_find_entry(const nx_entry *entry, nx_entry_kind kind, const char *name) {
     while (entry && (entry->kind != kind || strcmp(entry->name, name) != 0))
         entry = entry->older;
     return entry;
 }
 
-// The oldest first. The recursion is as deep as two files have entries, which is bounded.
+// The oldest first. The recursion is as deep as the catalogs have entries, which is bounded.
 static void offer_names(const nx_entry *entry, nx_entry_kind kind, nx_guess *guess, char *known, size_t size) {
     if (!entry)
         return;
     offer_names(entry->older, kind, guess, known, size);
-    if (entry->kind == kind && !find(entry->older, kind, entry->name)) {
+    if (entry->kind == kind && !nx_find_entry(entry->older, kind, entry->name)) {
         nx_offer(guess, entry->name);
         nx_list_name(known, size, entry->name);
     }
@@ -79,6 +92,13 @@ static void offer_names(const nx_entry *entry, nx_entry_kind kind, nx_guess *gue
 // `user` is the entry that names it as a base, or null.
 static nx_status refuse_name(const nx_entry *newest, nx_entry_kind kind, const char *name, const nx_entry *user,
                              nx_error *error) {
+    for (size_t i = 0; i < NX_COUNT(HOSTED); i++)
+        if (HOSTED[i].kind == kind && strncmp(name, HOSTED[i].start, strlen(HOSTED[i].start)) == 0)
+            return nx_fail(error, NX_NOT_FOUND,
+                           "%s%s %s: only nexus-uav hosts that %s; %s, or pin your copy of its file with `nexus "
+                           "catalog add FILE --name %s`",
+                           user ? user->where : "--", user ? ": the base" : KINDS[kind], name, KINDS[kind],
+                           HOSTED[i].remedy, name);
     nx_guess guess = {.typed = name, .slips = 2};
     char known[400] = "", nearest[128] = "";
     offer_names(newest, kind, &guess, known, sizeof known);
@@ -87,8 +107,9 @@ static nx_status refuse_name(const nx_entry *newest, nx_entry_kind kind, const c
     if (user)
         return nx_fail(error, NX_NOT_FOUND, "%s: the base %s is in no catalog%s; give one of %s", user->where, name,
                        nearest, known);
-    return nx_fail(error, NX_NOT_FOUND, "--%s %s: no catalog has that name%s; give %s, or the path of a USD file",
-                   KINDS[kind], name, nearest, known);
+    return nx_fail(error, NX_NOT_FOUND, "--%s %s: no catalog has that name%s; give %s%sthe path of a %s file",
+                   KINDS[kind], name, nearest, known, *known ? ", or " : "",
+                   kind == NX_POLICY_ENTRY ? "policy" : "USD");
 }
 
 // Null when memory runs out.
@@ -102,7 +123,7 @@ static const char *describe(nx_arena *arena, const nx_entry *entry) {
 }
 
 static nx_status note_replacement(nx_arena *arena, const nx_entry *entry, nx_stack *stack, nx_error *error) {
-    const nx_entry *replaced = find(entry->older, entry->kind, entry->name);
+    const nx_entry *replaced = nx_find_entry(entry->older, entry->kind, entry->name);
     if (!replaced)
         return NX_OK;
     const char *ours = describe(arena, entry), *theirs = describe(arena, replaced);
@@ -126,8 +147,8 @@ static nx_status add_layers(const nx_entry *entry, nx_stack *stack, nx_error *er
 // An entry that is based on its own name extends the one that it replaces.
 static const nx_entry *base_of(const nx_entry *newest, const nx_entry *entry) {
     const nx_entry *replaced =
-        strcmp(entry->base, entry->name) == 0 ? find(entry->older, entry->kind, entry->name) : NULL;
-    return replaced ? replaced : find(newest, entry->kind, entry->base);
+        strcmp(entry->base, entry->name) == 0 ? nx_find_entry(entry->older, entry->kind, entry->name) : NULL;
+    return replaced ? replaced : nx_find_entry(newest, entry->kind, entry->base);
 }
 
 static nx_status follow_bases(nx_arena *arena, const nx_entry *newest, const nx_entry *top, nx_stack *stack,
@@ -161,8 +182,8 @@ nx_status nx_look_up(nx_arena *arena, const nx_entry *newest, nx_entry_kind kind
     *stack = (nx_stack){.usd.path = name};
     if (nx_is_usd_path(name))
         return NX_OK;
-    const nx_entry *entry = find(newest, kind, name);
-    if (!entry && strchr(name, '.') && holds(".", name))
+    const nx_entry *entry = nx_find_entry(newest, kind, name);
+    if (!entry && (strchr(name, '.') || kind == NX_POLICY_ENTRY) && holds(".", name))
         return NX_OK; // a file of another format, of which the importer says more
     return entry ? follow_bases(arena, newest, entry, stack, error) : refuse_name(newest, kind, name, NULL, error);
 }

@@ -1,0 +1,30 @@
+// Launches from files, and what a launch would fly. docs/receipts.md gives the formats.
+#ifndef NEXUS_LAUNCH_FILE_H
+#define NEXUS_LAUNCH_FILE_H
+
+#include <nexus/run.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Holds the values that files gave to a launch.
+typedef struct nx_launch_file {
+    const char *stats_json, *solver; // for the command; null unless the launch file has them
+} nx_launch_file;
+
+// Fills `launch` from the launch file `path`, which may be null, and then from the receipt that `launch->receipt`
+// names, if it does. The members that `given` names keep their values, and so do lists that have items.
+// Free `file` after the launch's last use, even after a failure.
+NX_API nx_status nx_fill_launch(nx_launch *launch, const char *path, nx_texts given, nx_launch_file **file,
+                                nx_error *error);
+NX_API void nx_free_launch_file(nx_launch_file *file);
+
+// The receipt that the launch would have, with the stages of a tick as `ring`. It builds the run, but starts no peer,
+// makes no run folder and flies nothing. The caller frees `json`.
+NX_API nx_status nx_plan(const nx_launch *launch, char **json, nx_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

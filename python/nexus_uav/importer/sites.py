@@ -1,0 +1,74 @@
+"""Where installed packages lie. It runs none of their code.
+
+As a program, it prints the packages' catalogs for src/launch/catalog/packages.c.
+"""
+
+import importlib.machinery
+import importlib.util
+import json
+import os
+import site
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+CATALOG_GROUP = "nexus.catalog"
+CATALOG_FILE = "nexus.catalog.yaml"
+
+
+def search_folders() -> list[str]:
+    """Where this Python looks for packages when it is not isolated, as the importer is."""
+    named = [folder for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep) if os.path.isabs(folder)]
+    own = [site.getusersitepackages()] if sys.base_prefix in site.PREFIXES else []
+    return list(dict.fromkeys(map(os.path.normpath, [*named, *own, *sys.path])))
+
+
+def entry_point_files(folders: Sequence[str], group: str) -> Iterator[Path]:
+    """As src/model/sites.c finds them."""
+    for folder in map(Path, folders):
+        for path in sorted([*folder.glob("*.dist-info/entry_points.txt"), *folder.glob("*.egg-info/entry_points.txt")]):
+            if os.access(path, os.R_OK) and group.encode() in path.read_bytes():
+                yield path
+
+
+def package_roots(name: str, folders: Sequence[str]) -> list[Path]:
+    """The folders of a top-level package, or the one that holds a lone module."""
+    spec = importlib.machinery.PathFinder.find_spec(name, list(folders))
+    if not (spec and spec.origin) and name.isidentifier():  # an editable install has a finder of its own
+        spec = importlib.util.find_spec(name) or spec
+    if spec and spec.submodule_search_locations:
+        return list(map(Path, spec.submodule_search_locations))
+    return [Path(spec.origin).parent] if spec and spec.origin else []
+
+
+def _changed(path: str | Path) -> int:
+    return os.stat(path).st_ctime_ns if os.path.exists(path) else -1
+
+
+def catalog_index() -> dict[str, object]:
+    """The catalogs, and the files and folders whose change would outdate that list."""
+    folders = search_folders()
+    watched = {folder: _changed(folder) for folder in folders}
+    catalogs: dict[object, dict[str, str]] = {}
+    for listing in entry_point_files(folders, CATALOG_GROUP):
+        from importlib.metadata import PathDistribution  # slow to import, and most installs have no use for it
+
+        watched[str(listing)] = _changed(listing)
+        name = listing.parent.stem.partition("-")[0]
+        for point in PathDistribution(listing.parent).entry_points.select(group=CATALOG_GROUP):
+            package, *inside = point.value.partition(":")[0].strip().split(".")
+            modules = [root.joinpath(*inside) for root in package_roots(package, folders)]
+            places = [(module if module.is_dir() else module.parent) / CATALOG_FILE for module in modules]
+            watched |= {str(place): _changed(place) for place in places}
+            found = next(filter(Path.is_file, places), None)
+            fault = (
+                f"{listing}: its {CATALOG_GROUP} entry names {point.value}, whose folder holds no {CATALOG_FILE}; "
+                f"add that file to the package {name}, or uninstall it"
+            )
+            entry = {"path": str(found.parent.resolve() / CATALOG_FILE)} if found else {"fault": fault}
+            catalogs.setdefault(entry.get("path", fault), {"name": name, **entry})
+    return {"version": 1, "watched": watched, "catalogs": sorted(catalogs.values(), key=lambda each: each["name"])}
+
+
+if __name__ == "__main__":
+    json.dump(catalog_index(), sys.stdout)

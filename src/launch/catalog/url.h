@@ -1,0 +1,22 @@
+// URLs and file names, as text. The arena holds each result, which is null when memory runs out.
+#ifndef NX_LAUNCH_CATALOG_URL_H
+#define NX_LAUNCH_CATALOG_URL_H
+
+#include "core/arena.h"
+
+#include <stdbool.h>
+
+bool nx_starts_with(const char *text, const char *prefix); // in any letter case
+const char *nx_file_name(const char *path);                // what follows the last slash
+
+// A % that starts no escape stands for itself, as does that of %00.
+const char *nx_percent_decoded(nx_arena *arena, const char *text, size_t length);
+// Escapes every byte but letters, digits and those of `kept` and "-._~".
+const char *nx_percent_encoded(nx_arena *arena, const char *text, const char *kept);
+const char *nx_url_of_file(nx_arena *arena, const char *absolute_path);
+
+const char *nx_url_without_user(nx_arena *arena, const char *url);
+// Without its user, password, query and fragment, which may be secret: for messages and receipts. Never null.
+const char *nx_public_url(nx_arena *arena, const char *url);
+
+#endif
