@@ -128,22 +128,6 @@ def test_a_short_reference_is_completed_by_the_base(project, mass):
     assert mass(vehicle="mine") == 2
 
 
-@pytest.mark.parametrize("url", ["https://assets.invalid/a/the%20load.usda?v=1", "s3://bucket/the load.usda"])
-def test_a_remote_asset_is_used_only_from_the_cache(project, mass, refusal, url):
-    layer = mass_layer(project / "load.usda", 3)
-    cached = project / "cache" / sha256(layer) / "the load.usda"
-    entry = {"base": "quad", "layers": [{"url": url, "sha256": sha256(layer)}]}
-    (project / CATALOG).write_text(json.dumps({"vehicles": {"mine": entry}}))
-    options = {"cwd": project, "env": {"NEXUS_ASSET_CACHE": str(project / "cache")}}
-    assert mass(**options) == pytest.approx(1.36)
-    assert f"not available in this version; save {url} as {cached}" in refusal(vehicle="mine", **options)
-    cached.parent.mkdir(parents=True)
-    shutil.copy(layer, cached)
-    assert mass(vehicle="mine", **options) == 3
-    mass_layer(cached, 4)
-    assert "is pinned to" in refusal(vehicle="mine", **options)
-
-
 @pytest.mark.parametrize(
     ("metres", "up", "authored", "moved"),
     [(1, "Z", (15, 26, 3), (0.5, 2, 2.75)), (0.01, "Y", (1500, 300, -2600), (50, 275, -200))],

@@ -44,7 +44,7 @@ PyObject *nxpy_result(const nxpy_state *state, nx_status status, const nx_error 
 // ---- launch.c ----
 
 // Fills `launch` from a dict with its members' names. What it points to lives as long as the list `kept`.
-int nxpy_read_launch(PyObject *settings, PyObject *kept, nx_launch *launch);
+int nxpy_read_launch(const nxpy_state *state, PyObject *settings, PyObject *kept, nx_launch *launch);
 // Hands a new reference, or null, to `kept`, and gives it back borrowed.
 PyObject *nxpy_keep(PyObject *kept, PyObject *object);
 // Gives 0 on failure, as PyArg_Parse does.

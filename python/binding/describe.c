@@ -15,7 +15,8 @@ static PyObject *describe(PyObject *module, PyObject *settings) {
     PyObject *kept = PyList_New(0), *rows = kept ? PyList_New(0) : NULL;
     nx_launch launch;
     nx_error error;
-    if (rows && nxpy_read_launch(settings, kept, &launch) == 0 && nx_describe(&launch, add_row, &rows, &error) != NX_OK)
+    if (rows && nxpy_read_launch(PyModule_GetState(module), settings, kept, &launch) == 0 &&
+        nx_describe(&launch, add_row, &rows, &error) != NX_OK)
         nxpy_raise(PyModule_GetState(module), &error);
     if (PyErr_Occurred())
         Py_CLEAR(rows);

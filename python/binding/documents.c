@@ -1,9 +1,12 @@
-// What the library reads or describes with no run: YAML files, catalogs and the shipped components.
+// What the library reads or describes with no run: YAML files, catalogs, plans and the shipped components.
 #include "binding.h"
 
+#include <nexus/catalog.h>
 #include <nexus/component.h>
 #include <nexus/documents.h>
+#include <nexus/launch_file.h>
 #include <nexus/schemas.h>
+#include <nexus/settings.h>
 #include <nexus/spelling.h>
 
 #include <stdlib.h>
@@ -32,6 +35,65 @@ static PyObject *catalog_json(PyObject *module, PyObject *args) {
     nx_error error;
     nx_status status = nx_catalog_json(path, text, folder, &json, &error);
     return take_json(module, status, json, &error);
+}
+
+static void note(void *function, const char *line) {
+    if (!PyErr_Occurred())
+        Py_XDECREF(PyObject_CallFunction(function, "N", PyUnicode_DecodeFSDefault(line)));
+}
+
+static bool wants_stop(void *function) {
+    (void)function;
+    return PyErr_Occurred() || PyErr_CheckSignals() < 0;
+}
+
+// `args` is a launch, and the function that takes its notes.
+static PyObject *ask(PyObject *module, PyObject *args, nx_status (*answer)(const nx_launch *, char **, nx_error *)) {
+    PyObject *settings, *on_note, *text = NULL;
+    PyObject *kept = PyArg_ParseTuple(args, "O!O", &PyDict_Type, &settings, &on_note) ? PyList_New(0) : NULL;
+    nx_launch launch;
+    if (kept && nxpy_read_launch(PyModule_GetState(module), settings, kept, &launch) == 0) {
+        launch.listener = (nx_listener){note, wants_stop, on_note};
+        char *json;
+        nx_error error;
+        nx_status status = answer(&launch, &json, &error);
+        text = take_json(module, PyErr_Occurred() ? NX_SYSTEM : status, json, &error);
+    }
+    Py_XDECREF(kept);
+    return text;
+}
+
+static PyObject *plan_json(PyObject *module, PyObject *args) { return ask(module, args, nx_plan); }
+static PyObject *entries_json(PyObject *module, PyObject *args) { return ask(module, args, nx_list_entries); }
+
+static PyObject *upload(PyObject *module, PyObject *args) {
+    const char *path, *url;
+    if (!PyArg_ParseTuple(args, "ys", &path, &url))
+        return NULL;
+    nx_error error;
+    nx_status status = nx_upload(path, url, (nx_listener){.wants_stop = wants_stop}, &error);
+    return nxpy_result(PyModule_GetState(module), status, &error);
+}
+
+static PyObject *write_model(PyObject *module, PyObject *args) {
+    nx_launch launch = nx_launch_defaults();
+    const char *path;
+    if (!PyArg_ParseTuple(args, "yyy", &launch.vehicle, &launch.scene, &path))
+        return NULL;
+    nx_error error;
+    return nxpy_result(PyModule_GetState(module), nx_write_model(&launch, path, &error), &error);
+}
+
+static PyObject *settings(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    static const char *const cares[] = {
+        [NX_CARE_FLIGHT] = "flight", [NX_CARE_CONSENT] = "consent", [NX_CARE_LOCAL] = "local"};
+    size_t count;
+    const nx_setting *all = nx_settings(&count);
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; i < count && list; i++)
+        list = nxpy_append(list, Py_BuildValue("szs", all[i].name, all[i].flag, cares[all[i].care]));
+    return list;
 }
 
 static PyObject *snake_case(PyObject *module, PyObject *name) {
@@ -70,6 +132,11 @@ int nxpy_add_documents(PyObject *module) {
     static const PyMethodDef functions[] = {
         {NXPY_FUNCTION(yaml_json, METH_VARARGS)},
         {NXPY_FUNCTION(catalog_json, METH_VARARGS)},
+        {NXPY_FUNCTION(plan_json, METH_VARARGS)},
+        {NXPY_FUNCTION(entries_json, METH_VARARGS)},
+        {NXPY_FUNCTION(upload, METH_VARARGS)},
+        {NXPY_FUNCTION(write_model, METH_VARARGS)},
+        {NXPY_FUNCTION(settings, METH_NOARGS)},
         {NXPY_FUNCTION(snake_case, METH_O)},
         {NXPY_FUNCTION(shipped_components, METH_NOARGS)},
         {0},

@@ -117,13 +117,36 @@ static int name_the_member(const nx_setting *which, PyObject *value) {
     return -1;
 }
 
-int nxpy_read_launch(PyObject *settings, PyObject *kept, nx_launch *launch) {
+static void free_launch_file(PyObject *capsule) { nx_free_launch_file(PyCapsule_GetPointer(capsule, NULL)); }
+
+// `files` is the launch file or None, and the names of the members that are stronger than it and than the receipt.
+static int fill_from_files(const nxpy_state *state, PyObject *files, PyObject *kept, nx_launch *launch) {
+    PyObject *named, *names;
+    const char *path = NULL;
+    nx_texts given;
+    if (!PyArg_ParseTuple(files, "OO", &named, &names) || (named != Py_None && !read_text(named, kept, &path)) ||
+        !nxpy_read_texts(names, kept, &given))
+        return -1;
+    nx_launch_file *file;
+    nx_error error;
+    nx_status status = nx_fill_launch(launch, path, given, &file, &error);
+    PyObject *holder = status == NX_OK ? PyCapsule_New(file, NULL, free_launch_file) : nxpy_raise(state, &error);
+    if (!holder)
+        nx_free_launch_file(file);
+    if (launch->rtf == NX_RTF_AUTO) // a script is paced only to be watched
+        launch->rtf = launch->view;
+    return nxpy_keep(kept, holder) ? 0 : -1;
+}
+
+int nxpy_read_launch(const nxpy_state *state, PyObject *settings, PyObject *kept, nx_launch *launch) {
     *launch = nx_launch_defaults();
     PyObject *key, *value;
     for (Py_ssize_t next = 0; PyDict_Next(settings, &next, &key, &value);) {
         const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
         if (!name)
             return -1;
+        if (strcmp(name, "files") == 0)
+            continue;
         if (strcmp(name, "maker") == 0) {
             if (value != Py_None && nxpy_read_maker(value, kept, &launch->maker) < 0)
                 return -1;
@@ -137,5 +160,6 @@ int nxpy_read_launch(PyObject *settings, PyObject *kept, nx_launch *launch) {
         if (value != Py_None && !read_member(setting, value, kept, launch))
             return name_the_member(setting, value);
     }
-    return 0;
+    PyObject *files = PyDict_GetItemString(settings, "files");
+    return files ? fill_from_files(state, files, kept, launch) : 0;
 }

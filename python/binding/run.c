@@ -73,7 +73,7 @@ static PyObject *new_run(PyTypeObject *type, PyObject *args, PyObject *keywords)
     self->note = Py_NewRef(on_note);
     self->kept = PyList_New(0);
     nx_launch launch;
-    if (self->kept && nxpy_read_launch(settings, self->kept, &launch) == 0) {
+    if (self->kept && nxpy_read_launch(PyType_GetModuleState(type), settings, self->kept, &launch) == 0) {
         launch.listener = (nx_listener){note, wants_stop, self};
         nx_error error;
         nx_status status;

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self, get_type_hints
 
 from . import _native
+from ._messages import logger
 from ._settings import DEVICES, SOLVERS, PathLike, check_choice
 
 
@@ -44,6 +45,7 @@ class Catalog:
     assets: Assets = Assets()
     vehicles: dict[str, Vehicle] = field(default_factory=dict)
     scenes: dict[str, Scene] = field(default_factory=dict)
+    policies: dict[str, AssetRef] = field(default_factory=dict)
 
     @classmethod
     def from_yaml(cls, path: PathLike) -> Self:
@@ -69,7 +71,13 @@ class Catalog:
             name: Scene(AssetRef(**each["usd"]), each["start"] and tuple(each["start"]))
             for name, each in entries["scenes"].items()
         }
-        return cls(Assets(**document.get("assets") or {}), vehicles, scenes)
+        policies = {name: AssetRef(**each) for name, each in entries["policies"].items()}
+        return cls(Assets(**document.get("assets") or {}), vehicles, scenes, policies)
+
+
+def list_entries(catalog: PathLike | None = None) -> list[dict[str, Any]]:
+    """What `nexus list --json` prints: the entries of all the catalogs that a run would read."""
+    return list(json.loads(_native.entries_json({"catalog": catalog}, logger.warning)))
 
 
 @dataclass
@@ -96,7 +104,7 @@ class Output:
 
 @dataclass
 class LaunchConfig:
-    """A launch file. `Sim.from_config` flies it."""
+    """A launch file with nexus-uav's keys, for `Sim.from_config`. `Sim.from_launch` takes one with any of ours."""
 
     vehicle: str | None = None
     catalog: str | None = None

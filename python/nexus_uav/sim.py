@@ -139,6 +139,25 @@ class Sim:
         arguments["rtf"] = config.runtime.rtf or None
         return cls(**arguments | overrides)
 
+    @classmethod
+    def from_launch(cls, path: PathLike, **overrides: Any) -> Self:
+        """From a launch file, as `--launch` reads it. `overrides` are stronger."""
+        return cls(**overrides)._under_files(path, overrides)
+
+    @classmethod
+    def from_receipt(cls, path: PathLike, **overrides: Any) -> Self:
+        """That run again, as `--receipt` flies it. Entering fails if a file, a pin or a plugin differs."""
+        sim = cls(**overrides)._under_files(None, overrides)
+        sim._launch["receipt"] = path
+        return sim
+
+    def _under_files(self, launch_file: PathLike | None, overrides: Mapping[str, Any]) -> Self:
+        given = [name for name, _, _ in _native.settings() if overrides.get(name) is not None]
+        self._launch["files"] = (launch_file, given)
+        if "rtf" not in given:
+            self._launch["rtf"] = -1.0  # NX_RTF_AUTO
+        return self
+
     # ---- Life ----
 
     @cached_property
@@ -173,6 +192,14 @@ class Sim:
         finally:
             release(launch["maker"])
         return {path: dict(zip(("value", "unit", "meaning", "can_change"), row, strict=True)) for path, *row in rows}
+
+    def plan(self) -> dict[str, Any]:
+        """The receipt that the run would have, with its `ring`. It starts no peer and makes no run folder."""
+        launch = self._new_launch()
+        try:
+            return dict(json.loads(_native.plan_json(launch, _note)))
+        finally:
+            release(launch["maker"])
 
     def __enter__(self) -> Self:
         if self in open_sims:
