@@ -38,6 +38,7 @@ target_link_libraries(nexus_objects PUBLIC nexus::jansson nexus::yaml nexus::cry
 include(cmake/NexusKeeper.cmake)
 include(cmake/NexusEncoder.cmake)
 include(cmake/NexusBlasfeo.cmake)
+include(cmake/NexusEmbree.cmake)
 
 add_library(nexus SHARED)
 target_include_directories(nexus PUBLIC include)

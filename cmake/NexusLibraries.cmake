@@ -9,13 +9,14 @@ function(nexus_fetch package folder_variable)
 endfunction()
 
 # Ships a copy of a shared library beside libnexus. A process holds one library of each soname, so the copy gets its
-# own: it can then neither stand in for the system's nor be replaced by it.
+# own: it can then neither stand in for the system's nor be replaced by it. Further arguments are patchelf's.
 function(_nexus_bundle name library copy_variable)
     set(soname libnexus-${name}.so)
     set(draft ${PROJECT_BINARY_DIR}/CMakeFiles/${soname})
     cmake_path(GET Python_EXECUTABLE PARENT_PATH scripts)
     find_program(patchelf patchelf HINTS ${scripts} NO_CACHE REQUIRED)
-    execute_process(COMMAND ${patchelf} --set-soname ${soname} --output ${draft} ${library} COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND ${patchelf} --set-soname ${soname} ${ARGN} --output ${draft} ${library}
+                    COMMAND_ERROR_IS_FATAL ANY)
     file(MAKE_DIRECTORY ${NEXUS_PACKAGE_DIR}/lib)
     file(COPY_FILE ${draft} ${NEXUS_PACKAGE_DIR}/lib/${soname} ONLY_IF_DIFFERENT)
     install(PROGRAMS ${NEXUS_PACKAGE_DIR}/lib/${soname} DESTINATION nexus_uav/lib)

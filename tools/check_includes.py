@@ -23,7 +23,17 @@ ALLOWED = {
     "src/physics": ["src/core", "src/model"],
     "src/components": [],
     "src/peers": ["src/core", "src/system"],
-    "src/launch": ["src/core", "src/system", "src/backends", "src/model", "src/physics", "src/components", "src/peers"],
+    "src/render": ["src/core", "src/system", "src/backends", "src/model"],
+    "src/launch": [
+        "src/core",
+        "src/system",
+        "src/backends",
+        "src/model",
+        "src/physics",
+        "src/components",
+        "src/peers",
+        "src/render",
+    ],
     "src/cli": [],
     "examples": [],
 }

@@ -27,6 +27,7 @@ typedef struct nx_lens {
 typedef struct nx_beam_ray {
     float direction[3]; // unit, in the sensor's axes
     float time;         // from 0, the scan's first moment, to 1, its last
+    float origin[3];    // m, in the sensor's axes
 } nx_beam_ray;
 
 typedef struct nx_optics {
@@ -45,10 +46,13 @@ typedef struct nx_placing {
     float rotation[4];                  // x, y, z, w
 } nx_placing;
 
-// Gaussian, on each range of one world's scan. The same key gives the same draws.
+// Gaussian, on each ray of one world's scan. The same key gives the same draws.
 typedef struct nx_range_noise {
     uint32_t key[2];
-    float deviation; // m
+    float deviation;          // m
+    float azimuth, elevation; // rad: of the true ray, about the sensor's z and out of its xy plane. A point lies on the
+                              // nominal ray
+    float resolution;         // m: ranges are rounded to its multiples, unless it is 0
 } nx_range_noise;
 
 // What a sight can give: for each world an image, row by row from the top, or a value for each ray.

@@ -32,7 +32,8 @@ typedef struct nx_built {
     const struct nx_environment *environment; // as authored
     double gravity_scale;                     // m/s^2 for each unit of physics:gravityMagnitude
     nx_live *live;
-    nx_recording recording; // of --controls, or zeroed
+    struct nx_visual *visual; // null until a component makes a sight
+    nx_recording recording;   // of --controls, or zeroed
     // The parts that a run's outcome is read from. `guidance` may be null.
     const nx_part *contact, *base_pose, *guidance;
     const nx_part *motions[NX_MAX_LIMBS]; // the writer of each limb's

@@ -56,6 +56,46 @@ typedef struct nx_usd_stage {
     nx_prim **prims;
 } nx_usd_stage;
 
+// A mesh's triangles of one look. Each array has an entry for every corner of every triangle, or is null.
+typedef struct nx_skin {
+    nx_mesh mesh;
+    bool smooth; // it has no normals, and asks for a rounded look
+    const uint32_t *normals, *colours;
+    const float *coordinates; // u and v
+} nx_skin;
+
+// NaN stands for what is not authored.
+typedef struct nx_copy {
+    double transform[3][4]; // to the coordinates of its piece's `anchor`
+    double colour[3], glow[3], celsius, emissivity;
+} nx_copy;
+
+// A drawn shape of one look, and its copies: one, unless it is part of a PointInstancer's prototype.
+typedef struct nx_piece {
+    bool of_vehicle;
+    const nx_prim *prim, *anchor; // a prototype's has a path, a type and sizes alone; its anchor is the instancer
+    const nx_skin *skin;          // null unless it is a mesh
+    int texture, wraps[2];        // -1 for none
+    size_t copy_count;
+    const nx_copy *copies;
+} nx_piece;
+
+typedef struct nx_light {
+    const nx_prim *prim;  // null where the scene has none
+    const double *values; // red, green and blue; a sky's then has its temperature in Celsius, or NaN
+    int texture;
+} nx_light;
+
+// What cameras and lidar see. Only a model whose vehicle has one of those has it.
+typedef struct nx_visuals {
+    size_t skin_count, piece_count, texture_count, texel_count;
+    nx_skin *skins;
+    nx_piece *pieces;
+    int (*textures)[2]; // width and height
+    const uint32_t *texels;
+    nx_light sun, sky;
+} nx_visuals;
+
 // A file that went into the model.
 typedef struct nx_source {
     const char *path;
@@ -85,6 +125,7 @@ typedef struct nx_model {
     nx_arena arena;
     nx_usd_stage vehicle, scene;
     const double *scene_start; // the catalog's, which the scene's transforms already allow for; or null
+    nx_visuals *visuals;       // or null
     size_t source_count;
     nx_source *sources;
     size_t cited_count;

@@ -13,7 +13,7 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the model file's arrays are little-endian");
 
-enum { MAX_INDEX_SIZE = 128 << 20, MAX_PRIMS = 200000, MAX_DEPTH = 256 };
+enum { MAX_INDEX_SIZE = 128 << 20, MAX_PRIMS = 200000, MAX_DEPTH = 256, MAX_TEXTURE_SIDE = 8192, WRAPS = 4 };
 #define MAX_FILE_SIZE (UINT64_C(4) << 30)
 #define REMEDY "import the USD files again"
 
@@ -32,6 +32,7 @@ typedef struct file_reader {
     size_t property_count, mesh_count;
     nx_property *properties; // prims name these, and meshes, by index
     nx_mesh *meshes;
+    const nx_model *model; // as far as it is read
 } file_reader;
 
 static void *allocate(file_reader *reader, size_t count, size_t size) {
@@ -227,6 +228,94 @@ static bool read_installed(file_reader *reader, json_t *json, void *item) {
     return sound;
 }
 
+static bool read_skin(file_reader *reader, json_t *json, void *item) {
+    json_int_t mesh, normals, colours, coordinates;
+    int smooth;
+    if (json_unpack(json, "[IbIII!]", &mesh, &smooth, &normals, &colours, &coordinates) != 0 ||
+        !below(mesh, reader->mesh_count))
+        return false;
+    const nx_mesh *own = &reader->meshes[mesh];
+    json_int_t corners = 3 * (json_int_t)own->triangle_count;
+    nx_skin *skin = item;
+    *skin = (nx_skin){*own, smooth, array_at(reader, normals, corners, sizeof(uint32_t)),
+                      array_at(reader, colours, corners, sizeof(uint32_t)),
+                      array_at(reader, coordinates, corners, sizeof(float[2]))};
+    // Embree reads four floats at a time.
+    return corners && (const char *)(own->points + 3 * own->point_count) < reader->arrays + reader->arrays_size - 4;
+}
+
+static bool read_texture(file_reader *reader, json_t *json, void *item) {
+    (void)reader;
+    int *size = item;
+    return json_unpack(json, "[ii!]", &size[0], &size[1]) == 0 && size[0] > 0 && size[0] <= MAX_TEXTURE_SIDE &&
+           size[1] > 0 && size[1] <= MAX_TEXTURE_SIDE;
+}
+
+static bool is_texture(const file_reader *reader, int index) {
+    return index == -1 || below(index, reader->model->visuals->texture_count);
+}
+
+static const nx_prim *read_prototype(file_reader *reader, json_t *json) {
+    nx_prim *prim = allocate(reader, 1, sizeof *prim);
+    json_t *sizes;
+    bool sound = prim && json_unpack(json, "[sso!]", &prim->path, &prim->type, &sizes) == 0 &&
+                 keep(reader, &prim->path) && keep(reader, &prim->type) && read_properties(reader, sizes, prim);
+    return sound ? prim : NULL;
+}
+
+static bool read_piece(file_reader *reader, json_t *json, void *item) {
+    nx_piece *piece = item;
+    const nx_visuals *visuals = reader->model->visuals;
+    json_int_t anchor, skin, copies, count;
+    json_t *prototype;
+    int of_vehicle;
+    if (json_unpack(json, "[bIoIiiiII!]", &of_vehicle, &anchor, &prototype, &skin, &piece->texture, &piece->wraps[0],
+                    &piece->wraps[1], &copies, &count) != 0)
+        return false;
+    const nx_usd_stage *stage = of_vehicle ? &reader->model->vehicle : &reader->model->scene;
+    if (!below(anchor, stage->prim_count) || (skin != -1 && !below(skin, visuals->skin_count)))
+        return false;
+    piece->of_vehicle = of_vehicle;
+    piece->anchor = stage->prims[anchor];
+    piece->prim = json_is_null(prototype) ? piece->anchor : read_prototype(reader, prototype);
+    piece->skin = skin == -1 ? NULL : &visuals->skins[skin];
+    piece->copy_count = (size_t)count;
+    piece->copies = array_at(reader, copies, count, sizeof(nx_copy));
+    return piece->prim && piece->copies && is_texture(reader, piece->texture) && below(piece->wraps[0], WRAPS) &&
+           below(piece->wraps[1], WRAPS);
+}
+
+static bool read_light(file_reader *reader, json_t *json, nx_light *light, json_int_t value_count) {
+    const nx_usd_stage *scene = &reader->model->scene;
+    json_int_t prim, values;
+    light->texture = -1;
+    if (!json)
+        return true;
+    if (json_unpack(json, "[IIi!]", &prim, &values, &light->texture) != 0 || !below(prim, scene->prim_count))
+        return false;
+    light->prim = scene->prims[prim];
+    light->values = array_at(reader, values, value_count, sizeof(double));
+    return light->values && is_texture(reader, light->texture);
+}
+
+static bool read_visuals(file_reader *reader, json_t *json, nx_model *model) {
+    nx_visuals *all = model->visuals = allocate(reader, 1, sizeof *all);
+    json_t *skins, *textures, *pieces;
+    json_int_t texels, count;
+    if (!all || json_unpack(json, "{so so so s[II!]}", "skins", &skins, "textures", &textures, "pieces", &pieces,
+                            "texels", &texels, &count) != 0)
+        return false;
+    all->texel_count = (size_t)count;
+    all->texels = array_at(reader, texels, count, sizeof(uint32_t));
+    all->skins = read_list(reader, skins, read_skin, sizeof(nx_skin), &all->skin_count);
+    all->textures = read_list(reader, textures, read_texture, sizeof(int[2]), &all->texture_count);
+    if (!all->texels || !all->skins || !all->textures)
+        return false;
+    all->pieces = read_list(reader, pieces, read_piece, sizeof(nx_piece), &all->piece_count);
+    return all->pieces && read_light(reader, json_object_get(json, "sun"), &all->sun, 3) &&
+           read_light(reader, json_object_get(json, "sky"), &all->sky, 4);
+}
+
 // Returns the part that is malformed, or null.
 static const char *read_index(file_reader *reader, json_t *index, nx_model *model) {
     if (!(model->sources = read_list(reader, json_object_get(index, "sources"), read_source, sizeof(nx_source),
@@ -254,7 +343,10 @@ static const char *read_index(file_reader *reader, json_t *index, nx_model *mode
         return "scene_start";
     if (!read_stage(reader, json_object_get(index, "vehicle"), &model->vehicle))
         return "vehicle";
-    return read_stage(reader, json_object_get(index, "scene"), &model->scene) ? NULL : "scene";
+    if (!read_stage(reader, json_object_get(index, "scene"), &model->scene))
+        return "scene";
+    json_t *visuals = json_object_get(index, "visuals");
+    return !visuals || read_visuals(reader, visuals, model) ? NULL : "visuals";
 }
 
 static nx_status map_file(nx_model *model, const char *path, nx_error *error) {
@@ -301,6 +393,7 @@ nx_status nx_model_open(nx_model *model, const char *path, nx_error *error) {
 
     const char *text = (const char *)(header + 1);
     file_reader reader = {.arena = &model->arena,
+                          .model = model,
                           .arrays = text + header->index_size,
                           .arrays_size = model->size - sizeof *header - header->index_size};
     json_t *index = json_loadb(text, header->index_size, 0, NULL);

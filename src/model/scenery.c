@@ -57,6 +57,12 @@ static nx_status read_collider(const reader *r, const nx_usd_stage *stage, nx_af
 
 // ---- The scene's ----
 
+nx_affine nx_stage_to_world(const nx_usd_stage *scene) {
+    double unit = scene->metres_per_unit;
+    nx_dmat y_up = {{{unit, 0, 0}, {0, 0, -unit}, {0, unit, 0}}};
+    return (nx_affine){.linear = scene->y_up ? y_up : nx_dmat_diagonal(unit, unit, unit)};
+}
+
 static nx_status read_surface(const reader *r, const nx_prim *prim, size_t *triangles) {
     const nx_usd_stage *stage = &r->model->scene;
     double unit = stage->metres_per_unit;
@@ -66,11 +72,9 @@ static nx_status read_surface(const reader *r, const nx_prim *prim, size_t *tria
         return nx_fail(r->error, NX_UNSUPPORTED,
                        "%s: with this one, the scene's colliders have over %d triangles; give them coarser meshes",
                        prim->path, MAX_TRIANGLES);
-    nx_dmat y_up = {{{unit, 0, 0}, {0, 0, -unit}, {0, unit, 0}}};
-    nx_affine to_world = {.linear = stage->y_up ? y_up : nx_dmat_diagonal(unit, unit, unit)};
     nx_collider *made = &r->scenery->colliders[r->scenery->surface_count++];
     made->prim = prim;
-    return read_collider(r, stage, nx_affine_mul(to_world, nx_affine_load(prim->transform)), made);
+    return read_collider(r, stage, nx_affine_mul(nx_stage_to_world(stage), nx_affine_load(prim->transform)), made);
 }
 
 nx_status nx_refuse_free_bodies(const nx_usd_stage *scene, nx_error *error) {

@@ -28,6 +28,9 @@ typedef struct nx_scenery {
     size_t filter_words;
 } nx_scenery;
 
+// From the scene's units and axes to the world's.
+nx_affine nx_stage_to_world(const nx_usd_stage *scene);
+
 // Refuses a free body. All that it makes is in `arena`.
 nx_status nx_read_scenery(nx_model *model, const nx_airframe *airframe, nx_arena *arena, nx_scenery *scenery,
                           nx_error *error);

@@ -19,7 +19,10 @@ def bound_colour(prim: Usd.Prim) -> Gf.Vec3f | None:
     """Of the material that the prim itself binds."""
     binding = prim.GetRelationship("material:binding")
     targets = binding.GetTargets() if binding else []
-    material = prim.GetStage().GetPrimAtPath(targets[0]) if targets else None
+    return material_colour(prim.GetStage().GetPrimAtPath(targets[0])) if targets else None
+
+
+def material_colour(material: Usd.Prim) -> Gf.Vec3f | None:
     for shader in Usd.PrimRange(material, Usd.TraverseInstanceProxies()) if material else ():
         for name in COLOUR_INPUTS:
             if (colour := constant(shader, name)) is not None:

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pxr import Plug, Usd
 
@@ -13,8 +14,13 @@ from .files import Files, file_of, fingerprint
 from .flatten import flatten
 from .installed import Installed
 from .model_file import ModelFile
+from .values import is_simulated
+
+if TYPE_CHECKING:
+    from .visuals import Visuals
 
 ATTEMPTS = 4
+SEEING_TYPES = ("Camera", "OmniLidar")
 
 
 def register_schemas(package: Path) -> list[Path]:
@@ -48,17 +54,31 @@ class Import:
         self.scene.leave_to(self.vehicle)
         check(self.vehicle, self.scene, self.files)
         self.model = ModelFile()
+        visuals = self._visuals()
         self.index: dict[str, object] = {
-            "vehicle": flatten(self.vehicle, self.model),
-            "scene": flatten(self.scene, self.model, start or (0, 0, 0)),
+            "vehicle": flatten(self.vehicle, self.model, visuals.add_to_vehicle if visuals else None),
+            "scene": flatten(self.scene, self.model, visuals.add_to_scene if visuals else None, start or (0, 0, 0)),
         }
+        if visuals:
+            self.index["visuals"] = visuals.index()
         if start:
             self.index["scene_start"] = start
 
         self.uses = [(vehicle, "vehicle"), (scene, "scene"), *((layer, "layer") for layer in layers)]
         used = [*self.vehicle.stage.GetUsedLayers(), *self.scene.stage.GetUsedLayers()]
         dependencies = {file_of(layer.identifier) for layer in used if not layer.anonymous} - {vehicle, scene, *layers}
+        dependencies |= visuals.textures.files if visuals else set()
         self.uses += [(path, "dependency") for path in sorted(dependencies)]
+
+    def _visuals(self) -> "Visuals | None":
+        """A vehicle that sees nothing pays nothing for looks, and one with a lidar alone needs no textures."""
+        seeing = (prim for prim in self.vehicle.prims() if prim.GetTypeName() in SEEING_TYPES and is_simulated(prim))
+        types = {prim.GetTypeName() for prim in seeing}
+        if not types:
+            return None
+        from .visuals import Visuals
+
+        return Visuals(self.model, self.files, textured="Camera" in types)
 
 
 def convert(

@@ -1,6 +1,6 @@
 """Turns a composed stage into the model file's list of prims."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pxr import Gf, Tf, Usd
@@ -11,6 +11,7 @@ from .errors import Refusal, Status, usd_reason
 from .model_file import ModelFile
 
 SHADING_TYPES = ("Shader", "NodeGraph")
+Draw = Callable[[Usd.Prim, int], None]  # is given each prim that is drawn, and its index
 
 
 class Inherited(NamedTuple):
@@ -21,6 +22,10 @@ class Inherited(NamedTuple):
     visible: bool
     purpose: str
     mover: str | None = None  # see animation.check
+
+    @property
+    def drawn(self) -> bool:
+        return self.visible and self.purpose in ("default", "render")
 
 
 def inherit(prim: Usd.Prim, position: int, above: Inherited) -> Inherited:
@@ -44,10 +49,11 @@ def check_supported(prim: Usd.Prim) -> None:
 
 
 class Flattener:
-    def __init__(self, model: ModelFile, origin: Gf.Vec3d) -> None:
+    def __init__(self, model: ModelFile, origin: Gf.Vec3d, draw: Draw | None) -> None:
         self.rows: list[list[object]] = []
         self._model = model
         self._origin = origin
+        self._draw = draw
         self._meshes: dict[Usd.Prim, int] = {}
 
     def add_tree(self, prim: Usd.Prim, above: Inherited) -> None:
@@ -57,6 +63,8 @@ class Flattener:
             check_supported(prim)
             own = inherit(prim, len(self.rows), above)
             self.rows.append(self._row(prim, own, above.position))
+            if self._draw and own.drawn:
+                self._draw(prim, own.position)
         except Tf.ErrorException as error:
             raise Refusal(values.where(prim), usd_reason(error), "correct that prim") from None
         except UnicodeError:
@@ -75,7 +83,7 @@ class Flattener:
             values.schemas(prim),
             [self._model.add_property(entry) for entry in values.properties(prim, self._model)],
             self._model.add_numbers([number for axis in range(3) for number in placed.GetColumn(axis)]),
-            own.visible and own.purpose in ("default", "render"),
+            own.drawn,
             self._mesh(prim) if prim.GetTypeName() == "Mesh" else -1,
         ]
 
@@ -88,10 +96,12 @@ class Flattener:
         return self._meshes[source]
 
 
-def flatten(composed: Composed, model: ModelFile, start: Sequence[float] = (0, 0, 0)) -> dict[str, object]:
+def flatten(
+    composed: Composed, model: ModelFile, draw: Draw | None, start: Sequence[float] = (0, 0, 0)
+) -> dict[str, object]:
     """Moves `start`, in metres on the world's Z-up axes, to the origin."""
     x, y, z = (metres / composed.unit("metersPerUnit") for metres in start)
-    flattener = Flattener(model, Gf.Vec3d(x, z, -y) if composed.is_y_up() else Gf.Vec3d(x, y, z))
+    flattener = Flattener(model, Gf.Vec3d(x, z, -y) if composed.is_y_up() else Gf.Vec3d(x, y, z), draw)
     for root in composed.roots:
         flattener.add_tree(root, Inherited(-1, Gf.Matrix4d(1), True, "default"))
     root_path = composed.root_path()

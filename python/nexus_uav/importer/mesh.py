@@ -1,5 +1,9 @@
 """A mesh's faces as triangles. Imported only when a stage has a mesh, since NumPy is slow to load."""
 
+import functools
+import itertools
+from typing import NamedTuple, TypeVar
+
 import numpy as np
 from numpy.typing import NDArray
 from pxr import Usd
@@ -7,9 +11,11 @@ from pxr import Usd
 from .errors import Refusal, Status
 from .values import value_of, where
 
-Indices = NDArray[np.int64]
+Indices = NDArray[np.int32]
 Reals = NDArray[np.float64]
+Number = TypeVar("Number", bound=np.generic)
 MAX_CONCAVE_CORNERS = 4096
+CHUNK = 1 << 18  # triangles that are worked on at once, in float64
 
 
 def turn(a: Reals, b: Reals, c: Reals, normal: Reals) -> Reals:
@@ -34,46 +40,70 @@ def clip_ears(points: Reals, face: Indices, normal: Reals) -> list[Indices]:
     return [*triangles, face]
 
 
-def triangulate(prim: Usd.Prim, points: Reals, counts: Indices, corners: Indices) -> Indices:
-    """A fan for each face, unless the fan would fold over itself."""
-    starts = np.cumsum(counts) - counts
+class Triangles(NamedTuple):
+    """Counter-clockwise from outside."""
+
+    points: NDArray[np.float32]
+    vertices: Indices  # three indices of points each
+    corners: Indices  # the same, as places in faceVertexIndices
+    faces: Indices  # that each came from
+
+
+def folded_faces(points: NDArray[np.float32], vertices: Indices, faces: Indices) -> dict[int, Reals]:
+    """The normal of each face whose fan folds over itself."""
+    folded = {}
+    starts = np.searchsorted(faces, faces[::CHUNK]).tolist()
+    for start, end in itertools.pairwise([*dict.fromkeys(starts), len(faces)]):
+        a, b, c = points[vertices[start:end].T].astype(np.float64)
+        _, firsts, own = np.unique(faces[start:end], return_index=True, return_inverse=True)
+        normals = np.add.reduceat(np.cross(b - a, c - a), firsts)[own]
+        folded |= {int(faces[start + i]): normals[i].copy() for i in np.flatnonzero(turn(a, b, c, normals) < 0)}
+    return folded
+
+
+def triangulate(
+    prim: Usd.Prim, points: NDArray[np.float32], counts: Indices, indices: Indices
+) -> tuple[Indices, Indices]:
+    """Corners and faces: a fan for each face, unless the fan would fold over itself."""
+    starts = np.cumsum(counts, dtype=np.int32) - counts
     sizes = np.maximum(counts - 2, 0)
-    sizes[np.isin(np.arange(len(counts)), array_of(prim, "holeIndices"))] = 0
-    firsts = np.cumsum(sizes) - sizes
-    faces = np.repeat(np.arange(len(counts)), sizes)
-    second = starts[faces] + np.arange(len(faces)) - firsts[faces] + 1
-    triangles: Indices = corners[np.stack([starts[faces], second, second + 1], axis=1)]
-    if not (counts > 3).any():
-        return triangles
-    a, b, c = points[triangles.T]
-    normals = np.zeros((len(counts), 3))
-    np.add.at(normals, faces, np.cross(b - a, c - a))
-    for face in set(faces[turn(a, b, c, normals[faces]) < 0].tolist()):
+    sizes[np.isin(np.arange(len(counts)), array_of(prim, "holeIndices", np.int32))] = 0
+    firsts = np.cumsum(sizes, dtype=np.int32) - sizes
+    faces = np.repeat(np.arange(len(counts), dtype=np.int32), sizes)
+    second = starts[faces] + np.arange(len(faces), dtype=np.int32) - firsts[faces] + 1
+    corners: Indices = np.stack([starts[faces], second, second + 1], axis=1)
+    for face, normal in (folded_faces(points, indices[corners], faces) if (counts > 3).any() else {}).items():
         if counts[face] > MAX_CONCAVE_CORNERS:
             wrong = f"has a concave face of over {MAX_CONCAVE_CORNERS} corners"
             raise Refusal(where(prim), wrong, "export it as triangles", Status.UNSUPPORTED)
-        outline = corners[starts[face] : starts[face] + counts[face]]
-        triangles[firsts[face] : firsts[face] + sizes[face]] = clip_ears(points, outline, normals[face])
-    return triangles
+        outline = points[indices[starts[face] : starts[face] + counts[face]]].astype(np.float64)
+        ears = clip_ears(outline, np.arange(len(outline), dtype=np.int32), normal)
+        corners[firsts[face] : firsts[face] + sizes[face]] = starts[face] + np.array(ears)
+    return corners, faces
 
 
-def array_of(prim: Usd.Prim, name: str) -> Reals:
-    return np.array(value_of(prim, name) or [], dtype=np.float64)
+def array_of(prim: Usd.Prim, name: str, kind: type[Number]) -> NDArray[Number]:
+    return np.array(value_of(prim, name) or [], dtype=kind)
+
+
+@functools.lru_cache(maxsize=1)  # what is drawn of a mesh is read straight after the mesh
+def read_triangles(prim: Usd.Prim) -> Triangles:
+    points = array_of(prim, "points", np.float32).reshape(-1, 3)
+    counts = array_of(prim, "faceVertexCounts", np.int32)
+    indices = array_of(prim, "faceVertexIndices", np.int32)
+    if not np.isfinite(points).all():
+        raise Refusal(where(prim), "has a point that is not finite", "export the mesh again")
+    if (counts < 0).any() or counts.sum(dtype=np.int64) != len(indices):
+        raise Refusal(where(prim), "its faceVertexCounts do not add up to its faceVertexIndices", "export it again")
+    if ((indices < 0) | (indices >= len(points))).any():
+        raise Refusal(where(prim), f"its faceVertexIndices go beyond its {len(points)} points", "export it again")
+    corners, faces = triangulate(prim, points, counts, indices)
+    if value_of(prim, "orientation") == "leftHanded":
+        corners = corners[:, ::-1]
+    return Triangles(points, indices[corners], corners, faces)
 
 
 def read_mesh(prim: Usd.Prim) -> tuple[bytes, bytes]:
     """Points as float32 and counter-clockwise triangles as uint32."""
-    points = array_of(prim, "points").reshape(-1, 3)
-    counts = array_of(prim, "faceVertexCounts").astype(np.int64)
-    corners = array_of(prim, "faceVertexIndices").astype(np.int64)
-    stored = points.astype("<f4")
-    if not np.isfinite(stored).all():
-        raise Refusal(where(prim), "has a point that is not finite", "export the mesh again")
-    if (counts < 0).any() or counts.sum() != len(corners):
-        raise Refusal(where(prim), "its faceVertexCounts do not add up to its faceVertexIndices", "export it again")
-    if ((corners < 0) | (corners >= len(points))).any():
-        raise Refusal(where(prim), f"its faceVertexIndices go beyond its {len(points)} points", "export it again")
-    triangles = triangulate(prim, points, counts, corners)
-    if value_of(prim, "orientation") == "leftHanded":
-        triangles = triangles[:, ::-1]
-    return stored.tobytes(), triangles.astype("<u4").tobytes()
+    triangles = read_triangles(prim)
+    return triangles.points.tobytes(), triangles.vertices.tobytes()

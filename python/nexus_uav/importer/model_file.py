@@ -42,7 +42,7 @@ class ModelFile:
         self._properties: dict[Property, int] = {}
         self._meshes: dict[tuple[int, int, int, int], int] = {}
 
-    def _add_array(self, array: bytes) -> int:
+    def add_array(self, array: bytes) -> int:
         array += bytes(-len(array) % 8)
         if array not in self._offsets:
             self._offsets[array] = self._size
@@ -50,13 +50,13 @@ class ModelFile:
         return self._offsets[array]
 
     def add_numbers(self, numbers: Sequence[float]) -> int:
-        return self._add_array(struct.pack(f"<{len(numbers)}d", *numbers))
+        return self.add_array(struct.pack(f"<{len(numbers)}d", *numbers))
 
     def add_property(self, entry: Property) -> int:
         return self._properties.setdefault(entry, len(self._properties))
 
     def add_mesh(self, points: bytes, triangles: bytes) -> int:
-        entry = (self._add_array(points), len(points) // 12, self._add_array(triangles), len(triangles) // 12)
+        entry = (self.add_array(points), len(points) // 12, self.add_array(triangles), len(triangles) // 12)
         return self._meshes.setdefault(entry, len(self._meshes))
 
     def write(self, path: str, index: dict[str, object], where: str) -> None:
@@ -67,7 +67,9 @@ class ModelFile:
         if len(text) > MAX_INDEX_SIZE or size > MAX_FILE_SIZE:
             wrong = "the model would pass 4 GiB, or its index 128 MiB"
             raise Refusal(where, wrong, "simplify the meshes, or deactivate some prims", Status.UNSUPPORTED)
-        body = b"".join([text, *self._offsets])
+        digest = hashlib.sha256(text)
+        for array in self._offsets:
+            digest.update(array)
         with open(path, "wb") as file:
-            file.write(HEADER.pack(b"NXMODEL\n", VERSION, len(text), size, hashlib.sha256(body).hexdigest().encode()))
-            file.write(body)
+            file.write(HEADER.pack(b"NXMODEL\n", VERSION, len(text), size, digest.hexdigest().encode()))
+            file.writelines([text, *self._offsets])

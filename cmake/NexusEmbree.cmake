@@ -1,0 +1,29 @@
+# Embree, which only a run with a camera or a lidar loads, as BLASFEO is; and the renderer's packets.
+if(NEXUS_SYSTEM_LIBRARIES)
+    find_library(embree_library embree4 NO_CACHE REQUIRED)
+    file(REAL_PATH ${embree_library} embree_library)
+    find_path(embree_headers embree4/rtcore.h NO_CACHE REQUIRED)
+else()
+    nexus_fetch(embree embree_folder)
+    nexus_fetch(tbb tbb_folder)
+    _nexus_bundle(tbb ${tbb_folder}/lib/libtbb.so.12 tbb_copy)
+    _nexus_bundle(embree ${embree_folder}/lib/libembree4.so embree_copy --replace-needed libtbb.so.12 libnexus-tbb.so)
+    install(DIRECTORY ${embree_folder}/info/licenses/ DESTINATION nexus_uav/licenses/embree)
+    install(DIRECTORY ${tbb_folder}/info/licenses/ DESTINATION nexus_uav/licenses/tbb)
+    cmake_path(RELATIVE_PATH embree_copy BASE_DIRECTORY ${NEXUS_PACKAGE_DIR} OUTPUT_VARIABLE embree_library)
+    set(embree_headers ${embree_folder}/include)
+endif()
+
+# Pictures need not have the same bits everywhere, so products and sums may fuse. Records are fetched as plain words.
+set(packets ${PROJECT_SOURCE_DIR}/src/render/packets.inc)
+set(packet_flags -isystem${embree_headers} -ffp-contract=fast -fno-strict-aliasing)
+_nexus_add_backend(nexus_objects ${packets} PORTABLE c ${packet_flags} -O1)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    _nexus_add_backend(nexus_objects ${packets} AVX2 c ${packet_flags} -mavx2 -mfma)
+    _nexus_add_backend(nexus_objects ${packets} AVX512 c ${packet_flags} -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
+endif()
+
+# On these files alone, so that nothing else depends on it.
+file(GLOB embree_users CONFIGURE_DEPENDS src/render/*.c src/launch/sights.c)
+set_source_files_properties(${embree_users} PROPERTIES COMPILE_OPTIONS -isystem${embree_headers}
+                                                       COMPILE_DEFINITIONS NX_EMBREE="${embree_library}")

@@ -1,0 +1,147 @@
+// What trace/ asks of a backend, on the CPU's lanes.
+
+typedef nx_real real;
+typedef nx_int whole;
+typedef nx_int mask;
+
+enum { LANES = NX_LANES, PACKET_WIDTH = 4 };
+#define SMALL NX_INLINE
+#define LARGE static __attribute__((noinline))
+
+#if NX_LANES == 16
+#define EACH_LANE(f)                                                                                                   \
+    f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), f(11), f(12), f(13), f(14), f(15)
+#else
+#define EACH_LANE(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
+#endif
+#ifdef __clang__
+#define SHUFFLED(a, b, f) __builtin_shufflevector(a, b, EACH_LANE(f))
+#else
+#define SHUFFLED(a, b, f) __builtin_shuffle(a, b, (whole){EACH_LANE(f)})
+#endif
+
+SMALL real lit(float value) { return nx_lit(value); }
+SMALL whole same(int value) { return nx_int_lit(value); }
+SMALL whole bits(real a) { return nx_bits(a); }
+SMALL real from_bits(whole a) { return nx_from_bits(a); }
+SMALL real to_real(whole a) { return nx_to_real(a); }
+SMALL whole to_whole(real a) { return nx_truncate_in_range(a); }
+SMALL real pick(mask m, real yes, real no) { return from_bits((m & bits(yes)) | (~m & bits(no))); }
+// Where the first is NaN, these two give the second.
+SMALL real least(real a, real b) { return nx_min(a, b); }
+SMALL real most(real a, real b) { return nx_max(a, b); }
+SMALL real absolute(real a) { return nx_abs(a); }
+SMALL real root(real a) { return nx_sqrt(a); }
+SMALL real below(real a) { return nx_floor(a); }
+SMALL real sine(real a) { return nx_sin_cos(a).sine; }
+SMALL real cosine(real a) { return nx_sin_cos(a).cosine; }
+SMALL real arctangent(real y, real x) { return nx_atan2(y, x); }
+SMALL real logarithm_of(real a) { return nx_log_of_positive(a); }
+SMALL whole wrapped_product(whole a, unsigned b) { return nx_int_mul(a, same((int)b)); }
+SMALL unsigned lane_bits(mask m) { return nx_lane_bits(nx_int_less(m, same(0))); }
+SMALL bool any(mask m) { return lane_bits(m) != 0; }
+SMALL int lowest_bit(unsigned word) { return __builtin_ctz(word); }
+
+#define ITSELF(i) (i)
+SMALL whole lane(void) { return (whole){EACH_LANE(ITSELF)}; }
+
+#define NEIGHBOUR(i) ((i) ^ 1)
+#define OTHER_PAIR(i) ((i) ^ 2)
+SMALL real sum_of_four(real a) {
+    a += SHUFFLED(a, a, NEIGHBOUR);
+    return a + SHUFFLED(a, a, OTHER_PAIR);
+}
+
+SMALL whole gather(const int *table, whole index) {
+#if defined(NX_BACKEND_AVX512)
+    return (whole)_mm512_i32gather_epi32((__m512i)index, table, 4);
+#elif defined(NX_BACKEND_AVX2)
+    return (whole)_mm256_i32gather_epi32(table, (__m256i)index, 4);
+#else
+    for (int i = 0; i < LANES; i++) {
+        int word;
+        memcpy(&word, table + index[i], sizeof word);
+        index[i] = word;
+    }
+    return index;
+#endif
+}
+
+SMALL whole load_row(const int *first) {
+    whole row;
+    memcpy(&row, first, sizeof row);
+    return row;
+}
+
+// The first `size` bytes of each wanted word.
+SMALL void put_each(char *array, size_t size, whole index, whole words, mask wanted) {
+    for (unsigned left = lane_bits(wanted); left; left &= left - 1) {
+        int word = words[lowest_bit(left)];
+        memcpy(array + size * (size_t)index[lowest_bit(left)], &word, size);
+    }
+}
+
+// Whether each four lanes are neighbours in memory, as most packets' are.
+#define FIRST_OF_FOUR(i) ((i) & ~3)
+SMALL bool is_in_fours(whole index, mask wanted) {
+    return !any((index - (lane() & 3) != SHUFFLED(index, index, FIRST_OF_FOUR)) | (wanted == 0));
+}
+
+LARGE void put_words(void *array, whole index, whole words, mask wanted) {
+    if (!is_in_fours(index, wanted)) {
+        put_each(array, 4, index, words, wanted);
+        return;
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < LANES; i += 4)
+        memcpy((int *)array + index[i], (const int *)&words + i, sizeof(int[4]));
+}
+
+SMALL void put_colours(unsigned char *array, whole index, whole colours, mask wanted) {
+    if (!is_in_fours(index, wanted)) {
+        put_each((char *)array, 3, index, colours, wanted);
+        return;
+    }
+    nx_unsigned own = (nx_unsigned)colours, shift = (nx_unsigned)(lane() & 3) * 8;
+#define NEXT(i) ((i) + 1)
+    nx_unsigned packed = own >> shift | SHUFFLED(own, own, NEXT) << (24 - shift);
+#pragma GCC unroll 4
+    for (int i = 0; i < LANES; i += 4)
+        memcpy(array + 3 * (size_t)index[i], (const int *)&packed + i, 12);
+}
+
+// Each lane's record of 16 words, as 16 packets. Lanes that are not `wanted` get some lane's.
+#define FRONT_HALVES(i) ((i) / 2 + (i) % 2 * LANES)
+#define BACK_HALVES(i) (FRONT_HALVES(i) + LANES / 2)
+LARGE void fetch_records(const void *table, whole index, mask wanted, void *fetched) {
+    typedef whole __attribute__((may_alias)) words;
+    const int (*records)[16] = table;
+    words *out = fetched;
+    int first = index[lowest_bit(lane_bits(wanted))];
+    if (!any(wanted & (index != first))) {
+#pragma GCC unroll 16
+        for (int i = 0; i < 16; i++)
+            out[i] = same(records[first][i]);
+        return;
+    }
+    for (int part = 0; part < 16; part += LANES) {
+        whole rows[LANES], woven[LANES];
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; i++)
+            rows[i] = load_row(records[index[i]] + part);
+#pragma GCC unroll 4
+        for (int round = 1; round < LANES; round *= 2) {
+#pragma GCC unroll 8
+            for (int i = 0; i < LANES / 2; i++) {
+                woven[2 * i] = SHUFFLED(rows[i], rows[i + LANES / 2], FRONT_HALVES);
+                woven[2 * i + 1] = SHUFFLED(rows[i], rows[i + LANES / 2], BACK_HALVES);
+            }
+#pragma GCC unroll 16
+            for (int i = 0; i < LANES; i++)
+                rows[i] = woven[i];
+        }
+#pragma GCC unroll 16
+        for (int i = 0; i < LANES; i++)
+            out[part + i] = rows[i];
+    }
+}

@@ -1,0 +1,34 @@
+// A sight, and the two devices that render it.
+#ifndef NX_RENDER_SIGHT_H
+#define NX_RENDER_SIGHT_H
+
+#include "render/visual.h"
+
+#include <nexus/render.h>
+
+struct nx_sight {
+    nx_visual *visual;
+    const char *prim;
+    optics optics;
+    const beam *beams;
+    nx_arena late; // what a device adds at its first shot
+    struct nx_cpu_sight *cpu;
+    struct nx_gpu_sight *gpu;
+};
+
+nx_status nx_make_sight(nx_visual *visual, const char *prim, const nx_optics *asked, nx_arena *arena, nx_sight **made,
+                        nx_error *error);
+
+// Each completes a job that holds the optics and the shot's arrays, and does it.
+nx_status nx_render_on_cpu(nx_sight *self, const nx_shot *shot, job work, nx_error *error);
+nx_status nx_render_on_gpu(nx_sight *self, const nx_shot *shot, job work, nx_error *error);
+
+// A job needs memory of its device for its own use: so many bytes, which nx_lend_scratch then shares out.
+size_t nx_scratch_size(const job *work, size_t worlds);
+void nx_lend_scratch(job *work, size_t worlds, void *scratch);
+
+// Gives the visual scene what a device needs, once, however many threads ask.
+typedef nx_status nx_preparation(nx_visual *visual, nx_error *error);
+nx_status nx_prepare_visual(nx_visual *visual, nx_preparation *prepare, nx_error *error);
+
+#endif

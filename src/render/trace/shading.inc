@@ -1,0 +1,107 @@
+// The light that comes back along a ray: matt surfaces under a sun and a sky.
+
+SMALL vec at_corners(const spot *on, vec a, vec b, vec c) {
+    return stepped(stepped(a, minus(b, a), on->at.u), minus(c, a), on->at.v);
+}
+
+SMALL vec texture_on(const eye *from, const rays *cast, const spot *on, mask textured) {
+    const real *uv = on->facet.paint;
+    vec place =
+        at_corners(on, vec_of(uv[0], uv[1], lit(0)), vec_of(uv[2], uv[3], lit(0)), vec_of(uv[4], uv[5], lit(0)));
+    lookup at = {place.x,
+                 place.y,
+                 pick_whole(textured, on->finish.first_level, same(0)),
+                 pick_whole(textured, on->finish.texture_size, same(0)),
+                 on->finish.flags & 3,
+                 on->finish.flags >> 2 & 3};
+    // A slanted pixel covers a long strip. This width lies between the strip's length and the side of its area.
+    real facing = root(absolute(dot(on->normal, cast->direction)) + 1e-4f);
+    real width = on->at.t * from->shot->sight.pitch[0] / (facing * root(facing));
+    return filter_texture(&from->shot->scene, at, width * on->scale * on->facet.density);
+}
+
+SMALL vec albedo_of(const eye *from, const rays *cast, const spot *on) {
+    vec albedo = take(on->finish.colour);
+    mask painted = on->on_mesh & ((on->finish.flags & PAINTED) != 0);
+    mask textured = on->on_mesh & ((on->finish.flags & TEXTURED) != 0);
+    if (any(painted)) {
+        const real *paint = on->facet.paint;
+        vec own = at_corners(on, colour_in(bits(paint[0])), colour_in(bits(paint[1])), colour_in(bits(paint[2])));
+        albedo = pick_vec(painted, scaled(own, lit(COLOUR_STEP)), albedo);
+    }
+    return any(textured) ? pick_vec(textured, texture_on(from, cast, on, textured), albedo) : albedo;
+}
+
+SMALL vec shading_normal(const eye *from, const spot *on) {
+    mask rounded = on->on_mesh & ((on->finish.flags & ROUNDED) != 0);
+    if (!any(rounded))
+        return on->normal;
+    const whole *packed = on->facet.normals;
+    vec own = at_corners(on, unpacked(packed[0]), unpacked(packed[1]), unpacked(packed[2]));
+    own = vec_of(own.x - 512.f, own.y - 512.f, own.z - 512.f);
+    vec normal = to_world(from, on, unit(applied_back(on->form.inverse, own)));
+    return pick_vec(rounded, scaled(normal, with_sign(lit(1), dot(normal, on->normal))), on->normal);
+}
+
+// Those of `facing` that the sun reaches.
+SMALL mask in_sunlight(const eye *from, const rays *cast, const spot *on, mask facing) {
+    const float *anchor = cast->anchor;
+    float size = fabsf(anchor[0]) + fabsf(anchor[1]) + fabsf(anchor[2]);
+    real lift = 1e-4f + 5e-7f * size + 4e-6f * on->at.t; // m: clear of the rounding of the point
+    rays up = *cast;
+    up.origin = stepped(stepped(cast->origin, cast->direction, on->at.t), on->normal, lift);
+    up.direction = spread(from->shot->scene.light.sun);
+    up.near = lit(0);
+    up.active = facing;
+    return facing & (cast_rays(from, &up, ENDLESS, true).shape == NO_SHAPE);
+}
+
+SMALL vec surface_light(const eye *from, const rays *cast, const spot *on, mask *lit_up) {
+    const lighting *light = &from->shot->scene.light;
+    vec normal = shading_normal(from, on), sun = spread(light->sun);
+    // A rounded mesh fades out where its flat facets turn from the sun, since they would shade it in steps.
+    real sunshine = least(dot(normal, sun), 8.f * dot(on->normal, sun));
+    *lit_up = on->met & (sunshine > 0.f);
+    if (from->shot->sight.shadows && any(*lit_up))
+        *lit_up = in_sunlight(from, cast, on, *lit_up);
+    vec ambient = between(spread(light->from_below), spread(light->from_above), 0.5f + 0.5f * normal.z);
+    vec falling = stepped(ambient, spread(light->sunlight), pick(*lit_up, sunshine, lit(0)));
+    return plus(times(albedo_of(from, cast, on), falling), take(on->finish.glow));
+}
+
+SMALL vec sky_light(const eye *from, vec direction) {
+    const lighting *light = &from->shot->scene.light;
+    if (!light->sky_size) {
+        real low = 1.f - most(direction.z, lit(0)), haze = low * low;
+        return between(spread(light->zenith), spread(light->horizon), haze * haze);
+    }
+    real level = root(direction.x * direction.x + direction.y * direction.y);
+    lookup at = {light->sky_turn - 0.15915494f * arctangent(direction.y, direction.x),
+                 0.5f + 0.31830989f * arctangent(direction.z, level),
+                 same(light->sky_level),
+                 same(light->sky_size),
+                 same(WRAP_REPEAT),
+                 same(WRAP_CLAMP)};
+    return times(spread(light->zenith),
+                 filter_texture(&from->shot->scene, at, lit(0.225f * from->shot->sight.pitch[0])));
+}
+
+// From 0 to 255. The polynomial is a fit in the fourth root, good to a twentieth of a step.
+SMALL whole srgb(real linear) {
+    real x = clamped(linear, lit(0), lit(1)), s = root(root(x));
+    real curve = -16.63286f + s * (51.12630f + s * (283.57845f + s * (-82.83668f + s * 19.77870f)));
+    return to_whole(pick(x < 0.0031308f, x * (12.92f * 255), curve) + 0.5f);
+}
+
+SMALL real kelvin_of(const tables *scene, real radiance) {
+    real place = least(root(root(radiance)) * (float)KELVIN_STEPS_A_UNIT, lit(KELVIN_STEPS - 2));
+    whole step = to_whole(place);
+    const int *table = (const int *)scene->kelvins;
+    real low = from_bits(gather(table, step)), high = from_bits(gather(table + 1, step));
+    return low + (high - low) * (place - to_real(step));
+}
+
+SMALL unsigned char grey_of(float kelvin, float coldest, float hottest) {
+    float share = (kelvin - coldest) / (hottest - coldest + 1e-6f);
+    return (unsigned char)(share > 1 ? 255 : share > 0 ? share * 255 + 0.5f : 0);
+}
