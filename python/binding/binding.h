@@ -41,6 +41,9 @@ PyObject *nxpy_raise(const nxpy_state *state, const nx_error *error);
 // None for NX_OK with no exception pending, else as nxpy_raise.
 PyObject *nxpy_result(const nxpy_state *state, nx_status status, const nx_error *error);
 
+// Calls `on_note`, which may be null, and stops for Ctrl-C. It takes the interpreter's lock itself.
+nx_listener nxpy_listener(PyObject *on_note);
+
 // ---- launch.c ----
 
 // Fills `launch` from a dict with its members' names. What it points to lives as long as the list `kept`.

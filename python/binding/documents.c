@@ -37,26 +37,18 @@ static PyObject *catalog_json(PyObject *module, PyObject *args) {
     return take_json(module, status, json, &error);
 }
 
-static void note(void *function, const char *line) {
-    if (!PyErr_Occurred())
-        Py_XDECREF(PyObject_CallFunction(function, "N", PyUnicode_DecodeFSDefault(line)));
-}
-
-static bool wants_stop(void *function) {
-    (void)function;
-    return PyErr_Occurred() || PyErr_CheckSignals() < 0;
-}
-
 // `args` is a launch, and the function that takes its notes.
 static PyObject *ask(PyObject *module, PyObject *args, nx_status (*answer)(const nx_launch *, char **, nx_error *)) {
     PyObject *settings, *on_note, *text = NULL;
     PyObject *kept = PyArg_ParseTuple(args, "O!O", &PyDict_Type, &settings, &on_note) ? PyList_New(0) : NULL;
     nx_launch launch;
     if (kept && nxpy_read_launch(PyModule_GetState(module), settings, kept, &launch) == 0) {
-        launch.listener = (nx_listener){note, wants_stop, on_note};
+        launch.listener = nxpy_listener(on_note);
         char *json;
         nx_error error;
+        PyThreadState *thread = PyEval_SaveThread();
         nx_status status = answer(&launch, &json, &error);
+        PyEval_RestoreThread(thread);
         text = take_json(module, PyErr_Occurred() ? NX_SYSTEM : status, json, &error);
     }
     Py_XDECREF(kept);
@@ -71,7 +63,9 @@ static PyObject *upload(PyObject *module, PyObject *args) {
     if (!PyArg_ParseTuple(args, "ys", &path, &url))
         return NULL;
     nx_error error;
-    nx_status status = nx_upload(path, url, (nx_listener){.wants_stop = wants_stop}, &error);
+    PyThreadState *thread = PyEval_SaveThread();
+    nx_status status = nx_upload(path, url, nxpy_listener(NULL), &error);
+    PyEval_RestoreThread(thread);
     return nxpy_result(PyModule_GetState(module), status, &error);
 }
 

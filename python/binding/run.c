@@ -40,11 +40,11 @@ static PyObject *disown(PyObject *self, PyObject *unused) {
 
 // ---- The listener ----
 
-static void note(void *self, const char *line) {
+static void note(void *function, const char *line) {
     PyGILState_STATE lock = PyGILState_Ensure();
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
-    Py_XDECREF(PyObject_CallFunction(((nxpy_run *)self)->note, "N", PyUnicode_DecodeFSDefault(line)));
+    Py_XDECREF(PyObject_CallFunction(function, "N", PyUnicode_DecodeFSDefault(line)));
     // Ctrl-C may land in the call, and then stays pending, unless an earlier exception is.
     if (type)
         PyErr_Restore(type, value, traceback);
@@ -58,6 +58,8 @@ static bool wants_stop(void *self) {
     PyGILState_Release(lock);
     return raised;
 }
+
+nx_listener nxpy_listener(PyObject *on_note) { return (nx_listener){on_note ? note : NULL, wants_stop, on_note}; }
 
 // ---- Life ----
 
@@ -74,7 +76,7 @@ static PyObject *new_run(PyTypeObject *type, PyObject *args, PyObject *keywords)
     self->kept = PyList_New(0);
     nx_launch launch;
     if (self->kept && nxpy_read_launch(PyType_GetModuleState(type), settings, self->kept, &launch) == 0) {
-        launch.listener = (nx_listener){note, wants_stop, self};
+        launch.listener = nxpy_listener(self->note);
         nx_error error;
         nx_status status;
         NXPY_UNLOCKED(self, status = nx_run_create(&launch, &self->run, &error));

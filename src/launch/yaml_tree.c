@@ -50,11 +50,29 @@ const nx_yaml *nx_yaml_find(const nx_yaml *mapping, const char *key) {
 
 // ---- Reading ----
 
+// Text from a web page or a chat has these. YAML would take a no-break space for a letter.
+static nx_status refuse_pasted(const reader *r, size_t size) {
+    nx_yaml at = {.file = r->path, .line = 1};
+    bool in_text = false; // past a quote or a #
+    for (const char *next = r->text, *end = next + size; next + 1 < end; next++) {
+        int before = next == r->text ? '\n' : next[-1];
+        in_text = *next != '\n' && (in_text || *next == '#' || *next == '"' || *next == '\'');
+        at.line += *next == '\n';
+        if (before == '\n' && memcmp(next, "``", 2) == 0)
+            return nx_yaml_fail(&at, r->error, "``` is Markdown, and not YAML; remove the lines that have it");
+        if (!in_text && before && strchr("\n :-,", before) && memcmp(next, "\xc2\xa0", 2) == 0)
+            return nx_yaml_fail(&at, r->error, "this line has a no-break space; type a plain space in its place");
+    }
+    return NX_OK;
+}
+
 static nx_status refuse_syntax(const reader *r) {
     const yaml_parser_t *parser = &r->parser;
     if (parser->error == YAML_MEMORY_ERROR)
         return nx_out_of_memory(r->error);
     nx_yaml at = {.file = r->path, .line = parser->problem_mark.line + 1};
+    if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
+        return nx_yaml_fail(&at, r->error, "not YAML, which takes no tab here; indent with spaces");
     if (parser->error != YAML_READER_ERROR)
         return nx_yaml_fail(&at, r->error, "not YAML (%s); check its quotes and brackets, and indent with spaces",
                             parser->problem);
@@ -200,6 +218,7 @@ nx_status nx_read_yaml(nx_arena *arena, const char *path, const nx_yaml **root, 
 nx_status nx_parse_yaml(nx_arena *arena, const char *path, const char *text, size_t size, const nx_yaml **root,
                         nx_error *error) {
     reader r = {.arena = arena, .error = error, .path = path, .text = text};
+    NX_TRY(refuse_pasted(&r, size));
     nx_yaml *top = NX_NEW(arena, nx_yaml, 1);
     if (!top || !yaml_parser_initialize(&r.parser))
         return nx_out_of_memory(error);

@@ -42,9 +42,11 @@ class Model:
         ]
         self.vehicle = self._prims("vehicle")
         self.scene = self._prims("scene")
-        scene = self._index["scene"]
-        axes = Y_UP_TO_Z_UP if scene["y_up"] else np.eye(3)
-        self.scene_to_world: Array = np.column_stack([axes * scene["metres_per_unit"], np.zeros(3)])
+        self.vehicle_to_world, self.scene_to_world = self._to_world("vehicle"), self._to_world("scene")
+
+    def _to_world(self, stage: str) -> Array:
+        axes = Y_UP_TO_Z_UP if self._index[stage]["y_up"] else np.eye(3)
+        return np.column_stack([axes * self._index[stage]["metres_per_unit"], np.zeros(3)])
 
     def mesh(self, index: int) -> tuple[Array, Array]:
         """Points and triangles."""

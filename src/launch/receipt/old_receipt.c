@@ -31,7 +31,7 @@ nx_status nx_open_old_receipt(nx_arena *arena, const char *path, const nx_old_re
     if (!self || !(self->path = nx_arena_format(arena, "%s%s", path, is_folder ? "/" NX_RECEIPT_FILE : "")))
         return nx_out_of_memory(error);
     NX_TRY(load(arena, self->path, &self->root, error));
-    json_int_t version = json_integer_value(json_object_get(self->root, "receipt_version"));
+    double version = json_number_value(json_object_get(self->root, "receipt_version"));
     if (version > NX_RECEIPT_VERSION)
         return nx_fail(error, NX_UNSUPPORTED, "%s: nexus %.40s wrote it, in a newer format; install that version",
                        self->path, nx_json_text(self->root, "version"));
@@ -42,7 +42,7 @@ nx_status nx_open_old_receipt(nx_arena *arena, const char *path, const nx_old_re
                         : !json_is_object(json_object_get(self->root, "peers")) ? "peers"
                                                                                 : NULL;
     if (lacks)
-        return nx_fail(error, NX_INVALID, "%s: it has no `%s`, so it cannot be flown; " REMEDY, self->path, lacks);
+        return nx_fail(error, NX_INVALID, "%s: its `%s` is missing or of another type; " REMEDY, self->path, lacks);
     json_t *result = json_object_get(self->root, "result");
     if (json_is_true(json_object_get(result, "cut_short")))
         json_object_set(self->launch, "max_steps", json_object_get(result, "ticks"));

@@ -58,6 +58,19 @@ static const json_t *unmatched_class(json_t *receipt, json_t *other) {
     return NULL;
 }
 
+// Before a peer looks for what its pin names, which may fail or fetch something else.
+static void note_other_refs(const nx_old_receipt *old, json_t *now, nx_listener listener) {
+    const char *name;
+    json_t *peer;
+    json_object_foreach(json_object_get(now, "peers"), name, peer) {
+        const json_t *then = json_object_get(json_object_get(old->root, "peers"), name);
+        if (*nx_json_text(then, "ref") && !nx_json_agree(peer, then, "ref") &&
+            json_is_false(json_object_get(peer, "fake")))
+            nx_tell(listener, "%s: its run pinned %s to %.300s; this one takes your own pin, which --pin sets",
+                    old->path, name, nx_json_text(then, "ref"));
+    }
+}
+
 nx_status nx_check_same_build(const nx_old_receipt *old, json_t *now, nx_listener listener, nx_error *error) {
     json_t *files = json_object_get(now, "files"), *old_files = json_object_get(old->root, "files");
     NX_TRY(nx_check_files_known(old, files, error));
@@ -73,6 +86,7 @@ nx_status nx_check_same_build(const nx_old_receipt *old, json_t *now, nx_listene
                            "%s: its run read the %s file %s, and this one does not; give or install that", old->path,
                            nx_json_text(file, "use"), nx_json_text(file, "path"));
     }
+    note_other_refs(old, now, listener);
     if (!nx_json_agree(old->root, now, "version"))
         nx_tell(listener, "%s: nexus %.40s wrote it, and this is %s, so the flight may differ", old->path,
                 nx_json_text(old->root, "version"), nx_json_text(now, "version"));

@@ -1,0 +1,76 @@
+"""Packs a USD file with all that it refers to. The same files give the same bytes."""
+
+import shutil
+import struct
+import zipfile
+from pathlib import Path
+
+from pxr import Tf, Usd, UsdPhysics, UsdUtils
+
+from ..importer.errors import Refusal, usd_reason
+from ..importer.files import Files, file_of
+
+DOS_EPOCH = struct.pack("<HH", 0, 0x21)  # 00:00 on 1980-01-01, as a zip file spells it
+
+
+def _open(files: Files, source: Path) -> Usd.Stage:
+    """OpenUSD would only warn of a layer that it cannot open."""
+    files.preload(str(source))
+    for refusal in files.failures.values():
+        raise ValueError(str(refusal))
+    try:
+        return Usd.Stage.Open(files.open(str(source)))
+    except (Refusal, Tf.ErrorException) as error:
+        reason = usd_reason(error) if isinstance(error, Tf.ErrorException) else error
+        raise ValueError(f"{source}: it cannot be composed ({reason}); check it with usdchecker") from None
+
+
+def is_vehicle(source: Path) -> bool:
+    if source.suffix.lower() not in (".usd", ".usda", ".usdc", ".usdz"):
+        raise ValueError(f"{source}: it is no USD file; convert it with `nexus import`, or give --as policy")
+    stage = _open(Files(), source)
+    return any(prim.HasAPI(UsdPhysics.ArticulationRootAPI) for prim in stage.Traverse())
+
+
+def _clear_times(package: Path) -> None:
+    """In place, since a member's offset must stay a multiple of 64."""
+    with zipfile.ZipFile(package) as archive:
+        members, entry = archive.infolist(), archive.start_dir
+    with package.open("r+b") as file:
+        for member in members:
+            for offset in (member.header_offset + 10, entry + 12):
+                file.seek(offset)
+                file.write(DOS_EPOCH)
+            file.seek(entry + 28)
+            entry += 46 + sum(struct.unpack("<HHH", file.read(6)))
+
+
+def _check_members(source: Path, package: Path) -> None:
+    """Others may unpack it."""
+    with zipfile.ZipFile(package) as archive:
+        for name in archive.namelist():
+            if name.startswith("/") or ".." in name.replace("\\", "/").split("/"):
+                raise ValueError(f"{source}: its member {name} lies outside the package; pack the USD files anew")
+
+
+def pack(source: Path, package: Path) -> None:
+    files = Files()
+    _open(files, source)
+    quiet = UsdUtils.CoalescingDiagnosticDelegate()  # takes OpenUSD's warnings while it lives
+    layers, assets, missing = UsdUtils.ComputeAllDependencies(str(source))
+    for path in missing:
+        if not path.lower().endswith(".mdl"):  # a renderer finds its own materials
+            raise ValueError(f"{source}: it refers to {path}, which is not there; restore that, or correct the path")
+    holders = {file_of(path) for path in (*(layer.identifier for layer in layers), *assets)}
+    if source.suffix.lower() == ".usdz" and len(holders) == 1:  # which keeps the hash that others know it by
+        shutil.copyfile(source, package)
+    else:
+        try:
+            UsdUtils.CreateNewUsdzPackage(str(source), str(package))
+            _clear_times(package)
+        except (Tf.ErrorException, FileNotFoundError) as error:
+            raise ValueError(
+                f"{source}: it cannot be packed ({str(error).strip()}); check it with usdchecker"
+            ) from None
+    quiet.TakeUncoalescedDiagnostics()
+    _check_members(source, package)
