@@ -6,7 +6,6 @@ import os
 import shutil
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -122,7 +121,7 @@ def test_publishing_to_a_folder_adds_an_upright_preview(project):
     added = add("drones/quad.usda", name="mine", publish=True)
     assert added.places[0] == Catalog.from_yaml(CATALOG).vehicles["mine"].usd.path
     points = trimesh.load(added.places[1]).to_geometry().vertices
-    assert 0 < points[abs(points[:, 2]) > 0.25, 1].min() < 0.1  # the propellers' tips are above the frame
+    assert 0 < points[abs(points[:, 0]) > 0.25, 1].min() < 0.1  # the propellers' tips are above the frame
     scene = add(ASSETS / "scenes/slalom.usda", name="poles", publish=True)
     assert (scene.kind, trimesh.load(scene.places[1]).bounds[1, 1]) == ("scene", pytest.approx(2 + 2.5 + 0.4))
     Path("hover.bin").write_text("weights")
@@ -158,7 +157,6 @@ def test_publishing_to_s3_and_flying_from_it(project, server, monkeypatch):
     with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as s3:
         try:
             assert any("Starting s3 server" in line for line in s3.stderr)
-            time.sleep(0.1)
             monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
             monkeypatch.setenv("AWS_ACCESS_KEY_ID", "tester")
             monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")

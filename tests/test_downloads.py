@@ -110,6 +110,10 @@ def test_a_bad_answer_is_neither_used_nor_cached(project, act, words):
     project.flies(serving(LAYER))
 
 
+def test_a_server_may_answer_a_range_wrongly(project, server):
+    project.flies(serving(LAYER, most=HALF), answering(200, LAYER[HALF:]), serving(LAYER))
+
+
 def test_a_redirect_stays_on_https(project, server, tmp_path):
     (tmp_path / "right.usda").write_bytes(LAYER)
     for target in (server.url.replace("https", "http"), (tmp_path / "right.usda").as_uri()):

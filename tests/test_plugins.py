@@ -62,6 +62,15 @@ def test_the_rangefinder(fly, rangefinder):
     assert hash_of("--lanes", 1) == hash_of("--lanes", 8, "--worlds", 9) != hash_of("--set", f"{SENSOR}.nexus:noise=1")
 
 
+def test_a_replay_takes_the_same_library_from_the_user_alone(fly, nexus, rangefinder, tmp_path):
+    first = fly(*rangefinder, "--max-steps", 5).folder
+    assert "give --library yourself" in nexus("run", "--receipt", first).stderr
+    for name, added, said in (("same.so", b"", ""), ("other.so", b"\0", "other.so differs")):
+        (tmp_path / name).write_bytes(rangefinder[1].read_bytes() + added)
+        done = nexus("run", "--receipt", first, "--library", tmp_path / name)
+        assert (done.returncode, said in done.stderr) == (len(added), True), done.stderr
+
+
 def test_a_script_names_a_library(rangefinder):
     _, library, _, layer = rangefinder
     with Sim("quad", scene="empty", controller="pid", layer=layer, libraries=library) as sim:

@@ -75,7 +75,8 @@ static nx_status put_in_place(const download *self) {
     return status;
 }
 
-// Bytes from an earlier attempt may be what is wrong, so a resumed file gets a second try from the start.
+// Earlier bytes, or a server's handling of ranges, may be what is wrong, so a resumed file gets a second try from the
+// start.
 static nx_status fetch(const download *self) {
     const nx_asset *asset = self->asset;
     char sha256[NX_SHA256_SIZE];

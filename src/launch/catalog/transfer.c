@@ -26,7 +26,7 @@ typedef struct transfer {
     double noted;          // s: when its progress was last told
     int file, code, cause; // the last two: an HTTP status and an errno
     int64_t size;          // of the file
-    bool resumed, too_large, stopped, broke_off;
+    bool too_large, stopped, broke_off;
     nx_http_reply reply;
     nx_error *error;
 } transfer;
@@ -91,7 +91,6 @@ static nx_status exchange(transfer *self, const nx_http_request *request) {
 
 static void empty(transfer *self) {
     self->size = 0;
-    self->resumed = false;
     if (ftruncate(self->file, 0) != 0)
         self->cause = errno;
 }
@@ -111,8 +110,8 @@ static void show_progress(transfer *self, int64_t total) {
         return;
     self->noted = now;
     if (total > 0)
-        nx_tell(self->listener, "downloading %s: %.1f of %.1f MiB", self->shown, (double)self->size / MIB,
-                (double)total / MIB);
+        nx_tell(self->listener, "downloading %s: %.0f%% of %.4g MiB", self->shown,
+                100 * (double)self->size / (double)total, (double)total / MIB);
     else
         nx_tell(self->listener, "downloading %s: %.1f MiB", self->shown, (double)self->size / MIB);
 }
@@ -168,10 +167,9 @@ nx_status nx_receive(nx_arena *arena, const char *where, const char *url, int fi
     int attempts = 0;
     do { // again only while a broken transfer gains ground
         before = self.size;
-        self.resumed = before > 0;
+        *resumed = before > 0;
         status = follow_redirects(&self, request);
     } while (self.broke_off && !self.stopped && self.size > before && ++attempts < MAX_ATTEMPTS);
-    *resumed = self.resumed;
     if (self.too_large) {
         empty(&self);
         return nx_fail(error, NX_INVALID, "%s: %s is over %g MiB; check the URL, or raise NEXUS_MAX_ASSET_MIB", where,

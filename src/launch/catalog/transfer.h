@@ -7,7 +7,7 @@
 #include <nexus/run.h>
 
 // Completes `file`, which holds the start of the asset or nothing. After a failure it holds what may be resumed.
-// `resumed` says whether the result rests on earlier bytes. `where` starts an error.
+// `resumed` says whether it asked for the rest alone. `where` starts an error.
 nx_status nx_receive(nx_arena *arena, const char *where, const char *url, int file, nx_listener listener, bool *resumed,
                      nx_error *error);
 

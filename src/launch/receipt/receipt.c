@@ -71,12 +71,23 @@ static nx_status cite_module(nx_run *run, const char *origin, nx_error *error) {
     return NX_OK;
 }
 
+// "module:Class", or null. A peer states no origin.
+static const char *class_of(const nx_model *model, const nx_part *part) {
+    const nx_component *component = part->declared.component;
+    for (const nx_installed *each = model->installed;
+         component->peer && each != model->installed + model->installed_count; each++)
+        if (*each->entry && !*each->library &&
+            (strcmp(each->schema, component->name) == 0 || strcmp(each->peer, component->name) == 0))
+            return each->entry;
+    return part->declared.origin;
+}
+
 static nx_status cite_plugins(nx_run *run, nx_error *error) {
     const nx_assembly *assembly = run->built.assembly;
     const char *last = NULL;
     for (size_t i = 0; i < assembly->part_count; i++) {
         const char *path = nx_plugin_of(assembly->parts[i]->declared.component);
-        const char *origin = assembly->parts[i]->declared.origin;
+        const char *origin = class_of(&run->model, assembly->parts[i]);
         if (path && path != last)
             NX_TRY(nx_cite_file(&run->arena, &run->model, "library", last = path, error));
         if (origin)
