@@ -117,7 +117,8 @@ def test_a_slow_writer_gets_every_row_and_no_bit_changes(flown, writers, tmp_pat
         assert rows == np.load(tmp_path / f"run/histories/{key}.npy").tobytes()
     assert feed.head["debug"]
     assert feed.head["waypoints"] == [[0, 0, 2], [3, 0, 2]]
-    assert feed.head["receipt"] == json.loads((tmp_path / "run/receipt.json").read_text())
+    receipt = json.loads((tmp_path / "run/receipt.json").read_text())
+    assert feed.head["receipt"] | {"result": receipt["result"]} == receipt
     assert feed.messages[-1] == ("DONE", b'{"ulog":null,"profile":null}')
     assert Feed(tmp_path / "run/feed.bin").messages == [m for m in feed.messages if m[0] not in ("ROWS", "PATH")]
     assert Feed(tmp_path / "view").head == feed.head

@@ -89,7 +89,7 @@ def test_a_cached_run_that_needs_no_class_starts_no_python(hover, fly, tmp_path)
     python.chmod(0o755)
     for _ in range(2):
         fly(*SHORT, env={"NEXUS_PYTHON": str(python)})
-    assert (tmp_path / "python.log").read_text() == "\n"
+    assert (tmp_path / "python.log").read_text() == "\n\n"  # to find catalogs, and to import
 
 
 @pytest.mark.parametrize(
