@@ -74,14 +74,15 @@ typedef struct nx_launch {
 
     const struct nx_component *const *registry; // rows that answer before the shipped ones; they outlive the run
     size_t registry_count;
-    nx_texts libraries;           // paths of plugins (<nexus/plugin.h>), whose rows answer next
-    const struct nx_maker *maker; // of the rows that answer next, or null; see <nexus/maker.h>
-    nx_texts fakes;               // peers, by name, whose fakes run in their place
-    bool clean;                   // empties the peers' stores first
-    const char *listen;           // the IPv4 address that links listen on; null for loopback
-    nx_texts pins;                // "PEER=REF", stronger than variables and pin files
-    const char *asset_cache;      // null for $NEXUS_ASSET_CACHE, else the cache's assets/
-    const char *receipt;          // whose files, pins and plugins the run must have; see <nexus/launch_file.h>
+    nx_texts libraries;                 // paths of plugins (<nexus/plugin.h>), whose rows answer next
+    const struct nx_maker *maker;       // of the rows that answer next, or null; see <nexus/maker.h>
+    nx_texts fakes;                     // peers, by name, whose fakes run in their place
+    bool clean;                         // empties the peers' stores first
+    const char *listen;                 // the IPv4 address that links listen on; null for loopback
+    nx_texts pins;                      // "PEER=REF", stronger than variables and pin files
+    const char *asset_cache;            // null for $NEXUS_ASSET_CACHE, else the cache's assets/
+    const char *receipt;                // whose files, pins and plugins the run must have; see <nexus/launch_file.h>
+    const struct nx_scenario *scenario; // whose events and checks join the run; see <nexus/scenario.h>. No row
     nx_listener listener;
 } nx_launch;
 

@@ -1,6 +1,7 @@
 // The commands, in the order of the help. The first is the one that needs no name.
 COMMAND(cli_run_command)
 COMMAND(cli_view_command)
+COMMAND(cli_test_command)
 COMMAND(cli_plan_command)
 COMMAND(cli_list_command)
 COMMAND(cli_catalog_add_command)

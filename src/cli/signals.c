@@ -42,6 +42,8 @@ static void on_alarm(int number) {
         die_of(caught ? caught : number);
 }
 
+static void ignore(int number) { (void)number; }
+
 static void handle(int number, void (*handler)(int)) {
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     sigemptyset(&action.sa_mask);
@@ -56,6 +58,8 @@ void cli_catch_signals(void) {
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) // nohup ignores it
         handle(SIGHUP, on_stop_signal);
 }
+
+void cli_wait_on_signal(void) { handle(SIGALRM, ignore); }
 
 void cli_stop_on_signal(nx_run *run) {
     flying = run;

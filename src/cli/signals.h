@@ -6,6 +6,8 @@
 
 // Call it before building the run. A build that goes on for long after a signal is killed.
 void cli_catch_signals(void);
+// Kills nothing: the command's runs each ask cli_caught_signal, through their listeners.
+void cli_wait_on_signal(void);
 // Names the run to stop, and stops it if a signal has come already. Pass null before destroying it.
 void cli_stop_on_signal(nx_run *run);
 int cli_caught_signal(void); // or 0

@@ -1,4 +1,4 @@
-#include <nexus/component.h>
+#include "core/seeds.h"
 
 typedef struct stream {
     const nx_world *world;
@@ -7,6 +7,7 @@ typedef struct stream {
     const nx_int *by_hand;
     int32_t seed[2];
     float low, high;
+    nx_spread spread;
 } stream;
 
 // One to one in the world's number, so no two worlds of an episode share a stream.
@@ -18,15 +19,50 @@ NX_INLINE nx_noise stream_key(const stream *self) {
 
 NX_KERNEL(key_noise, stream) { *self->key = stream_key(self); }
 
+// By long division, as kernels have no other. `number` counts as unsigned.
+NX_INLINE nx_int remainder_of(nx_int number, int32_t divisor) {
+    nx_int rest = nx_int_lit(0);
+    for (int bit = 31; bit >= 0; bit--) {
+        rest = nx_int_or(nx_shift_left(rest, 1), nx_int_and(nx_shift_right(number, bit), nx_int_lit(1)));
+        rest = nx_int_select(nx_int_less(rest, nx_int_lit(divisor)), rest, nx_int_sub(rest, nx_int_lit(divisor)));
+    }
+    return rest;
+}
+
+// Value i is for the places from i * stride on.
+NX_INLINE nx_real value_at(const nx_spread *spread, nx_int place, int32_t stride) {
+    nx_real value = nx_lit(spread->values[0]);
+    for (int32_t i = 1; i < spread->count; i++)
+        value = nx_select(nx_int_less(place, nx_int_lit(i * stride)), value, nx_lit(spread->values[i]));
+    return value;
+}
+
+NX_INLINE nx_real draw_once(const stream *self) {
+    const nx_spread *spread = &self->spread;
+    nx_noise key = stream_key(self);
+    nx_real low = nx_lit(self->low), high = nx_lit(self->high), share = nx_uniform(key, nx_int_lit(0)), normals[2];
+    switch (spread->distribution) {
+    case NX_LOG_UNIFORM:
+        return nx_clamp(low * nx_exp(share * (nx_log(high) - nx_log(low))), low, high);
+    case NX_NORMAL:
+        nx_normals(key, nx_int_lit(0), 2, normals);
+        return nx_clamp(nx_fma(normals[0], nx_lit(spread->deviation), nx_lit(spread->mean)), low, high);
+    case NX_CHOICE:
+        return value_at(spread, nx_to_int(nx_floor(share * nx_lit((float)spread->count))), 1);
+    case NX_GRID:
+        return value_at(spread, remainder_of(self->world->number, spread->stride * spread->count), spread->stride);
+    default:
+        return nx_min(nx_fma(share, high - low, low), high);
+    }
+}
+
 NX_KERNEL(draw_attribute, stream) {
-    nx_real low = nx_lit(self->low), high = nx_lit(self->high);
-    nx_real drawn = nx_min(nx_fma(nx_uniform(stream_key(self), nx_int_lit(0)), high - low, low), high);
+    nx_real drawn = draw_once(self);
     *self->value = self->by_hand ? nx_select(nx_is_zero(*self->by_hand), drawn, *self->value) : drawn;
 }
 
 #if NX_HOST
 #include "core/hash.h"
-#include "core/seeds.h"
 
 #include <nexus/signals.h>
 
@@ -70,6 +106,7 @@ nx_status nx_add_variation(nx_assembly *assembly, const nx_part *owner, const nx
     stream *self = part->instance.bytes;
     self->low = draw.low;
     self->high = draw.high;
+    self->spread = draw.spread;
     nx_slots value = {draw.slot, 1};
     nx_set_slot_kind(assembly, value, NX_SLOT_KEPT);
     nx_bind_port(assembly, part, RESULT, value);

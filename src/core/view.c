@@ -86,12 +86,28 @@ static bool counts_as_nan(uint32_t bits, bool diverged) {
     return diverged ? size > 0x7f800000 : size == 0x7fc00000 || size == 0x7fffffff;
 }
 
-uint64_t nx_state_hash(const nx_ring *ring, const uint32_t *stored) {
+// Each world's hash is one long chain of multiplications, so several go side by side.
+void nx_state_hashes(const nx_ring *ring, const uint32_t *stored, size_t count, uint64_t *hashes) {
+    enum { TOGETHER = 16 };
     const nx_layout *layout = &ring->layout;
-    bool diverged = stored[nx_stored_index(layout, NX_WORLD_SLOT(layout, ending))] == NX_DIVERGED;
-    uint64_t hash = 0;
-    for (nx_slot i = 0; i < layout->stored_count; i++)
-        if (ring->assembly->kinds[layout->stored[i]] == NX_SLOT_HELD)
-            hash = nx_hash_word(hash, counts_as_nan(stored[i], diverged) ? 0x7fc00000 : stored[i]);
+    size_t width = layout->stored_count, ending = nx_stored_index(layout, NX_WORLD_SLOT(layout, ending));
+    memset(hashes, 0, count * sizeof *hashes);
+    for (size_t first = 0; first < count; first += TOGETHER) {
+        size_t end = first + TOGETHER < count ? first + TOGETHER : count;
+        for (size_t i = 0; i < width; i++) {
+            if (ring->assembly->kinds[layout->stored[i]] != NX_SLOT_HELD)
+                continue;
+            for (size_t world = first; world < end; world++) {
+                const uint32_t *own = stored + world * width;
+                bool is_nan = (own[i] & 0x7fffffff) > 0x7f800000 && counts_as_nan(own[i], own[ending] == NX_DIVERGED);
+                hashes[world] = nx_hash_word(hashes[world], is_nan ? 0x7fc00000 : own[i]);
+            }
+        }
+    }
+}
+
+uint64_t nx_state_hash(const nx_ring *ring, const uint32_t *stored) {
+    uint64_t hash;
+    nx_state_hashes(ring, stored, 1, &hash);
     return hash;
 }

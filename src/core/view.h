@@ -26,5 +26,7 @@ nx_status nx_list_histories(const nx_assembly *assembly, nx_histories *histories
 void nx_show_world(const nx_ring *ring, const uint32_t *stored);
 
 uint64_t nx_state_hash(const nx_ring *ring, const uint32_t *stored);
+// The same for `count` worlds that lie one after another, and several times as fast.
+void nx_state_hashes(const nx_ring *ring, const uint32_t *stored, size_t count, uint64_t *hashes);
 
 #endif

@@ -13,6 +13,7 @@
 #include "launch/plan_home.h"
 #include "launch/plant_parts.h"
 #include "launch/registry.h"
+#include "launch/scenario/watch.h"
 #include "launch/scene_parts.h"
 #include "launch/settings.h"
 #include "launch/start.h"
@@ -75,6 +76,7 @@ nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *given
     NX_TRY(nx_cpu_variant(1, &scalar, error));
     NX_TRY(nx_make_registry(arena, launch, model, error));
     NX_TRY(nx_apply_overrides(model, launch, error));
+    NX_TRY(nx_prepare_autopilot(model, launch, error));
     nx_controls_file controls = {0};
     if (launch->controls)
         NX_TRY(nx_read_controls_file(arena, launch->controls, &controls, error));
@@ -82,6 +84,7 @@ nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *given
                           error));
     NX_TRY(nx_new_assembly(arena, launch->seed, nx_tick_ns(launch), launch->substeps, &built->assembly, error));
     NX_TRY(add_parts(&(nx_builder){model, launch, built, arena, error}, controls));
+    NX_TRY(nx_add_watch(&(nx_builder){model, launch, built, arena, error}));
     NX_TRY(give_worlds_their_own(model, launch, built, error));
     NX_TRY(nx_settle_features(&(nx_builder){model, launch, built, arena, error}));
     NX_TRY(nx_finish_plant(&(nx_builder){model, launch, built, arena, error}));

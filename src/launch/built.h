@@ -19,7 +19,8 @@ typedef struct nx_live {
     float ends[2][3];            // SI: of the range that it is drawn from
     const nx_change *changes[3]; // by --at, for each of its numbers
     size_t change_count;
-    double scale[3]; // SI for each authored unit
+    int32_t grid_size; // worlds, of the grid that it and earlier attributes make; 0 if it is on none
+    double scale[3];   // SI for each authored unit
     struct nx_live *next;
 } nx_live;
 
@@ -32,8 +33,10 @@ typedef struct nx_built {
     const struct nx_environment *environment; // as authored
     double gravity_scale;                     // m/s^2 for each unit of physics:gravityMagnitude
     nx_live *live;
-    struct nx_visual *visual; // null until a component makes a sight
-    nx_recording recording;   // of --controls, or zeroed
+    struct nx_visual *visual;     // null until a component makes a sight
+    nx_recording recording;       // of --controls, or zeroed
+    nx_slots cues;                // of a scenario's conditional events; see core/timeline.h
+    const struct nx_watch *watch; // a scenario's parts, or null
     // The parts that a run's outcome is read from. `guidance` may be null.
     const nx_part *contact, *base_pose, *guidance;
     const nx_part *motions[NX_MAX_LIMBS]; // the writer of each limb's

@@ -139,6 +139,7 @@ static nx_status list_lines(nx_run *run, nx_error *error) {
 
 nx_status nx_gather_outside(nx_run *run, const nx_launch *launch, nx_error *error) {
     nx_services *services = &run->outside.services;
+    services->own_stores = launch->scenario != NULL;
     NX_TRY(list_members(run, error));
     NX_TRY(check_pins(run, launch, error));
     NX_TRY(check_fakes(services, launch->fakes, error));

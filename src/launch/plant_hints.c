@@ -78,7 +78,7 @@ static void note_late_gust(const nx_built *built, const nx_live *gust, nx_listen
     for (size_t i = 0; i < gust->change_count; i++) {
         double time = 1e-9 * (double)built->assembly->tick_ns * (gust->changes[0][i].tick - 1);
         bool blows = gust->changes[0][i].value != 0 || gust->changes[1][i].value != 0 || gust->changes[2][i].value != 0;
-        if (blows && time >= end) {
+        if (blows && time >= end && !gust->changes[0][i].cue) {
             nx_tell(listener,
                     "--at %s: no gust comes of it, as the scene's only one ends at %g s; add --set "
                     "%s.nexus:gustStart=%g",

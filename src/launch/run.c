@@ -150,11 +150,24 @@ static nx_status set_up(nx_run *run, const nx_launch *given, nx_error *error) {
     return nx_update_feed(run->feed, error);
 }
 
-static nx_status plan(nx_run *run, const nx_launch *given, char **json, nx_error *error) {
+static nx_status check_and_build(nx_run *run, nx_launch *launch, nx_error *error) {
     run->outside.instance_lock = -1;
-    NX_TRY(nx_check_launch(given, error));
+    NX_TRY(nx_check_launch(launch, error));
+    return build(run, launch, error);
+}
+
+nx_status nx_build_only(nx_launch launch, nx_run **run, nx_error *error) {
+    if (!(*run = calloc(1, sizeof **run)))
+        return nx_out_of_memory(error);
+    nx_float_mode mode = (*run)->loop.callers_mode = nx_enter_float_mode();
+    nx_status status = check_and_build(*run, &launch, error);
+    nx_leave_float_mode(mode);
+    return status;
+}
+
+static nx_status plan(nx_run *run, const nx_launch *given, char **json, nx_error *error) {
     nx_launch launch = *given;
-    NX_TRY(build(run, &launch, error));
+    NX_TRY(check_and_build(run, &launch, error));
     NX_TRY(open_backend(run, &launch, error));
     NX_TRY(nx_draft_receipt(run, given, &launch, error));
     return nx_print_plan(run, json, error);

@@ -37,6 +37,8 @@ struct nx_run {
     bool finished; // or failed
 };
 
+// Builds a run as far as its ring, with no backend, folder or peer. Destroy it even after a failure.
+nx_status nx_build_only(nx_launch launch, nx_run **run, nx_error *error);
 // Starts a run whose ring is built, with no folder, peers or pace.
 nx_status nx_start_bare_run(nx_run *run, const nx_launch *launch, nx_error *error);
 

@@ -15,10 +15,24 @@ enum { MOST_CHANGES = 256 };
 typedef struct request {
     const char *text;
     int64_t time_ns;
-    int32_t tick;
+    int32_t tick, cue;
     const nx_live *live;
     double numbers[3];
 } request;
+
+// Cued changes sort after all others, in the order of their cues.
+static bool read_cue(request *asked, nx_slots cues, const char **assignment) {
+    static const char word[] = "event ";
+    char *end = NULL;
+    long cue = strncmp(asked->text, word, strlen(word)) == 0 ? strtol(asked->text + strlen(word), &end, 10) : 0;
+    if (cue < 1 || cue > (long)cues.count || *end != ':')
+        return false;
+    asked->cue = (int32_t)cue;
+    asked->time_ns = INT64_MAX - cues.count + cue;
+    asked->tick = INT32_MAX - (int32_t)cues.count + asked->cue;
+    *assignment = end + 1;
+    return true;
+}
 
 static nx_status read_time(request *asked, int64_t tick_ns, const char **assignment, nx_error *error) {
     const char *text = asked->text;
@@ -32,9 +46,8 @@ static nx_status read_time(request *asked, int64_t tick_ns, const char **assignm
     double latest = 1e-9 * (double)tick_ns * (INT32_MAX - 1);
     if (!(seconds >= 0 && seconds <= latest))
         return nx_fail(error, NX_INVALID, "--at %s: its time is out of range; give 0 to %.10g s", text, floor(latest));
-    // Tick n carries the flight from n - 1 ticks to n.
     asked->time_ns = llround(seconds * 1e9);
-    asked->tick = (int32_t)((asked->time_ns + tick_ns - 1) / tick_ns + 1);
+    asked->tick = (int32_t)nx_tick_from(asked->time_ns, tick_ns);
     *assignment = text + length + 1 + strspn(text + length + 1, " ");
     return NX_OK;
 }
@@ -64,7 +77,8 @@ static nx_status read_value(request *asked, const char *text, nx_error *error) {
 static nx_status read_request(nx_model *model, nx_built *built, request *asked, nx_error *error) {
     const char *assignment = NULL;
     nx_assignment to;
-    NX_TRY(read_time(asked, built->assembly->tick_ns, &assignment, error));
+    if (!read_cue(asked, built->cues, &assignment))
+        NX_TRY(read_time(asked, built->assembly->tick_ns, &assignment, error));
     NX_TRY(nx_parse_assignment(model, "--at", "VALUE", assignment, &to, error));
     NX_TRY(nx_give_to_each_world(model, built, "--at ", to, make_timed, NULL, error));
     asked->live = built->live;
@@ -79,18 +93,19 @@ static int by_attribute_then_time(const void *a, const void *b) {
     return order ? order : (first->time_ns > second->time_ns) - (first->time_ns < second->time_ns);
 }
 
-static nx_status add_timeline(nx_assembly *assembly, nx_live *live, nx_slot element, const request *requests,
+static nx_status add_timeline(const nx_built *built, nx_live *live, nx_slot element, const request *requests,
                               size_t count, nx_error *error) {
+    nx_assembly *assembly = built->assembly;
     nx_change *changes = NX_NEW(assembly->arena, nx_change, count), *next = changes;
     if (!changes)
         return nx_out_of_memory(error);
     for (const request *each = requests; each < requests + count; each++)
         if (strcmp(each->live->path, live->path) == 0)
-            *next++ = (nx_change){each->tick, (float)(each->numbers[element] * live->scale[element])};
+            *next++ = (nx_change){each->tick, (float)(each->numbers[element] * live->scale[element]), each->cue};
     live->changes[element] = changes;
     live->change_count = (size_t)(next - changes);
-    return nx_add_changes(assembly, live->prim, live->now + element, live->first + element, changes, live->change_count,
-                          error);
+    return nx_add_changes(assembly, live->prim, live->now + element, live->first + element,
+                          (nx_changes){changes, live->change_count, built->cues}, error);
 }
 
 nx_status nx_apply_timed_changes(nx_model *model, nx_built *built, nx_texts texts, nx_error *error) {
@@ -108,7 +123,7 @@ nx_status nx_apply_timed_changes(nx_model *model, nx_built *built, nx_texts text
     for (size_t i = 0; i < texts.count; i++) {
         requests[i].text = texts.items[i];
         NX_TRY(read_request(model, built, &requests[i], error));
-        alarms[i].tick = requests[i].tick;
+        alarms[i] = (nx_change){requests[i].tick, 0, requests[i].cue};
     }
     qsort(requests, texts.count, sizeof *requests, by_attribute_then_time);
     for (size_t i = 1; i < texts.count; i++)
@@ -117,6 +132,6 @@ nx_status nx_apply_timed_changes(nx_model *model, nx_built *built, nx_texts text
                            requests[i].live->path);
     for (nx_live *live = built->live; live; live = live->next)
         for (nx_slot element = 0; element < nx_attribute_width(live->attribute); element++)
-            NX_TRY(add_timeline(assembly, live, element, requests, texts.count, error));
-    return nx_add_alarm(assembly, alarms, texts.count, error);
+            NX_TRY(add_timeline(built, live, element, requests, texts.count, error));
+    return nx_add_alarm(assembly, (nx_changes){alarms, texts.count, built->cues}, error);
 }

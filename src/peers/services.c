@@ -134,8 +134,9 @@ nx_status nx_peer_store(const nx_context *context, const char *variant, const ch
     if (!*variant || *variant == '.' || strchr(variant, '/'))
         return nx_fail(error, NX_INVALID, "%s: \"%s\" cannot name a store's folder; use no slash and no leading dot",
                        context->prim, variant);
-    *folder = nx_arena_format(context->services->arena, "%s/%s/store/%s/%d", context->cache_dir, context->name, variant,
-                              context->instance);
+    const char *home = context->services->own_stores ? context->run_dir : context->cache_dir;
+    *folder =
+        nx_arena_format(context->services->arena, "%s/%s/store/%s/%d", home, context->name, variant, context->instance);
     if (!*folder)
         return nx_out_of_memory(error);
     NX_TRY(nx_make_folders(*folder, error));

@@ -31,6 +31,7 @@ typedef struct nx_services {
     nx_arena *arena;
     const atomic_bool *stopped;
     nx_listener listener;
+    bool own_stores; // in the run's folder, so that it neither takes nor leaves anything
     nx_member *members;
     size_t member_count;
     // Each entry starts with its name.

@@ -46,6 +46,8 @@ NX_KERNEL(try_corners, corners) {
 #include "launch/registry.h"
 #include "launch/terms.h"
 
+#include <nexus/scenario.h>
+
 // ---- The rules ----
 
 static float slope_of(int which, float x, float y, bool backward) {
@@ -366,6 +368,20 @@ static void fly_and_check_planner(coverage *self) {
     nx_run_destroy(run);
 }
 
+static void fly_and_check_scenario(coverage *self) {
+    nx_scenario *scenario;
+    OK(nx_scenario_parse("slopes.yaml",
+                         "{vehicle: quad, controller: pid, duration: 9, checks: {speed_below: 9},"
+                         " events: [{when: height > 0.2, set: {'/quad/airframe.physics:mass': 1.5}}]}",
+                         &scenario, &error));
+    nx_launch launch = nx_scenario_launch(scenario);
+    launch.worlds = 1;
+    nx_run *run = create(launch);
+    fly_and_check(self, &run->built.ring);
+    nx_run_destroy(run);
+    nx_scenario_destroy(scenario);
+}
+
 static void every_stage_matches_finite_differences(void **state) {
     (void)state;
     coverage self = {0};
@@ -375,6 +391,7 @@ static void every_stage_matches_finite_differences(void **state) {
         nx_run_destroy(run);
     }
     fly_and_check_planner(&self);
+    fly_and_check_scenario(&self);
     print_message("%zu slopes of %zu kernels\n", self.compared, self.count);
     assert_int_equal(count_unchecked_kernels(&self) + self.faults, 0);
     assert_true(self.compared > 1000);

@@ -1,0 +1,165 @@
+// The builder knows no lines. So the run is built again with one entry left out at a time, from the last that the
+// builder takes to the first, until its refusal changes.
+#include "launch/scenario/blame.h"
+
+#include "launch/run_state.h"
+#include "launch/variations.h"
+
+#include <nexus/settings.h>
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TEST_DRAWS = 16 };
+static const double PX4_ALLOWANCE = 120; // s: it boots, arms and lands in its own time
+
+nx_status nx_settle_launch(const nx_launch *given, nx_launch *launch, nx_error *error) {
+    if (given->size != sizeof *given || !given->scenario)
+        return nx_fail(error, NX_INVALID, "nx_launch: it is no scenario's; start from nx_scenario_launch()");
+    const nx_launch *own = &given->scenario->launch;
+    *launch = *given;
+    if (launch->model && !own->model) {
+        launch->vehicle = launch->scene = NULL;
+        launch->layers = (nx_texts){0};
+    }
+    bool to_px4 = own->controller && launch->controller && strcmp(own->controller, "px4") != 0 &&
+                  strcmp(launch->controller, "px4") == 0;
+    if (to_px4 && launch->max_steps == own->max_steps)
+        launch->max_steps += llround(PX4_ALLOWANCE / launch->dt);
+    launch->worlds = launch->worlds ? launch->worlds : 1;
+    return NX_OK;
+}
+
+typedef struct attempt {
+    nx_error error;
+    bool has_model;
+    nx_scenario_facts facts;
+} attempt;
+
+static attempt try_building(nx_launch launch) {
+    attempt made = {0};
+    nx_run *run = NULL;
+    launch.worlds = 1;
+    launch.recorded_world = 0;
+    launch.listener.note = NULL;
+    made.error.status = nx_build_only(launch, &run, &made.error);
+    made.has_model = run && run->model.registry;
+    for (size_t i = 0; made.error.status == NX_OK && i < run->built.assembly->part_count; i++) {
+        const nx_component *component = run->built.assembly->parts[i]->declared.component;
+        made.facts.has_peer |= component->peer || component->talks_to;
+    }
+    made.facts.grid_size = made.error.status == NX_OK ? nx_grid_size(&run->built) : 1;
+    nx_run_destroy(run);
+    return made;
+}
+
+static bool changes(nx_launch launch, const nx_error *refusal) {
+    attempt again = try_building(launch);
+    return again.error.status == NX_OK || strcmp(again.error.message, refusal->message) != 0;
+}
+
+static const nx_yaml *blame_list(nx_launch launch, size_t offset, const nx_error *refusal) {
+    nx_texts *list = (nx_texts *)((char *)&launch + offset), whole = *list;
+    const char **rest = (const char **)calloc(whole.count + 1, sizeof *rest);
+    const nx_yaml *found = NULL;
+    for (const nx_origin *each = launch.scenario->origins; each && rest && !found; each = each->earlier) {
+        *list = (nx_texts){rest, 0};
+        for (size_t i = 0; i < whole.count; i++)
+            if (whole.items[i] != each->text)
+                rest[list->count++] = whole.items[i];
+        found = list->count < whole.count && changes(launch, refusal) ? each->where : NULL;
+    }
+    free((void *)rest);
+    return found;
+}
+
+static const nx_yaml *blame_parameters(nx_launch launch, const nx_error *refusal) {
+    const nx_yaml *params = launch.scenario->px4_params;
+    for (const nx_yaml *each = params ? params->first : NULL; each; each = each->next)
+        if (strstr(refusal->message, each->key))
+            return each;
+    return NULL;
+}
+
+static size_t size_of(nx_setting_kind kind) {
+    if (kind == NX_SETTING_TEXTS || kind == NX_SETTING_FILES || kind == NX_SETTING_POINTS)
+        return sizeof(nx_texts);
+    return kind == NX_SETTING_SWITCH                             ? sizeof(bool)
+           : kind == NX_SETTING_INT || kind == NX_SETTING_DEVICE ? sizeof(int)
+                                                                 : 8;
+}
+
+static bool blames_key(nx_launch launch, const nx_setting *setting, const nx_error *refusal) {
+    nx_launch plain = nx_launch_defaults();
+    plain.scene = "empty";
+    plain.controller = "pid";
+    memcpy((char *)&launch + setting->offset, (char *)&plain + setting->offset, size_of(setting->kind));
+    return changes(launch, refusal);
+}
+
+// A later row of the table builds on the earlier ones, but for the tick.
+static const nx_yaml *blame_keys(nx_launch launch, bool has_model, const nx_error *refusal) {
+    const nx_yaml *root = launch.scenario->root, *key;
+    size_t count;
+    const nx_setting *first = nx_settings(&count);
+    for (const nx_setting *each = first; each < first + count; each++) {
+        size_t length = each->flag ? strlen(each->flag) : 0;
+        if (length && strncmp(refusal->message, each->flag, length) == 0 && strchr(" :", refusal->message[length]) &&
+            (key = nx_yaml_find(root, each->name)))
+            return key;
+    }
+    for (const nx_setting *each = first + count - 1; each > first; each--) {
+        bool is_file = each->kind == NX_SETTING_USD || each->kind == NX_SETTING_FILE || each->kind == NX_SETTING_FILES;
+        if ((has_model || is_file) && (key = nx_yaml_find(root, each->name)) && blames_key(launch, each, refusal))
+            return key;
+    }
+    key = nx_yaml_find(root, "vehicle");
+    return key ? key : root;
+}
+
+// The file has none of these flags.
+static const char *without_flag(const char *message) {
+    static const char *const flags[] = {"--set", "--vary", "--at"};
+    for (size_t i = 0; i < NX_COUNT(flags); i++) {
+        size_t length = strlen(flags[i]);
+        if (strncmp(message, flags[i], length) == 0 && strchr(" :", message[length]))
+            return message + length + strspn(message + length, " :");
+    }
+    return message;
+}
+
+static void locate(const nx_launch *launch, attempt failed, nx_error *error) {
+    const nx_error *refusal = &failed.error;
+    const char *file = launch->scenario->root->file;
+    const size_t lists[] = {offsetof(nx_launch, vary), offsetof(nx_launch, at), offsetof(nx_launch, set)};
+    *error = *refusal;
+    if (strncmp(refusal->message, file, strlen(file)) == 0 && refusal->message[strlen(file)] == ':')
+        return;
+    const nx_yaml *where = NULL;
+    for (size_t i = 0; i < NX_COUNT(lists) && failed.has_model && !where; i++)
+        where = blame_list(*launch, lists[i], refusal);
+    where = where ? where : blame_parameters(*launch, refusal);
+    where = where ? where : blame_keys(*launch, failed.has_model, refusal);
+    nx_fail(error, refusal->status, "%s:%zu: %s", file, where->line, without_flag(refusal->message));
+}
+
+void nx_blame(const nx_launch *launch, nx_error *error) {
+    attempt made = try_building(*launch);
+    if (error && made.error.status != NX_OK)
+        locate(launch, made, error);
+}
+
+nx_status nx_scenario_check(const nx_launch *given, nx_scenario_facts *facts, nx_error *error) {
+    nx_launch launch;
+    NX_TRY(nx_settle_launch(given, &launch, error));
+    attempt made = try_building(launch);
+    if (made.error.status != NX_OK && error)
+        locate(&launch, made, error);
+    NX_TRY(made.error.status);
+    *facts = made.facts;
+    facts->worlds =
+        facts->has_peer || !launch.vary.count || facts->grid_size > TEST_DRAWS ? facts->grid_size : TEST_DRAWS;
+    facts->worlds = given->worlds ? given->worlds : facts->worlds;
+    return NX_OK;
+}

@@ -1,0 +1,13 @@
+// Finding the line of a scenario that the builder's refusal is about.
+#ifndef NX_LAUNCH_SCENARIO_BLAME_H
+#define NX_LAUNCH_SCENARIO_BLAME_H
+
+#include "launch/scenario/script.h"
+
+// The launch that flies, once the caller has changed the scenario's.
+nx_status nx_settle_launch(const nx_launch *given, nx_launch *launch, nx_error *error);
+
+// Puts the file and the line before `error`, which creating a run of this settled launch gave, if they are its cause.
+void nx_blame(const nx_launch *launch, nx_error *error);
+
+#endif

@@ -1,0 +1,132 @@
+// Making a scenario's run, and flying it.
+#include "launch/scenario/flights.h"
+
+#include "launch/outcomes.h"
+#include "launch/scenario/blame.h"
+
+#include <ftw.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const double STOP_WITHIN = 0.2;  // s of wall time
+static const double LISTEN_EVERY = 0.1; // s of sim time
+
+nx_status nx_flights_create(const nx_launch *given, nx_flights **flights, nx_error *error) {
+    nx_launch launch;
+    *flights = NULL;
+    NX_TRY(nx_settle_launch(given, &launch, error));
+    nx_flights *made = calloc(1, sizeof *made);
+    if (!made)
+        return nx_out_of_memory(error);
+    made->scenario = launch.scenario;
+    made->keeps_folder = launch.run_dir != NULL;
+    made->last_tick = launch.max_steps;
+    nx_status status = nx_run_create(&launch, &made->run, error);
+    if (status != NX_OK && !(launch.listener.wants_stop && launch.listener.wants_stop(launch.listener.self)))
+        nx_blame(&launch, error);
+    if (status == NX_OK)
+        status = nx_list_measures(made, error);
+    if (status == NX_OK)
+        status = nx_seat_pilot(&made->pilot, made->scenario, made->run, error);
+    made->has_pilot = made->pilot.client != NULL;
+    if (status == NX_OK)
+        *flights = made;
+    else
+        nx_flights_destroy(made);
+    return status;
+}
+
+nx_run *nx_flights_run(nx_flights *flights) { return flights->run; }
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
+    (void)about, (void)kind, (void)place;
+    (void)remove(path);
+    return 0;
+}
+
+void nx_flights_destroy(nx_flights *flights) {
+    if (!flights)
+        return;
+    nx_pilot_leaves(&flights->pilot);
+    if (flights->run && !flights->keeps_folder) {
+        nx_run_finish(flights->run, NULL);
+        nftw(flights->run->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    }
+    nx_run_destroy(flights->run);
+    free(flights);
+}
+
+// ---- With PX4 ----
+
+typedef struct turn {
+    nx_flights *flights;
+    int64_t since; // the tick of the last one
+    nx_px4_mode mode;
+} turn;
+
+// Of the events since the last turn, the latest stands.
+static void find_due_mode(nx_run *run, size_t world, const uint32_t *stored, void *context) {
+    (void)world;
+    turn *self = context;
+    const nx_scenario *scenario = self->flights->scenario;
+    int64_t latest = self->since + 1;
+    for (const nx_event *each = scenario->events; each < scenario->events + scenario->event_count; each++) {
+        int64_t tick = nx_event_tick(self->flights, each, stored);
+        if (each->mode && tick >= latest && tick <= run->loop.tick) {
+            self->mode = each->mode;
+            latest = tick;
+        }
+    }
+}
+
+static nx_status take_turn(nx_flights *self, nx_error *error) {
+    nx_run *run = self->run;
+    double tick = 1e-9 * (double)run->built.assembly->tick_ns;
+    turn now = {self, run->loop.tick, NX_PX4_OTHER_MODE};
+    nx_status status = nx_run_advance(run, (int64_t)ceil(LISTEN_EVERY / tick), STOP_WITHIN, error);
+    nx_pilot_listens(&self->pilot, (double)run->loop.tick * tick);
+    NX_TRY(status);
+    // The mission's guidance would call this a fault.
+    if (self->pilot.has_asked && self->pilot.has_armed && !self->pilot.px4.armed)
+        self->peer_ending = NX_PEER_FINISHED;
+    NX_TRY(nx_read_whole_worlds(run, 0, 1, find_due_mode, &now, error));
+    return now.mode ? nx_pilot_asks(&self->pilot, now.mode, error) : NX_OK;
+}
+
+// The mission's guidance refuses a flight in the same way that a dead peer fails it, so its words tell which it was.
+static nx_peer_ending name_failure(const nx_flights *self) {
+    const char *message = self->peer_error.message;
+    if (self->has_pilot && strstr(message, ": PX4 fell into a failsafe at "))
+        return NX_PEER_FAILED_SAFE;
+    return self->has_pilot && strstr(message, ".nexus:expectFailsafe: ") ? NX_PEER_FINISHED : NX_PEER_FAILED;
+}
+
+// ---- Flying ----
+
+nx_status nx_flights_fly(nx_flights *self, nx_error *error) {
+    nx_run *run = self->run;
+    nx_listener listener = run->pace.listener;
+    nx_error *why = &self->peer_error, later;
+    nx_status status = NX_OK;
+    while (status == NX_OK && !nx_run_over(run) && !self->peer_ending) {
+        if (listener.wants_stop && listener.wants_stop(listener.self))
+            nx_run_stop(run);
+        else
+            status = self->has_pilot ? take_turn(self, why) : nx_run_fly(run, STOP_WITHIN, why);
+    }
+    if (status == NX_PEER)
+        self->peer_ending = name_failure(self);
+    bool told = status != NX_OK && (status != NX_PEER || self->peer_ending == NX_PEER_FAILED);
+    nx_pilot_leaves(&self->pilot);
+    nx_status finished = nx_run_finish(run, &later);
+    if (finished != NX_OK && !told) {
+        *why = later;
+        status = finished;
+        self->peer_ending = NX_PEER_FAILED;
+    }
+    if (status == NX_OK || status == NX_PEER)
+        return NX_OK;
+    self->peer_ending = NX_PEER_FAILED;
+    return nx_fail(error, status, "%s", why->message);
+}

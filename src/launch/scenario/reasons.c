@@ -1,0 +1,126 @@
+// Why a flight did not pass, in words.
+#include "launch/outcomes.h"
+#include "launch/scenario/flights.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct account {
+    const nx_flights *flights;
+    nx_flight flight;
+    const float *metrics;
+    double seconds;
+    char *text;
+} account;
+
+NX_PRINTF(3, 4) static void add_line(const account *self, const nx_yaml *where, const char *format, ...) {
+    char line[NX_REASON_SIZE];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(line, sizeof line, format, values);
+    va_end(values);
+    size_t used = strlen(self->text);
+    (void)snprintf(self->text + used, NX_REASON_SIZE - used, "%s%s:%zu: %.1500s", used ? "\n" : "", where->file,
+                   where->line, line);
+}
+
+static const nx_yaml *key_or_root(const account *self, const char *key) {
+    const nx_yaml *root = self->flights->scenario->root, *found = nx_yaml_find(root, key);
+    return found ? found : root;
+}
+
+static void tell_check(const account *self, const nx_check *check, float metric) {
+    const nx_check_rule *rule = &nx_check_rules[check->kind];
+    const nx_pilot *pilot = &self->flights->pilot;
+    const char *limit =
+        check->where->text && check->kind != NX_NO_CRASH && check->kind < NX_FAILS_SAFE ? check->where->text : "";
+    char name[96];
+    (void)snprintf(name, sizeof name, "%s%s%.40s", rule->key, *limit ? " " : "", limit);
+    if (check->kind == NX_NO_WARNING)
+        add_line(self, check->where, "%s: %s %s", name, rule->told, pilot->warned);
+    else if (check->kind == NX_ENTERS_MODES)
+        add_line(self, check->where, "%s: %s %s", name, rule->absent, pilot->modes);
+    else if (isnan(metric))
+        add_line(self, check->where, "%s: %s", name, rule->absent);
+    else
+        add_line(self, check->where, "%s: %s %.4g%s%s", name, rule->told, metric, *rule->unit ? " " : "", rule->unit);
+}
+
+// PX4 refuses a parameter only once it boots.
+static void tell_peer(const account *self) {
+    const nx_flights *flights = self->flights;
+    const nx_yaml *where = key_or_root(self, "controller"), *params = flights->scenario->px4_params;
+    for (const nx_yaml *each = params ? params->first : NULL; each; each = each->next)
+        where = strstr(flights->peer_error.message, each->key) ? each : where;
+    if (flights->peer_ending == NX_PEER_FAILED)
+        add_line(self, where, "%s", flights->peer_error.message);
+    else
+        add_line(self, where, "PX4 had not armed by %g s%s%s; give it a mission, and the time to start", self->seconds,
+                 *flights->pilot.px4.refusal ? ": " : "", flights->pilot.px4.refusal);
+}
+
+static bool is_cause(const account *self, const char *cause) { return strcmp(self->flight.cause, cause) == 0; }
+
+static void tell_ending(const account *self) {
+    const nx_px4_state *px4 = &self->flights->pilot.px4;
+    const nx_yaml *root = self->flights->scenario->root;
+    if (is_cause(self, "peer"))
+        tell_peer(self);
+    else if (is_cause(self, "diverged"))
+        add_line(self, root, "the flight diverged at %g s; lower `dt`, or raise `substeps`", self->seconds);
+    else if (is_cause(self, "stopped"))
+        add_line(self, root, "the flight was stopped at %g s", self->seconds);
+    else if (is_cause(self, "stalled"))
+        add_line(self, key_or_root(self, "waypoints"), "the mission stalled at %g s", self->seconds);
+    else if (is_cause(self, "escaped"))
+        add_line(self, root, "it left its guidance's geofence at %g s", self->seconds);
+    else if (is_cause(self, "timed_out"))
+        add_line(self, key_or_root(self, "duration"), "the mission had not finished by %g s; raise `duration`",
+                 self->seconds);
+    else if (self->flights->peer_ending == NX_PEER_FAILED_SAFE)
+        add_line(self, key_or_root(self, "checks"),
+                 "PX4 fell into a failsafe at %.1f s, in %s mode: %s; if it should, add `px4_failsafe: true`",
+                 self->seconds, nx_px4_mode_name(px4->mode), *px4->warning ? px4->warning : "it gave no reason");
+}
+
+static void tell_events(nx_run *run, size_t world, const uint32_t *stored, void *context) {
+    (void)run, (void)world;
+    const account *self = context;
+    const nx_scenario *scenario = self->flights->scenario;
+    for (const nx_event *each = scenario->events; each < scenario->events + scenario->event_count; each++)
+        if (nx_is_owed(self->flights, each, stored, self->flight.ticks))
+            add_line(self, each->where,
+                     "the event had not fired when the flight ended at %g s; bring it earlier, or add `optional: true`",
+                     self->seconds);
+}
+
+static nx_status tell(account *self, size_t world, nx_error *error) {
+    const nx_scenario *scenario = self->flights->scenario;
+    if (self->flight.verdict == NX_PASSED)
+        return NX_OK;
+    self->seconds = (double)(self->flight.ticks * self->flights->run->built.assembly->tick_ns) / 1e9;
+    tell_ending(self);
+    for (int first = 1; first >= 0; first--)
+        for (size_t i = 0; i < scenario->check_count; i++)
+            if (self->flight.broken >> i & 1 && is_cause(self, nx_check_rules[scenario->checks[i].kind].key) == first)
+                tell_check(self, &scenario->checks[i], self->metrics[i]);
+    bool ended_well =
+        self->flight.ending == NX_FINISHED || is_cause(self, "unfired_event") || is_cause(self, "timed_out");
+    return ended_well ? nx_read_whole_worlds(self->flights->run, world, 1, tell_events, self, error) : NX_OK;
+}
+
+nx_status nx_flights_explain(nx_flights *flights, size_t world, char reason[NX_REASON_SIZE], nx_error *error) {
+    float *cells = calloc(flights->varied_count + NX_CHECK_KINDS, sizeof *cells);
+    *reason = '\0';
+    if (!cells)
+        return nx_out_of_memory(error);
+    account made = {flights, .metrics = cells + flights->varied_count, .text = reason};
+    nx_status status = nx_flights_read(flights, world, 1, &made.flight, cells, error);
+    if (status == NX_OK)
+        status = tell(&made, world, error);
+    free(cells);
+    return status;
+}

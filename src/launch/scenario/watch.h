@@ -1,0 +1,19 @@
+// The builder's share of a scenario. Both calls do nothing for a launch that has none.
+#ifndef NX_LAUNCH_SCENARIO_WATCH_H
+#define NX_LAUNCH_SCENARIO_WATCH_H
+
+#include "launch/adding.h"
+#include "launch/scenario/script.h"
+
+// The parts that watch a flight for its checks. A check may have either, both or neither.
+typedef struct nx_watch {
+    const nx_part *meters[NX_CHECK_KINDS], *triggers[NX_CHECK_KINDS]; // by kind
+    size_t goals;                                                     // the mission's waypoints, or its plan's items
+} nx_watch;
+
+// Gives PX4 the scenario's parameters, or refuses what needs a PX4 where none flies. Call it after the overrides.
+nx_status nx_prepare_autopilot(nx_model *model, const nx_launch *launch, nx_error *error);
+// Sets the built run's `watch` and `cues`. Call it after every other part is built, and before any timed change.
+nx_status nx_add_watch(const nx_builder *b);
+
+#endif
