@@ -12,7 +12,7 @@
 #include <string.h>
 
 #define NX_EACH_JSON(item, array)                                                                                      \
-    for (json_t *nx_all = (array), *item = NULL; nx_all; nx_all = NULL)                                                \
+    for (json_t *nx_all = (array), *(item) = NULL; nx_all; nx_all = NULL)                                              \
         for (size_t nx_index = 0; ((item) = json_array_get(nx_all, nx_index)); nx_index++)
 
 // Adds to an object, or with no key to an array. Gives the parent, or frees it and gives null.

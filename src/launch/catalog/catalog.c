@@ -14,9 +14,6 @@
 
 #define PROJECT_CATALOG "nexus.catalog.yaml"
 
-static const char *const KINDS[] = {
-    [NX_VEHICLE_ENTRY] = "vehicle", [NX_SCENE_ENTRY] = "scene", [NX_POLICY_ENTRY] = "policy"};
-
 // The names whose files only nexus-uav hosts, each with what to fly here.
 static const struct {
     nx_entry_kind kind;
@@ -27,7 +24,9 @@ static const struct {
     {NX_SCENE_ENTRY, "cesium", "fly in empty or slalom, or make a scene from a mesh with `nexus import`"},
 };
 
-const char *nx_entry_kind_name(nx_entry_kind kind) { return KINDS[kind]; }
+const char *nx_entry_kind_name(nx_entry_kind kind) {
+    return kind == NX_VEHICLE_ENTRY ? "vehicle" : kind == NX_SCENE_ENTRY ? "scene" : "policy";
+}
 
 // ---- The project's catalog ----
 
@@ -97,8 +96,8 @@ static nx_status refuse_name(const nx_entry *newest, nx_entry_kind kind, const c
             return nx_fail(error, NX_NOT_FOUND,
                            "%s%s %s: only nexus-uav hosts that %s; %s, or pin your copy of its file with `nexus "
                            "catalog add FILE --name %s`",
-                           user ? user->where : "--", user ? ": the base" : KINDS[kind], name, KINDS[kind],
-                           HOSTED[i].remedy, name);
+                           user ? user->where : "--", user ? ": the base" : nx_entry_kind_name(kind), name,
+                           nx_entry_kind_name(kind), HOSTED[i].remedy, name);
     nx_guess guess = {.typed = name, .slips = 2};
     char known[400] = "", nearest[128] = "";
     offer_names(newest, kind, &guess, known, sizeof known);
@@ -108,7 +107,7 @@ static nx_status refuse_name(const nx_entry *newest, nx_entry_kind kind, const c
         return nx_fail(error, NX_NOT_FOUND, "%s: the base %s is in no catalog%s; give one of %s", user->where, name,
                        nearest, known);
     return nx_fail(error, NX_NOT_FOUND, "--%s %s: no catalog has that name%s; give %s%sthe path of a %s file",
-                   KINDS[kind], name, nearest, known, *known ? ", or " : "",
+                   nx_entry_kind_name(kind), name, nearest, known, *known ? ", or " : "",
                    kind == NX_POLICY_ENTRY ? "policy" : "USD");
 }
 
@@ -127,10 +126,10 @@ static nx_status note_replacement(nx_arena *arena, const nx_entry *entry, nx_sta
     if (!replaced)
         return NX_OK;
     const char *ours = describe(arena, entry), *theirs = describe(arena, replaced);
-    const char *note = ours && theirs
-                           ? nx_arena_format(arena, "%s: the %s %s (%s) replaces that of %s (%s)", entry->where,
-                                             KINDS[entry->kind], entry->name, ours, replaced->where, theirs)
-                           : NULL;
+    const char *note =
+        ours && theirs ? nx_arena_format(arena, "%s: the %s %s (%s) replaces that of %s (%s)", entry->where,
+                                         nx_entry_kind_name(entry->kind), entry->name, ours, replaced->where, theirs)
+                       : NULL;
     stack->notes[stack->note_count++] = note;
     return note ? NX_OK : nx_out_of_memory(error);
 }

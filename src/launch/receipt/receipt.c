@@ -192,27 +192,34 @@ nx_status nx_add_peers_to_receipt(nx_run *run, const nx_launch *launch, nx_error
     return run->sources.old ? nx_check_same_pins(run->sources.old, run->draft, error) : NX_OK;
 }
 
-nx_status nx_write_receipt(nx_run *run, nx_error *error) {
-    char *text = json_dumps(run->draft, JSON_INDENT(1));
-    const char *kept = text ? nx_arena_format(&run->arena, "%s", text) : NULL;
+// Writes `members`, after those of the text `before` if there is one. Printing all of it again would slow a short run.
+static nx_status write_with(nx_run *run, const char *before, const json_t *members, nx_error *error) {
+    char *text = json_dumps(members, JSON_INDENT(1));
+    const char *kept =
+        !text    ? NULL
+        : before ? nx_arena_format(&run->arena, "%.*s,%s", (int)(strlen(before) - strlen("\n}")), before, text + 1)
+                 : nx_arena_format(&run->arena, "%s", text);
     const char *path = nx_arena_format(&run->arena, "%s/" NX_RECEIPT_FILE, run->folder);
     free(text);
     if (!kept || !path)
         return nx_out_of_memory(error);
     run->receipt = kept;
-    return nx_replace_file(path, kept, strlen(kept), error);
+    bool is_gone = before && access(run->folder, F_OK) != 0; // a script may have removed the folder
+    return is_gone ? NX_OK : nx_replace_file(path, kept, strlen(kept), error);
 }
+
+nx_status nx_write_receipt(nx_run *run, nx_error *error) { return write_with(run, NULL, run->draft, error); }
 
 nx_status nx_close_receipt(nx_run *run, bool cut_short, nx_error *error) {
     nx_outcome first;
     if (!run->started || json_object_get(run->draft, "result") || nx_run_outcomes(run, 0, 1, &first, NULL) != NX_OK)
         return NX_OK;
-    json_t *result = json_pack("{sI so sb}", "ticks", (json_int_t)nx_run_stats(run).control_steps, "hash",
+    json_t *ending = json_pack("{s{sI so sb}}", "result", "ticks", (json_int_t)nx_run_stats(run).control_steps, "hash",
                                json_sprintf("%016" PRIx64, first.hash), "cut_short", cut_short);
-    if (json_object_set_new(run->draft, "result", result) != 0)
+    NX_TRY(nx_json_adopt(&run->arena, ending, error));
+    if (json_object_update(run->draft, ending) != 0)
         return nx_out_of_memory(error);
-    if (access(run->folder, F_OK) == 0) // a script may have removed it
-        NX_TRY(nx_write_receipt(run, error));
+    NX_TRY(write_with(run, run->receipt, ending, error));
     return run->sources.old ? nx_check_same_result(run->sources.old, run->draft, error) : NX_OK;
 }
 

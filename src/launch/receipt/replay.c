@@ -111,8 +111,8 @@ nx_status nx_check_same_pins(const nx_old_receipt *old, json_t *now, nx_error *e
         const char *ref = *nx_json_text(then, "ref") ? nx_json_text(then, "ref") : "REF";
         if (both_real && strcmp(identity(peer), identity(then)) != 0)
             return nx_fail(error, NX_INVALID,
-                           "%s: the pin of %s differs from its run's (%.200s, and then %.200s); if you trust that "
-                           "one, give --pin %s=%.300s",
+                           "%s: the pin of %s differs from its run's (%.200s, and then %.200s); pin what it ran, as "
+                           "with --pin %s=%.300s if you trust that, or fly without --receipt",
                            old->path, name, identity(peer), identity(then), name, ref);
     }
     return NX_OK;
