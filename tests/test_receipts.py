@@ -136,7 +136,7 @@ def test_every_flag_and_member_is_carried(nexus, tmp_path):
     rows = _native.settings()
     header = (ASSETS.parent / "include/nexus/run.h").read_text()
     struct = re.sub(r"//.*", "", re.search(r"struct nx_launch \{(.*?)\} nx_launch;", header, re.DOTALL)[1])
-    unsaved = {"size", "waypoint_count", "registry", "registry_count", "maker", "listener"}  # no file can hold these
+    unsaved = {"size", "waypoint_count", "registry", "registry_count", "maker", "listener", "scenario"}  # in no file
     assert set(re.findall(r"(\w+)(?:\)\[3\])?[,;]", struct)) - unsaved == {name for name, _, _ in rows}
     plan = Sim("quad", scene="empty", controller="pid").plan()
     assert set(plan["launch"]) == {name for name, _, care in rows if care != "local"}

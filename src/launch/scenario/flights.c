@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const double STOP_WITHIN = 0.2;  // s of wall time
 static const double LISTEN_EVERY = 0.1; // s of sim time
