@@ -21,6 +21,8 @@ include(cmake/NexusMavlink.cmake)
 nexus_find_library(jansson PACKAGE jansson HEADER jansson.h BUNDLE)
 nexus_find_library(yaml PACKAGE yaml HEADER yaml.h BUNDLE)
 nexus_find_library(crypto PACKAGE openssl HEADER openssl/sha.h ARCHIVE libopenssl-static)
+nexus_find_library(png16 PACKAGE libpng HEADER png.h ARCHIVE libpng)
+nexus_find_library(z PACKAGE zlib HEADER zlib.h ARCHIVE zlib)
 # The system's libcurl runs, since it knows the system's certificates and gets its security fixes.
 nexus_find_headers(curl PACKAGE libcurl HEADER curl/curl.h)
 
@@ -34,7 +36,7 @@ add_library(nexus_objects OBJECT ${library_sources})
 nexus_add_kernels(nexus_objects ${kernel_sources})
 target_include_directories(nexus_objects PUBLIC include src)
 target_link_libraries(nexus_objects PUBLIC nexus::jansson nexus::yaml nexus::crypto nexus::curl nexus::mavlink
-                                           pthread dl m)
+                                           nexus::png16 nexus::z pthread dl m)
 include(cmake/NexusKeeper.cmake)
 include(cmake/NexusEncoder.cmake)
 include(cmake/NexusBlasfeo.cmake)

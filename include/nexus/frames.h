@@ -21,6 +21,10 @@ typedef struct nx_frame_stamp {
 
 NX_API extern const nx_type nx_image_type, nx_point_cloud_type;
 
+static inline bool nx_is_frame_type(const nx_type *type) {
+    return type == &nx_image_type || type == &nx_point_cloud_type;
+}
+
 typedef struct nx_channel_form {
     const char *name;      // "pixels", "depth", "labels", "radiance", "kelvin", "grey", "points" or "ranges"
     const char *number;    // as NumPy spells it: "u1", "u4" or "f4"
@@ -35,13 +39,14 @@ typedef struct nx_frames {
     double rate, delay; // Hz; s, in whole ticks
     nx_channel_form channels[NX_CHANNELS];
     nx_texts labels; // what each label stands for, where it gives labels
+    size_t worlds;
 } nx_frames;
 
 // One world's frame, in host memory.
 typedef struct nx_world_frame {
     const nx_frames *of;
-    double time; // s
-    int64_t number;
+    double time;                       // s
+    int64_t number;                    // -1 in the start pass, which comes before the first frame
     nx_placing placing;                // of the sensor at that time: a lens's axes, or a lidar prim's own
     const void *channels[NX_CHANNELS]; // null for those that it lacks
 } nx_world_frame;
@@ -62,6 +67,10 @@ NX_API const nx_frames *nx_input_frames(const nx_build *build, const char *signa
 
 // [world], then the channel's shape, on the run's device, with no copy. Empty for a channel that the sensor lacks.
 NX_API nx_array nx_frames_array(const nx_frames *frames, nx_channel channel);
+// That array's memory, which then outlasts the run, until nx_buffer_destroy. Null for an empty one.
+NX_API nx_buffer *nx_hold_frames_array(const nx_frames *frames, nx_channel channel);
+// Without its channels.
+NX_API nx_world_frame nx_frame_heading(const nx_frames *frames, size_t world);
 // On a GPU it copies, into memory that the next call for these frames uses again.
 NX_API nx_status nx_read_frame(const nx_frames *frames, size_t world, nx_world_frame *frame, nx_error *error);
 // It rises whenever some world's frame is replaced.
@@ -71,15 +80,16 @@ NX_API int64_t nx_frames_version(const nx_frames *frames);
 
 typedef struct nx_frames_plan {
     const char *signal; // the component's output, an nx_frame_stamp, which the run writes
-    nx_optics optics;   // the run sets `moments`
+    nx_optics optics;   // its rays are copied, and the run sets `moments`
     double rate, delay; // Hz, where 0 is every tick; s
+    double sweep;       // s from a lidar's time 0 to its time 1
     double turn[4];     // x, y, z, w: from the sensor's axes to its prim's
     bool channels[NX_CHANNELS];
     float coldest, hottest; // as in nx_shot
-    float range_deviation;  // m
+    nx_range_noise noise;   // the run sets its key
 } nx_frames_plan;
 
-// For a sensor's build function. A component that has frames needs no stage.
+// For a sensor's build function. A component that has frames needs no stage, and its attributes can't vary.
 NX_API nx_status nx_add_frames(const nx_build *build, const nx_frames_plan *plan);
 
 // ---- Writing an outside renderer: a peer whose clock is NX_ON_REQUEST ----
@@ -100,9 +110,9 @@ typedef struct nx_stages {
 
 typedef struct nx_frame_request {
     const nx_frames *of;
-    double time;                // s
-    const nx_placing *placings; // [of->optics.moments][1 + body_count]: the sensor, then each body
-    float coldest, hottest;     // as in nx_shot
+    double time;                 // s
+    const nx_placing *placings;  // [of->optics.moments][1 + body_count]: the sensor, then each body
+    float coldest, hottest;      // as in nx_shot
     void *channels[NX_CHANNELS]; // host memory to fill; null for those that the sensor lacks
 } nx_frame_request;
 

@@ -53,8 +53,9 @@ typedef struct nx_writer {
     const char *name; // as in its histories' key
     const char *prim;
     const nx_type *type;
-    size_t size;  // bytes that the reader gets of each world
-    size_t index; // in the list
+    size_t size;                    // bytes that the reader gets of each world
+    size_t index;                   // in the list
+    const struct nx_frames *frames; // a camera's or a lidar's, or null; see <nexus/frames.h>
 } nx_writer;
 
 // A component that a script gives, with no schema in any file. The run declares it on a Scope of its name under the

@@ -83,6 +83,7 @@ typedef struct nx_launch {
     const char *asset_cache;            // null for $NEXUS_ASSET_CACHE, else the cache's assets/
     const char *receipt;                // whose files, pins and plugins the run must have; see <nexus/launch_file.h>
     const struct nx_scenario *scenario; // whose events and checks join the run; see <nexus/scenario.h>. No row
+    const char *renderer;               // "builtin", or a peer's name, in place of the declared one
     nx_listener listener;
 } nx_launch;
 

@@ -31,6 +31,7 @@ NX_SETTING(seed, UINT64, FLIGHT, "--seed", "N", "of the noise and of --vary")
 NX_SETTING(rtf, REAL, LOCAL, "--rtf", "X", "hold to X times real time; 0 is unpaced", CLI_AT_LEAST(0))
 
 NX_SETTING(fakes, TEXTS, FLIGHT, "--fake", "PEER", "run the fake of a peer, such as px4_sitl", .heading = "Peers")
+NX_SETTING(renderer, TEXT, FLIGHT, "--renderer", "NAME", "what draws the cameras' frames: builtin, or a peer such as blender")
 NX_SETTING(pins, TEXTS, LOCAL, "--pin", "PEER=REF", "what a peer runs, such as a built PX4 tree")
 NX_SETTING(clean, SWITCH, CONSENT, "--clean", NULL, "empty what the peers keep between runs")
 NX_SETTING(listen, TEXT, LOCAL, "--listen", "ADDRESS", "let other machines reach the links (default: loopback)")

@@ -1,8 +1,6 @@
 // Arrays of all worlds: the type Buffer, which lends our memory out, and the borrowing of other libraries'.
 #include "arrays.h"
 
-#include "dlpack.h"
-
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -23,8 +21,8 @@ const char *nxpy_format(nx_number number) { return NUMBERS[number].format; }
 typedef struct memory {
     atomic_size_t users;
     nx_buffer *buffer;
-    nx_number number;
-    int64_t shape[2], strides[2];
+    nxpy_form form;
+    int64_t strides[NXPY_MOST_AXES];
 } memory;
 
 typedef struct buffer_object {
@@ -45,19 +43,27 @@ static void free_buffer(PyObject *self) {
     nxpy_free(self);
 }
 
-PyObject *nxpy_new_buffer(const nxpy_state *state, const nx_signal *signal, nx_device device, int64_t worlds) {
-    PyObject *self = PyType_GenericAlloc((PyTypeObject *)state->buffer_type, 0);
-    if (!self)
+PyObject *nxpy_wrap_buffer(const nxpy_state *state, nx_buffer *buffer, nxpy_form form) {
+    memory *made = malloc(sizeof *made);
+    PyObject *self = made ? PyType_GenericAlloc((PyTypeObject *)state->buffer_type, 0) : PyErr_NoMemory();
+    if (!self || !made) {
+        nx_buffer_destroy(buffer);
+        free(made);
         return NULL;
-    memory *made = ((buffer_object *)self)->memory = malloc(sizeof *made);
-    int64_t width = (int64_t)signal->width;
-    if (made)
-        *made = (memory){1, NULL, signal->number, {worlds, width}, {width, 1}};
+    }
+    *made = (memory){1, buffer, form, {0}};
+    for (int64_t axis = form.rank, count = 1; axis-- > 0; count *= form.shape[axis])
+        made->strides[axis] = count;
+    ((buffer_object *)self)->memory = made;
+    return self;
+}
+
+PyObject *nxpy_new_buffer(const nxpy_state *state, const nx_signal *signal, nx_device device, int64_t worlds) {
+    nxpy_form form = {NUMBERS[signal->number].code, NUMBERS[signal->number].bits, 2, {worlds, (int64_t)signal->width}};
+    nx_buffer *buffer;
     nx_error error;
-    if ((made ? nx_buffer_create(device, signal->size, &made->buffer, &error) : nx_out_of_memory(&error)) == NX_OK)
-        return self;
-    Py_DECREF(self);
-    return nxpy_raise(state, &error);
+    return nx_buffer_create(device, signal->size, &buffer, &error) == NX_OK ? nxpy_wrap_buffer(state, buffer, form)
+                                                                            : nxpy_raise(state, &error);
 }
 
 static void delete_tensor(dl_managed_tensor *lent) {
@@ -81,11 +87,11 @@ static PyObject *lend(PyObject *self, PyObject *unused) {
     atomic_fetch_add(&shared->users, 1);
     dl_tensor tensor = {.data = array.values,
                         .device_type = array.device == NX_DEVICE_CUDA ? DL_CUDA : DL_CPU,
-                        .dimensions = 2,
-                        .code = NUMBERS[shared->number].code,
-                        .bits = NUMBERS[shared->number].bits,
+                        .dimensions = shared->form.rank,
+                        .code = shared->form.code,
+                        .bits = shared->form.bits,
                         .lanes = 1,
-                        .shape = shared->shape,
+                        .shape = shared->form.shape,
                         .strides = shared->strides};
     *lent = (dl_managed_tensor){tensor, shared, delete_tensor};
     PyObject *capsule = PyCapsule_New(lent, DL_CAPSULE, drop_capsule);

@@ -6,8 +6,8 @@
 
 #define DL_CAPSULE "dltensor"
 
-enum { DL_CPU = 1, DL_CUDA = 2 };  // device types
-enum { DL_INT = 0, DL_FLOAT = 2 }; // type codes
+enum { DL_CPU = 1, DL_CUDA = 2 };               // device types
+enum { DL_INT = 0, DL_UINT = 1, DL_FLOAT = 2 }; // type codes
 
 typedef struct dl_tensor {
     void *data;

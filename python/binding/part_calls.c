@@ -116,6 +116,11 @@ static nx_status on_take(void *instance, const char *signal, const char *writer,
     const nxpy_part *part = ((nxpy_instance *)instance)->part;
     nxpy_transfer transfer = nxpy_new_transfer(&(nx_port){0}, type, size);
     nxpy_visit visit = nxpy_enter();
+    if (nx_is_frame_type(type)) {
+        PyObject *frames = nxpy_wrap_frames(((const nx_world_frame *)value)->of);
+        Py_XDECREF(PyObject_CallMethod(part->object, "take_frame", "ssN", signal, writer, frames));
+        return nxpy_leave(visit, part, error);
+    }
     PyObject *row = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)transfer.row_size);
     if (row) {
         transfer.rows = PyByteArray_AsString(row);

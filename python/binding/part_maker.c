@@ -182,8 +182,8 @@ static nx_status wire(void *context, size_t index, const nx_writer *writer, nx_e
     nxpy_transfer transfer = nxpy_new_transfer(&part->component.ports[index], writer->type, writer->size);
     transfer.pointer += writer->index * sizeof(void *);
     nxpy_visit visit = nxpy_enter();
-    PyObject *array = PyObject_CallMethod(part->object, "wire", "nssN", (Py_ssize_t)index, writer->name, writer->prim,
-                                          nxpy_describe(&transfer));
+    PyObject *array = PyObject_CallMethod(part->object, "wire", "nssNN", (Py_ssize_t)index, writer->name, writer->prim,
+                                          nxpy_describe(&transfer), nxpy_wrap_frames(writer->frames));
     if (array)
         (void)add_transfer(part, transfer, array);
     Py_XDECREF(array);

@@ -5,6 +5,7 @@
 #include "binding.h"
 
 #include <nexus/backends/formula.h>
+#include <nexus/frames.h>
 #include <nexus/maker.h>
 #include <nexus/peer.h>
 
@@ -84,6 +85,10 @@ nx_status nxpy_leave(nxpy_visit visit, const nxpy_part *part, nx_error *error);
 
 // Sets the part's lifecycle, or its peer's hooks.
 void nxpy_set_hooks(nxpy_part *part, bool waits);
+
+// ---- frames.c ----
+
+PyObject *nxpy_wrap_frames(const nx_frames *frames); // None for null
 
 // ---- logger.c ----
 

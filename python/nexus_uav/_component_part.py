@@ -16,6 +16,7 @@ from ._requests import Context, Descriptor, News, Request, Step, construct, news
 from ._samples import SpeedTarget, Wrench
 from ._scripted import ROLES, attributes_of
 from ._signals import Array, Layout, Mistake, Port, Signal, _Object, in_stage
+from .frames import FramesCell
 
 if TYPE_CHECKING:
     from ._parts import Maker
@@ -29,6 +30,7 @@ class ComponentPart:
         model = Model(*request.model)
         self.model = model._replace(rotors=tuple(Rotor(*each) for each in model.rotors))
         self.steps: list[Step] = []
+        self.frames: list[FramesCell] = []
         self.connected = False
         self.logger = Logger()
         self.replaced: tuple[object, ...] = ()
@@ -156,12 +158,18 @@ class ComponentPart:
         formulas = tracer.formulas(self.stages)
         return Descriptor(None, self.name, origin=f"{origin} {tracer.digest.hexdigest()[:16]}", formulas=formulas)
 
-    def wire(self, index: int, writer: str, prim: str, layout: tuple[Any, ...]) -> Array | None:
-        return self.signals[index]._wire(writer, prim, Layout(*layout), self.maker.objects)
+    def wire(self, index: int, writer: str, prim: str, layout: tuple[Any, ...], frames: object) -> Array | None:
+        signal, objects = self.signals[index], self.maker.objects
+        if frames:
+            self.frames.append(FramesCell(frames))
+            objects = {(prim, signal.name): self.frames[-1]}
+        return signal._wire(writer, prim, Layout(*layout), objects)
 
     def connect(self, context: Context) -> News:
         if self.component.needs_instance and context["instance"]:
             self._construct_again(context["instance"])
+        for cell in self.frames:
+            cell.open()
         if context["logger"]:
             self.logger = Logger(context["logger"])
             self.component.set_logger(self.logger)
@@ -200,6 +208,8 @@ class ComponentPart:
         del self.component, self.cls, self.stages, self.steps[:]
         for signal in self.signals:
             signal._readable = signal._writable = False
+        for cell in self.frames:
+            cell.close()
         self.maker.classes.clear()
         release(self.maker)
         self.replaced = ()

@@ -12,6 +12,7 @@ from ._container import run_context
 from ._native import RunError
 from ._requests import Context, Descriptor, News, Request, construct, member, module_folders, news_of
 from ._signals import Layout, Mistake, value_of
+from .frames import Frames
 
 if TYPE_CHECKING:
     from ._parts import Maker
@@ -28,6 +29,7 @@ class PeerPart:
         self.pin: Any = None
         self.started = False
         self.taken: dict[tuple[str, str], int] = {}
+        self.frames: dict[str, Frames] = {}  # by their writer
 
     def describe(self) -> Descriptor:
         where = f"{self.request.prim}: {self.real.__name__}"
@@ -88,14 +90,26 @@ class PeerPart:
             raise RunError(f"{self.request.prim}: the peer {self.name} died; {reasons}")
 
     def take(self, signal: str, writer: str, layout: tuple[Any, ...], row: bytearray) -> None:
-        if not hasattr(self.peer, "take"):
-            raise Mistake(f"{self.request.prim}: the peer {self.name} has the input `{signal}`; give it a `take`")
         cell = self.maker.objects.get((writer, signal))
+        self._check_takes(signal)
         if not self.started or (cell and self.taken.get((writer, signal), 0) == cell.writes):
             return
         self.taken[writer, signal] = cell.writes if cell else 0
+        self._hand_over(signal, writer, cell.value if cell else value_of(Layout(*layout), row))
+
+    def take_frame(self, signal: str, writer: str, handle: object) -> None:
+        self._check_takes(signal)
+        if writer not in self.frames:
+            self.frames[writer] = Frames(None, handle)
+        self._hand_over(signal, writer, self.frames[writer].read())
+
+    def _check_takes(self, signal: str) -> None:
+        if not hasattr(self.peer, "take"):
+            raise Mistake(f"{self.request.prim}: the peer {self.name} has the input `{signal}`; give it a `take`")
+
+    def _hand_over(self, signal: str, writer: str, value: Any) -> None:
         try:
-            self.peer.take(signal, writer, cell.value if cell else value_of(Layout(*layout), row))
+            self.peer.take(signal, writer, value)
         except Exception as error:
             raise RunError(f"{self.request.prim}: the peer {self.name} did not take `{signal}`: {error!r}") from error
 

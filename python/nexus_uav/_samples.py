@@ -302,13 +302,53 @@ class ReferenceTrajectory:
     reference: Any
 
 
+@dataclasses.dataclass(frozen=True)
+class Intrinsics:
+    """A lens, in pixels and as OpenCV has it: the first pixel's centre is (0, 0)."""
+
+    model: str  # "pinhole", or "fisheye" for cv2.fisheye
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    coefficients: tuple[float, ...]
+
+    @property
+    def matrix(self) -> NDArray[np.float64]:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    @property
+    def distortion(self) -> NDArray[np.float64]:
+        """k1, k2, p1, p2, k3 to k6 and s1 to s4; a fisheye's k1 to k4."""
+        return np.array(self.coefficients)
+
+
 @dataclasses.dataclass
 class Image:
-    time: float
+    """A camera's frame, with None for each channel that it does not give."""
+
+    time: float  # s: the moment shown
     pixels: NDArray[np.uint8]
+    depth: Any = None  # m along the lens's axis; infinite where there is nothing
+    labels: Any = None
+    kelvin: Any = None
+    radiance: Any = None  # W / (m² sr)
+    grey: Any = None
+    position: Any = None  # of the lens, on world axes
+    orientation: Any = None  # x, y, z, w: from x right, y down and z forward, to world axes
+    intrinsics: Intrinsics | None = None
 
 
 @dataclasses.dataclass
 class PointCloud:
-    time: float
+    """A lidar's scan, on world axes."""
+
+    time: float  # s: of its last ray
     points: NDArray[np.float32]
+    ranges: Any = None  # m
+    labels: Any = None
+    rays: Any = None  # each point's place in the pattern
+    position: Any = None  # of the lidar, at `time`
+    orientation: Any = None  # x, y, z, w: from its prim's axes to the world's

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._samples import PLANT_TYPES, SHIPPED_TYPES, Sample, check_range, sample_type, stored_type
+from ._samples import PLANT_TYPES, SHIPPED_TYPES, Image, PointCloud, Sample, check_range, sample_type, stored_type
 
 Array = np.ndarray[Any, np.dtype[Any]]
 Shape = tuple[int, ...]
@@ -338,6 +338,9 @@ class Cell:
     def __init__(self, value: Any) -> None:
         self.value, self.writes = value, 0
 
+    def refresh(self) -> None:
+        """Before each read, for a value that the run holds."""
+
 
 class _Object(Signal):
     def _prepare(self) -> None:
@@ -350,7 +353,8 @@ class _Object(Signal):
     def _port(self, kind: str, worlds: int) -> Port:
         self._first = self._first or self.cell
         self.cell = copy.copy(self._first)
-        layout = Layout(f"{self._class.__module__}.{self._class.__qualname__}", [], 4)
+        module = "" if self._class in (Image, PointCloud) else f"{self._class.__module__}."  # as the library names them
+        layout = Layout(module + self._class.__qualname__, [], 4)
         return Port(self.name, kind, layout, self.default is not None, None)
 
     def _wire(self, writer: str, prim: str, layout: Layout, objects: Mapping[tuple[str, str], Cell]) -> None:
@@ -360,6 +364,7 @@ class _Object(Signal):
         if not self._readable and (tracer := self._unlisted("reads")):
             return tracer.read(self)
         cell = self.cell
+        cell.refresh()
         return cell.value if cell.writes or self.default is None else self.default
 
     def write(self, value: Any) -> None:

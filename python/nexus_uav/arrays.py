@@ -35,7 +35,7 @@ def to_numpy(values: Any) -> NDArray[Any]:
 class DeviceArray:
     """Values on the GPU. Take them with `torch.from_dlpack`, `jax.numpy.from_dlpack` or the like."""
 
-    def __init__(self, buffer: _native.Buffer, shape: tuple[int, int], dtype: np.dtype[Any]) -> None:
+    def __init__(self, buffer: _native.Buffer, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self._buffer, self.shape, self.dtype = buffer, shape, dtype
 
     def __repr__(self) -> str:

@@ -26,6 +26,7 @@ from ._settings import DEVICES, SOLVERS, PathLike, assignments, check_choice, li
 from ._signals import in_stage
 from .arrays import SignalArray, to_numpy
 from .config import LaunchConfig
+from .frames import Frames
 from .gradients import COSTS, Layout, Rollout, Terms, state_layouts
 from .history import History, histories
 from .linear import Linearization, linearize
@@ -92,6 +93,7 @@ class Sim:
         keep_rows: int | None = None,
         fakes: str | Iterable[str] | None = None,
         listen: str | None = None,
+        renderer: str | None = None,
         profile: bool = False,
         trace: PathLike | None = None,
     ) -> None:
@@ -116,6 +118,7 @@ class Sim:
             threads=threads, seed=seed, dt=dt, substeps=substeps, max_steps=max_steps, rtf=rtf, run_dir=run_dir,
             record=record, recorded_world=recorded_world, keep_rows=-1 if keep_rows is None else keep_rows,
             fakes=listed(fakes), clean=clean, listen=listen, pins=assignments(pins or {}), libraries=listed(libraries),
+            renderer=renderer,
             log=log, view=view, debug=debug, rrd_out=rrd_out, profile=profile, trace=trace,
         )  # fmt: skip
         self._clients: list[Any] = []  # on the run's links; none may be freed while it steps
@@ -213,6 +216,8 @@ class Sim:
             raise
         self._run, self._histories = run, histories(run)
         self._signals: dict[tuple[str, str | None], SignalArray] = {}
+        self._frames: dict[str, Frames] = {}
+        self._framed = {name for key in _native.frames_keys(run) for name in (key, key.rpartition("/")[2])}
         self._state_layouts: dict[str, Layout] = {}
         self._open_ports = self.ports  # for another thread to read while this one steps
         self._at_exit = weakref.finalize(self, run.stop)
@@ -355,10 +360,16 @@ class Sim:
         return self._histories[key]
 
     def read(self, path: str, world: int = 0) -> Any:
-        """A copy of one world's live value: an array, or a record whose fields are attributes."""
+        """A copy of one world's live value: an array, a record whose fields are attributes, or a frame."""
         if self._run and (cell := self._maker.object_signal(path)):
             return cell.value
-        return self[path]._live(world)
+        return self.frames(path).read(world) if path in self._framed else self[path]._live(world)
+
+    def frames(self, key: str) -> Frames:
+        """A camera's or a lidar's. `key` is its history's, or the name of a signal that only it writes."""
+        if self._run and key not in self._frames:
+            self._frames[key] = Frames(self._run, _native.find_frames(self._run, key))
+        return self._frames[key]
 
     def results(self) -> dict[str, Any]:
         """The run's figures so far. `rtf` leaves out the first 250 ticks, and `full_rtf` does not."""

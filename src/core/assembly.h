@@ -52,6 +52,7 @@ typedef struct nx_part {
     nx_slots *ports; // by port, once wired; empty for a list
     nx_slot *when;   // by stage, once wired
     const nx_logger *logger;
+    const struct nx_frames *frames; // a camera's or a lidar's
 } nx_part;
 
 typedef struct nx_assembly {
@@ -109,6 +110,11 @@ bool nx_has_stage(const nx_component *component, bool on_host);
 static inline bool nx_has_history(const nx_part *part, const nx_port *port) {
     return part->declared.key && port->kind == NX_PORT_OUTPUT && port->type->field_count &&
            (!port->count || port->type == &nx_real_type);
+}
+bool nx_gives_frames(const nx_component *component);
+// Whether the host reads its attributes, which are then the same in every world.
+static inline bool nx_works_on_host(const nx_component *component) {
+    return nx_has_stage(component, true) || nx_gives_frames(component);
 }
 bool nx_runs_each_tick(const nx_component *component);
 

@@ -74,7 +74,8 @@ static uint32_t whole_ticks_ahead(const nx_loop *loop, int64_t ticks) {
 static nx_status start_all_worlds(nx_loop *loop, nx_error *error) {
     loop->flying = (int64_t)loop->worlds;
     loop->recording = loop->recorder != NULL;
-    return run_pass(loop, &loop->ring->start, error);
+    NX_TRY(run_pass(loop, &loop->ring->start, error));
+    return loop->interlude ? loop->interlude->started(loop->interlude, NULL, error) : NX_OK;
 }
 
 nx_status nx_loop_start(nx_loop *loop, nx_error *error) {
@@ -84,7 +85,9 @@ nx_status nx_loop_start(nx_loop *loop, nx_error *error) {
 
 nx_status nx_loop_advance(nx_loop *loop, int64_t ticks, nx_error *error) {
     for (int64_t end = loop->tick + ticks; loop->tick < end && !nx_loop_ended(loop);) {
-        uint32_t together = whole_ticks_ahead(loop, end - loop->tick);
+        int64_t most = end - loop->tick;
+        NX_TRY(loop->interlude ? loop->interlude->before(loop->interlude, &most, error) : NX_OK);
+        uint32_t together = whole_ticks_ahead(loop, most);
         if (together) {
             NX_TRY(run_whole_ticks(loop, together, error));
         } else {
@@ -92,6 +95,7 @@ nx_status nx_loop_advance(nx_loop *loop, int64_t ticks, nx_error *error) {
             loop->world_ticks += loop->flying;
             NX_TRY(run_pass(loop, &loop->ring->tick, error));
         }
+        NX_TRY(loop->interlude ? loop->interlude->after(loop->interlude, error) : NX_OK);
     }
     return NX_OK;
 }
@@ -115,7 +119,8 @@ nx_status nx_loop_reset(nx_loop *loop, const bool *chosen, bool all, const bool 
         nx_note_reset(&loop->exchanges[i], chosen, loop->worlds);
     if (!all) {
         NX_TRY(make_moves(loop, &loop->ring->start, 0, true, error));
-        return nx_loop_resume(loop, chosen[loop->ring->layout.recorded_world], error);
+        NX_TRY(nx_loop_resume(loop, chosen[loop->ring->layout.recorded_world], error));
+        return loop->interlude ? loop->interlude->started(loop->interlude, chosen, error) : NX_OK;
     }
     for (size_t i = 0; i < loop->ring->host_count; i++)
         loop->exchanges[i].credit = 0;

@@ -7,11 +7,21 @@
 
 #include <stdatomic.h>
 
+// Work between ticks, which is how frames are taken.
+typedef struct nx_interlude nx_interlude;
+struct nx_interlude {
+    nx_status (*started)(nx_interlude *, const bool *chosen, nx_error *); // after a start pass; null chooses all worlds
+    // Around each stretch of ticks. The first may shorten it.
+    nx_status (*before)(nx_interlude *, int64_t *ticks, nx_error *);
+    nx_status (*after)(nx_interlude *, nx_error *);
+};
+
 typedef struct nx_loop {
     // Set by the builder.
     const nx_ring *ring;
     nx_backend *backend;
-    nx_recorder *recorder; // or null
+    nx_recorder *recorder;   // or null
+    nx_interlude *interlude; // or null
     size_t worlds;
     nx_float_mode callers_mode; // which host stages run in; set it before each call
 

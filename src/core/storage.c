@@ -51,7 +51,7 @@ static void find_idle_parts(nx_assembly *assembly, bool *idle) {
     for (size_t i = 0; i < assembly->part_count; i++) {
         const nx_part *part = assembly->parts[i];
         const nx_component *component = part->declared.component;
-        bool on_host_alone = nx_has_stage(component, true) && !nx_has_stage(component, false);
+        bool on_host_alone = nx_works_on_host(component) && !nx_has_stage(component, false);
         for (size_t p = 0; p < component->port_count && (only_computes(component) || on_host_alone); p++)
             if (component->ports[p].kind == NX_PORT_OUTPUT || component->ports[p].kind == NX_PORT_OWN)
                 change_kind(assembly, part->ports[p], NX_SLOT_HELD, idle[i] ? NX_SLOT_SCRATCH : NX_SLOT_KEPT);

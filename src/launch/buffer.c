@@ -1,8 +1,9 @@
 // Memory for arrays, which outlives any run.
+#include "launch/buffer.h"
+
 #include "backends/cuda/memory.h"
 
-#include <nexus/worlds.h>
-
+#include <stdatomic.h>
 #include <stdlib.h>
 
 enum { ALIGNMENT = 256 }; // DLPack's
@@ -10,6 +11,7 @@ enum { ALIGNMENT = 256 }; // DLPack's
 struct nx_buffer {
     nx_array array;
     nx_gpu_memory on_gpu;
+    atomic_size_t other_holders;
 };
 
 static nx_status allocate(nx_buffer *buffer, nx_error *error) {
@@ -38,7 +40,18 @@ nx_status nx_buffer_create(nx_device device, size_t size, nx_buffer **buffer, nx
 
 nx_array nx_buffer_array(const nx_buffer *buffer) { return buffer->array; }
 
+nx_buffer *nx_hold_buffer(nx_buffer *buffer) {
+    atomic_fetch_add(&buffer->other_holders, 1);
+    return buffer;
+}
+
+nx_status nx_read_buffer(const nx_buffer *buffer, size_t offset, size_t size, void *to, nx_error *error) {
+    return nx_copy_from_gpu(&buffer->on_gpu, offset, size, to, error);
+}
+
 void nx_buffer_destroy(nx_buffer *buffer) {
+    if (buffer && atomic_fetch_sub(&buffer->other_holders, 1) > 0)
+        return;
     if (buffer && buffer->array.device == NX_DEVICE_CUDA)
         nx_free_on_gpu(&buffer->on_gpu);
     else if (buffer)

@@ -34,6 +34,7 @@ typedef struct nx_built {
     double gravity_scale;                     // m/s^2 for each unit of physics:gravityMagnitude
     nx_live *live;
     struct nx_visual *visual;     // null until a component makes a sight
+    struct nx_framer *framer;     // null without a camera or a lidar
     nx_recording recording;       // of --controls, or zeroed
     nx_slots cues;                // of a scenario's conditional events; see core/timeline.h
     const struct nx_watch *watch; // a scenario's parts, or null

@@ -4,6 +4,7 @@
 #include "launch/actuator_parts.h"
 #include "launch/controllers.h"
 #include "launch/installed.h"
+#include "launch/name_list.h"
 #include "launch/typos.h"
 #include "model/prim_values.h"
 
@@ -286,7 +287,26 @@ static nx_status choose_controller(nx_model *model, const nx_launch *launch, con
     return first_in_role(model, NX_ROLE_TASK) ? NX_OK : give_mission(model, launch, controller, error);
 }
 
+static nx_status replace_renderer(nx_model *model, const char *name, nx_error *error) {
+    const nx_component *chosen = NULL;
+    char names[256] = "builtin";
+    for (size_t i = 0; i < model->registry->count; i++) {
+        const nx_component *row = model->registry->rows[i];
+        if (!row->peer || row->peer->clock != NX_ON_REQUEST || !strstr(row->schema, "RendererAPI"))
+            continue;
+        nx_list_name(names, sizeof names, row->name);
+        if (strcmp(row->name, name) == 0)
+            chosen = row;
+        else
+            drop(model, row, NONE);
+    }
+    if (!chosen && strcmp(name, "builtin") != 0)
+        return nx_fail(error, NX_NOT_FOUND, "--renderer %s: there is no such renderer; give one of: %s", name, names);
+    return chosen ? nx_ensure_peer(model, chosen, name, error) : NX_OK;
+}
+
 nx_status nx_complete_flight_stack(nx_model *model, const nx_launch *launch, nx_error *error) {
+    NX_TRY(launch->renderer ? replace_renderer(model, launch->renderer, error) : NX_OK);
     NX_TRY(nx_complete_actuators(model, error));
     NX_TRY(replace_in_role(model, NX_ROLE_ESTIMATOR, "estimator", "Estimator", launch->estimator, NONE, error));
     NX_TRY(choose_task(model, launch, error));

@@ -98,8 +98,12 @@ static nx_writer writer_of(const nx_assembly *assembly, nx_binding read, size_t 
         const nx_declaration *declared = &part->declared;
         for (size_t p = 0; p < declared->component->port_count; p++)
             if (declared->component->ports[p].kind == NX_PORT_OUTPUT && part->ports[p].first == read.first)
-                found = (nx_writer){nx_instance_name(part), declared->prim, declared->component->ports[p].type,
-                                    found.size, index};
+                found = (nx_writer){nx_instance_name(part),
+                                    declared->prim,
+                                    declared->component->ports[p].type,
+                                    found.size,
+                                    index,
+                                    part->frames};
     }
     return found;
 }

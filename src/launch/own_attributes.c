@@ -39,7 +39,7 @@ static bool is_held_fixed(nx_assembly *assembly, const nx_part *part, const nx_a
 }
 
 bool nx_can_change(nx_assembly *assembly, const nx_part *part, const nx_attribute *attribute) {
-    return nx_can_vary(attribute) && !nx_has_stage(part->declared.component, true) &&
+    return nx_can_vary(attribute) && !nx_works_on_host(part->declared.component) &&
            !is_held_fixed(assembly, part, attribute);
 }
 

@@ -6,6 +6,7 @@
 #include "launch/episodes.h"
 #include "launch/feed/feed.h"
 #include "launch/folders.h"
+#include "launch/frames/frames.h"
 #include "launch/hints.h"
 #include "launch/install.h"
 #include "launch/named_state.h"
@@ -105,7 +106,8 @@ static nx_status build(nx_run *run, nx_launch *launch, nx_error *error) {
                           .listener = launch->listener,
                           .watch = watch,
                           .context = &run->outside,
-                          .self_contained = !run->built.ring.host_count && !nx_first_peer(run->built.assembly)};
+                          .self_contained =
+                              !run->built.ring.host_count && !run->built.framer && !nx_first_peer(run->built.assembly)};
     NX_TRY(nx_gather_outside(run, launch, error));
     return nx_list_histories(run->built.assembly, &run->histories, error);
 }
@@ -130,11 +132,13 @@ static nx_status set_up(nx_run *run, const nx_launch *given, nx_error *error) {
     NX_TRY(launch->trace ? nx_check_trace_path(launch->trace, error) : NX_OK);
     NX_TRY(open_backend(run, launch, error));
     NX_TRY(nx_draft_receipt(run, given, launch, error));
+    NX_TRY(nx_open_frames(run, launch, error));
     NX_TRY(nx_prepare_outside(&run->outside, error));
     NX_TRY(nx_add_peers_to_receipt(run, launch, error));
     NX_TRY(nx_check_feed(run, error));
     NX_TRY(open_folder(run, launch, error));
     NX_TRY(nx_attach_feed(run, launch, error));
+    NX_TRY(launch->record ? nx_record_frames(run, error) : NX_OK);
     NX_TRY(nx_open_profiler(run, given, error)); // whose listener keeps its tables out of the text log
     nx_give_hints(&run->model, &run->built, launch->listener);
     size_t facts = run->outside.services.fact_count;
@@ -215,6 +219,8 @@ nx_status nx_run_finish(nx_run *run, nx_error *error) {
     run->finished = true;
     nx_close_state(run);
     nx_status status = finish_recording(run, error);
+    nx_status framed = nx_close_frames(run, status == NX_OK ? error : NULL);
+    status = status == NX_OK ? framed : status;
     nx_status traced = nx_close_profiler(run->profiler, status == NX_OK ? error : NULL);
     status = status == NX_OK ? traced : status;
     nx_status stopped = nx_close_outside(&run->outside, status == NX_OK ? error : NULL);

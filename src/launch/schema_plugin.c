@@ -23,7 +23,7 @@ static void print_type(FILE *stream, const char *separator, const char *schema, 
             "        \"alias\": {\"UsdSchemaBase\": \"%s\"},\n"
             "        \"bases\": [\"UsdAPISchemaBase\"],\n",
             separator, schema, schema, schema);
-    if (component)
+    if (component && strcmp(component->applies_to, "OmniLidar") != 0) // USD fails on a type that it does not know
         fprintf(stream, "        \"apiSchemaCanOnlyApplyTo\": [\"%s\"],\n", component->applies_to);
     if (component && component->peer)
         fprintf(stream, "        \"nexusPeer\": \"%s\",\n", component->name);

@@ -51,7 +51,7 @@ static void print_attribute(FILE *stream, const nx_component *component, const n
     print_cell(stream, attribute->unit);
     fputs(" | ", stream);
     print_range(stream, attribute);
-    fprintf(stream, " | %s | ", nx_can_vary(attribute) && !nx_has_stage(component, true) ? "yes" : "no");
+    fprintf(stream, " | %s | ", nx_can_vary(attribute) && !nx_works_on_host(component) ? "yes" : "no");
     print_cell(stream, attribute->meaning);
     fputs(" |\n", stream);
 }

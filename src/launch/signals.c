@@ -83,8 +83,8 @@ static nx_status choose_columns(nx_run *run, const nx_history *history, const ch
     if (shown->number == NX_FLOAT64)
         return NX_OK;
     NX_TRY(nx_plan_look(&run->built.ring, slots, (nx_slot)shown->width, &made->look, error));
-    shown->writable =
-        made->writer && !nx_runs_each_tick(made->writer->declared.component) && made->look.in_a_row != NX_NO_SLOT;
+    shown->writable = made->writer && !made->writer->frames && !nx_runs_each_tick(made->writer->declared.component) &&
+                      made->look.in_a_row != NX_NO_SLOT;
     return NX_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "launch/episodes.h"
 #include "launch/feed/feed.h"
 #include "launch/fingerprint.h"
+#include "launch/frames/frames.h"
 #include "system/file.h"
 
 #include <errno.h>
@@ -15,7 +16,8 @@
 #define MAGIC "NXWORLDS"
 enum { VERSION = 1 };
 
-// After it come each host stage's credit, each world's stored slots, and a hash of all that went before.
+// After it come each host stage's credit, what the frames show, each world's stored slots, and a hash of all that went
+// before.
 typedef struct header {
     char magic[8];
     uint32_t version, stored_count;
@@ -25,7 +27,8 @@ typedef struct header {
     uint32_t host_count, done;
 } header;
 
-static size_t worlds_at(const nx_run *run) { return sizeof(header) + run->built.ring.host_count * sizeof(int64_t); }
+static size_t frames_at(const nx_run *run) { return sizeof(header) + run->built.ring.host_count * sizeof(int64_t); }
+static size_t worlds_at(const nx_run *run) { return frames_at(run) + nx_saved_frames_size(run); }
 static nx_span everything(const nx_run *run) {
     return (nx_span){0, run->built.ring.layout.stored_count, 0, run->loop.worlds};
 }
@@ -62,6 +65,7 @@ nx_status nx_run_snapshot(nx_run *run, void *bytes, size_t size, nx_error *error
     char *all = memcpy(bytes, &head, sizeof head);
     for (size_t i = 0; i < head.host_count; i++)
         memcpy(all + sizeof head + i * sizeof(int64_t), &run->loop.exchanges[i].credit, sizeof(int64_t));
+    nx_save_frames(run, all + frames_at(run));
     NX_TRY(run->loop.backend->gather(run->loop.backend, everything(run), (void *)(all + worlds_at(run)), error));
     // When a world that has ended freezes depends on the strides that it flew in.
     const nx_layout *layout = &run->built.ring.layout;
@@ -125,7 +129,7 @@ static nx_status restore(nx_run *run, const char *where, const char *bytes, size
     bool whole = memcmp(&hash, bytes + size - sizeof hash, sizeof hash) == 0;
     for (size_t i = 0; i < head.host_count; i++)
         whole &= credit_in(bytes, i) >= -NX_NS_PER_S && credit_in(bytes, i) <= NX_NS_PER_S;
-    if (!whole)
+    if (!whole || !nx_are_saved_frames(run, bytes + frames_at(run)))
         return damaged(where, error);
     nx_loop *loop = &run->loop;
     for (size_t i = 0; i < head.host_count; i++) {
@@ -140,6 +144,8 @@ static nx_status restore(nx_run *run, const char *where, const char *bytes, size
     nx_status status = loop->backend->put(loop->backend, everything(run), worlds, NX_WRITE_ALL, error);
     if (status == NX_OK)
         status = nx_loop_resume(loop, true, error);
+    if (status == NX_OK)
+        status = nx_restore_frames(run, bytes + frames_at(run), error);
     run->finished = status != NX_OK;
     return status;
 }

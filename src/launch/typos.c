@@ -37,7 +37,8 @@ static bool is_simulated(const nx_model *model, const nx_prim *prim) {
 static bool is_api(const char *schema) { return strstr(schema, "API") != NULL; }
 
 static const char *const NOT_SIMULATED[] = {
-    "NexusCameraAPI", "NexusThermalCameraAPI", "NexusLidarAPI", "NexusXrceAgentAPI", "NewtonNeuralControlAPI",
+    "NexusXrceAgentAPI",
+    "NewtonNeuralControlAPI",
 };
 
 static bool fits_type(const nx_component *component, const char *type) {
@@ -282,7 +283,8 @@ static nx_status check_type(const nx_model *model, const nx_prim *prim, nx_error
     if (is_api(prim->type))
         return nx_fail(error, NX_INVALID, "%s: %s is no prim type; list it in the prim's apiSchemas", prim->path,
                        prim->type);
-    if (!*prim->type || among(prim->type, model->known_schemas, model->known_schema_count))
+    if (!*prim->type || strcmp(prim->type, "OmniLidar") == 0 ||
+        among(prim->type, model->known_schemas, model->known_schema_count))
         return NX_OK;
     nx_guess guess = near_miss_of(prim->type);
     for (size_t i = 0; i < model->known_schema_count; i++) {

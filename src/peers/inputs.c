@@ -68,7 +68,8 @@ static nx_status add_target(nx_assembly *assembly, const nx_part *peer, const ch
         const nx_part *writer = assembly->parts[i];
         const nx_port *port = nx_find_port(writer->declared.component, signal);
         if (port && port->kind == NX_PORT_OUTPUT && strcmp(writer->declared.prim, target) == 0)
-            return add_input(assembly, peer, writer, port, error);
+            return writer->frames ? NX_OK
+                                  : add_input(assembly, peer, writer, port, error); // handed over as they arrive
     }
     return nx_no_such_writer(peer, signal, target, error);
 }

@@ -13,8 +13,10 @@ from .model_file import Kind, ModelFile, Property
 
 SIMULATED_PROPERTIES = ("physics:", "newton:", "nexus:", "drive:", "limit:")
 SIMULATED_SCHEMAS = ("Physics", "Newton", "Nexus")
+ISAAC_SENSORS = ("omni:lensdistortion:", "omni:sensor:")  # their components know which names exist
 KEPT_PREFIXES = (
     *SIMULATED_PROPERTIES,
+    *ISAAC_SENSORS,
     "physx",
     "mjc:",
     "material:binding",
@@ -23,7 +25,8 @@ KEPT_PREFIXES = (
 )
 SHAPE_SIZES = {"size", "radius", "radiusTop", "radiusBottom", "height", "width", "length", "axis"}
 LENS = {"projection", "focalLength", "clippingRange", "horizontalAperture", "verticalAperture"}
-KEPT_NAMES = SHAPE_SIZES | LENS | {"horizontalApertureOffset", "verticalApertureOffset"}
+UNSIMULATED_LENS = {"fStop", "clippingPlanes", "shutter:open", "shutter:close", "exposure", "cameraProjectionType"}
+KEPT_NAMES = SHAPE_SIZES | LENS | UNSIMULATED_LENS | {"horizontalApertureOffset", "verticalApertureOffset"}
 OPEN_NAMESPACES = ("xformOp:", "primvars:", "inputs:", "outputs:")
 QUATERNIONS = (Gf.Quatd, Gf.Quatf, Gf.Quath)
 
@@ -147,7 +150,7 @@ def properties(prim: Usd.Prim, model: ModelFile) -> Iterator[Property]:
                 if found.GetMetadata("bindMaterialAs") == "strongerThanDescendants":
                     yield Property(f"{name}:stronger", "bool", True, True, Kind.NUMBERS, (model.add_numbers([1]), 1))
             else:
-                yield read_attribute(found, name in defined, model)
+                yield read_attribute(found, name in defined or name.startswith(ISAAC_SENSORS), model)
         elif name not in defined and not name.startswith(OPEN_NAMESPACES) and says_something(prim.GetProperty(name)):
             yield Property(name, "", True, False, Kind.NONE, None)  # the name alone, in case it is a typo
     if (colour := bound_colour(prim)) is not None:
@@ -157,7 +160,8 @@ def properties(prim: Usd.Prim, model: ModelFile) -> Iterator[Property]:
 def transform(prim: Usd.Prim, above: Gf.Matrix4d) -> Gf.Matrix4d:
     """Prim to stage, on row vectors."""
     xformable = UsdGeom.Xformable(prim)
-    order = value_of(prim, "xformOpOrder") if xformable else None
+    is_placed = xformable or prim.GetTypeName() == "OmniLidar"  # a type of Isaac Sim's, which OpenUSD does not know
+    order = value_of(prim, "xformOpOrder") if is_placed else None
     if not order:
         return above
     for name in order:

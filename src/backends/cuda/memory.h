@@ -12,6 +12,7 @@ typedef struct nx_gpu_memory {
 
 // Start from a zeroed one, and free it even after a failure.
 nx_status nx_allocate_on_gpu(nx_gpu_memory *memory, size_t size, nx_error *error);
+nx_status nx_copy_from_gpu(const nx_gpu_memory *memory, size_t offset, size_t size, void *to, nx_error *error);
 void nx_free_on_gpu(nx_gpu_memory *memory);
 
 #endif

@@ -5,6 +5,8 @@
 
 #include "launch/run_state.h"
 
+#include <nexus/frames.h>
+
 #define NX_RRD_FILE "nexus.rrd"
 #define NX_FEED_FILE "feed.bin"
 #define NX_MODEL_FILE "model.nxmodel"
@@ -22,6 +24,11 @@ nx_status nx_begin_feed(nx_run *run, const nx_launch *launch, nx_error *error);
 nx_status nx_update_feed(void *feed, nx_error *error);
 // Before a reset or a restore that gives the recorded world a row, and leaves the loop at `tick`.
 void nx_jump_feed(struct nx_feed *self, int64_t tick);
+// The recorded world's frame of the run's sensor `index`, which was taken after the loop's `tick`.
+void nx_feed_frame(struct nx_feed *self, size_t index, int64_t tick, const nx_world_frame *frame);
+// That tick's place on the timeline, or the latest jump's if that is later.
+double nx_feed_seconds(const struct nx_feed *self, int64_t tick);
+bool nx_feed_shows_frames(const struct nx_feed *self);
 // Once the peers have named their artifacts. It does nothing the second time.
 nx_status nx_close_feed(nx_run *run, nx_error *error);
 

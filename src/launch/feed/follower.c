@@ -99,6 +99,17 @@ void nx_jump_feed(nx_feed *self, int64_t tick) {
     nx_queue_jump(&self->sender, (nx_jump){(uint64_t)self->first_row, (double)self->first_row_ns / 1e9});
 }
 
+bool nx_feed_shows_frames(const nx_feed *self) { return self && self->sender.row_decoder; }
+
+double nx_feed_seconds(const nx_feed *self, int64_t tick) {
+    int64_t time_ns = self->log.zero_ns + tick * tick_ns(self);
+    return (double)(time_ns < self->first_row_ns ? self->first_row_ns : time_ns) / 1e9;
+}
+
+void nx_feed_frame(nx_feed *self, size_t index, int64_t tick, const nx_world_frame *frame) {
+    nx_queue_frame(&self->sender, nx_feed_seconds(self, tick), index, frame);
+}
+
 static void find_places(nx_feed *self) {
     const nx_built *built = &self->run->built;
     const nx_layout *layout = &built->ring.layout;

@@ -1,5 +1,6 @@
 #include "launch/feed/head.h"
 
+#include "launch/frames_description.h"
 #include "model/geometry.h"
 
 #include <nexus/trajectory.h>
@@ -110,6 +111,10 @@ const char *nx_feed_head(nx_run *run, const nx_sender *sender, bool debug) {
                   "worlds", (json_int_t)run->loop.worlds, "shown_worlds", (int)sender->shown_worlds, "recorded_world",
                   (json_int_t)built->ring.layout.recorded_world, "histories", histories, "bodies", bodies, "waypoints",
                   describe_waypoints(built), "reference", describe_reference(built->trajectory));
+    json_t *sensors = json_array();
+    for (size_t i = 0; i < nx_run_frames_count(run); i++)
+        json_array_append_new(sensors, nx_describe_frames(nx_run_frames_at(run, i)));
+    json_object_set_new(head, "frames", sensors);
     return keep_text(&run->arena, head);
 }
 

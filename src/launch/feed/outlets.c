@@ -9,6 +9,7 @@
 
 // Past the first backlog the viewer misses rows and poses, and past the second it is given up.
 enum { LONG_BACKLOG = 32 << 20, LONGEST_BACKLOG = 128 << 20, DYING_MS = 200, LOOK_MS = 1000 };
+enum { FRAME_BACKLOG = 1 << 20, FRAME_MS = 2 }; // it misses frames much sooner
 // A saver is stuck after this many looks in which it took nothing and hardly ran; sooner if the run was stopped.
 enum { IDLE_LOOKS = 60, IDLE_LOOKS_AFTER_STOP = 5 };
 static const double LEAST_WORK = 0.01; // s of processor time in a look
@@ -90,11 +91,16 @@ void nx_send_message(nx_outlets *self, const char *kind, const void *content, si
     header start = {.size = (uint32_t)size};
     memcpy(start.kind, kind, sizeof start.kind);
     bool is_rows = strcmp(kind, "ROWS") == 0, can_be_missed = is_rows || strcmp(kind, "POSE") == 0;
-    bool shown = self->viewer.process && (self->backlog.size < LONG_BACKLOG || !can_be_missed);
+    bool is_frame = strcmp(kind, "FRAM") == 0;
+    bool shown = self->viewer.process && (is_frame ? self->backlog.size < FRAME_BACKLOG && size < LONG_BACKLOG
+                                                   : self->backlog.size < LONG_BACKLOG || !can_be_missed);
     char *end = shown ? nx_extend(&self->backlog, sizeof start + size) : NULL;
     if (end)
         memcpy(mempcpy(end, &start, sizeof start), content, size);
-    if (self->copy && !is_rows && strcmp(kind, "PATH") != 0)
+    while (is_frame && self->viewer.process && self->backlog.size && // a pipe holds only a part of one
+           poll(&(struct pollfd){.fd = self->viewer.input, .events = POLLOUT}, 1, FRAME_MS) > 0)
+        show_backlog(self);
+    if (self->copy && !is_rows && !is_frame && strcmp(kind, "PATH") != 0)
         check_copy(self, fwrite(&start, sizeof start, 1, self->copy) == 1 && fwrite(content, size, 1, self->copy) == 1);
     save(self, &start, sizeof start);
     save(self, content, size);

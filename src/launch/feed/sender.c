@@ -10,7 +10,7 @@
 enum { WORTH_SENDING = 1 << 20, FULL = 8 << 20, MOST_ROWS = 4096, POSE_SIZE = sizeof(float[7]) };
 
 static size_t size_of(const nx_feed_queue *queue) {
-    return queue->jumps.size + queue->rows.size + queue->worlds.size + queue->entries.size;
+    return queue->jumps.size + queue->rows.size + queue->worlds.size + queue->entries.size + queue->frames.size;
 }
 
 static void free_queue(nx_feed_queue *queue) {
@@ -18,6 +18,7 @@ static void free_queue(nx_feed_queue *queue) {
     free(queue->rows.data);
     free(queue->worlds.data);
     free(queue->entries.data);
+    free(queue->frames.data);
     *queue = (nx_feed_queue){0};
 }
 
@@ -71,7 +72,8 @@ static void send_poses(nx_sender *self, const char *worlds, nx_bytes *message) {
 }
 
 static void send_queue(nx_sender *self, nx_feed_queue *queue, nx_bytes *message) {
-    if (queue->jumps.failed || queue->rows.failed || queue->worlds.failed || queue->entries.failed) {
+    if (queue->jumps.failed || queue->rows.failed || queue->worlds.failed || queue->entries.failed ||
+        queue->frames.failed) {
         nx_out_of_memory(&self->outlets.failure);
     } else {
         if (queue->jumps.size)
@@ -84,10 +86,14 @@ static void send_queue(nx_sender *self, nx_feed_queue *queue, nx_bytes *message)
             send_poses(self, queue->worlds.data + at, message);
         if (queue->entries.size)
             nx_send_message(&self->outlets, "LOGS", queue->entries.data, queue->entries.size);
+        for (size_t at = 0, size; at < queue->frames.size; at += sizeof size + size) {
+            memcpy(&size, queue->frames.data + at, sizeof size);
+            nx_send_message(&self->outlets, "FRAM", queue->frames.data + at + sizeof size, size);
+        }
     }
     if (message->failed)
         nx_out_of_memory(&self->outlets.failure);
-    queue->jumps.size = queue->rows.size = queue->worlds.size = queue->entries.size = 0;
+    queue->jumps.size = queue->rows.size = queue->worlds.size = queue->entries.size = queue->frames.size = 0;
     nx_flush_outlets(&self->outlets);
 }
 
@@ -237,6 +243,23 @@ void nx_queue_worlds(nx_sender *self, double seconds, const uint32_t *stored) {
     if (enter_queue(self, true)) {
         nx_append(&self->queue.worlds, &seconds, sizeof seconds);
         nx_append(&self->queue.worlds, stored, self->shown_worlds * self->width * sizeof *stored);
+    }
+    leave_queue(self);
+}
+
+void nx_queue_frame(nx_sender *self, double seconds, size_t index, const nx_world_frame *frame) {
+    const nx_channel_form *forms = frame->of->channels;
+    size_t size = sizeof seconds + sizeof(uint32_t) + sizeof frame->placing;
+    for (nx_channel channel = 0; channel < NX_CHANNELS; channel++)
+        size += forms[channel].size;
+    if (enter_queue(self, true)) {
+        nx_bytes *frames = &self->queue.frames;
+        nx_append(frames, &size, sizeof size);
+        nx_append(frames, &seconds, sizeof seconds);
+        nx_append(frames, &(uint32_t){(uint32_t)index}, sizeof(uint32_t));
+        nx_append(frames, &frame->placing, sizeof frame->placing);
+        for (nx_channel channel = 0; channel < NX_CHANNELS; channel++)
+            nx_append(frames, frame->channels[channel], forms[channel].size);
     }
     leave_queue(self);
 }

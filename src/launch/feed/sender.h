@@ -6,6 +6,8 @@
 #include "core/logger.h"
 #include "launch/feed/outlets.h"
 
+#include <nexus/frames.h>
+
 #include <pthread.h>
 
 // As in JUMP.
@@ -19,6 +21,7 @@ typedef struct nx_feed_queue {
     nx_bytes rows;    // stored slots
     nx_bytes worlds;  // the time, then the shown worlds' stored slots; again and again
     nx_bytes entries; // as in LOGS
+    nx_bytes frames;  // a size_t, then that many bytes as in FRAM; again and again
 } nx_feed_queue;
 
 typedef struct nx_sender {
@@ -53,6 +56,7 @@ void nx_send_head(nx_sender *self, const char *head);
 void nx_queue_jump(nx_sender *self, nx_jump jump);
 void nx_queue_rows(nx_sender *self, const uint32_t *rows, size_t count);
 void nx_queue_worlds(nx_sender *self, double seconds, const uint32_t *stored);
+void nx_queue_frame(nx_sender *self, double seconds, size_t index, const nx_world_frame *frame);
 void nx_queue_entry(void *sender, nx_log_entry entry);
 
 // Fails once something was lost. Tells the listener, once, if the viewer has failed.

@@ -1,0 +1,12 @@
+// What the library does with an nx_buffer, beyond <nexus/worlds.h>.
+#ifndef NX_LAUNCH_BUFFER_H
+#define NX_LAUNCH_BUFFER_H
+
+#include <nexus/worlds.h>
+
+// It then takes one more nx_buffer_destroy to free it.
+nx_buffer *nx_hold_buffer(nx_buffer *buffer);
+// From one on the GPU.
+nx_status nx_read_buffer(const nx_buffer *buffer, size_t offset, size_t size, void *to, nx_error *error);
+
+#endif

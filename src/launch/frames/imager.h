@@ -1,0 +1,125 @@
+// What the files of this folder share. An *imager* takes one sensor's frames, and the *framer* holds a run's imagers.
+// An *exposure* is one frame of all worlds. Exposures are numbered from an episode's start, and lie in a ring: the
+// newest that has arrived, and those on their way.
+#ifndef NX_LAUNCH_FRAMES_IMAGER_H
+#define NX_LAUNCH_FRAMES_IMAGER_H
+
+#include "launch/run_state.h"
+#include "model/geometry.h"
+
+#include <nexus/frames.h>
+
+#include <pthread.h>
+
+enum { NX_MOST_EXPOSURES = NX_MOST_FRAMES_ON_THEIR_WAY + 1, NX_MOST_IMAGERS = 32 };
+
+typedef struct nx_exposure {
+    nx_buffer *channels[NX_CHANNELS];
+    bool *stale; // by world: its channels are yet to be rendered
+    // In the imager's `saved`.
+    nx_frame_stamp *stamps;
+    nx_range_noise *noise;
+    nx_placing *placings; // as in nx_shot
+} nx_exposure;
+
+typedef struct nx_exposure_counts {
+    int64_t taken, arrived;
+    int64_t ticks[NX_MOST_EXPOSURES]; // the loop's, after which each in the ring was taken
+} nx_exposure_counts;
+
+// The thread that renders for a sensor with a delay.
+typedef struct nx_darkroom {
+    pthread_t thread;
+    bool started;
+    pthread_mutex_t lock; // over the rest
+    pthread_cond_t change;
+    int64_t queued, rendered; // exposures below these numbers
+    bool closing;
+    nx_error failure;
+} nx_darkroom;
+
+typedef struct nx_imager {
+    nx_frames shown; // first, so that a pointer to it is one to the imager
+    struct nx_framer *framer;
+    const nx_part *part;
+    nx_frames_plan plan;
+    int64_t earning, delay; // see core/clock.h; ticks
+    const nx_body *body;    // that it rides
+    nx_dvec arm;            // from that body's origin, on its axes
+    nx_dquat turn;          // from the sensor's axes to that body's
+
+    nx_sight *sight; // null where the outside renderer needs none
+    bool outside;
+    nx_device device;
+    size_t posed; // placings a moment: the sensor's, and the drawn bodies'
+    nx_look look; // of the position and orientation of its body, and then of each of those
+    float *poses;
+    nx_slot stamp_place; // among the stored slots
+
+    size_t exposure_count;
+    nx_exposure exposures[NX_MOST_EXPOSURES];
+    char *saved; // all that a snapshot holds
+    size_t saved_size;
+    nx_exposure_counts *counts; // at its start
+    nx_placing *trail;          // and at its end, a lidar's: [tick % moments][world][posed]
+    nx_darkroom darkroom;
+
+    int64_t version;
+    char *copy; // of one world's channels, from the GPU
+    struct nx_frame_files *files;
+} nx_imager;
+
+typedef struct nx_framer {
+    nx_interlude interlude; // first, likewise
+    nx_run *run;            // null until it is opened
+    nx_imager *imagers[NX_MOST_IMAGERS];
+    size_t count;
+    nx_world *worlds; // as last gathered
+    int64_t renders;
+    // The outside renderer, if any.
+    const nx_renderer *renderer;
+    void *renderer_self;
+    const char *renderer_prim;
+    nx_stages stages;
+    pthread_mutex_t renderer_lock;
+} nx_framer;
+
+static inline nx_exposure *nx_exposure_of(const nx_imager *imager, int64_t number) {
+    return (nx_exposure *)&imager->exposures[(size_t)number % imager->exposure_count];
+}
+
+static inline size_t nx_placings_a_world(const nx_imager *imager) {
+    return imager->shown.optics.moments * imager->posed;
+}
+
+// ---- poses.c ----
+
+// `bodies` names those that are drawn.
+nx_status nx_plan_poses(nx_imager *imager, nx_texts bodies, nx_error *error);
+// Looks at where the worlds stand. A lidar's trail takes that as their place at the loop's tick, or where they have
+// just `started`, at every tick.
+nx_status nx_note_poses(nx_imager *imager, const bool *started, bool all_started, nx_error *error);
+// Gives a world's placings, as last noted.
+void nx_place_world(const nx_imager *imager, size_t world, nx_placing *placings);
+
+// ---- darkroom.c ----
+
+// Renders the exposure's stale worlds, on the calling thread.
+nx_status nx_develop(nx_imager *imager, const nx_exposure *exposure, nx_error *error);
+nx_status nx_open_darkroom(nx_imager *imager, nx_error *error);
+// Has the thread render the exposures that were taken since the last call, unless they are `rendered` already.
+void nx_tell_darkroom(nx_imager *imager, bool rendered);
+// Until those below `number` are rendered.
+nx_status nx_await_darkroom(nx_imager *imager, int64_t number, nx_error *error);
+void nx_close_darkroom(nx_imager *imager);
+
+// ---- schedule.c ----
+
+extern const nx_interlude nx_frames_interlude;
+
+// ---- delivery.c ----
+
+// Hands the newest exposure that has arrived to its readers. The recorded world's may not be `new`.
+nx_status nx_deliver(nx_imager *imager, bool is_new, nx_error *error);
+
+#endif

@@ -1,0 +1,162 @@
+// The imagers' renderers and memory, from the end of the build to the end of the run.
+#include "launch/adding.h"
+#include "launch/frames/files.h"
+#include "launch/frames/frames.h"
+#include "launch/frames/imager.h"
+
+#include <unistd.h>
+
+static const double GIB = 1 << 30, MOST_MEMORY = 32; // GiB
+
+static nx_status make_sight(nx_run *run, const nx_launch *launch, nx_imager *self, nx_error *error) {
+    nx_builder builder = {&run->model, launch, &run->built, &run->arena, error};
+    nx_wanted_part asked = {self->part->declared.component,
+                            .prim = nx_find_prim(&run->model.vehicle, self->shown.prim)};
+    nx_build build = nx_build_of(&builder, asked);
+    build.part = self->part;
+    NX_TRY(nx_sight_create(&build, &self->shown.optics, &self->sight));
+    if (self->plan.channels[NX_CHANNEL_LABEL])
+        self->shown.labels = nx_sight_labels(self->sight);
+    return NX_OK;
+}
+
+// The built-in renderer numbers the labels for an outside one too.
+static nx_status choose_renderer(nx_run *run, const nx_launch *launch, nx_imager *self, nx_error *error) {
+    const nx_framer *framer = self->framer;
+    if (self->plan.channels[NX_CHANNEL_LABEL])
+        NX_TRY(make_sight(run, launch, self, error));
+    if (framer->renderer)
+        NX_TRY(framer->renderer->takes(framer->renderer_self, &self->shown, &self->outside, error));
+    self->device = self->outside ? NX_DEVICE_CPU : run->device;
+    if (!self->outside) {
+        NX_TRY(self->sight ? NX_OK : make_sight(run, launch, self, error));
+        return nx_plan_poses(self, nx_sight_bodies(self->sight), error);
+    }
+    self->exposure_count += self->exposure_count == 1; // so that a render that is given up spoils no frame
+    const char *bodies[NX_MAX_BODIES];
+    for (size_t i = 0; i < framer->stages.body_count; i++)
+        bodies[i] = framer->stages.bodies[i].prim;
+    return nx_plan_poses(self, (nx_texts){bodies, framer->stages.body_count}, error);
+}
+
+// ---- Memory ----
+
+static size_t channels_size(const nx_imager *self) {
+    size_t size = 0;
+    for (nx_channel channel = 0; channel < NX_CHANNELS; channel++)
+        size += self->shown.channels[channel].size;
+    return size;
+}
+
+// Of one world.
+static size_t saved_a_world(const nx_imager *self) {
+    size_t placings = nx_placings_a_world(self) * sizeof(nx_placing);
+    return self->exposure_count * (sizeof(nx_frame_stamp) + sizeof(nx_range_noise) + placings) +
+           (self->shown.optics.moments > 1 ? placings : 0);
+}
+
+static nx_status check_memory(const nx_framer *framer, nx_error *error) {
+    double most = MOST_MEMORY, needed = 0;
+    if (framer->run->device == NX_DEVICE_CPU)
+        most = fmin(most, (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) / 2 / GIB);
+    for (size_t i = 0; i < framer->count; i++) {
+        const nx_imager *self = framer->imagers[i];
+        needed +=
+            (double)self->shown.worlds * (double)(self->exposure_count * channels_size(self) + saved_a_world(self));
+        if (needed / GIB > most)
+            return nx_fail(error, NX_UNSUPPORTED,
+                           "%s: with this sensor, the frames of %zu worlds take %.1f GiB, and the most is %.1f; make "
+                           "them smaller, or fly fewer worlds",
+                           self->shown.prim, self->shown.worlds, needed / GIB, most);
+    }
+    return NX_OK;
+}
+
+static void destroy_buffer(void *buffer) { nx_buffer_destroy(buffer); }
+
+static nx_status make_channels(nx_arena *arena, const nx_imager *self, nx_exposure *exposure, nx_error *error) {
+    for (nx_channel channel = 0; channel < NX_CHANNELS; channel++) {
+        size_t size = self->shown.worlds * self->shown.channels[channel].size;
+        if (!size)
+            continue;
+        NX_TRY(nx_buffer_create(self->device, size, &exposure->channels[channel], error));
+        NX_TRY(nx_arena_adopt(arena, exposure->channels[channel], destroy_buffer, error));
+    }
+    exposure->stale = NX_NEW(arena, bool, self->shown.worlds);
+    return exposure->stale ? NX_OK : nx_out_of_memory(error);
+}
+
+static nx_status make_exposures(nx_arena *arena, nx_imager *self, nx_error *error) {
+    size_t worlds = self->shown.worlds;
+    self->saved_size = sizeof *self->counts + worlds * saved_a_world(self);
+    self->saved = NX_NEW(arena, char, self->saved_size);
+    self->poses = NX_NEW(arena, float, worlds * self->look.count);
+    self->copy =
+        NX_NEW(arena, char, self->device == NX_DEVICE_CUDA ? channels_size(self) + NX_CHANNELS * sizeof(float) : 1);
+    if (!self->saved || !self->poses || !self->copy)
+        return nx_out_of_memory(error);
+    self->counts = (nx_exposure_counts *)self->saved;
+    void *next = self->counts + 1;
+    for (nx_exposure *each = self->exposures; each < self->exposures + self->exposure_count; each++) {
+        each->stamps = next;
+        each->noise = (void *)(each->stamps + worlds);
+        each->placings = (void *)(each->noise + worlds);
+        next = each->placings + worlds * nx_placings_a_world(self);
+        NX_TRY(make_channels(arena, self, each, error));
+    }
+    self->trail = self->shown.optics.moments > 1 ? next : NULL;
+    return NX_OK;
+}
+
+// ---- Opening and closing ----
+
+nx_status nx_open_frames(nx_run *run, const nx_launch *launch, nx_error *error) {
+    nx_framer *framer = run->built.framer;
+    if (!framer)
+        return NX_OK;
+    framer->run = run;
+    for (size_t i = 0; i < framer->count; i++)
+        NX_TRY(choose_renderer(run, launch, framer->imagers[i], error));
+    NX_TRY(check_memory(framer, error));
+    for (size_t i = 0; i < framer->count; i++) {
+        nx_imager *self = framer->imagers[i];
+        const nx_component *component = self->part->declared.component;
+        nx_slots stamp = self->part->ports[nx_find_port(component, self->shown.signal) - component->ports];
+        self->stamp_place = nx_stored_index(&run->built.ring.layout, stamp.first);
+        NX_TRY(make_exposures(&run->arena, self, error));
+        NX_TRY(self->delay ? nx_open_darkroom(self, error) : NX_OK);
+    }
+    if (!(framer->worlds = NX_NEW(&run->arena, nx_world, run->loop.worlds)))
+        return nx_out_of_memory(error);
+    framer->interlude = nx_frames_interlude;
+    run->loop.interlude = &framer->interlude;
+    return NX_OK;
+}
+
+nx_status nx_record_frames(nx_run *run, nx_error *error) {
+    const nx_framer *framer = run->built.framer;
+    if (!framer)
+        return NX_OK;
+    const char *all = nx_arena_format(&run->arena, "%s/frames", run->folder);
+    if (!all)
+        return nx_out_of_memory(error);
+    for (size_t i = 0; i < framer->count; i++) {
+        nx_imager *self = framer->imagers[i];
+        const char *folder = nx_arena_format(&run->arena, "%s/%s", all, nx_instance_name(self->part));
+        NX_TRY(folder ? nx_open_frame_files(&run->arena, &self->shown, folder, &self->files, error)
+                      : nx_out_of_memory(error));
+    }
+    return nx_add_artifact(&(nx_context){.prim = "--record", .services = &run->outside.services}, "frames", all, error);
+}
+
+nx_status nx_close_frames(nx_run *run, nx_error *error) {
+    nx_status status = NX_OK;
+    for (size_t i = 0; run->built.framer && i < run->built.framer->count; i++) {
+        nx_imager *self = run->built.framer->imagers[i];
+        nx_close_darkroom(self);
+        nx_status closed = nx_close_frame_files(self->files, status == NX_OK ? error : NULL);
+        status = status == NX_OK ? closed : status;
+        self->files = NULL;
+    }
+    return status;
+}
