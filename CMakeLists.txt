@@ -87,6 +87,7 @@ if(NEXUS_TESTS)
 
     enable_testing()
     add_test(NAME example_fly_batch COMMAND examples_fly_batch)
+    add_test(NAME example_own_task COMMAND examples_own_task)
     nexus_find_library(cmocka PACKAGE cmocka HEADER cmocka.h)
     file(GLOB sources CONFIGURE_DEPENDS tests/c/test_*.c)
     foreach(source IN LISTS sources)

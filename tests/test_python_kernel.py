@@ -119,7 +119,7 @@ def test_the_records_and_constants_are_those_of_the_headers():
         struct = "nx" + re.sub("[A-Z]", r"_\g<0>", record.__name__).lower() + "_state" * (record is k.Joint)
         checks += [f"sizeof({struct}) == {4 * len(leaves(record))}", *facts(struct, record)]
     assert len(records) > 20
-    source = "".join(f"#include <nexus/{name}.h>\n" for name in ("air", "joint", "obstacles", "power"))
+    source = "".join(f"#include <nexus/{name}.h>\n" for name in ("air", "joint", "obstacles", "power", "task"))
     source += "".join(f'_Static_assert({check}, "{check}");\n' for check in checks)
     command = ["cc", "-fsyntax-only", f"-I{Path(nexus_uav.__file__).parent}/include", "-xc", "-"]
     done = subprocess.run(command, input=source, capture_output=True, text=True, check=False)

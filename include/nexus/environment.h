@@ -25,7 +25,7 @@ typedef struct nx_env_facts {
     const struct nx_conventions *conventions;
     size_t worlds, observations, actions; // the last two for each world
     int32_t ticks;                        // a step
-    nx_device device;                     // never NX_DEVICE_AUTO
+    nx_device device;                     // the CPU, unless the launch says NX_DEVICE_CUDA
 } nx_env_facts;
 
 NX_API const nx_env_facts *nx_env_describe(const nx_env *env); // it lives as long as the environment

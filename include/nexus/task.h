@@ -11,6 +11,7 @@
 #ifndef NEXUS_TASK_H
 #define NEXUS_TASK_H
 
+#include <nexus/obstacles.h>
 #include <nexus/signals.h>
 #include <nexus/vehicle.h>
 
@@ -83,12 +84,6 @@ NX_INLINE void nx_score_step(const nx_task *task, nx_real duration, nx_real rewa
 enum { NX_GOAL_OBSERVATIONS = 15 };
 #define NX_GAP_LIMIT 2.f
 #define NX_GOAL_OBSERVATION "velocity[3]/2 rate[3]/4 down[3] gap[3]<2 integral[3]"
-
-NX_INLINE void nx_put_vector(nx_real *values, nx_vec3 vector) {
-    values[0] = vector.x;
-    values[1] = vector.y;
-    values[2] = vector.z;
-}
 
 NX_INLINE nx_vec3 nx_shorten_gap(nx_vec3 gap) {
     nx_real square = nx_fma(nx_dot(gap, gap), nx_lit(1 / (NX_GAP_LIMIT * NX_GAP_LIMIT)), nx_lit(1));

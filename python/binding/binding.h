@@ -19,7 +19,7 @@ typedef int nxpy_adder(PyObject *module);
 nxpy_adder nxpy_add_reading, nxpy_add_arrays, nxpy_add_worlds, nxpy_add_documents, nxpy_add_px4_plan,
     nxpy_add_px4_client;
 nxpy_adder nxpy_add_frames, nxpy_add_container, nxpy_add_command, nxpy_add_logger;
-nxpy_adder nxpy_add_errors, nxpy_add_run, nxpy_add_rollouts;
+nxpy_adder nxpy_add_errors, nxpy_add_run, nxpy_add_rollouts, nxpy_add_environment;
 
 // Makes a type and adds it to the module. `kept`, unless null, is the member of the state that takes a reference.
 int nxpy_add_type(PyObject *module, PyType_Spec *spec, PyObject **kept);

@@ -105,7 +105,7 @@ static int name_the_member(const nx_setting *which, PyObject *value) {
         [NX_SETTING_POINT] = "three numbers: x, y and z in metres",
         [NX_SETTING_POINTS] = "a list of positions, each three numbers: x, y and z in metres",
     };
-    bool in_role = strstr("controller estimator guidance", which->name) != NULL;
+    bool in_role = strstr("controller estimator guidance task", which->name) != NULL;
     if (PyErr_ExceptionMatches(PyExc_OverflowError)) {
         PyErr_Clear();
         PyErr_Format(PyExc_ValueError, "%s=%R: that is out of range; give a smaller number", which->name, value);

@@ -5,6 +5,7 @@
 #include <nexus/joint.h>
 #include <nexus/obstacles.h>
 #include <nexus/power.h>
+#include <nexus/task.h>
 
 #include <math.h>
 #include <string.h>
@@ -16,7 +17,8 @@ const nx_type *nxpy_shipped_type(const char *name) {
         &nx_flow_sample_type, &nx_gps_accuracy_type, &nx_air_type,          &nx_battery_sample_type,
         &nx_contact_type,     &nx_world_type,        &nx_motion_type,       &nx_mass_properties_type,
         &nx_environment_type, &nx_gravity_type,      &nx_constant_type,     &nx_hub_type,
-        &nx_spin_type,        &nx_shaft_type,        &nx_joint_state_type,  &nx_joint_load_type};
+        &nx_spin_type,        &nx_shaft_type,        &nx_joint_state_type,  &nx_joint_load_type,
+        &nx_start_type,       &nx_score_type};
     for (size_t i = 0; i < NX_COUNT(types); i++)
         if (strcmp(types[i]->name, name) == 0)
             return types[i];

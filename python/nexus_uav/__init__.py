@@ -32,6 +32,7 @@ from ._samples import (
 from ._signals import Signal
 from .arguments import save_run_artifacts, sim_argparser
 from .config import Catalog, LaunchConfig
+from .environment import Environment
 from .gradients import Rollout, Term
 from .shipped import Ekf, GroundTruth, JerkLimited, MinSnap, Mission, MissionGuidance, Mpc, Nmpc, Pid
 from .sim import Sim
@@ -44,6 +45,7 @@ __all__ = [
     "Component",
     "ContainerPeer",
     "Ekf",
+    "Environment",
     "FlowSample",
     "GpsAccuracy",
     "GpsSample",

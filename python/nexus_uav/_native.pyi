@@ -18,6 +18,15 @@ class Run:
     def stop(self) -> None:
         """Finishes the run. A call that is flying it returns soon."""
 
+@final
+class Env:
+    """An array has packed bytes, or on the GPU is its address and size. A stream is a CUstream's address."""
+
+    def __new__(cls, launch: dict[str, Any], /) -> Env: ...
+    def describe(self) -> tuple[int, int, tuple[str, str, str, int, int, float]]: ...
+    def reset(self, episode: int, observation: object, stream: int, /) -> None: ...
+    def step(self, action: object, results: tuple[object, ...], stream: int, /) -> None: ...
+
 # ---- Reading a run ----
 
 ENDINGS: list[str]

@@ -13,7 +13,7 @@ from ._component import Component
 if TYPE_CHECKING:
     from .kernel import Attribute
 
-FLIGHT_STACK = ("estimator", "guidance", "controller")
+FLIGHT_STACK = ("estimator", "guidance", "task", "controller")
 ROLES = ("force", "sensor", *FLIGHT_STACK, "cost")
 FLOAT, FLOAT3, INT, BOOL = 0, 1, 4, 5  # nx_attribute_type
 ANY, NOT_NEGATIVE, BETWEEN = 0, 1, 3  # nx_range

@@ -25,23 +25,27 @@ const nx_part *nx_find_task(const nx_assembly *assembly) {
     return NULL;
 }
 
-const nx_part *nx_find_agent(const nx_assembly *assembly) {
+const nx_part *nx_find_part(const nx_assembly *assembly, const nx_component *component) {
     for (size_t i = 0; i < assembly->part_count; i++)
-        if (assembly->parts[i]->declared.component == &nx_agent)
+        if (assembly->parts[i]->declared.component == component)
             return assembly->parts[i];
     return NULL;
 }
 
-// Of its first stage that has one.
-static float rate_of(nx_assembly *assembly, const nx_part *task) {
+const nx_attribute *nx_rate_attribute(const nx_part *task) {
     const nx_component *component = task->declared.component;
     for (size_t i = 0; i < component->stage_count; i++) {
         const char *name = component->stages[i].rate;
         const nx_attribute *rate = name ? nx_find_attribute(component, name) : NULL;
         if (rate && rate->type == NX_FLOAT)
-            return nx_from_bits(*(const nx_int *)nx_attribute_home(assembly, task, rate));
+            return rate;
     }
-    return 0;
+    return NULL;
+}
+
+static float rate_of(nx_assembly *assembly, const nx_part *task) {
+    const nx_attribute *rate = nx_rate_attribute(task);
+    return rate ? nx_from_bits(*(const nx_int *)nx_attribute_home(assembly, task, rate)) : 0;
 }
 
 int32_t nx_ticks_a_step(nx_assembly *assembly, const nx_part *task) {
@@ -51,7 +55,7 @@ int32_t nx_ticks_a_step(nx_assembly *assembly, const nx_part *task) {
     return credit > 0 && !too_quick && NX_NS_PER_S % credit == 0 ? NX_NS_PER_S / credit : 0;
 }
 
-static bool conventions_of(const nx_built *built, nx_conventions *conventions) {
+bool nx_conventions_of_built(const nx_built *built, nx_conventions *conventions) {
     const nx_part *task = nx_find_task(built->assembly);
     const nx_component *component = task ? task->declared.component : NULL;
     const nx_port *observation = task ? nx_find_port(component, "observation") : NULL;
@@ -60,7 +64,7 @@ static bool conventions_of(const nx_built *built, nx_conventions *conventions) {
     const nx_attribute *action = nx_find_attribute(component, "nexus:action");
     const void *home = action ? nx_attribute_home(built->assembly, task, action) : NULL;
     bool motors = home && action->type == NX_TOKEN && *(const int *)home == NX_ACTION_MOTORS;
-    motors |= home && action->type == NX_FLOAT && *(const nx_int *)home; // a formula's attributes are all reals
+    motors |= nx_find_port(component, ".motors") != NULL; // as a task in Python says it, which has no tokens
     nx_action_kind kind = motors ? NX_ACTION_MOTORS : NX_ACTION_RATES;
     *conventions =
         nx_conventions_of(component->name, nx_port_length(task, observation) * observation->size / sizeof(float), kind,
@@ -69,11 +73,11 @@ static bool conventions_of(const nx_built *built, nx_conventions *conventions) {
 }
 
 bool nx_task_conventions(const nx_build *build, nx_conventions *conventions) {
-    return conventions_of(build->builder->built, conventions);
+    return nx_conventions_of_built(build->builder->built, conventions);
 }
 
 nx_status nx_run_conventions(const nx_run *run, nx_conventions *conventions, nx_error *error) {
-    if (conventions_of(&run->built, conventions))
+    if (nx_conventions_of_built(&run->built, conventions))
         return NX_OK;
     return nx_fail(error, NX_INVALID, "--task is missing; give one, such as goto");
 }
@@ -108,7 +112,7 @@ static nx_status check_task(const nx_builder *b, const nx_part *task) {
 }
 
 nx_status nx_add_task_parts(const nx_builder *b) {
-    const nx_part *task = nx_find_task(b->built->assembly), *agent = nx_find_agent(b->built->assembly);
+    const nx_part *task = nx_find_task(b->built->assembly), *agent = nx_find_part(b->built->assembly, &nx_agent);
     if (!task)
         return NX_OK;
     NX_TRY(check_task(b, task));
@@ -118,6 +122,8 @@ nx_status nx_add_task_parts(const nx_builder *b) {
                              NULL));
     if (!agent)
         return NX_OK;
+    NX_TRY(
+        nx_add_wanted(b, (nx_wanted_part){&nx_verdict_part, .prim = nx_find_prim(stage, task->declared.prim)}, NULL));
     return nx_add_wanted(b,
                          (nx_wanted_part){&nx_acting_part, nx_find_prim(stage, agent->declared.prim),
                                           .key_folder = "vehicle/controllers"},

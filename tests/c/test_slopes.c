@@ -241,7 +241,7 @@ static void fly_and_check(coverage *self, const nx_ring *ring) {
 }
 
 typedef struct flight {
-    const char *vehicle, *scene, *estimator, *guidance, *layer;
+    const char *vehicle, *scene, *estimator, *guidance, *layer, *task;
     nx_texts set, vary, at;
     const double *start;
 } flight;
@@ -284,6 +284,9 @@ static const flight FLIGHTS[] = {
     {EXAMPLE("slung_load"), .scene = YARD},
     {EXAMPLE("slung_load"), "empty", .layer = BALL_JOINT},
     {EXAMPLE("tilt_rotor"), "empty", .layer = SERVO},
+    {"quad", "empty", .task = "goto"},
+    {"quad", "empty", .task = "track"},
+    {"quad", "empty", .task = "race"},
 };
 
 static nx_launch launch_of(const flight *wanted) {
@@ -299,6 +302,10 @@ static nx_launch launch_of(const flight *wanted) {
     launch.waypoints = waypoints;
     launch.waypoint_count = wanted->guidance && strcmp(wanted->guidance, "external") == 0 ? 0 : NX_COUNT(waypoints);
     launch.start = wanted->start;
+    if ((launch.task = wanted->task)) {
+        launch.controller = NULL;
+        launch.waypoint_count = 0;
+    }
     launch.set = wanted->set;
     launch.vary = wanted->vary;
     launch.at = wanted->at;

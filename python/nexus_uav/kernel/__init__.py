@@ -59,11 +59,14 @@ from ._shipped import (
     Motion,
     PoseTwist,
     RangeSample,
+    Score,
     Shaft,
     SpeedTarget,
     Spin,
+    Start,
     Wrench,
 )
+from ._task import task
 from ._tick import Tick
 from ._trace import TraceError
 
@@ -97,9 +100,11 @@ __all__ = [
     "Real",
     "Record",
     "Row",
+    "Score",
     "Shaft",
     "SpeedTarget",
     "Spin",
+    "Start",
     "State",
     "Surface",
     "Tick",
@@ -147,6 +152,7 @@ __all__ = [
     "sqrt",
     "tan",
     "tanh",
+    "task",
     "to_int",
     "with_slope",
     "without_slope",

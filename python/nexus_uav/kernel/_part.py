@@ -167,6 +167,8 @@ class Tracer:
             self._trace(stage)
         if self.starts:
             self._record("start", self._start, RESET, None)
+        if getattr(self.component, "_start", None) and self.request.role == "task":
+            self._record("begin", self.component._begin, RESET, None)  # type: ignore[attr-defined]
         if self.request.role == "cost" and getattr(self.ports.get("cost"), "kind", None) is not PortKind.OUTPUT:
             raise Mistake(f"{self.request.prim}: a cost writes one real to the signal `cost`; write it")
         if self.request.role == "force" and not any(

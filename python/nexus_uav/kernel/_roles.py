@@ -53,6 +53,7 @@ class FunctionComponent(Component):
     _starts: ClassVar[Mapping[str, Any]]
     _takes_any: ClassVar[bool]
     _rate: ClassVar[float | None]
+    _own_keywords: ClassVar[tuple[str, ...]] = ("rate",)  # the decorator's, which the function does not take
 
     def __init__(self, *site: Any, **values: Any) -> None:
         if (unknown := values.keys() - self._defaults.keys()) and not self._takes_any:
@@ -82,21 +83,34 @@ class FunctionComponent(Component):
         rate = None if self._rate is None else self._values["rate"]
         return [Stage(type(self).__name__, "device", self._run, rate=rate)]
 
-    def _run(self, tick: Tick) -> None:
-        tracer, function = tracing.get(), type(self).function
-        state = State(**self._starts)
+    def _given_to(self, tick: Tick, signals: list[str]) -> dict[str, Any]:
+        """All that the function may take, by name."""
+        tracer, state = tracing.get(), State(**self._starts)
         for name, start in list(vars(state).items()):
             tracer.starts[f"state.{name}"] = start
             setattr(state, name, tracer.get(f"state.{name}", kind_of(start), PortKind.OWN))
         given = {"tick": tick, "state": state, "model": tick.model, "mount": tick.mount}
-        signals = [name for name in self._inputs if name not in given]
-        given |= {name: tracer.get(name, self._kind_read(name, tick)) for name in signals}
-        given |= {name: each.read() if isinstance(each, Attribute) else each for name, each in self._values.items()}
-        taken = given.keys() - {"tick", "state", "model", "mount", *("rate",) * (self._rate is not None)}
-        result = function(**{name: given[name] for name in (*taken, *self._inputs)})
+        given |= {name: self._read(name, tick) for name in signals}
+        return given | {name: it.read() if isinstance(it, Attribute) else it for name, it in self._values.items()}
+
+    def _read(self, name: str, tick: Tick) -> Any:
+        return tracing.get().get(name, self._kind_read(name, tick))
+
+    def _keep(self, state: State) -> None:
         for name, value in vars(state).items():
-            tracer.put(f"state.{name}", kind_of(value), value, PortKind.OWN)
-        for name, value in (result if isinstance(result, dict) else {self._output(result): result}).items():
+            tracing.get().put(f"state.{name}", kind_of(value), value, PortKind.OWN)
+
+    def _signals(self, result: Any, tick: Tick) -> dict[str, Any]:
+        return result if isinstance(result, dict) else {self._output(result): result}
+
+    def _run(self, tick: Tick) -> None:
+        tracer, function, others = tracing.get(), type(self).function, ("tick", "state", "model", "mount")
+        signals = [name for name in self._inputs if name not in others]
+        given = self._given_to(tick, signals)
+        taken = given.keys() - {*others, *(self._own_keywords if self._rate is not None else ())}
+        result = function(**{name: given[name] for name in (*taken, *self._inputs)})
+        self._keep(given["state"])
+        for name, value in self._signals(result, tick).items():
             if name in signals and name != "wrench":
                 raise self._mistake(f"it reads `{name}`, which it also writes", "rename one, or hold it in `state`")
             try:
@@ -162,8 +176,10 @@ def _default(function: Function, parameter: inspect.Parameter) -> Any:
 
 
 class _Role:
-    def __init__(self, role: str) -> None:
-        self._role = role
+    def __init__(
+        self, role: str, base: type[FunctionComponent] = FunctionComponent, more: Mapping[str, Attribute] | None = None
+    ) -> None:
+        self._role, self._base, self._more = role, base, dict(more or {})
 
     @overload
     def __call__(self, function: Function, /, **options: Any) -> type[FunctionComponent]: ...
@@ -201,10 +217,12 @@ class _Role:
             raise TypeError(f"{function.__name__}: its parameters go by name; drop its *args and /")
         inputs = [each.name for each in parameters if each.default is each.empty and each.kind is not each.KEYWORD_ONLY]
         defaults = {each.name: _default(function, each) for each in parameters if each.name not in inputs}
+        own = dict(self._more)
         if rate is not None:
-            if "rate" in defaults:
-                raise TypeError(f"{function.__name__}: the decorator has a `rate` too; rename the keyword")
-            defaults["rate"] = Attribute(rate, unit="Hz", meaning="How often it runs; 0 is every tick.", low=0)
+            own["rate"] = Attribute(rate, unit="Hz", meaning="How often it runs; 0 is every tick.", low=0)
+        if both := own.keys() & defaults.keys():
+            raise TypeError(f"{function.__name__}: the decorator has a `{min(both)}` too; rename the keyword")
+        defaults |= own
         name = name or (function.__name__ if function.__name__.isidentifier() else self._role)
         keywords = [inspect.Parameter(each, inspect.Parameter.KEYWORD_ONLY, default=None) for each in defaults]
         site = inspect.Parameter("_site", inspect.Parameter.VAR_POSITIONAL)
@@ -214,7 +232,7 @@ class _Role:
             "_inputs": inputs, "_defaults": defaults, "_starts": dict(state or {}),
             "__signature__": inspect.Signature([site, *keywords, *rest]), "_takes_any": bool(rest),
         }  # fmt: skip
-        return type(name, (FunctionComponent,), members)
+        return type(name, (self._base,), members)
 
 
 force = _Role("force")

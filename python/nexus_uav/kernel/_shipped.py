@@ -166,6 +166,21 @@ class SpeedTarget(Record, name="speed target"):
     feedforward: Real
 
 
+class Start(Record, name="start"):
+    """Where a task's episode begins: the centre of mass, and its velocity on world axes."""
+
+    position: Vec3
+    attitude: Quat
+    velocity: Vec3
+
+
+class Score(Record, name="score"):
+    reward: Real
+    earned: Real
+    success: Int
+    truncated: Int
+
+
 class World(Record, name="world"):
     tick: Int
     ending: Int
@@ -180,6 +195,7 @@ SIGNALS: dict[str, Kind] = {
     "gps": GpsSample, "gps_accuracy": GpsAccuracy, "range": RangeSample, "flow": FlowSample, "battery": BatterySample,
     "contact": Contact, "setpoint": Vec3, "reached": Int, "joint": Joint, "joint_load": JointLoad, "hub": Hub,
     "spin": Spin, "shaft": Shaft, "speed_target": SpeedTarget, "clearance": Real, "air_density": Real, "bus": Bus,
+    "start": Start, "score": Score,
 }  # fmt: skip
 PLANT_NUMBERS = {"gravity": "gravity", "clearance": "constant", "air_density": "constant"}  # their types' names
 ADDED_TO = ("wrench", "shaft", "joint_load")

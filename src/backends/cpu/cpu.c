@@ -159,17 +159,21 @@ static void fill_blocks(nx_cpu *self, nx_worlds worlds) {
     }
 }
 
+nx_status nx_new_blocks(nx_arena *arena, size_t worlds, size_t count, size_t size, uint32_t **blocks, nx_error *error) {
+    // The kernel would grant more than it has, and kill the process as the blocks fill.
+    double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    double needed = (double)count * (double)size;
+    *blocks = needed < 0.9 * memory ? nx_aligned_array(arena, count, size) : NULL;
+    if (*blocks)
+        return NX_OK;
+    return nx_fail(error, NX_SYSTEM, "--worlds %zu: they need %.1f GB, which this machine lacks; fly fewer at a time",
+                   worlds, needed / 1e9);
+}
+
 static nx_status set_up(nx_cpu *self, nx_worlds worlds, nx_error *error) {
     const nx_layout *layout = self->layout;
     size_t block_bytes = layout->stored_count * self->lanes * sizeof(float);
-    // The kernel would grant more than it has, and kill the process as the blocks fill.
-    double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    double needed = (double)self->block_count * (double)block_bytes;
-    self->blocks = needed < 0.9 * memory ? nx_aligned_array(&self->arena, self->block_count, block_bytes) : NULL;
-    if (!self->blocks)
-        return nx_fail(error, NX_SYSTEM,
-                       "--worlds %zu: they need %.1f GB, which this machine lacks; fly fewer at a time", worlds.count,
-                       needed / 1e9);
+    NX_TRY(nx_new_blocks(&self->arena, worlds.count, self->block_count, block_bytes, &self->blocks, error));
     self->world = nx_stored_index(layout, layout->world);
     self->workers = nx_aligned_array(&self->arena, (size_t)self->backend.threads, sizeof(nx_worker));
     for (int i = 0; i < self->backend.threads; i++)

@@ -48,6 +48,8 @@ static inline uint32_t *nx_cell(const nx_cpu *self, size_t world, nx_slot place)
     nx_cell(self, which, (self)->world + (nx_slot)(offsetof(nx_world, member) / sizeof(nx_int)))
 
 void *nx_aligned_array(nx_arena *arena, size_t count, size_t size); // on a cache line
+// The same for blocks of worlds. It refuses more than the machine has.
+nx_status nx_new_blocks(nx_arena *arena, size_t worlds, size_t count, size_t size, uint32_t **blocks, nx_error *error);
 
 // Aims a segment's calls into a worker's area. False if memory runs out.
 bool nx_place_segment(nx_arena *arena, const nx_cpu *self, const nx_segment *segment, void *area, nx_program *program);

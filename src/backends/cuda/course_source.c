@@ -364,7 +364,8 @@ static void write_banks(FILE *text, const nx_course *course) {
                 text);
 }
 
-nx_status nx_cuda_course_source(const nx_course *course, const char *prelude, char **source, nx_error *error) {
+nx_status nx_cuda_driven_source(const nx_course *course, const char *prelude, const char *driver, char **source,
+                                nx_error *error) {
     size_t size;
     FILE *text = nx_open_source(&course->request->map->ring->layout, prelude, source, &size);
     if (!text)
@@ -374,6 +375,10 @@ nx_status nx_cuda_course_source(const nx_course *course, const char *prelude, ch
     nx_status status = NX_OK;
     for (size_t i = 0; i < course->routine_count && status == NX_OK; i++)
         status = write_routine(text, course, i, error);
-    (void)fputs(DRIVER, text);
+    (void)fputs(driver, text);
     return nx_close_source(text, status, source, error);
+}
+
+nx_status nx_cuda_course_source(const nx_course *course, const char *prelude, char **source, nx_error *error) {
+    return nx_cuda_driven_source(course, prelude, DRIVER, source, error);
 }

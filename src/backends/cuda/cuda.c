@@ -97,14 +97,13 @@ static nx_status initialise_worlds(nx_gpu *self, uint32_t first_world, nx_error 
 }
 
 static nx_status fill_context(nx_gpu *self, uint32_t first_world, nx_error *error) {
-    NX_TRY(nx_gpu_upload_tables(self, error));
     NX_TRY(load_kernels(self, error));
     NX_TRY(allocate_worlds(self, error));
     return initialise_worlds(self, first_world, error);
 }
 
-static nx_status set_up(nx_gpu *self, uint32_t first_world, const char *cache_dir, const char *package_dir,
-                        nx_listener listener, nx_error *error) {
+static nx_status set_up(nx_gpu *self, const char *cache_dir, const char *package_dir, nx_listener listener,
+                        nx_error *error) {
     NX_TRY(nx_open_driver(&self->driver, error));
     NX_TRY(nx_open_compiler(&self->compiler, package_dir, self->driver.cuda_major, self->driver.architecture, error));
     self->compiler.listener = listener;
@@ -114,11 +113,11 @@ static nx_status set_up(nx_gpu *self, uint32_t first_world, const char *cache_di
     NX_GPU_CALL(self, "opening its context", cuDevicePrimaryCtxRetain(&context, self->driver.device));
     self->context = context;
     NX_TRY(nx_gpu_enter(self, error));
-    return nx_gpu_leave(self, fill_context(self, first_world, error));
+    return nx_gpu_leave(self, nx_gpu_upload_tables(self, error));
 }
 
-nx_status nx_cuda_backend(nx_worlds worlds, const char *cache_dir, const char *package_dir, nx_listener listener,
-                          nx_backend **backend, nx_error *error) {
+nx_status nx_open_gpu(nx_worlds worlds, const char *cache_dir, const char *package_dir, nx_listener listener,
+                      nx_gpu **gpu, nx_error *error) {
     nx_gpu *self = calloc(1, sizeof *self);
     if (!self)
         return nx_out_of_memory(error);
@@ -126,7 +125,20 @@ nx_status nx_cuda_backend(nx_worlds worlds, const char *cache_dir, const char *p
     nx_add_gpu_access(&self->backend);
     self->layout = worlds.layout;
     self->worlds = worlds.count;
-    nx_status status = set_up(self, worlds.first_world, cache_dir, package_dir, listener, error);
+    nx_status status = set_up(self, cache_dir, package_dir, listener, error);
+    if (status == NX_OK)
+        *gpu = self;
+    else
+        destroy(&self->backend);
+    return status;
+}
+
+nx_status nx_cuda_backend(nx_worlds worlds, const char *cache_dir, const char *package_dir, nx_listener listener,
+                          nx_backend **backend, nx_error *error) {
+    nx_gpu *self;
+    NX_TRY(nx_open_gpu(worlds, cache_dir, package_dir, listener, &self, error));
+    nx_status status = nx_gpu_enter(self, error);
+    status = status == NX_OK ? nx_gpu_leave(self, fill_context(self, worlds.first_world, error)) : status;
     if (status == NX_OK)
         *backend = &self->backend;
     else

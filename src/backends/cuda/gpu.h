@@ -33,6 +33,11 @@ typedef struct nx_gpu {
 
 #define NX_GPU_CALL(self, doing, call) NX_TRY(nx_driver_status(&(self)->driver, (self)->driver.call, doing, error))
 
+// One with its context, its compiler and the searches' tables, but no kernel and no worlds. Its backend's `destroy`
+// frees it. It fails as nx_cuda_backend does.
+nx_status nx_open_gpu(nx_worlds worlds, const char *cache_dir, const char *package_dir, nx_listener listener,
+                      nx_gpu **gpu, nx_error *error);
+
 // The rest must come between these two. The second gives the thread its own context back, and returns `status`.
 nx_status nx_gpu_enter(nx_gpu *self, nx_error *error);
 nx_status nx_gpu_leave(nx_gpu *self, nx_status status);

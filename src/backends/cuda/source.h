@@ -33,6 +33,9 @@ nx_status nx_cuda_look_source(const nx_layout *layout, const nx_look *look, cons
 // share the worlds among them, and a reverse course needs nx_tape_size bytes of tape for each. The job is a pointer for
 // each input, each output, each output's adjoint and each derivative, and then a size_t that makes all adjoints one.
 nx_status nx_cuda_course_source(const nx_course *course, const char *prelude, char **source, nx_error *error);
+// The same routines and banks, followed by another kernel that runs them.
+nx_status nx_cuda_driven_source(const nx_course *course, const char *prelude, const char *driver, char **source,
+                                nx_error *error);
 size_t nx_tape_size(const nx_course *course, uint32_t stretch);
 
 enum { NX_ROLLING_BLOCKS = 2 }; // that a multiprocessor holds of a reverse course

@@ -1,0 +1,140 @@
+// The type Env: <nexus/environment.h>. An array has packed bytes, or on the GPU is a pair of its address and size.
+#include "binding.h"
+
+#include <nexus/environment.h>
+#include <nexus/task.h>
+
+#include <unistd.h>
+
+enum { RESULTS = sizeof(nx_env_results) / sizeof(nx_array) };
+
+typedef struct env_object {
+    PyObject_HEAD nx_env *env;
+    PyObject *kept; // what its launch points to
+    pid_t process;  // the one that has its threads
+    bool busy;      // read and written under the GIL
+} env_object;
+
+static PyObject *new_env(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    (void)keywords;
+    PyObject *settings;
+    env_object *self =
+        PyArg_ParseTuple(args, "O!", &PyDict_Type, &settings) ? (env_object *)PyType_GenericAlloc(type, 0) : NULL;
+    if (!self)
+        return NULL;
+    self->process = getpid();
+    self->kept = PyList_New(0);
+    nx_launch launch;
+    if (self->kept && nxpy_read_launch(PyType_GetModuleState(type), settings, self->kept, &launch) == 0) {
+        nx_error error;
+        PyThreadState *thread = PyEval_SaveThread();
+        nx_status status = nx_env_create(&launch, &self->env, &error);
+        PyEval_RestoreThread(thread);
+        if (status != NX_OK)
+            nxpy_raise(PyType_GetModuleState(type), &error);
+    }
+    if (PyErr_Occurred())
+        Py_CLEAR(self);
+    return (PyObject *)self;
+}
+
+static void free_env(PyObject *object) {
+    env_object *self = (env_object *)object;
+    if (self->process == getpid())
+        nx_env_destroy(self->env);
+    Py_XDECREF(self->kept);
+    nxpy_free(object);
+}
+
+static PyObject *describe(PyObject *self, PyObject *unused) {
+    (void)unused;
+    const nx_env_facts *facts = nx_env_describe(((env_object *)self)->env);
+    const nx_conventions *rules = facts->conventions;
+    return Py_BuildValue("(ni(sssnnf))", (Py_ssize_t)facts->worlds, facts->ticks, rules->task, rules->observation,
+                         rules->action, (Py_ssize_t)rules->observations, (Py_ssize_t)rules->actions, rules->rate);
+}
+
+typedef struct loans {
+    nx_array arrays[1 + RESULTS];
+    Py_buffer views[1 + RESULTS];
+    size_t count;
+} loans;
+
+static bool borrow(loans *all, PyObject *source, bool to_fill) {
+    Py_buffer *view = &all->views[all->count];
+    nx_array *array = &all->arrays[all->count++];
+    view->obj = NULL;
+    if (PyTuple_Check(source)) {
+        array->device = NX_DEVICE_CUDA;
+        return PyArg_ParseTuple(source, "kk", &array->values, &array->size);
+    }
+    if (PyObject_GetBuffer(source, view, to_fill ? PyBUF_WRITABLE : PyBUF_SIMPLE) < 0)
+        return false;
+    *array = (nx_array){view->buf, (size_t)view->len, NX_DEVICE_CPU};
+    return true;
+}
+
+static bool is_usable(const env_object *self) {
+    if (self->process != getpid())
+        PyErr_SetString(PyExc_RuntimeError,
+                        "Environment: a fork copied it into this process without its threads; make one here");
+    else if (self->busy)
+        PyErr_SetString(PyExc_RuntimeError, "Environment: it is stepping in another thread; use it from one at a time");
+    return !PyErr_Occurred();
+}
+
+// A reset has one array, and a step has all.
+static PyObject *call(PyObject *object, loans *all, int64_t episode, void *stream) {
+    env_object *self = (env_object *)object;
+    PyObject *result = NULL;
+    if (!PyErr_Occurred() && is_usable(self)) {
+        const nx_array *at = all->arrays;
+        nx_error error;
+        self->busy = true;
+        PyThreadState *thread = PyEval_SaveThread();
+        nx_status status =
+            all->count == 1
+                ? nx_env_reset(self->env, episode, at[0], stream, &error)
+                : nx_env_step(self->env, at[0], &(nx_env_results){at[1], at[2], at[3], at[4], at[5], at[6], at[7]},
+                              stream, &error);
+        PyEval_RestoreThread(thread);
+        self->busy = false;
+        result = nxpy_result(nxpy_state_of(object), status, &error);
+    }
+    for (size_t i = 0; i < all->count; i++)
+        PyBuffer_Release(&all->views[i]);
+    return result;
+}
+
+static PyObject *reset(PyObject *self, PyObject *args) {
+    long long episode;
+    PyObject *observation;
+    void *stream;
+    if (!PyArg_ParseTuple(args, "LOk", &episode, &observation, &stream))
+        return NULL;
+    loans all = {0};
+    (void)borrow(&all, observation, true);
+    return call(self, &all, episode, stream);
+}
+
+static PyObject *step(PyObject *self, PyObject *args) {
+    PyObject *action, *results;
+    void *stream;
+    if (!PyArg_ParseTuple(args, "OO!k", &action, &PyTuple_Type, &results, &stream))
+        return NULL;
+    loans all = {0};
+    bool borrowed = borrow(&all, action, false);
+    for (Py_ssize_t i = 0; borrowed && i < RESULTS; i++)
+        borrowed = PyTuple_GetItem(results, i) && borrow(&all, PyTuple_GetItem(results, i), true);
+    return call(self, &all, -1, stream);
+}
+
+int nxpy_add_environment(PyObject *module) {
+    static const PyMethodDef methods[] = {{NXPY_FUNCTION(describe, METH_NOARGS)},
+                                          {NXPY_FUNCTION(reset, METH_VARARGS)},
+                                          {NXPY_FUNCTION(step, METH_VARARGS)},
+                                          {0}};
+    PyType_Slot slots[] = {{Py_tp_new, new_env}, {Py_tp_dealloc, free_env}, {Py_tp_methods, (void *)methods}, {0}};
+    PyType_Spec spec = {"nexus_uav._native.Env", sizeof(env_object), 0, Py_TPFLAGS_IMMUTABLETYPE, slots};
+    return nxpy_add_type(module, &spec, NULL);
+}

@@ -1,0 +1,188 @@
+"""Worlds with a task, which an agent steps. It needs no Gymnasium; nexus_uav.gym wraps it. See docs/tasks.md."""
+
+import importlib
+import operator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from . import _native
+from ._holders import release
+from ._settings import DEVICES, PathLike, check_choice
+from .sim import Sim
+
+ACTIONS = ("rates", "motors")
+_TYPES = ("float32", "float32", "bool", "bool", "float32", "uint8", "bool")  # of a Step's arrays
+
+
+class Conventions(NamedTuple):
+    """What a policy must agree with, as nx_conventions of <nexus/task.h>."""
+
+    task: str
+    observation: str
+    action: str
+    observations: int
+    actions: int
+    rate: float
+
+
+class Step(NamedTuple):
+    """An array each, with a row for each world: NumPy's on the CPU, and PyTorch's on the GPU."""
+
+    observation: Any  # of the next episode's start, where one has ended
+    reward: Any
+    terminated: Any
+    truncated: Any
+    final_observation: Any  # an episode's last; other worlds' rows are left as they were
+    ending: Any  # an index into Environment.ENDINGS
+    success: Any  # where an episode has ended as one
+
+
+class _OnCpu:
+    def __init__(self) -> None:
+        self.empty, self.zeros = np.empty, np.zeros
+        self.types = [np.dtype(name) for name in _TYPES]
+
+    def action(self, values: Any) -> Any:
+        return np.asarray(values, np.float32, "C")
+
+    def lend(self, array: Any) -> Any:
+        return array
+
+    def stream(self) -> int:
+        return 0
+
+
+class _OnGpu:
+    def __init__(self) -> None:
+        try:
+            torch = importlib.import_module("torch")
+        except ImportError:
+            raise ImportError("device='cuda': its arrays are PyTorch's; pip install 'nexus-uav[torch]'") from None
+        self._torch: Any = torch
+        self._device = torch.device("cuda", 0)
+        self.types = [getattr(torch, name) for name in _TYPES]
+
+    def empty(self, shape: Any, dtype: Any) -> Any:
+        return self._torch.empty(shape, dtype=dtype, device=self._device)
+
+    def zeros(self, shape: Any, dtype: Any) -> Any:
+        return self._torch.zeros(shape, dtype=dtype, device=self._device)
+
+    def action(self, values: Any) -> Any:
+        return self._torch.as_tensor(values, dtype=self._torch.float32, device=self._device).contiguous()
+
+    def lend(self, array: Any) -> Any:
+        if not (array.is_contiguous() and array.is_cuda):
+            raise ValueError("out: an array is scattered, or not on the GPU; give those of new_step(), or rows of such")
+        return array.data_ptr(), array.nbytes
+
+    def stream(self) -> int:
+        return int(self._torch.cuda.current_stream(self._device).cuda_stream)
+
+
+def episode_of(seed: int) -> int:
+    """The episode that `reset(seed)` starts in every world. Seeds lie far apart, so that their flights differ."""
+    return int(np.random.SeedSequence(operator.index(seed)).generate_state(1)[0] >> 2)
+
+
+class Environment:
+    """A step is one call into the library, and on the GPU one launch on PyTorch's current stream.
+
+    `task` is a name, or what `kernel.task` makes. `action` is "rates" or "motors". `options` are those of Sim that say
+    what flies, such as `randomise`, `set`, `vary`, `estimator`, `seed`, `dt` and `threads`.
+    """
+
+    ENDINGS = tuple(_native.ENDINGS)
+
+    def __init__(
+        self,
+        vehicle: PathLike | None = None,
+        *,
+        task: Any = None,
+        worlds: int = 1,
+        action: str | None = None,
+        device: str = "cpu",
+        **options: Any,
+    ) -> None:
+        check_choice("device", device, DEVICES)
+        self.device = "cuda" if DEVICES[device] == DEVICES["cuda"] else "cpu"
+        self._arrays = _OnGpu() if self.device == "cuda" else _OnCpu()
+        if options.get("model") is None:
+            options.setdefault("scene", "empty")
+        if action is not None:
+            check_choice("action", action, ACTIONS)
+            if not isinstance(task, str):
+                raise ValueError("action: it goes with a task's name; give it to kernel.task, or set nexus:action")
+            options["set"] = {f"{task}.nexus:action": action, **(options.get("set") or {})}
+        launch = Sim(vehicle, task=task, worlds=worlds, device=self.device, **options)._new_launch()
+        try:
+            self._env: _native.Env | None = _native.Env(launch | {"keep_rows": 0})
+        finally:
+            release(launch["maker"])
+        self.worlds, self.ticks, conventions = self._env.describe()
+        self.conventions = Conventions(*conventions)
+        self.observations, self.actions = self.conventions.observations, self.conventions.actions
+        row, rows = (self.worlds,), (self.worlds, self.observations)
+        self._layout = list(zip((rows, row, row, row, rows, row, row), self._arrays.types, strict=True))
+        self._episode = launch["first_episode"]  # of a reset with no seed; -1 is each world's next
+        self._reused: tuple[Step, tuple[Any, ...]] | None = None
+
+    def new_step(self) -> Step:
+        """Arrays for `step` to fill."""
+        empty, (rows, number), (row, _), (_, flag) = self._arrays.empty, *self._layout[:3]
+        final, ending = self._arrays.zeros(rows, number), empty(*self._layout[5])
+        flags = empty(row, flag), empty(row, flag)
+        return Step(empty(rows, number), empty(row, number), *flags, final, ending, empty(row, flag))
+
+    def reset(self, seed: int | None = None, *, out: Any = None) -> Any:
+        """Starts an episode in every world, and gives its observation. A seed decides all that follows."""
+        if out is None:
+            out = self._arrays.empty(*self._layout[0])
+        self._check([out], "out")
+        episode = self._episode if seed is None else episode_of(seed)
+        self._open().reset(episode, self._arrays.lend(out), self._arrays.stream())
+        self._episode = -1
+        return out
+
+    def step(self, action: Any, *, out: Step | None = None) -> Step:
+        """Flies an action in each world. Without `out`, the next step overwrites the arrays that this one gives."""
+        if out is not None:
+            self._check(out, "out")
+            return self._step(action, out)
+        if self._reused is None:
+            step = self.new_step()
+            self._reused = step, tuple(map(self._arrays.lend, step))
+        return self._step(action, *self._reused)
+
+    def _step(self, action: Any, out: Step, lent: tuple[Any, ...] | None = None) -> Step:
+        arrays = self._arrays
+        action = arrays.action(action)
+        if action.shape != (self.worlds, self.actions):
+            wanted = self.worlds, self.actions
+            raise ValueError(f"action: its shape is {wanted}, not {tuple(action.shape)}; give a row for each world")
+        if lent is None:
+            lent = out if self.device == "cpu" else tuple(map(arrays.lend, out))
+        self._open().step(arrays.lend(action), lent, arrays.stream())
+        self._episode = -1
+        return out
+
+    def _check(self, arrays: Any, name: str) -> None:
+        for field, array, (shape, dtype) in zip(Step._fields, arrays, self._layout, strict=False):
+            if array.dtype != dtype or array.shape != shape:
+                wrong = f"its {field} is {tuple(array.shape)} of {array.dtype}"
+                raise ValueError(f"{name}: {wrong}; give {shape} of {dtype}, as new_step() does")
+
+    def _open(self) -> _native.Env:
+        if self._env is None:
+            raise RuntimeError("Environment: it is closed; make another")
+        return self._env
+
+    def close(self) -> None:
+        self._env = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()

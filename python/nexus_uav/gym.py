@@ -1,0 +1,115 @@
+"""Gymnasium's environments. Importing this registers nexus/Goto-v0, nexus/Track-v0 and nexus/Race-v0."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._settings import PathLike
+from .environment import Environment
+
+try:
+    import gymnasium
+    from gymnasium.vector import AutoresetMode
+except ImportError:
+    raise ImportError("nexus_uav.gym: it needs Gymnasium 1.1 or later; pip install 'nexus-uav[gym]'") from None
+
+Array = NDArray[np.float32]
+
+
+def _open(vehicle: PathLike | None, render_mode: str | None, options: dict[str, Any]) -> Environment:
+    if render_mode is not None:
+        raise TypeError(f"render_mode={render_mode!r}: it draws nothing; watch the task in a Sim with view=True")
+    return Environment(vehicle or (None if options.get("model") else "quad"), **options)
+
+
+def _spaces(core: Environment) -> tuple[Any, Any]:
+    """Of one world's observation, which is any finite numbers, and of its action."""
+    largest = float(np.finfo(np.float32).max)
+    return gymnasium.spaces.Box(-largest, largest, (core.observations,)), gymnasium.spaces.Box(-1, 1, (core.actions,))
+
+
+def _refuse_options(options: dict[str, Any] | None) -> None:
+    if options:
+        raise ValueError(f"reset(options={options!r}): it takes none; give the task's attributes as set={{...}}")
+
+
+class TaskEnv(gymnasium.Env[Array, Array]):
+    """One world, on the CPU. The keywords are those of nexus_uav.Environment."""
+
+    def __init__(self, vehicle: PathLike | None = None, *, render_mode: str | None = None, **options: Any) -> None:
+        if options.get("device", "cpu") not in ("cpu", "auto") or options.get("worlds", 1) != 1:
+            raise ValueError("TaskEnv: it is one world on the CPU; for more, or a GPU, call gymnasium.make_vec")
+        self.core = _open(vehicle, render_mode, options)
+        self.observation_space, self.action_space = _spaces(self.core)
+        self.metadata = {"render_modes": [], "render_fps": self.core.conventions.rate}
+        self._next: Array | None = None  # the start of the episode that the last step began
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        _refuse_options(options)
+        super().reset(seed=seed)
+        begun, self._next = self._next, None
+        return self.core.reset(seed)[0] if begun is None or seed is not None else begun, {}
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        step = self.core.step(np.asarray(action)[None])
+        observation, reward, ending = step.observation[0].copy(), float(step.reward[0]), step.ending[0]
+        self._next = observation if ending else None
+        if not ending:
+            return observation, reward, False, False, {}
+        info = {"ending": Environment.ENDINGS[ending], "is_success": bool(step.success[0])}
+        return step.final_observation[0].copy(), reward, bool(step.terminated[0]), bool(step.truncated[0]), info
+
+    def close(self) -> None:
+        self.core.close()
+
+
+class TaskVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
+    """`num_envs` worlds. One that ends starts its next episode in the same step.
+
+    With device="cuda" its arrays are PyTorch's. With copy=False, each step overwrites the arrays of the one before.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        vehicle: PathLike | None = None,
+        *,
+        copy: bool = True,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        if "max_episode_steps" in options:
+            raise TypeError("max_episode_steps: the task truncates its own episodes; set its nexus:duration")
+        self.core = _open(vehicle, render_mode, {**options, "worlds": num_envs})
+        self.num_envs, self.copy = num_envs, copy
+        self.single_observation_space, self.single_action_space = _spaces(self.core)
+        self.observation_space = gymnasium.vector.utils.batch_space(self.single_observation_space, num_envs)
+        self.action_space = gymnasium.vector.utils.batch_space(self.single_action_space, num_envs)
+        self.metadata = {"render_modes": [], "autoreset_mode": AutoresetMode.SAME_STEP}
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        _refuse_options(options)
+        super().reset(seed=seed)
+        return self.core.reset(seed), {}
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        step = self.core._step(actions, self.core.new_step()) if self.copy else self.core.step(actions)
+        ended = step.terminated | step.truncated
+        final = {"ending": step.ending, "_ending": ended, "is_success": step.success, "_is_success": ended}
+        info = {"final_obs": step.final_observation, "_final_obs": ended, "final_info": final, "_final_info": ended}
+        return step.observation, step.reward, step.terminated, step.truncated, info
+
+    def close_extras(self, **kwargs: Any) -> None:
+        if hasattr(self, "core"):
+            self.core.close()
+
+
+def register(name: str, task: Any, **options: Any) -> None:
+    """Gives a task an id, such as "mine/Hover-v0", for gymnasium.make and gymnasium.make_vec."""
+    single, vector = f"{__name__}:TaskEnv", f"{__name__}:TaskVectorEnv"
+    gymnasium.register(name, single, vector_entry_point=vector, kwargs={"task": task, **options})
+
+
+for _task in ("goto", "track", "race"):
+    register(f"nexus/{_task.title()}-v0", _task)

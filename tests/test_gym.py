@@ -1,0 +1,69 @@
+"""Gymnasium's environments, against its checker and its own vector environment."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+from shell import blocks
+
+gymnasium = pytest.importorskip("gymnasium")
+pytest.importorskip("nexus_uav.gym")
+
+
+@pytest.mark.parametrize("name", ["Goto", "Track", "Race"])
+def test_the_checker_has_no_complaint(name):
+    from gymnasium.utils.env_checker import check_env
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        check_env(gymnasium.make(f"nexus/{name}-v0").unwrapped)
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_the_vector_environment_resets_as_gymnasiums_own_does(copy):
+    options = {"randomise": 0.2, "set": {"goto.nexus:duration": 0.5, "goto.nexus:floor": 2.8}}
+    ours = gymnasium.make_vec("nexus/Goto-v0", 12, copy=copy, **options)
+    singles = [lambda world=world: gymnasium.make("nexus/Goto-v0", first_world=world, **options) for world in range(12)]
+    theirs = gymnasium.vector.SyncVectorEnv(singles, autoreset_mode=ours.metadata["autoreset_mode"])
+    assert (ours.observation_space, ours.action_space) == (theirs.observation_space, theirs.action_space)
+    assert np.array_equal(ours.reset(seed=3)[0], theirs.reset(seed=[3] * 12)[0])
+    ours.action_space.seed(0)
+    endings, before = set(), None
+    for _ in range(60):
+        action = ours.action_space.sample()
+        (*got, info), (*wanted, their_info) = ours.step(action), theirs.step(action)
+        assert all(np.array_equal(a, b) for a, b in zip(got, wanted, strict=True))
+        assert before is None or (got[0] is before) != copy
+        before = got[0]
+        assert np.array_equal(info["_final_obs"], their_info.get("_final_obs", np.zeros(12, bool)))
+        for world in np.flatnonzero(info["_final_obs"]):
+            assert np.array_equal(info["final_obs"][world], their_info["final_obs"][world])
+            ending = ours.unwrapped.core.ENDINGS[info["final_info"]["ending"][world]]
+            assert ending == their_info["final_info"]["ending"][world]
+            endings.add(ending)
+    assert endings == {"finished", "crashed"}
+
+
+def test_gymnasiums_statistics_count_whole_episodes():
+    envs = gymnasium.make_vec("nexus/Goto-v0", 2, set={"goto.nexus:duration": 0.1})
+    envs = gymnasium.wrappers.vector.RecordEpisodeStatistics(envs)
+    envs.reset(seed=0)
+    for _ in range(15):
+        envs.step(np.zeros((2, 4)))
+    assert list(envs.length_queue) == [5] * 6
+
+
+@pytest.mark.parametrize("code", blocks("tasks.md", "python"), ids=lambda code: code.split("\n")[0])
+def test_the_pages_code_runs(code):
+    assert "assert" in code
+    exec(code, {})
+
+
+@pytest.mark.extras
+def test_stable_baselines3_learns():
+    pytest.importorskip("stable_baselines3")
+    from nexus_uav.examples.stable_baselines import train
+
+    before, after = train(40_000)
+    assert after > 2 * before
