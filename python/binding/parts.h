@@ -59,7 +59,7 @@ int nxpy_read_attributes(PyObject *kept, PyObject *described, nx_component *comp
 
 #define NXPY_SCENE "nexus.scene" // a capsule that holds while its part is made
 
-nxpy_adder nxpy_add_formulas, nxpy_add_describe;
+nxpy_adder nxpy_add_formulas, nxpy_add_describe, nxpy_add_vehicle_check;
 int nxpy_as_formula(PyObject *capsule, nx_formula **formula); // a converter for "O&"
 
 // ---- part_formulas.c ----

@@ -36,6 +36,7 @@ from .environment import Environment
 from .gradients import Rollout, Term
 from .shipped import Ekf, GroundTruth, JerkLimited, MinSnap, Mission, MissionGuidance, Mpc, Nmpc, Pid
 from .sim import Sim
+from .vehicle_check import check_vehicle
 
 __all__ = [
     "Air",
@@ -85,6 +86,7 @@ __all__ = [
     "Waypoints",
     "Wrench",
     "__version__",
+    "check_vehicle",
     "ensure_image",
     "logger",
     "register",

@@ -1,4 +1,5 @@
 // A battery: an open-circuit voltage that follows its charge, behind a resistance.
+#include "battery.h"
 #include "table.h"
 
 #include <nexus/power.h>
@@ -118,6 +119,23 @@ static nx_status build_battery(void *instance, const nx_build *build) {
     if (isnan(values->nominal_voltage))
         values->nominal_voltage = nx_look_up(&self->open_voltage, 0.5f);
     return NX_OK;
+}
+
+double nx_battery_endurance(const void *instance, const void *attributes, nx_steady_load load, double *drawn) {
+    enum { STEPS = 400 };
+    const battery *self = instance;
+    const battery_attributes *values = attributes;
+    double power = *drawn = load.power / values->drive_efficiency + values->avionics_power, energy = 0;
+    for (int step = 0; step < STEPS; step++) {
+        float charge = values->charge * (1 - ((float)step + 0.5f) / STEPS);
+        double open = nx_look_up(&self->open_voltage, charge);
+        double resistance = values->resistance * nx_look_up(&self->resistance_factor, charge);
+        double square = open * open - 4 * resistance * power, voltage = (open + sqrt(fmax(square, 0))) / 2;
+        if (square < 0 || voltage < load.least_voltage)
+            break;
+        energy += voltage * values->capacity * values->charge * 3600 / STEPS;
+    }
+    return energy / power;
 }
 
 static const nx_attribute attributes[] = {

@@ -52,6 +52,18 @@ static int invert(const shares effects[AXES], shares inverse[AXES]) {
     return AXES;
 }
 
+void nx_find_turning_axes(const nx_vehicle *vehicle, bool turns[3]) {
+    shares effects[AXES] = {0}, kept[AXES] = {0};
+    measure_effects(vehicle, effects);
+    kept[LIFT] = effects[LIFT];
+    for (int axis = 0, count = 1; axis < 3; axis++) {
+        shares inverse[AXES] = {0};
+        kept[count] = effects[ROLL + axis];
+        turns[axis] = invert(kept, inverse) > count;
+        count += turns[axis];
+    }
+}
+
 static void fill_row(nx_mixer *mixer, const nx_build *build, const shares inverse[AXES], size_t index) {
     const nx_vehicle *vehicle = build->vehicle;
     const nx_rotor *rotor = &vehicle->rotors[index];

@@ -45,6 +45,8 @@ NX_INLINE void nx_mix(const nx_mixer *mixer, nx_real lift, nx_vec3 turn, nx_real
 #if NX_HOST
 // Refuses a vehicle that can't lift itself, or can't roll or pitch.
 nx_status nx_build_mixer(nx_mixer *mixer, const nx_build *build);
+// Whether the rotors can roll, pitch and yaw it, each without changing their lift or the axes before it.
+void nx_find_turning_axes(const nx_vehicle *vehicle, bool turns[3]);
 
 float nx_start_heading(const nx_vehicle *vehicle); // rad from north toward west
 #endif

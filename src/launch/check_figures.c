@@ -1,0 +1,139 @@
+// A vehicle's figures, from the mixer that would fly it and the battery that would feed it.
+#include "components/actuator/battery.h"
+#include "components/controller/mixer.h"
+#include "launch/check_state.h"
+
+#include <string.h>
+
+const nx_part *nx_part_named(const nx_inspection *self, const char *name, const nx_rotor *rotor) {
+    const nx_assembly *assembly = self->built.assembly;
+    for (size_t i = 0; i < assembly->part_count; i++) {
+        const nx_declaration *declared = &assembly->parts[i]->declared;
+        if (declared->component->name && strcmp(declared->component->name, name) == 0 &&
+            (!rotor || (declared->site && strcmp(declared->site, rotor->prim) == 0)))
+            return assembly->parts[i];
+    }
+    return NULL;
+}
+
+double nx_part_number(const nx_inspection *self, const nx_part *part, const char *attribute) {
+    const nx_attribute *found = part ? nx_find_attribute(part->declared.component, attribute) : NULL;
+    return found && nx_can_vary(found) ? *(const float *)nx_attribute_home(self->built.assembly, part, found) : NAN;
+}
+
+static void list_rotors(nx_vehicle_report *report) {
+    const nx_vehicle *vehicle = report->vehicle;
+    for (size_t i = 0; i < vehicle->rotor_count; i++) {
+        const nx_rotor *rotor = &vehicle->rotors[i];
+        size_t at = i;
+        for (; at && report->rotors[at - 1].rotor->channel > rotor->channel; at--)
+            report->rotors[at] = report->rotors[at - 1];
+        report->rotors[at] = (nx_rotor_report){rotor, rotor->axis[2] > 0, "", NAN, NAN};
+        report->span = fmax(report->span, 2 * hypot(rotor->position[0], rotor->position[1]));
+    }
+}
+
+static void list_sensors(nx_inspection *self) {
+    const nx_assembly *assembly = self->built.assembly;
+    nx_sensor_report *sensors = NX_NEW(&self->arena, nx_sensor_report, assembly->part_count);
+    self->out_of_memory |= !sensors;
+    self->report.sensors = sensors;
+    double tick_rate = 1e9 / (double)assembly->tick_ns;
+    for (size_t i = 0; sensors && i < assembly->part_count; i++) {
+        const nx_part *part = assembly->parts[i];
+        double rate = nx_part_number(self, part, "nexus:rate");
+        if (part->declared.component->role == NX_ROLE_SENSOR && part->declared.component->schema)
+            sensors[self->report.sensor_count++] = (nx_sensor_report){
+                part->declared.prim, part->declared.component->name, rate > 0 ? fmin(rate, tick_rate) : tick_rate};
+    }
+}
+
+// Tells whether they can roll and pitch it.
+static bool check_axes(nx_inspection *self) {
+    static const char *const remedies[3][2] = {
+        {"roll", "put rotors both left and right of its centre of mass"},
+        {"pitch", "put rotors both ahead of and behind its centre of mass"},
+        {"yaw", "give them a nexus:cd, and turn neighbours opposite ways by flipping a joint's physics:localRot0 and "
+                "physics:localRot1"}};
+    bool turns[3];
+    nx_find_turning_axes(self->report.vehicle, turns);
+    for (int axis = 0; axis < 3; axis++) {
+        if (turns[axis])
+            continue;
+        self->report.authority[axis] = 0;
+        nx_find_mistake(self, axis < 2, "%s: it has no control authority in %s; %s", self->report.vehicle->prim,
+                        remedies[axis][0], remedies[axis][1]);
+    }
+    return turns[0] && turns[1];
+}
+
+static void take_hover(nx_vehicle_report *report, const nx_mixer *mixer, double gravity) {
+    report->level_to_weight = mixer->most_lift / gravity;
+    report->hover_command = 0;
+    for (int axis = 0; axis < 3; axis++)
+        report->authority[axis] = mixer->authority[axis];
+    for (nx_rotor_report *each = report->rotors; each < report->rotors + mixer->rotors; each++) {
+        double square = mixer->rows[each->rotor - report->vehicle->rotors].lift * gravity;
+        each->hover_speed = sqrt(fmax(square, 0)) * each->rotor->top_speed;
+        each->hover_command = fmax(nx_rotor_command(each->rotor, each->hover_speed), 0);
+        report->hover_command += each->hover_command / (double)mixer->rotors;
+    }
+}
+
+// Both kinds of motor turn at a volt's speed less what their torque costs. A user's own kind gives NaN.
+static void add_load(const nx_inspection *self, const nx_rotor_report *hover, double nominal, nx_steady_load *load) {
+    const nx_rotor *rotor = hover->rotor;
+    const nx_part *servo = nx_part_named(self, "motor", rotor), *direct = nx_part_named(self, "dc_motor", rotor);
+    double speed = hover->hover_speed, torque = rotor->thrust_factor * rotor->drag_arm * speed * speed;
+    double speed_a_volt = servo ? rotor->top_speed / nominal : nx_part_number(self, direct, "nexus:kv") * M_PI / 30;
+    double droop = servo ? rotor->top_speed / nx_part_number(self, servo, "newton:saturationEffort")
+                         : nx_part_number(self, direct, "nexus:resistance") * speed_a_volt * speed_a_volt;
+    double duty = servo ? 1 : nx_part_number(self, nx_part_named(self, "esc", rotor), "nexus:maxDuty");
+    load->power += torque * (speed + droop * torque);
+    load->least_voltage = fmax(load->least_voltage, (speed + droop * torque) / speed_a_volt / duty);
+}
+
+static void drain_battery(nx_inspection *self) {
+    nx_vehicle_report *report = &self->report;
+    const nx_part *battery = nx_part_named(self, "battery", NULL);
+    if (!battery || battery->declared.component->build != nx_battery.build)
+        return;
+    nx_steady_load load = {0};
+    for (size_t i = 0; i < report->vehicle->rotor_count; i++)
+        add_load(self, &report->rotors[i], nx_part_number(self, battery, "nexus:nominalVoltage"), &load);
+    if (isfinite(load.power))
+        report->endurance =
+            nx_battery_endurance(battery->instance.bytes, self->built.assembly->area + battery->attributes.first, load,
+                                 &report->hover_power);
+}
+
+bool nx_work_out_figures(nx_inspection *self) {
+    nx_vehicle_report *report = &self->report;
+    const nx_vehicle *vehicle = report->vehicle = &self->built.vehicle;
+    double gravity = nx_gravity_size(&self->built.scene), lift = nx_total_lift(vehicle);
+    report->thrust_to_weight = lift / (vehicle->mass * gravity);
+    report->level_to_weight = report->hover_command = report->hover_power = report->endurance = NAN;
+    report->authority[0] = report->authority[1] = report->authority[2] = NAN;
+    list_rotors(report);
+    list_sensors(self);
+    nx_error fault;
+    bool lifts = nx_check_lift(vehicle, &self->built.scene, lift, &fault) == NX_OK;
+    if (!lifts)
+        nx_find_mistake(self, true, "%s", fault.message);
+    if (!(lift > 0) || !check_axes(self))
+        return false;
+    // One that is too heavy may be out of balance too, which shows once it weighs what it can lift.
+    nx_scene scene = self->built.scene;
+    for (int axis = 0; axis < 3 && !lifts; axis++)
+        scene.gravity[axis] *= report->thrust_to_weight / 4;
+    nx_mixer mixer;
+    if (nx_build_mixer(&mixer, &(nx_build){.vehicle = vehicle, .scene = &scene, .error = &fault}) != NX_OK) {
+        nx_find_mistake(self, true, "%s", fault.message);
+        return false;
+    }
+    if (lifts) {
+        take_hover(report, &mixer, gravity);
+        drain_battery(self);
+    }
+    return lifts;
+}

@@ -1,0 +1,115 @@
+"""`nexus check`: its figures against flights, and the mistakes that it names."""
+
+import json
+
+import numpy as np
+import pytest
+
+from data_sheets import USUAL, new
+from nexus_uav import check_vehicle
+
+ROTOR, MOTOR = "/quad/airframe/rotor_*.nexus:", "/quad/Physics/rotor_*_motor.newton:"
+BASE = "/quad/airframe.physics:"
+
+
+def found(report, fatal):
+    return "\n".join(each["message"] for each in report["findings"] if each["fatal"] == fatal)
+
+
+@pytest.mark.parametrize(("name", "layout"), [("quad", "quad-x"), ("hexa", "hexa-x")])
+def test_the_bundled_vehicles_are_sound(nexus, name, layout):
+    report = json.loads(nexus("check", "--vehicle", name, "--json").stdout)
+    assert report == check_vehicle(name)
+    assert (report["version"], report["flies"], report["findings"]) == (1, True, [])
+    assert (report["vehicle"]["layout"], report["vehicle"]["in_order"]) == (layout, True)
+    assert [each["kind"] for each in report["vehicle"]["sensors"]] == ["imu", "mag", "baro", "gps"]
+
+
+def test_the_hover_is_that_of_a_flight(fly):
+    moved = {f"{BASE}centerOfMass": "0.03,0.01,0"}
+    vehicle = check_vehicle("quad", set=moved)["vehicle"]
+    assert vehicle["centre_of_mass"] == pytest.approx(np.array([1.36 * 0.03, -1.36 * 0.01, -0.14 * 0.042]) / 1.5)
+    flight = fly("--start", "0,0,10", "--max-steps", 3000, "--record", "--set", "{}={}".format(*moved.popitem()))
+    controls = np.load(next(flight.folder.glob("histories/vehicle/controllers/*/controls.npy")))["controls"][-1]
+    assert [each["hover_command"] for each in vehicle["rotors"]] == pytest.approx(controls, rel=0.002)
+    speeds = [flight[f"vehicle/joints/rotor_{i}_joint"]["qd"][-1].item() for i in (1, 2, 3, 4)]
+    assert [each["hover_speed"] for each in vehicle["rotors"]] == pytest.approx(speeds, rel=0.002)
+
+
+@pytest.mark.parametrize("motors", [{"cells": 4}, {"thrust_to_weight": None, "kv": 750, "cells": 3}])
+def test_the_endurance_is_that_of_a_flight(fly, tmp_path, motors):
+    """The second's pack grows too weak before it is empty."""
+    assert new(tmp_path / "v.usda", **USUAL | motors, capacity=1).code == 0
+    vehicle = check_vehicle(tmp_path / "v.usda")["vehicle"]
+    flight = fly("--start", "0,0,10", "--max-steps", 200000, "--record", vehicle=tmp_path / "v.usda", code=1)
+    body, battery = flight["vehicle/body/airframe"], flight["vehicle/actuators/battery/battery"]
+    assert vehicle["endurance"] == pytest.approx(body["t"][body["position"][:, 2] > 9][-1], rel=0.03)
+    assert vehicle["hover_power"] == pytest.approx((battery["voltage"] * battery["current"])[10000], rel=0.01)
+
+
+def test_it_names_every_mistake_of_a_vehicle_that_a_run_refuses(nexus, tmp_path):
+    (tmp_path / "wrong.usda").write_text("""#usda 1.0
+    over "quad" {
+        over "airframe" {
+            float physics:mass = 1360
+            float3 physics:diagonalInertia = (0.01, 0.01, 0.5)
+            over "Gps" { float nexus:rate = -5; }
+            over "Baro" { float nexus:nosie = 1; }
+            over "Mag" (active = false) {}
+            over "rotor_2" { float3 physics:diagonalInertia = (-2e-5, 2e-5, 4e-5); }
+        }
+    }""")
+    done = nexus("check", "--vehicle", "quad", "--layer", tmp_path / "wrong.usda")
+    assert done.returncode == 1
+    errors = [line for line in done.stdout.splitlines() if line.startswith("error: ")]
+    wanted = ["airframe: physics:diagonalInertia is imp", "rotor_2: physics:diag", "nexus:rate", "nosie", "can't lift"]
+    assert sorted(sum(words in line for line in errors) for words in wanted) == [1] * len(errors) == [1] * 5
+    assert "not grams" in done.stdout
+    assert "it has no mag" in done.stdout
+    assert "1360 kg" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({f"{ROTOR}ct": 1.4e-5, f"{ROTOR}cd": 1e-4}, "N/rpm^2"),
+        ({f"{MOTOR}velocityLimit": 9000, f"{MOTOR}maxMotorEffort": 50, f"{MOTOR}saturationEffort": 50}, "not rpm"),
+        ({f"{BASE}diagonalInertia": (110, 120, 190)}, "kg m^2, and not"),
+        ({f"{ROTOR}radius": 0.254}, "half of the propeller's diameter"),
+        ({f"{BASE}centerOfMass": (0.08, 0, 0)}, "middle of the rotors"),
+        ({f"{ROTOR}cd": 0}, "no control authority in yaw"),
+        ({"baro.nexus:noise": 0}, "stale"),
+        ({"battery.nexus:capacity": 0.05}, "holds a hover for"),
+    ],
+)
+def test_a_likely_mistake_is_a_warning(settings, words):
+    assert words in found(check_vehicle("quad", set=settings), fatal=False)
+
+
+def test_wrong_lengths_and_lost_axes_are_named(tmp_path):
+    new(tmp_path / "v.usda", **USUAL)
+    text = (tmp_path / "v.usda").read_text()
+    (tmp_path / "large.usda").write_text(text.replace("metersPerUnit = 1", "metersPerUnit = 100"))
+    assert "metersPerUnit" in found(check_vehicle(tmp_path / "large.usda"), fatal=False)
+    (tmp_path / "line.usda").write_text(text.replace(", -0.159099, ", ", 0, ").replace(", 0.159099, ", ", 0, "))
+    report = check_vehicle(tmp_path / "line.usda")
+    assert found(report, fatal=True).count("no control authority in") == len(found(report, True).splitlines()) == 1
+    assert "in roll" in found(report, fatal=True)
+    assert report["vehicle"]["hover_command"] is None
+
+
+def test_the_motors_are_held_against_a_named_airframe():
+    swapped = {"/quad/airframe/rotor_1.nexus:channel": 2, "/quad/airframe/rotor_3.nexus:channel": 0}
+    iris = {"px4_sitl.nexus:airframe": "iris"}
+    assert check_vehicle("quad", set=iris)["findings"] == []
+    automatic = check_vehicle("quad", set=swapped)
+    assert (automatic["flies"], automatic["vehicle"]["in_order"]) == (True, False)
+    assert "drives the front right rotor on channel 0" in found(check_vehicle("quad", set=swapped | iris), fatal=True)
+    flipped = {"/quad/Physics/rotor_1_joint.physics:localRot" + side: (0, 1, 0, 0) for side in "01"}
+    assert "rotor_1: it turns clockwise" in found(check_vehicle("quad", set=flipped | iris), fatal=True)
+    assert "four rotors in an X" in found(check_vehicle("hexa", set=iris), fatal=True)
+
+
+def test_a_missing_file_is_an_error():
+    with pytest.raises(FileNotFoundError):
+        check_vehicle("nowhere.usda")
