@@ -28,7 +28,8 @@ nexus_find_headers(curl PACKAGE libcurl HEADER curl/curl.h)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
-file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/backends/cpu/*.c src/core/*.c src/physics/*.c src/components/*.c)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/backends/cpu/*.c src/core/*.c src/physics/*.c src/components/*.c
+     src/learn/*.c)
 file(GLOB keeper_sources CONFIGURE_DEPENDS src/peers/keeper/*.c)
 list(REMOVE_ITEM library_sources ${command_sources} ${keeper_sources})
 

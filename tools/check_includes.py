@@ -34,6 +34,7 @@ ALLOWED = {
         "src/peers",
         "src/render",
     ],
+    "src/learn": ["src/core", "src/system", "src/backends", "src/launch"],
     "src/cli": [],
     "examples": [],
 }

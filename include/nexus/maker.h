@@ -65,6 +65,8 @@ typedef struct nx_scripted {
     const char *rides; // the prim whose place and body it takes; null for the vehicle's frame
 } nx_scripted;
 
+struct nx_network;
+
 typedef struct nx_maker {
     nx_texts components; // schemas. A role's, such as NexusControllerRoleAPI, makes a row named "script"
     nx_texts peers;      // schemas, or the names that components require peers by
@@ -75,6 +77,8 @@ typedef struct nx_maker {
     void *self;
     const nx_scripted *scripted;
     size_t scripted_count;
+    // Opens a policy that is ONNX, or else `scripted` TorchScript; see <nexus/policy.h>. It may be null.
+    nx_status (*open_network)(void *self, const char *path, bool scripted, struct nx_network *network, nx_error *error);
 } nx_maker;
 
 #ifdef __cplusplus

@@ -46,6 +46,8 @@ typedef struct nx_launch {
     const char *controller, *estimator, *guidance;
     const char *task;     // takes the guidance's place, and makes the controller "agent" unless one is given
     double randomise;     // the share by which each episode's true mass, inertia and thrust may differ
+    const char *policy;   // the file that the controller "policy" flies
+    bool trust_policy;    // lets that be TorchScript, which can run any code
     const char *controls; // a CSV file, played in place of a controller
     const double (*waypoints)[3];
     size_t waypoint_count;

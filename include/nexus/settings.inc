@@ -14,7 +14,9 @@ NX_SETTING(libraries, FILES, CONSENT, "--library", "F.so", "load components in C
 NX_SETTING(set, TEXTS, FLIGHT, "--set", "/PRIM.ATTR=VALUE", "set an attribute")
 NX_SETTING(live, TEXTS, FLIGHT, NULL, NULL, NULL)
 
-NX_SETTING(controller, TEXT, FLIGHT, "--controller", "NAME", "replace the vehicle's controller: px4, pid, nmpc, mpc", .heading = "The flight")
+NX_SETTING(controller, TEXT, FLIGHT, "--controller", "NAME", "replace the vehicle's controller: px4, pid, nmpc, mpc, policy", .heading = "The flight")
+NX_SETTING(policy, POLICY, FLIGHT, "--policy", "F", "what the controller policy flies: safetensors, ONNX or TorchScript")
+NX_SETTING(trust_policy, SWITCH, CONSENT, "--trust-policy", NULL, "let TorchScript load, which can run any code")
 NX_SETTING(estimator, TEXT, FLIGHT, "--estimator", "NAME|none", "and its estimator: ground_truth, ekf")
 NX_SETTING(guidance, TEXT, FLIGHT, "--guidance", "NAME|none", "and its guidance: mission, min_snap, jerk_limited, external")
 NX_SETTING(task, TEXT, FLIGHT, "--task", "NAME", "fly episodes of goto, track or race in place of a mission")

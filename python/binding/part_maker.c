@@ -258,6 +258,12 @@ static nx_status make(void *self, const nx_request *request, nx_made *made, nx_e
     return nxpy_leave(visit, &blank, error);
 }
 
+static nx_status open_network(void *self, const char *path, bool scripted, struct nx_network *network,
+                              nx_error *error) {
+    const python_maker *maker = self;
+    return nxpy_open_network(maker->object, maker->kept, path, scripted, network, error);
+}
+
 static int read_list(const python_maker *maker, const char *name, nx_texts *texts) {
     PyObject *list = nxpy_keep(maker->kept, PyObject_GetAttrString(maker->object, name));
     return list && nxpy_read_texts(list, maker->kept, texts);
@@ -292,7 +298,7 @@ int nxpy_read_maker(PyObject *object, PyObject *kept, const nx_maker **maker) {
     python_maker *self = nxpy_allocate(kept, 1, sizeof *self);
     if (!self || !nxpy_keep(kept, Py_NewRef(object)))
         return -1;
-    *self = (python_maker){{.make = make, .wire = wire, .self = self}, object, kept};
+    *self = (python_maker){{.make = make, .wire = wire, .self = self, .open_network = open_network}, object, kept};
     *maker = &self->maker;
     bool read = read_list(self, "components", &self->maker.components) &&
                 read_list(self, "peers", &self->maker.peers) && read_list(self, "plugins", &self->maker.plugins) &&

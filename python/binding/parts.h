@@ -90,6 +90,16 @@ void nxpy_set_hooks(nxpy_part *part, bool waits);
 
 PyObject *nxpy_wrap_frames(const nx_frames *frames); // None for null
 
+// ---- network.c ----
+
+// An nx_maker's open_network, by the nexus_uav._parts.Maker `maker`.
+nx_status nxpy_open_network(PyObject *maker, PyObject *kept, const char *path, bool scripted,
+                            struct nx_network *network, nx_error *error);
+
+// ---- trainer.c ----
+
+nxpy_adder nxpy_add_trainer;
+
 // ---- logger.c ----
 
 PyObject *nxpy_wrap_logger(const nx_logger *logger); // None for null

@@ -34,8 +34,9 @@ from .arguments import save_run_artifacts, sim_argparser
 from .config import Catalog, LaunchConfig
 from .environment import Environment
 from .gradients import Rollout, Term
-from .shipped import Ekf, GroundTruth, JerkLimited, MinSnap, Mission, MissionGuidance, Mpc, Nmpc, Pid
+from .shipped import Ekf, GroundTruth, JerkLimited, MinSnap, Mission, MissionGuidance, Mpc, Nmpc, Pid, Policy
 from .sim import Sim
+from .training import train
 from .vehicle_check import check_vehicle
 
 __all__ = [
@@ -68,6 +69,7 @@ __all__ = [
     "Pid",
     "Pin",
     "PointCloud",
+    "Policy",
     "PoseTwist",
     "PositionGoal",
     "RangeSample",
@@ -92,4 +94,5 @@ __all__ = [
     "register",
     "save_run_artifacts",
     "sim_argparser",
+    "train",
 ]

@@ -105,6 +105,11 @@ class Maker:
             self.component_parts.append(part)
         return part.describe()
 
+    def open_network(self, path: str, scripted: bool) -> tuple[int, int, str | None, object]:
+        from .policies import open_network
+
+        return open_network(path, scripted)
+
     def object_signal(self, key: str) -> Cell | None:
         """The object signal under a history's kind of key, such as vehicle/sensors/camera/frame."""
         writer, _, signal = key.rpartition("/")

@@ -67,6 +67,10 @@ class Mpc(Shipped, names=("mpc",)):
     """The controller that flies round obstacles, by sampling plans and refining the best."""
 
 
+class Policy(Shipped, names=("policy",)):
+    """The controller that flies a trained network."""
+
+
 class GroundTruth(Shipped, names=("ground_truth",)):
     """The estimator that hands on the true pose and twist."""
 

@@ -64,6 +64,8 @@ class Sim:
         clean: bool | None = None,
         pins: Mapping[str, PathLike] | None = None,
         controller: Any = None,
+        policy: PathLike | None = None,
+        trust_policy: bool = False,
         estimator: Any = None,
         guidance: Any = None,
         task: Any = None,
@@ -120,6 +122,7 @@ class Sim:
             fakes=listed(fakes), clean=clean, listen=listen, pins=assignments(pins or {}), libraries=listed(libraries),
             renderer=renderer,
             log=log, view=view, debug=debug, rrd_out=rrd_out, profile=profile, trace=trace,
+            policy=policy, trust_policy=trust_policy,
         )  # fmt: skip
         self._clients: list[Any] = []  # on the run's links; none may be freed while it steps
 

@@ -16,9 +16,7 @@ typedef struct arguments {
 } arguments;
 
 // A run is still being built when it asks for a row, and has made no folder and started no peer.
-static nx_status hand_over(void *self, const nx_request *request, nx_made *made, nx_error *error) {
-    (void)made;
-    const arguments *given = self;
+static nx_status start_over(const arguments *given, const char *where, const char *what, nx_error *error) {
     nx_install install;
     NX_TRY(nx_find_install(&install, error));
     char script[sizeof install.package + 16];
@@ -34,11 +32,24 @@ static nx_status hand_over(void *self, const nx_request *request, nx_made *made,
     int cause = errno;
     free(words);
     return nx_fail(error, NX_SYSTEM,
-                   "%s: %s is a Python class, and \"%s\" cannot be started (%s); set NEXUS_PYTHON to the Python that "
+                   "%s: %s runs in Python, and \"%s\" cannot be started (%s); set NEXUS_PYTHON to the Python that "
                    "has its package",
-                   request->build->prim, request->entry, install.python, strerror(cause));
+                   where, what, install.python, strerror(cause));
+}
+
+static nx_status hand_over(void *self, const nx_request *request, nx_made *made, nx_error *error) {
+    (void)made;
+    return start_over(self, request->build->prim, request->entry, error);
+}
+
+static nx_status hand_over_network(void *self, const char *path, bool scripted, struct nx_network *network,
+                                   nx_error *error) {
+    (void)network;
+    return start_over(self, path, scripted ? "TorchScript" : "ONNX", error);
 }
 
 int main(int argc, char **argv) {
-    return cli_main(argc, argv, &(nx_maker){.make = hand_over, .self = &(arguments){(size_t)argc, argv}});
+    return cli_main(
+        argc, argv,
+        &(nx_maker){.make = hand_over, .open_network = hand_over_network, .self = &(arguments){(size_t)argc, argv}});
 }

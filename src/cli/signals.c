@@ -12,6 +12,7 @@ enum { ECHO_MS = 250, BUILD_GRACE_S = 1 };
 // A handler can reach nothing but globals.
 static _Atomic(nx_run *) flying;
 static atomic_int caught;
+static atomic_bool patient;
 static atomic_llong caught_ms;
 
 static void die_of(int number) {
@@ -38,7 +39,7 @@ static void on_stop_signal(int number) {
 }
 
 static void on_alarm(int number) {
-    if (!flying)
+    if (!flying && !patient)
         die_of(caught ? caught : number);
 }
 
@@ -69,5 +70,7 @@ void cli_stop_on_signal(nx_run *run) {
     if (run)
         nx_run_stop(run);
 }
+
+void cli_stop_in_own_time(void) { patient = true; }
 
 int cli_caught_signal(void) { return caught; }

@@ -10,6 +10,8 @@ void cli_catch_signals(void);
 void cli_wait_on_signal(void);
 // Names the run to stop, and stops it if a signal has come already. Pass null before destroying it.
 void cli_stop_on_signal(nx_run *run);
+// For work that is built, and asks cli_caught_signal when it can stop.
+void cli_stop_in_own_time(void);
 int cli_caught_signal(void); // or 0
 
 #endif

@@ -4,6 +4,7 @@
 #include "launch/flight_stack.h"
 #include "launch/gimbal_parts.h"
 #include "launch/making.h"
+#include "launch/policy/choice.h"
 #include "launch/registry.h"
 #include "launch/task_parts.h"
 #include "model/airframe_reader.h"
@@ -74,6 +75,7 @@ static nx_status add_declared(const nx_builder *b, const nx_component *component
         NX_TRY(nx_place_actuator(b, &asked));
     if (component == &nx_gimbal_controller)
         NX_TRY(nx_connect_gimbal(b, &asked));
+    NX_TRY(nx_choose_policy(b, &asked));
     nx_request made_from;
     if (nx_as_unmade(component))
         NX_TRY(make(b, &asked, &made_from));
@@ -128,6 +130,7 @@ nx_status nx_add_declared_parts(const nx_builder *b) {
     for (size_t i = 0; i < NX_COUNT(roles); i++)
         NX_TRY(nx_add_declared_role(b, roles[i]));
     NX_TRY(nx_add_task_parts(b));
+    NX_TRY(nx_check_policy_is_flown(b));
     return add_missed_estimator(b);
 }
 

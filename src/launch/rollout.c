@@ -2,6 +2,7 @@
 #include "backends/cpu/roller.h"
 #include "backends/cuda/roller.h"
 #include "core/float_mode.h"
+#include "launch/closed_loop.h"
 #include "launch/terms.h"
 
 #include <inttypes.h>
@@ -161,6 +162,8 @@ void nx_rollout_destroy(nx_rollout *self) {
     nx_arena_free(&self->arena);
     free(self);
 }
+
+void nx_close_loop(nx_rollout *self, const nx_feedback *feedback) { self->request.feedback = feedback; }
 
 static nx_term_shape shape_of(const side *list, size_t index) {
     return index < list->count ? list->shapes[index] : (nx_term_shape){0};

@@ -4,6 +4,7 @@
 NX_KERNEL(interpret, char) { (void)self; }
 #else
 #include "backends/cpu/runnable.h"
+#include "backends/graph/dense.h"
 #include "backends/graph/evaluate.h"
 
 typedef nx_int cell __attribute__((may_alias));
@@ -48,6 +49,12 @@ NX_KERNEL(interpret, nx_interpretation) {
 const nx_kernel *const nx_interpreter = &interpret;
 
 void nx_search_cells(const nx_search *search, const uint32_t *wanted, void *temporaries, size_t lanes) {
+    if (nx_is_dense(search)) { // which is wanted everywhere
+        nx_dense_call call = {search->table, (cell *)temporaries + NX_ASKED * lanes,
+                              (cell *)temporaries + NX_FOUND * lanes};
+        ((const nx_dense *)search)->by_lanes[lanes / 8](&call, 1);
+        return;
+    }
     for (size_t lane = 0; lane < lanes; lane++) {
         cell *cells = (cell *)temporaries + lane;
         float asked[NX_MAX_SEARCH_VALUES], found[NX_MAX_SEARCH_VALUES] = {0};

@@ -23,6 +23,7 @@ typedef struct walker {
     uint32_t *tape, *checkpoints, *padded; // the first holds stretch + 1 states, round and round
     atomic_bool *gives_up;
     bool asks;
+    int thread;
     size_t work; // since it last asked
     // The block in hand.
     size_t first_world, some;
@@ -133,13 +134,51 @@ static void run_where_flying(const walker *self, size_t routine, nx_bank from, n
     }
 }
 
+// ---- Feedback ----
+
+static const nx_feedback *feedback_of(const walker *self) { return self->course->request->feedback; }
+
+static bool begins_action(const walker *self, uint32_t tick) {
+    return feedback_of(self) && tick % self->course->request->inputs->every == 0;
+}
+
+static nx_feedback_place place_at(const walker *self, uint32_t tick) {
+    return (nx_feedback_place){self->thread, self->first_world, tick / self->course->request->inputs->every};
+}
+
+static void think(const walker *self, uint32_t tick) {
+    run(self, NX_LOOK);
+    feedback_of(self)->think(feedback_of(self)->self, place_at(self, tick), self->banks[NX_SEEN]);
+}
+
+// Leaves the observation's adjoint in NX_SEEN.
+static void think_back(const walker *self, uint32_t tick) {
+    feedback_of(self)->think_back(feedback_of(self)->self, place_at(self, tick),
+                                  cells_of(self, NX_EARLIER, self->course->inputs->adjoint), self->banks[NX_SEEN]);
+}
+
+// What no output needs stays as it was.
+static void keep_state(const walker *self) {
+    for (uint32_t cell = 0; cell < self->course->place_count; cell++)
+        memcpy(cells_of(self, NX_STORED, self->course->places[cell]), cells_of(self, NX_BEFORE, cell),
+               self->lanes * sizeof(float));
+}
+
+// ---- The walk ----
+
 // Puts in place the rows that hold from `tick`: all, or those that begin at `boundary`.
 static void feed(const walker *self, uint32_t tick, uint32_t boundary, bool all) {
     const nx_course_request *request = self->course->request;
     for (size_t i = 0; i < request->input_count; i++) {
         uint32_t every = request->inputs[i].every;
-        if (every && self->arrays.inputs[i].values && (all || boundary % every == 0))
-            take_input(self, i, tick / every, cells_of(self, NX_STEADY, self->course->inputs[i].first));
+        if (!every || !(all || boundary % every == 0))
+            continue;
+        uint32_t *cells = cells_of(self, NX_STEADY, self->course->inputs[i].first);
+        if (i == 0 && request->feedback)
+            memcpy(cells, request->feedback->recall(request->feedback->self, place_at(self, tick)),
+                   request->inputs->width * self->lanes * sizeof *cells);
+        else if (self->arrays.inputs[i].values)
+            take_input(self, i, tick / every, cells);
     }
 }
 
@@ -196,11 +235,15 @@ static void walk_forward(walker *self, uint32_t column) {
             return;
         if (self->checkpoints && tick % self->stretch == 0)
             memcpy(checkpoint_at(self, tick), state_at(self, tick), self->row_words * sizeof *self->tape);
+        if (begins_action(self, tick))
+            think(self, tick);
         advance(self, tick, false);
         if (tick + 1 < ticks)
             look(self, tick + 1, column);
     }
     look(self, ticks, column);
+    if (feedback_of(self))
+        keep_state(self);
 }
 
 static void walk_flat(const walker *self) {
@@ -237,12 +280,16 @@ static void retreat(walker *self, uint32_t tick, bool feeds_all) {
     feed(self, tick, tick + 1, feeds_all);
     self->banks[NX_BEFORE] = state_at(self, tick);
     run_where_flying(self, NX_TICK + NX_BACK, NX_LATER, NX_EARLIER);
+    if (begins_action(self, tick))
+        think_back(self, tick);
     for (size_t i = 0; i < request->input_count; i++)
         if (request->inputs[i].every && request->inputs[i].differentiated && tick % request->inputs[i].every == 0)
             give_gradient(self, NX_EARLIER, i, tick / request->inputs[i].every);
     void *later = self->banks[NX_LATER];
     self->banks[NX_LATER] = self->banks[NX_EARLIER];
     self->banks[NX_EARLIER] = later;
+    if (begins_action(self, tick))
+        run(self, NX_LOOK + NX_BACK);
     if (tick)
         look_back(self, tick);
 }
@@ -299,6 +346,7 @@ static void take_block(walker *self, const nx_cpu *cpu, size_t block) {
 static void work(void *context, int thread) {
     cpu_roller *self = context;
     walker *mine = &self->walkers[thread];
+    mine->thread = thread;
     uint32_t columns = mine->course->kind == NX_TANGENT_COURSE ? mine->course->request->columns : 1;
     size_t block;
     while ((block = atomic_fetch_add_explicit(&self->next_block, 1, memory_order_relaxed)) < self->cpu->block_count) {

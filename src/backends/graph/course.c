@@ -223,6 +223,13 @@ static nx_status plan_routines(planner *self) {
     return plan_beginning_back(self);
 }
 
+// The state's links read the cell of their place, and come in the order of their own cells.
+static void list_places(planner *self) {
+    for (const nx_link *link = self->links; link < self->end; link++)
+        if (link->in_state)
+            self->course->places[self->course->place_count++] = nx_cell_of(self->graph->nodes[link->read].value);
+}
+
 static nx_status plan(planner *self, nx_arena *scratch) {
     NX_TRY(nx_trace_course(self->course, scratch, &self->traced, self->error));
     self->graph = &self->traced.graph;
@@ -235,7 +242,11 @@ static nx_status plan(planner *self, nx_arena *scratch) {
     self->changes = NX_NEW(scratch, nx_traced, self->traced.count);
     self->stores = NX_NEW(scratch, nx_store, 2 * ((size_t)self->traced.count + NX_MAX_SLOTS));
     self->slopes = NX_NEW(scratch, uint32_t, self->traced.link_count);
-    return self->changes && self->stores && self->slopes ? plan_routines(self) : nx_out_of_memory(self->error);
+    self->course->places = NX_NEW(self->arena, nx_slot, self->traced.link_count);
+    if (!self->changes || !self->stores || !self->slopes || !self->course->places)
+        return nx_out_of_memory(self->error);
+    list_places(self);
+    return plan_routines(self);
 }
 
 nx_status nx_plan_course(const nx_course_request *request, nx_course_kind kind, nx_arena *arena, nx_course *course,
@@ -246,7 +257,7 @@ nx_status nx_plan_course(const nx_course_request *request, nx_course_kind kind, 
                           NX_NEW(arena, nx_routine, routine_count),
                           routine_count,
                           .inputs = NX_NEW(arena, nx_input_cells, request->input_count),
-                          may_be_flat(request, kind)};
+                          .flat = may_be_flat(request, kind)};
     if (!course->routines || !course->inputs)
         return nx_out_of_memory(error);
     course->cells[NX_STORED] = request->map->ring->layout.stored_count;

@@ -27,6 +27,22 @@ typedef struct nx_course_term {
     bool differentiated, is_attribute, shared;
 } nx_course_term;
 
+// Where a call of a feedback stands.
+typedef struct nx_feedback_place {
+    int thread;
+    size_t first_world; // of the block
+    uint32_t row;
+} nx_feedback_place;
+
+// Closes the loop on the CPU: each row of input 0 is an action, which follows from output 0, the observation, as that
+// row begins. The two are cells of a block. A course with feedback leaves the worlds as its last tick does.
+typedef struct nx_feedback {
+    void (*think)(void *self, nx_feedback_place, void *observation);
+    const void *(*recall)(void *self, nx_feedback_place);                                     // the action
+    void (*think_back)(void *self, nx_feedback_place, const void *action, void *observation); // their adjoints
+    void *self;
+} nx_feedback;
+
 typedef struct nx_course_request {
     const nx_state_map *map;
     uint32_t ticks;
@@ -38,6 +54,7 @@ typedef struct nx_course_request {
     // A long run on the CPU asks this now and then, from the caller's thread, and gives up at a true.
     bool (*wants_stop)(void *asked);
     void *asked;
+    const nx_feedback *feedback; // or null
 } nx_course_request;
 
 // ---- The course ----
@@ -71,6 +88,8 @@ typedef struct nx_course {
     size_t routine_count;
     uint32_t cells[NX_BANKS];
     nx_input_cells *inputs;
+    nx_slot *places; // by cell of the state: its place among the stored slots
+    uint32_t place_count;
     // A tangent course whose one routine, NX_BEGIN, also flies its tick, for all columns at once. That leaves in
     // NX_SEEN each output's values and then its Jacobian.
     bool flat;

@@ -298,8 +298,9 @@ static void place_inputs(tracer *self) {
 nx_status nx_trace_course(nx_course *course, nx_arena *scratch, nx_course_graph *traced, nx_error *error) {
     const nx_course_request *request = course->request;
     const nx_layout *layout = &request->map->ring->layout;
-    *traced = (nx_course_graph){.graph = {.arena = scratch, .keeps_slopes = course->kind != NX_PLAIN_COURSE},
-                                .seen = NX_NEW(scratch, nx_node_id *, request->output_count)};
+    *traced = (nx_course_graph){
+        .graph = {.arena = scratch, .keeps_slopes = course->kind != NX_PLAIN_COURSE, .searches = layout->searches},
+        .seen = NX_NEW(scratch, nx_node_id *, request->output_count)};
     tracer self = {course, request, request->map, layout, traced, .graph = &traced->graph};
     place_inputs(&self);
     self.stored = NX_NEW(scratch, nx_traced, layout->stored_count + nx_remainder_count(self.map));

@@ -1,6 +1,8 @@
 // Each edge of the graph has one rule, which scales a change by that edge's slope. Both sweeps use it.
 #include "backends/graph/derivative.h"
 
+#include "backends/graph/dense.h"
+
 #include <string.h>
 
 #define SIGN 0x80000000u
@@ -74,6 +76,11 @@ bool nx_has_slope(const nx_graph *graph, nx_node_id id, int operand) {
         return operand > 0;
     case NX_OP_SLOPE:
         return operand == 1 && !is_zero_node(graph, node->operands[2]);
+    case NX_OP_SEARCH:
+        return operand == 1 && graph->searches && nx_is_dense(graph->searches[node->value]);
+    case NX_OP_FOUND:
+        return nx_has_slope(graph, node->operands[0], 1);
+    case NX_OP_ASK:
     case NX_OP_BITS:
     case NX_OP_FROM_BITS:
     case NX_OP_INT_AND:
@@ -150,6 +157,44 @@ static bool passes(const nx_sweep *sweep, nx_node_id id, int i) {
     return sweep->moves[operand(sweep, id, i)] && nx_has_slope(sweep->graph, id, i);
 }
 
+// ---- Dense layers: the only searches that move. The nodes of their outputs come straight after them ----
+
+static const nx_search *form_of(const nx_sweep *sweep, nx_node_id layer, uint32_t form) {
+    return sweep->graph->searches[sweep->graph->nodes[layer].value + form];
+}
+
+static void list_inputs(const nx_sweep *sweep, nx_node_id layer, nx_node_id *inputs) {
+    const nx_node *nodes = sweep->graph->nodes;
+    for (const nx_node *ask = &nodes[nodes[layer].operands[1]]; ask->op == NX_OP_ASK; ask = &nodes[ask->operands[0]])
+        inputs[ask->value] = ask->operands[1];
+}
+
+static void take_layer_forward(const nx_sweep *sweep, nx_node_id layer, nx_traced *tangents) {
+    const nx_search *form = form_of(sweep, layer, NX_DENSE_TANGENT);
+    nx_node_id inputs[NX_MAX_DENSE_WIDTH] = {0};
+    nx_traced asked[NX_MAX_DENSE_WIDTH], found[NX_MAX_DENSE_WIDTH];
+    list_inputs(sweep, layer, inputs);
+    for (int i = 0; i < form->asked_count; i++)
+        asked[i] = sweep->moves[inputs[i]] ? tangents[inputs[i]] : ZERO;
+    nx_trace_search(form, nx_literal(true), asked, found);
+    for (int i = 0; i < form->found_count; i++)
+        if (operand_count(sweep, layer + 1 + i))
+            tangents[layer + 1 + i] = found[i];
+}
+
+static void take_layer_back(const nx_sweep *sweep, nx_node_id layer, nx_traced *adjoints) {
+    const nx_search *form = form_of(sweep, layer, NX_DENSE_ADJOINT);
+    nx_node_id inputs[NX_MAX_DENSE_WIDTH] = {0};
+    nx_traced asked[NX_MAX_DENSE_WIDTH], found[NX_MAX_DENSE_WIDTH];
+    list_inputs(sweep, layer, inputs);
+    for (int i = 0; i < form->asked_count; i++)
+        asked[i] = operand_count(sweep, layer + 1 + i) ? adjoints[layer + 1 + i] : ZERO;
+    nx_trace_search(form, nx_literal(true), asked, found);
+    for (int i = 0; i < form->found_count; i++)
+        if (sweep->moves[inputs[i]])
+            adjoints[inputs[i]] = nx_accumulate(adjoints[inputs[i]], found[i]);
+}
+
 // ---- Forward ----
 
 void nx_sweep_forward(nx_sweep sweep, nx_traced *tangents) {
@@ -158,6 +203,10 @@ void nx_sweep_forward(nx_sweep sweep, nx_traced *tangents) {
         if (!sweep.moves[id] || !operand_count(&sweep, id))
             continue;
         nx_node node = graph->nodes[id];
+        if (node.op == NX_OP_SEARCH)
+            take_layer_forward(&sweep, id, tangents);
+        if (node.op == NX_OP_ASK || node.op == NX_OP_SEARCH || node.op == NX_OP_FOUND)
+            continue;
         if (node.op == NX_OP_MERGE || node.op == NX_OP_SELECT) {
             nx_traced mask = {graph, node.operands[0]}, yes = tangents[node.operands[1]],
                       no = tangents[node.operands[2]];
@@ -192,6 +241,9 @@ static void find_outer(reverser *self, const nx_traced *adjoints) {
         for (int i = 0; self->outer[id] && i < operand_count(sweep, id); i++)
             self->outer[operand(sweep, id, i)] |= !is_merge(sweep, id) || i != 1;
     }
+    for (nx_node_id id = 0; id < sweep->count; id++) // a layer's outputs go back together
+        if (sweep->graph->nodes[id].op == NX_OP_FOUND && sweep->moves[id])
+            self->outer[id] |= self->outer[operand(sweep, id, 0)];
 }
 
 // What arithmetic alone takes to a result is finite, or the world is lost anyway. Anything else, such as the side that
@@ -221,6 +273,11 @@ static void find_wild(reverser *self, const nx_traced *adjoints, bool *reaches, 
 }
 
 static void take_back(reverser *self, nx_node_id id, nx_traced *adjoints) {
+    if (self->sweep.graph->nodes[id].op == NX_OP_SEARCH) { // its own adjoint only tells that an output has one
+        if (!is_zero(adjoints[id]))
+            take_layer_back(&self->sweep, id, adjoints);
+        return;
+    }
     for (int i = 0; !is_zero(adjoints[id]) && i < operand_count(&self->sweep, id); i++) {
         nx_traced *sum = &adjoints[operand(&self->sweep, id, i)];
         if (passes(&self->sweep, id, i))

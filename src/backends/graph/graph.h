@@ -39,8 +39,9 @@ typedef struct nx_graph {
     uint32_t sample_count;
 
     // For adding nodes.
-    bool keeps_slopes;     // else an NX_OP_SLOPE is just its value
-    uint32_t region_count; // so the number of the region in hand
+    bool keeps_slopes;                // else an NX_OP_SLOPE is just its value
+    const nx_search *const *searches; // for a graph that keeps slopes
+    uint32_t region_count;            // so the number of the region in hand
     nx_arena *arena;
     uint32_t capacity;
     uint32_t *table; // 2 * capacity entries, each 0 or a node's number + 1

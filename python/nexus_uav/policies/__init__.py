@@ -1,0 +1,131 @@
+"""The networks that the controller `policy` runs in a host stage. binding/network.c is the other side."""
+
+import importlib
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nexus_uav._program import printable
+from nexus_uav._signals import Mistake
+
+KEY = "nexus.policy"
+MOST_INPUTS = 1024
+STANDARD_DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
+
+Rows = NDArray[np.float32]
+
+
+class Network(NamedTuple):
+    run: Callable[[Rows], Any]
+    inputs: int | None  # where the file says
+    description: str | None
+
+
+def _import_extra(path: str, module: str, extra: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise Mistake(f"{path}: flying it needs {module}; pip install 'nexus-uav[{extra}]'") from None
+
+
+def _reason(error: Exception) -> str:
+    return printable((str(error).strip().splitlines() or [type(error).__name__])[-1])[:200]
+
+
+def _messages(message: Any) -> Iterator[Any]:
+    """It and all that it holds, at any depth."""
+    yield message
+    for field, value in message.ListFields():
+        if field.message_type:
+            for each in [value] if hasattr(value, "ListFields") else value:
+                yield from _messages(each)
+
+
+def _check_self_contained(path: str, onnx: Any, model: Any) -> None:
+    """So that it reads no other file, and runs no operator but the standard's."""
+    for each in _messages(model):
+        if isinstance(each, onnx.TensorProto) and (each.data_location or each.external_data):
+            raise Mistake(f"{path}: its weights are in another file; export it whole, with external_data=False")
+        if isinstance(each, onnx.NodeProto) and each.domain not in STANDARD_DOMAINS:
+            name = printable(f"{each.domain}.{each.op_type}")[:100]
+            raise Mistake(f"{path}: its operator {name} is not in the ONNX standard; export it without that")
+
+
+def _open_onnx(path: str) -> Network:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    onnx, runtime = (_import_extra(path, module, "onnx") for module in ("onnx", "onnxruntime"))
+    content = Path(path).read_bytes()
+    model = onnx.load_model_from_string(content)
+    _check_self_contained(path, onnx, model)
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1  # idle threads would spin beside the run's own
+    options.log_severity_level = 4  # its failures are raised too
+    options.add_session_config_entry("session.load_model_format", "ONNX")
+    options.add_session_config_entry("session.load_config_from_model", "0")
+    session = runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    taken, *others = session.get_inputs()
+    if others or taken.type != "tensor(float)" or len(taken.shape) not in (1, 2):
+        raise Mistake(f"{path}: its inputs are not one float32 array of observations; export a policy with no memory")
+    first_output = [session.get_outputs()[0].name]
+
+    def run(rows: Rows) -> Any:
+        return session.run(first_output, {taken.name: rows})[0]
+
+    def run_each(rows: Rows) -> Any:
+        return np.stack([run(row if len(taken.shape) == 1 else row[None]).ravel() for row in rows])
+
+    one_at_a_time = len(taken.shape) == 1 or isinstance(taken.shape[0], int)
+    inputs = taken.shape[-1] if isinstance(taken.shape[-1], int) else None
+    return Network(run_each if one_at_a_time else run, inputs, {p.key: p.value for p in model.metadata_props}.get(KEY))
+
+
+def _open_torchscript(path: str) -> Network:
+    torch = _import_extra(path, "torch", "torch")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that TorchScript is deprecated
+        module = torch.jit.load(path, map_location="cpu").eval()
+
+    def run(rows: Rows) -> Any:
+        with torch.no_grad():
+            result = module(torch.from_numpy(rows))
+        return (result[0] if isinstance(result, tuple) else result).numpy()
+
+    return Network(run, None, None)
+
+
+def _find_sizes(path: str, network: Network) -> tuple[int, int]:
+    """Where the file does not say, the first length of an observation that it takes."""
+    failure = f"an observation has at most {MOST_INPUTS} values"
+    for inputs in range(1, MOST_INPUTS + 1):
+        if network.inputs in (None, inputs):
+            try:
+                return inputs, np.size(network.run(np.zeros((1, inputs), np.float32)))
+            except Exception as error:
+                failure = _reason(error)
+    raise Mistake(
+        f"{path}: it runs on no row of float32 ({failure}); export the actor alone, from observation to action"
+    )
+
+
+def open_network(path: str, scripted: bool) -> tuple[int, int, str | None, Callable[[bytearray], bytes]]:
+    """Gives its counts of inputs and outputs, its description, and the function of all worlds' observations."""
+    try:
+        network = _open_torchscript(path) if scripted else _open_onnx(path)
+    except Mistake:
+        raise
+    except Exception as error:  # each library has classes of its own
+        kind = "TorchScript" if scripted else "ONNX"
+        raise Mistake(f"{path}: it does not load as {kind} ({_reason(error)}); export it again") from None
+    inputs, outputs = _find_sizes(path, network)
+
+    def run(observations: bytearray) -> bytes:
+        return np.asarray(
+            network.run(np.frombuffer(observations, np.float32).reshape(-1, inputs)), np.float32
+        ).tobytes()
+
+    return inputs, outputs, network.description, run

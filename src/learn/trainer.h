@@ -1,0 +1,28 @@
+// What an nx_trainer holds.
+#ifndef NX_LEARN_TRAINER_H
+#define NX_LEARN_TRAINER_H
+
+#include "launch/policy/tensor_file.h"
+
+#include <nexus/train.h>
+
+struct nx_trainer {
+    nx_arena arena;
+    nx_launch launch; // with no listener, so that the runs that it makes are silent and never stop halfway
+    nx_listener listener;
+    nx_training training;
+    nx_trainer_facts facts;
+    nx_run *run;     // one world of the launch, which never flies
+    double duration; // s: of an episode
+    const char *settings;
+    nx_tensor_file resumed;
+    // On the wall clock.
+    double began, told, saved;
+    double reward; // summed over the iterations since it last told
+    int64_t rewards;
+};
+
+// Refuses to go on from a checkpoint of another training.
+nx_status nx_open_checkpoint(nx_trainer *self, nx_error *error);
+
+#endif
