@@ -86,6 +86,8 @@ static nx_status check_training(const nx_launch *launch, const nx_training *aske
         if (!(numbers[i].value >= 0 && numbers[i].value <= numbers[i].most))
             return nx_fail(error, NX_INVALID, "%s %g: that is out of range; give a number above 0 and up to %g",
                            numbers[i].flag, numbers[i].value, numbers[i].most);
+    if (!launch->task)
+        return nx_fail(error, NX_INVALID, "--task: is missing; give goto, track, race or one of your own");
     if (launch->controller || launch->policy)
         return nx_fail(error, NX_INVALID, "%s: a training flies its own; drop it",
                        launch->policy ? "--policy" : "--controller");

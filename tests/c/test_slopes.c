@@ -317,9 +317,13 @@ static nx_launch launch_of(const flight *wanted) {
 }
 
 // Compiled as kernels are, but no stage of a run. Each sensor's stages call the sensors' shared ones.
+// A policy's hold dense layers, which these differences can't take, so tests/test_policy.py checks its whole flights.
 #define NO_STAGES                                                                                                      \
     "try_corners_scalar\ninterpret_scalar\nvisit_block_scalar\ndistort_scalar\npass_on_scalar\n"                       \
     "derive_sensor_limits_scalar\nturn_sensor_on_scalar\nstep_sensor_drift_scalar\nawait_first_sample_scalar\n"        \
+    "dense_of_lanes_scalar\ndense_of_one_scalar\nthink_scalar\nthink_back_scalar\nascend_scalar\n"                     \
+    "begin_policy_scalar\nthink_policy_scalar\nact_on_policy_scalar\nobserve_for_host_scalar\n"                        \
+    "observe_for_rl_scalar\nact_for_rl_scalar\n"                                                                       \
     "watch_delay_line_scalar\nleave_delay_line_scalar\n"
 
 // The program's own symbols name every kernel in the library, whether a registry row or the builder adds its part.

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from nexus_uav import Sim, sim_argparser
 
 
-def parse_flags(description: str | None) -> argparse.Namespace:
-    parser = sim_argparser(description)
+def parse_flags(description: str | None, parser: argparse.ArgumentParser | None = None) -> argparse.Namespace:
+    parser = parser or sim_argparser(description)
     parser.add_argument("--timeout", type=float, default=120, help="sim seconds to wait for each part of the flight")
     return parser.parse_args(["--vehicle", "quad", "--scene", "empty", *sys.argv[1:]])
 

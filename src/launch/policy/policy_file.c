@@ -113,7 +113,7 @@ nx_status nx_read_description(nx_arena *arena, const char *path, const char *tex
     if (version < 1 || !read_conventions(description, &policy->conventions))
         return nx_fail(error, NX_INVALID,
                        "%s: its " NX_POLICY_KEY " lacks a valid version, task, observation, observations, action, "
-                                                "actions, action_kind or rate; export it again",
+                       "actions, action_kind or rate; export it again",
                        path);
     const json_t *activations = json_object_get(description, "activations");
     policy->layer_count = json_array_size(activations);
