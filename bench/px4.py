@@ -3,8 +3,6 @@
 import argparse
 import collections
 import contextlib
-import ctypes
-import fcntl
 import hashlib
 import json
 import os
@@ -13,7 +11,6 @@ import shutil
 import signal
 import socket
 import statistics
-import struct
 import subprocess
 import sys
 import tempfile
@@ -25,21 +22,12 @@ from typing import Any
 
 from pymavlink.dialects.v20 import common  # type: ignore[import-untyped]
 
+from px4_network import leave_the_network
+
 COMMAND = os.environ.get("NEXUS_COMMAND", str(Path(__file__).resolve().parents[1] / ".venv/bin/nexus"))
 MISSION = ("--waypoint", "0,0,5", "--waypoint", "0,-200,5", "--waypoint", "0,0,5")
 NO_ULOG = '#usda 1.0\nover "quad" {\nover "Px4Sitl" {\nstring[] nexus:params = ["SDLOG_BACKEND=0"]\n}\n}\n'
 TICKS, BOOT_TICKS, TICK = 20_000, 250, 0.004
-CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
-
-
-def leave_the_network() -> bool:
-    """Gives whether loopback is now the only interface. A container would stay in its engine's network."""
-    pin, libc = os.environ.get("NEXUS_PX4_SITL_REF"), ctypes.CDLL(None)
-    bare = Path(pin).expanduser().exists() if pin else shutil.which("px4")
-    if bare and libc.unshare(CLONE_NEWNET) == 0:
-        with socket.socket() as any_socket:
-            fcntl.ioctl(any_socket, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-    return [name for _, name in socket.if_nameindex()] == ["lo"]
 
 
 def start(folder: Path, *flags: object) -> subprocess.Popen[bytes]:

@@ -25,6 +25,7 @@ TRACK_Y = (3.0, 6.5)
 FIELD = ((45, 170), (28, 72))
 INSULATORS = ((-1.1, 9.66), (0, 10.46), (1.1, 9.66))  # their tops, west of a pole's foot and above it
 SAG = 0.9  # m
+SMOOTH = ("leaves", "pale_leaves", "gold", "bark", "aluminium")  # the materials whose meshes show no facets
 TILES = {"meadow": (24.0, 24.0), "field": (6.0, 6.0), "track": (14.0, TRACK_Y[1] - TRACK_Y[0])}  # m a texture
 
 
@@ -170,7 +171,7 @@ def rounded(values: ArrayLike) -> NDArray[np.float32]:
 def add_mesh(stage: Usd.Stage, path: str, shape: Shape, look: str, normals: Reals | None = None) -> UsdGeom.Mesh:
     used, faces = np.unique(shape[1], return_inverse=True)
     mesh = UsdGeom.Mesh.Define(stage, path)
-    mesh.CreateSubdivisionSchemeAttr("none")
+    mesh.CreateSubdivisionSchemeAttr("loop" if look in SMOOTH else "none")
     mesh.CreatePointsAttr(Vt.Vec3fArray.FromNumpy(rounded(shape[0][used])))
     mesh.CreateFaceVertexCountsAttr([3] * len(shape[1]))
     mesh.CreateFaceVertexIndicesAttr(faces.ravel().tolist())

@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from nexus_uav import Sim, sim_argparser
 
 
-def parse_flags(description: str | None, parser: argparse.ArgumentParser | None = None) -> argparse.Namespace:
+def parse_flags(
+    description: str | None, parser: argparse.ArgumentParser | None = None, vehicle: str = "quad", scene: str = "empty"
+) -> argparse.Namespace:
     parser = parser or sim_argparser(description)
     parser.add_argument("--timeout", type=float, default=120, help="sim seconds to wait for each part of the flight")
-    return parser.parse_args(["--vehicle", "quad", "--scene", "empty", *sys.argv[1:]])
+    return parser.parse_args(["--vehicle", vehicle, "--scene", scene, *sys.argv[1:]])
 
 
 def position(sim: Sim) -> NDArray[np.float32]:
