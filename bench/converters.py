@@ -36,7 +36,7 @@ def fly(path: Path, px4: bool) -> tuple[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--vehicles", type=int, default=100)
+    parser.add_argument("--vehicles", type=int, default=40)
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--px4", action="store_true")
     args = parser.parse_args()

@@ -110,6 +110,13 @@ def test_the_motors_are_held_against_a_named_airframe():
     assert "four rotors in an X" in found(check_vehicle("hexa", set=iris), fatal=True)
 
 
+def test_a_drone_with_no_schemas_is_sent_to_the_converter(tmp_path):
+    (tmp_path / "d.usda").write_text(
+        '#usda 1.0\ndef Cube "d" (apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsCollisionAPI"]) {}'
+    )
+    assert found(check_vehicle(tmp_path / "d.usda"), fatal=True).endswith("`nexus import` write the layer that does")
+
+
 def test_a_missing_file_is_an_error():
     with pytest.raises(FileNotFoundError):
         check_vehicle("nowhere.usda")

@@ -157,6 +157,24 @@ def test_cameras_and_lidars_look_where_gazebos_do(tmp_path):
     assert np.hypot(*points[:, :2].T).max() == pytest.approx(1.02 / math.tan(0.3), rel=0.002)
 
 
+def test_a_gimbal_is_held_and_px4_does_not_read_its_imu(tmp_path, fly):
+    arm = """<link name="{0}"><inertial><pose>0.05 0 0 0 0 0</pose><mass>0.05</mass></inertial>
+    <sensor name="{0}_imu" type="imu"/></link>
+    <joint name="{0}_tilt" type="revolute"><parent>base</parent><child>{0}</child>
+    <axis><xyz>0 1 0</xyz>{1}</axis></joint>"""
+    mimic = '<mimic joint="a_tilt"><multiplier>-2</multiplier><offset>0.1</offset></mimic>'
+    held = '<plugin name="gz::sim::systems::JointPositionController"><joint_name>a_tilt</joint_name></plugin>'
+    path, _, told = imported(
+        model(tmp_path, "m", arm.format("a", "") + arm.format("b", mimic) + FRAME + held), tmp_path
+    )
+    assert "PX4 reads the first: Imu" in told
+    target = "/out/Physics/a_tilt.drive:angular:physics:targetPosition=30"
+    flight = fly("--start", "0,0,9", "--max-steps", 1500, "--at", f"1:{target}", "--record", vehicle=path)
+    leader, follower = (flight[f"vehicle/joints/{name}_tilt"]["q"][-1].item() for name in "ab")
+    assert leader == pytest.approx(math.radians(30), abs=0.02)
+    assert follower == pytest.approx(0.1 - 2 * leader, abs=0.01)
+
+
 def test_flags_give_what_a_file_lacks(tmp_path, fly):
     (tmp_path / "bare.urdf").write_text('<robot name="r"><link name="body"/></robot>')
     assert "add --mass" in convert(tmp_path / "bare.urdf", tmp_path / "out.usda").error
@@ -211,6 +229,7 @@ FAR = '<mesh filename="https://models.invalid/a.stl"/>'
         ("a.sdf", '<sdf><model name="a"><link name="l"><pose relative_to="l"/></link></model></sdf>', "of itself"),
         ("a.sdf", '<sdf><world name="w"/></sdf>', "it is a world"),
         ("a.usda", "#usda 1.0\ndef {", "OpenUSD cannot read it"),
+        ("a.sdf", f'<sdf><model name="a">{FRAME.replace("0.05 0 0 0", "0.05 0 1.57 0")}</model></sdf>', "push upward"),
         ("a.step", "", "no kind of file"),
         ("a.usda", "#usda 1.0\n", "upright revolute joints"),
     ],

@@ -116,6 +116,13 @@ bool nx_work_out_figures(nx_inspection *self) {
     report->authority[0] = report->authority[1] = report->authority[2] = NAN;
     list_rotors(report);
     list_sensors(self);
+    if (!vehicle->rotor_count) {
+        nx_find_mistake(self, true,
+                        "%s: it has no rotors; apply NexusPropellerAPI to their bodies, or have `nexus import` write "
+                        "the layer that does",
+                        vehicle->prim);
+        return false;
+    }
     nx_error fault;
     bool lifts = nx_check_lift(vehicle, &self->built.scene, lift, &fault) == NX_OK;
     if (!lifts)

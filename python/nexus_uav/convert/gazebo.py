@@ -137,6 +137,8 @@ def _rotor(plugin: Element, scope: str, notes: Notes) -> Rotor:
     if number(plugin, "rollingMomentCoefficient"):
         notes.leave_out("the rotors' rollingMomentCoefficient")
     channel = next((number(plugin, tag) for tag in ("actuator_number", "motorNumber") if text(plugin, tag)), None)
+    if channel is not None and channel not in range(64):
+        raise mistake(plugin, f"its motor's number is {channel:g}", "count the motors from 0 to at most 63")
     return Rotor(
         link=scope + needed(plugin, "linkName"),
         clockwise=spin == "cw",
@@ -150,8 +152,6 @@ def _rotor(plugin: Element, scope: str, notes: Notes) -> Rotor:
 def hold_joint(robot: Robot, name: str) -> None:
     for joint in (each for each in robot.joints if each.name == name):
         joint.held = True
-        if joint.limits:
-            robot.notes.assume("a stiff drive holds each joint that the file actuates, which --at can aim", name)
 
 
 def add_plugin(robot: Robot, plugin: Element, scope: str) -> None:

@@ -31,7 +31,7 @@ class LinkReader:
             raise mistake(element, f"a second link is named {name}", "rename one")
         if len(self.robot.links) == MOST_LINKS:
             raise mistake(element, f"the model has over {MOST_LINKS} links", "merge some")
-        link = self.robot.links[name] = Link(name, pose[:3, 3], centre=pose[:3, 3])
+        link = self.robot.links[name] = Link(name, pose[:3, 3], centre=pose[:3, 3], up=pose[2, 2])
         return link
 
     def weigh(self, link: Link, inertial: Element | None, pose: Array, default: float) -> None:

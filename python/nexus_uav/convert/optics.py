@@ -24,8 +24,8 @@ def _camera(sensor: Element, pose: Array, notes: Notes) -> Sensor:
     name, kind, camera = text(sensor, "@name", "camera"), text(sensor, "@type"), sensor.find("camera")
     width, height = int(number(camera, "image/width", 320)), int(number(camera, "image/height", 240))
     across, thermal = number(camera, "horizontal_fov", 1.047), kind.startswith("thermal")
-    if not 0 < across < math.pi or min(width, height) < 1:
-        raise mistake(sensor, f"{name} sees nothing", "give it a size, and a horizontal_fov under pi, in radians")
+    if not 0 < across < math.pi or not 1 <= min(width, height) <= max(width, height) <= 8192:
+        raise mistake(sensor, f"{name} is out of range", "give 1 to 8192 pixels, and a horizontal_fov under pi")
     focal = number(camera, "lens/intrinsics/fx") / width or 0.5 / math.tan(across / 2)
     for part in "noise", "distortion", "pose", "lens/intrinsics/cx":
         if sensor.find(f"camera/{part}") is not None:

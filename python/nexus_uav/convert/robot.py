@@ -83,6 +83,7 @@ class Link:
     why: dict[str, str] = field(default_factory=dict)  # of its "mass" and "inertia"
     shapes: list[Shape] = field(default_factory=list)
     sensors: list[Sensor] = field(default_factory=list)
+    up: float = 1  # of its own z, along which Gazebo's motors push
     hint: str = ""  # the names of its meshes, which may tell its spin
 
 
@@ -129,6 +130,13 @@ class Robot:
     @property
     def mass(self) -> float:
         return sum(link.mass for link in self.links.values())
+
+    def steady_links(self) -> list[Link]:
+        """The base, and then those that are fixed to it."""
+        names = [self.base] if self.base else []
+        for name in names:
+            names += [joint.child for joint in self.joints if joint.parent == name and joint.kind == "Fixed"]
+        return [self.links[name] for name in names]
 
     def joint_of(self, link: str) -> Joint:
         return next(joint for joint in self.joints if joint.child == link)

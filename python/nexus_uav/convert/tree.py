@@ -106,6 +106,9 @@ def complete(robot: Robot, sheet: Sheet) -> None:
             raise Refusal(
                 robot.source, f"a motor plugin turns {rotor.link}, which hangs on no joint", "correct its name"
             )
+        if robot.links[rotor.link].up < 0.05:
+            wrong = f"the motor of {rotor.link} does not push upward, and only multirotors are simulated"
+            raise Refusal(robot.source, wrong, "remove its plugin, or turn its link's z up")
     if not robot.rotors:
         find_rotors(robot)
     _fold_weightless(robot)
@@ -122,6 +125,8 @@ def complete(robot: Robot, sheet: Sheet) -> None:
             rotor.drive = dict(robot.drive)
         robot.notes.assume(f"rotors in a {layout.name} round the base's centre of mass")
     complete_rotors(robot, sheet)
+    for joint in (each for each in robot.joints if each.held and each.kind in ("Revolute", "Prismatic")):
+        robot.notes.assume("a stiff drive holds each joint that the file actuates, which --at can aim", joint.name)
     base = robot.links[robot.base]
     span = 2 * max(float(np.linalg.norm((robot.links[each.link].centre - base.centre)[:2])) for each in robot.rotors)
     _give_inertias(robot, span)

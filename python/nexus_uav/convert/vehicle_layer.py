@@ -16,7 +16,7 @@ PX4_ROTORS = range(4, 13)
 BUNDLED_HOVER = 520  # rad/s, at which the bundled IMU's vibration is usual
 ROTOR_SCHEMAS = ["NexusPropellerAPI", "NexusEscAPI"]
 SERVO_SCHEMAS = ["NewtonPIDControlAPI", "NewtonDCMotorClampingAPI"]
-HOLD = 30  # rad/s: the bandwidth of a joint that an actuator holds
+HOLD = 100  # rad/s: the bandwidth of a joint that an actuator holds
 
 
 def add_controller(root: Sdf.PrimSpec, rotors: int) -> None:
@@ -28,7 +28,7 @@ def add_controller(root: Sdf.PrimSpec, rotors: int) -> None:
 
 def add_equipment(layer: Layer, base: Sdf.PrimSpec, robot: Robot, mass: float, taken: list[str]) -> None:
     """The battery, and the bundled sensors where PX4 would miss one. Their names keep clear of those `taken`."""
-    schemas = {sensor.schemas[0] for link in robot.links.values() for sensor in link.sensors}
+    schemas = {sensor.schemas[0] for link in robot.steady_links() for sensor in link.sensors}
     speed = powertrain.hover_speed(robot.rotors[0].drive, powertrain.Duty(mass, len(robot.rotors)))
     for name in (each for each in PX4_SENSORS if f"Nexus{each}API" not in schemas):
         sensor = layer.copy_part(name, base.path.AppendChild(free_name(name, taken)))
@@ -152,11 +152,23 @@ def _add_joint(home: Sdf.PrimSpec, robot: Robot, joint: Joint, bodies: dict[str,
     return prim
 
 
+def _pick_sensors(root: Sdf.PrimSpec, bodies: list[Sdf.PrimSpec], robot: Robot) -> None:
+    """Of several of a kind, PX4 takes the first, and the base's come first."""
+    controller = root.nameChildren["Controller"]
+    prims = [prim for body in bodies for prim in body.nameChildren]
+    for kind in PX4_SENSORS if len(robot.rotors) in PX4_ROTORS else ():
+        alike = [prim for prim in prims if f"Nexus{kind}API" in prim.GetInfo("apiSchemas").prependedItems]
+        if len(alike) > 1:
+            aim(controller, f"nexus:inputs:{kind.lower()}", alike[0].path)
+            robot.notes.assume("of several sensors of a kind, PX4 reads the first", alike[0].name)
+
+
 def write_robot(layer: Layer, robot: Robot) -> None:
     root = layer.begin(["NexusVehicleAPI"])
     add_controller(root, len(robot.rotors))
-    links = sorted(robot.links.values(), key=lambda link: link.name != robot.base)
+    links = ({link.name: link for link in robot.steady_links()} | robot.links).values()
     bodies = {link.name: _add_body(layer, root, robot, link) for link in links}
+    _pick_sensors(root, list(bodies.values()), robot)
     home = define(root, "Physics", "Scope")
     joints = {joint.child: _add_joint(home, robot, joint, bodies) for joint in robot.joints}
     by_name = {joint.name: joints[joint.child] for joint in robot.joints}
