@@ -545,16 +545,19 @@ static void a_reverse_course_compiles_for_a_gpu(void **state) {
     nx_arena_free(&arena);
 }
 
-static void a_references_search_compiles_for_a_gpu(void **state) {
+static void a_references_search_and_dense_layers_compile_for_a_gpu(void **state) {
     nx_compiler compiler;
     if (nx_open_compiler(&compiler, *state, 13, 90, NULL) != NX_OK)
         skip();
-    nx_run *run = create(launch_of(&(flight){"quad", "empty", .guidance = "min_snap"}));
+    nx_launch launch = launch_of(&(flight){"quad", "empty", .guidance = "min_snap"});
+    launch.controller = "policy";
+    nx_run *run = create(launch);
     nx_arena arena = {0};
     char *source;
     const void *cubin;
     OK(nx_cuda_source(&run->built.ring.layout, nx_cuda_prelude, &source, &error));
     assert_non_null(strstr(source, "reference::search_reference("));
+    assert_non_null(strstr(source, "dense<64, 64, 64>("));
     OK(nx_compile(&compiler, source, *state, &arena, &cubin, &error));
     free(source);
     nx_run_destroy(run);
@@ -569,7 +572,7 @@ int main(void) {
         scratch_test(every_attribute_has_one_finite_slope_from_rest),
         scratch_test(a_state_moves_from_one_run_to_another),
         scratch_test(a_reverse_course_compiles_for_a_gpu),
-        scratch_test(a_references_search_compiles_for_a_gpu),
+        scratch_test(a_references_search_and_dense_layers_compile_for_a_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

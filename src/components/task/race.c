@@ -7,7 +7,7 @@ enum { MAX_GATES = 32 };
 typedef struct race_attributes {
     nx_task_attributes task;
     nx_chase_attributes chase;
-    nx_real gate_radius, progress_weight, gate_reward;
+    nx_real gate_radius, progress_weight, gate_reward, miss_weight;
 } race_attributes;
 
 typedef struct race_state {
@@ -46,12 +46,15 @@ NX_KERNEL(begin_race, race_task) {
     self->state->position = self->chase.start->position;
 }
 
-// Ends a world that crossed the gate's plane outside the gate. Gives where it went through.
-NX_INLINE nx_mask cross_gate(const race_task *self, nx_vec3 before, nx_vec3 now) {
+// Ends a world that crossed the gate's plane outside the gate. Gives where it went through, and in `miss` the square
+// of how far from the centre it crossed, in radii.
+NX_INLINE nx_mask cross_gate(const race_task *self, nx_vec3 before, nx_vec3 now, nx_real *miss) {
     nx_real behind = -nx_dot(before, self->state->axis), beyond = nx_dot(now, self->state->axis);
     nx_mask crossed = nx_and(nx_less(nx_lit(0), behind), nx_at_most(nx_lit(0), beyond));
     nx_vec3 where = nx_add_scaled(before, nx_sub(now, before), behind / nx_max(behind + beyond, nx_lit(1e-9f)));
-    nx_mask inside = nx_less(nx_dot(where, where), self->attributes->gate_radius * self->attributes->gate_radius);
+    nx_real square = nx_dot(where, where), most = self->attributes->gate_radius * self->attributes->gate_radius;
+    nx_mask inside = nx_less(square, most);
+    *miss = nx_select(crossed, square / most, nx_lit(0));
     nx_end_world(self->task.world, nx_and(crossed, nx_not(inside)), NX_ESCAPED);
     return nx_and(crossed, inside);
 }
@@ -61,9 +64,11 @@ NX_KERNEL(step_race, race_task) {
     race_state *state = self->state;
     nx_vec3 before = nx_sub(state->position, *self->chase.setpoint);
     nx_vec3 now = nx_sub(self->chase.pose->position, *self->chase.setpoint);
-    nx_mask through = cross_gate(self, before, now);
+    nx_real miss;
+    nx_mask through = cross_gate(self, before, now, &miss);
     nx_real reward = nx_fma(nx_soft_distance(before) - nx_soft_distance(now), values->progress_weight,
                             nx_select(through, values->gate_reward, nx_lit(0)));
+    reward = nx_fma(-nx_min(miss, nx_lit(4)), values->miss_weight, reward);
     nx_int count = nx_int_lit((int32_t)self->gates.count), gate = nx_int_add(state->gate, nx_flag(through));
     *self->passed = nx_int_add(*self->passed, nx_flag(through));
     state->position = self->chase.pose->position;
@@ -122,6 +127,8 @@ static const nx_attribute attributes[] = {
      .meaning = "A vehicle that passes a gate outside this has escaped."},
     NX_WEIGHT("nexus:progressWeight", race_attributes, progress_weight, 10, "Earned for each metre toward the gate."),
     NX_WEIGHT("nexus:gateReward", race_attributes, gate_reward, 10, "Earned at each gate."),
+    NX_WEIGHT("nexus:missWeight", race_attributes, miss_weight, 20,
+              "Lost at a gate's rim, and by the square of the way from its centre, up to two radii."),
 };
 static const nx_port ports[] = {
     NX_CHASE_PORTS(race_task), {NX_STATE(race_task, state)}, {NX_OUTPUT(race_task, passed, nx_count_type)}};
