@@ -12,7 +12,7 @@ import pytest
 
 from conftest import COMMAND
 from nexus_uav import Sim
-from px4_rig import until
+from px4_rig import real_px4, until  # noqa: F401
 from shell import blocks
 from usd_text import ASSETS, applying, over, write
 
@@ -209,6 +209,15 @@ def test_a_run_ends_promptly_during_a_slow_frame(layers, program, tmp_path, endi
             run.kill()
     until(lambda: is_gone(folder), 10)
     assert ending == signal.SIGKILL or len(list(folder.glob("frames/*/pixels/*.png"))) == 2
+
+
+@pytest.mark.usefixtures("real_px4")
+def test_px4_waits_for_a_slow_first_frame_without_a_warning(fly, layers, program):
+    answers = "send(bytes(SIZE), type='frame', id=last); last = receive()[0]['id']"
+    program(f"{BY_HAND}last = frames(0)\ntime.sleep(1.6)\nwhile True: {answers}")
+    flight = fly(*flags(layers(renderer())), "--waypoint", "0,0,3", controller=None)
+    assert flight.stats["px4_warnings"] == 0
+    assert "poll timeout" in (flight.folder / "px4_sitl/console.log").read_text()
 
 
 def test_what_cannot_start_is_refused(refusal, layers, program):

@@ -91,7 +91,7 @@ def load(stage: Usd.Stage, name: str, holder: Any) -> dict[str, Any]:
 def colour_the_bare() -> None:
     material = bpy.data.materials.new("displayColor")
     surface, colour = material.node_tree.nodes["Principled BSDF"], material.node_tree.nodes.new("ShaderNodeAttribute")
-    colour.attribute_name, surface.inputs["Roughness"].default_value = "displayColor", 0.7
+    colour.attribute_name, surface.inputs["IOR"].default_value = "displayColor", 1.2
     material.node_tree.links.new(colour.outputs["Color"], surface.inputs["Base Color"])
     for mesh in bpy.data.meshes:
         if not mesh.materials:

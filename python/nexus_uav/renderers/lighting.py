@@ -118,5 +118,5 @@ def add_ground(scene: Usd.Stage) -> None:
     bpy.ops.mesh.primitive_plane_add(size=GROUND_SIZE, location=(0, 0, level))
     material = bpy.data.materials.new("ground")
     surface = material.node_tree.nodes["Principled BSDF"]
-    surface.inputs["Base Color"].default_value, surface.inputs["Roughness"].default_value = GROUND_COLOUR, 1
+    surface.inputs["Base Color"].default_value, surface.inputs["IOR"].default_value = GROUND_COLOUR, 1
     bpy.context.object.data.materials.append(material)

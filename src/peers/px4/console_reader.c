@@ -42,6 +42,8 @@ void nx_read_console_line(void *user, const char *line) {
         (void)snprintf(reader->fault, sizeof reader->fault, "%s", fault);
     reader->booted |= after(line, NX_SAYS_STARTED) != NULL;
     reader->log_closed |= after(line, NX_SAYS_LOG_CLOSED) != NULL;
+    if (after(line, "[simulator_mavlink] poll timeout")) // each second before its first tick, as a renderer loads
+        return;
     // The run's one error covers what follows a fault.
     for (size_t i = 0; i < NX_COUNT(levels) && !reader->fault[0] && !reader->ended; i++) {
         const char *rest = after(line, levels[i]);
