@@ -31,9 +31,10 @@ NX_API const char *nx_scenario_text(const nx_scenario *scenario); // the file, a
 NX_API nx_launch nx_scenario_launch(const nx_scenario *scenario);
 
 typedef struct nx_scenario_facts {
-    int64_t worlds;    // that a test flies
-    int64_t grid_size; // worlds that meet each point of its grids once; 1 with none
-    bool has_peer;     // such as PX4, so a run has one world
+    int64_t worlds;     // that a test flies
+    int64_t grid_size;  // worlds that meet each point of its grids once; 1 with none
+    bool has_peer;      // such as PX4, so a run has one world
+    bool has_made_part; // by the launch's maker, which serves one run at a time
 } nx_scenario_facts;
 
 // Builds the run, and neither flies it nor leaves a file.

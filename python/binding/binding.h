@@ -17,7 +17,7 @@ typedef struct nxpy_state {
 // Each file adds its types and functions through one of these, listed in module.c. It gives 0, or -1 and an exception.
 typedef int nxpy_adder(PyObject *module);
 nxpy_adder nxpy_add_reading, nxpy_add_arrays, nxpy_add_worlds, nxpy_add_documents, nxpy_add_px4_plan,
-    nxpy_add_px4_client;
+    nxpy_add_px4_client, nxpy_add_scenario;
 nxpy_adder nxpy_add_frames, nxpy_add_container, nxpy_add_command, nxpy_add_logger;
 nxpy_adder nxpy_add_errors, nxpy_add_run, nxpy_add_rollouts, nxpy_add_environment;
 
@@ -48,6 +48,8 @@ nx_listener nxpy_listener(PyObject *on_note);
 
 // Fills `launch` from a dict with its members' names. What it points to lives as long as the list `kept`.
 int nxpy_read_launch(const nxpy_state *state, PyObject *settings, PyObject *kept, nx_launch *launch);
+// The same, over what `launch` already holds.
+int nxpy_amend_launch(const nxpy_state *state, PyObject *settings, PyObject *kept, nx_launch *launch);
 // Hands a new reference, or null, to `kept`, and gives it back borrowed.
 PyObject *nxpy_keep(PyObject *kept, PyObject *object);
 // Gives 0 on failure, as PyArg_Parse does.

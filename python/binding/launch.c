@@ -140,6 +140,10 @@ static int fill_from_files(const nxpy_state *state, PyObject *files, PyObject *k
 
 int nxpy_read_launch(const nxpy_state *state, PyObject *settings, PyObject *kept, nx_launch *launch) {
     *launch = nx_launch_defaults();
+    return nxpy_amend_launch(state, settings, kept, launch);
+}
+
+int nxpy_amend_launch(const nxpy_state *state, PyObject *settings, PyObject *kept, nx_launch *launch) {
     PyObject *key, *value;
     for (Py_ssize_t next = 0; PyDict_Next(settings, &next, &key, &value);) {
         const char *name = PyUnicode_AsUTF8AndSize(key, NULL);

@@ -26,7 +26,8 @@ static const cli_flag flags[] = {
      .heading = "The test"},
     {CLI_OWN_FLAG("--keep", "D", CLI_TEXT, test_options, keep,
                   "where each failure's run is kept (default: the cache's logs/)")},
-    {CLI_OWN_FLAG("--worlds", "N", CLI_INT64, test_options, worlds, "flights of each scenario that varies attributes"),
+    {CLI_OWN_FLAG("--worlds", "N", CLI_INT64, test_options, worlds,
+                  "flights of each scenario (default: 1, or 16 where attributes vary)"),
      CLI_AT_LEAST(1)},
     {CLI_OWN_FLAG("--jobs", "N", CLI_INT, test_options, jobs, "PX4s that fly side by side (default: one a core)"),
      CLI_AT_LEAST(1)},
@@ -55,7 +56,7 @@ static nx_status prepare(cli_case *self, const cli_options *options, nx_error *e
     launch->controller = given->controller ? given->controller : launch->controller;
     launch->catalog = given->catalog ? given->catalog : launch->catalog;
     launch->seed = cli_was_given(options, "--seed") ? given->seed : launch->seed;
-    launch->worlds = own->worlds && launch->vary.count ? own->worlds : launch->worlds;
+    launch->worlds = own->worlds ? own->worlds : launch->worlds;
     launch->libraries = given->libraries;
     launch->pins = given->pins;
     launch->device = given->device;
@@ -109,7 +110,7 @@ static bool prepare_all(cli_suite *suite, const cli_options *options) {
 
 typedef struct queue {
     cli_suite *suite;
-    bool with_peers;
+    bool side_by_side;
     atomic_size_t next;
 } queue;
 
@@ -117,7 +118,7 @@ static void *work(void *argument) {
     queue *self = argument;
     for (size_t i; (i = self->next++) < self->suite->count && !cli_caught_signal();) {
         cli_case *taken = &self->suite->cases[i];
-        if (taken->facts.has_peer != self->with_peers)
+        if ((taken->facts.has_peer && !taken->facts.has_made_part) != self->side_by_side)
             continue;
         nx_scenario_test(&taken->launch, &taken->result);
         taken->done = true;
@@ -126,7 +127,7 @@ static void *work(void *argument) {
     return NULL;
 }
 
-// A batch takes every core, and a PX4 one.
+// A batch takes every core, and a PX4 one. Python's classes stay on this thread.
 static void fly_all(cli_suite *suite, int jobs) {
     work(&(queue){suite, false, 0});
     cpu_set_t cores;

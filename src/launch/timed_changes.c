@@ -11,6 +11,7 @@
 #include <strings.h>
 
 enum { MOST_CHANGES = 256 };
+static const char EVENT[] = "event ";
 
 typedef struct request {
     const char *text;
@@ -22,9 +23,8 @@ typedef struct request {
 
 // Cued changes sort after all others, in the order of their cues.
 static bool read_cue(request *asked, nx_slots cues, const char **assignment) {
-    static const char word[] = "event ";
     char *end = NULL;
-    long cue = strncmp(asked->text, word, strlen(word)) == 0 ? strtol(asked->text + strlen(word), &end, 10) : 0;
+    long cue = strncmp(asked->text, EVENT, strlen(EVENT)) == 0 ? strtol(asked->text + strlen(EVENT), &end, 10) : 0;
     if (cue < 1 || cue > (long)cues.count || *end != ':')
         return false;
     asked->cue = (int32_t)cue;
@@ -38,6 +38,9 @@ static nx_status read_time(request *asked, int64_t tick_ns, const char **assignm
     const char *text = asked->text;
     size_t length = strcspn(text, ":"), count = 0;
     double seconds = 0;
+    if (strncmp(text, EVENT, strlen(EVENT)) == 0)
+        return nx_fail(error, NX_INVALID, "--at %s: only its scenario knows when that is; fly it with `nexus test`",
+                       text);
     if (!text[length] || !nx_parse_numbers(text, length, &seconds, 1, &count) || count != 1)
         return nx_fail(error, NX_INVALID,
                        "--at %s: it does not start with a time; write SECONDS:/prim/path.attribute=VALUE, as in --at "

@@ -48,6 +48,7 @@ static attempt try_building(nx_launch launch) {
     for (size_t i = 0; made.error.status == NX_OK && i < run->built.assembly->part_count; i++) {
         const nx_component *component = run->built.assembly->parts[i]->declared.component;
         made.facts.has_peer |= component->peer || component->talks_to;
+        made.facts.has_made_part |= run->built.assembly->parts[i]->declared.made != NULL;
     }
     made.facts.grid_size = made.error.status == NX_OK ? nx_grid_size(&run->built) : 1;
     nx_run_destroy(run);
@@ -74,10 +75,10 @@ static const nx_yaml *blame_list(nx_launch launch, size_t offset, const nx_error
     return found;
 }
 
-static const nx_yaml *blame_parameters(nx_launch launch, const nx_error *refusal) {
-    const nx_yaml *params = launch.scenario->px4_params;
+const nx_yaml *nx_parameter_in(const nx_scenario *scenario, const char *message) {
+    const nx_yaml *params = scenario->px4_params;
     for (const nx_yaml *each = params ? params->first : NULL; each; each = each->next)
-        if (strstr(refusal->message, each->key))
+        if (strstr(message, each->key))
             return each;
     return NULL;
 }
@@ -139,15 +140,21 @@ static void locate(const nx_launch *launch, attempt failed, nx_error *error) {
     const nx_yaml *where = NULL;
     for (size_t i = 0; i < NX_COUNT(lists) && failed.has_model && !where; i++)
         where = blame_list(*launch, lists[i], refusal);
-    where = where ? where : blame_parameters(*launch, refusal);
+    where = where ? where : nx_parameter_in(launch->scenario, refusal->message);
     where = where ? where : blame_keys(*launch, failed.has_model, refusal);
     nx_fail(error, refusal->status, "%s:%zu: %s", file, where->line, without_flag(refusal->message));
 }
 
 void nx_blame(const nx_launch *launch, nx_error *error) {
+    if (!error)
+        return;
     attempt made = try_building(*launch);
-    if (error && made.error.status != NX_OK)
+    nx_error refusal = *error;
+    const nx_yaml *parameter = nx_parameter_in(launch->scenario, refusal.message);
+    if (made.error.status != NX_OK)
         locate(launch, made, error);
+    else if (parameter)
+        nx_fail(error, refusal.status, "%s:%zu: %s", parameter->file, parameter->line, refusal.message);
 }
 
 nx_status nx_scenario_check(const nx_launch *given, nx_scenario_facts *facts, nx_error *error) {

@@ -63,7 +63,7 @@ void nx_flights_destroy(nx_flights *flights) {
 typedef struct turn {
     nx_flights *flights;
     int64_t since; // the tick of the last one
-    nx_px4_mode mode;
+    const nx_event *due;
 } turn;
 
 // Of the events since the last turn, the latest stands.
@@ -75,7 +75,7 @@ static void find_due_mode(nx_run *run, size_t world, const uint32_t *stored, voi
     for (const nx_event *each = scenario->events; each < scenario->events + scenario->event_count; each++) {
         int64_t tick = nx_event_tick(self->flights, each, stored);
         if (each->mode && tick >= latest && tick <= run->loop.tick) {
-            self->mode = each->mode;
+            self->due = each;
             latest = tick;
         }
     }
@@ -84,15 +84,15 @@ static void find_due_mode(nx_run *run, size_t world, const uint32_t *stored, voi
 static nx_status take_turn(nx_flights *self, nx_error *error) {
     nx_run *run = self->run;
     double tick = 1e-9 * (double)run->built.assembly->tick_ns;
-    turn now = {self, run->loop.tick, NX_PX4_OTHER_MODE};
+    turn now = {self, run->loop.tick, NULL};
     nx_status status = nx_run_advance(run, (int64_t)ceil(LISTEN_EVERY / tick), STOP_WITHIN, error);
     nx_pilot_listens(&self->pilot, (double)run->loop.tick * tick);
     NX_TRY(status);
     // The mission's guidance would call this a fault.
-    if (self->pilot.has_asked && self->pilot.has_armed && !self->pilot.px4.armed)
+    if (self->pilot.obeyed && self->pilot.has_armed && !self->pilot.px4.armed)
         self->peer_ending = NX_PEER_FINISHED;
     NX_TRY(nx_read_whole_worlds(run, 0, 1, find_due_mode, &now, error));
-    return now.mode ? nx_pilot_asks(&self->pilot, now.mode, error) : NX_OK;
+    return now.due ? nx_pilot_asks(&self->pilot, now.due, error) : NX_OK;
 }
 
 // The mission's guidance refuses a flight in the same way that a dead peer fails it, so its words tell which it was.

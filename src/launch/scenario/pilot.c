@@ -40,6 +40,8 @@ void nx_pilot_listens(nx_pilot *self, double seconds) {
             hear_warning(self, text.text);
     self->px4 = *nx_px4_read(self->client);
     self->has_armed |= self->px4.armed;
+    if (self->asking && self->px4.armed && self->px4.mode == self->asking->mode)
+        self->obeyed |= 1ULL << (self->asking - self->scenario->events);
     if (!self->px4.armed || self->px4.mode == self->mode)
         return;
     self->mode = self->px4.mode;
@@ -50,9 +52,9 @@ void nx_pilot_listens(nx_pilot *self, double seconds) {
         self->entered_at = seconds;
 }
 
-nx_status nx_pilot_asks(nx_pilot *self, nx_px4_mode mode, nx_error *error) {
-    self->has_asked = true;
-    return nx_px4_set_mode(self->client, mode, error);
+nx_status nx_pilot_asks(nx_pilot *self, const nx_event *event, nx_error *error) {
+    self->asking = event;
+    return nx_px4_set_mode(self->client, event->mode, error);
 }
 
 void nx_pilot_leaves(nx_pilot *self) {

@@ -8,10 +8,12 @@ typedef struct nx_pilot {
     const nx_scenario *scenario;
     nx_px4_client *client; // null where PX4 does not fly, and once it has left
     nx_px4_state px4;      // the latest
-    bool has_armed, has_asked;
-    nx_px4_mode mode;  // the latest while it was armed
-    size_t entered;    // how many of px4_enters' modes it has
-    double entered_at; // s: the last of them, or NaN
+    bool has_armed;
+    const nx_event *asking; // the latest that has asked for a mode
+    uint64_t obeyed;        // a bit for each event whose mode PX4 then entered
+    nx_px4_mode mode;       // the latest while it was armed
+    size_t entered;         // how many of px4_enters' modes it has
+    double entered_at;      // s: the last of them, or NaN
     char modes[256];
     int warnings; // that differ, and that no exception excuses
     char warned[768];
@@ -20,7 +22,7 @@ typedef struct nx_pilot {
 // `self` must not move while the run lives. It takes no seat in a run that has no PX4.
 nx_status nx_seat_pilot(nx_pilot *self, const nx_scenario *scenario, nx_run *run, nx_error *error);
 void nx_pilot_listens(nx_pilot *self, double seconds);
-nx_status nx_pilot_asks(nx_pilot *self, nx_px4_mode mode, nx_error *error);
+nx_status nx_pilot_asks(nx_pilot *self, const nx_event *event, nx_error *error);
 void nx_pilot_leaves(nx_pilot *self);
 
 #endif

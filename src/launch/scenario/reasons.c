@@ -1,5 +1,6 @@
 // Why a flight did not pass, in words.
 #include "launch/outcomes.h"
+#include "launch/scenario/blame.h"
 #include "launch/scenario/flights.h"
 
 #include <math.h>
@@ -49,12 +50,10 @@ static void tell_check(const account *self, const nx_check *check, float metric)
         add_line(self, check->where, "%s: %s %.4g%s%s", name, rule->told, metric, *rule->unit ? " " : "", rule->unit);
 }
 
-// PX4 refuses a parameter only once it boots.
 static void tell_peer(const account *self) {
     const nx_flights *flights = self->flights;
-    const nx_yaml *where = key_or_root(self, "controller"), *params = flights->scenario->px4_params;
-    for (const nx_yaml *each = params ? params->first : NULL; each; each = each->next)
-        where = strstr(flights->peer_error.message, each->key) ? each : where;
+    const nx_yaml *where = nx_parameter_in(flights->scenario, flights->peer_error.message);
+    where = where ? where : key_or_root(self, "controller");
     if (flights->peer_ending == NX_PEER_FAILED)
         add_line(self, where, "%s", flights->peer_error.message);
     else
@@ -90,11 +89,18 @@ static void tell_events(nx_run *run, size_t world, const uint32_t *stored, void 
     (void)run, (void)world;
     const account *self = context;
     const nx_scenario *scenario = self->flights->scenario;
-    for (const nx_event *each = scenario->events; each < scenario->events + scenario->event_count; each++)
-        if (nx_is_owed(self->flights, each, stored, self->flight.ticks))
+    for (const nx_event *each = scenario->events; each < scenario->events + scenario->event_count; each++) {
+        int64_t tick = nx_event_tick(self->flights, each, stored);
+        if (!nx_is_owed(self->flights, each, stored, self->flight.ticks))
+            continue;
+        if (tick && tick <= self->flight.ticks)
+            add_line(self, each->where, "PX4 did not enter %s when the event asked it to; see its console",
+                     nx_px4_mode_name(each->mode));
+        else
             add_line(self, each->where,
                      "the event had not fired when the flight ended at %g s; bring it earlier, or add `optional: true`",
                      self->seconds);
+    }
 }
 
 static nx_status tell(account *self, size_t world, nx_error *error) {

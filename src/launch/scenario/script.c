@@ -9,38 +9,31 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { VERSION = 1, LONGEST_NAME = 200, MOST_KEYS = 128 };
+enum { VERSION = 1, LONGEST_NAME = 200 };
 
-static const char *const OWN_KEYS[] = {"name", "duration", "set", "px4_params", "vary", "events", "checks", "version"};
-
-// The others are said in a scenario's own words, or by whoever flies it.
-static bool is_a_key(const nx_setting *setting) {
-    static const char *const others[] = {"set",       "vary",  "at",          "live",
-                                         "max_steps", "fakes", "first_world", "first_episode"};
-    for (size_t i = 0; i < NX_COUNT(others); i++)
-        if (strcmp(setting->name, others[i]) == 0)
-            return false;
-    return setting->care == NX_CARE_FLIGHT || strcmp(setting->name, "catalog") == 0;
-}
+// The launch's other settings are said in a scenario's own words, or by whoever flies it.
+static const char *const KEYS[] = {"version",    "name",      "duration", "set",    "px4_params",
+                                   "vary",       "events",    "checks", // and from here on, settings
+                                   "vehicle",    "scene",     "layers",   "model",  "catalog",
+                                   "controller", "estimator", "guidance", "policy", "waypoints",
+                                   "repeat",     "plan",      "controls", "start",  "dt",
+                                   "substeps",   "seed",      "worlds",   NULL};
+enum { FIRST_SETTING = 8 };
 
 static nx_status read_settings(nx_scenario *self, nx_error *error) {
-    const char *keys[MOST_KEYS] = {0}, *folder = self->root->file;
-    size_t count, used = NX_COUNT(OWN_KEYS);
-    memcpy((void *)keys, (const void *)OWN_KEYS, sizeof OWN_KEYS);
-    const nx_setting *settings = nx_settings(&count);
-    for (size_t i = 0; i < count && used + 1 < MOST_KEYS; i++)
-        if (is_a_key(&settings[i]))
-            keys[used++] = settings[i].name;
-    NX_TRY(nx_yaml_expect_keys(self->root, keys, error));
+    const char *folder = self->root->file;
+    NX_TRY(nx_yaml_expect_keys(self->root, KEYS, error));
     const char *here;
     NX_TRY(nx_working_dir(&self->arena, &here, error));
     NX_TRY(nx_path_from(&self->arena, self->root->file, here, &folder, error));
     if (!(folder = nx_arena_format(&self->arena, "%.*s", (int)(strrchr(folder, '/') - folder), folder)))
         return nx_out_of_memory(error);
-    for (const nx_yaml *each = self->root->first; each; each = each->next) {
-        const nx_setting *setting = nx_find_setting(each->key);
-        if (setting && is_a_key(setting))
-            NX_TRY(nx_read_setting(&self->arena, setting, each, folder, &self->launch, error));
+    for (const char *const *key = KEYS + FIRST_SETTING; *key; key++) {
+        const nx_yaml *value = nx_yaml_find(self->root, *key);
+        const nx_setting *setting = nx_find_setting(*key);
+        if (value)
+            NX_TRY(setting ? nx_read_setting(&self->arena, setting, value, folder, &self->launch, error)
+                           : nx_refuse_setting(value, error));
     }
     return NX_OK;
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { WORLDS_AT_ONCE = 1 << 16 };
 
@@ -57,9 +58,12 @@ static bool is_stopped(nx_listener listener) { return listener.wants_stop && lis
 // A flight that is recorded is kept, unless it passes or is stopped.
 static nx_status fly(const nx_launch *launch, bool counts, nx_test_result *result, nx_error *error) {
     nx_flights *flights;
-    NX_TRY(nx_flights_create(launch, &flights, error));
+    nx_status status = nx_flights_create(launch, &flights, error);
+    if (status == NX_PEER && launch->run_dir && access(launch->run_dir, F_OK) == 0) // with the peer's console
+        (void)snprintf(result->folder, sizeof result->folder, "%s", launch->run_dir);
+    NX_TRY(status);
     flights->keeps_folder = false;
-    nx_status status = nx_flights_fly(flights, error);
+    status = nx_flights_fly(flights, error);
     if (status == NX_OK && counts)
         status = tally(flights, result, error);
     if (launch->record && (status != NX_OK || result->verdict != NX_PASSED) && !is_stopped(launch->listener)) {

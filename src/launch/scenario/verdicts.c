@@ -127,7 +127,8 @@ int64_t nx_event_tick(const nx_flights *flights, const nx_event *event, const ui
 
 bool nx_is_owed(const nx_flights *flights, const nx_event *event, const uint32_t *stored, int64_t ticks) {
     int64_t tick = nx_event_tick(flights, event, stored);
-    return !event->optional && (!tick || tick > ticks);
+    bool refused = event->mode && !(flights->pilot.obeyed >> (event - flights->scenario->events) & 1);
+    return tick && tick <= ticks ? refused : !event->optional;
 }
 
 static float real_at(const uint32_t *stored, nx_slot place) { return nx_from_bits((nx_int)stored[place]); }
