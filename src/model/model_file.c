@@ -306,7 +306,8 @@ static bool read_visuals(file_reader *reader, json_t *json, nx_model *model) {
                             "texels", &texels, &count) != 0)
         return false;
     all->texel_count = (size_t)count;
-    all->texels = array_at(reader, texels, count, sizeof(uint32_t));
+    all->texels = array_at(reader, texels, count >= 0 && count < INT32_MAX ? count + 1 : -1,
+                           sizeof(uint32_t)); // they are read in pairs
     all->skins = read_list(reader, skins, read_skin, sizeof(nx_skin), &all->skin_count);
     all->textures = read_list(reader, textures, read_texture, sizeof(int[2]), &all->texture_count);
     if (!all->texels || !all->skins || !all->textures)

@@ -3,14 +3,17 @@
 
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/pool.h"
+#include "render/trees.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { TILES_FOR_ONE_THREAD = 8 }; // so few are done before another has woken
 
 typedef struct nx_cpu_sight {
     nx_tile_function *draw;
+    size_t lanes;
     nx_pool *pool;
     void *scratch;
     size_t scratch_size;
@@ -49,37 +52,61 @@ static void release(void *cpu) {
     free(self->scratch);
 }
 
-// Packets are used where this Embree traces them whole.
-static nx_status choose_packets(const nx_embree *embree, nx_tile_function **draw, nx_error *error) {
-    nx_variant variant;
-    NX_TRY(nx_cpu_variant(0, &variant, error));
-    *draw = nx_draw_tile_portable;
-#ifdef __x86_64__
-    if (variant != NX_PORTABLE && embree->GetDeviceProperty(embree->device, RTC_DEVICE_PROPERTY_NATIVE_RAY8_SUPPORTED))
-        *draw = nx_draw_tile_avx2;
-    if (variant == NX_AVX512 && embree->GetDeviceProperty(embree->device, RTC_DEVICE_PROPERTY_NATIVE_RAY16_SUPPORTED))
-        *draw = nx_draw_tile_avx512;
-#endif
-    (void)embree;
+static nx_status make_trees(nx_sight *sight, nx_error *error) {
+    nx_visual *visual = sight->visual;
+    if (visual->cpu_trees)
+        return NX_OK;
+    nx_trees *trees = NX_NEW(&visual->late, nx_trees, 1);
+    NX_TRY(trees ? nx_arena_adopt(&visual->late, trees, nx_free_trees, error) : nx_out_of_memory(error));
+    NX_TRY(nx_build_trees(visual, sight->cpu->lanes, trees, error));
+    visual->cpu_trees = trees;
     return NX_OK;
 }
 
-static nx_status set_up(nx_sight *sight, nx_error *error) {
-    nx_cpu_sight *self = NX_NEW(&sight->late, nx_cpu_sight, 1);
-    if (!self)
+static size_t size_of_map(const nx_visual *visual) {
+    return (size_t)visual->tables.shade.size[0] * (size_t)visual->tables.shade.size[1] * sizeof(float);
+}
+
+static void release_map(void *visual) { munmap(((nx_visual *)visual)->cpu_heights, size_of_map(visual)); }
+
+static nx_status make_sun_map(nx_sight *sight, nx_error *error) {
+    nx_visual *visual = sight->visual;
+    if (visual->cpu_heights)
+        return NX_OK;
+    if (!(visual->cpu_heights = nx_reserve_pages(size_of_map(visual))))
         return nx_out_of_memory(error);
-    NX_TRY(nx_arena_adopt(&sight->late, self, release, error));
-    NX_TRY(choose_packets(&sight->visual->embree, &self->draw, error));
-    NX_TRY(nx_prepare_visual(sight->visual, nx_make_cpu_scenes, error));
+    const int *size = visual->tables.shade.size;
+    job work = {nx_tables_with(visual, visual->cpu_trees), {.width = size[0], size[1]}, .heights = visual->cpu_heights};
+    run_pass(sight->cpu, &(nx_cpu_job){work, visual}, NX_PASS_SUN_MAP, 1);
+    nx_status status = nx_arena_adopt(&visual->late, visual, release_map, error);
+    visual->cpu_heights = status == NX_OK ? visual->cpu_heights : NULL;
+    return status;
+}
+
+static bool asks_embree(const nx_sight *sight) { return sight->optics.lens == LENS_LIDAR; }
+
+static nx_status set_up(nx_sight *sight, nx_error *error) {
+    nx_cpu_sight *self = sight->cpu = NX_NEW(&sight->late, nx_cpu_sight, 1);
+    NX_TRY(self ? nx_arena_adopt(&sight->late, self, release, error) : nx_out_of_memory(error));
+    nx_variant variant;
+    NX_TRY(nx_cpu_variant(0, &variant, error));
+    self->lanes = nx_lanes_of(variant);
+    self->draw = nx_draw_tile_portable;
+#ifdef __x86_64__
+    self->draw = variant == NX_AVX512 ? nx_draw_tile_avx512 : variant == NX_AVX2 ? nx_draw_tile_avx2 : self->draw;
+#endif
     NX_TRY(nx_pool_create(sight->visual->setting.threads, &self->pool, error));
-    sight->cpu = self;
+    NX_TRY(nx_prepare_visual(sight, asks_embree(sight) ? nx_make_cpu_scenes : make_trees, error));
+
+    sight->cpu_ready = true;
     return NX_OK;
 }
 
 nx_status nx_render_on_cpu(nx_sight *sight, const nx_shot *shot, job work, nx_error *error) {
-    if (!sight->cpu)
+    if (!sight->cpu_ready)
         NX_TRY(set_up(sight, error));
     nx_cpu_sight *self = sight->cpu;
+    const nx_visual *visual = sight->visual;
     size_t needed = nx_scratch_size(&work, shot->worlds);
     if (needed > self->scratch_size) {
         free(self->scratch);
@@ -88,9 +115,13 @@ nx_status nx_render_on_cpu(nx_sight *sight, const nx_shot *shot, job work, nx_er
             return nx_out_of_memory(error);
     }
     nx_lend_scratch(&work, shot->worlds, self->scratch);
-    work.scene = sight->visual->tables;
+    work.scene = asks_embree(sight) ? visual->tables : nx_tables_with(visual, visual->cpu_trees);
+    if (nx_uses_sun_map(&work)) {
+        NX_TRY(nx_prepare_visual(sight, make_sun_map, error));
+        work.heights = visual->cpu_heights;
+    }
     work.beams = sight->beams;
-    nx_cpu_job whole = {work, sight->visual};
+    nx_cpu_job whole = {work, visual};
     run_pass(self, &whole, work.beams ? NX_PASS_BEAMS : NX_PASS_CENTRES, shot->worlds);
     if (work.tones)
         run_pass(self, &whole, NX_PASS_EDGES, shot->worlds);

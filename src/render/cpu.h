@@ -6,7 +6,7 @@
 
 enum { NX_TILE_WIDTH = 64, NX_TILE_HEIGHT = 16 };
 
-typedef enum nx_pass { NX_PASS_CENTRES, NX_PASS_EDGES, NX_PASS_GREY, NX_PASS_BEAMS } nx_pass;
+typedef enum nx_pass { NX_PASS_SUN_MAP, NX_PASS_CENTRES, NX_PASS_EDGES, NX_PASS_GREY, NX_PASS_BEAMS } nx_pass;
 
 typedef struct nx_cpu_job {
     job work; // first, so that an eye leads here
@@ -18,6 +18,6 @@ typedef void nx_tile_function(const nx_cpu_job *self, nx_pass pass, size_t world
 nx_tile_function nx_draw_tile_portable, nx_draw_tile_avx2, nx_draw_tile_avx512;
 
 // Fills in visual->cpu_scenes. A hit's geometry, or its instance if it has one, is its shape's index in its group.
-nx_status nx_make_cpu_scenes(nx_visual *visual, nx_error *error);
+nx_status nx_make_cpu_scenes(nx_sight *sight, nx_error *error);
 
 #endif

@@ -1,8 +1,5 @@
-// The visual scene as Embree's scenes: one for each group, and one for each mesh that is instanced.
+// The visual scene as Embree's scenes, for embree_rays.inc: one for each group, and one for each skin.
 #include "render/cpu.h"
-
-// Triangles that are copied into their group's own tree are traced faster than instances are, at 100 bytes each.
-enum { MAX_COPIED_TRIANGLES = 4 << 20 };
 
 typedef struct scene_list {
     const nx_embree *embree;
@@ -30,29 +27,19 @@ static void attach(const nx_embree *embree, RTCScene scene, RTCGeometry geometry
     embree->ReleaseGeometry(geometry);
 }
 
-// With a `placement`, its points are moved there.
-static RTCGeometry new_mesh(const nx_embree *embree, const nx_mesh *mesh, const float (*placement)[4]) {
+static RTCGeometry new_mesh(const nx_embree *embree, const nx_mesh *mesh) {
     RTCGeometry geometry = embree->NewGeometry(embree->device, RTC_GEOMETRY_TYPE_TRIANGLE);
     embree->SetSharedGeometryBuffer(geometry, RTC_BUFFER_TYPE_INDEX, 0, RTC_FORMAT_UINT3, mesh->triangles, 0,
                                     sizeof(uint32_t[3]), mesh->triangle_count);
-    if (!placement) {
-        embree->SetSharedGeometryBuffer(geometry, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, mesh->points, 0,
-                                        sizeof(float[3]), mesh->point_count);
-        return geometry;
-    }
-    float *moved = embree->SetNewGeometryBuffer(geometry, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3,
-                                                sizeof(float[3]), mesh->point_count);
-    for (const float *point = mesh->points; moved && point < mesh->points + 3 * mesh->point_count; point += 3)
-        for (int i = 0; i < 3; i++)
-            *moved++ =
-                placement[i][0] * point[0] + placement[i][1] * point[1] + placement[i][2] * point[2] + placement[i][3];
+    embree->SetSharedGeometryBuffer(geometry, RTC_BUFFER_TYPE_VERTEX, 0, RTC_FORMAT_FLOAT3, mesh->points, 0,
+                                    sizeof(float[3]), mesh->point_count);
     return geometry;
 }
 
 static RTCGeometry new_instance(const nx_embree *embree, const nx_mesh *mesh, const nx_placed_shape *shape,
                                 RTCScene *own) {
     if (!*own) {
-        attach(embree, *own = new_scene(embree), new_mesh(embree, mesh, NULL), 0);
+        attach(embree, *own = new_scene(embree), new_mesh(embree, mesh), 0);
         embree->CommitScene(*own);
     }
     RTCGeometry instance = embree->NewGeometry(embree->device, RTC_GEOMETRY_TYPE_INSTANCE);
@@ -67,25 +54,13 @@ static void bound_primitive(const struct RTCBoundsFunctionArguments *arguments) 
         (struct RTCBounds){box->low[0], box->low[1], box->low[2], 0, box->high[0], box->high[1], box->high[2], 0};
 }
 
-static bool copies_meshes(const nx_visual *visual, const group *own) {
-    size_t size = 0;
-    for (int i = own->first; i < own->first + own->mesh_count; i++) {
-        const nx_mesh *mesh = &visual->setting.model->visuals->skins[visual->shapes[i].skin].mesh;
-        size += mesh->triangle_count + mesh->point_count / 8;
-    }
-    return size <= MAX_COPIED_TRIANGLES;
-}
-
 static void fill_scene(const nx_visual *visual, const group *own, RTCScene scene, RTCScene *of_skins) {
     const nx_embree *embree = &visual->embree;
-    bool copied = copies_meshes(visual, own);
+
     for (int i = 0; i < own->mesh_count; i++) {
         const nx_placed_shape *shape = &visual->shapes[own->first + i];
         const nx_mesh *mesh = &visual->setting.model->visuals->skins[shape->skin].mesh;
-        attach(embree, scene,
-               copied ? new_mesh(embree, mesh, shape->placement)
-                      : new_instance(embree, mesh, shape, &of_skins[shape->skin]),
-               i);
+        attach(embree, scene, new_instance(embree, mesh, shape, &of_skins[shape->skin]), i);
     }
     if (own->count > own->mesh_count) {
         RTCGeometry primitives = embree->NewGeometry(embree->device, RTC_GEOMETRY_TYPE_USER);
@@ -97,7 +72,8 @@ static void fill_scene(const nx_visual *visual, const group *own, RTCScene scene
     embree->CommitScene(scene);
 }
 
-nx_status nx_make_cpu_scenes(nx_visual *visual, nx_error *error) {
+nx_status nx_make_cpu_scenes(nx_sight *sight, nx_error *error) {
+    nx_visual *visual = sight->visual;
     if (visual->cpu_scenes)
         return NX_OK;
     const nx_model *model = visual->setting.model;

@@ -8,13 +8,13 @@
 
 // clang-format off
 #define NX_EMBREE_FUNCTIONS(X) \
-    X(NewDevice) X(ReleaseDevice) X(GetDeviceError) X(GetDeviceProperty) \
-    X(NewScene) X(ReleaseScene) X(SetSceneFlags) X(SetSceneBuildQuality) X(CommitScene) X(AttachGeometryByID) \
-    X(NewGeometry) X(ReleaseGeometry) X(CommitGeometry) X(SetSharedGeometryBuffer) X(SetNewGeometryBuffer) \
+    X(NewDevice) X(ReleaseDevice) X(GetDeviceError)  \
+    X(NewScene) X(ReleaseScene) X(SetSceneFlags) X(CommitScene) X(AttachGeometryByID) \
+    X(NewGeometry) X(ReleaseGeometry) X(CommitGeometry) X(SetSharedGeometryBuffer)  \
     X(SetGeometryInstancedScene) X(SetGeometryTransform) \
     X(SetGeometryUserPrimitiveCount) X(SetGeometryUserData) X(SetGeometryBoundsFunction) \
-    X(Intersect1) X(Intersect8) X(Intersect16) X(Occluded1) X(Occluded8) X(Occluded16) \
-    X(NewBVH) X(ReleaseBVH) X(BuildBVH)
+    X(Intersect1) \
+    X(NewBVH) X(ReleaseBVH) X(BuildBVH) X(ThreadLocalAlloc)
 // clang-format on
 
 typedef struct nx_embree {

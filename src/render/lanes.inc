@@ -6,6 +6,7 @@ typedef nx_int mask;
 
 enum { LANES = NX_LANES, PACKET_WIDTH = 4 };
 #define SMALL NX_INLINE
+#define UNROLLED _Pragma("GCC unroll 16")
 #define LARGE static __attribute__((noinline))
 
 #if NX_LANES == 16
@@ -26,12 +27,14 @@ SMALL whole bits(real a) { return nx_bits(a); }
 SMALL real from_bits(whole a) { return nx_from_bits(a); }
 SMALL real to_real(whole a) { return nx_to_real(a); }
 SMALL whole to_whole(real a) { return nx_truncate_in_range(a); }
-SMALL real pick(mask m, real yes, real no) { return from_bits((m & bits(yes)) | (~m & bits(no))); }
+SMALL real pick(mask m, real yes, real no) { return nx_select(nx_int_less(m, same(0)), yes, no); }
+SMALL whole pick_whole(mask m, whole yes, whole no) { return bits(pick(m, from_bits(yes), from_bits(no))); }
 // Where the first is NaN, these two give the second.
 SMALL real least(real a, real b) { return nx_min(a, b); }
 SMALL real most(real a, real b) { return nx_max(a, b); }
 SMALL real absolute(real a) { return nx_abs(a); }
 SMALL real root(real a) { return nx_sqrt(a); }
+SMALL real inverse_root(real a) { return 1.f / nx_sqrt(a); }
 SMALL real below(real a) { return nx_floor(a); }
 SMALL real sine(real a) { return nx_sin_cos(a).sine; }
 SMALL real cosine(real a) { return nx_sin_cos(a).cosine; }
@@ -40,6 +43,8 @@ SMALL real logarithm_of(real a) { return nx_log_of_positive(a); }
 SMALL whole wrapped_product(whole a, unsigned b) { return nx_int_mul(a, same((int)b)); }
 SMALL unsigned lane_bits(mask m) { return nx_lane_bits(nx_int_less(m, same(0))); }
 SMALL bool any(mask m) { return lane_bits(m) != 0; }
+SMALL unsigned bits_at_most(real a, real b) { return nx_lane_bits(nx_at_most(a, b)); }
+SMALL int highest_bit(unsigned word) { return 31 - __builtin_clz(word); }
 SMALL int lowest_bit(unsigned word) { return __builtin_ctz(word); }
 
 #define ITSELF(i) (i)
@@ -47,9 +52,24 @@ SMALL whole lane(void) { return (whole){EACH_LANE(ITSELF)}; }
 
 #define NEIGHBOUR(i) ((i) ^ 1)
 #define OTHER_PAIR(i) ((i) ^ 2)
-SMALL real sum_of_four(real a) {
-    a += SHUFFLED(a, a, NEIGHBOUR);
-    return a + SHUFFLED(a, a, OTHER_PAIR);
+SMALL real next_door(real a) { return SHUFFLED(a, a, NEIGHBOUR); }
+SMALL real next_pair(real a) { return SHUFFLED(a, a, OTHER_PAIR); }
+
+#define OTHER_FOUR(i) ((i) ^ 4)
+#define OTHER_EIGHT(i) (((i) ^ 8) % LANES)
+SMALL float least_lane(real a) {
+    if (LANES > 8)
+        a = least(a, SHUFFLED(a, a, OTHER_EIGHT));
+    a = least(a, SHUFFLED(a, a, OTHER_FOUR));
+    a = least(a, SHUFFLED(a, a, OTHER_PAIR));
+    return least(a, SHUFFLED(a, a, NEIGHBOUR))[0];
+}
+
+SMALL float one_lane(real a, int which) { return a[which]; }
+SMALL int bits_of(float a) {
+    int word;
+    memcpy(&word, &a, sizeof word);
+    return word;
 }
 
 SMALL whole gather(const int *table, whole index) {
@@ -67,11 +87,26 @@ SMALL whole gather(const int *table, whole index) {
 #endif
 }
 
+// The word at each index, and the one after it.
+#define EVEN(i) (2 * (i))
+#define ODD(i) (2 * (i) + 1)
+SMALL void gather_pairs(const int *table, whole index, whole pair[2]) {
+#ifdef NX_BACKEND_AVX512
+    whole front = (whole)_mm512_i32gather_epi64(_mm512_castsi512_si256((__m512i)index), table, 4);
+    whole back = (whole)_mm512_i32gather_epi64(_mm512_extracti64x4_epi64((__m512i)index, 1), table, 4);
+    pair[0] = SHUFFLED(front, back, EVEN), pair[1] = SHUFFLED(front, back, ODD);
+#else
+    pair[0] = gather(table, index), pair[1] = gather(table + 1, index);
+#endif
+}
+
 SMALL whole load_row(const int *first) {
     whole row;
     memcpy(&row, first, sizeof row);
     return row;
 }
+
+SMALL real load_reals(const float *first) { return from_bits(load_row((const int *)first)); }
 
 // The first `size` bytes of each wanted word.
 SMALL void put_each(char *array, size_t size, whole index, whole words, mask wanted) {
@@ -92,7 +127,7 @@ LARGE void put_words(void *array, whole index, whole words, mask wanted) {
         put_each(array, 4, index, words, wanted);
         return;
     }
-#pragma GCC unroll 4
+    UNROLLED
     for (int i = 0; i < LANES; i += 4)
         memcpy((int *)array + index[i], (const int *)&words + i, sizeof(int[4]));
 }
@@ -105,7 +140,7 @@ SMALL void put_colours(unsigned char *array, whole index, whole colours, mask wa
     nx_unsigned own = (nx_unsigned)colours, shift = (nx_unsigned)(lane() & 3) * 8;
 #define NEXT(i) ((i) + 1)
     nx_unsigned packed = own >> shift | SHUFFLED(own, own, NEXT) << (24 - shift);
-#pragma GCC unroll 4
+    UNROLLED
     for (int i = 0; i < LANES; i += 4)
         memcpy(array + 3 * (size_t)index[i], (const int *)&packed + i, 12);
 }
@@ -119,28 +154,28 @@ LARGE void fetch_records(const void *table, whole index, mask wanted, void *fetc
     words *out = fetched;
     int first = index[lowest_bit(lane_bits(wanted))];
     if (!any(wanted & (index != first))) {
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < 16; i++)
             out[i] = same(records[first][i]);
         return;
     }
     for (int part = 0; part < 16; part += LANES) {
         whole rows[LANES], woven[LANES];
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < LANES; i++)
             rows[i] = load_row(records[index[i]] + part);
-#pragma GCC unroll 4
+        UNROLLED
         for (int round = 1; round < LANES; round *= 2) {
-#pragma GCC unroll 8
+            UNROLLED
             for (int i = 0; i < LANES / 2; i++) {
                 woven[2 * i] = SHUFFLED(rows[i], rows[i + LANES / 2], FRONT_HALVES);
                 woven[2 * i + 1] = SHUFFLED(rows[i], rows[i + LANES / 2], BACK_HALVES);
             }
-#pragma GCC unroll 16
+            UNROLLED
             for (int i = 0; i < LANES; i++)
                 rows[i] = woven[i];
         }
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < LANES; i++)
             out[part + i] = rows[i];
     }

@@ -7,6 +7,9 @@
 #define GLARE 2           // light that is stronger than this is in other units,
 #define DAYLIGHT 1.2      // and is scaled to this
 
+// The sun's map is as fine as the scene is rich. A plain scene has none, since its rays are cheap.
+enum { CELLS_AN_ITEM = 32, PRIMITIVE_WEIGHT = 128, MIN_CELLS = 1 << 18, MAX_CELLS = 1 << 25, MAX_MAP_SIDE = 1 << 15 };
+
 double nx_band_radiance(double celsius) {
     const double first = 1.191042972e8, second = 14387.76877; // 2hc^2 and hc/k, with lengths in um
     const double from = 8, to = 14;
@@ -81,6 +84,7 @@ static void set_sky(const nx_model *model, tables *scene) {
         light->sky_level = (sky->texture + 1) * TEXTURE_LEVELS;
         light->sky_size = size[0] | size[1] << 16;
         light->sky_turn = (float)(0.25 + atan2(x.y, x.x) / (2 * M_PI));
+        scene->features |= SKY_TEXTURE;
         weigh_sky(scene, share);
     }
     for (int i = 0; i < 3; i++) {
@@ -143,4 +147,46 @@ nx_status nx_add_light(nx_visual *self, nx_arena *arena, nx_error *error) {
         set_sun(model, &scene->light);
     expose(all, scene);
     return NX_OK;
+}
+
+// The scene's extent along each of the map's axes and the sun's, and how many triangles and primitives it has.
+static size_t measure_scene(const nx_visual *self, const nx_dvec axes[3], nx_bounds *extent) {
+    const group *scene = &self->tables.groups[0];
+    size_t items = 0;
+    for (const nx_placed_shape *each = self->shapes + scene->first; each < self->shapes + scene->first + scene->count;
+         each++) {
+        items +=
+            each->skin < 0 ? PRIMITIVE_WEIGHT : self->setting.model->visuals->skins[each->skin].mesh.triangle_count;
+        const float *sides[] = {each->bounds.low, each->bounds.high};
+        for (int i = 0; i < 8; i++) {
+            nx_dvec corner = {sides[i & 1][0], sides[i >> 1 & 1][1], sides[i >> 2][2]};
+            nx_add_point(extent, (float[]){(float)nx_dvec_dot(corner, axes[0]), (float)nx_dvec_dot(corner, axes[1]),
+                                           (float)nx_dvec_dot(corner, axes[2])});
+        }
+    }
+    return items;
+}
+
+void nx_plan_sun_map(nx_visual *self) {
+    sun_map *map = &self->tables.shade;
+    const float *sun = self->tables.light.sun;
+    nx_dvec axes[3] = {[2] = {sun[0], sun[1], sun[2]}};
+    axes[0] =
+        fabsf(sun[2]) < 0.999f ? nx_dvec_unit(nx_dvec_cross(nx_dvec_axis(2), axes[2])) : nx_dvec_perpendicular(axes[2]);
+    axes[1] = nx_dvec_cross(axes[2], axes[0]);
+    nx_bounds extent = nx_no_bounds();
+    double cells = fmin(CELLS_AN_ITEM * (double)measure_scene(self, axes, &extent), MAX_CELLS);
+    *map = (sun_map){.cell = INFINITY};
+    if (cells < MIN_CELLS || brightest(self->tables.light.sunlight) <= 0)
+        return;
+    double sides[2] = {extent.high[0] - extent.low[0], extent.high[1] - extent.low[1]};
+    double cell = fmax(sqrt(sides[0] * sides[1] / cells), fmax(sides[0], sides[1]) / MAX_MAP_SIDE);
+    nx_dvec corner = nx_dvec_scale(axes[2], extent.high[2] + cell);
+    for (int i = 0; i < 2; i++) {
+        corner = nx_dvec_step(corner, axes[i], extent.low[i] - 2 * cell);
+        map->size[i] = ((int)(sides[i] / cell) + 5 + 15) / 16 * 16; // whole packets, on any device
+        map->axes[i][0] = (float)axes[i].x, map->axes[i][1] = (float)axes[i].y, map->axes[i][2] = (float)axes[i].z;
+    }
+    map->corner[0] = (float)corner.x, map->corner[1] = (float)corner.y, map->corner[2] = (float)corner.z;
+    map->cell = (float)cell;
 }

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <string.h>
 
-enum { MAX_SIDE = 16384, MAX_RAYS = 1 << 24, MAX_MOMENTS = 4096, WIDEST_PACKET = 32 };
+enum { MAX_SIDE = 16384, MAX_RAYS = 1 << 22, MAX_MOMENTS = 4096, WIDEST_PACKET = 32 };
 
 _Static_assert(sizeof(placing) == sizeof(nx_placing) && sizeof(beam) == sizeof(nx_beam_ray) &&
                    sizeof(range_noise) == sizeof(nx_range_noise) &&
@@ -59,10 +59,10 @@ nx_status nx_make_sight(nx_visual *visual, const char *prim, const nx_optics *as
         return nx_out_of_memory(error);
     *self = (nx_sight){visual, prim,
                        .optics = {.thermal = asked->thermal,
-                                  .shadows = asked->shadows,
+                                  .shadows = asked->shadows && !asked->thermal && !asked->ray_count,
                                   .smooth_edges = asked->smooth_edges,
-                                  .near = (float)fmin(asked->near, 1e12),
-                                  .far = (float)fmin(asked->far, 1e12)}};
+                                  .near = (float)fmin(asked->near, FARTHEST),
+                                  .far = (float)fmin(asked->far, FARTHEST)}};
     NX_TRY(nx_arena_adopt(arena, self, release, error));
     return asked->ray_count ? read_rays(self, asked, arena, error)
                             : read_lens(&asked->lens, prim, &self->optics, error);
@@ -112,13 +112,16 @@ void nx_lend_scratch(job *work, size_t worlds, void *scratch) {
         work->kelvin = (float *)next;
 }
 
-nx_status nx_prepare_visual(nx_visual *visual, nx_preparation *prepare, nx_error *error) {
+bool nx_uses_sun_map(const job *work) { return work->colour && work->sight.shadows && work->scene.shade.size[0]; }
+
+nx_status nx_prepare_visual(nx_sight *sight, nx_preparation *prepare, nx_error *error) {
+    nx_visual *visual = sight->visual;
     // The threads that Embree starts take this one's mask, and the program's signals are for its own threads.
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_mutex_lock(&visual->lock);
-    nx_status status = prepare(visual, error);
+    nx_status status = prepare(sight, error);
     pthread_mutex_unlock(&visual->lock);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return status;

@@ -14,6 +14,7 @@ struct nx_sight {
     nx_arena late; // what a device adds at its first shot
     struct nx_cpu_sight *cpu;
     struct nx_gpu_sight *gpu;
+    bool cpu_ready, gpu_ready;
 };
 
 nx_status nx_make_sight(nx_visual *visual, const char *prim, const nx_optics *asked, nx_arena *arena, nx_sight **made,
@@ -28,7 +29,9 @@ size_t nx_scratch_size(const job *work, size_t worlds);
 void nx_lend_scratch(job *work, size_t worlds, void *scratch);
 
 // Gives the visual scene what a device needs, once, however many threads ask.
-typedef nx_status nx_preparation(nx_visual *visual, nx_error *error);
-nx_status nx_prepare_visual(nx_visual *visual, nx_preparation *prepare, nx_error *error);
+typedef nx_status nx_preparation(nx_sight *sight, nx_error *error);
+nx_status nx_prepare_visual(nx_sight *sight, nx_preparation *prepare, nx_error *error);
+
+bool nx_uses_sun_map(const job *work);
 
 #endif

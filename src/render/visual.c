@@ -8,7 +8,7 @@
 
 enum { MAX_SHAPES = 1 << 22, GROUND_LABEL = 1 };
 #define THINNEST 1e-6 // m: what a flat shape is given, so that it has an inverse
-#define FARTHEST 1e12 // m
+
 #define DEFAULT_GREY 0.5f
 #define DEFAULT_EMISSIVITY 0.95
 
@@ -149,7 +149,8 @@ static void colour_copy(maker *m, const nx_copy *copy, finish *made) {
 static void dress_mesh(const maker *m, const nx_piece *piece, finish *made) {
     const nx_skin *skin = piece->skin;
     made->kind = KIND_MESH;
-    made->first_facet = m->first_facets[skin - m->all->skins];
+    made->skin = (int)(skin - m->all->skins);
+    made->first_facet = m->first_facets[made->skin];
     made->flags = skin->normals || skin->smooth ? ROUNDED : 0;
     if (piece->texture >= 0 && skin->coordinates) {
         const int *size = m->all->textures[piece->texture];
@@ -186,6 +187,8 @@ static nx_status add_piece(maker *m, size_t index, int group_index) {
             m->error, NX_UNSUPPORTED,
             "%s: a %s has no texture coordinates for its material's texture; make it a Mesh with primvars:st",
             piece->prim->path, piece->prim->type);
+    m->visual->tables.features |=
+        (common.flags & (TEXTURED | PAINTED | ROUNDED)) | (piece->skin && !group_index ? SCENE_MESHES : 0);
     float length = common.kind == KIND_CAPSULE ? 1 + common.sizes[0] : 1;
     nx_bounds box = piece->skin ? m->skin_bounds[skin] : (nx_bounds){{-1, -1, -length}, {1, 1, length}};
     for (const nx_copy *copy = piece->copies; copy < piece->copies + piece->copy_count; copy++) {
@@ -236,7 +239,8 @@ static nx_status add_group(maker *m, size_t home, int index, group *made) {
     }
     for (int i = 0; i < 3 && made->count; i++) {
         made->low[i] = all.low[i], made->high[i] = all.high[i];
-        made->reach = hypotf(made->reach, fmaxf(-all.low[i], all.high[i]));
+        made->around.centre[i] = (all.low[i] + all.high[i]) / 2;
+        made->around.radius = hypotf(made->around.radius, (all.high[i] - all.low[i]) / 2);
     }
     return NX_OK;
 }
@@ -329,7 +333,9 @@ static nx_status fill(nx_visual *self, nx_arena *arena, nx_arena *scratch, nx_er
     NX_TRY(nx_add_light(self, arena, error));
     NX_TRY(add_facets(&m, arena));
     NX_TRY(label_pieces(&m, arena));
-    return add_groups(&m, arena);
+    NX_TRY(add_groups(&m, arena));
+    nx_plan_sun_map(self);
+    return NX_OK;
 }
 
 static void release(void *visual) {

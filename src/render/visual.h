@@ -40,6 +40,8 @@ typedef struct nx_visual {
     pthread_mutex_t lock;
     nx_arena late;
     RTCScene *cpu_scenes; // of each group
+    struct nx_trees *cpu_trees;
+    float *cpu_heights; // of the sun's map
     struct nx_gpu_scene *gpu;
 } nx_visual;
 
@@ -58,6 +60,8 @@ void nx_add_point(nx_bounds *bounds, const float point[3]);
 bool nx_fill_facets(const nx_skin *skin, facet *facets, nx_bounds *bounds);
 // Each texture's levels, the sun and the sky, and the table of temperatures.
 nx_status nx_add_light(nx_visual *self, nx_arena *arena, nx_error *error);
+// All but its heights, once the groups are made.
+void nx_plan_sun_map(nx_visual *self);
 // W / (m^2 sr): a black body's, from 8 to 14 um.
 double nx_band_radiance(double celsius);
 

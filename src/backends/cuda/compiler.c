@@ -13,6 +13,9 @@ enum { SLOW_SOURCE = 500000 }; // bytes; NVRTC takes about five seconds over so 
 // What scalar.h asks of the arithmetic.
 static const char *const exact[] = {"--fmad=false", "--ftz=true", "--prec-div=true", "--prec-sqrt=true"};
 
+static const char *const rough[] = {"--fmad=true", "--ftz=true", "--prec-div=false", "--prec-sqrt=false"};
+_Static_assert(sizeof rough == sizeof exact, "one stands in for the other");
+
 static bool knows_architecture(const nx_compiler *self) {
     int known[256], count = 0;
     if (self->nvrtcGetNumSupportedArchs(&count) != 0 || count > (int)NX_COUNT(known) ||
@@ -74,7 +77,7 @@ static nx_status compile(const nx_compiler *self, const char *source, nx_arena *
     (void)snprintf(target, sizeof target, "--gpu-architecture=sm_%d", self->architecture);
     const char *options[NX_COUNT(exact) + 1] = {target};
     for (size_t i = 0; i < NX_COUNT(exact); i++)
-        options[i + 1] = exact[i];
+        options[i + 1] = (self->approximate ? rough : exact)[i];
     void *program = NULL;
     int result = self->nvrtcCreateProgram(&program, source, "nexus.cu", 0, NULL, NULL);
     if (result == 0)
@@ -93,7 +96,7 @@ nx_status nx_compile(const nx_compiler *self, const char *source, const char *ca
                      const void **cubin, nx_error *error) {
     const char *recipe = nx_arena_format(arena, "NVRTC %d.%d sm_%d", self->major, self->minor, self->architecture);
     for (size_t i = 0; recipe && i < NX_COUNT(exact); i++)
-        recipe = nx_arena_format(arena, "%s %s", recipe, exact[i]);
+        recipe = nx_arena_format(arena, "%s %s", recipe, (self->approximate ? rough : exact)[i]);
     recipe = recipe ? nx_arena_format(arena, "%s\n%s", recipe, source) : NULL;
     const char *path = recipe ? nx_cubin_path(cache_dir, recipe, arena) : NULL;
     if (!path)

@@ -26,6 +26,7 @@ typedef struct nx_compiler {
     NX_COMPILER_SYMBOLS(NX_DECLARE_SYMBOL)
     int major, minor;
     int architecture;
+    bool approximate;     // for pictures, which need not have the same bits everywhere
     nx_listener listener; // hears of a long compilation
 } nx_compiler;
 

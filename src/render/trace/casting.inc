@@ -1,36 +1,79 @@
-// Rays against the scene, the vehicle's bodies and the ground. The backend gives `bundle`, bundle_of, near_groups and
-// meet_group.
+// Rays against the scene, the vehicle's bodies and the ground.
+
+LARGE void walk_to_nearest(const tables *scene, int root_node, const rays *cast, hit *found) {
+    *found = walk_group(scene, root_node, cast, false, *found);
+}
+
+LARGE void walk_to_any(const tables *scene, int root_node, const rays *cast, hit *found) {
+    found->shape = walk_group(scene, root_node, cast, true, *found).shape;
+}
+
+SMALL void meet_tree(const eye *from, int index, const rays *cast, bool first_will_do, hit *found) {
+    const tables *scene = &from->shot->scene;
+#ifndef __CUDACC__
+    if (!scene->roots) {
+        ask_embree(((const nx_cpu_job *)from->shot)->visual, index, cast, found);
+        return;
+    }
+#endif
+    if (scene->roots[index] != NO_CHILD && first_will_do)
+        walk_to_any(scene, scene->roots[index], cast, found);
+    else if (scene->roots[index] != NO_CHILD)
+        walk_to_nearest(scene, scene->roots[index], cast, found);
+}
 
 SMALL rays in_body(const rays *cast, const pose *body) {
     rays own = {{0, 0, 0},
                 turned_back(body, minus(cast->origin, body->position)),
                 turned_back(body, cast->direction),
                 cast->near,
-                cast->active};
+                cast->active,
+                cast->kinship};
     return own;
 }
 
 SMALL void meet_body(const eye *from, int index, const rays *cast, bool first_will_do, hit *found) {
     const group *body = from->shot->scene.groups + index;
     pose at = pose_of(from, index);
-    vec aside = cross(minus(at.position, cast->origin), cast->direction);
-    if (!any(cast->active & (dot(aside, aside) <= body->reach * body->reach)))
-        return;
     rays own = in_body(cast, &at);
     span inside = through_box(own.origin, own.direction, spread(body->low), spread(body->high));
     own.active &= most(inside.enter, own.near) <= least(inside.leave, found->t);
     if (any(own.active))
-        meet_group(from, index, &own, NULL, first_will_do, found);
+        meet_tree(from, index, &own, first_will_do, found);
 }
 
-// With `first_will_do`, the result tells only whether something is there.
-SMALL hit cast_rays(const eye *from, const rays *cast, real far, bool first_will_do) {
-    hit found = {far, lit(0), lit(0), same(NO_SHAPE), same(0)};
-    bundle all = bundle_of(from, cast, first_will_do);
-    meet_group(from, 0, cast, &all, first_will_do, &found);
-    for (int first = 1; first < from->shot->scene.group_count; first += 32)
-        for (unsigned near = near_groups(from, &all, first); near; near &= near - 1)
-            meet_body(from, first + lowest_bit(near), cast, first_will_do, &found);
+// A plain scene's primitives are quicker to cull all at once than to find in a tree.
+SMALL void meet_balls(const tables *scene, const bundle *all, const rays *cast, hit *found) {
+    const group *own = scene->groups;
+    for (int first = 0; first < scene->ball_count; first += LANES) {
+        const float *rows = scene->rows + 4 * first;
+        vec centre = vec_of(load_reals(rows), load_reals(rows + LANES), load_reals(rows + 2 * LANES));
+        unsigned near = balls_in_view(all, minus(centre, spread(cast->anchor)), load_reals(rows + 3 * LANES));
+        for (; near; near &= near - 1)
+            meet_primitive(scene, own->first + own->mesh_count + first + lowest_bit(near), cast, cast->active, found);
+    }
+}
+
+// Only those `in_scene` see more than the vehicle. With `first_will_do`, the result tells only whether something is
+// there.
+SMALL hit cast_rays(const eye *from, const rays *cast, mask in_scene, real far, bool first_will_do) {
+    hit found = no_hit(far);
+    bundle all = bundle_of(cast);
+    rays own = *cast;
+    own.active = in_scene;
+    const tables *scene = &from->shot->scene;
+    bool is_plain = scene->ball_count && cast->kinship != UNRELATED;
+    if (any(in_scene) && is_plain)
+        meet_balls(scene, &all, &own, &found);
+    if (any(in_scene) && (!is_plain || scene->features & SCENE_MESHES))
+        meet_tree(from, is_plain ? scene->group_count : 0, &own, first_will_do, &found);
+    int bodies = scene->group_count - 1;
+    unsigned near = lane_bits(lane() < bodies);
+    if (cast->kinship != UNRELATED)
+        near &= balls_in_view(&all, from->body_centre, from->body_radius);
+    for (int body = 0; body < bodies && (near || bodies > LANES); body++, near >>= 1)
+        if (near & 1 || body >= LANES)
+            meet_body(from, 1 + body, cast, first_will_do, &found);
     return found;
 }
 
@@ -105,9 +148,9 @@ SMALL void examine(const eye *from, const rays *cast, bool exactly, spot *on) {
             measure_again(on, apart, origin, direction);
     }
     normal = applied_back(on->form.inverse, normal);
-    real size = root(dot(normal, normal) + 1e-36f);
-    on->normal = to_world(from, on, scaled(normal, with_sign(1.f / size, -dot(normal, direction))));
-    on->scale = size;
+    real square = dot(normal, normal) + 1e-36f, shrink = inverse_root(square);
+    on->normal = to_world(from, on, scaled(normal, with_sign(shrink, -dot(normal, direction))));
+    on->scale = square * shrink;
 }
 
 SMALL void put_on_ground(hit *found, mask which, real t) {
@@ -124,7 +167,7 @@ SMALL void look(const eye *from, const rays *cast, real far, bool exactly, spot 
     real height = cast->anchor[2] + cast->origin.z, pace = inverted(-cast->direction.z), ground = height * pace;
     mask grounded = cast->active & (same(from->shot->scene.has_ground) != 0) & (pace > 0.f) & (ground >= cast->near) &
                     (ground <= far);
-    on->at = cast_rays(from, cast, pick(grounded, least(far, (height + GROUND_SKIN) * pace), far), false);
+    on->at = cast_rays(from, cast, cast->active, pick(grounded, least(far, (height + GROUND_SKIN) * pace), far), false);
     put_on_ground(&on->at, grounded & (on->at.shape == NO_SHAPE), ground);
     on->met = on->at.shape != NO_SHAPE;
     for (bool again = any(on->met); again;) {

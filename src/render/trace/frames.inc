@@ -6,7 +6,12 @@ SMALL rays rays_from(const eye *from, const pose *sensor, vec direction, real ne
     direction = unit(turned(sensor, direction));
     vec place = plus(spread(anchor), sensor->position);
     active &= (dot(direction, direction) > 0.5f) & (dot(place, place) < 1e24f);
-    rays made = {{anchor[0], anchor[1], anchor[2]}, sensor->position, direction, near, active};
+    rays made = {{anchor[0], anchor[1], anchor[2]},
+                 sensor->position,
+                 direction,
+                 near,
+                 active,
+                 from->shot->sight.lens == LENS_LIDAR ? UNRELATED : SHARED_ORIGIN};
     return made;
 }
 
@@ -48,8 +53,8 @@ SMALL sample sample_at(const eye *from, real column, real row, mask wanted, bool
     return seen;
 }
 
-// Neighbours whose tones differ by more make an edge: sRGB steps, or 64ths of a kelvin.
-enum { EDGE_CONTRAST = 16, TONES_A_KELVIN = 64 };
+// Neighbours whose tones differ by more make a faint edge, or a strong one. Tones are sRGB steps, or 64ths of a kelvin.
+enum { FAINT_EDGE = 16, STRONG_EDGE = 72, TONES_A_KELVIN = 64 };
 
 // Returns the pixels' tones.
 SMALL whole put_light(const eye *from, whole pixel, vec light, mask wanted) {
@@ -87,45 +92,62 @@ SMALL void draw_centres(const eye *from, int first_column, int first_row) {
     }
 }
 
-SMALL mask apart_by(whole a, whole b, int limit) { return (a - b > limit) | (b - a > limit); }
+SMALL whole greater(whole a, whole b) { return pick_whole(a > b, a, b); }
+SMALL whole gap(whole a, whole b) { return pick_whole(a < b, b - a, a - b); }
 
-SMALL mask makes_edge(const job *shot, size_t pixel, int step) {
-    whole a = load_row(shot->tones + pixel), b = load_row(shot->tones + pixel + step);
+SMALL whole contrast_with(const job *shot, size_t pixel, int step, mask there) {
+    whole a = load_row(shot->tones + pixel), b = pick_whole(there, load_row(shot->tones + pixel + step), a);
     if (shot->sight.thermal)
-        return apart_by(a, b, EDGE_CONTRAST);
-    whole key = load_row(shot->keys + pixel);
-    mask contrast = apart_by(a & 255, b & 255, EDGE_CONTRAST) | apart_by(a >> 8 & 255, b >> 8 & 255, EDGE_CONTRAST) |
-                    apart_by(a >> 16, b >> 16, EDGE_CONTRAST);
-    return contrast & ((key == 0) | apart_by(key, load_row(shot->keys + pixel + step), KEY_SLACK));
+        return pick_whole(gap(a, b) > FAINT_EDGE, same(STRONG_EDGE + 1), same(0));
+    whole key = load_row(shot->keys + pixel), other = pick_whole(there, load_row(shot->keys + pixel + step), key);
+    mask parted = (key == 0) | (gap(key, other) > KEY_SLACK);
+    // Tones that differ only in their last bits are near, and so are those of one textured surface.
+    if (!any(parted & (((a ^ b) & ~0x0f0f0f) != 0)))
+        return same(0);
+    whole contrast = greater(greater(gap(a & 255, b & 255), gap(a >> 8 & 255, b >> 8 & 255)), gap(a >> 16, b >> 16));
+    return pick_whole(parted, contrast, same(0));
 }
 
-// Of a packet's worth of one row.
-SMALL mask on_edges(const eye *from, int first_column, int row) {
+// For a packet's worth of one row, a bit for each pixel on a faint edge, and for each on a strong one.
+SMALL void find_edges(const eye *from, int first_column, int row, unsigned edges[2]) {
     const job *shot = from->shot;
     int width = shot->sight.width;
     size_t pixel = from->first_pixel + (size_t)(row * width + first_column);
     whole column = first_column + lane();
-    mask edge = (makes_edge(shot, pixel, -1) & (column > 0)) | (makes_edge(shot, pixel, 1) & (column < width - 1));
+    mask inside = column < width;
+    whole contrast = greater(contrast_with(shot, pixel, -1, inside & (column > 0)),
+                             contrast_with(shot, pixel, 1, column < width - 1));
     if (row > 0)
-        edge |= makes_edge(shot, pixel, -width);
+        contrast = greater(contrast, contrast_with(shot, pixel, -width, inside));
     if (row < shot->sight.height - 1)
-        edge |= makes_edge(shot, pixel, width);
-    return edge & (column < width);
+        contrast = greater(contrast, contrast_with(shot, pixel, width, inside));
+    edges[1] = lane_bits(contrast > STRONG_EDGE);
+    edges[0] = lane_bits(contrast > FAINT_EDGE) & ~edges[1];
 }
 
-// Four rays on a turned grid through each of the first LANES / 4 of `count` places, each column + (row << 16).
-SMALL void draw_edges(const eye *from, const int *places, int count) {
-    whole which = lane() >> 2, corner = lane() & 3;
+// More rays through the first of `count` places, each column + (row << 16). A strong edge takes four, on a turned grid.
+// A faint one takes two beside its centre's. Returns how many places are done.
+SMALL int draw_edges(const eye *from, const int *places, int count, int strong) {
+    const job *shot = from->shot;
+    whole which = lane() >> (1 + strong), corner = lane() & (strong ? 3 : 1);
     mask wanted = which < count;
     whole place = gather(places, pick_whole(wanted, which, same(0))), column = place & 0xffff, row = place >> 16;
+    whole pixel = row * shot->sight.width + column;
     real across = to_real(corner & 1) - 0.5f, down = to_real(corner >> 1) - 0.5f;
-    vec light = sample_at(from, to_real(column) + (0.5f * across - 0.25f * down),
-                          to_real(row) + (0.5f * down + 0.25f * across), wanted, false)
-                    .light;
-    if (!from->shot->sight.thermal)
+    real x = strong ? 0.5f * across - 0.25f * down : across * (2.f / 3), y = strong ? 0.5f * down + 0.25f * across : x;
+    vec light = sample_at(from, to_real(column) + x, to_real(row) + y, wanted, false).light;
+    if (!shot->sight.thermal)
         light = vec_of(least(light.x, lit(1)), least(light.y, lit(1)), least(light.z, lit(1)));
-    light = scaled(vec_of(sum_of_four(light.x), sum_of_four(light.y), sum_of_four(light.z)), lit(0.25f));
-    put_light(from, row * from->shot->sight.width + column, light, wanted & (corner == 0));
+    light = plus(light, vec_of(next_door(light.x), next_door(light.y), next_door(light.z)));
+    if (strong) {
+        light = scaled(plus(light, vec_of(next_pair(light.x), next_pair(light.y), next_pair(light.z))), lit(0.25f));
+    } else {
+        whole tone = gather(shot->tones + from->first_pixel, pixel);
+        light =
+            scaled(plus(light, vec_of(linear(tone & 255), linear(tone >> 8 & 255), linear(tone >> 16))), lit(1.f / 3));
+    }
+    put_light(from, pixel, light, wanted & (corner == 0));
+    return LANES >> (1 + strong);
 }
 
 // ---- Lidar ----

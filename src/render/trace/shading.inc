@@ -24,17 +24,19 @@ SMALL vec albedo_of(const eye *from, const rays *cast, const spot *on) {
     vec albedo = take(on->finish.colour);
     mask painted = on->on_mesh & ((on->finish.flags & PAINTED) != 0);
     mask textured = on->on_mesh & ((on->finish.flags & TEXTURED) != 0);
-    if (any(painted)) {
+    if (from->shot->scene.features & PAINTED && any(painted)) {
         const real *paint = on->facet.paint;
         vec own = at_corners(on, colour_in(bits(paint[0])), colour_in(bits(paint[1])), colour_in(bits(paint[2])));
         albedo = pick_vec(painted, scaled(own, lit(COLOUR_STEP)), albedo);
     }
-    return any(textured) ? pick_vec(textured, texture_on(from, cast, on, textured), albedo) : albedo;
+    return from->shot->scene.features & TEXTURED && any(textured)
+               ? pick_vec(textured, texture_on(from, cast, on, textured), albedo)
+               : albedo;
 }
 
 SMALL vec shading_normal(const eye *from, const spot *on) {
     mask rounded = on->on_mesh & ((on->finish.flags & ROUNDED) != 0);
-    if (!any(rounded))
+    if (!(from->shot->scene.features & ROUNDED) || !any(rounded))
         return on->normal;
     const whole *packed = on->facet.normals;
     vec own = at_corners(on, unpacked(packed[0]), unpacked(packed[1]), unpacked(packed[2]));
@@ -43,35 +45,23 @@ SMALL vec shading_normal(const eye *from, const spot *on) {
     return pick_vec(rounded, scaled(normal, with_sign(lit(1), dot(normal, on->normal))), on->normal);
 }
 
-// Those of `facing` that the sun reaches.
-SMALL mask in_sunlight(const eye *from, const rays *cast, const spot *on, mask facing) {
-    const float *anchor = cast->anchor;
-    float size = fabsf(anchor[0]) + fabsf(anchor[1]) + fabsf(anchor[2]);
-    real lift = 1e-4f + 5e-7f * size + 4e-6f * on->at.t; // m: clear of the rounding of the point
-    rays up = *cast;
-    up.origin = stepped(stepped(cast->origin, cast->direction, on->at.t), on->normal, lift);
-    up.direction = spread(from->shot->scene.light.sun);
-    up.near = lit(0);
-    up.active = facing;
-    return facing & (cast_rays(from, &up, ENDLESS, true).shape == NO_SHAPE);
-}
-
 SMALL vec surface_light(const eye *from, const rays *cast, const spot *on, mask *lit_up) {
     const lighting *light = &from->shot->scene.light;
-    vec normal = shading_normal(from, on), sun = spread(light->sun);
+    vec albedo = albedo_of(from, cast, on), normal = shading_normal(from, on), sun = spread(light->sun);
     // A rounded mesh fades out where its flat facets turn from the sun, since they would shade it in steps.
     real sunshine = least(dot(normal, sun), 8.f * dot(on->normal, sun));
     *lit_up = on->met & (sunshine > 0.f);
-    if (from->shot->sight.shadows && any(*lit_up))
-        *lit_up = in_sunlight(from, cast, on, *lit_up);
     vec ambient = between(spread(light->from_below), spread(light->from_above), 0.5f + 0.5f * normal.z);
-    vec falling = stepped(ambient, spread(light->sunlight), pick(*lit_up, sunshine, lit(0)));
-    return plus(times(albedo_of(from, cast, on), falling), take(on->finish.glow));
+    vec in_shade = plus(times(albedo, ambient), take(on->finish.glow));
+    if (from->shot->sight.shadows && any(*lit_up))
+        sunshine *= sunlight_on(from, cast, on, *lit_up);
+    *lit_up &= sunshine > 0.f;
+    return stepped(in_shade, times(albedo, spread(light->sunlight)), pick(*lit_up, sunshine, lit(0)));
 }
 
 SMALL vec sky_light(const eye *from, vec direction) {
     const lighting *light = &from->shot->scene.light;
-    if (!light->sky_size) {
+    if (!(from->shot->scene.features & SKY_TEXTURE)) {
         real low = 1.f - most(direction.z, lit(0)), haze = low * low;
         return between(spread(light->zenith), spread(light->horizon), haze * haze);
     }
@@ -87,10 +77,16 @@ SMALL vec sky_light(const eye *from, vec direction) {
 }
 
 // From 0 to 255. The polynomial is a fit in the fourth root, good to a twentieth of a step.
-SMALL whole srgb(real linear) {
-    real x = clamped(linear, lit(0), lit(1)), s = root(root(x));
+SMALL whole srgb(real light) {
+    real x = clamped(light, lit(0), lit(1)), s = root(root(x));
     real curve = -16.63286f + s * (51.12630f + s * (283.57845f + s * (-82.83668f + s * 19.77870f)));
     return to_whole(pick(x < 0.0031308f, x * (12.92f * 255), curve) + 0.5f);
+}
+
+// The way back, good to a fifth of a step.
+SMALL real linear(whole tone) {
+    real x = to_real(tone), v = x * (1 / (255 * 1.055f)) + 0.055f / 1.055f, s = root(v);
+    return pick(x < 10.5f, x * (1 / (12.92f * 255)), v * v * (0.08028f + s * (1.05439f + s * -0.13560f)));
 }
 
 SMALL real kelvin_of(const tables *scene, real radiance) {

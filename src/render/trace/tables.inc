@@ -6,7 +6,10 @@ enum { ROUND_FACE = 3 }; // a primitive's other faces are those across its axes 
 enum { WRAP_REPEAT, WRAP_MIRROR, WRAP_CLAMP, WRAP_BLACK };
 // A finish's flags, after two bits for each wrap.
 enum { TEXTURED = 16, PAINTED = 32, ROUNDED = 64 };
+// The tables' features are those flags of any finish, and these.
+enum { SKY_TEXTURE = 128, SCENE_MESHES = 256 };
 enum { THE_GROUND = 0, NO_SHAPE = -1 };
+#define FARTHEST 1e12f // m
 enum { TEXTURE_LEVELS = 16 };
 // The table of temperatures has an entry for each step of the radiance's fourth root.
 enum { KELVIN_STEPS = 2048, KELVIN_STEPS_A_UNIT = 256 };
@@ -19,8 +22,8 @@ enum { KELVIN_STEPS = 2048, KELVIN_STEPS_A_UNIT = 256 };
     }
 #define FINISH(real, whole)                                                                                            \
     {                                                                                                                  \
-        whole kind, root; /* of a mesh's tree, on a GPU */                                                             \
-        real sizes[2];    /* a capsule's half height; a frustum's middle radius and slope */                           \
+        whole kind, skin;                                                                                              \
+        real sizes[2]; /* a capsule's half height; a frustum's middle radius and slope */                              \
         real colour[3], radiance, glow[3];                                                                             \
         whole label, flags, first_facet, first_level, texture_size; /* the last is width + (height << 16) */           \
     }
@@ -35,12 +38,15 @@ typedef struct __attribute__((aligned(64))) form FORM(float, int) form;
 typedef struct __attribute__((aligned(64))) finish FINISH(float, int) finish;
 typedef struct __attribute__((aligned(64))) facet FACET(float, int) facet;
 
+typedef struct __attribute__((aligned(16))) ball {
+    float centre[3], radius;
+} ball;
+
 // Shapes that move together: the scene's in world axes, which is group 0, or a body's in its own. Meshes come first.
 typedef struct group {
+    ball around;
     int first, mesh_count, count;
-    int root;              // of its tree, on a GPU
     float low[3], high[3]; // m
-    float reach;           // m, from its origin
 } group;
 
 typedef struct lighting {
@@ -51,20 +57,20 @@ typedef struct lighting {
     int sky_level, sky_size;      // as a finish's; the size is 0 without a texture
 } lighting;
 
-// A GPU's trees. A child is a node's index, or else the complement of a leaf: (first << 2) + count - 1.
-typedef struct __attribute__((aligned(64))) node {
-    float boxes[2][2][3]; // each child's low and high corner
-    int children[2];
-} node;
+// The scene as the sun sees it, with an empty rim.
+typedef struct sun_map {
+    int size[2];
+    float cell;       // m; endless where there is no map
+    float corner[3];  // of its first cell, and higher than all the scene
+    float axes[2][3]; // of its rows and columns
+} sun_map;
 
-typedef struct __attribute__((aligned(16))) leaf_triangle {
-    float corners[3][3];
-    int face;
-} leaf_triangle;
-
-typedef struct __attribute__((aligned(16))) ball {
-    float centre[3], radius;
-} ball;
+// Trees are rows of a word for each lane. A node's rows are its children's low x, y and z, their high ones, and the
+// children. A leaf's are its triangles' x for each corner, their y and z, their shapes and their faces; a spare lane is
+// NaN. A child is (a row or a shape << KIND_BITS) + its kind. A node's kind is the axis along which its children are
+// sorted.
+enum { NODE_ROWS = 7, LEAF_ROWS = 11, KIND_BITS = 3, TREE_DEPTH = 20 };
+enum { A_LEAF = 3, A_PRIMITIVE, AN_INSTANCE, NO_CHILD = -1 };
 
 typedef struct tables {
     const form *forms;
@@ -73,11 +79,12 @@ typedef struct tables {
     const group *groups;
     const int *texels, *levels;
     const float *kelvins;
-    const node *nodes;
-    const leaf_triangle *triangles;
-    const ball *balls; // around each shape of group 0
-    int group_count, has_ground;
+    const float *rows;
+    const int *roots; // of each group's tree; of a plain scene's meshes; then of each skin's
+    int group_count, has_ground, features;
+    int ball_count; // of a plain scene's primitives. The first rows are their x, y, z and radius, a packet at a time
     lighting light;
+    sun_map shade;
 } tables;
 
 // As nx_placing, nx_beam_ray and nx_range_noise.
@@ -114,6 +121,7 @@ typedef struct job {
     unsigned char *colour, *grey;
     float *depth, *radiance, *kelvin, *points;
     int *label;
+    float *heights;    // of the sun's map
     int *tones, *keys; // of each pixel, by which edges are found; a row and a packet can be read past either end
     float coldest, hottest;
 } job;

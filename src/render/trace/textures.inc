@@ -41,12 +41,17 @@ SMALL taps taps_along(real x, whole count, whole wrap) {
 LARGE vec filter_level(const tables *scene, const lookup *at, whole level) {
     taps x = taps_along(at->u, (at->size & 0xffff) >> level, at->wrap_u);
     taps y = taps_along(at->v, at->size >> 16 >> level, at->wrap_v);
-    whole start = gather(scene->levels, at->first_level + level);
+    whole entry = at->first_level + level;
+    int first = bits_of(one_lane(from_bits(entry), 0));
+    whole start = any(entry != first) ? gather(scene->levels, entry) : same(scene->levels[first]);
     whole lower = start + y.first * x.count, upper = start + y.second * x.count;
-    const int *all = scene->texels;
-    return between(between(colour_in(gather(all, lower + x.first)), colour_in(gather(all, lower + x.second)), x.share),
-                   between(colour_in(gather(all, upper + x.first)), colour_in(gather(all, upper + x.second)), x.share),
-                   y.share);
+    whole texels[4];
+    gather_pairs(scene->texels, lower + x.first, texels);
+    gather_pairs(scene->texels, upper + x.first, texels + 2);
+    if (any(x.second != x.first + 1))
+        texels[1] = gather(scene->texels, lower + x.second), texels[3] = gather(scene->texels, upper + x.second);
+    return between(between(colour_in(texels[0]), colour_in(texels[1]), x.share),
+                   between(colour_in(texels[2]), colour_in(texels[3]), x.share), y.share);
 }
 
 // `blur` is the pixel's width, as a share of the texture's. A ray with no texture needs a size and a first level of 0.
@@ -58,9 +63,11 @@ SMALL vec filter_texture(const tables *scene, lookup at, real blur) {
     real texels = blur * root(to_real((at.size & 0xffff) * (at.size >> 16)));
     // A float's bits are nearly its logarithm.
     whole logarithm = bits(clamped(texels, lit(1), lit(1 << (TEXTURE_LEVELS - 2)))) - bits(lit(1));
-    real share = to_real(logarithm & 0x7fffff) * (1.f / 0x800000);
-    vec colour = filter_level(scene, &at, logarithm >> 23);
+    // Two levels are blended only over the middle third of the way between them.
+    whole level = (logarithm + 0x800000 / 3) >> 23;
+    real share = most(to_real(logarithm - (level << 23)) * (3.f / 0x800000) - 1.f, lit(0));
+    vec colour = filter_level(scene, &at, level);
     if (any(share > 0.f))
-        colour = between(colour, filter_level(scene, &at, (logarithm >> 23) + 1), share);
+        colour = between(colour, filter_level(scene, &at, level + 1), share);
     return scaled(colour, pick(black, lit(0), lit(COLOUR_STEP)));
 }

@@ -24,11 +24,10 @@ SMALL vec stepped(vec a, vec b, real s) { return vec_of(a.x + b.x * s, a.y + b.y
 SMALL vec between(vec a, vec b, real share) { return stepped(a, minus(b, a), share); }
 SMALL real dot(vec a, vec b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 SMALL vec cross(vec a, vec b) { return vec_of(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x); }
-SMALL vec unit(vec a) { return scaled(a, 1.f / root(dot(a, a) + 1e-36f)); }
+SMALL vec unit(vec a) { return scaled(a, inverse_root(dot(a, a) + 1e-36f)); }
 SMALL real clamped(real x, real low, real high) { return least(most(x, low), high); }
 SMALL real with_sign(real size, real sign) { return pick(sign < 0.f, -size, size); }
 SMALL real inverted(real x) { return 1.f / with_sign(most(absolute(x), lit(1e-20f)), x); }
-SMALL whole pick_whole(mask m, whole yes, whole no) { return bits(pick(m, from_bits(yes), from_bits(no))); }
 SMALL vec pick_vec(mask m, vec yes, vec no) {
     return vec_of(pick(m, yes.x, no.x), pick(m, yes.y, no.y), pick(m, yes.z, no.z));
 }
@@ -53,18 +52,26 @@ SMALL vec turned_by(vec axis, real w, vec v) {
 SMALL vec turned(const pose *by, vec v) { return turned_by(by->axis, by->w, v); }
 SMALL vec turned_back(const pose *by, vec v) { return turned_by(by->axis, -by->w, v); }
 
+enum { UNRELATED, SHARED_ORIGIN, PARALLEL };
+
 // Origins are measured from `anchor`, so that they keep their precision far from the world's origin.
 typedef struct rays {
     float anchor[3];
     vec origin, direction;
     real near;
     mask active;
+    int kinship; // what they have in common
 } rays;
 
 typedef struct hit {
     real t, u, v; // t starts as the rays' far end
     whole shape, face;
 } hit;
+
+SMALL hit no_hit(real far) {
+    hit made = {far, lit(0), lit(0), same(NO_SHAPE), same(0)};
+    return made;
+}
 
 // One world's sensor and bodies. For a lidar, each ray lies `share` of the way from its `moment` to the next.
 typedef struct eye {
@@ -73,14 +80,9 @@ typedef struct eye {
     size_t first_pixel;
     whole moment;
     real share;
+    vec body_centre; // of a ball around each of the first LANES bodies, one a lane
+    real body_radius;
 } eye;
-
-SMALL eye eye_of(const job *shot, size_t world) {
-    size_t pixels = (size_t)shot->sight.width * (size_t)shot->sight.height;
-    size_t placings = (size_t)shot->sight.moments * (size_t)shot->scene.group_count;
-    eye made = {shot, shot->placings + world * placings, world * pixels, same(0), lit(0)};
-    return made;
-}
 
 SMALL pose pose_from(const eye *from, const real *words) {
     vec position = plus(minus(take(words), spread(from->placings->position)), take(words + 3));
@@ -98,7 +100,7 @@ LARGE pose pose_in_scan(const eye *from, int which) {
     pose a = pose_from(from, words[0]), b = pose_from(from, words[1]);
     real keep = 1.f - from->share, add = with_sign(from->share, dot(a.axis, b.axis) + a.w * b.w);
     vec axis = stepped(scaled(a.axis, keep), b.axis, add);
-    real w = a.w * keep + b.w * add, scale = 1.f / root(dot(axis, axis) + w * w);
+    real w = a.w * keep + b.w * add, scale = inverse_root(dot(axis, axis) + w * w);
     pose made = {between(a.position, b.position, from->share), scaled(axis, scale), w * scale};
     return made;
 }
@@ -111,4 +113,64 @@ SMALL pose pose_of(const eye *from, int which) {
     vec position = plus(minus(spread(own->position), spread(from->placings->position)), spread(own->position_low));
     pose made = {position, spread(own->rotation), lit(own->rotation[3])};
     return made;
+}
+
+SMALL eye eye_of(const job *shot, size_t world) {
+    size_t pixels = (size_t)shot->sight.width * (size_t)shot->sight.height;
+    size_t placings = (size_t)shot->sight.moments * (size_t)shot->scene.group_count;
+    eye made = {shot,   shot->placings + world * placings, world * pixels, same(0),
+                lit(0), vec_of(lit(0), lit(0), lit(0)),    lit(0)};
+    return made;
+}
+
+SMALL void find_bodies(eye *from) {
+    const tables *scene = &from->shot->scene;
+    whole index = pick_whole(lane() < scene->group_count - 1, lane() + 1, same(0));
+    real words[10], around[4];
+    UNROLLED
+    for (int i = 0; i < 10; i++)
+        words[i] = from_bits(gather((const int *)from->placings + i, index * 10));
+    UNROLLED
+    for (int i = 0; i < 4; i++)
+        around[i] = from_bits(gather((const int *)scene->groups + i, index * (int)(sizeof(group) / sizeof(int))));
+    pose body = pose_from(from, words);
+    from->body_centre = plus(body.position, turned(&body, take(around)));
+    from->body_radius = around[3];
+}
+
+// All of a packet's rays, if they share an origin or are parallel, lie within `width` of a cone.
+typedef struct bundle {
+    vec apex, axis;
+    float cosine, sine, width;
+} bundle;
+
+SMALL vec lane_of(vec v, int which) {
+    return vec_of(lit(one_lane(v.x, which)), lit(one_lane(v.y, which)), lit(one_lane(v.z, which)));
+}
+
+SMALL float least_of(real a, mask among) { return least_lane(pick(among, a, ENDLESS)); }
+
+SMALL bundle bundle_of(const rays *cast) {
+    enum { MIDDLE = LANES / 2 + PACKET_WIDTH / 2 };
+    unsigned active = lane_bits(cast->active);
+    int middle = active >> MIDDLE & 1 || !active ? MIDDLE : lowest_bit(active);
+    bool parallel = cast->kinship == PARALLEL;
+    bundle all = {parallel ? lane_of(cast->origin, middle) : cast->origin,
+                  parallel ? cast->direction : lane_of(cast->direction, middle), 1, 0, 0};
+    vec apart = parallel ? cross(minus(cast->origin, all.apex), all.axis) : minus(cast->direction, all.axis);
+    float square = fmaxf(-least_of(-dot(apart, apart), cast->active), 0) * 1.0001f + 1e-12f;
+    if (parallel)
+        all.width = sqrtf(square);
+    else
+        all.cosine = 1 - square / 2, all.sine = sqrtf(fmaxf(square - square * square / 4, 0));
+    return all;
+}
+
+// A bit for each lane's ball that a ray may meet.
+SMALL unsigned balls_in_view(const bundle *all, vec centre, real radius) {
+    vec to = minus(centre, all->apex);
+    real ahead = dot(to, all->axis);
+    vec aside = stepped(to, all->axis, -ahead);
+    return bits_at_most(root(dot(aside, aside)) * all->cosine - ahead * all->sine,
+                        radius + all->width + 1e-6f * absolute(ahead));
 }
