@@ -17,10 +17,11 @@ from .errors import Failure
 VERSION = 2
 MODEL_FILE = "model.nxmodel"
 BLOCK_ROWS = 4096
-FRAME = struct.Struct("<4sI")
+OPENING = struct.Struct("<4sI")
 ENTRY = struct.Struct("<dIII")
 ROWS = struct.Struct("<QI")
 JUMP = struct.Struct("<Qd")
+FRAM = struct.Struct("<dI10f")
 
 Array = NDArray[Any]
 
@@ -47,6 +48,17 @@ class Body(NamedTuple):
     stage_to_body: Array  # 3 x 4
 
 
+class Sensor(NamedTuple):
+    """A camera or a lidar."""
+
+    key: str
+    prim: str
+    far: float
+    intrinsics: dict[str, Any]  # empty for a lidar
+    labels: list[str]
+    channels: dict[str, np.dtype[Any]]
+
+
 class Head:
     def __init__(self, said: dict[str, Any], folder: Path, rrd: Path | None = None) -> None:
         if said["feed_version"] != VERSION:
@@ -63,6 +75,7 @@ class Head:
         self.bodies = [
             Body(b["key"], b["prim"], b["rotor"], np.reshape(b["stage_to_body"], (3, 4))) for b in said["bodies"]
         ]
+        self.sensors = [_sensor(sensor) for sensor in said.get("frames", ())]
         self.waypoints: Array = np.array(said["waypoints"], float).reshape(-1, 3)
         self.reference: Array = np.array(said.get("reference") or self.waypoints, float).reshape(-1, 3)
 
@@ -110,7 +123,15 @@ class Done:
     ulog: Path | None
 
 
-Message = Rows | Poses | Logs | Done
+@dataclass
+class Frame:
+    sensor: Sensor
+    time: float
+    pose: Array  # position, xyzw
+    channels: dict[str, Array]
+
+
+Message = Rows | Poses | Logs | Frame | Done
 
 
 class Feed(NamedTuple):
@@ -129,10 +150,15 @@ def _history(said: dict[str, Any]) -> History:
     return History(said["key"], said["prim"], columns, np.dtype(layout))
 
 
-def _frames(source: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
+def _sensor(said: dict[str, Any]) -> Sensor:
+    channels = {each["name"]: np.dtype((each["type"], tuple(each["shape"]))) for each in said["channels"]}
+    return Sensor(said["key"], said["prim"], said["far"], said["intrinsics"] or {}, said["labels"], channels)
+
+
+def _contents(source: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
     """Whole messages: a killed run leaves part of one at the end."""
-    while len(frame := source.read(FRAME.size)) == FRAME.size:
-        tag, size = FRAME.unpack(frame)
+    while len(opening := source.read(OPENING.size)) == OPENING.size:
+        tag, size = OPENING.unpack(opening)
         if len(content := source.read(size)) < size:
             return
         yield tag, content
@@ -190,9 +216,17 @@ def _entries(content: bytes) -> Iterator[Entry]:
         yield Entry(time, kind, path.decode(errors="replace"), content[value:end])
 
 
-def _messages(head: Head, frames: Iterator[tuple[bytes, bytes]]) -> Iterator[Message]:
+def _frame(head: Head, content: bytes) -> Frame:
+    time, index, *placing = FRAM.unpack_from(content)
+    sensor = head.sensors[index]
+    record = np.frombuffer(content, list(sensor.channels.items()), offset=FRAM.size)[0]
+    pose = np.array([*np.add(placing[:3], placing[3:6]), *placing[6:]])
+    return Frame(sensor, time, pose, {name: np.array(record[name]) for name in sensor.channels})
+
+
+def _messages(head: Head, contents: Iterator[tuple[bytes, bytes]]) -> Iterator[Message]:
     jumps = Jumps(head)
-    for tag, content in frames:
+    for tag, content in contents:
         if tag == b"JUMP":
             jumps.add(content)
         elif tag == b"ROWS":
@@ -202,6 +236,8 @@ def _messages(head: Head, frames: Iterator[tuple[bytes, bytes]]) -> Iterator[Mes
             yield jumps.poses(struct.unpack_from("<d", content)[0], poses)
         elif tag == b"LOGS":
             yield Logs(list(_entries(content)))
+        elif tag == b"FRAM":
+            yield _frame(head, content)
         elif tag == b"DONE":
             said = json.loads(content)
             yield Done(said.get("profile"), head.file(said["ulog"]) if said.get("ulog") else None)
@@ -210,18 +246,18 @@ def _messages(head: Head, frames: Iterator[tuple[bytes, bytes]]) -> Iterator[Mes
 
 def read_feed(source: BinaryIO) -> Feed | None:
     """From a run. None if it ends before its head and paths, as when the run is refused."""
-    frames = _frames(source)
-    (_, said), (tag, paths) = next(frames, (b"", b"")), next(frames, (b"", b""))
+    contents = _contents(source)
+    (_, said), (tag, paths) = next(contents, (b"", b"")), next(contents, (b"", b""))
     if tag != b"PATH":
         return None
     folder, rrd = os.fsdecode(paths).split("\0")
     head = Head(json.loads(said), Path(folder), Path(rrd) if rrd else None)
-    return Feed(head, _messages(head, frames))
+    return Feed(head, _messages(head, contents))
 
 
 def _recorded(head: Head, source: BinaryIO) -> Iterator[Message]:
     jumps = Jumps(head)
-    for tag, content in _frames(source):
+    for tag, content in _contents(source):
         if tag == b"JUMP":
             jumps.add(content)
     whole = {each.key: np.load(head.file(f"histories/{each.key}.npy"), mmap_mode="r") for each in head.histories}
@@ -229,13 +265,18 @@ def _recorded(head: Head, source: BinaryIO) -> Iterator[Message]:
     for start in range(0, count, BLOCK_ROWS):
         stop = min(start + BLOCK_ROWS, count)
         yield from jumps.rows(start, stop - start, {key: np.array(rows[start:stop]) for key, rows in whole.items()})
+    for sensor in head.sensors:
+        from .frame_files import recorded_frames  # Pillow is slow to import
+
+        folder = head.file(f"frames/{sensor.key.split('/')[-2]}")
+        yield from (Frame(sensor, *frame) for frame in recorded_frames(folder, sensor.channels))
     source.seek(0)
-    yield from _messages(head, _frames(source))
+    yield from _messages(head, _contents(source))
 
 
 def read_folder(folder: Path, source: BinaryIO) -> Feed:
     """Joins the folder's histories to `source`, its feed.bin."""
-    tag, content = next(_frames(source), (b"", b""))
+    tag, content = next(_contents(source), (b"", b""))
     if tag != b"HEAD":
         raise Failure(folder / "feed.bin", "is not a run's feed", "fly the run again with --record or --log")
     head = Head(json.loads(content), folder)

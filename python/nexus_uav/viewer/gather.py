@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .feed import BLOCK_ROWS, Message, Poses, Rows
+from .feed import BLOCK_ROWS, Frame, Message, Poses, Rows
 
 READ_AHEAD = 8  # messages
 
@@ -48,6 +48,12 @@ def gathered(messages: Iterator[Message], patience: float) -> Iterator[Message]:
             continue
         if arrival is None or isinstance(arrival, Exception):
             break
+        if isinstance(arrival, Frame):  # too large to hold, and nothing depends on its place
+            yield arrival
+            if held and time.monotonic() > due:
+                yield from _joined(held)
+                held, rows = [], 0
+            continue
         count, reset = (len(arrival.times), arrival.reset) if isinstance(arrival, Rows) else (0, False)
         if rows + count > BLOCK_ROWS or len(held) > BLOCK_ROWS or reset:
             yield from _joined(held)

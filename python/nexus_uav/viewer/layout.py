@@ -9,6 +9,7 @@ import rerun.blueprint as rrb
 
 from . import entities
 from .feed import Array
+from .frames import Picture
 from .series import Plot
 
 SKY = (168, 196, 224)
@@ -27,6 +28,7 @@ class Page:
     flight: list[Plot]
     tabs: dict[str, list[Plot]]
     drawings: list[str]
+    pictures: list[Picture]
     profiled: bool
     abreast_width: float | None  # of a batch's worlds side by side, m
 
@@ -104,9 +106,12 @@ def blueprint(page: Page, *, live: bool) -> rrb.Blueprint:
     tabs = [tab for name, plots in named.items() for tab in _tabs(name, plots, legend)]
     beside = rrb.Vertical(_follow(page), _texts(page), row_shares=[3, 2])
     spaces = [_overview(page), *([_abreast(page.abreast_width)] if page.abreast_width else [])]
+    shares = [4, 5, 3.6] if page.abreast_width else [3, 2]
+    views = [rrb.Spatial2DView(name=title, origin=origin, contents=[path]) for title, origin, path in page.pictures]
+    pictures = [rrb.Grid(*views, grid_columns=math.ceil(len(views) / 3))] if views else []
     return rrb.Blueprint(
         rrb.Vertical(
-            rrb.Horizontal(*spaces, beside, column_shares=[4, 5, 3.6] if page.abreast_width else [3, 2]),
+            rrb.Horizontal(*spaces, beside, *pictures, column_shares=shares + shares[-1:] * len(pictures)),
             rrb.Tabs(*tabs, active_tab=0),
             row_shares=[3, 2],
         ),

@@ -86,13 +86,17 @@ def look(prim: Prim, grey: float = UNCOLOURED) -> Hashable:
     return prim.type, prim.mesh, sizes, _display_colours(prim, grey).tobytes()
 
 
+def srgb(linear: Array) -> Array:
+    encoded = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+    return np.asarray(np.rint(255 * encoded), np.uint8)
+
+
 def mesh_of(model: Model, prim: Prim, grey: float = UNCOLOURED) -> Mesh:
     points, triangles = _surface(model, prim)
     linear = np.clip(np.nan_to_num(_display_colours(prim, grey)), 0, 1)
     if len(linear) != len(points):
         linear = linear.mean(axis=0)
-    srgb = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-    return Mesh(points, triangles, np.broadcast_to(np.rint(255 * srgb).astype(np.uint8), points.shape))
+    return Mesh(points, triangles, np.broadcast_to(srgb(linear), points.shape))
 
 
 def placed(mesh: Mesh, transform: Array) -> Mesh:

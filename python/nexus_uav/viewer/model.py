@@ -1,7 +1,9 @@
 """Reads what is drawn from the model file of docs/model-file.md."""
 
 import json
+import math
 import struct
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,25 +44,29 @@ class Model:
         ]
         self.vehicle = self._prims("vehicle")
         self.scene = self._prims("scene")
+        self.visuals: dict[str, Any] = self._index.get("visuals", {})
         self.vehicle_to_world, self.scene_to_world = self._to_world("vehicle"), self._to_world("scene")
 
     def _to_world(self, stage: str) -> Array:
         axes = Y_UP_TO_Z_UP if self._index[stage]["y_up"] else np.eye(3)
         return np.column_stack([axes * self._index[stage]["metres_per_unit"], np.zeros(3)])
 
+    def array(self, number: str, offset: int, *shape: int) -> Array:
+        return np.frombuffer(self._arrays, number, math.prod(shape), offset).reshape(shape)
+
+    def values_of(self, properties: Iterable[int]) -> dict[str, Any]:
+        return {name: value for name, value in map(self._values.__getitem__, properties) if value is not None}
+
     def mesh(self, index: int) -> tuple[Array, Array]:
         """Points and triangles."""
         points_at, points, triangles_at, triangles = self._index["meshes"][index]
-        return (
-            np.frombuffer(self._arrays, "<f4", 3 * points, points_at).reshape(-1, 3),
-            np.frombuffer(self._arrays, "<u4", 3 * triangles, triangles_at).reshape(-1, 3),
-        )
+        return self.array("<f4", points_at, points, 3), self.array("<u4", triangles_at, triangles, 3)
 
     def _prims(self, stage: str) -> list[Prim]:
         prims: list[Prim] = []
         for path, kind, parent, schemas, properties, offset, drawn, mesh in self._index[stage]["prims"]:
             transform = np.vstack([np.frombuffer(self._arrays, "<f8", 12, offset).reshape(3, 4), (0, 0, 0, 1)])
-            values = {name: value for name, value in map(self._values.__getitem__, properties) if value is not None}
+            values = self.values_of(properties)
             prims.append(
                 Prim(path, kind, prims[parent] if parent >= 0 else None, schemas, values, transform, drawn, mesh)
             )

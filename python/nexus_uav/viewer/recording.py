@@ -8,7 +8,8 @@ import rerun as rr
 
 from . import documents, entities, layout, scenery
 from .entries import Entries
-from .feed import MODEL_FILE, Array, Done, Feed, Head, Logs, Message, Poses, Rows
+from .feed import MODEL_FILE, Array, Done, Feed, Frame, Head, Logs, Message, Poses, Rows
+from .frames import Frames
 from .model import Model
 from .motion import BatchMotion, RecordedMotion
 from .series import Plot, Series
@@ -39,6 +40,7 @@ class Recording:
         self._motion = RecordedMotion(stream, head, self._vehicle)
         self._batch = BatchMotion(stream, head, self._vehicle) if head.shown_worlds else None
         self._entries = Entries(stream)
+        self._frames = Frames(stream, head, self._vehicle.radius)
         self._held: list[Poses] = []
         self._px4_plots: list[Plot] = []
         self._profiled = self._ended = False
@@ -56,6 +58,8 @@ class Recording:
             self._add_held_poses()
         elif isinstance(message, Logs):
             self._entries.add(message.entries)
+        elif isinstance(message, Frame):
+            self._frames.add(message)
         else:
             self._add_ending(message)
         if self._live and time.monotonic() > self._laid_at + LAYOUT_PERIOD and self._outgrown():
@@ -117,7 +121,8 @@ class Recording:
             self._vehicle.radius,
             series.flight_plots(),
             tabs,
-            entries.drawings,
+            entries.drawings + self._frames.drawings,
+            self._frames.pictures,
             self._profiled,
             self._batch.width if self._batch else None,
         )

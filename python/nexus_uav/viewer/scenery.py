@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import rerun as rr
 
-from . import entities, meshes, stand_ins
+from . import entities, meshes, pieces, stand_ins
 from .entities import GRID, PALETTE, REFERENCE, WAYPOINTS
 from .feed import Array, Head
 from .model import Model, Prim
@@ -37,13 +37,15 @@ def _name(prim_path: str) -> str:
     return rr.escape_entity_path_part(prim_path.strip("/").replace("/", "."))
 
 
-def _shaded(mesh: meshes.Mesh, *, guide: bool = False) -> rr.Mesh3D:
+def _shaded(mesh: meshes.Mesh, *, guide: bool = False, texture: Array | None = None) -> rr.Mesh3D:
     mesh, normals = meshes.with_normals(mesh)
     return rr.Mesh3D(
         vertex_positions=mesh.points.astype(np.float32),
         triangle_indices=mesh.triangles.astype(np.uint32),
         vertex_normals=normals.astype(np.float32),
-        vertex_colors=mesh.colours,
+        vertex_colors=mesh.colours if texture is None else None,
+        vertex_texcoords=None if texture is None else mesh.colours,
+        albedo_texture=texture,
         albedo_factor=GUIDE_TINT if guide else None,
     )
 
@@ -53,15 +55,21 @@ def _has_triangles(model: Model, prim: Prim) -> bool:
 
 
 def log_scene(stream: rr.RecordingStream, model: Model) -> None:
+    def add(name: str, mesh: rr.Mesh3D, in_stage: Array) -> None:
+        path, places = f"{entities.SCENE_SHAPES}/{_name(name)}", model.scene_to_world[:, :3] @ in_stage[:, :3]
+        stream.log(path, mesh, static=True)
+        stream.log(path, rr.InstancePoses3D(translations=places[:, :, 3], mat3x3=places[:, :, :3]), static=True)
+
+    pieced = set()
+    for index, piece in enumerate(pieces.scene_pieces(model)):
+        pieced.add(piece.owner.path)
+        add(f"{piece.owner.path}/{index}", _shaded(piece.mesh, texture=piece.texture), piece.places)
     alike: defaultdict[Hashable, list[Prim]] = defaultdict(list)
     for prim in model.scene + stand_ins.ground(model):
-        if prim.drawn and _has_triangles(model, prim):
+        if prim.drawn and _has_triangles(model, prim) and prim.path not in pieced:
             alike[meshes.look(prim)].append(prim)
     for prims in alike.values():
-        path = f"{entities.SCENE_SHAPES}/{_name(prims[0].path)}"
-        stream.log(path, _shaded(meshes.mesh_of(model, prims[0])), static=True)
-        places = np.array([model.scene_to_world @ prim.transform for prim in prims])
-        stream.log(path, rr.InstancePoses3D(translations=places[:, :, 3], mat3x3=places[:, :, :3]), static=True)
+        add(prims[0].path, _shaded(meshes.mesh_of(model, prims[0])), np.array([prim.transform for prim in prims]))
 
 
 def _prims_by_body(model: Model, head: Head) -> list[list[Prim]]:

@@ -98,8 +98,9 @@ class Series:
 
     def sensor_plots(self) -> dict[str, list[Plot]]:
         plots: dict[str, list[Plot]] = {}
+        stamps = {sensor.key for sensor in self._head.sensors}
         for history in self._head.histories:
-            if history.key.startswith("vehicle/sensors/"):
+            if history.key.startswith("vehicle/sensors/") and history.key not in stamps:
                 plots.setdefault(history.key.split("/")[2], []).extend(_plots(history, ""))
         return plots
 
