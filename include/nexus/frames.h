@@ -76,6 +76,18 @@ NX_API nx_status nx_read_frame(const nx_frames *frames, size_t world, nx_world_f
 // It rises whenever some world's frame is replaced.
 NX_API int64_t nx_frames_version(const nx_frames *frames);
 
+// ---- In an environment of <nexus/environment.h>, which renders only when it is asked ----
+
+struct nx_env;
+
+// Null past the last. They have no frames of their own to read.
+NX_API const nx_frames *nx_env_frames(const struct nx_env *env, size_t index);
+// With NX_ALL_WORLDS, renders what each world's observation goes with. With a list of worlds that have `ended` in the
+// last step, renders what their final observations go with, in that order. Channels with no `values` are left out.
+// On a GPU the step must be done. Refuses a sensor that is slower than the steps, has a delay, or sweeps.
+NX_API nx_status nx_env_render(struct nx_env *env, size_t index, nx_choice ended, const nx_array channels[NX_CHANNELS],
+                               nx_error *error);
+
 // ---- Writing a sensor ----
 
 typedef struct nx_frames_plan {

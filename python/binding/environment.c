@@ -1,5 +1,5 @@
 // The type Env: <nexus/environment.h>. An array has packed bytes, or on the GPU is a pair of its address and size.
-#include "binding.h"
+#include "parts.h"
 
 #include <nexus/environment.h>
 #include <nexus/task.h>
@@ -129,11 +129,46 @@ static PyObject *step(PyObject *self, PyObject *args) {
     return call(self, &all, -1, stream);
 }
 
+static PyObject *frames(PyObject *self, PyObject *unused) {
+    (void)unused;
+    PyObject *all = PyList_New(0);
+    for (size_t i = 0; nx_env_frames(((env_object *)self)->env, i); i++)
+        all = nxpy_append(all, nxpy_wrap_frames(nx_env_frames(((env_object *)self)->env, i)));
+    return all;
+}
+
+// Takes a sensor's index, None or the int64 worlds that have ended, and a dict of arrays by nx_channel.
+static PyObject *render(PyObject *object, PyObject *args) {
+    _Static_assert((size_t)NX_CHANNELS <= 1 + RESULTS, "the loans hold them all");
+    env_object *self = (env_object *)object;
+    Py_ssize_t index, size = 0, place = 0;
+    const char *ended;
+    PyObject *arrays, *key, *array, *result = NULL;
+    if (!PyArg_ParseTuple(args, "nz#O!", &index, &ended, &size, &PyDict_Type, &arrays))
+        return NULL;
+    loans all = {0};
+    nx_array channels[NX_CHANNELS] = {0};
+    while (all.count < NX_CHANNELS && PyDict_Next(arrays, &place, &key, &array) && borrow(&all, array, true))
+        channels[PyLong_AsSize_t(key) % NX_CHANNELS] = all.arrays[all.count - 1];
+    if (!PyErr_Occurred() && is_usable(self)) {
+        nx_choice chosen = {(const int64_t *)ended, (size_t)size / sizeof(int64_t)};
+        nx_error error;
+        self->busy = true;
+        PyThreadState *thread = PyEval_SaveThread();
+        nx_status status = nx_env_render(self->env, (size_t)index, chosen, channels, &error);
+        PyEval_RestoreThread(thread);
+        self->busy = false;
+        result = nxpy_result(nxpy_state_of(object), status, &error);
+    }
+    for (size_t i = 0; i < all.count; i++)
+        PyBuffer_Release(&all.views[i]);
+    return result;
+}
+
 int nxpy_add_environment(PyObject *module) {
-    static const PyMethodDef methods[] = {{NXPY_FUNCTION(describe, METH_NOARGS)},
-                                          {NXPY_FUNCTION(reset, METH_VARARGS)},
-                                          {NXPY_FUNCTION(step, METH_VARARGS)},
-                                          {0}};
+    static const PyMethodDef methods[] = {{NXPY_FUNCTION(describe, METH_NOARGS)}, {NXPY_FUNCTION(reset, METH_VARARGS)},
+                                          {NXPY_FUNCTION(step, METH_VARARGS)},    {NXPY_FUNCTION(frames, METH_NOARGS)},
+                                          {NXPY_FUNCTION(render, METH_VARARGS)},  {0}};
     PyType_Slot slots[] = {{Py_tp_new, new_env}, {Py_tp_dealloc, free_env}, {Py_tp_methods, (void *)methods}, {0}};
     PyType_Spec spec = {"nexus_uav._native.Env", sizeof(env_object), 0, Py_TPFLAGS_IMMUTABLETYPE, slots};
     return nxpy_add_type(module, &spec, NULL);

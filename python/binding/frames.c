@@ -67,7 +67,7 @@ static PyObject *describe_frames(PyObject *module, PyObject *arguments) {
             channels = nxpy_append(channels, describe_channel(frames, channel));
     for (size_t i = 0; i < frames->labels.count; i++)
         labels = nxpy_append(labels, PyUnicode_FromString(frames->labels.items[i]));
-    return Py_BuildValue("(ssddnNNN)", frames->key, frames->prim, frames->rate, frames->delay,
+    return Py_BuildValue("(ssdddnNNN)", frames->key, frames->prim, frames->rate, frames->delay, frames->optics.far,
                          (Py_ssize_t)frames->worlds, channels, labels,
                          frames->optics.rays ? Py_NewRef(Py_None) : describe_lens(&frames->optics.lens));
 }

@@ -2,11 +2,13 @@
 
 import importlib
 import operator
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from . import _native
+from ._env_frames import EnvFrames
 from ._holders import release
 from ._settings import DEVICES, PathLike, check_choice
 from .sim import Sim
@@ -52,6 +54,18 @@ class _OnCpu:
     def stream(self) -> int:
         return 0
 
+    def dtype(self, name: str) -> Any:
+        return np.dtype(name)
+
+    def wait(self) -> None:
+        """A step has done its work when it returns."""
+
+    def clip(self, array: Any, high: float) -> None:
+        np.minimum(array, high, out=array)
+
+    def nonzero(self, array: Any) -> Any:
+        return np.flatnonzero(array)
+
 
 class _OnGpu:
     def __init__(self) -> None:
@@ -80,6 +94,18 @@ class _OnGpu:
     def stream(self) -> int:
         return int(self._torch.cuda.current_stream(self._device).cuda_stream)
 
+    def dtype(self, name: str) -> Any:
+        return getattr(self._torch, name)
+
+    def wait(self) -> None:
+        self._torch.cuda.current_stream(self._device).synchronize()
+
+    def clip(self, array: Any, high: float) -> None:
+        array.clamp_(max=high)
+
+    def nonzero(self, array: Any) -> Any:
+        return np.flatnonzero(array.cpu().numpy())
+
 
 def episode_of(seed: int) -> int:
     """The episode that `reset(seed)` starts in every world. Seeds lie far apart, so that their flights differ."""
@@ -90,7 +116,8 @@ class Environment:
     """A step is one call into the library, and on the GPU one launch on PyTorch's current stream.
 
     `task` is a name, or what `kernel.task` makes. `action` is "rates" or "motors". `options` are those of Sim that say
-    what flies, such as `randomise`, `set`, `vary`, `estimator`, `seed`, `dt` and `threads`.
+    what flies, such as `randomise`, `set`, `vary`, `estimator`, `seed`, `dt` and `threads`. `frames` chooses the
+    channels of cameras and lidars that `frames()` renders, as in "fpvcam/depth"; True is all.
     """
 
     ENDINGS = tuple(_native.ENDINGS)
@@ -103,6 +130,7 @@ class Environment:
         worlds: int = 1,
         action: str | None = None,
         device: str = "cpu",
+        frames: bool | str | Iterable[str] = False,
         **options: Any,
     ) -> None:
         check_choice("device", device, DEVICES)
@@ -127,6 +155,22 @@ class Environment:
         self._layout = list(zip((rows, row, row, row, rows, row, row), self._arrays.types, strict=True))
         self._episode = launch["first_episode"]  # of a reset with no seed; -1 is each world's next
         self._reused: tuple[Step, tuple[Any, ...]] | None = None
+        self._frames = EnvFrames(self._env, self._arrays, self.worlds, frames)
+        self.channels = self._frames.channels
+        self._reused_frames: list[dict[str, Any]] = []
+
+    def frames(self, *, copy: bool = False) -> dict[str, Any]:
+        """Renders what goes with the last observation. Without `copy`, the next call overwrites these arrays."""
+        return self._frames.render(self._open(), self._frames.new() if copy else self._kept_frames()[0])
+
+    def final_frames(self, step: Step, *, copy: bool = False) -> dict[str, Any]:
+        """The same for the final observations of the last step. Only the rows of worlds that ended in it count."""
+        out = self._frames.new(zeroed=True) if copy else self._kept_frames()[1]
+        return self._frames.render_final(self._open(), step.ending, out)
+
+    def _kept_frames(self) -> list[dict[str, Any]]:
+        self._reused_frames = self._reused_frames or [self._frames.new(), self._frames.new(zeroed=True)]
+        return self._reused_frames
 
     def new_step(self) -> Step:
         """Arrays for `step` to fill."""

@@ -18,11 +18,12 @@ class Frames:
 
     def __init__(self, run: _native.Run | None, handle: object) -> None:
         self._of = run, handle
-        key, prim, rate, delay, worlds, channels, labels, lens = _native.describe_frames(run, handle)
+        key, prim, rate, delay, far, worlds, channels, labels, lens = _native.describe_frames(run, handle)
         self.key: str = key
         self.prim: str = prim
         self.rate: float = rate  # Hz
         self.delay: float = delay  # s
+        self.far: float = far  # m: it sees nothing beyond
         self.worlds: int = worlds
         self.labels: tuple[str, ...] = tuple(labels)  # what each label stands for
         self.intrinsics = Intrinsics(*lens[:-1], tuple(lens[-1])) if lens else None

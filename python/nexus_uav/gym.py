@@ -20,13 +20,25 @@ Array = NDArray[np.float32]
 def _open(vehicle: PathLike | None, render_mode: str | None, options: dict[str, Any]) -> Environment:
     if render_mode is not None:
         raise TypeError(f"render_mode={render_mode!r}: it draws nothing; watch the task in a Sim with view=True")
-    return Environment(vehicle or (None if options.get("model") else "quad"), **options)
+    return Environment(vehicle or (None if options.get("model") else "quad"), **{"frames": True} | options)
 
 
 def _spaces(core: Environment) -> tuple[Any, Any]:
     """Of one world's observation, which is any finite numbers, and of its action."""
     largest = float(np.finfo(np.float32).max)
-    return gymnasium.spaces.Box(-largest, largest, (core.observations,)), gymnasium.spaces.Box(-1, 1, (core.actions,))
+    box: Any = gymnasium.spaces.Box
+    state = box(-largest, largest, (core.observations,))
+    frames = {name: box(0, each.high, each.shape, np.dtype(each.dtype).type) for name, each in core.channels.items()}
+    return gymnasium.spaces.Dict({"state": state, **frames}) if frames else state, box(-1, 1, (core.actions,))
+
+
+def _joined(state: Any, frames: dict[str, Any]) -> Any:
+    """A vehicle that has frames observes them too."""
+    return {"state": state, **frames} if frames else state
+
+
+def _of_one(state: Array, frames: dict[str, Any]) -> Any:
+    return _joined(state[0].copy(), {name: values[0] for name, values in frames.items()})
 
 
 def _refuse_options(options: dict[str, Any] | None) -> None:
@@ -49,16 +61,22 @@ class TaskEnv(gymnasium.Env[Array, Array]):
         _refuse_options(options)
         super().reset(seed=seed)
         begun, self._next = self._next, None
-        return self.core.reset(seed)[0] if begun is None or seed is not None else begun, {}
+        if begun is None or seed is not None:
+            begun = _of_one(self.core.reset(seed), self._frames())
+        return begun, {}
+
+    def _frames(self) -> dict[str, Any]:
+        return self.core.frames(copy=True) if self.core.channels else {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         step = self.core.step(np.asarray(action)[None])
-        observation, reward, ending = step.observation[0].copy(), float(step.reward[0]), step.ending[0]
+        observation, reward, ending = _of_one(step.observation, self._frames()), float(step.reward[0]), step.ending[0]
         self._next = observation if ending else None
         if not ending:
             return observation, reward, False, False, {}
         info = {"ending": Environment.ENDINGS[ending], "is_success": bool(step.success[0])}
-        return step.final_observation[0].copy(), reward, bool(step.terminated[0]), bool(step.truncated[0]), info
+        final = _of_one(step.final_observation, self.core.final_frames(step, copy=True))
+        return final, reward, bool(step.terminated[0]), bool(step.truncated[0]), info
 
     def close(self) -> None:
         self.core.close()
@@ -91,14 +109,18 @@ class TaskVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         _refuse_options(options)
         super().reset(seed=seed)
-        return self.core.reset(seed), {}
+        return _joined(self.core.reset(seed), self.core.frames(copy=self.copy) if self.core.channels else {}), {}
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         step = self.core._step(actions, self.core.new_step()) if self.copy else self.core.step(actions)
         ended = step.terminated | step.truncated
         final = {"ending": step.ending, "_ending": ended, "is_success": step.success, "_is_success": ended}
-        info = {"final_obs": step.final_observation, "_final_obs": ended, "final_info": final, "_final_info": ended}
-        return step.observation, step.reward, step.terminated, step.truncated, info
+        observation, last = step.observation, step.final_observation
+        if self.core.channels:
+            observation = _joined(observation, self.core.frames(copy=self.copy))
+            last = _joined(last, self.core.final_frames(step, copy=self.copy))
+        info = {"final_obs": last, "_final_obs": ended, "final_info": final, "_final_info": ended}
+        return observation, step.reward, step.terminated, step.truncated, info
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "core"):

@@ -40,6 +40,13 @@ nx_status nx_buffer_create(nx_device device, size_t size, nx_buffer **buffer, nx
 
 nx_array nx_buffer_array(const nx_buffer *buffer) { return buffer->array; }
 
+static void release(void *buffer) { nx_buffer_destroy(buffer); }
+
+nx_status nx_new_arena_buffer(nx_arena *arena, nx_device device, size_t size, nx_buffer **buffer, nx_error *error) {
+    NX_TRY(nx_buffer_create(device, size, buffer, error));
+    return nx_arena_adopt(arena, *buffer, release, error);
+}
+
 nx_buffer *nx_hold_buffer(nx_buffer *buffer) {
     atomic_fetch_add(&buffer->other_holders, 1);
     return buffer;

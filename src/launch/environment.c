@@ -8,6 +8,7 @@
 #include "launch/builder.h"
 #include "launch/episodes.h"
 #include "launch/folders.h"
+#include "launch/frames/of_environment.h"
 #include "launch/install.h"
 #include "launch/plugin.h"
 #include "launch/settings.h"
@@ -31,6 +32,7 @@ struct nx_env {
     nx_course course;
     nx_stepping stepping;
     nx_stepper *stepper;
+    nx_env_imagers *imagers; // or null
 };
 
 // ---- Making one ----
@@ -104,7 +106,10 @@ static nx_status plan_course(nx_env *env, const nx_launch *launch, nx_error *err
                                   (uint32_t)env->conventions.observations,
                                   (uint32_t)env->conventions.actions,
                                   nx_stored_index(layout, NX_WORLD_SLOT(layout, number)),
-                                  nx_stored_index(layout, NX_WORLD_SLOT(layout, episode))};
+                                  nx_stored_index(layout, NX_WORLD_SLOT(layout, episode)),
+                                  .poses = NULL};
+    NX_TRY(nx_open_env_imagers(&(nx_builder){&env->model, launch, &env->built, &env->arena, error}, &env->seen,
+                               &env->stepping, &env->imagers));
     marks[env->stepping.number] = marks[env->stepping.episode] = true;
     env->map = (nx_state_map){&env->built.ring, marks, .typed_real = marks + layout->stored_count};
     NX_TRY(nx_map_state(&env->map, &env->arena, error));
@@ -169,6 +174,13 @@ void nx_env_destroy(nx_env *env) {
 
 const nx_env_facts *nx_env_describe(const nx_env *env) { return &env->facts; }
 const nx_stepping *nx_env_stepping(const nx_env *env) { return &env->stepping; }
+
+const nx_frames *nx_env_frames(const nx_env *env, size_t index) { return nx_env_imagers_frames(env->imagers, index); }
+
+nx_status nx_env_render(nx_env *env, size_t index, nx_choice ended, const nx_array channels[NX_CHANNELS],
+                        nx_error *error) {
+    return nx_render_env_imager(env->imagers, index, ended, channels, error);
+}
 
 // ---- Stepping ----
 

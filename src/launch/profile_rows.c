@@ -86,8 +86,8 @@ static bool add_host(nx_profiler *self, size_t index, nx_host_function *stand_in
 }
 
 nx_status nx_lay_out_profile(nx_profiler *self, nx_host_function *stand_in, nx_error *error) {
-    static const char *const LOOP_ROWS[NX_LOOP_ROWS] = {"moving worlds", "recording", "pacing", "watching peers",
-                                                        "the rest"};
+    static const char *const LOOP_ROWS[NX_LOOP_ROWS] = {"moving worlds",  "recording",     "pacing",
+                                                        "watching peers", "taking frames", "the rest"};
     nx_arena *arena = &self->run->arena;
     const nx_ring *ring = &self->run->built.ring;
     size_t most = NX_LOOP_ROWS + ring->layout.segment_count;

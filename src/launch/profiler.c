@@ -155,6 +155,22 @@ static nx_status follow(void *profiler, nx_error *error) {
     return status;
 }
 
+static nx_status before_ticks(nx_interlude *stand_in, int64_t *ticks, nx_error *error) {
+    nx_profiler *self = (nx_profiler *)stand_in;
+    double began = begin(self);
+    nx_status status = self->interlude->before(self->interlude, ticks, error);
+    end(self, &self->rows[NX_ROW_FRAMES], began);
+    return status;
+}
+
+static nx_status after_ticks(nx_interlude *stand_in, nx_error *error) {
+    nx_profiler *self = (nx_profiler *)stand_in;
+    double began = begin(self);
+    nx_status status = self->interlude->after(self->interlude, error);
+    end(self, &self->rows[NX_ROW_FRAMES], began);
+    return status;
+}
+
 static void slept(void *profiler, double began) {
     nx_profiler *self = profiler;
     self->depth++;
@@ -169,7 +185,10 @@ static void stand_in(nx_profiler *self, bool in) {
         self->backend = *backend;
         self->pace = run->pace;
         self->recorder = run->recorder;
+        self->interlude = run->loop.interlude;
+        self->stand_in = (nx_interlude){NULL, before_ticks, after_ticks};
     }
+    run->loop.interlude = in && self->interlude ? &self->stand_in : self->interlude;
     backend->run = in ? run_segment : self->backend.run;
     backend->gather = in ? gather : self->backend.gather;
     backend->scatter = in ? scatter : self->backend.scatter;

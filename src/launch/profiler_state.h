@@ -12,6 +12,7 @@ typedef enum nx_loop_row {
     NX_ROW_RECORDING,
     NX_ROW_PACING,
     NX_ROW_WATCHING,
+    NX_ROW_FRAMES,
     NX_ROW_REST,
     NX_LOOP_ROWS
 } nx_loop_row;
@@ -37,6 +38,7 @@ typedef struct nx_timed_host {
 } nx_timed_host;
 
 struct nx_profiler {
+    nx_interlude stand_in, *interlude; // the first comes first, so that a pointer to it is one to the profiler
     nx_run *run;
     nx_trace_file *trace; // or null
     nx_listener reader;   // of the periodic report, if it has a note

@@ -85,6 +85,9 @@ class Head:
             raise Failure(self.folder, f"its feed names {name}, which lies outside it", "fly the run again")
         return self.folder / name
 
+    def declaring(self, schema: str) -> set[str]:
+        return {row["prim"] for row in self.receipt["declarations"] if row["schema"] == schema}
+
     def declared(self, attribute: str) -> dict[str, Any]:
         """The attribute's authored value on each prim that has it."""
         found = (row for row in self.receipt["declarations"] if attribute in row["values"])

@@ -53,7 +53,10 @@ class Series:
             (h.key, c.name, entity(h.key, c.name)) for h in head.histories for c in h.columns if c.name != "t"
         ]
         self._joints = [h for h in head.histories if h.key.startswith("vehicle/joints/") and h.row["qd"].shape != (6,)]
-        self._controls = next((key for key, name, _ in reversed(self._fields) if name == "controls"), None)
+        gimbals = head.declaring("NexusGimbalControllerAPI")
+        self._of_gimbals = head.declaring("NexusTorqueMotorAPI") if gimbals else set()
+        flying = (h for h in reversed(head.histories) if "controls" in (h.row.names or ()) and h.prim not in gimbals)
+        self._controls = next((history.key for history in flying), None)
         self._channels: list[int] = []
         self._name_histories()
         name_series(stream, ATTITUDE, ANGLES)
@@ -71,7 +74,7 @@ class Series:
                 )
 
     def _name_motors(self, width: int) -> None:
-        declared = self._head.declared("nexus:channel").items()
+        declared = (row for row in self._head.declared("nexus:channel").items() if row[0] not in self._of_gimbals)
         motors = {prim.split("/")[-1]: channel for prim, channel in declared if 0 <= channel < width}
         motors = motors or {f"u{channel}": channel for channel in range(width)}
         self._channels = list(motors.values())

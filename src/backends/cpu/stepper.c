@@ -72,18 +72,23 @@ static void begin(const cpu_stepper *self, const workplace *mine, block at, uint
 }
 
 static void write_observations(const cpu_stepper *self, const workplace *mine, block at, size_t lane, size_t count,
-                               nx_array to) {
-    size_t width = self->plan->observations;
-    nx_transpose(mine->seen + NX_SEEN_OBSERVATION * self->lanes + lane, self->lanes, width, count,
-                 (uint32_t *)to.values + (at.first + lane) * width, width);
+                               bool final) {
+    const nx_stepping *plan = self->plan;
+    uint32_t *to = (final ? self->results.final_observation : self->results.observation).values;
+    const uint32_t *seen = mine->seen + NX_SEEN_OBSERVATION * self->lanes + lane;
+    size_t width = plan->observations, world = at.first + lane;
+    if (to)
+        nx_transpose(seen, self->lanes, width, count, to + world * width, width);
+    if (plan->poses)
+        nx_transpose(seen + width * self->lanes, self->lanes, plan->pose_words, count,
+                     plan->poses + (final * plan->worlds + world) * plan->pose_words, plan->pose_words);
 }
 
 static void reset_block(const cpu_stepper *self, const workplace *mine, block at) {
     for (size_t lane = 0; lane < self->lanes; lane++)
         at.episodes[lane] = self->episode < 0 ? at.episodes[lane] + 1 : (uint32_t)self->episode;
     begin(self, mine, at, at.state, at.steady);
-    if (self->results.observation.values)
-        write_observations(self, mine, at, 0, at.worlds, self->results.observation);
+    write_observations(self, mine, at, 0, at.worlds, false);
 }
 
 // `ended` has a bit for each lane.
@@ -91,13 +96,13 @@ static void restart_lanes(const cpu_stepper *self, const workplace *mine, block 
     size_t lanes = self->lanes;
     for (uint32_t rest = ended; rest; rest &= rest - 1) {
         size_t lane = (size_t)__builtin_ctz(rest);
-        write_observations(self, mine, at, lane, 1, self->results.final_observation);
+        write_observations(self, mine, at, lane, 1, true);
         at.episodes[lane]++;
     }
     begin(self, mine, at, mine->states[0], mine->steady);
     for (uint32_t rest = ended; rest; rest &= rest - 1) {
         size_t lane = (size_t)__builtin_ctz(rest);
-        write_observations(self, mine, at, lane, 1, self->results.observation);
+        write_observations(self, mine, at, lane, 1, false);
         for (size_t i = lane; i < self->state_cells * lanes; i += lanes)
             at.state[i] = mine->states[0][i];
         for (size_t i = lane; i < self->steady_cells * lanes; i += lanes)
@@ -133,7 +138,7 @@ static void step_block(const cpu_stepper *self, const workplace *mine, block at)
     const nx_env_results *results = &self->results;
     const uint32_t *seen = mine->seen, *endings = seen + NX_SEEN_ENDING * self->lanes;
     fly_step(self, mine, at);
-    write_observations(self, mine, at, 0, at.worlds, results->observation);
+    write_observations(self, mine, at, 0, at.worlds, false);
     memcpy((uint32_t *)results->reward.values + at.first, seen + NX_SEEN_REWARD * self->lanes,
            at.worlds * sizeof *seen);
     write_bytes(endings, at, results->ending);

@@ -18,7 +18,12 @@ static const char DRIVER[] = NX_DEVICE_CODE(
         flag *terminated, *truncated;
         word *final_observation;
         flag *ending, *success;
+        word *poses;
     };
+
+    INLINE void show_poses(const banks &c, const nx_job &job, size_t row) {
+        FOR(i, POSE_WORDS) job.poses[row * POSE_WORDS + i] = c.seen[SEEN_OBSERVATION + OBSERVATIONS + i];
+    }
 
     INLINE void show(const banks &c, word *observations, size_t world) {
         FOR(i, OBSERVATIONS) observations[world * OBSERVATIONS + i] = c.seen[SEEN_OBSERVATION + i];
@@ -37,8 +42,10 @@ static const char DRIVER[] = NX_DEVICE_CODE(
         job.terminated[world] = c.seen[SEEN_TERMINATED];
         job.truncated[world] = c.seen[SEEN_TRUNCATED];
         job.success[world] = c.seen[SEEN_SUCCESS];
-        if (c.seen[SEEN_ENDING])
+        if (c.seen[SEEN_ENDING]) {
             show(c, job.final_observation, world);
+            show_poses(c, job, worlds + world);
+        }
         return !c.seen[SEEN_ENDING];
     }
 
@@ -64,6 +71,7 @@ static const char DRIVER[] = NX_DEVICE_CODE(
         FOR(i, STATE) cells[i * worlds] = c.before[i];
         if (job.observation)
             show(c, job.observation, world);
+        show_poses(c, job, world);
     }
 );
 // clang-format on
@@ -77,10 +85,11 @@ nx_status nx_cuda_stepper_source(const nx_stepping *stepping, const char *prelud
         &scratch,
         "enum : word { OBSERVATIONS = %u, ACTIONS = %u, TICKS = %u, STEADY = %u, STORED = %u, NUMBER = %u, "
         "EPISODE = %u,\n    SEEN_REWARD = %d, SEEN_ENDING = %d, SEEN_TERMINATED = %d, SEEN_TRUNCATED = %d, "
-        "SEEN_SUCCESS = %d, SEEN_OBSERVATION = %d };\n%s",
+        "SEEN_SUCCESS = %d, SEEN_OBSERVATION = %d, POSE_WORDS = %u };\n%s",
         stepping->observations, stepping->actions, course->request->ticks, course->cells[NX_STEADY],
         course->request->map->ring->layout.stored_count, stepping->number, stepping->episode, NX_SEEN_REWARD,
-        NX_SEEN_ENDING, NX_SEEN_TERMINATED, NX_SEEN_TRUNCATED, NX_SEEN_SUCCESS, NX_SEEN_OBSERVATION, DRIVER);
+        NX_SEEN_ENDING, NX_SEEN_TERMINATED, NX_SEEN_TRUNCATED, NX_SEEN_SUCCESS, NX_SEEN_OBSERVATION,
+        stepping->pose_words, DRIVER);
     nx_status status = driver ? nx_cuda_driven_source(course, prelude, driver, source, error) : nx_out_of_memory(error);
     nx_arena_free(&scratch);
     return status;
@@ -97,7 +106,7 @@ enum { JOB_ARRAYS = 1 + sizeof(nx_env_results) / sizeof(nx_array) };
 
 static nx_status launch(cuda_stepper *self, const nx_array *arrays, int64_t episode, void *stream, nx_error *error) {
     nx_gpu *gpu = self->gpu;
-    nx_device_pointer job[JOB_ARRAYS];
+    nx_device_pointer job[JOB_ARRAYS + 1] = {[JOB_ARRAYS] = (uintptr_t)self->plan->poses};
     for (size_t i = 0; i < JOB_ARRAYS; i++) {
         job[i] = (uintptr_t)arrays[i].values;
         nx_array word = {.values = (char *)arrays[i].values - job[i] % sizeof(uint32_t)}; // bytes may lie anywhere

@@ -23,6 +23,8 @@ typedef struct nx_stepping {
     size_t worlds;
     uint32_t first_world, observations, actions;
     nx_slot number, episode; // the two cells of NX_STORED that the beginning reads
+    // For frames, more follows the observation. It goes with it to [0][world][word], and with a final one to [1].
+    uint32_t pose_words, *poses;
 } nx_stepping;
 
 typedef struct nx_stepper nx_stepper;

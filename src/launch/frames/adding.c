@@ -1,6 +1,6 @@
 // What the builds of sensors, of their readers and of an outside renderer ask for.
-#include "launch/adding.h"
 #include "core/clock.h"
+#include "core/hash.h"
 #include "launch/frames/imager.h"
 #include "model/airframe_reader.h"
 
@@ -137,6 +137,7 @@ nx_status nx_add_frames(const nx_build *build, const nx_frames_plan *plan) {
                         .part = part,
                         .plan = *plan};
     self->shown.optics.moments = 1;
+    self->seed = nx_hash_text(b->launch->seed, build->prim);
     for (nx_channel channel = 0; channel < NX_CHANNELS; channel++) {
         self->shown.channels[channel] = form_of(&plan->optics, channel);
         self->shown.channels[channel].size *= plan->channels[channel];

@@ -1,4 +1,5 @@
 // Rendering exposures: at once, or for a sensor with a delay, on a thread while the run flies on.
+#include "core/hash.h"
 #include "launch/frames/imager.h"
 #include "system/thread.h"
 
@@ -14,21 +15,35 @@ static nx_status render_outside(nx_imager *self, const nx_exposure *exposure, co
     return status;
 }
 
-static nx_array part_of(void *values, nx_device device, size_t world_size, size_t first, size_t worlds) {
-    return (nx_array){(char *)values + first * world_size, worlds * world_size, device};
+nx_range_noise nx_noise_of(const nx_imager *imager, const nx_world *world) {
+    uint64_t key = nx_hash_word(imager->seed, (uint32_t)world->number);
+    key = nx_hash_word(nx_hash_word(key, (uint32_t)world->episode), (uint32_t)world->tick);
+    nx_range_noise noise = imager->plan.noise;
+    memcpy(noise.key, &key, sizeof key);
+    return noise;
+}
+
+nx_shot nx_shot_of(const nx_imager *imager, nx_placing *placings, nx_range_noise *noise, size_t worlds) {
+    nx_shot shot = {worlds,
+                    {placings, worlds * nx_placings_a_world(imager) * sizeof *placings, NX_DEVICE_CPU},
+                    .coldest = imager->plan.coldest,
+                    .hottest = imager->plan.hottest};
+    if (imager->shown.optics.rays)
+        shot.noise = (nx_array){noise, worlds * sizeof *noise, NX_DEVICE_CPU};
+    return shot;
 }
 
 static nx_status render_worlds(nx_imager *self, const nx_exposure *exposure, size_t first, size_t worlds,
                                nx_error *error) {
-    nx_shot shot = {.worlds = worlds, .coldest = self->plan.coldest, .hottest = self->plan.hottest};
-    shot.placings =
-        part_of(exposure->placings, NX_DEVICE_CPU, nx_placings_a_world(self) * sizeof(nx_placing), first, worlds);
-    if (self->shown.optics.rays)
-        shot.noise = part_of(exposure->noise, NX_DEVICE_CPU, sizeof(nx_range_noise), first, worlds);
-    for (nx_channel channel = 0; channel < NX_CHANNELS; channel++)
-        if (exposure->channels[channel])
-            shot.channels[channel] = part_of(nx_buffer_array(exposure->channels[channel]).values, self->device,
-                                             self->shown.channels[channel].size, first, worlds);
+    nx_shot shot =
+        nx_shot_of(self, exposure->placings + first * nx_placings_a_world(self), exposure->noise + first, worlds);
+    for (nx_channel channel = 0; channel < NX_CHANNELS; channel++) {
+        size_t size = self->shown.channels[channel].size;
+        if (size)
+            shot.channels[channel] =
+                (nx_array){(char *)nx_buffer_array(exposure->channels[channel]).values + first * size, worlds * size,
+                           self->device};
+    }
     return self->outside ? render_outside(self, exposure, &shot, error) : nx_sight_render(self->sight, &shot, error);
 }
 

@@ -4,6 +4,7 @@
 #ifndef NX_LAUNCH_FRAMES_IMAGER_H
 #define NX_LAUNCH_FRAMES_IMAGER_H
 
+#include "launch/adding.h"
 #include "launch/run_state.h"
 #include "model/geometry.h"
 
@@ -12,6 +13,7 @@
 #include <pthread.h>
 
 enum { NX_MOST_EXPOSURES = NX_MOST_FRAMES_ON_THEIR_WAY + 1, NX_MOST_IMAGERS = 32 };
+enum { NX_POSE_SLOTS = 7 }; // a position and an orientation
 
 typedef struct nx_exposure {
     nx_buffer *channels[NX_CHANNELS];
@@ -44,6 +46,7 @@ typedef struct nx_imager {
     const nx_part *part;
     nx_frames_plan plan;
     int64_t earning, delay; // see core/clock.h; ticks
+    uint64_t seed;          // of its noise
     const nx_body *body;    // that it rides
     nx_dvec arm;            // from that body's origin, on its axes
     nx_dquat turn;          // from the sensor's axes to that body's
@@ -51,8 +54,9 @@ typedef struct nx_imager {
     nx_sight *sight; // null where the outside renderer needs none
     bool outside;
     nx_device device;
-    size_t posed; // placings a moment: the sensor's, and the drawn bodies'
-    nx_look look; // of the position and orientation of its body, and then of each of those
+    size_t posed;        // placings a moment: the sensor's, and the drawn bodies'
+    nx_slot *pose_slots; // of its body, and then of each of those
+    nx_look look;
     float *poses;
     nx_slot stamp_place; // among the stored slots
 
@@ -71,7 +75,7 @@ typedef struct nx_imager {
 
 typedef struct nx_framer {
     nx_interlude interlude; // first, likewise
-    nx_run *run;            // null until it is opened
+    nx_run *run;            // null until it is opened, and in an environment
     nx_imager *imagers[NX_MOST_IMAGERS];
     size_t count;
     nx_world *worlds; // as last gathered
@@ -92,10 +96,17 @@ static inline size_t nx_placings_a_world(const nx_imager *imager) {
     return imager->shown.optics.moments * imager->posed;
 }
 
+// ---- opening.c ----
+
+// Unless it has one.
+nx_status nx_give_sight(const nx_builder *b, nx_imager *imager);
+
 // ---- poses.c ----
 
 // `bodies` names those that are drawn.
-nx_status nx_plan_poses(nx_imager *imager, nx_texts bodies, nx_error *error);
+nx_status nx_find_poses(const nx_builder *b, nx_imager *imager, nx_texts bodies);
+// From the values of its `pose_slots`.
+void nx_place_moment(const nx_imager *imager, const float *poses, nx_placing *placings);
 // Looks at where the worlds stand. A lidar's trail takes that as their place at the loop's tick, or where they have
 // just `started`, at every tick.
 nx_status nx_note_poses(nx_imager *imager, const bool *started, bool all_started, nx_error *error);
@@ -104,6 +115,9 @@ void nx_place_world(const nx_imager *imager, size_t world, nx_placing *placings)
 
 // ---- darkroom.c ----
 
+nx_range_noise nx_noise_of(const nx_imager *imager, const nx_world *world);
+// With no channels yet.
+nx_shot nx_shot_of(const nx_imager *imager, nx_placing *placings, nx_range_noise *noise, size_t worlds);
 // Renders the exposure's stale worlds, on the calling thread.
 nx_status nx_develop(nx_imager *imager, const nx_exposure *exposure, nx_error *error);
 nx_status nx_open_darkroom(nx_imager *imager, nx_error *error);

@@ -1,5 +1,6 @@
 // The imagers' renderers and memory, from the end of the build to the end of the run.
-#include "launch/adding.h"
+#include "core/look.h"
+#include "launch/buffer.h"
 #include "launch/frames/files.h"
 #include "launch/frames/frames.h"
 #include "launch/frames/imager.h"
@@ -8,35 +9,35 @@
 
 static const double GIB = 1 << 30, MOST_MEMORY = 32; // GiB
 
-static nx_status make_sight(nx_run *run, const nx_launch *launch, nx_imager *self, nx_error *error) {
-    nx_builder builder = {&run->model, launch, &run->built, &run->arena, error};
-    nx_wanted_part asked = {self->part->declared.component,
-                            .prim = nx_find_prim(&run->model.vehicle, self->shown.prim)};
-    nx_build build = nx_build_of(&builder, asked);
-    build.part = self->part;
-    NX_TRY(nx_sight_create(&build, &self->shown.optics, &self->sight));
-    if (self->plan.channels[NX_CHANNEL_LABEL])
-        self->shown.labels = nx_sight_labels(self->sight);
+nx_status nx_give_sight(const nx_builder *b, nx_imager *imager) {
+    if (imager->sight)
+        return NX_OK;
+    const nx_prim *prim = nx_find_prim(&b->model->vehicle, imager->shown.prim);
+    nx_build build = nx_build_of(b, (nx_wanted_part){imager->part->declared.component, .prim = prim});
+    build.part = imager->part;
+    NX_TRY(nx_sight_create(&build, &imager->shown.optics, &imager->sight));
+    if (imager->plan.channels[NX_CHANNEL_LABEL])
+        imager->shown.labels = nx_sight_labels(imager->sight);
     return NX_OK;
 }
 
 // The built-in renderer numbers the labels for an outside one too.
-static nx_status choose_renderer(nx_run *run, const nx_launch *launch, nx_imager *self, nx_error *error) {
+static nx_status choose_renderer(const nx_builder *b, nx_imager *self) {
     const nx_framer *framer = self->framer;
     if (self->plan.channels[NX_CHANNEL_LABEL])
-        NX_TRY(make_sight(run, launch, self, error));
+        NX_TRY(nx_give_sight(b, self));
     if (framer->renderer)
-        NX_TRY(framer->renderer->takes(framer->renderer_self, &self->shown, &self->outside, error));
-    self->device = self->outside ? NX_DEVICE_CPU : run->device;
+        NX_TRY(framer->renderer->takes(framer->renderer_self, &self->shown, &self->outside, b->error));
+    self->device = self->outside ? NX_DEVICE_CPU : framer->run->device;
     if (!self->outside) {
-        NX_TRY(self->sight ? NX_OK : make_sight(run, launch, self, error));
-        return nx_plan_poses(self, nx_sight_bodies(self->sight), error);
+        NX_TRY(nx_give_sight(b, self));
+        return nx_find_poses(b, self, nx_sight_bodies(self->sight));
     }
     self->exposure_count += self->exposure_count == 1; // so that a render that is given up spoils no frame
     const char *bodies[NX_MAX_BODIES];
     for (size_t i = 0; i < framer->stages.body_count; i++)
         bodies[i] = framer->stages.bodies[i].prim;
-    return nx_plan_poses(self, (nx_texts){bodies, framer->stages.body_count}, error);
+    return nx_find_poses(b, self, (nx_texts){bodies, framer->stages.body_count});
 }
 
 // ---- Memory ----
@@ -72,15 +73,10 @@ static nx_status check_memory(const nx_framer *framer, nx_error *error) {
     return NX_OK;
 }
 
-static void destroy_buffer(void *buffer) { nx_buffer_destroy(buffer); }
-
 static nx_status make_channels(nx_arena *arena, const nx_imager *self, nx_exposure *exposure, nx_error *error) {
     for (nx_channel channel = 0; channel < NX_CHANNELS; channel++) {
         size_t size = self->shown.worlds * self->shown.channels[channel].size;
-        if (!size)
-            continue;
-        NX_TRY(nx_buffer_create(self->device, size, &exposure->channels[channel], error));
-        NX_TRY(nx_arena_adopt(arena, exposure->channels[channel], destroy_buffer, error));
+        NX_TRY(size ? nx_new_arena_buffer(arena, self->device, size, &exposure->channels[channel], error) : NX_OK);
     }
     exposure->stale = NX_NEW(arena, bool, self->shown.worlds);
     return exposure->stale ? NX_OK : nx_out_of_memory(error);
@@ -116,13 +112,16 @@ nx_status nx_open_frames(nx_run *run, const nx_launch *launch, nx_error *error) 
         return NX_OK;
     framer->run = run;
     for (size_t i = 0; i < framer->count; i++)
-        NX_TRY(choose_renderer(run, launch, framer->imagers[i], error));
+        NX_TRY(
+            choose_renderer(&(nx_builder){&run->model, launch, &run->built, &run->arena, error}, framer->imagers[i]));
     NX_TRY(check_memory(framer, error));
     for (size_t i = 0; i < framer->count; i++) {
         nx_imager *self = framer->imagers[i];
         const nx_component *component = self->part->declared.component;
         nx_slots stamp = self->part->ports[nx_find_port(component, self->shown.signal) - component->ports];
         self->stamp_place = nx_stored_index(&run->built.ring.layout, stamp.first);
+        NX_TRY(nx_plan_look(&run->built.ring, self->pose_slots, (nx_slot)(self->posed * NX_POSE_SLOTS), &self->look,
+                            error));
         NX_TRY(make_exposures(&run->arena, self, error));
         NX_TRY(self->delay ? nx_open_darkroom(self, error) : NX_OK);
     }

@@ -1,36 +1,31 @@
 // Where a sensor and the bodies that it may see stand. Nothing in the ring reads their poses, so ticks don't pay.
-#include "core/look.h"
 #include "launch/frames/imager.h"
-
-#include <nexus/signals.h>
 
 #include <string.h>
 
-enum { POSE = 7 }; // slots: a position and an orientation
-
-static nx_slot pose_of(const nx_run *run, const char *body) {
-    const nx_history_source *source = run->histories.sources;
-    while (source->port->type != &nx_pose_twist_type || source->part->declared.component->role != NX_ROLE_STATE ||
-           strcmp(source->part->declared.prim, body) != 0)
-        source++;
-    return source->slots.first;
-}
-
-nx_status nx_plan_poses(nx_imager *imager, nx_texts bodies, nx_error *error) {
-    nx_run *run = imager->framer->run;
-    imager->posed = 1 + bodies.count;
-    nx_slot *slots = NX_NEW(&run->arena, nx_slot, imager->posed * POSE);
-    if (!slots)
-        return nx_out_of_memory(error);
-    for (size_t i = 0; i < imager->posed; i++) {
-        nx_slot first = pose_of(run, i ? bodies.items[i - 1] : imager->body->prim->path);
-        for (nx_slot k = 0; k < POSE; k++)
-            slots[i * POSE + k] = first + k;
+static nx_slot pose_of(const nx_assembly *assembly, const char *body) {
+    for (nx_part *const *each = assembly->parts;; each++) {
+        const nx_component *component = (*each)->declared.component;
+        const nx_port *pose = nx_find_port(component, "pose");
+        if (component->role == NX_ROLE_STATE && pose && pose->kind == NX_PORT_OUTPUT &&
+            strcmp((*each)->declared.prim, body) == 0)
+            return (*each)->ports[pose - component->ports].first;
     }
-    return nx_plan_look(&run->built.ring, slots, (nx_slot)(imager->posed * POSE), &imager->look, error);
 }
 
-static nx_placing place_sensor(const nx_imager *imager, const float pose[POSE]) {
+nx_status nx_find_poses(const nx_builder *b, nx_imager *imager, nx_texts bodies) {
+    imager->posed = 1 + bodies.count;
+    if (!(imager->pose_slots = NX_NEW(b->arena, nx_slot, imager->posed * NX_POSE_SLOTS)))
+        return nx_out_of_memory(b->error);
+    for (size_t i = 0; i < imager->posed; i++) {
+        nx_slot first = pose_of(b->built->assembly, i ? bodies.items[i - 1] : imager->body->prim->path);
+        for (nx_slot k = 0; k < NX_POSE_SLOTS; k++)
+            imager->pose_slots[i * NX_POSE_SLOTS + k] = first + k;
+    }
+    return NX_OK;
+}
+
+static nx_placing place_sensor(const nx_imager *imager, const float pose[NX_POSE_SLOTS]) {
     nx_dquat attitude = {pose[3], pose[4], pose[5], pose[6]}, turn = nx_dquat_mul(attitude, imager->turn);
     nx_dvec at = nx_dvec_add((nx_dvec){pose[0], pose[1], pose[2]}, nx_dquat_rotate(attitude, imager->arm));
     float high[3] = {(float)at.x, (float)at.y, (float)at.z};
@@ -39,13 +34,16 @@ static nx_placing place_sensor(const nx_imager *imager, const float pose[POSE]) 
                         {(float)turn.x, (float)turn.y, (float)turn.z, (float)turn.w}};
 }
 
-static void place_moment(const nx_imager *imager, size_t world, nx_placing *placings) {
-    const float *pose = imager->poses + world * imager->look.count;
-    placings[0] = place_sensor(imager, pose);
+void nx_place_moment(const nx_imager *imager, const float *poses, nx_placing *placings) {
+    placings[0] = place_sensor(imager, poses);
     for (size_t i = 1; i < imager->posed; i++) {
-        pose += POSE;
+        const float *pose = poses + i * NX_POSE_SLOTS;
         placings[i] = (nx_placing){{pose[0], pose[1], pose[2]}, {0}, {pose[3], pose[4], pose[5], pose[6]}};
     }
+}
+
+static void place_moment(const nx_imager *imager, size_t world, nx_placing *placings) {
+    nx_place_moment(imager, imager->poses + world * imager->look.count, placings);
 }
 
 // `later` counts from the loop's tick, round the ring of moments.

@@ -1,6 +1,5 @@
 // When frames are taken and when they arrive. Both follow from the loop's tick alone.
 #include "core/clock.h"
-#include "core/hash.h"
 #include "launch/frames/imager.h"
 
 #include <string.h>
@@ -39,13 +38,8 @@ static void expose_world(const nx_imager *self, nx_exposure *exposure, size_t wo
     const nx_world *now = &self->framer->worlds[world];
     exposure->stamps[world] = (nx_frame_stamp){now->tick, number};
     nx_place_world(self, world, exposure->placings + world * nx_placings_a_world(self));
-    if (!self->shown.optics.rays)
-        return;
-    uint64_t key = nx_hash_text(self->framer->run->built.assembly->seed, self->shown.prim);
-    key = nx_hash_word(nx_hash_word(nx_hash_word(key, (uint32_t)now->number), (uint32_t)now->episode),
-                       (uint32_t)now->tick);
-    exposure->noise[world] = self->plan.noise;
-    memcpy(exposure->noise[world].key, &key, sizeof key);
+    if (self->shown.optics.rays)
+        exposure->noise[world] = nx_noise_of(self, now);
 }
 
 static void repeat_world(const nx_imager *self, const nx_exposure *last, nx_exposure *exposure, size_t world) {
