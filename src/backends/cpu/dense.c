@@ -68,6 +68,7 @@ NX_KERNEL(dense_of_one, nx_dense_call) {
         sum_one(self, first, SUMS, outputs);
     for (; first < vectors; first++)
         sum_one(self, first, 1, outputs);
+    // NOLINTNEXTLINE(clang-analyzer-unix.cstring.UninitializedRead): a layer has at least one output
     memcpy(self->outputs, outputs, (size_t)self->table->outputs * sizeof(float));
 }
 

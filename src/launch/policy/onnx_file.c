@@ -32,7 +32,7 @@ static void put_number(FILE *to, size_t field, size_t value) {
 static void put_bytes(FILE *to, size_t field, const void *bytes, size_t size) {
     put_varint(to, field << 3 | 2, 1);
     put_varint(to, size, 1);
-    (void)fwrite(bytes, 1, size, to);
+    (void)fwrite(bytes, 1, size, to); // NOLINT(clang-analyzer-unix.StdCLibraryFunctions): a text fits its array
 }
 
 static void put_text(FILE *to, size_t field, const char *text) { put_bytes(to, field, text, strlen(text)); }
