@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import struct
 import subprocess
 import sys
@@ -90,6 +91,11 @@ def test_it_takes_off_for_a_far_waypoint_and_lands(fly, estimator):
     assert height[(x > 10) & (x < 55)].min() > 1
     assert not flight["vehicle/controllers/Controller/controls"]["controls"][-1].any()
     assert hashlib.sha256(BUNDLED.read_bytes()).hexdigest() in json.dumps(flight.receipt)
+
+
+def test_it_keeps_up_with_a_reference(fly):
+    flight = fly(*waypoints((0, 0, 2), (20, 0, 2)), "--guidance", "min_snap", controller="policy")
+    assert float(re.search(r"([\d.]+) m at worst", flight.done.stdout)[1]) < 0.5
 
 
 def test_it_computes_the_network_with_the_same_bits_on_any_lanes(odd_policy, monkeypatch):

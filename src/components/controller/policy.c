@@ -4,6 +4,8 @@
 #include "action.h"
 #include "cascade.h"
 
+#include <nexus/trajectory.h>
+
 typedef struct policy_attributes {
     nx_real rate, reach;
 } policy_attributes;
@@ -18,8 +20,9 @@ typedef struct pilot {
     const char *path;
     const nx_pose_twist *estimate;
     const nx_vec3 *setpoint;
-    const nx_real *observation; // the task's, or null
-    nx_real *seen;              // what a host stage's network takes
+    const nx_reference *reference; // or null
+    const nx_real *observation;    // the task's, or null
+    nx_real *seen;                 // what a host stage's network takes
     nx_real *action, *controls;
     policy_state *state;
     nx_landing landing;
@@ -53,7 +56,10 @@ NX_INLINE void observe(const pilot *self, nx_real *seen) {
         return;
     nx_vec3 *integral = &self->state->integral;
     *integral = nx_vec_select(nx_less(self->state->spool, nx_lit(1)), nx_vec_zero(), *integral);
-    nx_observe_goal(self->estimate, aim(self), nx_lit(1) / self->attributes->rate, integral, seen);
+    nx_pose_twist relative = *self->estimate; // a goal that moves steadily is at rest in its own frame
+    if (self->reference)
+        relative.linear_velocity = nx_sub(relative.linear_velocity, self->reference->velocity);
+    nx_observe_goal(&relative, aim(self), nx_lit(1) / self->attributes->rate, integral, seen);
     nx_observe_action(self->action, self->actor.actions, seen + NX_GOAL_OBSERVATIONS);
 }
 
@@ -216,6 +222,7 @@ static const nx_port ports[] = {
     {NX_ATTRIBUTES(pilot, attributes)},
     {NX_INPUT(pilot, estimate, nx_pose_twist_type)},
     {NX_INPUT(pilot, setpoint, nx_position_type), .optional = true},
+    {NX_INPUT(pilot, reference, nx_reference_type), .optional = true},
     {NX_INPUT(pilot, observation, nx_real_type), .optional = true, .count = NX_MEMBER(pilot, task_observations)},
     {NX_STATE(pilot, state)},
     NX_LANDING_PORTS(pilot),
