@@ -16,9 +16,9 @@ import numpy as np
 import nexus_uav.gym  # noqa: F401
 from rivals import SCRIPTS, _python_with
 
-STEPS = {64: 1000, 4096: 200, 65536: 50}  # of one timing, by the number of worlds
+STEPS = {64: 1000, 4096: 100, 65536: 10}  # of one timing, by the number of worlds
 OPTIONS: dict[str, Any] = {"randomise": 0.2, "dt": 0.002, "set": {"goto.nexus:rate": 100}}
-WARM_UP = 400  # steps, so that episodes end at their usual pace
+WARM_UP = 300  # steps, so that episodes end at their usual pace
 
 
 def steps_per_s(worlds: int, steps: int, device: str = "cpu", **options: Any) -> float:

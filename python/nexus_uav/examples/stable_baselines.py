@@ -14,7 +14,8 @@ def train(steps: int) -> tuple[float, float]:
     importlib.import_module("torch").set_num_threads(1)  # the network is too small to share
     importlib.import_module("nexus_uav.gym")  # which registers the environments
 
-    envs = sb3.common.env_util.make_vec_env("nexus/Goto-v0", n_envs=32, seed=0, env_kwargs={"randomise": 0.1})
+    flight = {"randomise": 0.1, "render_mode": None}
+    envs = sb3.common.env_util.make_vec_env("nexus/Goto-v0", n_envs=32, seed=0, env_kwargs=flight)
     envs = sb3.common.vec_env.VecNormalize(envs, norm_obs=False, gamma=0.98)
     options = {"n_steps": 64, "batch_size": 256, "learning_rate": 1e-3, "gamma": 0.98}
     model = sb3.PPO("MlpPolicy", envs, seed=0, device="cpu", policy_kwargs={"log_std_init": -1}, **options)

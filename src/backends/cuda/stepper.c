@@ -49,7 +49,8 @@ static const char DRIVER[] = NX_DEVICE_CODE(
         return !c.seen[SEEN_ENDING];
     }
 
-    extern "C" __global__ void __launch_bounds__(NX_CUDA_BLOCK, BLOCKS)
+    // With three blocks to a multiprocessor, the ticks would spill.
+    extern "C" __global__ void __launch_bounds__(NX_CUDA_BLOCK, 2)
     nx_step(word *memory, size_t worlds, word first_world, long long episode, nx_job job) {
         const size_t world = thread_number();
         if (world >= worlds)

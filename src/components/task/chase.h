@@ -95,7 +95,7 @@ NX_INLINE void nx_observe_more(const nx_chase *chase, nx_vec3 first, nx_vec3 sec
      .unit = "rad", .meaning = "The most that it starts with."},                                                       \
     {"nexus:startSpeed", NX_FLOAT, offsetof(values, chase.start_speed), NX_DEFAULT(1), NX_NOT_NEGATIVE,                \
      .unit = "m/s", .meaning = "Likewise."},                                                                           \
-    {"nexus:floor", NX_FLOAT, offsetof(values, chase.floor), NX_DEFAULT(0.3), .unit = "m",                             \
+    {"nexus:floor", NX_FLOAT, offsetof(values, chase.floor), NX_DEFAULT(0.6), .unit = "m",                             \
      .meaning = "Below this height it has crashed."},                                                                  \
     {"nexus:escapeDistance", NX_FLOAT, offsetof(values, chase.escape_distance), NX_DEFAULT(8), NX_POSITIVE,            \
      .unit = "m", .meaning = "This far from its goal it has escaped."},                                                \
