@@ -121,13 +121,13 @@ def test_a_race_counts_the_gates_that_it_goes_through(radius, ending):
 
 def test_randomise_draws_one_factor_for_each_kind():
     paths = ["/quad/airframe.physics:mass", "/quad/airframe.physics:diagonalInertia"]
-    paths += [f"/quad/airframe/rotor_{number}.nexus:ct" for number in (1, 4)]
+    paths += [f"/quad/airframe/rotor_{each}" for each in ("1.nexus:ct", "4.nexus:ct", "2.physics:mass")]
     with Sim("quad", scene="empty", task="goto", worlds=2000, randomise=0.2, device="cpu") as sim:
         values = np.hstack([np.reshape(sim.get(path), (2000, -1)) for path in paths])
-    factors = values / (1.36, 0.011, 0.012, 0.019, 1.5e-7, 1.5e-7)
+    factors = values / (1.36, 0.011, 0.012, 0.019, 1.5e-7, 1.5e-7, 0.035)
     assert factors.min(0) == pytest.approx(0.8, abs=0.003)
     assert factors.max(0) == pytest.approx(1.2, abs=0.003)
-    kinds = np.array([0, 1, 1, 1, 2, 2])
+    kinds = np.array([0, 1, 1, 1, 2, 2, 0])
     assert np.corrcoef(factors.T) == pytest.approx(1.0 * (kinds[:, None] == kinds), abs=0.08)
 
 

@@ -44,7 +44,7 @@ const cli_command cli_describe_command = {
              "Usage: nexus describe [WORD] --vehicle V [flags]\n\n"
              "Example:\n"
              "  nexus describe gps --vehicle quad\n\n",
-    .takes = "--vehicle --scene --layer --model --catalog --library --set --controller --estimator --guidance",
+    .takes = "--vehicle --scene --layer --model --catalog --library --set --controller --estimator --guidance --task",
     .most_words = 1,
     .run = describe,
 };

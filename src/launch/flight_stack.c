@@ -254,7 +254,8 @@ static nx_status choose_task(nx_model *model, const nx_launch *launch, nx_error 
     const nx_prim *task = first_in_role(model, NX_ROLE_TASK);
     if (!task)
         return NX_OK;
-    if (launch->guidance || launch->waypoint_count || launch->plan || launch->repeat)
+    bool guided = launch->guidance && strcmp(launch->guidance, "none") != 0;
+    if (guided || launch->waypoint_count || launch->plan || launch->repeat)
         return nx_fail(error, NX_INVALID,
                        "%s: a task sets its own goals; drop the guidance and the mission, or give --task none",
                        task->path);

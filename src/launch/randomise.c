@@ -35,13 +35,13 @@ static bool is_rotor(const nx_airframe *airframe, const char *prim) {
     return false;
 }
 
-static nx_status randomise_all(nx_model *model, nx_built *built, const char *name, bool of_rotors, double share,
+static nx_status randomise_all(nx_model *model, nx_built *built, const char *name, bool with_rotors, double share,
                                nx_error *error) {
     spread by = {share, NULL};
     for (size_t i = 0; i < built->assembly->part_count; i++) {
         const nx_part *part = built->assembly->parts[i];
         if (!nx_find_attribute(part->declared.component, name) ||
-            is_rotor(&built->airframe, part->declared.prim) != of_rotors)
+            (!with_rotors && is_rotor(&built->airframe, part->declared.prim)))
             continue;
         by.first = by.first ? by.first : part;
         nx_assignment to = {.prim = nx_find_prim(&model->vehicle, part->declared.prim), .attribute = name};
@@ -59,7 +59,7 @@ nx_status nx_randomise(nx_model *model, nx_built *built, double share, nx_error 
     if (!(share > 0 && share <= 0.9))
         return nx_fail(error, NX_INVALID,
                        "--randomise %g: that is out of range; give a share from 0 to 0.9, such as 0.2", share);
-    NX_TRY(randomise_all(model, built, "physics:mass", false, share, error));
+    NX_TRY(randomise_all(model, built, "physics:mass", true, share, error));
     NX_TRY(randomise_all(model, built, "physics:diagonalInertia", false, share, error));
     return randomise_all(model, built, "nexus:ct", true, share, error);
 }

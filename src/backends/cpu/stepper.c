@@ -6,9 +6,12 @@
 #include "backends/cpu/transpose.h"
 #include "core/float_mode.h"
 
+#include <sys/mman.h>
+
 enum {
-    SHARED_BLOCKS = 64, // below this, waking other threads costs more than it saves
-    TAKEN_BLOCKS = 16,  // that a thread takes at a time
+    HUGE_PAGE = 2 << 20, // bytes
+    SHARED_BLOCKS = 64,  // below this, waking other threads costs more than it saves
+    TAKEN_BLOCKS = 16,   // that a thread takes at a time
 };
 
 // One thread's banks, each [cell][lane].
@@ -27,6 +30,7 @@ typedef struct cpu_stepper {
     workplace *places;
     nx_pool *pool;
     int threads;
+    bool outgrows_caches;
     // The job in hand: a reset where there is no action.
     const uint32_t *action;
     nx_env_results results;
@@ -110,6 +114,14 @@ static void restart_lanes(const cpu_stepper *self, const workplace *mine, block 
     }
 }
 
+// Each tick fetches its share of the next block.
+static void fetch_ahead(const cpu_stepper *self, block at, uint32_t tick, uint32_t ticks) {
+    size_t size = block_words(self) * sizeof *at.state, share = size / ticks;
+    const char *next = (const char *)at.state + size + tick * share;
+    for (size_t i = 0; i < share; i += NX_CACHE_LINE)
+        __builtin_prefetch(next + i, 0, 2);
+}
+
 static void fly_step(const cpu_stepper *self, const workplace *mine, block at) {
     size_t actions = self->plan->actions;
     nx_transpose(self->action + at.first * actions, actions, at.worlds, actions, at.steady, self->lanes);
@@ -118,6 +130,8 @@ static void fly_step(const cpu_stepper *self, const workplace *mine, block at) {
         before = memcpy(mine->states[0], before, self->state_cells * self->lanes * sizeof *before);
     for (uint32_t tick = 1; tick <= ticks; tick++) {
         uint32_t *after = tick == ticks ? at.state : mine->states[tick % 2];
+        if (self->outgrows_caches && at.first + self->lanes < self->plan->worlds)
+            fetch_ahead(self, at, tick - 1, ticks);
         run(&self->tick, mine, at.steady, before, after);
         before = after;
     }
@@ -233,6 +247,11 @@ static nx_status set_up(cpu_stepper *self, nx_variant variant, nx_error *error) 
     self->look = nx_make_runnable(&routines[NX_LOOK], variant, &self->arena);
     NX_TRY(nx_new_blocks(&self->arena, self->plan->worlds, self->block_count, block_words(self) * sizeof(uint32_t),
                          &self->blocks, error));
+    size_t size = self->block_count * block_words(self) * sizeof(uint32_t);
+    self->outgrows_caches = size > (size_t)2 * HUGE_PAGE;
+    if (self->outgrows_caches) // fetching ahead gains nothing while each small page must be looked up
+        (void)madvise((char *)self->blocks + -(uintptr_t)self->blocks % HUGE_PAGE,
+                      size / HUGE_PAGE * HUGE_PAGE - HUGE_PAGE, MADV_HUGEPAGE);
     self->places = NX_NEW(&self->arena, workplace, (size_t)self->threads);
     for (int i = 0; i < self->threads; i++)
         if (!self->places || !equip(self, &self->places[i]))
