@@ -14,7 +14,7 @@ def random_actions(steps, env, seed=0):
     return np.random.default_rng(seed).uniform(-1.2, 1.2, (steps, env.worlds, env.actions)).astype(np.float32)
 
 
-def fly(env, actions):
+def play(env, actions):
     """Each array of a step, stacked over the steps."""
     env.reset()
     return type(env.new_step())(
@@ -68,13 +68,13 @@ def test_no_action_hovers(vehicle, action, plain):
     calm = {"goto.nexus:startTilt": 0, "goto.nexus:startSpeed": 0}
     env = Environment(vehicle, layer=plain[vehicle], task="goto", action=action, set=calm)
     assert env.actions == (6 if vehicle == "hexa" else 4)
-    assert np.abs(fly(env, np.zeros((50, 1, env.actions))).observation[:, 0, :6]).max() < 0.005
+    assert np.abs(play(env, np.zeros((50, 1, env.actions))).observation[:, 0, :6]).max() < 0.005
 
 
 def test_actions_have_their_scales(plain):
     calm = {"goto.nexus:startTilt": 0, "goto.nexus:startSpeed": 0}
     env = Environment("quad", layer=plain["quad"], task="goto", worlds=4, set=calm)
-    seen = fly(env, np.tile(0.3 * np.eye(4), (40, 1, 1))).observation
+    seen = play(env, np.tile(0.3 * np.eye(4), (40, 1, 1))).observation
     assert 2 * (seen[10, 0, 2] - seen[15, 0, 2]) / 0.1 == pytest.approx(0.3 * 9.81, rel=0.03)
     assert 4 * np.diag(seen[-1, 1:, 3:6]) == pytest.approx((1.8, 1.8, 0.6), abs=0.1)  # the rotors damp it
 
@@ -157,7 +157,7 @@ def test_the_reward_has_the_slope_that_differences_give():
 def test_an_environment_has_the_bits_of_a_run_across_resets(options):
     env = Environment("quad", worlds=21, first_world=5, first_episode=3, **options)
     actions = random_actions(160 // env.ticks, env)
-    flown = fly(env, actions)
+    flown = play(env, actions)
     assert flown.truncated.sum() == 2 * 21
     with Sim("quad", scene="empty", worlds=21, first_world=5, first_episode=3, **options) as sim:
         for number, action in enumerate(actions):
@@ -174,10 +174,10 @@ def test_a_world_is_the_same_on_any_lanes_and_threads_and_alone():
     options = {"task": "goto", "randomise": 0.2, "set": {"goto.nexus:floor": 2.5}}
     env = Environment("quad", worlds=1100, threads=2, **options)
     actions = random_actions(60, env)
-    whole = fly(env, actions)
+    whole = play(env, actions)
     assert whole.terminated[:, 1090:].any(0).sum() in range(2, 10)
     for lanes in (1, 8):
-        some = fly(Environment("quad", worlds=10, first_world=1090, lanes=lanes, **options), actions[:, 1090:])
+        some = play(Environment("quad", worlds=10, first_world=1090, lanes=lanes, **options), actions[:, 1090:])
         assert all(np.array_equal(ours, theirs[:, 1090:]) for ours, theirs in zip(some, whole, strict=True))
 
 
@@ -191,7 +191,7 @@ def test_a_million_ticks_of_wild_actions_stay_finite_or_are_flagged(action):
     actions[:, :200] = np.sign(actions[:, :200]) * np.where(np.arange(200) % 2, 1e30, np.inf)[:, None]
     spoilt = actions.copy()
     spoilt[::7, ::3, 1] = np.nan
-    flown, clean = fly(env, spoilt), fly(twin, actions)
+    flown, clean = play(env, spoilt), play(twin, actions)
     assert all(np.isfinite(array).all() for array in (*flown, *clean))
     assert np.array_equal(flown.ending == ENDING["diverged"], np.isnan(spoilt).any(2))
     assert flown.terminated[::7, ::3].all()
@@ -276,7 +276,7 @@ def test_a_task_in_python():
     assert step.truncated.all() and step.success.all()
     assert step.reward == pytest.approx(1 - step.final_observation[:, 0] ** 2)
     assert not np.isin(observation[:, 0], first[:, 0]).any()
-    falling = fly(env, np.full((20, 50, 4), (-5, 0, 0, 0)))
+    falling = play(env, np.full((20, 50, 4), (-5, 0, 0, 0)))
     assert (falling.ending == ENDING["escaped"]).any(0).all()
     assert (falling.observation[0, :, 4] == -1).all()
 
@@ -296,3 +296,8 @@ def test_a_task_in_python_takes_motor_commands_and_is_flagged_for_a_nan():
 def test_a_task_that_returns_no_step_is_told_so():
     with pytest.raises(ValueError, match="return a dict with `observation` and `reward`"):
         Environment("quad", task=kernel.task(lambda estimate: estimate.position))
+
+
+def test_the_command_flies_a_task_and_says_how_it_ended(fly):
+    fly("--task", "goto", "--randomise", 0.2, "--worlds", 3)
+    assert "the task goto ended the episode as " in fly("--task", "goto", controller=None, code=1).done.stderr

@@ -215,6 +215,13 @@ nx_status cli_check_ending(const cli_report *report, nx_error *error) {
     nx_tracking tracking;
     if (report->stats.worlds > 1)
         return NX_OK;
+    bool untouched = outcome->ending == NX_CRASHED && outcome->impact_speed == 0 && !outcome->struck;
+    if (report->launch->task && strcmp(report->launch->task, "none") != 0 &&
+        (untouched || outcome->ending == NX_ESCAPED))
+        return nx_fail(error, NX_INVALID,
+                       "the task %s ended the episode as %s after %.3f s, at %s; fly it with a --controller that keeps "
+                       "within its limits",
+                       report->launch->task, nx_ending_name(outcome->ending), seconds, place.text);
     switch (outcome->ending) {
     case NX_FLYING:
         return check_stop(report, error);
