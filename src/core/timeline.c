@@ -11,7 +11,7 @@ typedef struct timeline {
 } timeline;
 
 NX_INLINE nx_int tick_of(const timeline *self, const nx_change *change) {
-    return change->cue ? self->cues[change->cue - 1] : nx_int_lit(change->tick);
+    return self->cues && change->cue ? self->cues[change->cue - 1] : nx_int_lit(change->tick);
 }
 
 NX_KERNEL(follow_timeline, timeline) {

@@ -37,6 +37,16 @@ typedef struct attempt {
     nx_scenario_facts facts;
 } attempt;
 
+static nx_scenario_facts facts_of(const nx_built *built) {
+    nx_scenario_facts facts = {.grid_size = nx_grid_size(built)};
+    for (size_t i = 0; i < built->assembly->part_count; i++) {
+        const nx_declaration *declared = &built->assembly->parts[i]->declared;
+        facts.has_peer |= declared->component->peer || declared->component->talks_to;
+        facts.has_made_part |= declared->made != NULL;
+    }
+    return facts;
+}
+
 static attempt try_building(nx_launch launch) {
     attempt made = {0};
     nx_run *run = NULL;
@@ -45,12 +55,8 @@ static attempt try_building(nx_launch launch) {
     launch.listener.note = NULL;
     made.error.status = nx_build_only(launch, &run, &made.error);
     made.has_model = run && run->model.registry;
-    for (size_t i = 0; made.error.status == NX_OK && i < run->built.assembly->part_count; i++) {
-        const nx_component *component = run->built.assembly->parts[i]->declared.component;
-        made.facts.has_peer |= component->peer || component->talks_to;
-        made.facts.has_made_part |= run->built.assembly->parts[i]->declared.made != NULL;
-    }
-    made.facts.grid_size = made.error.status == NX_OK ? nx_grid_size(&run->built) : 1;
+    if (run && made.error.status == NX_OK)
+        made.facts = facts_of(&run->built);
     nx_run_destroy(run);
     return made;
 }

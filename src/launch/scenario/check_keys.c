@@ -9,9 +9,9 @@ _Static_assert((int)NX_CHECK_KINDS <= (int)NX_MOST_CHECKS, "a result has room fo
 #define METER(what, how) .metered = true, .quantity = (what), .keeps = (how)
 
 const nx_check_rule nx_check_rules[NX_CHECK_KINDS] = {
-    [NX_NO_CRASH] = {"no_crash", "impact", "m/s", "it crashed, and its hardest touch was at"},
+    [NX_NO_CRASH] = {"no_crash", "impact", "m/s", .told = "it crashed, and its hardest touch was at"},
     [NX_ARRIVES_WITHIN] = {"arrives_within", "arrival", "s", "it reached its last waypoint after",
-                           "it did not reach its last waypoint", 0, INFINITY},
+                           "it did not reach its last waypoint", .most = INFINITY},
     [NX_ENDS_WITHIN] = {"ends_within", "miss", "m", "it ended off the place by", NULL, 0, INFINITY,
                         METER(NX_DISTANCE, NX_KEEP_LAST)},
     [NX_LANDS_SOFTER] = {"lands_softer_than", "touchdown", "m/s", "it touched down at",
@@ -25,9 +25,9 @@ const nx_check_rule nx_check_rules[NX_CHECK_KINDS] = {
                            METER(NX_DISTANCE, NX_KEEP_MOST)},
     [NX_BATTERY_ABOVE] = {"battery_above", "battery", "", "its charge fell to", NULL, 0, 1,
                           METER(NX_BATTERY, NX_KEEP_LEAST)},
-    [NX_ENTERS_MODES] = {"px4_enters", "px4_entered", "s", NULL, "PX4's modes while armed were"},
-    [NX_FAILS_SAFE] = {"px4_failsafe", "px4_failsafe", "s", NULL, "PX4 fell into no failsafe"},
-    [NX_NO_WARNING] = {"no_px4_warning", "px4_warnings", "", "PX4 warned"},
+    [NX_ENTERS_MODES] = {"px4_enters", "px4_entered", "s", .absent = "PX4's modes while armed were"},
+    [NX_FAILS_SAFE] = {"px4_failsafe", "px4_failsafe", "s", .absent = "PX4 fell into no failsafe"},
+    [NX_NO_WARNING] = {"no_px4_warning", "px4_warnings", "", .told = "PX4 warned"},
 };
 
 const nx_check *nx_find_check(const nx_scenario *scenario, nx_check_kind kind) {
@@ -62,11 +62,12 @@ static nx_status expect_true(const nx_yaml *value, nx_error *error) {
 static nx_status read_pair(const nx_yaml *mapping, const char *const keys[3], const nx_yaml *found[2],
                            nx_error *error) {
     NX_TRY(nx_yaml_expect_keys(mapping, keys, error));
-    for (int i = 0; i < 2; i++)
-        if (!(found[i] = nx_yaml_find(mapping, keys[i])))
-            return nx_yaml_fail(mapping, error, "%s has no `%s`; give it `%s` and `%s`", mapping->key, keys[i], keys[0],
-                                keys[1]);
-    return NX_OK;
+    found[0] = nx_yaml_find(mapping, keys[0]);
+    found[1] = nx_yaml_find(mapping, keys[1]);
+    if (found[0] && found[1])
+        return NX_OK;
+    return nx_fail(error, NX_INVALID, "%s:%zu: %s lacks a key; give it `%s` and `%s`", mapping->file, mapping->line,
+                   mapping->key, keys[0], keys[1]);
 }
 
 static nx_status read_place(const nx_yaml *list, size_t least, float place[3], nx_error *error) {

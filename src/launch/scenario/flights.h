@@ -33,7 +33,7 @@ struct nx_flights {
     nx_error peer_error;
 };
 
-nx_status nx_list_measures(nx_flights *flights, nx_error *error);
+nx_status nx_list_measures(nx_flights *self, nx_error *error);
 // The first tick that an event acts in, or 0 while its conditions have not held. `stored` is a world's.
 int64_t nx_event_tick(const nx_flights *flights, const nx_event *event, const uint32_t *stored);
 // Whether it had to fire and has not in so many ticks, or asked for a mode that PX4 did not enter.

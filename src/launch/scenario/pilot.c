@@ -47,8 +47,9 @@ void nx_pilot_listens(nx_pilot *self, double seconds) {
     self->mode = self->px4.mode;
     nx_list_name(self->modes, sizeof self->modes, nx_px4_mode_name(self->mode));
     const nx_check *check = nx_find_check(self->scenario, NX_ENTERS_MODES);
-    if (check && self->entered < check->mode_count && check->modes[self->entered] == self->mode &&
-        ++self->entered == check->mode_count)
+    if (!check || self->entered == check->mode_count || check->modes[self->entered] != self->mode)
+        return;
+    if (++self->entered == check->mode_count)
         self->entered_at = seconds;
 }
 
