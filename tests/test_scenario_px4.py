@@ -50,6 +50,7 @@ def test_a_px4_that_never_arms_or_never_finishes_gives_no_verdict(judge):
 
 def test_px4_flies_a_scenario_of_another_controller_with_the_same_draws(judge):
     text = f"{PX4.replace('px4', 'pid').replace('90', '1')}vary: {{battery.nexus:charge: {{range: [0.4, 0.6]}}}}\n"
+    text += "set: {mission.nexus:finalHold: 5}\n"
     flags = ("--worlds", 1, "--controller")
     runs = [judge(f"{text}checks: {{battery_above: 0.9}}", flags=(*flags, name, *FAKE)) for name in ("pid", "px4")]
     first, second = (run["vehicle/actuators/battery/battery"] for run in runs)
@@ -99,7 +100,8 @@ def test_real_px4_takes_a_mode_and_a_warning_keeps_its_ulog(judge):
     turns_back = "events: [{when: distance > 8, px4_mode: RTL}]\npx4_params: {RTL_RETURN_ALT: 4}\n"
     home = "checks: {px4_enters: [Mission, RTL], ends_within: {distance: 2, of: [0, 0]}, lands_softer_than: 2}"
     warns = "events: [{when: height > 2, set: {mag.nexus:silent: 1}}]\nchecks: {no_px4_warning: true}"
-    run = judge(PX4 + warns, PX4 + turns_back + home)
-    assert run.verdicts == ["fail", "pass"], run.done.stdout
+    run = judge(PX4 + warns, PX4 + turns_back + home, f"{PX4}px4_params:\n  NO_SUCH: 1\n{NO_CRASH}")
+    assert run.verdicts == ["fail", "pass", "error"], run.done.stdout
+    assert "s2.yaml:6: " in run.done.stdout
     assert "no_px4_warning: PX4 warned" in run.reason
     assert len(list(run.kept.glob("s0/px4_sitl/*/*.ulg"))) == 1

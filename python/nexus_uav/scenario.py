@@ -40,7 +40,7 @@ class Result:
 
     def __str__(self) -> str:
         world = f", world {self.world}" if sum(self.counts.values()) > 1 else ""
-        lines = [f"{self.name}{world}: {self.verdict}", self.reason, self.folder and f"kept in {self.folder}"]
+        lines = [f"{self.name}{world}: {self.verdict}", self.reason, f"kept in {self.folder}" if self.folder else ""]
         return "\n".join(filter(None, lines))
 
 
@@ -67,7 +67,8 @@ def fly(
     is kept in `run_dir`, which must be new or empty, or else in the cache's logs/.
     """
     if isinstance(scenario, Mapping):
-        scenario, text = "scenario", json.dumps(dict(scenario), indent=1, ensure_ascii=False, default=_as_json)
+        text = json.dumps(dict(scenario), indent=1, ensure_ascii=False, default=_as_json)
+        scenario = "scenario"
     maker = Maker()
     settings = {
         "controller": controller,

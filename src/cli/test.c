@@ -57,6 +57,8 @@ static nx_status prepare(cli_case *self, const cli_options *options, nx_error *e
     launch->catalog = given->catalog ? given->catalog : launch->catalog;
     launch->seed = cli_was_given(options, "--seed") ? given->seed : launch->seed;
     launch->worlds = own->worlds ? own->worlds : launch->worlds;
+    launch->policy = given->policy ? given->policy : launch->policy;
+    launch->trust_policy = given->trust_policy;
     launch->libraries = given->libraries;
     launch->pins = given->pins;
     launch->device = given->device;
@@ -199,8 +201,8 @@ const cli_command cli_test_command = {
     .usage = "Fly scenarios, and judge each by its checks. It fails unless all of them pass.\n\n"
              "Usage: nexus test FILE|FOLDER... [flags]\n\n"
              "Example:\n"
-             "  nexus test examples/scenarios --junit results.xml --keep failures\n",
-    .takes = "--catalog --library --controller --seed --fake --pin --device",
+             "  nexus test examples/scenarios --junit results.xml --keep failures\n\n",
+    .takes = "--catalog --library --controller --policy --trust-policy --seed --fake --pin --device",
     CLI_FLAGS(flags),
     CLI_OWN(defaults),
     .most_words = SIZE_MAX,

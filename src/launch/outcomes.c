@@ -14,14 +14,14 @@ enum { GATHERED_VALUES = 1 << 18 }; // at a time
 
 static double per(double amount, double seconds) { return seconds > 0 ? amount / seconds : 0; }
 
-static const void *guidance_value(const nx_built *built, const char *name) {
+const void *nx_guidance_value(const nx_built *built, const char *name) {
     const nx_attribute *attribute =
         built->guidance ? nx_find_attribute(built->guidance->declared.component, name) : NULL;
     return attribute ? nx_attribute_home(built->assembly, built->guidance, attribute) : NULL;
 }
 
 static size_t waypoint_count(const nx_built *built) {
-    const nx_points *waypoints = guidance_value(built, "nexus:waypoints");
+    const nx_points *waypoints = nx_guidance_value(built, "nexus:waypoints");
     return waypoints ? waypoints->count : 0;
 }
 
@@ -34,12 +34,12 @@ static size_t plan_items(const nx_built *built) {
 }
 
 static bool hovers(const nx_built *built) {
-    return guidance_value(built, "nexus:waypoints") && !waypoint_count(built) && !planner_of(built);
+    return nx_guidance_value(built, "nexus:waypoints") && !waypoint_count(built) && !planner_of(built);
 }
 
 // One that repeats has no end, and hovering is no mission.
 static bool has_mission(const nx_built *built) {
-    const bool *repeats = guidance_value(built, "nexus:repeat");
+    const bool *repeats = nx_guidance_value(built, "nexus:repeat");
     return (waypoint_count(built) || plan_items(built)) && !(repeats && *repeats);
 }
 

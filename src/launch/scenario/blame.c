@@ -14,6 +14,17 @@
 enum { TEST_DRAWS = 16 };
 static const double PX4_ALLOWANCE = 120; // s: it boots, arms and lands in its own time
 
+// What the caller has changed stays.
+static void hand_to_px4(const nx_scenario *scenario, nx_launch *launch) {
+    const nx_launch *own = &scenario->launch, *under_px4 = &scenario->under_px4;
+    launch->set = launch->set.items == own->set.items ? under_px4->set : launch->set;
+    launch->vary = launch->vary.items == own->vary.items ? under_px4->vary : launch->vary;
+    launch->at = launch->at.items == own->at.items ? under_px4->at : launch->at;
+    launch->guidance = launch->guidance == own->guidance ? NULL : launch->guidance;
+    launch->policy = launch->policy == own->policy ? NULL : launch->policy;
+    launch->max_steps += launch->max_steps == own->max_steps ? llround(PX4_ALLOWANCE / launch->dt) : 0;
+}
+
 nx_status nx_settle_launch(const nx_launch *given, nx_launch *launch, nx_error *error) {
     if (given->size != sizeof *given || !given->scenario)
         return nx_fail(error, NX_INVALID, "nx_launch: it is no scenario's; start from nx_scenario_launch()");
@@ -25,8 +36,8 @@ nx_status nx_settle_launch(const nx_launch *given, nx_launch *launch, nx_error *
     }
     bool to_px4 = own->controller && launch->controller && strcmp(own->controller, "px4") != 0 &&
                   strcmp(launch->controller, "px4") == 0;
-    if (to_px4 && launch->max_steps == own->max_steps)
-        launch->max_steps += llround(PX4_ALLOWANCE / launch->dt);
+    if (to_px4)
+        hand_to_px4(given->scenario, launch);
     launch->worlds = launch->worlds ? launch->worlds : 1;
     return NX_OK;
 }

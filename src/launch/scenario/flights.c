@@ -116,6 +116,8 @@ nx_status nx_flights_fly(nx_flights *self, nx_error *error) {
         else
             status = self->has_pilot ? take_turn(self, why) : nx_run_fly(run, STOP_WITHIN, why);
     }
+    if (self->has_pilot && status != NX_OK && status != NX_SYSTEM) // as when PX4 refuses a parameter
+        status = NX_PEER;
     if (status == NX_PEER)
         self->peer_ending = name_failure(self);
     bool told = status != NX_OK && (status != NX_PEER || self->peer_ending == NX_PEER_FAILED);

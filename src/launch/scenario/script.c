@@ -98,6 +98,35 @@ static nx_status read_parameters(nx_scenario *self, const nx_yaml *params, nx_er
     return NX_OK;
 }
 
+static bool is_of(const char *path, const char *component) {
+    size_t length = component ? strlen(component) : 0;
+    return length && strncmp(path, component, length) == 0 && path[length] == '.';
+}
+
+static nx_status drop_flight_stack(nx_scenario *self, nx_texts *list, nx_error *error) {
+    const char **kept = NX_NEW(&self->arena, const char *, list->count + 1);
+    size_t count = 0;
+    if (!kept)
+        return nx_out_of_memory(error);
+    for (size_t i = 0; i < list->count; i++) {
+        const nx_origin *origin = self->origins;
+        while (origin->text != list->items[i])
+            origin = origin->earlier;
+        const char *path = origin->where->key;
+        if (!is_of(path, self->launch.controller) && !is_of(path, self->launch.guidance) && !is_of(path, "mission"))
+            kept[count++] = origin->text;
+    }
+    *list = (nx_texts){kept, count};
+    return NX_OK;
+}
+
+static nx_status prepare_for_px4(nx_scenario *self, nx_error *error) {
+    self->under_px4 = self->launch;
+    NX_TRY(drop_flight_stack(self, &self->under_px4.set, error));
+    NX_TRY(drop_flight_stack(self, &self->under_px4.vary, error));
+    return drop_flight_stack(self, &self->under_px4.at, error);
+}
+
 static nx_status check_version(const nx_yaml *root, nx_error *error) {
     NX_TRY(nx_yaml_expect(root, NX_YAML_MAPPING, error));
     const nx_yaml *version = nx_yaml_find(root, "version");
@@ -127,7 +156,8 @@ static nx_status parse(nx_scenario *self, const char *path, const char *text, si
     NX_TRY(params ? read_parameters(self, params, error) : NX_OK);
     NX_TRY(vary ? nx_read_variations(self, vary, error) : NX_OK);
     NX_TRY(events ? nx_read_events(self, events, error) : NX_OK);
-    return nx_read_checks(self, nx_yaml_find(self->root, "checks"), error);
+    NX_TRY(nx_read_checks(self, nx_yaml_find(self->root, "checks"), error));
+    return prepare_for_px4(self, error);
 }
 
 static nx_status create(const char *path, const char *text, size_t size, nx_scenario **scenario, nx_error *error) {

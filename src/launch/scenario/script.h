@@ -78,7 +78,8 @@ struct nx_scenario {
     const char *name, *text;
     const nx_yaml *root;
     nx_launch launch;
-    double duration; // s
+    nx_launch under_px4; // less what it says of its own controller and guidance
+    double duration;     // s
     const nx_origin *origins;
     const nx_yaml *px4_params; // or null
     nx_event events[NX_MOST_EVENTS];

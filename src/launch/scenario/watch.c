@@ -1,5 +1,6 @@
 #include "launch/scenario/watch.h"
 
+#include "launch/outcomes.h"
 #include "launch/overrides.h"
 #include "launch/timed_changes.h"
 
@@ -70,14 +71,8 @@ nx_status nx_prepare_autopilot(nx_model *model, const nx_launch *launch, nx_erro
 
 // ---- Parts ----
 
-static const void *guidance_value(const nx_built *built, const char *name) {
-    const nx_attribute *attribute =
-        built->guidance ? nx_find_attribute(built->guidance->declared.component, name) : NULL;
-    return attribute ? nx_attribute_home(built->assembly, built->guidance, attribute) : NULL;
-}
-
 static size_t count_goals(const nx_built *built) {
-    const nx_points *waypoints = guidance_value(built, "nexus:waypoints");
+    const nx_points *waypoints = nx_guidance_value(built, "nexus:waypoints");
     const nx_component *guidance = built->guidance ? built->guidance->declared.component : NULL;
     if (!guidance || !nx_find_port(guidance, "reached"))
         return 0;
@@ -129,7 +124,7 @@ static nx_status add_trigger(const nx_builder *b, const nx_comparison *compariso
 }
 
 static nx_status check_waypoints(const nx_builder *b, const nx_event *event, const nx_yaml *when) {
-    const bool *repeats = guidance_value(b->built, "nexus:repeat");
+    const bool *repeats = nx_guidance_value(b->built, "nexus:repeat");
     size_t goals = b->built->watch->goals;
     for (const nx_comparison *each = event->conditions; each < event->conditions + event->condition_count; each++) {
         bool beyond = each->or_equal ? each->value > (double)goals : each->value >= (double)goals;
@@ -161,7 +156,7 @@ static nx_status add_meter(const nx_builder *b, const nx_check *check, const nx_
                       nx_check_rules[check->kind].keeps};
     NX_TRY(check_readable(b, meter.gauge.quantity, check->where));
     if (check->kind == NX_ENDS_WITHIN && !check->has_place) {
-        const nx_points *waypoints = guidance_value(b->built, "nexus:waypoints");
+        const nx_points *waypoints = nx_guidance_value(b->built, "nexus:waypoints");
         if (!waypoints || !waypoints->count)
             return nx_yaml_fail(check->where, b->error,
                                 "ends_within has no last waypoint to measure from; write {distance: %g, of: [x, y]}",
