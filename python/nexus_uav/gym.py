@@ -20,7 +20,8 @@ Array = NDArray[np.float32]
 def _open(vehicle: PathLike | None, render_mode: str | None, options: dict[str, Any]) -> Environment:
     if render_mode is not None:
         raise TypeError(f"render_mode={render_mode!r}: it draws nothing; watch the task in a Sim with view=True")
-    return Environment(vehicle or (None if options.get("model") else "quad"), **{"frames": True} | options)
+    options = {"frames": True} | options
+    return Environment(vehicle or (None if options.get("model") else "quad"), **options)
 
 
 def _spaces(core: Environment) -> tuple[Any, Any]:

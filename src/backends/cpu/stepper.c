@@ -114,8 +114,8 @@ static void restart_lanes(const cpu_stepper *self, const workplace *mine, block 
     }
 }
 
-// Each tick fetches its share of the next block.
-static void fetch_ahead(const cpu_stepper *self, block at, uint32_t tick, uint32_t ticks) {
+// Each tick fetches its share of the next block. GCC would drop a call to a function that does nothing else.
+NX_INLINE void fetch_ahead(const cpu_stepper *self, block at, uint32_t tick, uint32_t ticks) {
     size_t size = block_words(self) * sizeof *at.state, share = size / ticks;
     const char *next = (const char *)at.state + size + tick * share;
     for (size_t i = 0; i < share; i += NX_CACHE_LINE)
