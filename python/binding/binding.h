@@ -4,7 +4,7 @@
 
 #include <Python.h>
 
-#include <nexus/run.h>
+#include <nexus/scenario.h>
 
 // The module's objects, in place of globals. Every member is a strong reference.
 typedef struct nxpy_state {
@@ -109,6 +109,12 @@ bool nxpy_is_inherited(PyObject *self);
 
 // Destroys the rollouts that Python has let go of, and once the run has stopped, the library's side of the rest.
 void nxpy_sweep_rollouts(nxpy_run *run);
+
+// ---- scenario.c, sweep.c ----
+
+nxpy_adder nxpy_add_sweep;
+// A list of (name, value).
+PyObject *nxpy_list_metrics(const nx_test_result *result);
 
 // ---- arrays.c ----
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static PyObject *list_metrics(const nx_test_result *result) {
+PyObject *nxpy_list_metrics(const nx_test_result *result) {
     PyObject *list = PyList_New(0);
     for (size_t i = 0; i < result->metric_count; i++)
         list = nxpy_append(list, Py_BuildValue("(sd)", result->metrics[i].name, result->metrics[i].value));
@@ -28,7 +28,7 @@ static PyObject *fly(const nxpy_state *state, const nx_launch *launch) {
     return Py_BuildValue("(NsN(LLL)LKNNdd)", decode(nx_scenario_name(launch->scenario)),
                          nx_verdict_name(result.verdict), decode(result.reason), (long long)result.counts[NX_PASSED],
                          (long long)result.counts[NX_FAILED], (long long)result.counts[NX_NO_VERDICT],
-                         (long long)result.world, (unsigned long long)result.hash, list_metrics(&result),
+                         (long long)result.world, (unsigned long long)result.hash, nxpy_list_metrics(&result),
                          PyUnicode_DecodeFSDefault(result.folder), result.sim_seconds, result.wall_seconds);
 }
 

@@ -36,6 +36,7 @@ from .environment import Environment
 from .gradients import Rollout, Term
 from .shipped import Ekf, GroundTruth, JerkLimited, MinSnap, Mission, MissionGuidance, Mpc, Nmpc, Pid, Policy
 from .sim import Sim
+from .sweeps import replay, sweep
 from .training import train
 from .vehicle_check import check_vehicle
 
@@ -92,7 +93,9 @@ __all__ = [
     "ensure_image",
     "logger",
     "register",
+    "replay",
     "save_run_artifacts",
     "sim_argparser",
+    "sweep",
     "train",
 ]

@@ -2,6 +2,8 @@
 COMMAND(cli_run_command)
 COMMAND(cli_view_command)
 COMMAND(cli_test_command)
+COMMAND(cli_sweep_command)
+COMMAND(cli_replay_command)
 COMMAND(cli_plan_command)
 COMMAND(cli_list_command)
 COMMAND(cli_catalog_add_command)

@@ -66,11 +66,6 @@ static nx_status fly_and_report(nx_run *run, const cli_options *options, cli_rep
     return status == NX_OK ? reported : status;
 }
 
-static bool wants_stop(void *self) {
-    (void)self;
-    return cli_caught_signal() != 0;
-}
-
 static int run_launch(const cli_options *options) {
     nx_error error;
     if (options->stats_json &&
@@ -80,7 +75,7 @@ static int run_launch(const cli_options *options) {
     cli_catch_signals();
     nx_run *run = NULL;
     nx_launch launch = options->launch;
-    launch.listener.wants_stop = wants_stop;
+    launch.listener.wants_stop = cli_wants_stop;
     if (nx_run_create(&launch, &run, &error) != NX_OK) // Ctrl-C reaches the importer too, and fails it
         return cli_caught_signal() ? CLI_SIGNALLED + cli_caught_signal() : cli_exit_code(error.status, &error);
     cli_stop_on_signal(run);

@@ -13,5 +13,10 @@ void cli_stop_on_signal(nx_run *run);
 // For work that is built, and asks cli_caught_signal when it can stop.
 void cli_stop_in_own_time(void);
 int cli_caught_signal(void); // or 0
+// For an nx_listener.
+static inline bool cli_wants_stop(void *unused) {
+    (void)unused;
+    return cli_caught_signal() != 0;
+}
 
 #endif

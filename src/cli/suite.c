@@ -29,9 +29,10 @@ static bool names_a_scenario(const char *name) {
 static int by_name(const FTSENT **a, const FTSENT **b) { return strcmp((*a)->fts_name, (*b)->fts_name); }
 
 static bool is_a_run(const char *folder) {
-    char receipt[NX_PATH_SIZE];
+    char receipt[NX_PATH_SIZE], packing[NX_PATH_SIZE];
     snprintf(receipt, sizeof receipt, "%s/receipt.json", folder);
-    return stat(receipt, &(struct stat){0}) == 0;
+    snprintf(packing, sizeof packing, "%s/scenario.json", folder);
+    return stat(receipt, &(struct stat){0}) == 0 || stat(packing, &(struct stat){0}) == 0;
 }
 
 // It passes over what is hidden, and over kept runs, each of which holds a copy of its scenario.

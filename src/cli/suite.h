@@ -2,6 +2,8 @@
 #ifndef NX_CLI_SUITE_H
 #define NX_CLI_SUITE_H
 
+#include "cli/options.h"
+
 #include <nexus/scenario.h>
 
 #include <stdio.h>
@@ -33,6 +35,9 @@ void cli_free_suite(cli_suite *suite);
 // Both print a user's texts with no control character.
 void cli_print_row(const cli_suite *suite, const cli_case *self);
 void cli_print_verdicts(const cli_suite *suite);
+
+// Leaves undone the cases that the cluster gave no result for; its Python has then said why.
+nx_status cli_fly_on_cluster(cli_suite *suite, const cli_options *options, nx_error *error);
 
 // Replaces the file in one step.
 nx_status cli_write_junit(const cli_suite *suite, const char *path, nx_error *error);

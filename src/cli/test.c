@@ -13,7 +13,7 @@
 enum { MOST_JOBS = 64 };
 
 typedef struct test_options {
-    const char *junit, *keep;
+    const char *junit, *keep, *ray;
     int64_t worlds;
     int jobs;
     bool check;
@@ -31,15 +31,11 @@ static const cli_flag flags[] = {
      CLI_AT_LEAST(1)},
     {CLI_OWN_FLAG("--jobs", "N", CLI_INT, test_options, jobs, "PX4s that fly side by side (default: one a core)"),
      CLI_AT_LEAST(1)},
+    {CLI_OWN_FLAG("--ray", "ADDRESS", CLI_TEXT, test_options, ray, "fly them on this Ray cluster, such as auto")},
     {CLI_OWN_FLAG("--check", NULL, CLI_SWITCH, test_options, check, "look for mistakes, and fly nothing")},
 };
 
 // ---- Before anything flies ----
-
-static bool wants_stop(void *self) {
-    (void)self;
-    return cli_caught_signal() != 0;
-}
 
 // PX4's warnings are for the checks, and for the console that a failure keeps.
 static void print_note(void *self, const char *line) {
@@ -63,7 +59,7 @@ static nx_status prepare(cli_case *self, const cli_options *options, nx_error *e
     launch->pins = given->pins;
     launch->device = given->device;
     launch->maker = given->maker;
-    launch->listener = (nx_listener){print_note, wants_stop, self};
+    launch->listener = (nx_listener){print_note, cli_wants_stop, self};
     NX_TRY(nx_scenario_check(launch, &self->facts, error));
     launch->fakes = self->facts.has_peer ? given->fakes : launch->fakes;
     return launch->fakes.count ? nx_scenario_check(launch, &self->facts, error) : NX_OK;
@@ -170,12 +166,14 @@ static int run_suite(cli_suite *suite, const cli_options *options) {
     if (passed && own->check && !cli_caught_signal())
         printf("%zu scenario%s, with no mistake\n", suite->count, suite->count == 1 ? "" : "s");
     bool flies = passed && !own->check;
-    if (flies)
+    nx_error error;
+    if (flies && own->ray)
+        cli_exit_code(cli_fly_on_cluster(suite, options, &error), &error);
+    else if (flies)
         fly_all(suite, own->jobs);
     if (is_new)
         rmdir(own->keep); // unless it holds a failure
     suite->wall_seconds = now() - began;
-    nx_error error;
     nx_status written = own->junit ? cli_write_junit(suite, own->junit, &error) : NX_OK;
     if (flies)
         cli_print_verdicts(suite);

@@ -56,11 +56,6 @@ static char *spell_command(const cli_options *options) {
     return text;
 }
 
-static bool wants_stop(void *self) {
-    (void)self;
-    return cli_caught_signal() != 0;
-}
-
 static int train_by_bptt(const nx_launch *launch, const nx_training *training) {
     nx_error error;
     nx_trainer *trainer;
@@ -82,7 +77,7 @@ static int train(const cli_options *options) {
     if (strcmp(training.method, "bptt") != 0)
         return cli_become_python(options, "training/__main__.py");
     nx_launch launch = options->launch;
-    launch.listener.wants_stop = wants_stop;
+    launch.listener.wants_stop = cli_wants_stop;
     launch.scene = launch.scene || launch.model ? launch.scene : "empty";
     launch.randomise = cli_was_given(options, "--randomise") ? launch.randomise : NX_TRAINING_RANDOMISE;
     char *command = spell_command(options);

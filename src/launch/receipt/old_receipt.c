@@ -35,6 +35,11 @@ nx_status nx_open_old_receipt(nx_arena *arena, const char *path, const nx_old_re
     if (version > NX_RECEIPT_VERSION)
         return nx_fail(error, NX_UNSUPPORTED, "%s: nexus %.40s wrote it, in a newer format; install that version",
                        self->path, nx_json_text(self->root, "version"));
+    if (json_object_get(self->root, "has_scenario"))
+        return nx_fail(error, NX_INVALID,
+                       "%s: its run flew a scenario, whose events and checks a receipt does not hold; give its folder "
+                       "to `nexus replay`",
+                       self->path);
     self->launch = json_object_get(self->root, "launch");
     const char *lacks = version < 1                                             ? "receipt_version"
                         : !json_is_object(self->launch)                         ? "launch"

@@ -177,6 +177,8 @@ nx_status nx_draft_receipt(nx_run *run, const nx_launch *given, const nx_launch 
                   "runtime", runtime(run, launch, json_object_get(settings, "seed")), "peers",
                   peers(&run->outside.services, launch), "working_dir", home);
     receipt = nx_json_put(add_references(receipt, run, launch), "launch", settings);
+    if (launch->scenario)
+        receipt = nx_json_put(receipt, "has_scenario", json_true());
     if (!(receipt = nx_json_put(receipt, "declarations", nx_declarations(run->built.assembly))))
         return nx_fail(error, NX_INVALID, NOT_UTF8);
     NX_TRY(nx_json_adopt(&run->arena, receipt, error));

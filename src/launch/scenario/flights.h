@@ -5,6 +5,8 @@
 #include "launch/run_state.h"
 #include "launch/scenario/pilot.h"
 
+#include <pthread.h>
+
 // How PX4 or another peer ended the flight.
 typedef enum nx_peer_ending {
     NX_PEER_FLEW_ON,
@@ -31,9 +33,12 @@ struct nx_flights {
     nx_pilot pilot;
     nx_peer_ending peer_ending;
     nx_error peer_error;
+    pthread_mutex_t *gathering; // where threads call nx_flights_read side by side
 };
 
 nx_status nx_list_measures(nx_flights *self, nx_error *error);
+// Fills the verdict, and all that a result tells of one flight.
+nx_status nx_describe_flight(nx_flights *flights, size_t world, nx_test_result *result, nx_error *error);
 // The first tick that an event acts in, or 0 while its conditions have not held. `stored` is a world's.
 int64_t nx_event_tick(const nx_flights *flights, const nx_event *event, const uint32_t *stored);
 // Whether it had to fire and has not in so many ticks, or asked for a mode that PX4 did not enter.

@@ -1,7 +1,7 @@
 // A scenario as one test: its worlds fly, and the first that has the worst verdict is kept.
 #include "core/pace.h"
 #include "launch/scenario/flights.h"
-#include "system/file.h"
+#include "launch/scenario/packed.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 
 enum { WORLDS_AT_ONCE = 1 << 16 };
 
-static nx_status describe(nx_flights *flights, size_t world, nx_test_result *result, nx_error *error) {
+nx_status nx_describe_flight(nx_flights *flights, size_t world, nx_test_result *result, nx_error *error) {
     size_t count;
     const nx_measure *measures = nx_flights_measures(flights, &count);
     float *cells = calloc(count, sizeof *cells);
@@ -40,17 +40,15 @@ static nx_status tally(nx_flights *flights, nx_test_result *result, nx_error *er
         worst = rows[i].verdict < rows[worst].verdict ? i : worst;
     }
     if (status == NX_OK && (!result->metric_count || rows[worst].verdict < result->verdict))
-        status = describe(flights, worst, result, error);
+        status = nx_describe_flight(flights, worst, result, error);
     free(rows);
     return status;
 }
 
-static nx_status keep(nx_flights *flights, nx_test_result *result, nx_error *error) {
-    nx_run *run = flights->run;
-    const char *text = flights->scenario->text, *path = nx_arena_format(&run->arena, "%s/scenario.yaml", run->folder);
+static nx_status keep(nx_flights *flights, const nx_launch *launch, nx_test_result *result, nx_error *error) {
     flights->keeps_folder = true;
-    (void)snprintf(result->folder, sizeof result->folder, "%s", run->folder);
-    return path ? nx_replace_file(path, text, strlen(text), error) : nx_out_of_memory(error);
+    (void)snprintf(result->folder, sizeof result->folder, "%s", flights->run->folder);
+    return nx_pack(flights->run, launch, flights->run->folder, error);
 }
 
 static bool is_stopped(nx_listener listener) { return listener.wants_stop && listener.wants_stop(listener.self); }
@@ -67,7 +65,7 @@ static nx_status fly(const nx_launch *launch, bool counts, nx_test_result *resul
     if (status == NX_OK && counts)
         status = tally(flights, result, error);
     if (launch->record && (status != NX_OK || result->verdict != NX_PASSED) && !is_stopped(launch->listener)) {
-        nx_status kept = keep(flights, result, status == NX_OK ? error : NULL);
+        nx_status kept = keep(flights, launch, result, status == NX_OK ? error : NULL);
         status = status == NX_OK ? kept : status;
     }
     nx_flights_destroy(flights);

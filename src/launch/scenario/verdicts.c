@@ -261,7 +261,11 @@ nx_status nx_flights_read(nx_flights *flights, size_t first, size_t count, nx_fl
     bench court = set_up(flights);
     for (size_t done = 0; done < count && status == NX_OK; done += most) {
         nx_span span = {0, slots, first + done, count - done < most ? count - done : most};
+        if (flights->gathering)
+            pthread_mutex_lock(flights->gathering);
         status = backend->gather(backend, span, stored, error);
+        if (flights->gathering)
+            pthread_mutex_unlock(flights->gathering);
         if (status == NX_OK)
             read_worlds(&court, stored, span.worlds, hashes, rows + done, cells ? cells + done * width : NULL);
     }
