@@ -50,7 +50,13 @@ def nodes(own_network, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # which keeps it to loopback
     folder, started = tmp_path_factory.mktemp("ray"), []
     common = ["--block", "--node-ip-address=127.0.0.1", "--num-cpus=1", "--object-store-memory=100000000"]
-    head = ["--head", "--port=6390", "--include-dashboard=false", "--disable-usage-stats", f"--temp-dir={folder.parent}"]
+    head = [
+        "--head",
+        "--port=6390",
+        "--include-dashboard=false",
+        "--disable-usage-stats",
+        f"--temp-dir={folder.parent}",
+    ]
     try:
         for number, flags in enumerate([head, [f"--address={ADDRESS}"]]):
             log = folder / f"node{number}.log"

@@ -19,7 +19,7 @@ LOADED = HOP + "vary:\n  /quad/airframe.physics:mass: {range: [1.3, 1.6]}\ncheck
 
 
 def test_a_copied_folder_is_enough(sweep, nexus, tmp_path):
-    (tmp_path / "spin.csv").write_text("t,u0,u1,u2,u3\n0,0.9,0.9,0.9,0.8\n")
+    (tmp_path / "spin.csv").write_text("t,u0,u1,u2,u3\n0,0.9,0.9,0.9,0.8\n1,0,0,0,0\n")
     (tmp_path / "s.yaml").write_text(PLANTED.replace("controller: pid", "controls: spin.csv"))
     copy = sweep("run", 50).rename(tmp_path / "copy")
     for name in ("spin.csv", "s.yaml"):

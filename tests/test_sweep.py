@@ -188,7 +188,7 @@ def test_python_gives_the_commands_sweep(sweep, tmp_path):
     again = nexus_uav.replay(result.folder, verdicts.index("fail"))
     assert (again.verdict, again.compared) == ("fail", True)
     assert again.metrics["battery"] == np.float32(rows(result.folder)[again.world]["battery"])
-    with pytest.raises(ValueError, match="--seed has changed"):
+    with pytest.raises(FileExistsError, match="--seed has changed"):
         nexus_uav.sweep(tmp_path / "s.yaml", 300, run_dir=result.folder)
 
 

@@ -62,7 +62,7 @@ typedef struct nx_replay_result {
 // Flies one world of a sweep's folder alone, recorded. For a folder that a test or a replay kept, `world` may be -1.
 // Own's `controller` and `fakes` replace the folder's. It fails if the flight should repeat the folder's and does not.
 NX_API nx_status nx_replay_flight(const char *folder, int64_t world, const nx_launch *own, nx_replay_result *result,
-                           nx_error *error);
+                                  nx_error *error);
 
 // ---- Testing on another machine ----
 

@@ -54,8 +54,8 @@ static nx_status next_rows(void *argument, const nx_sweep_work *work, const char
     for (size_t i = 0; i < work->libraries.count; i++)
         libraries = nxpy_append(libraries, decode(work->libraries.items[i]));
     Py_CLEAR(self->rows);
-    self->rows = PyObject_CallFunction(self->next_rows, "NNLLL", decode(work->folder), libraries, (long long)work->first,
-                                       (long long)work->end, (long long)work->worlds_a_job);
+    self->rows = PyObject_CallFunction(self->next_rows, "NNLLL", decode(work->folder), libraries,
+                                       (long long)work->first, (long long)work->end, (long long)work->worlds_a_job);
     Py_ssize_t length = 0;
     bool given = self->rows && PyBytes_AsStringAndSize(self->rows, (char **)text, &length) == 0;
     *size = (size_t)length;
@@ -71,9 +71,9 @@ static PyObject *fly_sweep(call *self, long long chunk, PyObject *spread) {
     bool flew = end(self, thread, nx_sweep(&self->launch, &options, &result, &self->error));
     Py_XDECREF(others.rows);
     return !flew ? NULL
-                 : Py_BuildValue("(N{sLsLsL}d(dd)ddN)", decode(result.folder), "pass", (long long)result.counts[NX_PASSED],
-                                 "fail", (long long)result.counts[NX_FAILED], "error",
-                                 (long long)result.counts[NX_NO_VERDICT], result.rate, result.low, result.high,
+                 : Py_BuildValue("(N{sLsLsL}d(dd)ddN)", decode(result.folder), "pass",
+                                 (long long)result.counts[NX_PASSED], "fail", (long long)result.counts[NX_FAILED],
+                                 "error", (long long)result.counts[NX_NO_VERDICT], result.rate, result.low, result.high,
                                  result.flying_seconds, result.wall_seconds, decode(result.summary));
 }
 

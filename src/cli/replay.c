@@ -32,10 +32,11 @@ static int replay(const cli_options *options) {
 
 const cli_command cli_replay_command = {
     .name = "replay",
-    .usage = "Fly one flight of a sweep again, or one that `nexus test` kept. It is recorded, and its hash is checked.\n\n"
-             "Usage: nexus replay RUN [--world K] [flags]\n\n"
-             "Example:\n"
-             "  nexus replay gusty --world 104 --view\n",
+    .usage =
+        "Fly one flight of a sweep again, or one that `nexus test` kept. It is recorded, and its hash is checked.\n\n"
+        "Usage: nexus replay RUN [--world K] [flags]\n\n"
+        "Example:\n"
+        "  nexus replay gusty --world 104 --view\n",
     .takes = "--library --controller --trust-policy --rtf --fake --pin --run-dir --log --rrd-out --view --debug",
     CLI_FLAGS(flags),
     CLI_OWN(defaults),

@@ -62,8 +62,9 @@ static nx_status fly(const cli_options *options, nx_scenario **scenario, nx_swee
     launch.worlds = own->worlds ? own->worlds : launch.worlds;
     launch.listener.wants_stop = cli_wants_stop;
     bool on_terminal = isatty(STDERR_FILENO);
-    nx_status status = nx_sweep(
-        &launch, &(nx_sweep_options){.chunk = own->chunk, .progress = on_terminal ? show_progress : NULL}, result, error);
+    nx_status status =
+        nx_sweep(&launch, &(nx_sweep_options){.chunk = own->chunk, .progress = on_terminal ? show_progress : NULL},
+                 result, error);
     fputs(on_terminal ? CLEAR_LINE : "", stderr);
     return status;
 }

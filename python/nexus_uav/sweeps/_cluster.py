@@ -91,7 +91,9 @@ class Cluster:
                 why = str(error).partition("\n")[0]
                 raise OSError(f"--ray {self._address}: no cluster answers ({why}); check `ray status`") from error
             self._owns_connection = True
-        return self._ray.put((_native.VERSION, read_files(Path(folder)), [Path(each).read_bytes() for each in libraries]))
+        return self._ray.put(
+            (_native.VERSION, read_files(Path(folder)), [Path(each).read_bytes() for each in libraries])
+        )
 
     def _start(self, job: Any, shipped: Any, **settings: int) -> None:
         remote = self._ray.remote(num_cpus=1, num_gpus=int(self._resource == "GPU"), max_retries=RETRIES)(job)

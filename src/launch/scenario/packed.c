@@ -77,15 +77,24 @@ static bool is_an_input(const nx_setting *setting) {
     return setting->care == NX_CARE_FLIGHT && (setting->kind == NX_SETTING_FILE || setting->kind == NX_SETTING_POLICY);
 }
 
+// JSON holds only UTF-8, and these names only serve messages.
+static json_t *as_text(const char *name) {
+    char plain[NX_PATH_SIZE] = "";
+    for (size_t i = 0; name[i] && i + 1 < sizeof plain; i++)
+        plain[i] = (unsigned char)name[i] < 0x80 ? name[i] : '?';
+    json_t *text = json_string(name);
+    return text ? text : json_string(plain);
+}
+
 // Plugins are left out, as their hashes differ from one kind of machine to the next.
 static json_t *list_sources(const nx_model *model) {
     json_t *all = json_array();
     for (size_t i = 0; i < model->source_count + model->cited_count; i++) {
         const nx_source *each = i < model->source_count ? &model->sources[i] : &model->cited[i - model->source_count];
         if (strcmp(each->use, "library") != 0 && strcmp(each->use, "module") != 0)
-            all = nx_json_put(
-                all, NULL,
-                json_pack("{ss ss ss}", "use", each->use, "name", nx_file_name(each->path), "sha256", each->sha256));
+            all = nx_json_put(all, NULL,
+                              json_pack("{ss so ss}", "use", each->use, "name", as_text(nx_file_name(each->path)),
+                                        "sha256", each->sha256));
     }
     return all;
 }
@@ -93,17 +102,19 @@ static json_t *list_sources(const nx_model *model) {
 static json_t *describe(const nx_run *run, const nx_launch *launch) {
     char hash[NX_SHA256_SIZE];
     nx_sha256(launch->scenario->text, strlen(launch->scenario->text), hash);
-    return json_pack("{si ss ss ss so ss? so sI so s{}}", "scenario_version", VERSION, "version", nx_version(), "path",
-                     launch->scenario->root->file, "sha256", hash, "seed", json_sprintf("%" PRIu64, launch->seed),
-                     "controller", launch->controller, "fakes", nx_json_texts(launch->fakes), "worlds",
-                     (json_int_t)launch->worlds, "sources", list_sources(&run->model), INPUTS);
+    return json_pack("{si ss so ss so ss? so sI so s{}}", "scenario_version", VERSION, "version", nx_version(), "path",
+                     as_text(launch->scenario->root->file), "sha256", hash, "seed",
+                     json_sprintf("%" PRIu64, launch->seed), "controller", launch->controller, "fakes",
+                     nx_json_texts(launch->fakes), "worlds", (json_int_t)launch->worlds, "sources",
+                     list_sources(&run->model), INPUTS);
 }
 
 static nx_status add_input(json_t *record, const char *folder, const char *setting, const char *name, const void *bytes,
                            size_t size, nx_error *error) {
     char hash[NX_SHA256_SIZE];
     nx_sha256(bytes, size, hash);
-    if (json_object_set_new(json_object_get(record, INPUTS), setting, json_pack("{ssss}", "name", name, "sha256", hash)))
+    if (json_object_set_new(json_object_get(record, INPUTS), setting,
+                            json_pack("{ssss}", "name", name, "sha256", hash)))
         return nx_fail(error, NX_INVALID, "%s: a path or a name of the scenario is not UTF-8; rename it", folder);
     return nx_replace_file(nx_place_in(nx_place_in(folder, INPUTS).path, name).path, bytes, size, error);
 }

@@ -15,7 +15,7 @@ char *nx_spell_count(char *to, uint64_t value) {
 }
 
 static double shifted(double value, int places) {
-    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10,
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9, 1e10,
                                   1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20};
     for (; places > 20; places -= 20)
         value *= tens[20];

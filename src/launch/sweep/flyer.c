@@ -66,7 +66,8 @@ static nx_status read_slice(void *argument, size_t slice, nx_error *error) {
     const job *self = argument;
     size_t first = slice * READ_AT_ONCE, left = self->chunk->count - first;
     return nx_flights_read(self->flyer->last, first, left < READ_AT_ONCE ? left : READ_AT_ONCE,
-                           self->chunk->flights + first, self->chunk->cells + first * self->flyer->columns.width, error);
+                           self->chunk->flights + first, self->chunk->cells + first * self->flyer->columns.width,
+                           error);
 }
 
 void nx_let_go(nx_flyer *flyer) {

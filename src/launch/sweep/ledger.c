@@ -79,7 +79,8 @@ nx_status nx_expect_same_flyer(nx_arena *arena, const char *folder, const nx_fly
 
 static json_t *describe(const nx_flyer *flyer, int64_t worlds) {
     json_t *all = json_array();
-    for (const nx_measure *each = flyer->columns.measures; each < flyer->columns.measures + flyer->columns.width; each++)
+    for (const nx_measure *each = flyer->columns.measures; each < flyer->columns.measures + flyer->columns.width;
+         each++)
         all = nx_json_put(all, NULL,
                           json_pack("{ss ss ss? so so}", "name", each->name, "unit", each->unit, "check", each->check,
                                     "low", nx_json_number(each->low), "high", nx_json_number(each->high)));
@@ -184,7 +185,8 @@ nx_status nx_open_table(nx_arena *arena, nx_ledger *self, const nx_flyer *flyer,
     const char *header = nx_spell_header(arena, columns);
     self->worlds = worlds;
     self->row.cells = NX_NEW(arena, float, columns->width);
-    if (!header || !self->row.cells || !(self->text = NX_NEW(arena, char, SLICES * slice_room(columns) + strlen(header))))
+    if (!header || !self->row.cells ||
+        !(self->text = NX_NEW(arena, char, SLICES *slice_room(columns) + strlen(header))))
         return nx_out_of_memory(error);
     NX_TRY(nx_open_tally(arena, columns, worlds, &self->tally, error));
     size_t sound = 0;
@@ -250,7 +252,8 @@ nx_status nx_add_text(nx_ledger *ledger, const char *text, size_t size, nx_error
     const char *line = text, *end = text + size;
     do {
         const char *last = memchr(line, '\n', (size_t)(end - line));
-        if (!last || nx_counted(&ledger->tally) == ledger->worlds || !count_row(ledger, line, (size_t)(last + 1 - line)))
+        if (!last || nx_counted(&ledger->tally) == ledger->worlds ||
+            !count_row(ledger, line, (size_t)(last + 1 - line)))
             return nx_fail(error, NX_INVALID,
                            "world %" PRId64 ": a worker sent no row for it; install this nexus on every worker",
                            nx_counted(&ledger->tally));

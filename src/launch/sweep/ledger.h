@@ -1,7 +1,7 @@
 // A sweep's folder, held by one process, and the table that grows in it.
 //
-// The table is its own journal. Rows are only appended, in the order of their worlds, so after a kill or a full disk the
-// rows up to the first torn one are exactly the flights that count.
+// The table is its own journal. Rows are only appended, in the order of their worlds, so after a kill or a full disk
+// the rows up to the first torn one are exactly the flights that count.
 #ifndef NX_LAUNCH_SWEEP_LEDGER_H
 #define NX_LAUNCH_SWEEP_LEDGER_H
 

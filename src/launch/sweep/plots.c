@@ -157,8 +157,9 @@ void nx_plot_map(FILE *out, const nx_tally *tally, size_t across, size_t up) {
     nx_put(out, "<text class=name x=644 y=22>Failure rate</text>");
     for (int shade = SHADES; shade >= 0; shade--) {
         int top = 34 + 22 * (SHADES - shade);
-        nx_put(out, "<rect class=s%d x=644 y=%d width=20 height=20 /><text x=672 y=%d>%s%s</text>", shade, top, top + 14,
-               shade ? "up to " : "none failed", shade ? nx_per_cent(ldexp(self.highest, shade - SHADES)).text : "");
+        nx_put(out, "<rect class=s%d x=644 y=%d width=20 height=20 /><text x=672 y=%d>%s%s</text>", shade, top,
+               top + 14, shade ? "up to " : "none failed",
+               shade ? nx_per_cent(ldexp(self.highest, shade - SHADES)).text : "");
     }
     nx_put(out, "</svg>");
 }

@@ -149,7 +149,8 @@ static nx_status run(replay *self, int64_t world, const nx_launch *own, nx_error
     return nx_compose_within(put_summary, self, self->result->summary, sizeof self->result->summary, error);
 }
 
-nx_status nx_replay_flight(const char *folder, int64_t world, const nx_launch *own, nx_replay_result *result, nx_error *error) {
+nx_status nx_replay_flight(const char *folder, int64_t world, const nx_launch *own, nx_replay_result *result,
+                           nx_error *error) {
     replay self = {.folder = folder, .result = result};
     *result = (nx_replay_result){0};
     nx_status status = run(&self, world, own, error);

@@ -125,8 +125,9 @@ static void put_cards(FILE *out, const nx_findings *self) {
 }
 
 static void put_checks(FILE *out, const nx_tally *tally) {
-    nx_put(out, "<h2>Checks</h2><p>One flight may fail several.</p><div class=wide><table><tr><th>Check<th class=n>Limit"
-                "<th class=n>Worst<th class=n>in world<th class=n>Failed<th class=n>Rate<th>Share of the failures\n");
+    nx_put(out,
+           "<h2>Checks</h2><p>One flight may fail several.</p><div class=wide><table><tr><th>Check<th class=n>Limit"
+           "<th class=n>Worst<th class=n>in world<th class=n>Failed<th class=n>Rate<th>Share of the failures\n");
     for (size_t i = 0; i < tally->columns.width - tally->columns.varied; i++) {
         const nx_measure *measure = &tally->columns.measures[tally->columns.varied + i];
         const nx_check_tally *check = &tally->checks[i];
@@ -150,8 +151,9 @@ static void put_causes(FILE *out, const nx_findings *self) {
     nx_put(out, "<h2>Causes</h2><p>Each flight that did not pass has one: how it ended, or else its first failed check."
                 "</p><div class=wide><table><tr><th>Cause<th>Verdict<th class=n>Flights<th>The first of them\n");
     for (const nx_cause *each = tally->causes; each < tally->causes + tally->cause_count; each++) {
-        nx_put(out, "<tr><td>%s<td class=%s>%s<td class=n>%s<td>", each->name, each->verdict == NX_FAILED ? "bad" : "odd",
-               nx_verdict_name(each->verdict), nx_with_commas(each->flights).text);
+        nx_put(out, "<tr><td>%s<td class=%s>%s<td class=n>%s<td>", each->name,
+               each->verdict == NX_FAILED ? "bad" : "odd", nx_verdict_name(each->verdict),
+               nx_with_commas(each->flights).text);
         put_command(out, self, "replay", each->first_world);
         nx_put(out, "\n");
     }
@@ -187,12 +189,15 @@ static void put_boundary(FILE *out, const nx_findings *self) {
     const nx_tally *tally = self->tally;
     nx_put(out, "<h2>The boundary</h2>");
     if (tally->columns.varied > 1) {
-        nx_put(out, "<p>The failure rate over the two leading numbers, from %s flights. Point at a cell for its counts; "
-                    "none flew in a blank one.</p>", nx_with_commas((int64_t)tally->sampled).text);
+        nx_put(out,
+               "<p>The failure rate over the two leading numbers, from %s flights. Point at a cell for its counts; "
+               "none flew in a blank one.</p>",
+               nx_with_commas((int64_t)tally->sampled).text);
         nx_plot_map(out, tally, self->factors[0].varied, self->factors[1].varied);
     }
-    nx_put(out, "\n<p>The failure rate against each number, with 95%% intervals. The dashed line is the whole sweep's "
-                "rate, and each plot has its own scale. Grey ones show no effect beyond chance.</p><div class=plots>\n");
+    nx_put(out,
+           "\n<p>The failure rate against each number, with 95%% intervals. The dashed line is the whole sweep's "
+           "rate, and each plot has its own scale. Grey ones show no effect beyond chance.</p><div class=plots>\n");
     for (size_t i = 0; i < tally->columns.varied && i < MOST_PLOTS; i++) {
         nx_put(out, "<figure%s><figcaption>", self->factors[i].matters ? " class=matters" : "");
         put_name(out, &tally->columns.measures[self->factors[i].varied]);
@@ -223,8 +228,9 @@ static void put_metrics(FILE *out, const nx_columns *columns, const nx_notable *
 static void put_worst(FILE *out, const nx_findings *self) {
     const nx_tally *tally = self->tally;
     size_t shown = tally->columns.varied < MOST_SHOWN ? tally->columns.varied : MOST_SHOWN;
-    nx_put(out, "<h2>The worst flights</h2><p>%s Add <code>--view</code> to watch one, or <code>--controller px4</code> "
-                "to fly it under PX4.</p><div class=wide><table><tr><th>World<th>Checks",
+    nx_put(out,
+           "<h2>The worst flights</h2><p>%s Add <code>--view</code> to watch one, or <code>--controller px4</code> "
+           "to fly it under PX4.</p><div class=wide><table><tr><th>World<th>Checks",
            tally->counts[NX_FAILED] ? "The hardest crashes come first, and then those farthest past a limit."
                                     : "All passed; these came nearest to a limit.");
     for (size_t i = 0; i < shown; i++) {

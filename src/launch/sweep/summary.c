@@ -30,9 +30,9 @@ static void put_verdicts(FILE *out, const nx_findings *self) {
     const nx_tally *tally = self->tally;
     const nx_sweep_result *result = self->result;
     if (nx_judged(tally))
-        nx_put(out, "  failed    %s of %s: %s (95%% interval: %s to %s)\n", nx_with_commas(tally->counts[NX_FAILED]).text,
-               nx_with_commas(nx_judged(tally)).text, nx_per_cent(result->rate).text, nx_per_cent(result->low).text,
-               nx_per_cent(result->high).text);
+        nx_put(out, "  failed    %s of %s: %s (95%% interval: %s to %s)\n",
+               nx_with_commas(tally->counts[NX_FAILED]).text, nx_with_commas(nx_judged(tally)).text,
+               nx_per_cent(result->rate).text, nx_per_cent(result->low).text, nx_per_cent(result->high).text);
     if (tally->counts[NX_FAILED]) {
         nx_put(out, "  by cause  ");
         put_causes(out, tally, NX_FAILED);
@@ -65,8 +65,9 @@ static void put_summary(FILE *out, const void *subject) {
     const nx_sweep_result *result = self->result;
     const nx_tally *tally = self->tally;
     nx_put_plain(out, nx_scenario_name(self->flyer->launch.scenario));
-    nx_put(out, ": %s%s%s flight%s in %.2f s", result->stopped ? "stopped after " : "", nx_with_commas(nx_counted(tally)).text,
-           self->flyer->launch.fakes.count ? " faked" : "", nx_counted(tally) == 1 ? "" : "s", result->wall_seconds);
+    nx_put(out, ": %s%s%s flight%s in %.2f s", result->stopped ? "stopped after " : "",
+           nx_with_commas(nx_counted(tally)).text, self->flyer->launch.fakes.count ? " faked" : "",
+           nx_counted(tally) == 1 ? "" : "s", result->wall_seconds);
     if (self->flyer->stats.backend)
         nx_put(out, ", %.2f s of it flying on the %s", result->flying_seconds,
                self->flyer->stats.device == NX_DEVICE_CUDA ? "GPU" : "CPU");
@@ -76,7 +77,8 @@ static void put_summary(FILE *out, const void *subject) {
     put_verdicts(out, self);
     if (tally->counts[NX_FAILED] || tally->counts[NX_NO_VERDICT]) {
         put_command(out, self, "replay", "replay");
-        nx_put(out, " --world %" PRId64 "\n", tally->counts[NX_FAILED] ? tally->worst->row.world : tally->causes->first_world);
+        nx_put(out, " --world %" PRId64 "\n",
+               tally->counts[NX_FAILED] ? tally->worst->row.world : tally->causes->first_world);
     }
     put_file(out, self, "table", result->stopped ? NX_DRAFT_FILE : NX_TABLE_FILE);
     put_file(out, self, "report", NX_REPORT_FILE);

@@ -1,7 +1,7 @@
 // A sweep from its start or from where it stopped: chunks fly while the one before is written.
 #include "core/listener.h"
-#include "launch/scenario/packed.h"
 #include "launch/plugin.h"
+#include "launch/scenario/packed.h"
 #include "launch/sweep/ledger.h"
 #include "launch/sweep/report.h"
 #include "system/thread.h"
