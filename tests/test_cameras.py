@@ -91,6 +91,7 @@ def test_clipping_is_in_the_stages_units_and_hides_what_lies_outside(rig, tmp_pa
     assert np.isinf(depth[12, 16])  # the ball is too near, and the wall too far
 
 
+@pytest.mark.extras
 @pytest.mark.parametrize(("model", "values"), [("opencvPinhole", PINHOLE), ("opencvFisheye", FISHEYE)])
 def test_a_distorted_lens_sees_along_opencvs_rays(rig, model, values):
     cv2 = pytest.importorskip("cv2")

@@ -2,12 +2,14 @@
 
 import gc
 import json
+import re
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from camera_rig import CAMERA, CORE, LIDAR, RING, SMALL, camera, lidar, moving, thermal
+from conftest import ROOT
 from nexus_uav import Environment, Image, PointCloud, Registry, RunError, Signal, Sim
 from packages import prim, schema
 from plant import rotation
@@ -345,3 +347,11 @@ def test_gymnasium_observes_a_vehicles_frames(rig):
     assert gymnasium.make("nexus/Goto-v0", vehicle=rig.vehicle, layer=layer, frames=False).observation_space.shape
     with pytest.raises(ValueError, match="takes a frame each step; set it to 50"):
         gymnasium.make("nexus/Goto-v0", vehicle=rig.vehicle, layer=layer)
+
+
+def test_the_pages_example_runs(tmp_path, monkeypatch, capsys):
+    layer, script = re.findall(r"```(?:usda|python)\n(.*?)```", (ROOT / "docs/cameras.md").read_text(), re.S)
+    (tmp_path / "camera.usda").write_text(layer)
+    monkeypatch.chdir(tmp_path)
+    exec(script.replace("sim.sleep(1)", "sim.sleep(0.1)"), {})
+    assert re.fullmatch(r"0.084 \(120, 160, 3\) 91.6\d* \(8, 120, 160\)\n", capsys.readouterr().out)

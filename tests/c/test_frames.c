@@ -1,0 +1,127 @@
+// Frames through the C interface. tests/test_frames.py checks their timing, and tests/test_cameras.py what they show.
+#include "rollout_fixture.h"
+
+#include "backends/cuda/compiler.h"
+#include "backends/cuda/source.h"
+#include "backends/cuda/stepper.h"
+#include "launch/environment.h"
+
+#include <nexus/frames.h>
+#include <nexus/signals.h>
+
+enum { WORLDS = 3, WIDTH = 9, HEIGHT = 5, MIDDLE = WIDTH * HEIGHT / 2 };
+
+// Straight down, where it sees the ground's height.
+static const char *const SMALL[] = {"camera.nexus:width=9",         "camera.nexus:height=5",
+                                    "camera.nexus:depth=true",      "gimbal.nexus:pitch=-1.5707963",
+                                    "thermal_camera.nexus:width=4", "thermal_camera.nexus:height=4",
+                                    "lidar.nexus:rate=0.1"};
+
+static nx_launch fpv(const char *controller) {
+    nx_launch launch = quad(WORLDS, controller);
+    launch.vehicle = "quad_fpv";
+    launch.set = (nx_texts){SMALL, NX_COUNT(SMALL)};
+    return launch;
+}
+
+typedef struct altimeter {
+    const nx_frame_stamp *camera;
+    nx_vec3 *setpoint;
+    const nx_frames *frames;
+} altimeter;
+
+static nx_status find_camera(void *instance, const nx_build *build) {
+    ((altimeter *)instance)->frames = nx_input_frames(build, "camera", 0);
+    return NX_OK;
+}
+
+// Each world climbs to its own height, and tells what it sees in the setpoint's x.
+static nx_status look_down(void *instance, nx_tick *tick, nx_error *error) {
+    altimeter *self = instance;
+    for (size_t world = 0; world < tick->worlds; world++) {
+        nx_world_frame frame;
+        NX_TRY(nx_read_frame(self->frames, world, &frame, error));
+        assert_int_equal(frame.number, self->camera[world].number);
+        assert_int_equal(frame.number < 0, tick->number == 0);
+        const float *depth = frame.channels[NX_CHANNEL_DEPTH];
+        self->setpoint[world] = nx_vec(depth ? 1e-3f * depth[MIDDLE] : 0, 0, 2 + (float)world);
+    }
+    return NX_OK;
+}
+
+static void a_host_stage_and_a_script_read_each_worlds_frame(void **state) {
+    (void)state;
+    static const nx_port ports[] = {{NX_INPUT(altimeter, camera, nx_image_type)},
+                                    {NX_OUTPUT(altimeter, setpoint, nx_position_type)}};
+    static const nx_stage stages[] = {{.name = "look", .host = look_down}};
+    static const nx_component looker = {.schema = "TestLookerAPI",
+                                        .name = "looker",
+                                        .applies_to = "Scope",
+                                        .role = NX_ROLE_GUIDANCE,
+                                        .size = sizeof(altimeter),
+                                        NX_TABLE(port, ports),
+                                        NX_TABLE(stage, stages),
+                                        .build = find_camera};
+    const nx_component *row = &looker;
+    nx_launch launch = fpv("pid");
+    launch.registry = &row;
+    launch.registry_count = 1;
+    launch.guidance = "looker";
+    nx_run *run = create(launch);
+    OK(nx_run_step(run, 750, &error));
+
+    const nx_frames *frames;
+    const nx_signal *setpoint;
+    nx_vec3 seen[WORLDS];
+    OK(nx_run_frames(run, "camera", &frames, &error));
+    OK(nx_run_signal(run, "setpoint", NULL, &setpoint, &error));
+    OK(nx_run_read_signal(run, setpoint, (nx_array){seen, sizeof seen, NX_DEVICE_CPU}, &error));
+    nx_buffer *held = nx_hold_frames_array(frames, NX_CHANNEL_DEPTH);
+    assert_null(nx_hold_frames_array(frames, NX_CHANNEL_KELVIN));
+    float heights[WORLDS];
+    for (size_t world = 0; world < WORLDS; world++)
+        heights[world] = nx_frame_heading(frames, world).placing.position[2];
+    nx_run_destroy(run);
+    const float (*depths)[WIDTH * HEIGHT] = nx_buffer_array(held).values;
+    for (size_t world = 0; world < WORLDS; world++) {
+        assert_float_equal(heights[world], 2 + (float)world, 0.3);
+        assert_float_equal(depths[world][MIDDLE], heights[world], 0.025);
+        assert_true(seen[world].x == 1e-3f * depths[world][MIDDLE]);
+    }
+    nx_buffer_destroy(held);
+}
+
+static void an_environment_checks_what_it_renders_into_and_compiles_for_a_gpu(void **state) {
+    const char *set[NX_COUNT(SMALL) + 2] = {"camera.nexus:rate=50", "camera.nexus:delay=0"};
+    memcpy(set + 2, SMALL, sizeof SMALL);
+    nx_launch launch = fpv(NULL);
+    launch.set = (nx_texts){set, NX_COUNT(set)};
+    launch.task = "goto";
+    nx_env *env;
+    OK(nx_env_create(&launch, &env, &error));
+    float depths[WORLDS][WIDTH * HEIGHT];
+    nx_array channels[NX_CHANNELS] = {[NX_CHANNEL_DEPTH] = {depths, sizeof depths, NX_DEVICE_CPU}};
+    OK(nx_env_render(env, 0, NX_ALL_WORLDS, channels, &error));
+    REFUSED(nx_env_render(env, 0, (nx_choice){&(int64_t){1}, 1}, channels, &error), "its depth take 180 aligned bytes");
+    REFUSED(nx_env_render(env, 0, (nx_choice){&(int64_t){3}, 1}, channels, &error), "is not among the 3");
+    REFUSED(nx_env_render(env, 3, NX_ALL_WORLDS, channels, &error), "no such camera or lidar");
+    nx_compiler compiler;
+    if (nx_open_compiler(&compiler, *state, 13, 90, NULL) == NX_OK) {
+        nx_arena arena = {0};
+        char *source;
+        const void *cubin;
+        OK(nx_cuda_stepper_source(nx_env_stepping(env), nx_cuda_prelude, &source, &error));
+        OK(nx_compile(&compiler, source, *state, &arena, &cubin, &error));
+        free(source);
+        nx_arena_free(&arena);
+    }
+    nx_env_destroy(env);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        scratch_test(a_host_stage_and_a_script_read_each_worlds_frame),
+        scratch_test(an_environment_checks_what_it_renders_into_and_compiles_for_a_gpu),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
