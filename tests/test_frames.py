@@ -161,6 +161,17 @@ def test_a_world_that_has_ended_keeps_its_last_frame(rig):
         ] == [True, False]
 
 
+def test_a_world_that_has_diverged_sees_nothing_and_disturbs_no_other(rig):
+    options = rig.options(camera(*DEEP), thermal(*SMALL), lidar(*RING), worlds=2, set=TUMBLING)
+    with Sim(**options, record=True) as sim, Sim(**options) as sound:
+        sim.set_state("state/velocity", [(np.nan, 0, 0), sim.state("state/velocity")[1]])
+        for each in (sim, sound):
+            each.sleep(0.2)
+        assert list(sim.outcomes()["ending"]) == ["diverged", "flying"]
+        assert np.isinf(sim.read("camera").depth).all()
+        assert_allclose(sim.read("camera", 1).depth, sound.read("camera", 1).depth, atol=1e-4)
+
+
 # ---- Readers ----
 
 

@@ -39,12 +39,19 @@ static PyObject *frames_keys(PyObject *module, PyObject *object) {
     return keys;
 }
 
+// Gives up the reference to the list, which may be null.
+static PyObject *as_tuple(PyObject *list) {
+    PyObject *tuple = list ? PyList_AsTuple(list) : NULL;
+    Py_XDECREF(list);
+    return tuple;
+}
+
 static PyObject *describe_channel(const nx_frames *frames, nx_channel channel) {
     const nx_channel_form *form = &frames->channels[channel];
     PyObject *shape = PyList_New(0);
     for (size_t axis = 0; axis < form->rank; axis++)
         shape = nxpy_append(shape, PyLong_FromSize_t(form->shape[axis]));
-    return Py_BuildValue("(sisN)", form->name, (int)channel, form->number, shape);
+    return Py_BuildValue("(sisN)", form->name, (int)channel, form->number, as_tuple(shape));
 }
 
 static PyObject *describe_lens(const nx_lens *lens) {
@@ -53,7 +60,7 @@ static PyObject *describe_lens(const nx_lens *lens) {
     for (size_t i = 0; i < (fisheye ? 4 : NX_COUNT(lens->distortion)); i++)
         distortion = nxpy_append(distortion, PyFloat_FromDouble(lens->distortion[i]));
     return Py_BuildValue("(siiddddN)", fisheye ? "fisheye" : "pinhole", lens->width, lens->height, lens->fx, lens->fy,
-                         lens->cx, lens->cy, distortion);
+                         lens->cx, lens->cy, as_tuple(distortion));
 }
 
 static PyObject *describe_frames(PyObject *module, PyObject *arguments) {

@@ -11,7 +11,7 @@ from .frames import Frames
 
 class Channel(NamedTuple):
     sensor: int
-    index: int  # an nx_channel
+    channel: int  # an nx_channel
     shape: tuple[int, ...]  # of one world's
     dtype: str
     high: float
@@ -53,7 +53,7 @@ class EnvFrames:
         self._arrays.wait()
         for sensor in self._sensors:
             own = {
-                each.index: self._arrays.lend(out[name])
+                each.channel: self._arrays.lend(out[name])
                 for name, each in self.channels.items()
                 if each.sensor == sensor
             }

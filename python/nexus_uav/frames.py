@@ -26,8 +26,8 @@ class Frames:
         self.far: float = far  # m: it sees nothing beyond
         self.worlds: int = worlds
         self.labels: tuple[str, ...] = tuple(labels)  # what each label stands for
-        self.intrinsics = Intrinsics(*lens[:-1], tuple(lens[-1])) if lens else None
-        self.channels = {name: np.dtype((number, tuple(shape))) for name, _, number, shape in channels}  # of one world
+        self.intrinsics = Intrinsics(*lens) if lens else None
+        self.channels = {name: np.dtype((number, shape)) for name, _, number, shape in channels}  # of one world
         self._indices = {name: index for name, index, _, _ in channels}
 
     def __repr__(self) -> str:
@@ -72,7 +72,8 @@ class Frames:
         values |= {"position": headings[..., 1:4], "orientation": headings[..., 4:]}
         if not self.intrinsics:
             return PointCloud(time, **values)
-        return Image(time, **{"pixels": None} | values, intrinsics=self.intrinsics)
+        values.setdefault("pixels", None)
+        return Image(time, **values, intrinsics=self.intrinsics)
 
 
 class FramesCell(Cell):

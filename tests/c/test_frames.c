@@ -9,6 +9,8 @@
 #include <nexus/frames.h>
 #include <nexus/signals.h>
 
+#include <math.h>
+
 enum { WORLDS = 3, WIDTH = 9, HEIGHT = 5, MIDDLE = WIDTH * HEIGHT / 2 };
 
 // Straight down, where it sees the ground's height.
@@ -44,7 +46,7 @@ static nx_status look_down(void *instance, nx_tick *tick, nx_error *error) {
         assert_int_equal(frame.number, self->camera[world].number);
         assert_int_equal(frame.number < 0, tick->number == 0);
         const float *depth = frame.channels[NX_CHANNEL_DEPTH];
-        self->setpoint[world] = nx_vec(depth ? 1e-3f * depth[MIDDLE] : 0, 0, 2 + (float)world);
+        self->setpoint[world] = nx_vec(depth ? 1e-3f * fminf(depth[MIDDLE], 10) : 0, 0, 2 + (float)world);
     }
     return NX_OK;
 }
@@ -92,9 +94,14 @@ static void a_host_stage_and_a_script_read_each_worlds_frame(void **state) {
 }
 
 static void an_environment_checks_what_it_renders_into_and_compiles_for_a_gpu(void **state) {
-    const char *set[NX_COUNT(SMALL) + 2] = {"camera.nexus:rate=50", "camera.nexus:delay=0"};
-    memcpy(set + 2, SMALL, sizeof SMALL);
-    nx_launch launch = fpv(NULL);
+    const char *set[] = {"camera.nexus:width=9", "camera.nexus:height=5", "camera.nexus:depth=true",
+                         "camera.nexus:rate=50"};
+    const char *layer = "camera.usda",
+               text[] = "#usda 1.0\nover \"quad\" {\nover \"airframe\" {\n"
+                        "def Camera \"Cam\" (prepend apiSchemas = [\"NexusCameraAPI\"]) {\n}\n}\n}\n";
+    write_bytes(layer, text, strlen(text));
+    nx_launch launch = quad(WORLDS, NULL);
+    launch.layers = (nx_texts){&layer, 1};
     launch.set = (nx_texts){set, NX_COUNT(set)};
     launch.task = "goto";
     nx_env *env;

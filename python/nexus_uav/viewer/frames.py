@@ -77,7 +77,10 @@ class Frames:
         stream, sensor = self._stream, frame.sensor
         stream.set_time(TIMELINE, duration=np.timedelta64(round(frame.time * 1e9), "ns"))
         if sensor.intrinsics and np.isfinite(frame.pose).all():
-            stream.log(_folder(sensor), rr.Transform3D(translation=frame.pose[:3], quaternion=frame.pose[3:]))
+            stream.log(
+                _folder(sensor),
+                rr.Transform3D(translation=frame.pose[:3], quaternion=rr.Quaternion(xyzw=frame.pose[3:])),
+            )
             for channel in filter(TITLES.__contains__, frame.channels):
                 stream.log(_path(sensor, channel), _drawing(sensor, channel, frame.channels[channel]))
         elif "points" in frame.channels:

@@ -5,87 +5,30 @@
 
 #include <string.h>
 
-static const char *const READ[] = {"scanType",
-                                   "rotationDirection",
-                                   "scanRateBaseHz",
-                                   "reportRateBaseHz",
-                                   "patternFiringRateHz",
-                                   "rotPatternFiringResDeg",
-                                   "instantLidar",
-                                   "nearRangeM",
-                                   "farRangeM",
-                                   "rangeOffsetM",
-                                   "rangeAccuracyM",
-                                   "startAzimuthOffsetDeg",
-                                   "validStartAzimuthDeg",
-                                   "validEndAzimuthDeg",
-                                   "azimuthErrorMean",
-                                   "azimuthErrorStd",
-                                   "elevationErrorMean",
-                                   "elevationErrorStd",
-                                   "numberOfEmitters",
-                                   "rayType",
-                                   "emitterStatesFile",
-                                   "rangeCount",
-                                   "rangesMinM",
-                                   "rangesMaxM",
-                                   STATE "azimuthDeg",
-                                   STATE "elevationDeg",
-                                   STATE "fireTimeNs",
-                                   STATE "horOffsetM",
-                                   STATE "vertOffsetM"};
+// clang-format off
+static const char *const READ[] = {
+    "scanType", "rotationDirection", "scanRateBaseHz", "reportRateBaseHz", "patternFiringRateHz",
+    "rotPatternFiringResDeg", "instantLidar", "nearRangeM", "farRangeM", "rangeOffsetM", "rangeAccuracyM",
+    "startAzimuthOffsetDeg", "validStartAzimuthDeg", "validEndAzimuthDeg", "azimuthErrorMean", "azimuthErrorStd",
+    "elevationErrorMean", "elevationErrorStd", "numberOfEmitters", "rayType", "emitterStatesFile", "rangeCount",
+    "rangesMinM", "rangesMaxM"};
+static const char *const READ_OF_EMITTERS[] = {
+    "azimuthDeg", "elevationDeg", "fireTimeNs", "horOffsetM", "vertOffsetM"};
 
 // These are about the strength of returns, later returns, and the form of Isaac Sim's output.
-static const char *const PASSED_OVER[] = {"accumulateOutputs",
-                                          "aspectRatio",
-                                          "auxOutputType",
-                                          "avgPowerW",
-                                          "beamWaistHorM",
-                                          "beamWaistVerM",
-                                          "bitDepthResolution",
-                                          "calibrationGain",
-                                          "customFrameOfReferenceTrafo",
-                                          "divergenceHorDeg",
-                                          "divergenceVerDeg",
-                                          "effectiveApertureSizeM",
-                                          "elementsCoordsType",
-                                          "focusDistM",
-                                          "includeInvalidPoints",
-                                          "intensityMappingDecoding",
-                                          "intensityMappingEncoding",
-                                          "intensityMappingType",
-                                          "intensityProcessing",
-                                          "intensityScalePercent",
-                                          "maxAzimuthROI",
-                                          "maxReturns",
-                                          "minAzimuthROI",
-                                          "minDistBetweenEchosM",
-                                          "minReflectance",
-                                          "minReflectionRangeM",
-                                          "Msquared",
-                                          "numberOfChannels",
-                                          "numLines",
-                                          "numRaysPerLine",
-                                          "outputFrameOfReference",
-                                          "outputMotionCompensationState",
-                                          "partialOutputs",
-                                          "peakPowerW",
-                                          "pixelPitch",
-                                          "pulseTimeNs",
-                                          "quantumEfficiency",
-                                          "rangeResolutionM",
-                                          "reflectionPowerFraction",
-                                          "skipDroppingInvalidPoints",
-                                          "stateResolutionStep",
-                                          "transmissionPowerFraction",
-                                          "waveLengthNm",
-                                          STATE "bank",
-                                          STATE "channelId",
-                                          STATE "emitterPeakPowerW",
-                                          STATE "focalDistM",
-                                          STATE "focalSlope",
-                                          STATE "rangeId",
-                                          STATE "roi"};
+static const char *const PASSED_OVER[] = {
+    "accumulateOutputs", "aspectRatio", "auxOutputType", "avgPowerW", "beamWaistHorM", "beamWaistVerM",
+    "bitDepthResolution", "calibrationGain", "customFrameOfReferenceTrafo", "divergenceHorDeg", "divergenceVerDeg",
+    "effectiveApertureSizeM", "elementsCoordsType", "focusDistM", "includeInvalidPoints",
+    "intensityMappingDecoding", "intensityMappingEncoding", "intensityMappingType", "intensityProcessing",
+    "intensityScalePercent", "maxAzimuthROI", "maxReturns", "minAzimuthROI", "minDistBetweenEchosM",
+    "minReflectance", "minReflectionRangeM", "Msquared", "numberOfChannels", "numLines", "numRaysPerLine",
+    "outputFrameOfReference", "outputMotionCompensationState", "partialOutputs", "peakPowerW", "pixelPitch",
+    "pulseTimeNs", "quantumEfficiency", "rangeResolutionM", "reflectionPowerFraction", "skipDroppingInvalidPoints",
+    "stateResolutionStep", "transmissionPowerFraction", "waveLengthNm"};
+static const char *const PASSED_OVER_OF_EMITTERS[] = {
+    "bank", "channelId", "emitterPeakPowerW", "focalDistM", "focalSlope", "rangeId", "roi"};
+// clang-format on
 
 static const char *const ONLY_ZERO[][2] = {{"originErrorMean", "an error of the origin"},
                                            {"originErrorStd", "an error of the origin"},
@@ -93,14 +36,17 @@ static const char *const ONLY_ZERO[][2] = {{"originErrorMean", "an error of the 
                                            {STATE "distanceCorrectionM", "a correction of ranges"},
                                            {STATE "isROIState", "a region of interest"}};
 
-static bool is_known(const char *name, const char *const *names, size_t count, nx_guess *guess) {
+// Of the name that was typed. It offers the others.
+static bool is_among(const char *const *names, size_t count, nx_guess *guess) {
     for (size_t i = 0; i < count; i++) {
-        if (strcmp(name, names[i]) == 0)
+        if (strcmp(guess->typed, names[i]) == 0)
             return true;
         nx_offer(guess, names[i]);
     }
     return false;
 }
+
+#define IS_AMONG(names, guess) is_among(names, NX_COUNT(names), &(guess))
 
 static nx_status check_name(const nx_build *build, const char *whole) {
     if (strncmp(whole, "omni:sensor:LidarWpm:", strlen("omni:sensor:LidarWpm:")) == 0)
@@ -114,16 +60,20 @@ static nx_status check_name(const nx_build *build, const char *whole) {
     for (size_t i = 0; i < NX_COUNT(ONLY_ZERO); i++)
         if (strcmp(name, ONLY_ZERO[i][0]) == 0)
             return refuse_unless_zero(build, whole, ONLY_ZERO[i][1]);
-    nx_guess guess = {name, 3, NULL};
-    if (is_known(name, READ, NX_COUNT(READ), &guess) || is_known(name, PASSED_OVER, NX_COUNT(PASSED_OVER), &guess))
-        return NX_OK;
-    if (strncmp(name, "emitterState:", strlen("emitterState:")) == 0 && strncmp(name, STATE, strlen(STATE)) != 0)
+    bool of_emitters = strncmp(name, STATE, strlen(STATE)) == 0;
+    if (!of_emitters && strncmp(name, "emitterState:", strlen("emitterState:")) == 0)
         return nx_fail(build->error, NX_UNSUPPORTED,
                        "%s.%s: a second emitter state is not simulated; put all the emitters in s001", build->prim,
                        whole);
-    return nx_fail(build->error, NX_INVALID, "%s.%s: a lidar has no such attribute; %s%s%s", build->prim, whole,
-                   guess.best ? "did you mean " CORE : "remove it", guess.best ? guess.best : "",
-                   guess.best ? "?" : "");
+    const char *last = of_emitters ? name + strlen(STATE) : name;
+    nx_guess guess = {last, 3, NULL};
+    if (of_emitters ? IS_AMONG(READ_OF_EMITTERS, guess) || IS_AMONG(PASSED_OVER_OF_EMITTERS, guess)
+                    : IS_AMONG(READ, guess) || IS_AMONG(PASSED_OVER, guess))
+        return NX_OK;
+    if (guess.best)
+        return nx_fail(build->error, NX_INVALID, "%s.%s: a lidar has no such attribute; did you mean %.*s%s?",
+                       build->prim, whole, (int)(last - whole), whole, guess.best);
+    return nx_fail(build->error, NX_INVALID, "%s.%s: a lidar has no such attribute; remove it", build->prim, whole);
 }
 
 nx_status nx_check_lidar_names(const nx_build *build) {

@@ -56,7 +56,7 @@ nx_status nx_note_poses(nx_imager *imager, const bool *started, bool all_started
     nx_backend *backend = imager->framer->run->loop.backend;
     nx_array poses = {imager->poses, imager->shown.worlds * imager->look.count * sizeof(float), NX_DEVICE_CPU};
     NX_TRY(backend->look(backend, &imager->look, poses, error));
-    for (size_t world = 0; imager->trail && world < imager->shown.worlds; world++) {
+    for (size_t world = 0; imager->shown.optics.moments > 1 && world < imager->shown.worlds; world++) {
         size_t moments = all_started || (started && started[world]) ? imager->shown.optics.moments : 1;
         for (size_t moment = 0; moment < moments; moment++)
             place_moment(imager, world, in_trail(imager, moment, world));
