@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { ALIGNMENT = 256 }; // DLPack's
 
@@ -53,7 +54,10 @@ nx_buffer *nx_hold_buffer(nx_buffer *buffer) {
 }
 
 nx_status nx_read_buffer(const nx_buffer *buffer, size_t offset, size_t size, void *to, nx_error *error) {
-    return nx_copy_from_gpu(&buffer->on_gpu, offset, size, to, error);
+    if (buffer->array.device == NX_DEVICE_CUDA)
+        return nx_copy_from_gpu(&buffer->on_gpu, offset, size, to, error);
+    memcpy(to, (const char *)buffer->array.values + offset, size);
+    return NX_OK;
 }
 
 void nx_buffer_destroy(nx_buffer *buffer) {

@@ -65,7 +65,7 @@ nx_status nx_run_snapshot(nx_run *run, void *bytes, size_t size, nx_error *error
     char *all = memcpy(bytes, &head, sizeof head);
     for (size_t i = 0; i < head.host_count; i++)
         memcpy(all + sizeof head + i * sizeof(int64_t), &run->loop.exchanges[i].credit, sizeof(int64_t));
-    nx_save_frames(run, all + frames_at(run));
+    NX_TRY(nx_save_frames(run, all + frames_at(run), error));
     NX_TRY(run->loop.backend->gather(run->loop.backend, everything(run), (void *)(all + worlds_at(run)), error));
     // When a world that has ended freezes depends on the strides that it flew in.
     const nx_layout *layout = &run->built.ring.layout;

@@ -5,6 +5,7 @@
 #include "backends/cuda/source.h"
 #include "backends/cuda/stepper.h"
 #include "launch/environment.h"
+#include "launch/frames/imager.h"
 
 #include <nexus/frames.h>
 #include <nexus/signals.h>
@@ -24,6 +25,16 @@ static nx_launch fpv(const char *controller) {
     launch.vehicle = "quad_fpv";
     launch.set = (nx_texts){SMALL, NX_COUNT(SMALL)};
     return launch;
+}
+
+static void compile_if_possible(char *source, const char *cache) {
+    nx_compiler compiler;
+    nx_arena arena = {0};
+    const void *cubin;
+    if (nx_open_compiler(&compiler, cache, 13, 90, NULL) == NX_OK)
+        OK(nx_compile(&compiler, source, cache, &arena, &cubin, &error));
+    nx_arena_free(&arena);
+    free(source);
 }
 
 typedef struct altimeter {
@@ -52,7 +63,6 @@ static nx_status look_down(void *instance, nx_tick *tick, nx_error *error) {
 }
 
 static void a_host_stage_and_a_script_read_each_worlds_frame(void **state) {
-    (void)state;
     static const nx_port ports[] = {{NX_INPUT(altimeter, camera, nx_image_type)},
                                     {NX_OUTPUT(altimeter, setpoint, nx_position_type)}};
     static const nx_stage stages[] = {{.name = "look", .host = look_down}};
@@ -83,6 +93,10 @@ static void a_host_stage_and_a_script_read_each_worlds_frame(void **state) {
     float heights[WORLDS];
     for (size_t world = 0; world < WORLDS; world++)
         heights[world] = nx_frame_heading(frames, world).placing.position[2];
+    char *source;
+    OK(nx_cuda_look_source(&run->built.ring.layout, &((const nx_imager *)frames)->look, nx_cuda_prelude, &source,
+                           &error));
+    compile_if_possible(source, *state);
     nx_run_destroy(run);
     const float (*depths)[WIDTH * HEIGHT] = nx_buffer_array(held).values;
     for (size_t world = 0; world < WORLDS; world++) {
@@ -112,16 +126,9 @@ static void an_environment_checks_what_it_renders_into_and_compiles_for_a_gpu(vo
     REFUSED(nx_env_render(env, 0, (nx_choice){&(int64_t){1}, 1}, channels, &error), "its depth take 180 aligned bytes");
     REFUSED(nx_env_render(env, 0, (nx_choice){&(int64_t){3}, 1}, channels, &error), "is not among the 3");
     REFUSED(nx_env_render(env, 3, NX_ALL_WORLDS, channels, &error), "no such camera or lidar");
-    nx_compiler compiler;
-    if (nx_open_compiler(&compiler, *state, 13, 90, NULL) == NX_OK) {
-        nx_arena arena = {0};
-        char *source;
-        const void *cubin;
-        OK(nx_cuda_stepper_source(nx_env_stepping(env), nx_cuda_prelude, &source, &error));
-        OK(nx_compile(&compiler, source, *state, &arena, &cubin, &error));
-        free(source);
-        nx_arena_free(&arena);
-    }
+    char *source;
+    OK(nx_cuda_stepper_source(nx_env_stepping(env), nx_cuda_prelude, &source, &error));
+    compile_if_possible(source, *state);
     nx_env_destroy(env);
 }
 

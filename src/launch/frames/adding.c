@@ -2,7 +2,7 @@
 #include "core/clock.h"
 #include "core/hash.h"
 #include "launch/frames/imager.h"
-#include "model/airframe_reader.h"
+#include "model/geometry.h"
 
 #include <nexus/authored.h>
 
@@ -40,22 +40,6 @@ static nx_channel_form form_of(const nx_optics *optics, nx_channel channel) {
     for (size_t axis = 0; axis < form.rank; axis++)
         form.size *= form.shape[axis];
     return form;
-}
-
-// From the vehicle frame.
-static nx_affine to_axes_of(const nx_body *body) {
-    nx_dmat turn = nx_dquat_matrix(nx_dquat_inverse(nx_dquat_load(body->frame.rotation)));
-    return (nx_affine){turn, nx_dvec_scale(nx_dmat_apply(turn, nx_dvec_load(body->frame.position)), -1)};
-}
-
-static void mount(const nx_builder *b, nx_imager *self) {
-    const nx_airframe *airframe = &b->built->airframe;
-    const nx_prim *prim = nx_find_prim(&b->model->vehicle, self->shown.prim);
-    for (self->body = airframe->bodies; self->body->prim != nx_body_above(prim);)
-        self->body++;
-    nx_affine placed = nx_affine_mul(to_axes_of(self->body), nx_placement(airframe, prim));
-    self->arm = placed.offset;
-    self->turn = nx_dquat_unit(nx_dquat_mul(nx_dmat_rotation(placed.linear), nx_dquat_load(self->plan.turn)));
 }
 
 static double whole_ticks(const nx_build *build, double seconds) {
@@ -142,7 +126,7 @@ nx_status nx_add_frames(const nx_build *build, const nx_frames_plan *plan) {
         self->shown.channels[channel] = form_of(&plan->optics, channel);
         self->shown.channels[channel].size *= plan->channels[channel];
     }
-    mount(b, self);
+    NX_TRY(nx_add_sensor_pose(b, self));
     NX_TRY(schedule(build, self));
     NX_TRY(plan->optics.rays ? copy_rays(build, self) : NX_OK);
     part->frames = &self->shown;
@@ -162,6 +146,12 @@ const nx_frames *nx_input_frames(const nx_build *build, const char *signal, size
 }
 
 // ---- An outside renderer ----
+
+// From the vehicle frame.
+static nx_affine to_axes_of(const nx_body *body) {
+    nx_dmat turn = nx_dquat_matrix(nx_dquat_inverse(nx_dquat_load(body->frame.rotation)));
+    return (nx_affine){turn, nx_dvec_scale(nx_dmat_apply(turn, nx_dvec_load(body->frame.position)), -1)};
+}
 
 static nx_affine scene_to_world(const nx_model *model) {
     double unit = model->scene.metres_per_unit;

@@ -37,6 +37,10 @@ static nx_status render_worlds(nx_imager *self, const nx_exposure *exposure, siz
                                nx_error *error) {
     nx_shot shot =
         nx_shot_of(self, exposure->placings + first * nx_placings_a_world(self), exposure->noise + first, worlds);
+    if (exposure->unfetched) {
+        shot.placings.values = (nx_placing *)nx_buffer_array(exposure->looked).values + first * self->posed;
+        shot.placings.device = self->device;
+    }
     for (nx_channel channel = 0; channel < NX_CHANNELS; channel++) {
         size_t size = self->shown.channels[channel].size;
         if (size)

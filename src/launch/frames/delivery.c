@@ -33,7 +33,7 @@ nx_status nx_run_frames(const nx_run *run, const char *key, const nx_frames **fr
 // ---- Reading them ----
 
 // Null before the first.
-static const nx_exposure *newest(const nx_frames *frames) {
+static nx_exposure *newest(const nx_frames *frames) {
     const nx_imager *self = (const nx_imager *)frames;
     return self->counts && self->counts->arrived ? nx_exposure_of(self, self->counts->arrived - 1) : NULL;
 }
@@ -54,8 +54,8 @@ int64_t nx_frames_version(const nx_frames *frames) { return ((const nx_imager *)
 
 nx_world_frame nx_frame_heading(const nx_frames *frames, size_t world) {
     const nx_imager *self = (const nx_imager *)frames;
-    const nx_exposure *exposure = newest(frames);
-    if (!exposure || world >= frames->worlds)
+    nx_exposure *exposure = newest(frames);
+    if (!exposure || world >= frames->worlds || nx_fetch_placings(exposure, NULL) != NX_OK)
         return (nx_world_frame){frames, .number = -1};
     nx_frame_stamp stamp = exposure->stamps[world];
     return (nx_world_frame){frames, (double)(stamp.time * self->framer->run->built.assembly->tick_ns) / 1e9,
@@ -67,6 +67,7 @@ nx_status nx_read_frame(const nx_frames *frames, size_t world, nx_world_frame *f
     if (world >= frames->worlds)
         return nx_fail(error, NX_INVALID, "%s: there is no world %zu among the run's %zu; count them from 0",
                        frames->key, world, frames->worlds);
+    NX_TRY(newest(frames) ? nx_fetch_placings(newest(frames), error) : NX_OK);
     *frame = nx_frame_heading(frames, world);
     char *copy = ((const nx_imager *)frames)->copy;
     for (nx_channel channel = 0; channel < NX_CHANNELS; channel++) {

@@ -13,7 +13,7 @@ nx_status nx_close_frames(nx_run *run, nx_error *error);
 
 // A snapshot holds what each frame shows, and a restore renders those again.
 size_t nx_saved_frames_size(const nx_run *run);
-void nx_save_frames(const nx_run *run, char *to);
+nx_status nx_save_frames(const nx_run *run, char *to, nx_error *error);
 bool nx_are_saved_frames(const nx_run *run, const char *saved);
 nx_status nx_restore_frames(nx_run *run, const char *saved, nx_error *error);
 

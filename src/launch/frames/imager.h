@@ -6,18 +6,20 @@
 
 #include "launch/adding.h"
 #include "launch/run_state.h"
-#include "model/geometry.h"
 
 #include <nexus/frames.h>
 
 #include <pthread.h>
 
 enum { NX_MOST_EXPOSURES = NX_MOST_FRAMES_ON_THEIR_WAY + 1, NX_MOST_IMAGERS = 32 };
-enum { NX_POSE_SLOTS = 7 }; // a position and an orientation
+enum { NX_PLACING_SLOTS = sizeof(nx_placing) / sizeof(float) };
 
 typedef struct nx_exposure {
     nx_buffer *channels[NX_CHANNELS];
     bool *stale; // by world: its channels are yet to be rendered
+    // Where one look gives all its placings, they stay on the device, and `placings` is behind until they are fetched.
+    nx_buffer *looked;
+    bool unfetched;
     // In the imager's `saved`.
     nx_frame_stamp *stamps;
     nx_range_noise *noise;
@@ -47,17 +49,15 @@ typedef struct nx_imager {
     nx_frames_plan plan;
     int64_t earning, delay; // see core/clock.h; ticks
     uint64_t seed;          // of its noise
-    const nx_body *body;    // that it rides
-    nx_dvec arm;            // from that body's origin, on its axes
-    nx_dquat turn;          // from the sensor's axes to that body's
+    nx_slot pose, zero;     // its own nx_pose_twist, and a slot that holds 0
 
     nx_sight *sight; // null where the outside renderer needs none
     bool outside;
     nx_device device;
     size_t posed;        // placings a moment: the sensor's, and the drawn bodies'
-    nx_slot *pose_slots; // of its body, and then of each of those
+    nx_slot *pose_slots; // that make those
     nx_look look;
-    float *poses;
+    nx_placing *noted;   // [world][posed]
     nx_slot stamp_place; // among the stored slots
 
     size_t exposure_count;
@@ -103,15 +103,19 @@ nx_status nx_give_sight(const nx_builder *b, nx_imager *imager);
 
 // ---- poses.c ----
 
+// Adds the part that gives the sensor's own pose.
+nx_status nx_add_sensor_pose(const nx_builder *b, nx_imager *imager);
 // `bodies` names those that are drawn.
 nx_status nx_find_poses(const nx_builder *b, nx_imager *imager, nx_texts bodies);
-// From the values of its `pose_slots`.
-void nx_place_moment(const nx_imager *imager, const float *poses, nx_placing *placings);
 // Looks at where the worlds stand. A lidar's trail takes that as their place at the loop's tick, or where they have
 // just `started`, at every tick.
 nx_status nx_note_poses(nx_imager *imager, const bool *started, bool all_started, nx_error *error);
 // Gives a world's placings, as last noted.
 void nx_place_world(const nx_imager *imager, size_t world, nx_placing *placings);
+// In place of those two, for an exposure that has `looked`.
+nx_status nx_look_for(nx_imager *imager, nx_exposure *exposure, nx_error *error);
+// Not while the darkroom has the exposure.
+nx_status nx_fetch_placings(nx_exposure *exposure, nx_error *error);
 
 // ---- darkroom.c ----
 

@@ -5,6 +5,7 @@
 #include "launch/frames/imager.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { WORLD_WORDS = sizeof(nx_world) / sizeof(nx_int) };
 
@@ -32,7 +33,7 @@ static nx_status see_poses(const nx_builder *b, nx_env_imagers *self, nx_course_
         targets[count] = (nx_target){b->built->ring.layout.world + i, count, 1};
     for (size_t i = 0; i < framer->count; i++) {
         self->starts[i] = count - seen->width;
-        for (size_t k = 0; k < framer->imagers[i]->posed * NX_POSE_SLOTS; k++, count++)
+        for (size_t k = 0; k < framer->imagers[i]->posed * NX_PLACING_SLOTS; k++, count++)
             targets[count] = (nx_target){framer->imagers[i]->pose_slots[k], count, 1};
     }
     seen->targets = targets;
@@ -52,7 +53,7 @@ nx_status nx_open_env_imagers(const nx_builder *b, nx_course_term *seen, nx_step
         each->device = device;
         NX_TRY(nx_give_sight(b, each));
         NX_TRY(nx_find_poses(b, each, nx_sight_bodies(each->sight)));
-        words += each->posed * NX_POSE_SLOTS;
+        words += each->posed * NX_PLACING_SLOTS;
         most_posed = each->posed > most_posed ? each->posed : most_posed;
     }
     nx_env_imagers *self = *imagers = NX_NEW(b->arena, nx_env_imagers, 1);
@@ -135,7 +136,7 @@ nx_status nx_render_env_imager(nx_env_imagers *self, size_t index, nx_choice end
     NX_TRY(read_poses(self, ended.worlds != NULL, &poses, error));
     for (size_t i = 0; i < count; i++) {
         const uint32_t *own = poses + (ended.worlds ? (size_t)ended.worlds[i] : i) * self->stepping->pose_words;
-        nx_place_moment(imager, (const float *)(own + self->starts[index]), self->placings + i * imager->posed);
+        memcpy(self->placings + i * imager->posed, own + self->starts[index], imager->posed * sizeof(nx_placing));
         if (imager->shown.optics.rays)
             self->noise[i] = nx_noise_of(imager, (const nx_world *)own);
     }

@@ -5,6 +5,7 @@
 #include "launch/frames/frames.h"
 #include "launch/frames/imager.h"
 
+#include <math.h>
 #include <unistd.h>
 
 static const double GIB = 1 << 30, MOST_MEMORY = 32; // GiB
@@ -78,6 +79,9 @@ static nx_status make_channels(nx_arena *arena, const nx_imager *self, nx_exposu
         size_t size = self->shown.worlds * self->shown.channels[channel].size;
         NX_TRY(size ? nx_new_arena_buffer(arena, self->device, size, &exposure->channels[channel], error) : NX_OK);
     }
+    if (self->shown.optics.moments == 1 && !self->outside)
+        NX_TRY(nx_new_arena_buffer(arena, self->device, self->shown.worlds * self->posed * sizeof(nx_placing),
+                                   &exposure->looked, error));
     exposure->stale = NX_NEW(arena, bool, self->shown.worlds);
     return exposure->stale ? NX_OK : nx_out_of_memory(error);
 }
@@ -86,10 +90,10 @@ static nx_status make_exposures(nx_arena *arena, nx_imager *self, nx_error *erro
     size_t worlds = self->shown.worlds;
     self->saved_size = sizeof *self->counts + worlds * saved_a_world(self);
     self->saved = NX_NEW(arena, char, self->saved_size);
-    self->poses = NX_NEW(arena, float, worlds * self->look.count);
+    self->noted = NX_NEW(arena, nx_placing, worlds * self->posed);
     self->copy =
         NX_NEW(arena, char, self->device == NX_DEVICE_CUDA ? channels_size(self) + NX_CHANNELS * sizeof(float) : 1);
-    if (!self->saved || !self->poses || !self->copy)
+    if (!self->saved || !self->noted || !self->copy)
         return nx_out_of_memory(error);
     self->counts = (nx_exposure_counts *)self->saved;
     void *next = self->counts + 1;
@@ -120,7 +124,7 @@ nx_status nx_open_frames(nx_run *run, const nx_launch *launch, nx_error *error) 
         const nx_component *component = self->part->declared.component;
         nx_slots stamp = self->part->ports[nx_find_port(component, self->shown.signal) - component->ports];
         self->stamp_place = nx_stored_index(&run->built.ring.layout, stamp.first);
-        NX_TRY(nx_plan_look(&run->built.ring, self->pose_slots, (nx_slot)(self->posed * NX_POSE_SLOTS), &self->look,
+        NX_TRY(nx_plan_look(&run->built.ring, self->pose_slots, (nx_slot)(self->posed * NX_PLACING_SLOTS), &self->look,
                             error));
         NX_TRY(make_exposures(&run->arena, self, error));
         NX_TRY(self->delay ? nx_open_darkroom(self, error) : NX_OK);

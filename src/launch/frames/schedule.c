@@ -33,11 +33,12 @@ static nx_status gather_worlds(nx_framer *framer, nx_error *error) {
     return loop->backend->gather(loop->backend, span, (uint32_t *)framer->worlds, error);
 }
 
-// Has the exposure show a world as its poses were last noted.
+// Has the exposure show a world as its poses were last noted, unless it has looked itself.
 static void expose_world(const nx_imager *self, nx_exposure *exposure, size_t world, nx_int number) {
     const nx_world *now = &self->framer->worlds[world];
     exposure->stamps[world] = (nx_frame_stamp){now->tick, number};
-    nx_place_world(self, world, exposure->placings + world * nx_placings_a_world(self));
+    if (!exposure->unfetched)
+        nx_place_world(self, world, exposure->placings + world * nx_placings_a_world(self));
     if (self->shown.optics.rays)
         exposure->noise[world] = nx_noise_of(self, now);
 }
@@ -46,7 +47,8 @@ static void repeat_world(const nx_imager *self, const nx_exposure *last, nx_expo
     size_t count = nx_placings_a_world(self);
     exposure->stamps[world] = last->stamps[world];
     exposure->noise[world] = last->noise[world];
-    memmove(exposure->placings + world * count, last->placings + world * count, count * sizeof(nx_placing));
+    if (!exposure->unfetched)
+        memmove(exposure->placings + world * count, last->placings + world * count, count * sizeof(nx_placing));
 }
 
 static nx_status count_render(nx_framer *framer, nx_error *error) {
@@ -66,6 +68,7 @@ static nx_status take(nx_imager *self, nx_error *error) {
     nx_exposure_counts *counts = self->counts;
     const nx_exposure *last = nx_exposure_of(self, counts->taken - 1);
     nx_exposure *exposure = nx_exposure_of(self, counts->taken);
+    NX_TRY(exposure->looked ? nx_look_for(self, exposure, error) : NX_OK);
     for (size_t world = 0; world < self->shown.worlds; world++) {
         bool flew = self->framer->worlds[world].tick != last->stamps[world].time;
         exposure->stale[world] = flew || exposure != last;
@@ -105,6 +108,7 @@ static nx_status begin(nx_imager *self, const bool *chosen, nx_error *error) {
         *counts = (nx_exposure_counts){.taken = 1, .arrived = 1};
     for (int64_t number = counts->arrived - 1; number < counts->taken; number++) {
         nx_exposure *exposure = nx_exposure_of(self, number);
+        NX_TRY(nx_fetch_placings(exposure, error));
         for (size_t world = 0; world < self->shown.worlds; world++)
             if ((exposure->stale[world] = !chosen || chosen[world]))
                 expose_world(self, exposure, world, 0);
@@ -149,7 +153,7 @@ static nx_status after(nx_interlude *interlude, nx_error *error) {
     bool gathered = false;
     for (size_t i = 0; i < framer->count; i++) {
         nx_imager *self = framer->imagers[i];
-        if (next_look(self, tick - 1) == tick)
+        if (!self->exposures->looked && next_look(self, tick - 1) == tick)
             NX_TRY(nx_note_poses(self, NULL, false, error));
         if (next_due(self, tick - 1) != tick || is_given_up(self))
             continue;

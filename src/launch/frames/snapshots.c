@@ -13,9 +13,15 @@ size_t nx_saved_frames_size(const nx_run *run) {
     return size;
 }
 
-void nx_save_frames(const nx_run *run, char *to) {
-    for (size_t i = 0; imager_at(run, i); i++)
-        to = mempcpy(to, imager_at(run, i)->saved, imager_at(run, i)->saved_size);
+nx_status nx_save_frames(const nx_run *run, char *to, nx_error *error) {
+    for (size_t i = 0; imager_at(run, i); i++) {
+        nx_imager *self = imager_at(run, i);
+        NX_TRY(nx_await_darkroom(self, self->counts->taken, error));
+        for (size_t k = 0; k < self->exposure_count; k++)
+            NX_TRY(nx_fetch_placings(&self->exposures[k], error));
+        to = mempcpy(to, self->saved, self->saved_size);
+    }
+    return NX_OK;
 }
 
 bool nx_are_saved_frames(const nx_run *run, const char *saved) {
@@ -34,6 +40,8 @@ bool nx_are_saved_frames(const nx_run *run, const char *saved) {
 static nx_status restore(nx_imager *self, const char *saved, nx_error *error) {
     NX_TRY(nx_await_darkroom(self, self->counts->taken, error));
     memcpy(self->saved, saved, self->saved_size);
+    for (size_t k = 0; k < self->exposure_count; k++)
+        self->exposures[k].unfetched = false;
     for (int64_t number = self->counts->arrived - 1; number < self->counts->taken; number++) {
         nx_exposure *exposure = nx_exposure_of(self, number);
         memset(exposure->stale, true, self->shown.worlds * sizeof *exposure->stale);
