@@ -37,7 +37,10 @@ def compose(folder: Path) -> None:
 def speed(model: Path, *flags: str) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         files = ("--model", model, "--run-dir", f"{scratch}/run", "--stats-json", f"{scratch}/stats.json")
-        subprocess.run([COMMAND, "run", *files, *MISSION, "--clean", *flags], check=True, stdout=subprocess.DEVNULL)
+        command = [COMMAND, "run", *files, *MISSION, "--clean", *flags]
+        done = subprocess.run(command, check=False, capture_output=True, text=True)
+        if done.returncode and not done.stderr.rstrip().endswith("allow more steps"):  # as --max-steps cuts it short
+            raise SystemExit(done.stderr)
         return float(json.loads(Path(scratch, "stats.json").read_text())["rtf"])
 
 
