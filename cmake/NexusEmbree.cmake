@@ -20,7 +20,8 @@ set(packet_flags -isystem${embree_headers} -ffp-contract=fast -fno-strict-aliasi
 _nexus_add_backend(nexus_objects ${packets} PORTABLE c ${packet_flags} -O1)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     _nexus_add_backend(nexus_objects ${packets} AVX2 c ${packet_flags} -mavx2 -mfma)
-    _nexus_add_backend(nexus_objects ${packets} AVX512 c ${packet_flags} -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
+    _nexus_add_backend(nexus_objects ${packets} AVX512 c ${packet_flags} -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma
+                       -mtune=icelake-server -mprefer-vector-width=512)
 endif()
 
 # On these files alone, so that nothing else depends on it.

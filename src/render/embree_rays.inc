@@ -20,13 +20,13 @@ static void intersect(const struct RTCIntersectFunctionNArguments *given) {
     one->hit = (struct RTCHit){.primID = (unsigned)found.face[asked->lane], index, {RTC_INVALID_GEOMETRY_ID}};
 }
 
-LARGE void ask_embree(const nx_visual *visual, int index, const rays *cast, hit *found) {
+LARGE void ask_embree(const nx_visual *visual, int index, const rays *cast, mask active, hit *found) {
     query asked = {.scene = &visual->tables, &visual->tables.groups[index], cast, 0};
     rtcInitRayQueryContext(&asked.context);
     struct RTCIntersectArguments how = {RTC_RAY_QUERY_FLAG_INCOHERENT, RTC_FEATURE_FLAG_ALL, &asked.context,
                                         .intersect = intersect};
     vec o = plus(spread(cast->anchor), cast->origin), d = cast->direction;
-    for (unsigned left = lane_bits(cast->active & (dot(o, o) + dot(d, d) < 1e30f)); left; left &= left - 1) {
+    for (unsigned left = lane_bits(active & (dot(o, o) + dot(d, d) < 1e30f)); left; left &= left - 1) {
         int i = asked.lane = lowest_bit(left);
         struct RTCRayHit one = {
             {o.x[i], o.y[i], o.z[i], cast->near[i], d.x[i], d.y[i], d.z[i], 0, found->t[i], ~0U, 0, 0},

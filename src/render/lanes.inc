@@ -65,7 +65,25 @@ SMALL float least_lane(real a) {
     return least(a, SHUFFLED(a, a, NEIGHBOUR))[0];
 }
 
-SMALL float one_lane(real a, int which) { return a[which]; }
+SMALL float one_lane(real a, int which) {
+#ifdef NX_BACKEND_AVX512
+    return _mm512_permutexvar_ps((__m512i)same(which), a)[0];
+#else
+    return a[which];
+#endif
+}
+
+// Byte by byte.
+SMALL whole greater_bytes(whole a, whole b) {
+#if defined(NX_BACKEND_AVX512)
+    return (whole)_mm512_max_epu8((__m512i)a, (__m512i)b);
+#else
+    typedef unsigned char bytes __attribute__((vector_size(sizeof(whole))));
+    whole first = (whole)((bytes)a > (bytes)b);
+    return (a & first) | (b & ~first);
+#endif
+}
+
 SMALL int bits_of(float a) {
     int word;
     memcpy(&word, &a, sizeof word);

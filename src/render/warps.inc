@@ -40,6 +40,8 @@ SMALL real next_door(real a) { return __shfl_xor_sync(WARP, a, 1); }
 SMALL real next_pair(real a) { return __shfl_xor_sync(WARP, a, 2); }
 SMALL float one_lane(real a, int which) { return __shfl_sync(WARP, a, which); }
 
+SMALL whole greater_bytes(whole a, whole b) { return (int)__vmaxu4(a, b); }
+
 SMALL float least_lane(real a) {
 #if __CUDA_ARCH__ >= 800
     int ordered = __reduce_min_sync(WARP, bits(a) ^ (bits(a) >> 31 & 0x7fffffff));

@@ -1,25 +1,25 @@
 // Rays against the scene, the vehicle's bodies and the ground.
 
-LARGE void walk_to_nearest(const tables *scene, int root_node, const rays *cast, hit *found) {
-    *found = walk_group(scene, root_node, cast, false, *found);
+LARGE void walk_to_nearest(const tables *scene, int root_node, const rays *cast, mask active, hit *found) {
+    *found = walk_group(scene, root_node, cast, active, false, *found);
 }
 
-LARGE void walk_to_any(const tables *scene, int root_node, const rays *cast, hit *found) {
-    found->shape = walk_group(scene, root_node, cast, true, *found).shape;
+LARGE void walk_to_any(const tables *scene, int root_node, const rays *cast, mask active, hit *found) {
+    found->shape = walk_group(scene, root_node, cast, active & (found->shape == NO_SHAPE), true, *found).shape;
 }
 
-SMALL void meet_tree(const eye *from, int index, const rays *cast, bool first_will_do, hit *found) {
+SMALL void meet_tree(const eye *from, int index, const rays *cast, mask active, bool first_will_do, hit *found) {
     const tables *scene = &from->shot->scene;
 #ifndef __CUDACC__
     if (!scene->roots) {
-        ask_embree(((const nx_cpu_job *)from->shot)->visual, index, cast, found);
+        ask_embree(((const nx_cpu_job *)from->shot)->visual, index, cast, active, found);
         return;
     }
 #endif
     if (scene->roots[index] != NO_CHILD && first_will_do)
-        walk_to_any(scene, scene->roots[index], cast, found);
+        walk_to_any(scene, scene->roots[index], cast, active, found);
     else if (scene->roots[index] != NO_CHILD)
-        walk_to_nearest(scene, scene->roots[index], cast, found);
+        walk_to_nearest(scene, scene->roots[index], cast, active, found);
 }
 
 SMALL rays in_body(const rays *cast, const pose *body) {
@@ -39,18 +39,18 @@ SMALL void meet_body(const eye *from, int index, const rays *cast, bool first_wi
     span inside = through_box(own.origin, own.direction, spread(body->low), spread(body->high));
     own.active &= most(inside.enter, own.near) <= least(inside.leave, found->t);
     if (any(own.active))
-        meet_tree(from, index, &own, first_will_do, found);
+        meet_tree(from, index, &own, own.active, first_will_do, found);
 }
 
 // A plain scene's primitives are quicker to cull all at once than to find in a tree.
-SMALL void meet_balls(const tables *scene, const bundle *all, const rays *cast, hit *found) {
-    const group *own = scene->groups;
+SMALL void meet_balls(const tables *scene, const bundle *all, const rays *cast, mask active, hit *found) {
+ const group *own = scene->groups;
     for (int first = 0; first < scene->ball_count; first += LANES) {
         const float *rows = scene->rows + 4 * first;
         vec centre = vec_of(load_reals(rows), load_reals(rows + LANES), load_reals(rows + 2 * LANES));
         unsigned near = balls_in_view(all, minus(centre, spread(cast->anchor)), load_reals(rows + 3 * LANES));
         for (; near; near &= near - 1)
-            meet_primitive(scene, own->first + own->mesh_count + first + lowest_bit(near), cast, cast->active, found);
+            meet_primitive(scene, own->first + own->mesh_count + first + lowest_bit(near), cast, active, found);
     }
 }
 
@@ -58,19 +58,18 @@ SMALL void meet_balls(const tables *scene, const bundle *all, const rays *cast, 
 // there.
 SMALL hit cast_rays(const eye *from, const rays *cast, mask in_scene, real far, bool first_will_do) {
     hit found = no_hit(far);
-    bundle all = bundle_of(cast);
-    rays own = *cast;
-    own.active = in_scene;
     const tables *scene = &from->shot->scene;
-    bool is_plain = scene->ball_count && cast->kinship != UNRELATED;
-    if (any(in_scene) && is_plain)
-        meet_balls(scene, &all, &own, &found);
-    if (any(in_scene) && (!is_plain || scene->features & SCENE_MESHES))
-        meet_tree(from, is_plain ? scene->group_count : 0, &own, first_will_do, &found);
     int bodies = scene->group_count - 1;
-    unsigned near = lane_bits(lane() < bodies);
-    if (cast->kinship != UNRELATED)
+    unsigned near = lane_bits(lane() < bodies) & (cast->kinship == SHARED_ORIGIN ? from->bodies_ahead : ~0U);
+    bool is_plain = scene->ball_count && cast->kinship != UNRELATED;
+    if (cast->kinship != UNRELATED && (near || is_plain)) {
+        bundle all = bundle_of(cast);
         near &= balls_in_view(&all, from->body_centre, from->body_radius);
+        if (is_plain && any(in_scene))
+            meet_balls(scene, &all, cast, in_scene, &found);
+    }
+    if (any(in_scene) && (!is_plain || scene->features & SCENE_MESHES))
+        meet_tree(from, is_plain ? scene->group_count : 0, cast, in_scene, first_will_do, &found);
     for (int body = 0; body < bodies && (near || bodies > LANES); body++, near >>= 1)
         if (near & 1 || body >= LANES)
             meet_body(from, 1 + body, cast, first_will_do, &found);

@@ -54,7 +54,7 @@ SMALL sample sample_at(const eye *from, real column, real row, mask wanted, bool
 }
 
 // Neighbours whose tones differ by more make a faint edge, or a strong one. Tones are sRGB steps, or 64ths of a kelvin.
-enum { FAINT_EDGE = 16, STRONG_EDGE = 72, TONES_A_KELVIN = 64 };
+enum { FAINT_EDGE = 20, STRONG_EDGE = 72, TONES_A_KELVIN = 64 };
 
 // Returns the pixels' tones.
 SMALL whole put_light(const eye *from, whole pixel, vec light, mask wanted) {
@@ -92,20 +92,16 @@ SMALL void draw_centres(const eye *from, int first_column, int first_row) {
     }
 }
 
-SMALL whole greater(whole a, whole b) { return pick_whole(a > b, a, b); }
-SMALL whole gap(whole a, whole b) { return pick_whole(a < b, b - a, a - b); }
+SMALL mask apart_by(whole a, whole b, int limit) { return (a - b > limit) | (b - a > limit); }
 
+// A byte for each colour.
 SMALL whole contrast_with(const job *shot, size_t pixel, int step, mask there) {
     whole a = load_row(shot->tones + pixel), b = pick_whole(there, load_row(shot->tones + pixel + step), a);
     if (shot->sight.thermal)
-        return pick_whole(gap(a, b) > FAINT_EDGE, same(STRONG_EDGE + 1), same(0));
+        return pick_whole(apart_by(a, b, FAINT_EDGE), same(255), same(0));
     whole key = load_row(shot->keys + pixel), other = pick_whole(there, load_row(shot->keys + pixel + step), key);
-    mask parted = (key == 0) | (gap(key, other) > KEY_SLACK);
-    // Tones that differ only in their last bits are near, and so are those of one textured surface.
-    if (!any(parted & (((a ^ b) & ~0x0f0f0f) != 0)))
-        return same(0);
-    whole contrast = greater(greater(gap(a & 255, b & 255), gap(a >> 8 & 255, b >> 8 & 255)), gap(a >> 16, b >> 16));
-    return pick_whole(parted, contrast, same(0));
+    whole top = greater_bytes(a, b);
+    return pick_whole((key == 0) | apart_by(key, other, KEY_SLACK), (top - a) + (top - b), same(0));
 }
 
 // For a packet's worth of one row, a bit for each pixel on a faint edge, and for each on a strong one.
@@ -115,12 +111,13 @@ SMALL void find_edges(const eye *from, int first_column, int row, unsigned edges
     size_t pixel = from->first_pixel + (size_t)(row * width + first_column);
     whole column = first_column + lane();
     mask inside = column < width;
-    whole contrast = greater(contrast_with(shot, pixel, -1, inside & (column > 0)),
+    whole contrast = greater_bytes(contrast_with(shot, pixel, -1, inside & (column > 0)),
                              contrast_with(shot, pixel, 1, column < width - 1));
     if (row > 0)
-        contrast = greater(contrast, contrast_with(shot, pixel, -width, inside));
+        contrast = greater_bytes(contrast, contrast_with(shot, pixel, -width, inside));
     if (row < shot->sight.height - 1)
-        contrast = greater(contrast, contrast_with(shot, pixel, width, inside));
+        contrast = greater_bytes(contrast, contrast_with(shot, pixel, width, inside));
+    contrast = greater_bytes(greater_bytes(contrast, contrast >> 8), contrast >> 16) & 255;
     edges[1] = lane_bits(contrast > STRONG_EDGE);
     edges[0] = lane_bits(contrast > FAINT_EDGE) & ~edges[1];
 }

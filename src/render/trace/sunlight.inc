@@ -15,7 +15,7 @@ SMALL void draw_sun_map(const job *shot, int first_column, int first_row) {
         {map->corner[0], map->corner[1], map->corner[2]}, origin, scaled(sun, lit(-1)), lit(0), same(0) == 0, PARALLEL};
     hit found = no_hit(lit(FARTHEST));
     eye from = eye_of(shot, 0);
-    meet_tree(&from, 0, &down, false, &found);
+    meet_tree(&from, 0, &down, down.active, false, &found);
     put_words(shot->heights, row * map->size[0] + column,
               bits(pick(found.shape == NO_SHAPE, lit(NOTHING_THERE), -found.t)), down.active);
 }

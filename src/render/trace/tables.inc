@@ -45,8 +45,8 @@ typedef struct __attribute__((aligned(16))) ball {
 // Shapes that move together: the scene's in world axes, which is group 0, or a body's in its own. Meshes come first.
 typedef struct group {
     ball around;
-    int first, mesh_count, count;
     float low[3], high[3]; // m
+    int first, mesh_count, count;
 } group;
 
 typedef struct lighting {

@@ -15,7 +15,10 @@ typedef struct stream {
     // For the low and high side of a box across x, then y: the first and last s at which the frustum is within it.
     float enter_scale[4], enter_shift[4], leave_scale[4], leave_shift[4];
     float wall_start[4], wall_slope[4];
+    bool trusts_frustum; // it is narrow, and no ray has met anything: the rays themselves would rule out little more
 } stream;
+
+#define NARROW 0.04f // rad: across and up, together
 
 SMALL real along(vec v, int axis) { return axis == 0 ? v.x : axis == 1 ? v.y : v.z; }
 
@@ -64,6 +67,8 @@ SMALL void start_stream(stream *self, vec origin, vec direction, const rays *cas
     real lead = cast->kinship == SHARED_ORIGIN ? lit(0) : origin.z - self->z_start * self->z_sign;
     set_walls(self, 0, origin.x - self->slope_x * lead, self->slope_x * self->z_sign, first, cast->kinship);
     set_walls(self, 2, origin.y - self->slope_y * lead, self->slope_y * self->z_sign, first, cast->kinship);
+    float opening = self->wall_slope[0] + self->wall_slope[1] + self->wall_slope[2] + self->wall_slope[3];
+    self->trusts_frustum = cast->kinship == SHARED_ORIGIN && opening < NARROW;
 }
 
 // A bit for each child that the frustum meets.
@@ -126,8 +131,10 @@ SMALL void meet_triangle(const stream *self, const float *triangle, int shape, h
     real a = x[1] * y[2] - y[1] * x[2], b = x[2] * y[0] - y[2] * x[0], c = x[0] * y[1] - y[0] * x[1];
     real share = 1.f / (a + b + c), u = b * share, v = c * share;
     real t = (z[0] + u * (z[1] - z[0]) + v * (z[2] - z[0])) * self->pace.z;
-    mask nearest = (least(least(u, v), a * share) > -1e-5f) & (t >= self->near) & (t < found->t);
-    found->t = pick(nearest, t, found->t), found->u = pick(nearest, u, found->u), found->v = pick(nearest, v, found->v);
+    // The next triangle waits for `found->t` alone, so that takes the shortest way.
+    t = pick(least(least(u, v), a * share) > -1e-5f, pick(t >= self->near, t, ENDLESS), ENDLESS);
+    mask nearest = t < found->t;
+    found->t = least(t, found->t), found->u = pick(nearest, u, found->u), found->v = pick(nearest, v, found->v);
     found->shape = pick_whole(nearest, same(shape), found->shape);
     found->face = pick_whole(nearest, same(bits_of(triangle[10 * LANES])), found->face);
 }
@@ -158,7 +165,7 @@ SMALL int next_leaf(const tables *scene, const stream *self, real far, junction 
         last->left ^= 1U << which;
         const float *box = row_at(scene, last->node) + which;
         int child = bits_of(box[6 * LANES]);
-        if (!meets_box(self, box, far))
+        if (!(self->trusts_frustum && kind_of(child) <= A_LEAF) && !meets_box(self, box, far))
             continue;
         if (kind_of(child) >= A_LEAF)
             return child;
@@ -176,8 +183,12 @@ SMALL void meet_leaf(const stream *self, const float *leaf, int instance, hit *f
     }
 }
 
-// Whether any ray goes on.
-SMALL bool drop_finished(stream *self, const hit *found) {
+// After a leaf: whether any ray goes on.
+SMALL bool goes_on(stream *self, const hit *found, bool first_will_do) {
+    if (!first_will_do) {
+        self->trusts_frustum &= !any(found->shape != NO_SHAPE);
+        return true;
+    }
     self->active &= found->shape == NO_SHAPE;
     self->near = pick(self->active, self->near, ENDLESS);
     return any(self->active);
@@ -195,7 +206,7 @@ LARGE hit walk_mesh(const tables *scene, int shape, const rays *cast, mask left,
             last = open_node(scene, &self, scene->roots[scene->group_count + 1 + scene->finishes[shape].skin]);
         for (int depth = 0, leaf; (leaf = next_leaf(scene, &self, found.t, &last, trail, &depth)) != NO_CHILD;) {
             meet_leaf(&self, row_at(scene, leaf), shape, &found);
-            if (first_will_do && !drop_finished(&self, &found))
+            if (!goes_on(&self, &found, first_will_do))
                 break;
         }
     }
@@ -203,8 +214,8 @@ LARGE hit walk_mesh(const tables *scene, int shape, const rays *cast, mask left,
 }
 
 // Every ray's far end must be finite.
-SMALL hit walk_group(const tables *scene, int root_node, const rays *cast, bool first_will_do, hit found) {
-    for (mask left = first_will_do ? cast->active & (found.shape == NO_SHAPE) : cast->active; any(left);) {
+SMALL hit walk_group(const tables *scene, int root_node, const rays *cast, mask left, bool first_will_do, hit found) {
+ while (any(left)) {
         stream self;
         start_stream(&self, plus(spread(cast->anchor), cast->origin), cast->direction, cast, left);
         left &= self.active == 0;
@@ -216,7 +227,7 @@ SMALL hit walk_group(const tables *scene, int root_node, const rays *cast, bool 
                 meet_primitive(scene, leaf >> KIND_BITS, cast, self.active, &found);
             else
                 found = walk_mesh(scene, leaf >> KIND_BITS, cast, self.active, first_will_do, found);
-            if (first_will_do && !drop_finished(&self, &found))
+            if (!goes_on(&self, &found, first_will_do))
                 break;
         }
     }
