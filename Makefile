@@ -82,7 +82,7 @@ dist: .venv/.needs-build .venv/.needs-dist
 dist-test: dist .venv/.needs-test
 	$(SHARE_DOWNLOADS) .venv/bin/python -m pytest -q tests/dist_installs.py
 
-BENCHES := run frames mechanisms obstacles python_stages python_gradients fit trajectories nmpc mpc environments catalog converters training sweeps
+BENCHES := run frames mechanisms obstacles python_stages python_gradients fit trajectories nmpc mpc environments catalog converters training sweeps rendering
 
 bench: all .venv/.needs-test
 	$(CONFIGURE) -B build/main

@@ -52,7 +52,6 @@ typedef struct nx_range_noise {
     float deviation;          // m
     float azimuth, elevation; // rad: of the true ray, about the sensor's z and out of its xy plane. A point lies on the
                               // nominal ray
-    float resolution;         // m: ranges are rounded to its multiples, unless it is 0
 } nx_range_noise;
 
 // What a sight can give: for each world an image, row by row from the top, or a value for each ray.

@@ -51,7 +51,7 @@ class Triangles(NamedTuple):
 
 def folded_faces(points: NDArray[np.float32], vertices: Indices, faces: Indices) -> dict[int, Reals]:
     """The normal of each face whose fan folds over itself."""
-    folded = {}
+    folded: dict[int, Reals] = {}
     starts = np.searchsorted(faces, faces[::CHUNK]).tolist()
     for start, end in itertools.pairwise([*dict.fromkeys(starts), len(faces)]):
         a, b, c = points[vertices[start:end].T].astype(np.float64)

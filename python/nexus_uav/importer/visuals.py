@@ -80,8 +80,9 @@ def placed_instances(prim: Usd.Prim) -> tuple[Array, Array]:
     found = instancer.ComputeInstanceTransformsAtTime(time, time, instancer.ExcludeProtoXform, instancer.IgnoreMask)
     transforms = np.array(found, np.float64).reshape(-1, 4, 4)
     count = len(instancer.GetPrototypesRel().GetTargets())
+    arrays = (values.value_of(prim, name) for name in ("positions", "orientations", "orientationsf", "scales"))
     if (
-        len(transforms) != len(indices)
+        {len(transforms), *map(len, filter(None, arrays))} != {len(indices)}
         or not np.isfinite(transforms).all()
         or not 0 <= indices.min() <= indices.max() < count
     ):

@@ -44,7 +44,7 @@ SMALL void meet_body(const eye *from, int index, const rays *cast, bool first_wi
 
 // A plain scene's primitives are quicker to cull all at once than to find in a tree.
 SMALL void meet_balls(const tables *scene, const bundle *all, const rays *cast, mask active, hit *found) {
- const group *own = scene->groups;
+    const group *own = scene->groups;
     for (int first = 0; first < scene->ball_count; first += LANES) {
         const float *rows = scene->rows + 4 * first;
         vec centre = vec_of(load_reals(rows), load_reals(rows + LANES), load_reals(rows + 2 * LANES));

@@ -112,7 +112,7 @@ SMALL void find_edges(const eye *from, int first_column, int row, unsigned edges
     whole column = first_column + lane();
     mask inside = column < width;
     whole contrast = greater_bytes(contrast_with(shot, pixel, -1, inside & (column > 0)),
-                             contrast_with(shot, pixel, 1, column < width - 1));
+                                   contrast_with(shot, pixel, 1, column < width - 1));
     if (row > 0)
         contrast = greater_bytes(contrast, contrast_with(shot, pixel, -width, inside));
     if (row < shot->sight.height - 1)
@@ -172,13 +172,6 @@ SMALL vec deflected(const range_noise *noise, whole ray, vec d) {
     return turned_by(vec_of(lit(0), lit(0), sine(0.5f * round)), cosine(0.5f * round), d);
 }
 
-SMALL real misread(const range_noise *noise, whole ray, real range) {
-    if (!noise)
-        return range;
-    range = most(range + noise->deviation * gaussian(noise, ray, 0), lit(0));
-    return noise->resolution > 0 ? below(range / noise->resolution + 0.5f) * noise->resolution : range;
-}
-
 SMALL void draw_beams(const job *shot, size_t world, int first) {
     eye from = eye_of(shot, world);
     whole ray = first + lane();
@@ -195,7 +188,7 @@ SMALL void draw_beams(const job *shot, size_t world, int first) {
     rays cast = rays_from(&from, &sensor, deflected(noise, ray, take(words)), lit(shot->sight.near), wanted);
     spot on;
     look(&from, &cast, lit(shot->sight.far), true, &on);
-    real range = misread(noise, ray, on.at.t);
+    real range = noise ? most(on.at.t + noise->deviation * gaussian(noise, ray, 0), lit(0)) : on.at.t;
     if (shot->depth)
         put_words(shot->depth + from.first_pixel, ray, bits(pick(on.met, range, ENDLESS)), wanted);
     if (shot->label)

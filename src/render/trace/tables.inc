@@ -98,7 +98,7 @@ typedef struct beam {
 
 typedef struct range_noise {
     int key[2];
-    float deviation, azimuth, elevation, resolution;
+    float deviation, azimuth, elevation;
 } range_noise;
 
 enum { LENS_IDEAL, LENS_DISTORTED, LENS_FISHEYE, LENS_LIDAR };

@@ -82,7 +82,7 @@ typedef struct eye {
     real share;
     vec body_centre; // of a ball around each of the first LANES bodies, one a lane
     real body_radius;
- unsigned bodies_ahead; // of those, the ones that are not wholly behind the lens
+    unsigned bodies_ahead; // of those, the ones that are not wholly behind the lens
 } eye;
 
 SMALL pose pose_from(const eye *from, const real *words) {
@@ -120,7 +120,7 @@ SMALL eye eye_of(const job *shot, size_t world) {
     size_t pixels = (size_t)shot->sight.width * (size_t)shot->sight.height;
     size_t placings = (size_t)shot->sight.moments * (size_t)shot->scene.group_count;
     eye made = {shot,   shot->placings + world * placings, world * pixels, same(0),
-                lit(0), vec_of(lit(0), lit(0), lit(0)), lit(0), ~0U};
+                lit(0), vec_of(lit(0), lit(0), lit(0)),    lit(0),         ~0U};
     return made;
 }
 
@@ -133,7 +133,7 @@ SMALL void find_bodies(eye *from) {
         words[i] = from_bits(gather((const int *)from->placings + i, index * 10));
     UNROLLED
     for (int i = 0; i < 10; i++)
- around[i] = from_bits(gather((const int *)scene->groups + i, index * (int)(sizeof(group) / sizeof(int))));
+        around[i] = from_bits(gather((const int *)scene->groups + i, index * (int)(sizeof(group) / sizeof(int))));
     pose body = pose_from(from, words);
     from->body_centre = plus(body.position, turned(&body, take(around)));
     from->body_radius = around[3];
@@ -142,7 +142,8 @@ SMALL void find_bodies(eye *from) {
     pose lens = pose_of(from, 0);
     vec forward = turned(&lens, vec_of(lit(0), lit(0), lit(1))), own = turned_back(&body, forward);
     vec low = times(own, take(around + 4)), high = times(own, take(around + 7));
-    real front = dot(minus(body.position, lens.position), forward) + most(low.x, high.x) + most(low.y, high.y) + most(low.z, high.z);
+    real front = dot(minus(body.position, lens.position), forward) + most(low.x, high.x) + most(low.y, high.y) +
+                 most(low.z, high.z);
     from->bodies_ahead = lane_bits(front >= from->shot->sight.near);
 }
 

@@ -215,7 +215,7 @@ LARGE hit walk_mesh(const tables *scene, int shape, const rays *cast, mask left,
 
 // Every ray's far end must be finite.
 SMALL hit walk_group(const tables *scene, int root_node, const rays *cast, mask left, bool first_will_do, hit found) {
- while (any(left)) {
+    while (any(left)) {
         stream self;
         start_stream(&self, plus(spread(cast->anchor), cast->origin), cast->direction, cast, left);
         left &= self.active == 0;
