@@ -168,7 +168,7 @@ def on_gpu(folder: Path) -> bool:
         "shadows": {"camera.nexus:smoothEdges": False},
         "and smooth edges": {},
     }.items():
-        with hovering(folder, settings, worlds=GPU_WORLDS, device="cuda") as sim:
+        with hovering(folder, settings, worlds=GPU_WORLDS, device="cuda", keep_rows=0) as sim:
             scatter(sim, GPU_WORLDS)
             rates[name] = GPU_WORLDS / tick_seconds(sim, 20) / 1e6
     figures = ", ".join(f"{name} {rate:.2f}" for name, rate in rates.items())

@@ -141,19 +141,20 @@ def jumble():
 def test_solids_have_their_exact_depth_and_own_label_also_far_from_the_origin(rig, jumble, monkeypatch, variant, shift):
     monkeypatch.setenv("NEXUS_CPU", variant)
     solids, depth, numbers = jumble
-    away = np.array([shift, -shift, 0])
+    start = np.add(START, (shift, -shift, 0))
+    away = (EYE - START + start).astype(np.float32) - EYE  # a pose is in float32
     prims = [
         prim(kind, f"s{i}", *(cube_mesh(3) if kind == "Mesh" else ()), at=at + away, orient=turn, scale=scale)
         for i, (kind, at, turn, scale) in enumerate(solids)
     ]
     scene = write_scene(rig.folder / f"jumble{shift}.usda", *prims, FLOOR, ground=False)
-    frame, labels = picture(rig, scene=scene, start=tuple(START + away))
+    frame, labels = picture(rig, scene=scene, start=tuple(start))
     met = np.isfinite(depth)
     right = np.isclose(frame.depth, depth, rtol=0, atol=1e-3) & (
         labels == np.where(met, np.char.add("/scene/s", numbers.astype(str)), "")
     )
     assert len(set(numbers[met])) >= 11
-    assert (~right).sum() <= (8 if shift else 1)  # on rims
+    assert (~right).sum() <= (3 if shift else 1)  # on rims
 
 
 def test_a_lidar_measures_those_solids_alike(rig, jumble):
