@@ -51,6 +51,18 @@ static void destroy(nx_backend *backend) {
     free(self);
 }
 
+void nx_cuda_pin(nx_backend *backend, void *memory, size_t size) {
+    nx_gpu *self = (nx_gpu *)backend;
+    if (nx_gpu_enter(self, NULL) == NX_OK)
+        nx_gpu_leave(self, self->driver.cuMemHostRegister_v2(memory, size, 0) ? NX_SYSTEM : NX_OK);
+}
+
+void nx_cuda_unpin(nx_backend *backend, void *memory) {
+    nx_gpu *self = (nx_gpu *)backend;
+    if (nx_gpu_enter(self, NULL) == NX_OK)
+        nx_gpu_leave(self, self->driver.cuMemHostUnregister(memory) ? NX_SYSTEM : NX_OK);
+}
+
 // ---- Setting up ----
 
 static nx_status load_kernels(nx_gpu *self, nx_error *error) {

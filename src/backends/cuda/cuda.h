@@ -11,6 +11,11 @@
 nx_status nx_cuda_backend(nx_worlds worlds, const char *cache_dir, const char *package_dir, nx_listener listener,
                           nx_backend **backend, nx_error *error);
 
+// Gathers into pinned memory are several times as fast. They work as before where it can't be pinned. Each may be
+// called from any thread; unpin the memory before it is freed.
+void nx_cuda_pin(nx_backend *backend, void *memory, size_t size);
+void nx_cuda_unpin(nx_backend *backend, void *memory);
+
 // Fails as the backend would, and compiles nothing.
 nx_status nx_describe_gpu(const char *package_dir, char *text, size_t size, nx_error *error);
 

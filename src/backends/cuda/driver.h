@@ -34,6 +34,8 @@ enum { NX_CUDA_OUT_OF_MEMORY = 2 };
     X(int, cuMemGetInfo_v2, size_t *unused, size_t *total)                                                             \
     X(int, cuMemAlloc_v2, nx_device_pointer *pointer, size_t size)                                                     \
     X(int, cuMemFree_v2, nx_device_pointer pointer)                                                                    \
+    X(int, cuMemHostRegister_v2, void *pointer, size_t size, unsigned flags)                                           \
+    X(int, cuMemHostUnregister, void *pointer)                                                                         \
     X(int, cuMemsetD8_v2, nx_device_pointer pointer, unsigned char value, size_t size)                                 \
     X(int, cuMemcpyHtoD_v2, nx_device_pointer to, const void *from, size_t size)                                       \
     X(int, cuMemcpyDtoH_v2, void *to, nx_device_pointer from, size_t size)                                             \

@@ -85,3 +85,12 @@ nx_status nx_plan_segment(const nx_layout *layout, const nx_segment *segment, nx
         plan->holdings[place] = settle_holding(plan, place);
     return NX_OK;
 }
+
+size_t nx_count_live_values(const nx_plan *plan, nx_slot places) {
+    size_t count = 0;
+    for (nx_slot place = 0; place < places; place++)
+        count += plan->holdings[place] == NX_CARRIED;
+    for (nx_node_id id = 0; id < plan->graph.node_count; id++)
+        count += plan->nodes[id].invariant && plan->nodes[id].last_use && plan->graph.nodes[id].op != NX_OP_LITERAL;
+    return count;
+}

@@ -30,6 +30,9 @@ typedef struct nx_plan {
 nx_status nx_plan_segment(const nx_layout *layout, const nx_segment *segment, nx_arena *arena, nx_plan *plan,
                           nx_error *error);
 
+// Values of a world that last from tick to tick in registers: those carried, and the invariants that a tick reads.
+size_t nx_count_live_values(const nx_plan *plan, nx_slot places);
+
 // The place in layout->stored of a member of the nx_world.
 #define NX_WORLD_PLACE(layout, member) nx_stored_index(layout, NX_WORLD_SLOT(layout, member))
 

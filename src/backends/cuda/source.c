@@ -11,6 +11,7 @@
 
 enum {
     BLOCKS_PER_MULTIPROCESSOR = 3, // at least, which caps a thread's registers
+    CROWDED_TICK = 272,            // live values. That cap would spill so many that one block fewer is faster
     SHARED_SLOTS = 64,             // at most; other resident slots stay in global memory
     LARGE_REGION = 500,            // nodes
     LONG_CODE = 3500,              // nodes: a start pass is then in pieces, and so is a region of a long tick
@@ -397,7 +398,10 @@ static bool is_long_start(const writer *self) {
 static void write_kernel(writer *self, size_t index) {
     phrase frozen = in_global(NX_WORLD_PLACE(self->layout, frozen));
     phrase ending = in_global(NX_WORLD_PLACE(self->layout, ending));
-    line(self, 0, "\nextern \"C\" __global__ void __launch_bounds__(%d, %d)", NX_CUDA_BLOCK, BLOCKS_PER_MULTIPROCESSOR);
+    bool is_crowded =
+        self->segment->whole_tick && nx_count_live_values(&self->plan, self->layout->stored_count) >= CROWDED_TICK;
+    line(self, 0, "\nextern \"C\" __global__ void __launch_bounds__(%d, %d)", NX_CUDA_BLOCK,
+         BLOCKS_PER_MULTIPROCESSOR - is_crowded);
     line(self, 0, "nx_segment_%zu(word *memory, size_t worlds, word ticks, word *rows, nx_progress *progress) {",
          index);
     line(self, 1, "const size_t world = thread_number();");

@@ -1,4 +1,5 @@
 // From what each world has stored to its metrics and its verdict.
+#include "backends/cuda/cuda.h"
 #include "core/float_mode.h"
 #include "core/view.h"
 #include "core/wiring.h"
@@ -12,6 +13,8 @@
 #include <string.h>
 
 enum { GATHERED_VALUES = 1 << 18 }; // at a time
+enum { WORTH_PINNING = 16 };        // gathers
+enum { LARGEST_PAGE = 1 << 16 };
 
 const char *nx_verdict_name(nx_verdict verdict) {
     return verdict == NX_PASSED ? "pass" : verdict == NX_FAILED ? "fail" : "error";
@@ -254,9 +257,12 @@ nx_status nx_flights_read(nx_flights *flights, size_t first, size_t count, nx_fl
     nx_backend *backend = flights->run->loop.backend;
     nx_slot slots = flights->run->built.ring.layout.stored_count;
     size_t most = GATHERED_VALUES / slots, width = flights->varied_count + flights->scenario->check_count;
-    uint32_t *stored = malloc(GATHERED_VALUES * sizeof *stored);
+    uint32_t *stored = aligned_alloc(LARGEST_PAGE, GATHERED_VALUES * sizeof *stored); // no two pins may share a page
     uint64_t *hashes = malloc(most * sizeof *hashes);
     nx_status status = stored && hashes ? NX_OK : nx_out_of_memory(error);
+    bool pins = status == NX_OK && flights->run->device == NX_DEVICE_CUDA && count > WORTH_PINNING * most;
+    if (pins)
+        nx_cuda_pin(backend, stored, GATHERED_VALUES * sizeof *stored);
     nx_float_mode mode = nx_enter_float_mode();
     bench court = set_up(flights);
     for (size_t done = 0; done < count && status == NX_OK; done += most) {
@@ -270,6 +276,8 @@ nx_status nx_flights_read(nx_flights *flights, size_t first, size_t count, nx_fl
             read_worlds(&court, stored, span.worlds, hashes, rows + done, cells ? cells + done * width : NULL);
     }
     nx_leave_float_mode(mode);
+    if (pins)
+        nx_cuda_unpin(backend, stored);
     free(stored);
     free(hashes);
     return status;

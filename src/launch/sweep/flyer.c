@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-enum { READ_AT_ONCE = 1 << 13, MOST_A_CORE = 1 << 13, MOST_ON_A_GPU = 1 << 19, WORTH_A_GPU = 1 << 14 }; // worlds
+enum { READ_AT_ONCE = 1 << 15, MOST_A_CORE = 1 << 13, MOST_ON_A_GPU = 1 << 19, WORTH_A_GPU = 1 << 14 }; // worlds
 static const double MOST_BYTES = 1 << 29;
 static const double ALONE_SECONDS_A_CORE = 12; // lanes fly that in a second
 
