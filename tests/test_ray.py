@@ -52,7 +52,7 @@ def nodes(own_network, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # which keeps it to loopback
     folder, started = tmp_path_factory.mktemp("ray"), []
-    common = ["--block", "--node-ip-address=127.0.0.1", "--num-cpus=1", "--object-store-memory=100000000"]
+    common = ["--block", "--num-cpus=1", "--object-store-memory=100000000"]
     head = [
         "--head",
         "--port=6390",
@@ -64,8 +64,15 @@ def nodes(own_network, tmp_path_factory, monkeypatch):
         for number, flags in enumerate([head, [f"--address={ADDRESS}"]]):
             log = folder / f"node{number}.log"
             own = {"NEXUS_CACHE_DIR": str(folder / f"cache{number}"), "PYTHONUNBUFFERED": "1"}
+            own["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = str(number)  # which a node needs to join
             with log.open("w") as out:
-                command = [Path(sys.executable).with_name("ray"), "start", *common, *flags]
+                command = [
+                    Path(sys.executable).with_name("ray"),
+                    "start",
+                    f"--node-ip-address=127.0.0.{number + 1}",
+                    *common,
+                    *flags,
+                ]
                 started.append(subprocess.Popen(command, stdout=out, stderr=out, cwd=folder, env=os.environ | own))
             until(lambda log=log: "Ray runtime started" in log.read_text() or started[-1].poll() is not None, 120)
             assert started[-1].poll() is None, log.read_text()
@@ -81,9 +88,12 @@ def test_a_lost_node_loses_nothing(nodes, sweep, tmp_path):
     draft = tmp_path / "ray/flights.csv.part"
     with subprocess.Popen(command, cwd=tmp_path) as process:
         try:
-            until(lambda: draft.exists() and draft.stat().st_size > 10000 and is_flying(nodes[1]), 120)
+            until(
+                lambda: process.poll() or (draft.exists() and draft.stat().st_size > 10000 and is_flying(nodes[1])), 120
+            )
             kill(nodes[1])
-            assert draft.exists()
+            assert process.poll() is None
+            assert draft.read_bytes().count(b"\n") < 50000
             assert process.wait(240) == 0
         finally:
             process.kill()

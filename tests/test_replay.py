@@ -89,7 +89,7 @@ def test_a_folder_loads_no_plugin(sweep, nexus, tmp_path, rangefinder):
 
 @pytest.mark.usefixtures("own_network")
 def test_px4_flies_the_same_draws(sweep, nexus, tmp_path, autopilot):
-    (tmp_path / "s.yaml").write_text(LOADED)
+    (tmp_path / "s.yaml").write_text(LOADED.replace("vary:", "vary:\n  mission.nexus:finalHold: {range: [1, 2]}"))
     folder = sweep("run", 8)
     done = nexus("replay", folder, "--world", 5, "--controller", "px4", *autopilot, "--run-dir", tmp_path / "px4")
     assert done.returncode == 0, done.stdout + done.stderr

@@ -12,6 +12,7 @@ import pytest
 import nexus_uav
 import sweep_rig
 from conftest import COMMAND
+from nexus_uav.sweeps._cluster import fly_rows, read_files
 from px4_rig import until
 from sweep_rig import CHARGE, PLANTED, Page, outputs, rows
 from usd_text import over, write
@@ -179,7 +180,7 @@ def test_names_stay_text_and_commands_work_when_pasted(sweep, tmp_path):
 
 
 def test_python_gives_the_commands_sweep(sweep, tmp_path):
-    result = nexus_uav.sweep(tmp_path / "s.yaml", 200, run_dir=tmp_path / "python", seed=5)
+    result = nexus_uav.sweep(tmp_path / "s.yaml", 200, run_dir=tmp_path / "python", seed=5, device="cpu")
     assert outputs(result.folder) == outputs(sweep("command", 200, "--seed", 5))
     verdicts = [row["verdict"] for row in rows(result.folder)]
     assert result.counts == {each: verdicts.count(each) for each in ("pass", "fail", "error")}
@@ -213,3 +214,13 @@ def test_parquet_holds_the_table(sweep):
     assert table["cause"].to_pylist() == [row["cause"] for row in expected]
     assert json.loads(table.schema.metadata[b"nexus.sweep"])["table_version"] == 1
     assert not (sweep("run", 501) / "flights.parquet").exists()
+
+
+def test_a_workers_job_gives_the_tables_rows(sweep):
+    folder = sweep("run", 30)
+    shipped = nexus_uav.__version__, read_files(folder), []
+    job = {"device": "cpu", "threads": 1, "first_world": 20, "worlds": 10}
+    assert fly_rows(shipped, job).splitlines() == (folder / "flights.csv").read_bytes().splitlines()[21:]
+    shipped[1]["sweep.json"] = shipped[1]["sweep.json"].replace(b'"0x', b'"0x1')
+    with pytest.raises(ValueError, match="world 0 flies otherwise"):
+        fly_rows(shipped, job)

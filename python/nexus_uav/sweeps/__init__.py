@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from .. import _native
+from .._settings import DEVICES, check_choice
 from ._calls import call, import_extra
 from ._cluster import Cluster
 from ._parquet import write_parquet
@@ -64,7 +65,7 @@ def sweep(
     libraries: Sequence[Place] | None = None,
     trust_policy: bool = False,
     pins: Sequence[str] | None = None,
-    device: Literal["cpu", "cuda", "auto"] | str | None = None,
+    device: str | None = None,
     threads: int | None = None,
     chunk: int | None = None,
     parquet: bool = False,
@@ -83,6 +84,7 @@ def sweep(
         raise ValueError("scenario: it is empty; name a scenario's file, or a sweep's folder")
     if worlds is not None and worlds < 1:
         raise ValueError(f"worlds: {worlds} flies nothing; give 1 or more")
+    check_choice("device", device or "auto", DEVICES)
     if parquet:
         import_extra("pyarrow", "parquet")
     own = {"trust_policy": trust_policy, "pins": pins, "device": device}

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from .._holders import release
 from .._messages import logger
 from .._parts import Maker
+from .._settings import DEVICES
 
 Result = TypeVar("Result")
 
@@ -15,9 +16,9 @@ Result = TypeVar("Result")
 def call(
     function: Callable[..., Result], path: str | os.PathLike[str], settings: Mapping[str, Any], *more: Any
 ) -> Result:
-    maker = Maker()
+    maker, device = Maker(), DEVICES[settings.get("device") or "auto"]
     try:
-        return function(os.fsencode(path), {**settings, "maker": maker}, logger.info, *more)
+        return function(os.fsencode(path), {**settings, "device": device, "maker": maker}, logger.info, *more)
     finally:
         release(maker)
 

@@ -66,7 +66,7 @@ class Cluster:
             raise ValueError("--ray: it has no value; give a cluster's address, or auto")
         self._ray = import_extra("ray", "ray")
         self._address, self._owns_connection = address, False
-        on_gpu = own.get("device") == "cuda"
+        on_gpu = own.get("device") in ("cuda", "gpu")
         self._resource = "GPU" if on_gpu else "CPU"
         self._settings = {**own, "device": "cuda"} if on_gpu else {**own, "device": "cpu", "threads": 1}
         self._pending: deque[Any] = deque()

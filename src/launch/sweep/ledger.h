@@ -27,7 +27,7 @@ nx_status nx_claim_ledger(nx_arena *arena, const char *named, nx_ledger **ledger
 nx_status nx_expect_same_flyer(nx_arena *arena, const char *folder, const nx_flyer *flyer, int64_t *worlds,
                                nx_error *error);
 // Counts the rows that the table holds, and readies it for those up to `worlds`.
-nx_status nx_open_table(nx_arena *arena, nx_ledger *ledger, const nx_flyer *flyer, int64_t worlds, nx_error *error);
+nx_status nx_open_table(nx_arena *arena, nx_ledger *self, const nx_flyer *flyer, int64_t worlds, nx_error *error);
 
 nx_status nx_add_chunk(nx_ledger *ledger, const nx_chunk *chunk, int threads, nx_error *error);
 // Rows that another machine spelled.

@@ -23,9 +23,9 @@ static double round_up(double size) {
 
 // With room around the outer bands where they are single values.
 static axis span_of(const nx_bands *self, double from, double to) {
-    const nx_bin *first = self->bands, *last = first + self->count - 1;
+    const nx_bin *first = self->bands, *last = first + (self->count ? self->count - 1 : 0);
     double width = (double)last->most - first->least, room = width / (2 * fmax((double)self->count - 1, 1));
-    room = width > 0 ? room : fmax(fabs(first->least) / 10, 1e-6);
+    room = width > 0 ? room : fmax(fabsf(first->least) / 10, 1e-6);
     return (axis){first->least - (first->least == first->most ? room : 0),
                   last->most + (last->least == last->most ? room : 0), from, to};
 }

@@ -14,8 +14,8 @@ typedef struct replay {
     const char *folder;
     nx_launch launch;
     nx_scenario_facts facts;
-    nx_columns columns;
-    bool is_altered; // by another controller, or by a fake
+    nx_columns columns, then_columns; // PX4 leaves out what varied of another controller
+    bool is_altered;                  // by another controller
     bool has_hash;
     nx_row then; // with no cells where the folder has no table
     float *cells;
@@ -29,10 +29,10 @@ static nx_status recall_row(replay *self, int64_t world, nx_error *error) {
     NX_TRY(nx_read_record(&self->arena, self->folder, NX_SWEEP_FILE, "table_version", &record, error));
     if (world < 0)
         return nx_fail(error, NX_INVALID, "--world: it is missing; take a flight's number from the sweep's report");
-    if (!(self->then.cells = NX_NEW(&self->arena, float, self->columns.width)))
+    if (!(self->then.cells = NX_NEW(&self->arena, float, self->then_columns.width)))
         return nx_out_of_memory(error);
     self->has_hash = true;
-    return nx_find_row(self->folder, &self->columns, world, &self->then, error);
+    return nx_find_row(self->folder, &self->then_columns, world, &self->then, error);
 }
 
 static nx_status recall_receipt(replay *self, int64_t world, nx_error *error) {
@@ -51,6 +51,7 @@ static nx_status recall_receipt(replay *self, int64_t world, nx_error *error) {
 static nx_status set_up(replay *self, int64_t world, const nx_launch *own, nx_error *error) {
     nx_launch *launch = &self->launch;
     NX_TRY(nx_unpack(&self->arena, self->folder, own, launch, error));
+    NX_TRY(nx_list_columns(&self->arena, launch, &self->then_columns, error));
     if (own->controller && (!launch->controller || strcmp(own->controller, launch->controller) != 0)) {
         self->is_altered = true;
         launch->controller = own->controller;
@@ -86,6 +87,13 @@ static nx_status fly(replay *self, nx_flights *flights, nx_error *error) {
     return NX_OK;
 }
 
+static bool drew_as_then(const replay *self, size_t varied) {
+    for (size_t i = 0; i < self->then_columns.varied; i++)
+        if (strcmp(self->then_columns.measures[i].name, self->columns.measures[varied].name) == 0)
+            return self->then.cells[i] == self->cells[varied];
+    return false;
+}
+
 static nx_status compare(const replay *self, nx_error *error) {
     const nx_test_result *flight = &self->result->flight;
     if (self->result->compared && flight->hash != self->then.flight.hash)
@@ -94,7 +102,7 @@ static nx_status compare(const replay *self, nx_error *error) {
                        " now; use the build of nexus and the plugins that flew it",
                        self->folder, flight->world, self->then.flight.hash, flight->hash);
     for (size_t i = 0; self->then.cells && i < self->columns.varied; i++)
-        if (self->cells[i] != self->then.cells[i])
+        if (!drew_as_then(self, i))
             return nx_fail(error, NX_INVALID,
                            "%s: world %" PRId64 " drew another %s than the table holds; use the build of nexus that "
                            "flew it, and leave the table unedited",
@@ -127,6 +135,9 @@ static void put_summary(FILE *out, const void *subject) {
     for (const char *letter = flight->reason; *letter; letter++)
         *letter == '\n' ? nx_put(out, "\n            ") : nx_put_plain(out, (char[]){*letter, 0});
     nx_put(out, "\n");
+    if (self->is_altered && strcmp(self->launch.controller, "px4") == 0)
+        nx_put(out,
+               "  note      the times of events and checks count from PX4's boot, some 12 s before it lifts off\n");
     put_measures(out, self, 0, self->columns.varied, "drew");
     put_measures(out, self, self->columns.varied, self->columns.width, "metrics");
     nx_put(out, "  hash      0x%016" PRIx64 ", %s\n  watch     nexus view ", flight->hash,

@@ -28,21 +28,26 @@ static const char HEAD[] =
     ".cards,.plots{display:grid;gap:16px;grid-template-columns:repeat(auto-fit,minmax(240px,1fr));margin:16px 0}"
     ".plots{grid-template-columns:repeat(auto-fill,minmax(300px,1fr))}\n"
     ".cards div{background:var(--fill);border-radius:8px;padding:14px 18px}.cards b{display:block;font-size:32px}\n"
-    ".wide{overflow-x:auto}table{border-collapse:collapse;width:100%;min-width:640px;"
+    ".wide{overflow-x:auto}table{border-collapse:collapse;width:100%;overflow-wrap:normal;"
     "font-variant-numeric:tabular-nums}\n"
     "th,td{text-align:left;vertical-align:top;padding:6px 14px 6px 0;border-bottom:1px solid var(--rule)}"
     "th{font-size:13px;color:var(--soft);font-weight:600}.n{text-align:right;white-space:nowrap}"
     ".open td{border:0;padding-bottom:0}\n"
-    "td i{display:block;height:12px;margin-top:5px;border-radius:2px;background:var(--bad)}.bar{width:24%}\n"
+    "td "
+    "i{display:block;height:12px;margin-top:5px;border-radius:2px;background:var(--bad)}.bar{width:24%;min-width:80px}"
+    "\n"
     "code,pre{font:13px/1.5 ui-monospace,monospace;background:var(--fill);border-radius:4px;padding:3px 6px}"
-    "code{user-select:all;white-space:pre-wrap}pre{padding:12px;white-space:pre-wrap}summary{margin:32px 0 0}\n"
+    "code{user-select:all;white-space:pre-wrap;overflow-wrap:anywhere}pre{padding:12px;white-space:pre-wrap}summary{"
+    "margin:32px 0 0}\n"
     "figure{margin:0}svg{display:block;width:100%}svg text{font-size:11px;fill:var(--soft)}"
     ".map{max-width:860px}svg .name{fill:var(--ink);font-size:12px}\n"
     ".grid{stroke:var(--rule)}.overall{stroke:var(--soft);stroke-dasharray:4 3}"
     ".line{fill:none;stroke:currentColor;stroke-width:1.5}.doubt{stroke:currentColor;stroke-width:3;opacity:.25}"
     "circle{fill:currentColor}figure svg{color:var(--soft)}.matters svg{color:var(--bad)}\n"
     "rect{stroke:var(--page);stroke-width:.5}.s0{fill:var(--safe)}.s1{fill:#fdf0c2}.s2{fill:#fbdc94}.s3{fill:#f9c06c}"
-    ".s4{fill:#f59c4b}.s5{fill:#ea7335}.s6{fill:#d44a28}.s7{fill:#ad2a24}.s8{fill:#761321}\n</style>\n";
+    ".s4{fill:#f59c4b}.s5{fill:#ea7335}.s6{fill:#d44a28}.s7{fill:#ad2a24}.s8{fill:#761321}\n"
+    "@media(prefers-color-scheme:dark){.s1{fill:#46303f}.s2{fill:#683040}.s3{fill:#90343b}.s4{fill:#b94432}"
+    ".s5{fill:#db612d}.s6{fill:#f08c3a}.s7{fill:#f9bb5e}.s8{fill:#fde9a6}}\n</style>\n";
 
 // Where the folder has been copied, the commands name the copy.
 static const char TAIL[] =
