@@ -36,7 +36,7 @@ const cli_command cli_replay_command = {
         "Fly one flight of a sweep again, or one that `nexus test` kept. It is recorded, and its hash is checked.\n\n"
         "Usage: nexus replay RUN [--world K] [flags]\n\n"
         "Example:\n"
-        "  nexus replay gusty --world 104 --view\n",
+        "  nexus replay gusty --world 104 --view\n\n",
     .takes = "--library --controller --trust-policy --rtf --fake --pin --run-dir --log --rrd-out --view --debug",
     CLI_FLAGS(flags),
     CLI_OWN(defaults),

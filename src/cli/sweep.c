@@ -97,7 +97,7 @@ const cli_command cli_sweep_command = {
     .usage = "Fly a scenario many times, and write a table and a report. A sweep that was stopped goes on.\n\n"
              "Usage: nexus sweep FILE --worlds N [flags], or nexus sweep RUN\n\n"
              "Example:\n"
-             "  nexus sweep examples/scenarios/gusts.yaml --worlds 100000 --run-dir gusty\n",
+             "  nexus sweep examples/scenarios/gusts.yaml --worlds 100000 --run-dir gusty\n\n",
     .takes = "--catalog --library --controller --trust-policy --seed --fake --pin --device --threads --run-dir",
     CLI_FLAGS(flags),
     CLI_OWN(defaults),
