@@ -26,9 +26,10 @@ GUSTY: dict[str, Any] = {
 }
 
 
-def train(policy: Path, vehicle: str, task: str, action: str, *flags: object) -> tuple[float, float, float]:
+def train(policy: Path, vehicle: str | Path, task: str, action: str, *flags: object) -> tuple[float, float, float]:
     """Its success in %, and the seconds of the whole command and of its training."""
-    words = ["train", "--vehicle", vehicle, "--task", task, "--set", f"{task}.nexus:action={action}", *flags]
+    files = ["--model" if isinstance(vehicle, Path) else "--vehicle", vehicle]
+    words = ["train", *files, "--task", task, "--set", f"{task}.nexus:action={action}", *flags]
     began = time.perf_counter()
     said = subprocess.check_output([COMMAND, *map(str, words), "-o", policy, "--overwrite"], text=True)
     seconds = time.perf_counter() - began
