@@ -87,7 +87,9 @@ def test_the_scales_change_no_action_or_value_and_the_export_holds_them(torch, p
         assert (learner.seen(seen) - seen).abs().max() > 1
         assert_allclose(learner.value(learner.seen(seen)), values, atol=1e-4)
     for matrix, vector, activation in ppo.export(learner.actor, learner.seen):
-        seen = getattr(torch.nn.functional, activation, torch.clone)(seen @ torch.tensor(matrix).T + torch.tensor(vector))
+        seen = getattr(torch.nn.functional, activation, torch.clone)(
+            seen @ torch.tensor(matrix).T + torch.tensor(vector)
+        )
     assert_allclose(seen, actions, atol=1e-6)
 
 
