@@ -57,7 +57,7 @@ def test_advantages_are_the_sums_that_define_them(torch, ppo):
 
 
 def test_the_objective_gains_nothing_past_the_clip(torch, ppo):
-    logs = torch.tensor([1.1, 1.3, 0.7, 1.3, 0.7, 1e38]).log().add(torch.arange(6) == 5, alpha=99).requires_grad_()
+    logs = torch.tensor([*np.log([1.1, 1.3, 0.7, 1.3, 0.7]), 1000], requires_grad=True)
     ppo.clipped_loss(logs, torch.tensor([1.0, 1, 1, -1, -1, 1]), 0.2).backward()
     assert_allclose(6 * logs.grad, [-1.1, 0, -0.7, 1.3, 0, 0], atol=1e-6)
 
@@ -105,12 +105,12 @@ def test_a_truncated_episode_is_worth_what_would_follow_and_a_terminated_one_is_
 
 @pytest.mark.hands_over
 def test_the_command_learns_goto(torch, nexus, tmp_path):
-    assert success(nexus(*PPO, "--iterations", 120, cwd=tmp_path, env={"NEXUS_PYTHON": sys.executable})) >= 99
+    assert success(nexus(*PPO, "--iterations", 80, cwd=tmp_path, env={"NEXUS_PYTHON": sys.executable})) >= 99
 
 
 def test_it_learns_a_task_in_python(torch, tmp_path):
     task = kernel.task(climb, start=draw, state={"height": 0.0}, duration=4)
-    facts = train("hexa", task=task, method="ppo", output=tmp_path / "p.safetensors", iterations=60)
+    facts = train("hexa", task=task, method="ppo", output=tmp_path / "p.safetensors", iterations=40)
     assert facts.earned > 180  # of 200
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,11 @@ from torch import Tensor
 
 from nexus_uav.training.ppo_networks import Network, Scale, export
 
+MINIBATCHES = 8  # of an epoch
+SMOOTHING = 0.95  # the lambda of generalised advantage estimation
+CLIP, ENTROPY_WEIGHT = 0.2, 0.003
+FIRST_NOISE = 0.4  # the deviation of an action
+LEAST_DEVIATION = 0.3  # by which an observed value is divided, so that a steady one is not blown up
 STAGGER_STEPS = 500  # a shipped task's episode
 MOST_SAMPLES = 1 << 23  # of an iteration, which then takes about 10 GB
 
@@ -29,20 +35,14 @@ class Recipe:
     iterations: int
     learning_rate: float
     epochs: int
-    minibatches: int  # of an epoch
-    discount: float = 0.98
-    smoothing: float = 0.95  # the lambda of generalised advantage estimation
-    clip: float = 0.2
-    first_deviation: float = 0.4  # of the noise on an action
-    entropy: float = 0.003
-    activation: str = "elu"
-    critic: tuple[int, ...] = (64, 64)
-    critic_activation: str = "relu"
-    least_deviation: float = 0.3  # by which an observed value is divided
-    bound: float = 0.0
+    critic: tuple[int, ...]  # its hidden layers
+    discount: float = 0.99
 
 
-RECIPES = {"cpu": Recipe(512, 32, 200, 0.003, 3, 8), "cuda": Recipe(8192, 32, 200, 0.003, 2, 8)}
+RECIPES = {
+    "cpu": Recipe(worlds=512, horizon=32, iterations=200, learning_rate=0.003, epochs=3, critic=(64, 64)),
+    "cuda": Recipe(worlds=8192, horizon=32, iterations=250, learning_rate=0.003, epochs=2, critic=(128, 128)),
+}
 
 
 def estimate_advantages(steps: Step, values: Tensor, final_values: Tensor, discount: float, smoothing: float) -> Tensor:
@@ -93,10 +93,10 @@ class Learner:
         device = torch.device("cuda:0" if env.device == "cuda" else "cpu")
         self._draws = torch.Generator(device)
         first = torch.Generator().manual_seed(self._seed_of(0))
-        log_deviation = torch.full((env.actions,), math.log(recipe.first_deviation), device=device)
-        self.actor = Network(widths, recipe.activation, 0.01, log_deviation, first)
-        self.critic = Network([widths[0], *recipe.critic, 1], recipe.critic_activation, 0.1, log_deviation[:0], first)
-        self.seen, self.returns = Scale(env.observations, recipe.least_deviation, device), Scale(1, 1e-6, device)
+        log_deviation = torch.full((env.actions,), math.log(FIRST_NOISE), device=device)
+        self.actor = Network(widths, "elu", 0.01, log_deviation, first)
+        self.critic = Network([widths[0], *recipe.critic, 1], "relu", 0.1, log_deviation[:0], first)
+        self.seen, self.returns = Scale(env.observations, LEAST_DEVIATION, device), Scale(1, 1e-6, device)
         self._rate, self._share, self._return_share = torch.zeros(3, device=device)
 
         shape = recipe.horizon, env.worlds
@@ -106,7 +106,7 @@ class Learner:
         self._steps = Step(self._observations[1:], *(each.new_zeros(recipe.horizon, *each.shape) for each in others))
         self._noise, self._actions = torch.zeros(2, *shape, env.actions, device=device)
         self._order = torch.zeros(self.samples, dtype=torch.int64, device=device)
-        self._columns = [env.observations, env.actions, 1, 1, 1]  # and its log density, advantage and return
+        self._columns = [env.observations, env.actions, 1, 1, 1]  # the last: log density, advantage and return
         self._table = torch.zeros(self.samples, sum(self._columns), device=device)
 
         on_gpu = env.device == "cuda"
@@ -157,7 +157,7 @@ class Learner:
         self._fly()
         values = self.value(self.seen(self._observations))
         final_values = self.value(self.seen(self._steps.final_observation))
-        advantages = estimate_advantages(self._steps, values, final_values, self.recipe.discount, self.recipe.smoothing)
+        advantages = estimate_advantages(self._steps, values, final_values, self.recipe.discount, SMOOTHING)
         returns = (advantages + values[:-1]).view(-1, 1)
         observations = self._observations[:-1].flatten(0, 1)
         self._rescale(observations, returns)
@@ -181,17 +181,13 @@ class Learner:
     @torch.enable_grad()
     def _improve(self) -> None:
         """One epoch."""
-        recipe, log_deviation = self.recipe, self.actor.extra
-        for rows in self._table.index_select(0, self._order).chunk(recipe.minibatches):
-            seen, actions, densities, advantages, returns = rows.split(self._columns, 1)
+        log_deviation = self.actor.extra
+        for rows in self._table.index_select(0, self._order).chunk(MINIBATCHES):
+            seen, actions, densities, advantages, returns = rows.split_with_sizes(self._columns, 1)
             seen = seen.contiguous()
             means = self.actor(seen)
             log_ratios = _log_density((actions - means) / log_deviation.exp(), log_deviation) - densities[:, 0]
-            loss = clipped_loss(log_ratios, advantages[:, 0], recipe.clip)
-            if recipe.entropy:
-                loss = loss - recipe.entropy * log_deviation.sum()
-            if recipe.bound:
-                loss = loss + recipe.bound * torch.nn.functional.softshrink(means, 1).square().mean()
+            loss = clipped_loss(log_ratios, advantages[:, 0], CLIP) - ENTROPY_WEIGHT * log_deviation.sum()
             self.actor.descend(loss, self._rate)
             self.critic.descend(torch.nn.functional.mse_loss(self.critic(seen), returns), self._rate)
 
@@ -236,9 +232,10 @@ def _learn(trainer: Trainer, env: Environment, recipe: Recipe) -> None:
 
 def train(trainer: Trainer) -> None:
     recipe, threads = _choose_recipe(trainer), torch.get_num_threads()
+    flight: dict[str, Any] = trainer.flight | {"worlds": recipe.worlds}
     torch.set_num_threads(1)  # more would change the order of sums, and wait for each other on layers this small
     try:
-        with Environment(**{"worlds": recipe.worlds} | trainer.flight) as env:
+        with Environment(**flight) as env:
             _learn(trainer, env, recipe)
     finally:
         torch.set_num_threads(threads)

@@ -4,7 +4,7 @@ Every tensor is changed in place and no number goes to the host, so that a CUDA 
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -13,7 +13,7 @@ from torch.nn import functional
 from nexus_uav.training import Layer
 
 ADAM_DECAYS, ADAM_EPSILON, LONGEST_GRADIENT = (0.9, 0.99), 1e-8, 1.0
-FUNCTIONS = {"elu": functional.elu, "relu": functional.relu, "tanh": torch.tanh}
+FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {"elu": functional.elu, "relu": functional.relu}
 
 
 class Network:
@@ -32,7 +32,7 @@ class Network:
             first += [torch.randn(outputs, inputs, generator=draws) * (gain / inputs**0.5), torch.zeros(outputs)]
         first.append(extra.cpu())
         self.vector = torch.cat([each.ravel() for each in first]).to(extra.device)
-        pieces = self.vector.split([each.numel() for each in first])
+        pieces = self.vector.split_with_sizes([each.numel() for each in first])
         self._parameters = [
             piece.view_as(each).detach().requires_grad_() for piece, each in zip(pieces, first, strict=True)
         ]
