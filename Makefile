@@ -82,9 +82,9 @@ dist: .venv/.needs-build .venv/.needs-dist
 dist-test: dist .venv/.needs-test
 	$(SHARE_DOWNLOADS) .venv/bin/python -m pytest -q tests/dist_installs.py
 
-BENCHES := run frames mechanisms obstacles python_stages python_gradients fit trajectories nmpc mpc environments catalog converters training sweeps rendering
+BENCHES := run frames mechanisms obstacles python_stages python_gradients fit trajectories nmpc mpc environments catalog converters training ppo sweeps rendering
 
-bench: all .venv/.needs-test
+bench: all .venv/.needs-test .venv/.needs-torch
 	$(CONFIGURE) -B build/main
 	$(NINJA) -C build/main nexus_bench
 	set -e; for name in $(BENCHES); do \

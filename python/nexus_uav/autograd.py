@@ -1,4 +1,4 @@
-"""Rollouts and steps as PyTorch functions. Only this module imports torch."""
+"""Rollouts and steps as PyTorch functions."""
 
 # mypy: disable-error-code="import-not-found, misc, untyped-decorator, no-untyped-call"
 from collections.abc import Mapping

@@ -1,5 +1,6 @@
 """Proximal policy optimisation (Schulman et al., 2017). docs/training.md tells more."""
 
+# mypy: disable-error-code="import-not-found, untyped-decorator"
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

@@ -3,6 +3,7 @@
 Every tensor is changed in place and no number goes to the host, so that a CUDA graph can replay all of it.
 """
 
+# mypy: disable-error-code="import-not-found, untyped-decorator"
 import itertools
 from collections.abc import Callable, Sequence
 
