@@ -26,5 +26,6 @@ def test_the_commands_run(nexus, tmp_path, page):
     commands = re.findall(r"^nexus (.+)$", (ROOT / page).read_text(encoding="utf-8").replace("\\\n", ""), re.M)
     assert len(commands) >= 3
     for command in commands:
-        done = nexus(*shlex.split(command), cwd=tmp_path)
+        flies_px4 = command.startswith("run ") and "--controller" not in command
+        done = nexus(*shlex.split(command), *["--fake", "px4_sitl"] * flies_px4, cwd=tmp_path)
         assert done.returncode == 0, done.stderr
