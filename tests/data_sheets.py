@@ -23,6 +23,8 @@ EXTREMES = {
     "floater": {"mass": 0.32, "arm": 0.9, "prop": "10x3", "thrust_to_weight": 1.5},
     "brick": {"mass": 4, "arm": 0.09, "prop": "5x5x3", "thrust_to_weight": 2},
 }
+# The draws know nothing of these limits. No other refusal is a reason to draw again.
+LIMITS = ("speed of sound", "give a Kv of", "its diameter is not from", "would hold a hover for", "that is not from")
 
 
 @dataclass
@@ -47,7 +49,7 @@ def convert(source, path, **flags):
     return _call(import_file.main, source, o=path, **flags)
 
 
-def _draw(rng, layout):
+def draw(rng, layout):
     def between(low, high):
         """A third of all draws lie at an end."""
         return low * (high / low) ** np.clip(rng.uniform(-0.25, 1.25), 0.002, 0.998)
@@ -69,9 +71,10 @@ def generate(path, seed):
     """Writes the first vehicle of this seed that the command accepts, and gives its flags."""
     rng, layout = np.random.default_rng(seed), list(SPACINGS)[seed % len(SPACINGS)]
     for _ in range(100):
-        sheet = _draw(rng, layout)
+        sheet = draw(rng, layout)
         told = new(path, **sheet)
         if not told.error:
             assert told.code == 0, (sheet, told.out)
             return sheet, told
+        assert any(words in told.error for words in LIMITS), (sheet, told.error)
     raise AssertionError(told.error)

@@ -18,6 +18,7 @@ from nexus_uav.packing.catalog_text import CatalogText
 from usd_text import ASSETS
 
 CATALOG = "nexus.catalog.yaml"
+POLICY = ASSETS / "policies/quad.safetensors"
 HASH = "a" * 64
 NEW = f"new: {{usd: {{path: n.usdz, sha256: {HASH}}}}}"
 
@@ -51,7 +52,7 @@ def test_a_package_adds_a_catalog_and_a_pin(site, project, nexus, refusal):
     rows = [line.split() for line in nexus("list").stdout.splitlines()]
     assert ["lifter", "fleet", "0", "layers", "over", "hexa"] in rows
     assert [(row[1], row[-1]) for row in rows if row[0] == "other"] == [("project", "(missing)")]
-    assert list_entries() == json.loads(nexus("list", "--json").stdout)
+    assert list_entries() == json.loads(nexus("list", "--json").stdout)["entries"]
     plan = Sim("lifter", scene="empty").plan()
     assert [each["kind"] for each in plan["catalogs"]] == ["bundled", "package", "project"]
     assert plan["peers"]["px4_sitl"]["ref"] == "/the/fleets/px4"
@@ -59,6 +60,31 @@ def test_a_package_adds_a_catalog_and_a_pin(site, project, nexus, refusal):
     assert "another package has the name lifter" in refusal()
     (site.folder / "rival" / CATALOG).unlink()
     assert "holds no nexus.catalog.yaml" in refusal()
+
+
+def test_packages_that_cannot_be_listed_fail_the_run(site, nexus, refusal):
+    install(site, "fleet", "vehicles: {quad: {base: hexa}}")
+    for python, words in {"/bin/false": "could not run", "/bin/true": "printed no list"}.items():
+        done = nexus("list", env={"NEXUS_PYTHON": python})
+        assert (done.returncode, done.stdout, words in done.stderr) == (1, "", True)
+    install(site, "broken", "")
+    (site.folder / "broken-1.dist-info/entry_points.txt").write_text("[nexus.catalog]\nz\n")
+    assert "broken-1.dist-info/entry_points.txt: a line" in refusal()
+
+
+def test_a_policy_flies_by_its_name(project, fly):
+    added = add(POLICY, name="hover", kind="policy")
+    flags = ("--waypoint", "0,0,1", "--max-steps", 100, "--policy")
+    named, direct = (fly(*flags, each, controller="policy").receipt for each in ("hover", POLICY))
+    assert (named["result"], named["policy_file"]["sha256"]) == (direct["result"], added.sha256)
+
+
+@pytest.mark.parametrize("content", [b"weights", b"PK\3\4", b"\x08junk", POLICY.read_bytes()[:-4]], ids=len)
+def test_what_is_no_policy_is_not_pinned(project, content):
+    Path("junk.onnx").write_bytes(content)
+    with pytest.raises(ValueError, match=r"junk\.onnx: "):
+        add("junk.onnx", kind="policy")
+    assert not Path(CATALOG).exists()
 
 
 def test_a_name_that_only_nexus_uav_hosts_says_what_to_use(refusal):
@@ -124,8 +150,9 @@ def test_publishing_to_a_folder_adds_an_upright_preview(project):
     assert 0 < points[abs(points[:, 0]) > 0.25, 1].min() < 0.1  # the propellers' tips are above the frame
     scene = add(ASSETS / "scenes/slalom.usda", name="poles", publish=True)
     assert (scene.kind, trimesh.load(scene.places[1]).bounds[1, 1]) == ("scene", pytest.approx(2 + 2.5 + 0.4))
-    Path("hover.bin").write_text("weights")
-    assert add("hover.bin", kind="policy", publish=True).places == [Catalog.from_yaml(CATALOG).policies["hover"].path]
+    assert add(POLICY, name="hover", kind="policy", publish=True).places == [
+        Catalog.from_yaml(CATALOG).policies["hover"].path
+    ]
 
 
 def test_a_failed_upload_leaves_the_catalog(project, server):

@@ -47,26 +47,37 @@ def test_the_endurance_is_that_of_a_flight(fly, tmp_path, motors):
     assert vehicle["hover_power"] == pytest.approx((battery["voltage"] * battery["current"])[10000], rel=0.01)
 
 
-def test_it_names_every_mistake_of_a_vehicle_that_a_run_refuses(nexus, tmp_path):
+def test_it_names_each_bad_value_and_invents_no_figures(nexus, tmp_path):
     (tmp_path / "wrong.usda").write_text("""#usda 1.0
     over "quad" {
         over "airframe" {
-            float physics:mass = 1360
-            float3 physics:diagonalInertia = (0.01, 0.01, 0.5)
+            float physics:mass = -1.36
             over "Gps" { float nexus:rate = -5; }
             over "Baro" { float nexus:nosie = 1; }
-            over "Mag" (active = false) {}
-            over "rotor_2" { float3 physics:diagonalInertia = (-2e-5, 2e-5, 4e-5); }
+            over "rotor_1" { float nexus:ct = -1e-7; }
+            over "rotor_2" { float3 physics:diagonalInertia = (2e-5, 2e-5, 4e-4); }
         }
     }""")
     done = nexus("check", "--vehicle", "quad", "--layer", tmp_path / "wrong.usda")
-    assert done.returncode == 1
-    errors = [line for line in done.stdout.splitlines() if line.startswith("error: ")]
-    wanted = ["airframe: physics:diagonalInertia is imp", "rotor_2: physics:diag", "nexus:rate", "nosie", "can't lift"]
+    *errors, last = done.stdout.splitlines()
+    assert (done.returncode, "no figures" in last) == (1, True)
+    wanted = ["airframe: physics:mass", "rotor_2: physics:diag", "nexus:rate", "nosie", "rotor_1.nexus:ct"]
     assert sorted(sum(words in line for line in errors) for words in wanted) == [1] * len(errors) == [1] * 5
-    assert "not grams" in done.stdout
-    assert "it has no mag" in done.stdout
-    assert "1360 kg" in done.stdout
+
+
+def test_one_that_is_too_heavy_has_figures_and_one_error(nexus):
+    done = nexus("check", "--vehicle", "quad", "--set", f"{BASE}mass=1360")
+    assert (done.returncode, done.stdout.count("error: "), done.stdout.count("can't lift")) == (1, 1, 1)
+    assert all(words in done.stdout for words in ("not grams", "1360 kg", 'px4, airframe "auto"'))
+
+
+def test_a_mistake_in_the_flight_stack_leaves_the_figures(tmp_path):
+    (tmp_path / "blind.usda").write_text(
+        '#usda 1.0\nover "quad" { over "airframe" { over "Mag" (active = false) {}\n}\n}'
+    )
+    report = check_vehicle("quad", layer=tmp_path / "blind.usda", set={"px4_sitl.nexus:airframe": "a/b"})
+    assert ("airframe" in found(report, fatal=True), report["vehicle"]["mass"]) == (True, pytest.approx(1.5))
+    assert "it has no mag" in found(report, fatal=False)
 
 
 @pytest.mark.parametrize(

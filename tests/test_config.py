@@ -34,10 +34,11 @@ scenes:
         (Catalog.from_dict, {"vehicle": {}}, "vehicles"),
         (Catalog.from_dict, {"scenes": {"a": {"usd": {"url": "file:a.usda", "sha256": "12"}}}}, "SHA-256"),
         (LaunchConfig.from_dict, {"vehicl": "a"}, "vehicle"),
-        (LaunchConfig.from_dict, {"runtime": {"seed": 1.5}}, "runtime: seed"),
+        (LaunchConfig.from_dict, {"runtime": {"seed": 1.5}}, "seed cannot be"),
         (LaunchConfig.from_dict, {"runtime": {"device": "tpu"}}, "cuda"),
-        (LaunchConfig.from_dict, {"output": {"log": "perhaps"}}, "no bool"),
-        (LaunchConfig.from_dict, {"runtime": 3}, "no mapping"),
+        (LaunchConfig.from_dict, {"output": {"log": "perhaps"}}, "true or false"),
+        (LaunchConfig.from_dict, {"runtime": 3}, "key: value|mapping"),
+        (LaunchConfig.from_dict, {"worlds": 3}, "no place for `worlds`"),
     ],
 )
 def test_mistakes_are_named(read, data, words):
@@ -57,3 +58,18 @@ def test_a_launch_file_flies(tmp_path):
     assert (sim.time, sim.receipt["vehicle"]) == (0.01, "quad")
     with pytest.raises(FileNotFoundError):
         LaunchConfig.from_yaml(tmp_path / "missing.yaml")
+
+
+def test_a_config_reads_a_file_as_a_launch_does(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/v.usda").touch()
+    (tmp_path / "sub/l.yaml").write_text("vehicle: ./v.usda\nlayer: v.usda\npins: {a: b=c}\nruntime: {device: CPU}")
+    config = LaunchConfig.from_yaml("sub/l.yaml")
+    assert all((tmp_path / "sub/v.usda").samefile(path) for path in (config.vehicle, config.layer))
+    assert (config.pins, config.runtime.device) == ({"a": "b=c"}, "cpu")
+    (tmp_path / "v.usda").touch()
+    with pytest.raises(ValueError, match="another in the working directory"):
+        LaunchConfig.from_yaml("sub/l.yaml")
+    defaults = Sim.from_config(LaunchConfig("quad", scene="empty")).plan()["launch"]
+    assert defaults == Sim("quad", scene="empty").plan()["launch"]

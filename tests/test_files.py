@@ -177,7 +177,7 @@ def test_the_receipt_says_what_flew(nexus, fly, tmp_path):
     ]
     assert all(file["sha256"] == sha256(file["path"]) for file in receipt["files"])
     assert nexus("--version").stdout == f"nexus {receipt['version']}\n"
-    assert (receipt["set"], receipt["vary"], receipt["start"]) == ([set_mass(1.7)[1]], [vary], [1, 2, 3])
+    assert [receipt["launch"][key] for key in ("set", "vary", "start")] == [[set_mass(1.7)[1]], [vary], [1, 2, 3]]
     for flag, value in zip(flags[::2], flags[1::2], strict=True):
         assert receipt["runtime"][flag[2:].replace("-", "_")] == value
     values = {(each["prim"], each["schema"]): each["values"] for each in receipt["declarations"]}

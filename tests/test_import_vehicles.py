@@ -146,6 +146,8 @@ def test_cameras_and_lidars_look_where_gazebos_do(tmp_path):
     <horizontal><samples>4</samples><min_angle>-0.5235988</min_angle><max_angle>1.0471976</max_angle></horizontal>
     <vertical><samples>2</samples><min_angle>-0.4</min_angle><max_angle>-0.3</max_angle></vertical></scan></ray></sensor>"""
     path, _, _ = imported(model(tmp_path, "m", FRAME.replace("</link>", sensors + "</link>", 1)), tmp_path)
+    assert "Slows each flight:\n" in path.read_text()
+    assert "`active = false`: eye, fan" in path.read_text()
     with Sim(vehicle=path, scene="empty", controller="pid") as sim:
         depth, points = sim.frames("camera").read().depth, sim.frames("lidar").read().points
     below = 10 / (16.5 / math.tan(0.5))  # the slope of the last row's rays. The drawn ground is 1.02 m down

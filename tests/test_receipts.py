@@ -6,10 +6,12 @@ import shutil
 
 import pytest
 
+import px4_rig
 from nexus_uav import Sim, _native
 from packages import prim, schema
 from usd_text import ASSETS, BODY, over, write
 
+real_px4 = px4_rig.real_px4
 MASS = f"{BODY}.physics:mass"
 CATALOG = """vehicles:
   frame: {usd: drone.usda}
@@ -57,7 +59,7 @@ def test_a_run_flies_again_from_anywhere(run, project, tmp_path):
     assert (again["result"], again["launch"], again["files"]) == (first["result"], first["launch"], first["files"])
     other = run("--receipt", "run0", "--seed", 1, "--at", f"0.2:{MASS}=1.2")
     assert other["result"]["hash"] != first["result"]["hash"]
-    assert other["at"] == [*first["at"], f"0.2:{MASS}=1.2"]
+    assert other["launch"]["at"] == [*first["launch"]["at"], f"0.2:{MASS}=1.2"]
     moved = project.rename(tmp_path / "another machine")
     assert re.search("c.usda, which is not on this machine.* --layer", run("--receipt", "run0", fails=True))
     assert run("--receipt", "../run0", cwd=moved)["result"] == first["result"]
@@ -130,6 +132,33 @@ def test_a_pin_or_a_plugin_that_differs_is_named(site, tmp_path):
     (site.folder / "helping/__init__.py").write_text(PEER + "\n")
     with pytest.raises(ValueError, match=r"helping/__init__.py differs"):
         Sim.from_receipt(sim.run_dir).plan()
+
+
+def test_each_file_of_a_plugins_package_counts(site):
+    site.install("tuned", {"HelperAPI": schema(nexusPeer="helper")}, "from .inner import gains" + PEER)
+    (site.folder / "tuned/inner").mkdir()
+    texts = {"gains.py": "P = 1\n", "__init__.py": "D = 1\n"}
+    for name, text in texts.items():
+        (site.folder / "tuned/inner" / name).write_text(text)
+    layer = site.layer(prim("/quad/Helper", "HelperAPI"))
+    with Sim("quad", scene="empty", controller="pid", layer=layer, max_steps=1) as sim:
+        sim.run()
+    for name, text in texts.items():
+        Sim.from_receipt(sim.run_dir).plan()
+        shutil.copy(site.folder / "tuned/__init__.py", site.folder / "tuned/inner" / name)
+        with pytest.raises(ValueError, match=f"tuned/inner/{name} differs"):
+            Sim.from_receipt(sim.run_dir).plan()
+        (site.folder / "tuned/inner" / name).write_text(text)
+
+
+@pytest.mark.usefixtures("real_px4")
+def test_a_plan_of_px4_can_be_flown(nexus, run, tmp_path):
+    """A plan knows its pin, and a run the hash of its program too."""
+    plan = nexus("plan", "--vehicle", "quad", "--scene", "empty", "--max-steps", 5, "--json").stdout
+    (tmp_path / "plan.json").write_text(plan)
+    assert run("--receipt", "plan.json")["peers"]["px4_sitl"]["sha256"]
+    (tmp_path / "plan.json").write_text(plan.replace('"ref": "', '"ref": "/other'))
+    assert "pin of px4_sitl differs" in run("--receipt", "plan.json", fails=True)
 
 
 def test_every_flag_and_member_is_carried(nexus, tmp_path):

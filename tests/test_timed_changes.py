@@ -67,7 +67,7 @@ def test_each_episode_meets_the_change_at_its_own_time_and_starts_from_its_draw(
 def test_the_receipt_holds_them_and_the_summary_names_one_that_never_came(fly):
     changes = [f"0.1:{MASS}=1.5", f"30:{MASS}=2"]
     flight = fly("--max-steps", 100, "--at", changes[0], "--at", changes[1])
-    assert flight.receipt["at"] == changes
+    assert flight.receipt["launch"]["at"] == changes
     assert [line for line in flight.done.stdout.splitlines() if "too late" in line] == [
         f"  too late    --at {changes[1]}: the run had ended"
     ]

@@ -46,6 +46,7 @@ typedef struct nx_made {
     void *context;      // for its build function
     nx_texts required;  // peers that the run starts for it
     const char *origin; // what it was made of, such as "module:Class", which snapshots must agree on; or null
+    nx_texts sources;   // the files of its code, which the receipt lists and a replay checks
 } nx_made;
 
 // The writer behind an input, or behind the next entry of a list.

@@ -1,6 +1,8 @@
 // The members of nx_launch, a row each, in the order of the help. These rows make the flags of `nexus run`, the keys of a
 // launch file, the Python binding's keywords, the receipt's `launch` and its replay. See <nexus/settings.h>.
 //
+// This file is no API, and its columns change with the command. A program calls nx_settings().
+//
 // NX_SETTING(member, kind, care, flag or NULL, the flag's value, its line of help or NULL, more fields of a cli_flag)
 // clang-format off
 NX_SETTING(vehicle, USD, FLIGHT, "--vehicle", "V", "quad, hexa, a name from your catalog, or a USD file", .heading = "What flies")

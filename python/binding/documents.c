@@ -17,13 +17,13 @@ static PyObject *take_json(PyObject *module, nx_status status, char *json, const
     return text;
 }
 
-static PyObject *yaml_json(PyObject *module, PyObject *args) {
-    const char *path;
-    if (!PyArg_ParseTuple(args, "y", &path))
+static PyObject *launch_json(PyObject *module, PyObject *args) {
+    const char *path, *text;
+    if (!PyArg_ParseTuple(args, "yz", &path, &text))
         return NULL;
     char *json;
     nx_error error;
-    nx_status status = nx_yaml_json(path, &json, &error);
+    nx_status status = nx_launch_json(path, text, &json, &error);
     return take_json(module, status, json, &error);
 }
 
@@ -67,6 +67,18 @@ static PyObject *upload(PyObject *module, PyObject *args) {
     nx_status status = nx_upload(path, url, nxpy_listener(NULL), &error);
     PyEval_RestoreThread(thread);
     return nxpy_result(PyModule_GetState(module), status, &error);
+}
+
+static PyObject *policy_format(PyObject *module, PyObject *args) {
+    static const char *const names[] = {
+        [NX_SAFETENSORS] = "safetensors", [NX_ONNX] = "onnx", [NX_TORCHSCRIPT] = "torchscript"};
+    const char *path;
+    if (!PyArg_ParseTuple(args, "y", &path))
+        return NULL;
+    nx_policy_format format;
+    nx_error error;
+    return nx_check_policy_file(path, &format, &error) == NX_OK ? PyUnicode_FromString(names[format])
+                                                                : nxpy_raise(PyModule_GetState(module), &error);
 }
 
 static PyObject *write_model(PyObject *module, PyObject *args) {
@@ -124,11 +136,12 @@ static PyObject *shipped_components(PyObject *module, PyObject *unused) {
 
 int nxpy_add_documents(PyObject *module) {
     static const PyMethodDef functions[] = {
-        {NXPY_FUNCTION(yaml_json, METH_VARARGS)},
+        {NXPY_FUNCTION(launch_json, METH_VARARGS)},
         {NXPY_FUNCTION(catalog_json, METH_VARARGS)},
         {NXPY_FUNCTION(plan_json, METH_VARARGS)},
         {NXPY_FUNCTION(entries_json, METH_VARARGS)},
         {NXPY_FUNCTION(upload, METH_VARARGS)},
+        {NXPY_FUNCTION(policy_format, METH_VARARGS)},
         {NXPY_FUNCTION(write_model, METH_VARARGS)},
         {NXPY_FUNCTION(settings, METH_NOARGS)},
         {NXPY_FUNCTION(snake_case, METH_O)},

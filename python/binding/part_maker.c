@@ -219,11 +219,13 @@ static int read_tables(nxpy_part *part, PyObject *ports, nx_texts stage_names) {
 
 // `described` is a nexus_uav._requests.Descriptor.
 static int read_descriptor(nxpy_part *part, PyObject *described, nx_made *made) {
-    PyObject *required, *ports, *stages, *formulas;
+    PyObject *required, *ports, *stages, *formulas, *sources;
     int waits, clock;
     nx_texts stage_names;
-    if (!PyArg_ParseTuple(described, "OsOO!OO!pizO", &part->object, &part->component.name, &required, &PyList_Type,
-                          &ports, &stages, &PyList_Type, &part->steps, &waits, &clock, &made->origin, &formulas) ||
+    if (!PyArg_ParseTuple(described, "OsOO!OO!pizOO", &part->object, &part->component.name, &required, &PyList_Type,
+                          &ports, &stages, &PyList_Type, &part->steps, &waits, &clock, &made->origin, &formulas,
+                          &sources) ||
+        !nxpy_read_texts(sources, part->kept, &made->sources) ||
         !nxpy_read_texts(required, part->kept, &made->required) || !nxpy_read_texts(stages, part->kept, &stage_names))
         return -1;
     made->component = &part->component;

@@ -1,20 +1,23 @@
 // A vehicle's report, as `nexus check --json` prints it, and the usual layouts of rotors.
 #include "binding.h"
 
+#include <nexus/rotor_layouts.h>
 #include <nexus/vehicle_check.h>
+
+#include <stdlib.h>
 
 static PyObject *check_vehicle(PyObject *module, PyObject *settings) {
     PyObject *kept = PyList_New(0), *json = NULL;
     nx_launch launch;
-    nx_vehicle_report *report = NULL;
+    char *report = NULL;
     nx_error error;
     if (kept && nxpy_read_launch(PyModule_GetState(module), settings, kept, &launch) == 0) {
         if (nx_check_vehicle(&launch, &report, &error) == NX_OK)
-            json = PyUnicode_FromString(report->json);
+            json = PyUnicode_FromString(report);
         else
             nxpy_raise(PyModule_GetState(module), &error);
     }
-    nx_free_vehicle_report(report);
+    free(report);
     Py_XDECREF(kept);
     return json;
 }

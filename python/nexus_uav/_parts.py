@@ -14,7 +14,7 @@ from ._component_part import ComponentPart
 from ._native import RunError
 from ._peer_part import PeerPart, is_peer
 from ._registry import Registry, load
-from ._requests import Descriptor, Request, module_folders
+from ._requests import Descriptor, Request, module_folders, package_files
 from ._scripted import FLIGHT_STACK, Row, attributes_of, is_function, row_of
 from ._signals import Cell, Mistake, SignalMistake
 from .shipped import ShippedFake
@@ -63,6 +63,7 @@ class Maker:
         self.peer_parts: dict[str, PeerPart] = {}
         self.objects: dict[tuple[str, str], Cell] = {}  # by the writer's prim or name, and the signal's
         self.scripted: list[Row] = []
+        self.cited: set[str] = set()  # top-level packages
         self.traced_signals: dict[str, Any] = {}  # the types of what device stages write, by name
 
     def _add_scripted(self, given: Any, role: str | None) -> Row:
@@ -98,6 +99,13 @@ class Maker:
     def make(self, *fields: Any) -> Descriptor:
         request = Request(*fields)
         cls = self.classes[request.row] if request.row else installed_class(request)
+        made = self._describe(cls, request)
+        package = re.split("[.:]", made.origin or cls.__module__)[0]
+        sources = [] if package in self.cited else package_files(package)
+        self.cited.add(package)
+        return made._replace(sources=sources)
+
+    def _describe(self, cls: Any, request: Request) -> Descriptor:
         if request.role == "peer":
             return PeerPart(self, cls, request).describe()
         part = ComponentPart(self, cls, request)

@@ -44,6 +44,7 @@ class Descriptor(NamedTuple):
     clock: int = 0
     origin: str | None = None
     formulas: tuple[Any, ...] | None = None  # in place of ports and stages, where those are device stages
+    sources: Sequence[Path] = ()
 
 
 def keyword_of(attribute: str) -> str:
@@ -110,3 +111,11 @@ def module_folders(cls: object) -> list[Path]:
     name = getattr(cls, "__module__", "")
     files = (getattr(sys.modules.get(each), "__file__", None) for each in (name, name.partition(".")[0]))
     return [Path(file).absolute().parent for file in files if file]
+
+
+def package_files(package: str) -> list[Path]:
+    """The code of a loaded top-level package or module. A script has none, and a receipt has nexus's version."""
+    module = None if package in ("__main__", __package__) else sys.modules.get(package)
+    within = (file for root in getattr(module, "__path__", ()) for file in Path(root).rglob("*"))
+    files = {*within, Path(getattr(module, "__file__", None) or "")}
+    return sorted(file for file in files if file.suffix in (".py", ".so") and file.is_file())

@@ -11,6 +11,7 @@ from ._samples import Waypoints
 PathLike = str | os.PathLike[str]
 
 DEVICES = {"auto": 0, "cpu": 1, "cuda": 2, "gpu": 2}  # nx_device
+USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
 SOLVERS = ("mujoco", "semi_implicit", "featherstone")
 
 

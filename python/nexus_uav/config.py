@@ -1,15 +1,19 @@
-"""Catalogs and launch files, as objects. The library reads both, and says what a catalog means."""
+"""Catalogs and launch files, as objects. The library reads both, and says what they mean."""
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self, get_type_hints
+from typing import Any, Self
 
 from . import _native
 from ._messages import logger
 from ._settings import DEVICES, SOLVERS, PathLike, check_choice
+
+
+def _as_yaml(data: Mapping[str, Any]) -> str:
+    return json.dumps(data, default=os.fspath, ensure_ascii=False)  # JSON is YAML
 
 
 @dataclass(frozen=True)
@@ -50,17 +54,16 @@ class Catalog:
     @classmethod
     def from_yaml(cls, path: PathLike) -> Self:
         entries = _native.catalog_json(os.fsencode(path), None, os.fsencode(Path(path).absolute().parent))
-        return cls._of(json.loads(entries), _read_yaml(path))
+        return cls._of(json.loads(entries))
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         """Relative paths count from the working directory."""
-        text = json.dumps(data, default=os.fspath, ensure_ascii=False)  # JSON is YAML
-        entries = _native.catalog_json(b"Catalog.from_dict", text, os.getcwdb())
-        return cls._of(json.loads(entries), json.loads(text) or {})
+        entries = _native.catalog_json(b"Catalog.from_dict", _as_yaml(data), os.getcwdb())
+        return cls._of(json.loads(entries))
 
     @classmethod
-    def _of(cls, entries: Any, document: Any) -> Self:
+    def _of(cls, entries: Any) -> Self:
         vehicles = {
             name: Vehicle(
                 each["usd"] and AssetRef(**each["usd"]), each["base"], [AssetRef(**x) for x in each["layers"]]
@@ -72,12 +75,12 @@ class Catalog:
             for name, each in entries["scenes"].items()
         }
         policies = {name: AssetRef(**each) for name, each in entries["policies"].items()}
-        return cls(Assets(**document.get("assets") or {}), vehicles, scenes, policies)
+        return cls(Assets(entries["base"]), vehicles, scenes, policies)
 
 
 def list_entries(catalog: PathLike | None = None) -> list[dict[str, Any]]:
-    """What `nexus list --json` prints: the entries of all the catalogs that a run would read."""
-    return list(json.loads(_native.entries_json({"catalog": catalog}, logger.warning)))
+    """The entries of all the catalogs that a run would read, as `nexus list --json` prints them."""
+    return list(json.loads(_native.entries_json({"catalog": catalog}, logger.warning))["entries"])
 
 
 @dataclass
@@ -102,6 +105,9 @@ class Output:
     debug: bool = False
 
 
+_FROM_JSON: dict[str, Callable[[Any], Any]] = {"device": list(DEVICES).__getitem__, "seed": int}
+
+
 @dataclass
 class LaunchConfig:
     """A launch file with nexus-uav's keys, for `Sim.from_config`. `Sim.from_launch` takes one with any of ours."""
@@ -116,11 +122,30 @@ class LaunchConfig:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        return cls(**_fields(cls, data, "LaunchConfig"))
+        return cls._read("LaunchConfig", _as_yaml(data))
 
     @classmethod
     def from_yaml(cls, path: PathLike) -> Self:
-        return cls(**_fields(cls, _read_yaml(path), os.fspath(path)))
+        return cls._read(path, None)
+
+    @classmethod
+    def _read(cls, where: PathLike, text: str | None) -> Self:
+        given = json.loads(_native.launch_json(os.fsencode(where), text))
+
+        def take(*names: str) -> dict[str, Any]:
+            return {name: given.pop(name) for name in names if name in given}
+
+        runtime, output = take(*vars(Runtime())), take(*vars(Output()))
+        runtime |= {key: read(runtime[key]) for key, read in _FROM_JSON.items() if key in runtime}
+        own = take("vehicle", "catalog", "scene")
+        own["pins"] = dict(pin.partition("=")[::2] for pin in given.pop("pins", ()))
+        if len(given.get("layers", ())) < 2:
+            own["layer"] = next(iter(given.pop("layers", ())), None)
+        for key in given:
+            raise ValueError(
+                f"{where}: a LaunchConfig has no place for `{key}`; use Sim.from_launch, or give it to Sim"
+            )
+        return cls(**own, runtime=Runtime(**runtime), output=Output(**output))
 
     def set_vehicle(self, vehicle: PathLike) -> Self:
         self.vehicle = os.fspath(vehicle)
@@ -129,32 +154,3 @@ class LaunchConfig:
     def set_scene(self, scene: PathLike) -> Self:
         self.scene = os.fspath(scene)
         return self
-
-
-def _read_yaml(path: PathLike) -> Any:
-    """Its scalars stay text."""
-    return json.loads(_native.yaml_json(os.fsencode(path))) or {}
-
-
-def _fields(kind: type, data: Any, where: str) -> dict[str, Any]:
-    types = get_type_hints(kind)
-    if not isinstance(data, Mapping):
-        raise ValueError(f"{where}: it is no mapping; write `key: value` lines")
-    for key in data.keys() - types.keys():
-        raise ValueError(f"{where}: `{key}` is no key here; write one of {', '.join(types)}")
-    return {key: _convert(types[key], value, f"{where}: {key}") for key, value in data.items() if value is not None}
-
-
-_TRUTHS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
-
-
-def _convert(kind: Any, value: Any, where: str) -> Any:
-    if kind in (Runtime, Output):
-        return kind(**_fields(kind, value, where))
-    plain: Any = next((each for each in (bool, int, float, str) if kind in (each, each | None)), dict)
-    try:
-        if plain is dict:
-            return {name: os.fspath(ref) for name, ref in value.items()}
-        return os.fspath(value) if plain is str else _TRUTHS[str(value).lower()] if plain is bool else plain(str(value))
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise ValueError(f"{where}: {value!r} is no {plain.__name__}; correct it") from None

@@ -3,90 +3,118 @@
 
 #include <nexus/vehicle_check.h>
 
+#include <jansson.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const cli_flag flags[] = {{CLI_PASSED_FLAG("--json", NULL, CLI_SWITCH, "print the report as JSON")}};
 
+static const char *text(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+// NaN for one that could not be worked out.
+static double value_of(const json_t *number) { return json_is_number(number) ? json_number_value(number) : NAN; }
+static double figure(const json_t *object, const char *key) { return value_of(json_object_get(object, key)); }
+static double item(const json_t *list, size_t index) { return value_of(json_array_get(list, index)); }
+
 static double millimetres(double metres) { return round(metres * 1e4) / 10 + 0.0; }
 
-static void print_figures(const nx_vehicle_report *report) {
-    const nx_vehicle *vehicle = report->vehicle;
-    printf("%s\n  mass              %.4g kg, %.3g m across its rotors\n", vehicle->prim, vehicle->mass, report->span);
-    printf("  centre of mass    %g mm forward, %g mm right, %g mm down\n", millimetres(vehicle->centre[0]),
-           millimetres(vehicle->centre[1]), millimetres(vehicle->centre[2]));
-    printf("  inertia           %.3g, %.3g, %.3g kg m^2\n", vehicle->inertia[0][0], vehicle->inertia[1][1],
-           vehicle->inertia[2][2]);
-    printf("  thrust to weight  %.2f", report->thrust_to_weight);
-    if (report->level_to_weight < 0.99 * report->thrust_to_weight)
-        printf(", or %.2f while it stays level", report->level_to_weight);
-    if (isnan(report->hover_command)) {
+static void print_mass(const json_t *vehicle) {
+    const json_t *centre = json_object_get(vehicle, "centre_of_mass"), *rows = json_object_get(vehicle, "inertia");
+    printf("%s\n  mass              %.4g kg, %.3g m across its rotors\n", text(vehicle, "prim"),
+           figure(vehicle, "mass"), figure(vehicle, "span"));
+    printf("  centre of mass    %g mm forward, %g mm right, %g mm down\n", millimetres(item(centre, 0)),
+           millimetres(item(centre, 1)), millimetres(item(centre, 2)));
+    printf("  inertia           %.3g, %.3g, %.3g kg m^2\n", item(json_array_get(rows, 0), 0),
+           item(json_array_get(rows, 1), 1), item(json_array_get(rows, 2), 2));
+}
+
+static void print_hover(const json_t *vehicle) {
+    const json_t *authority = json_object_get(vehicle, "authority");
+    double all = figure(vehicle, "thrust_to_weight"), level = figure(vehicle, "level_to_weight");
+    double command = figure(vehicle, "hover_command"), endurance = figure(vehicle, "endurance");
+    printf("  thrust to weight  %.2f", all);
+    if (level < 0.99 * all)
+        printf(", or %.2f while it stays level", level);
+    if (isnan(command)) {
         puts("\n  hover command     none: it can't hover");
         return;
     }
-    printf("\n  hover command     %.3f\n", report->hover_command);
-    printf("  authority         %.3g, %.3g, %.3g rad/s^2 of roll, pitch and yaw\n", report->authority[0],
-           report->authority[1], report->authority[2]);
-    if (isnan(report->endurance))
+    printf("\n  hover command     %.3f\n", command);
+    printf("  authority         %.3g, %.3g, %.3g rad/s^2 of roll, pitch and yaw\n", item(authority, 0),
+           item(authority, 1), item(authority, 2));
+    if (isnan(endurance))
         puts("  endurance         unknown: that takes a NexusBatteryAPI and the shipped motors");
     else
-        printf("  endurance         %.1f min of hover at %.3g W, with no reserve\n", report->endurance / 60,
-               report->hover_power);
+        printf("  endurance         %.1f min of hover at %.3g W, with no reserve\n", endurance / 60,
+               figure(vehicle, "hover_power"));
 }
 
-static void print_order(const nx_vehicle_report *report) {
-    printf("  controller        %s", report->controller);
-    if (report->airframe)
-        printf(", airframe \"%s\"%s", report->airframe,
-               strcmp(report->airframe, "auto") == 0 ? ": the run gives PX4 these rotors" : "");
-    if (report->layout)
-        printf("\n  layout            %s, %s PX4's standard motor order and spins\n", report->layout,
-               report->in_order ? "in" : "NOT in");
+static void print_order(const json_t *vehicle) {
+    const char *airframe = text(vehicle, "airframe"), *layout = text(vehicle, "layout");
+    printf("  controller        %s", text(vehicle, "controller"));
+    if (airframe)
+        printf(", airframe \"%s\"%s", airframe,
+               strcmp(airframe, "auto") == 0 ? ": the run gives PX4 these rotors" : "");
+    if (layout)
+        printf("\n  layout            %s, %s PX4's standard motor order and spins\n", layout,
+               json_is_true(json_object_get(vehicle, "in_order")) ? "in" : "NOT in");
     else
         puts("\n  layout            none of PX4's standard ones");
 }
 
-static void print_parts(const nx_vehicle_report *report) {
+static void print_parts(const json_t *vehicle) {
+    const json_t *rotors = json_object_get(vehicle, "rotors"), *sensors = json_object_get(vehicle, "sensors"), *each;
+    size_t i;
     printf("\n  %-5s  %-7s  %-18s  %-4s  %-20s  %s\n", "motor", "channel", "place", "spin", "hover", "prim");
-    for (size_t i = 0; i < report->vehicle->rotor_count; i++) {
-        const nx_rotor_report *each = &report->rotors[i];
+    json_array_foreach(rotors, i, each) {
         char hover[64] = "";
-        if (!isnan(each->hover_speed))
-            snprintf(hover, sizeof hover, "%.3f, %.1f rad/s", each->hover_command, each->hover_speed);
-        printf("  %-5zu  %-7d  %-18s  %-4s  %-20s  %s\n", i + 1, each->rotor->channel, each->place,
-               each->clockwise ? "cw" : "ccw", hover, each->rotor->prim);
+        if (!isnan(figure(each, "hover_speed")))
+            snprintf(hover, sizeof hover, "%.3f, %.1f rad/s", figure(each, "hover_command"),
+                     figure(each, "hover_speed"));
+        printf("  %-5zu  %-7.0f  %-18s  %-4s  %-20s  %s\n", i + 1, figure(each, "channel"), text(each, "place"),
+               text(each, "spin"), hover, text(each, "prim"));
     }
-    puts(report->sensor_count ? "" : "\n  no sensors");
-    for (const nx_sensor_report *each = report->sensors; each < report->sensors + report->sensor_count; each++)
-        printf("  %-14s  %4g Hz  %s\n", each->kind, each->rate, each->prim);
+    puts(json_array_size(sensors) ? "" : "\n  no sensors");
+    json_array_foreach(sensors, i, each) {
+        printf("  %-14s  %4g Hz  %s\n", text(each, "kind"), figure(each, "rate"), text(each, "prim"));
+    }
     putchar('\n');
 }
 
-static void print_report(const nx_vehicle_report *report) {
-    if (report->vehicle) {
-        print_figures(report);
-        print_order(report);
-        print_parts(report);
+static void print_report(const json_t *report) {
+    const json_t *vehicle = json_object_get(report, "vehicle"), *findings = json_object_get(report, "findings"), *each;
+    size_t i;
+    if (json_is_object(vehicle)) {
+        print_mass(vehicle);
+        print_hover(vehicle);
+        print_order(vehicle);
+        print_parts(vehicle);
     }
-    for (const nx_finding *each = report->findings; each < report->findings + report->finding_count; each++)
-        printf("%s: %s\n", each->fatal ? "error" : "warning", each->message);
-    if (!report->finding_count)
+    json_array_foreach(findings, i, each) {
+        printf("%s: %s\n", json_is_true(json_object_get(each, "fatal")) ? "error" : "warning", text(each, "message"));
+    }
+    if (!json_array_size(findings))
         puts("No mistakes found.");
-    else if (!report->vehicle)
+    else if (!json_is_object(vehicle))
         puts("It can't be built, so there are no figures, and there may be more to mend.");
 }
 
 static int check(const cli_options *options) {
-    nx_vehicle_report *report;
+    char *json;
     nx_error error;
-    if (nx_check_vehicle(&options->launch, &report, &error) != NX_OK)
+    if (nx_check_vehicle(&options->launch, &json, &error) != NX_OK)
         return cli_exit_code(error.status, &error);
-    if (cli_was_given(options, "--json"))
-        puts(report->json);
-    else
+    json_t *report = json_loads(json, 0, NULL);
+    if (report && !cli_was_given(options, "--json"))
         print_report(report);
-    int code = report->fatal_count ? CLI_FAILED : 0;
-    nx_free_vehicle_report(report);
+    else
+        puts(json);
+    int code = json_is_true(json_object_get(report, "flies")) ? 0 : CLI_FAILED;
+    json_decref(report);
+    free(json);
     return code;
 }
 

@@ -55,12 +55,12 @@ static int list(const cli_options *options) {
     nx_status status = nx_list_entries(&options->launch, &json, &error);
     if (status != NX_OK)
         return cli_exit_code(status, &error);
-    json_t *entries = ((const list_options *)options->own)->json ? NULL : json_loads(json, 0, NULL);
-    if (entries)
-        print_entries(entries);
+    json_t *all = ((const list_options *)options->own)->json ? NULL : json_loads(json, 0, NULL);
+    if (all)
+        print_entries(json_object_get(all, "entries"));
     else
         puts(json);
-    json_decref(entries);
+    json_decref(all);
     free(json);
     return 0;
 }

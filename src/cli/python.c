@@ -22,8 +22,8 @@ static nx_status start_python(const cli_options *options, const char *script, nx
     nx_install install;
     NX_TRY(nx_find_install(&install, error));
     char path[2 * sizeof install.package];
-    snprintf(path, sizeof path, "%s/%s", install.package, script);
-    char *first[] = {install.python, "-P", path};
+    snprintf(path, sizeof path, "%s/_start.py", install.package);
+    char *first[] = {install.python, "-P", path, (char *)script};
     char **words = (char **)calloc(NX_COUNT(first) + options->given_count + options->words.count + 2, sizeof *words);
     if (!words)
         return nx_out_of_memory(error);

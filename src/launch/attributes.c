@@ -117,6 +117,15 @@ static nx_status read_attribute(const nx_prim *prim, const nx_attribute *attribu
     return NX_OK;
 }
 
+nx_status nx_check_attribute(const nx_prim *prim, const nx_attribute *attribute, nx_error *error) {
+    union {
+        double numbers[3];
+        nx_texts texts;
+        nx_points points;
+    } unused;
+    return read_attribute(prim, attribute, &unused, error);
+}
+
 nx_status nx_read_attributes(nx_assembly *assembly, nx_part *part, const nx_prim *prim, nx_error *error) {
     const nx_component *component = part->declared.component;
     for (size_t i = 0; i < component->attribute_count; i++) {

@@ -20,4 +20,7 @@ size_t nx_attribute_width(const nx_attribute *attribute);
 bool nx_holds_text(const nx_attribute *attribute);
 const char *nx_attribute_usd_type(const nx_attribute *attribute);
 
+// Refuses the prim's value as nx_read_attributes would.
+nx_status nx_check_attribute(const nx_prim *prim, const nx_attribute *attribute, nx_error *error);
+
 #endif

@@ -22,7 +22,8 @@
 #include "launch/variations.h"
 #include "peers/inputs.h"
 
-static nx_status add_playback(const nx_builder *b, nx_controls_file file) {
+static nx_status add_playback(const nx_builder *b) {
+    const nx_recording file = b->built->recording;
     if (b->launch->max_steps < 0 && file.time_ns[file.rows - 1] / b->built->assembly->tick_ns > INT32_MAX)
         return nx_fail(b->error, NX_INVALID,
                        "%s: its last row, at t = %g, lies past the longest run; give t in seconds "
@@ -33,21 +34,17 @@ static nx_status add_playback(const nx_builder *b, nx_controls_file file) {
                 "%s: u0 starts at %g, and commands are clamped to 0..1; if those are pulse widths "
                 "or speeds, scale them",
                 b->launch->controls, file.commands[0]);
-    nx_recording *recording = &b->built->recording;
-    *recording = (nx_recording){file.rows, file.channels, file.time_ns, file.commands};
     return nx_add_wanted(b,
                          (nx_wanted_part){&nx_playback, b->model->vehicle.root, .key_folder = "vehicle/controllers",
-                                          "Controller", recording},
+                                          "Controller", &b->built->recording},
                          NULL);
 }
 
-static nx_status add_parts(const nx_builder *b, nx_controls_file controls) {
-    NX_TRY(nx_add_scene(b));
-    NX_TRY(nx_add_plant(b));
-    NX_TRY(nx_add_declared_parts(b));
+static nx_status add_flight_stack(const nx_builder *b) {
+    NX_TRY(nx_add_declared_flight_stack(b));
     // Played commands may be meant to leave it on the ground, or to let it fall.
-    NX_TRY(controls.time_ns && controls.commands
-               ? add_playback(b, controls)
+    NX_TRY(b->launch->controls
+               ? add_playback(b)
                : nx_check_lift(&b->built->vehicle, &b->built->scene, nx_total_lift(&b->built->vehicle), b->error));
     nx_assembly *assembly = b->built->assembly;
     for (size_t i = 0; i < assembly->part_count; i++)
@@ -70,20 +67,29 @@ static nx_status give_worlds_their_own(nx_model *model, const nx_launch *launch,
     return nx_check_agreement(built, error);
 }
 
-nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *given, nx_built *built, nx_error *error) {
+nx_status nx_build_vehicle(nx_arena *arena, nx_model *model, const nx_launch *given, nx_built *built, nx_error *error) {
     const nx_launch own = nx_with_task_defaults(given), *launch = &own;
-    nx_variant scalar;
-    NX_TRY(nx_cpu_variant(1, &scalar, error));
     NX_TRY(nx_make_registry(arena, launch, model, error));
     NX_TRY(nx_apply_overrides(model, launch, error));
     NX_TRY(nx_prepare_autopilot(model, launch, error));
     nx_controls_file controls = {0};
     if (launch->controls)
         NX_TRY(nx_read_controls_file(arena, launch->controls, &controls, error));
+    built->recording = (nx_recording){controls.rows, controls.channels, controls.time_ns, controls.commands};
     NX_TRY(nx_move_origin(model, launch, controls.has_origin ? &controls.origin : NULL, &built->scene.origin_moved,
                           error));
     NX_TRY(nx_new_assembly(arena, launch->seed, nx_tick_ns(launch), launch->substeps, &built->assembly, error));
-    NX_TRY(add_parts(&(nx_builder){model, launch, built, arena, error}, controls));
+    const nx_builder b = {model, launch, built, arena, error};
+    NX_TRY(nx_add_scene(&b));
+    NX_TRY(nx_add_plant(&b));
+    return nx_add_declared_hardware(&b);
+}
+
+nx_status nx_build_rest(nx_arena *arena, nx_model *model, const nx_launch *given, nx_built *built, nx_error *error) {
+    const nx_launch own = nx_with_task_defaults(given), *launch = &own;
+    nx_variant scalar;
+    NX_TRY(nx_cpu_variant(1, &scalar, error));
+    NX_TRY(add_flight_stack(&(nx_builder){model, launch, built, arena, error}));
     NX_TRY(nx_add_watch(&(nx_builder){model, launch, built, arena, error}));
     NX_TRY(give_worlds_their_own(model, launch, built, error));
     NX_TRY(nx_settle_features(&(nx_builder){model, launch, built, arena, error}));
@@ -92,4 +98,9 @@ nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *given
     NX_TRY(nx_tell_writers(built->assembly, launch->maker, error));
     NX_TRY(nx_lay_out(built->assembly, scalar, &built->ring, error));
     return nx_put_at_start(built, (int32_t)launch->first_episode, error);
+}
+
+nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launch, nx_built *built, nx_error *error) {
+    NX_TRY(nx_build_vehicle(arena, model, launch, built, error));
+    return nx_build_rest(arena, model, launch, built, error);
 }

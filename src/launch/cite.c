@@ -10,13 +10,13 @@
 
 nx_status nx_cite_file(nx_arena *arena, nx_model *model, const char *use, const char *path, nx_error *error) {
     nx_source added = {.use = use};
-    NX_TRY(nx_sha256_file(path, added.sha256, error));
     char whole[PATH_MAX];
     if (!realpath(path, whole))
         return nx_cannot_read(path, errno, error);
     for (size_t i = 0; i < model->cited_count; i++)
         if (strcmp(model->cited[i].path, whole) == 0)
             return NX_OK;
+    NX_TRY(nx_sha256_file(path, added.sha256, error));
     nx_source *all = NX_NEW(arena, nx_source, model->cited_count + 1);
     if (!all || !(added.path = nx_arena_format(arena, "%s", whole)))
         return nx_out_of_memory(error);

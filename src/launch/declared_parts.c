@@ -122,11 +122,17 @@ static nx_status add_missed_estimator(const nx_builder *b) {
     return nx_add_declared_role(b, NX_ROLE_ESTIMATOR);
 }
 
-nx_status nx_add_declared_parts(const nx_builder *b) {
-    static const nx_role roles[] = {NX_ROLE_COMMAND,    NX_ROLE_FORCE,     NX_ROLE_ACTUATOR, NX_ROLE_SUPPLY,
-                                    NX_ROLE_SENSOR,     NX_ROLE_ESTIMATOR, NX_ROLE_GUIDANCE, NX_ROLE_TASK,
-                                    NX_ROLE_CONTROLLER, NX_ROLE_COST,      NX_ROLE_PEER};
+nx_status nx_add_declared_hardware(const nx_builder *b) {
+    static const nx_role roles[] = {NX_ROLE_COMMAND, NX_ROLE_FORCE, NX_ROLE_ACTUATOR, NX_ROLE_SUPPLY, NX_ROLE_SENSOR};
     b->built->vehicle.channels = 1;
+    for (size_t i = 0; i < NX_COUNT(roles); i++)
+        NX_TRY(nx_add_declared_role(b, roles[i]));
+    return NX_OK;
+}
+
+nx_status nx_add_declared_flight_stack(const nx_builder *b) {
+    static const nx_role roles[] = {NX_ROLE_ESTIMATOR,  NX_ROLE_GUIDANCE, NX_ROLE_TASK,
+                                    NX_ROLE_CONTROLLER, NX_ROLE_COST,     NX_ROLE_PEER};
     for (size_t i = 0; i < NX_COUNT(roles); i++)
         NX_TRY(nx_add_declared_role(b, roles[i]));
     NX_TRY(nx_add_task_parts(b));

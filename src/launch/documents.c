@@ -6,15 +6,6 @@
 
 #include <string.h>
 
-static json_t *tree(const nx_yaml *value) {
-    if (value->kind == NX_YAML_NULL || value->kind == NX_YAML_TEXT)
-        return value->kind == NX_YAML_TEXT ? json_string(value->text) : json_null();
-    json_t *all = value->kind == NX_YAML_LIST ? json_array() : json_object();
-    for (const nx_yaml *each = value->first; each; each = each->next)
-        all = nx_json_put(all, value->kind == NX_YAML_LIST ? NULL : each->key, tree(each));
-    return all;
-}
-
 static json_t *reference(const nx_asset *asset) {
     return json_pack("{ss? ss? ss? ss?}", "path", asset->path, "url", asset->url, "filename", asset->filename, "sha256",
                      asset->sha256);
@@ -48,15 +39,9 @@ static nx_status dump(const char *path, json_t *document, char **json, nx_error 
     return *json ? NX_OK : nx_fail(error, NX_INVALID, "%s: a path in it is not UTF-8; rename that folder", path);
 }
 
-nx_status nx_yaml_json(const char *path, char **json, nx_error *error) {
-    *json = NULL;
-    nx_arena arena = {0};
-    const nx_yaml *root;
-    nx_status status = nx_read_yaml(&arena, path, &root, error);
-    if (status == NX_OK)
-        status = dump(path, tree(root), json, error);
-    nx_arena_free(&arena);
-    return status;
+static const char *base_of(const nx_yaml *root) {
+    const nx_yaml *assets = nx_yaml_find(root, "assets"), *base = assets ? nx_yaml_find(assets, "base") : NULL;
+    return base ? base->text : NULL;
 }
 
 nx_status nx_catalog_json(const char *path, const char *text, const char *folder, char **json, nx_error *error) {
@@ -69,10 +54,11 @@ nx_status nx_catalog_json(const char *path, const char *text, const char *folder
     if (status == NX_OK)
         status = nx_read_catalog(&arena, root, folder, &newest, error);
     if (status == NX_OK)
-        status = dump(path,
-                      json_pack("{so so so}", "policies", entries(newest, NX_POLICY_ENTRY), "vehicles",
-                                entries(newest, NX_VEHICLE_ENTRY), "scenes", entries(newest, NX_SCENE_ENTRY)),
-                      json, error);
+        status =
+            dump(path,
+                 json_pack("{ss? so so so}", "base", base_of(root), "policies", entries(newest, NX_POLICY_ENTRY),
+                           "vehicles", entries(newest, NX_VEHICLE_ENTRY), "scenes", entries(newest, NX_SCENE_ENTRY)),
+                 json, error);
     nx_arena_free(&arena);
     return status;
 }

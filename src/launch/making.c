@@ -1,5 +1,6 @@
 #include "launch/making.h"
 
+#include "launch/cite.h"
 #include "launch/flight_stack.h"
 #include "system/sha256.h"
 
@@ -75,6 +76,8 @@ nx_status nx_make_part(nx_model *model, const nx_launch *launch, const nx_unmade
         give_channel(request);
     NX_TRY(launch->maker->make(launch->maker->self, request, made, error));
     drop_held_values(request, made->component);
+    for (size_t i = 0; i < made->sources.count; i++)
+        NX_TRY(nx_cite_file(&model->arena, model, "module", made->sources.items[i], error));
     for (size_t i = 0; i < made->required.count; i++)
         NX_TRY(nx_ensure_peer(model, &unmade->row, made->required.items[i], error));
     return NX_OK;

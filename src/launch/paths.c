@@ -6,7 +6,17 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
+
+bool nx_starts_in_any_case(const char *text, const char *prefix) {
+    return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+const char *nx_file_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
 
 nx_status nx_working_dir(nx_arena *arena, const char **dir, nx_error *error) {
     char current[PATH_MAX];

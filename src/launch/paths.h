@@ -4,7 +4,12 @@
 
 #include "core/arena.h"
 
+#include <stdbool.h>
+
 enum { NX_TEXT_FILE_MAX_MIB = 1 };
+
+bool nx_starts_in_any_case(const char *text, const char *prefix);
+const char *nx_file_name(const char *path); // what follows the last slash
 
 nx_status nx_working_dir(nx_arena *arena, const char **dir, nx_error *error);
 

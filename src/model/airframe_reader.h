@@ -38,6 +38,9 @@ nx_status nx_read_supports(nx_airframe_reader *reader);
 
 nx_status nx_attach_motors(const nx_airframe_reader *reader); // a step of nx_read_bodies
 
+// Refuses one prim's mass or inertia as nx_read_masses would.
+nx_status nx_check_authored_mass(const nx_usd_stage *stage, const nx_prim *prim, nx_error *error);
+
 bool nx_is_joint(const nx_prim *prim); // an enabled one
 // Refuses what a joint asks for that we do not simulate.
 nx_status nx_check_joint_features(const nx_joint *joint, nx_error *error);

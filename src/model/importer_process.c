@@ -63,14 +63,15 @@ static const char **command_line(nx_arena *arena, const nx_import *import, const
 }
 
 // Returns an errno.
-static int spawn(const char **words, int stderr_pipe, pid_t *child) {
+static int spawn(const char **words, int output, int stderr_pipe, pid_t *child) {
     posix_spawn_file_actions_t actions;
     int cause = posix_spawn_file_actions_init(&actions);
     if (cause)
         return cause;
     if (!(cause = posix_spawn_file_actions_adddup2(&actions, stderr_pipe, STDERR_FILENO)) &&
         !(cause = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0)) &&
-        !(cause = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0)))
+        !(cause = output < 0 ? posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0)
+                             : posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO)))
         cause = posix_spawnp(child, words[0], &actions, NULL, (char *const *)words, environ);
     posix_spawn_file_actions_destroy(&actions);
     return cause;
@@ -104,7 +105,7 @@ static bool read_last_line(int pipe, char *line, size_t size) {
     return false;
 }
 
-static nx_status await(pid_t child, int pipe, const char *python, const nx_import *import, nx_error *error) {
+static nx_status await(pid_t child, int pipe, const char *python, const char *files, nx_error *error) {
     char line[sizeof error->message] = "";
     bool ended = read_last_line(pipe, line, sizeof line);
     if (!ended)
@@ -114,12 +115,11 @@ static nx_status await(pid_t child, int pipe, const char *python, const nx_impor
     while ((waited = waitpid(child, &result, 0)) < 0 && errno == EINTR) {
     }
     if (!ended)
-        return nx_fail(error, NX_UNSUPPORTED, "%s, %s: not imported within %d s; simplify the files", import->vehicle,
-                       import->scene, TIME_LIMIT_S);
+        return nx_fail(error, NX_UNSUPPORTED, "%s: not imported within %d s; simplify the files", files, TIME_LIMIT_S);
     if (WIFSIGNALED(result))
         return nx_fail(error, NX_SYSTEM,
-                       "%s, %s: the importer was stopped (%s); check the files for damage or extreme nesting",
-                       import->vehicle, import->scene, strsignal(WTERMSIG(result)));
+                       "%s: the importer was stopped (%s); check the files for damage or extreme nesting", files,
+                       strsignal(WTERMSIG(result)));
     // A host that ignores SIGCHLD gets no exit status, which leaves the message to go by.
     int code = waited < 0 && *line ? NX_INVALID : WEXITSTATUS(result);
     if (code == NX_OK)
@@ -130,21 +130,24 @@ static nx_status await(pid_t child, int pipe, const char *python, const nx_impor
                    python, *line ? line : "it gave no reason");
 }
 
-nx_status nx_run_importer(nx_arena *arena, const nx_import *import, const char *output, nx_error *error) {
-    const char **words = command_line(arena, import, output);
-    if (!words)
-        return nx_out_of_memory(error);
+nx_status nx_run_python(const char *package_dir, const char **words, const char *files, int output, nx_error *error) {
     if (!*words[0])
-        return nx_fail(error, NX_NOT_FOUND, "%s: lies in no Python environment; " PYTHON_REMEDY, import->package_dir);
+        return nx_fail(error, NX_NOT_FOUND, "%s: lies in no Python environment; " PYTHON_REMEDY, package_dir);
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return nx_fail(error, NX_SYSTEM, "the importer: no pipe (%s); close some files", strerror(errno));
     pid_t child;
-    int cause = spawn(words, ends[1], &child);
+    int cause = spawn(words, output, ends[1], &child);
     close(ends[1]);
     nx_status status =
         cause ? nx_fail(error, NX_SYSTEM, "%s: cannot be started (%s); " PYTHON_REMEDY, words[0], strerror(cause))
-              : await(child, ends[0], words[0], import, error);
+              : await(child, ends[0], words[0], files, error);
     close(ends[0]);
     return status;
+}
+
+nx_status nx_run_importer(nx_arena *arena, const nx_import *import, const char *output, nx_error *error) {
+    const char **words = command_line(arena, import, output);
+    const char *files = nx_arena_format(arena, "%s, %s", import->vehicle, import->scene);
+    return words && files ? nx_run_python(import->package_dir, words, files, -1, error) : nx_out_of_memory(error);
 }

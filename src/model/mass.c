@@ -99,6 +99,12 @@ static nx_status read_inertia(const nx_airframe_reader *reader, const nx_prim *p
     return NX_OK;
 }
 
+nx_status nx_check_authored_mass(const nx_usd_stage *stage, const nx_prim *prim, nx_error *error) {
+    authored_mass unused;
+    NX_TRY(read_amount(prim, "physics:mass", 1, &unused.values.mass, error));
+    return read_inertia(&(nx_airframe_reader){.stage = stage, .error = error}, prim, &unused);
+}
+
 // Unlike a mass or an inertia, the centre is a point of the prim and follows its scale.
 static nx_status read_centre(const nx_airframe_reader *reader, const nx_prim *prim, authored_mass *authored) {
     nx_dmat linear = nx_placement(reader->airframe, prim).linear;
@@ -117,7 +123,7 @@ static nx_status read_centre(const nx_airframe_reader *reader, const nx_prim *pr
 }
 
 static nx_status read_authored(const nx_airframe_reader *reader, const nx_prim *prim, authored_mass *authored) {
-    double density;
+    double density = 0;
     *authored = (authored_mass){0};
     NX_TRY(read_amount(prim, "physics:mass", reader->stage->kilograms_per_unit, &authored->values.mass, reader->error));
     NX_TRY(read_density(reader, prim, &density));

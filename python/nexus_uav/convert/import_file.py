@@ -1,20 +1,16 @@
 """`nexus import`, as a program."""
 
-import os
 import sys
 from pathlib import Path
 
-if not __package__:  # the command's own package answers, wherever else one is installed
-    sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
-
-from nexus_uav import RunError, check_vehicle
 from nexus_uav._program import Given, run_program
+from nexus_uav._settings import USD_SUFFIXES
 from nexus_uav.convert import meshes
 from nexus_uav.convert.finder import Finder, model_file
 from nexus_uav.convert.layer import Layer
 from nexus_uav.convert.markup import mistake, read_xml, unexpanded
 from nexus_uav.convert.notes import Notes, Refusal
-from nexus_uav.convert.output import as_argument, check_free, command, saved, say, tell_vehicle
+from nexus_uav.convert.output import Unreadable, as_argument, check_free, checked, command, saved, say, tell_vehicle
 from nexus_uav.convert.scene import write_scene
 from nexus_uav.convert.sdf import read_sdf
 from nexus_uav.convert.sheet import read_sheet
@@ -25,7 +21,6 @@ from nexus_uav.convert.vehicle_layer import write_robot
 
 MESH_FLAGS = ("--up", "--units")
 XML_SUFFIXES = (".urdf", ".sdf", ".xml", ".world")
-USD_SUFFIXES = (".usd", ".usda", ".usdc", ".usdz")
 
 
 def _import_scene(given: Given, source: Path, layer: Layer) -> int:
@@ -35,7 +30,8 @@ def _import_scene(given: Given, source: Path, layer: Layer) -> int:
     summary, height = write_scene(layer, source, given.one("--up"), given.one("--units"), notes)
     layer.describe([f"Imported from {source.name}.", *notes.lines()])
     with saved(layer):
-        say(f"Wrote {layer.path} and {layer.meshes_path.name}: {summary}.", *notes.lines())
+        pass
+    say(f"Wrote {layer.path} and {layer.meshes_path.name}: {summary}.", *notes.lines())
     start = ("--start", f"0,0,{height + 0.15:.2f}") if height else ()
     flight = ("--controller", "pid", *start, "--waypoint", f"0,0,{height + 2:.1f}")
     say("", "Fly in it:", command("run", "--vehicle", "quad", "--scene", as_argument(layer.path), *flight))
@@ -70,12 +66,12 @@ def _main(given: Given) -> int:
     notes = write_drone_layer(layer, source, read_sheet(given)) if is_usd else _convert_robot(given, source, layer)
     layer.describe([f"Imported from {source.name}.", *notes.lines()])
     with saved(layer):
-        report = check_vehicle(output.absolute())
+        report = checked(output)
     return tell_vehicle(output, report, notes.lines())
 
 
 def main(words: list[str]) -> int:
-    return run_program(_main, words, Refusal, RunError, ValueError)
+    return run_program(_main, words, Refusal, Unreadable)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,14 @@
 """`nexus new vehicle`, as a program."""
 
-import os
 import shlex
 import sys
 from pathlib import Path
 
-if not __package__:  # the command's own package answers, wherever else one is installed
-    sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
-
-from nexus_uav import RunError, check_vehicle
 from nexus_uav._program import Given, run_program
 from nexus_uav.convert.design import design
 from nexus_uav.convert.layer import Layer
 from nexus_uav.convert.notes import Refusal
-from nexus_uav.convert.output import check_free, saved, tell_vehicle
+from nexus_uav.convert.output import Unreadable, check_free, checked, saved, tell_vehicle
 from nexus_uav.convert.sheet import read_sheet
 from nexus_uav.convert.vehicle_layer import write_robot
 
@@ -38,7 +33,7 @@ def _main(given: Given) -> int:
     flags = [word for flag in given.flags if flag[0] != "-o" for word in flag]
     layer.describe([f"From: nexus new vehicle {shlex.join(flags)}", COMMENTS, "Its axes are forward, left and up."])
     with saved(layer):
-        report = check_vehicle(path.absolute())
+        report = checked(path)
         endurance = (report["vehicle"] or {}).get("endurance")
         if endurance is not None and endurance < LEAST_ENDURANCE:
             wrong = f"the battery would hold a hover for {endurance:.0f} s"
@@ -47,7 +42,7 @@ def _main(given: Given) -> int:
 
 
 def main(words: list[str]) -> int:
-    return run_program(_main, words, Refusal, RunError, ValueError)
+    return run_program(_main, words, Refusal, Unreadable)
 
 
 if __name__ == "__main__":

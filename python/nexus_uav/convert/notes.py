@@ -23,17 +23,23 @@ def estimated(value: float | tuple[float, ...], how: str) -> Value:
     return Value(rounded, f"Estimated: {how}.")
 
 
+SLOW = "Slows each flight"
+
+
 @dataclass
 class Notes:
     """Each line is told once, with all that it is true of."""
 
-    headings: dict[str, dict[str, list[str]]] = field(default_factory=lambda: {"Left out": {}, "Assumed": {}})
+    headings: dict[str, dict[str, list[str]]] = field(default_factory=lambda: {"Left out": {}, "Assumed": {}, SLOW: {}})
 
     def leave_out(self, what: str, of: str = "") -> None:
         self._add("Left out", what, of)
 
     def assume(self, what: str, of: str = "") -> None:
         self._add("Assumed", what, of)
+
+    def cost(self, what: str, of: str) -> None:
+        self._add(SLOW, what, of)
 
     def _add(self, heading: str, what: str, of: str) -> None:
         names = self.headings[heading].setdefault(what, [])

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +11,24 @@ from typing import Any
 
 from pxr import Tf
 
+from .._native import RunError
 from .._program import printable
+from ..vehicle_check import check_vehicle
 from .layer import Layer
 from .notes import Refusal
 
 MISSION = ("--waypoint", "0,0,5", "--waypoint", "20,0,5")
+
+
+class Unreadable(Exception):
+    """The library's refusal of a file that was written, in its words."""
+
+
+def checked(path: Path) -> dict[str, Any]:
+    try:
+        return check_vehicle(path.absolute())
+    except (RunError, ValueError) as error:
+        raise Unreadable(error) from None
 
 
 def check_free(path: Path) -> None:
@@ -24,6 +38,14 @@ def check_free(path: Path) -> None:
         raise Refusal(path, "it exists already", "name a new file, or remove that one")
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise Refusal(path, "its folder is missing or can't be written", "name another")
+
+
+def _put_new(draft: Path, path: Path) -> None:
+    try:
+        os.link(draft, path)
+    except PermissionError:  # as on a memory card, whose FAT has no links
+        path.touch(exist_ok=False)
+        draft.replace(path)
 
 
 @contextmanager
@@ -37,13 +59,12 @@ def saved(layer: Layer) -> Iterator[None]:
                 draft = Path(folder, f"draft{path.suffix}")
                 try:
                     content.Export(str(draft))
-                    path.touch(exist_ok=False)
+                    _put_new(draft, path)
                 except FileExistsError:
                     raise Refusal(path, "it exists already", "name a new file, or remove that one") from None
                 except Tf.ErrorException:
                     raise Refusal(path, "it cannot be written", "check the space on its disk") from None
                 made.append(path)
-                draft.replace(path)
         yield
     except BaseException:
         for path in made:
@@ -52,7 +73,10 @@ def saved(layer: Layer) -> Iterator[None]:
 
 
 def say(*lines: str) -> None:
-    print("\n".join(map(printable, lines)))
+    try:
+        print("\n".join(map(printable, lines)), flush=True)
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def as_argument(path: Path) -> str:

@@ -7,8 +7,7 @@ import shlex
 import sys
 from pathlib import Path
 
-if not __package__:  # the command's own package answers, wherever else one is installed
-    sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
+if __name__ == "__main__":
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its matrices are small, and its idle threads spin
 
 from nexus_uav._native import RunError

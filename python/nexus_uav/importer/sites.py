@@ -45,28 +45,37 @@ def _changed(path: str | Path) -> int:
     return os.stat(path).st_ctime_ns if os.path.exists(path) else -1
 
 
+def _catalogs_of(listing: Path, folders: Sequence[str], watched: dict[str, int]) -> Iterator[dict[str, str]]:
+    """Each has its `path`, or a `fault`."""
+    from importlib.metadata import PathDistribution  # slow to import, and most installs have no use for it
+
+    try:
+        points = PathDistribution(listing.parent).entry_points.select(group=CATALOG_GROUP)
+    except (TypeError, ValueError):
+        yield {"fault": f"{listing}: a line of it is not NAME = MODULE; correct it, or uninstall that package"}
+        return
+    for point in points:
+        package, *inside = point.value.partition(":")[0].strip().split(".")
+        modules = [root.joinpath(*inside) for root in package_roots(package, folders)]
+        places = [(module if module.is_dir() else module.parent) / CATALOG_FILE for module in modules]
+        watched |= {str(place): _changed(place) for place in places}
+        found = next(filter(Path.is_file, places), None)
+        fault = (
+            f"{listing}: its {CATALOG_GROUP} entry names {point.value}, whose folder holds no {CATALOG_FILE}; "
+            "add that file to the package, or uninstall it"
+        )
+        yield {"path": str(found.parent.resolve() / CATALOG_FILE)} if found else {"fault": fault}
+
+
 def catalog_index() -> dict[str, object]:
     """The catalogs, and the files and folders whose change would outdate that list."""
     folders = search_folders()
     watched = {folder: _changed(folder) for folder in folders}
     catalogs: dict[object, dict[str, str]] = {}
     for listing in entry_point_files(folders, CATALOG_GROUP):
-        from importlib.metadata import PathDistribution  # slow to import, and most installs have no use for it
-
         watched[str(listing)] = _changed(listing)
-        name = listing.parent.stem.partition("-")[0]
-        for point in PathDistribution(listing.parent).entry_points.select(group=CATALOG_GROUP):
-            package, *inside = point.value.partition(":")[0].strip().split(".")
-            modules = [root.joinpath(*inside) for root in package_roots(package, folders)]
-            places = [(module if module.is_dir() else module.parent) / CATALOG_FILE for module in modules]
-            watched |= {str(place): _changed(place) for place in places}
-            found = next(filter(Path.is_file, places), None)
-            fault = (
-                f"{listing}: its {CATALOG_GROUP} entry names {point.value}, whose folder holds no {CATALOG_FILE}; "
-                f"add that file to the package {name}, or uninstall it"
-            )
-            entry = {"path": str(found.parent.resolve() / CATALOG_FILE)} if found else {"fault": fault}
-            catalogs.setdefault(entry.get("path", fault), {"name": name, **entry})
+        for entry in _catalogs_of(listing, folders, watched):
+            catalogs.setdefault(tuple(entry.values()), {"name": listing.parent.stem.partition("-")[0], **entry})
     return {"version": 1, "watched": watched, "catalogs": sorted(catalogs.values(), key=lambda each: each["name"])}
 
 

@@ -1,10 +1,6 @@
 """`nexus catalog add`, as a program."""
 
-import os
 import sys
-
-if not __package__:  # the command's own package answers, wherever else one is installed
-    sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
 
 from nexus_uav._native import RunError
 from nexus_uav._program import Given, printable, run_program

@@ -1,12 +1,13 @@
 """Edits a catalog as text, so that its comments, order, encoding and line ends stay. The library checks each edit."""
 
 import codecs
+import io
 import json
 import os
 import re
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from .. import _native
 from ..config import Catalog
@@ -16,12 +17,12 @@ ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be",
 COMMENT = re.compile(r"""(?:"(?:\\.|[^"])*"|'[^']*')|(?<!\S)(#.*)""")  # a quoted text is passed over
 
 
-def replace_file(path: Path, content: bytes) -> None:
+def replace_file(path: Path, content: BinaryIO) -> None:
     """A reader sees the old file or the new, and never a part."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         with draft.open("wb") as file:
-            file.write(content)
+            shutil.copyfileobj(content, file)
             file.flush()
             os.fsync(file.fileno())
         if path.exists():
@@ -114,4 +115,4 @@ class CatalogText:
     def save(self, text: str) -> None:
         if self._saved != (self.path.read_bytes() if self.path.exists() else b""):
             raise ValueError(f"{self.path}: it was saved meanwhile, and stays as it is; run this again")
-        replace_file(self.path.resolve(), self._mark + text.encode(ENCODINGS[self._mark]))
+        replace_file(self.path.resolve(), io.BytesIO(self._mark + text.encode(ENCODINGS[self._mark])))

@@ -1,4 +1,7 @@
-"""A vehicle's or a scene's look as binary glTF: one mesh with vertex colours, Y up, in metres."""
+"""A vehicle's or a scene's look as binary glTF: one mesh with vertex colours, Y up, in metres.
+
+It is written here, since the base install has no library for glTF.
+"""
 
 import json
 import struct

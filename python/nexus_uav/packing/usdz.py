@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pxr import Tf, Usd, UsdPhysics, UsdUtils
 
+from .._settings import USD_SUFFIXES
 from ..importer.errors import Refusal, usd_reason
 from ..importer.files import Files, file_of
 
@@ -26,7 +27,7 @@ def _open(files: Files, source: Path) -> Usd.Stage:
 
 
 def is_vehicle(source: Path) -> bool:
-    if source.suffix.lower() not in (".usd", ".usda", ".usdc", ".usdz"):
+    if source.suffix.lower() not in USD_SUFFIXES:
         raise ValueError(f"{source}: it is no USD file; convert it with `nexus import`, or give --as policy")
     stage = _open(Files(), source)
     return any(prim.HasAPI(UsdPhysics.ArticulationRootAPI) for prim in stage.Traverse())

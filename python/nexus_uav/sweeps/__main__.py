@@ -8,9 +8,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-# The command's own package answers, wherever else one is installed.
-sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
-
 from nexus_uav import RunError, logger
 from nexus_uav._program import Given, printable, run_program
 from nexus_uav.sweeps import sweep

@@ -1,13 +1,9 @@
 """`nexus train`, for a method that runs in Python."""
 
-import os
 import shlex
 import sys
 from collections.abc import Callable
 from typing import Any
-
-if not __package__:  # the command's own package answers, wherever else one is installed
-    sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
 
 from nexus_uav._native import RunError
 from nexus_uav._program import Given, printable, run_program

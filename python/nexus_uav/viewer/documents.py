@@ -24,6 +24,7 @@ DETAILS = (
     "policy_file",
     "result",
 )
+CHOICES = ("controller", "estimator", "guidance", "set", "vary", "at", "live", "start")
 
 
 def _fenced(text: str, language: str = "") -> str:
@@ -33,7 +34,8 @@ def _fenced(text: str, language: str = "") -> str:
 
 def receipt_page(head: Head) -> rr.TextDocument:
     """The launch at a glance, then all of receipt.json."""
-    launch = {key: value for key, value in head.receipt.items() if key not in DETAILS} | head.receipt["runtime"]
+    launch = {key: value for key, value in head.receipt.items() if key not in DETAILS}
+    launch |= {key: head.receipt["launch"][key] for key in CHOICES} | head.receipt["runtime"]
     given = {key: value for key, value in launch.items() if value not in (None, [], {})}
     given["folder"] = os.fsencode(head.folder).decode(errors="replace")
     glance = "\n".join(

@@ -1,6 +1,7 @@
 // A DC motor on a rotor: the voltage that its back EMF leaves drives a current through its resistance.
 #include "actuator.h"
 #include "rotor_drive.h"
+#include "steady_law.h"
 
 typedef struct dc_motor_attributes {
     nx_real kv, resistance, current_limit, efficiency;
@@ -64,6 +65,12 @@ static void describe_dc_motor(const dc_motor_attributes *values, nx_rotor *rotor
     double speed = NX_LAG_SPEED * rotor->reachable_speed;
     double spare = fmin(constant * (full - constant * speed) / values->resistance, cap) - drag * speed * speed;
     rotor->lag = nx_rotor_lag(rotor, constant * constant / values->resistance, spare);
+}
+
+nx_steady_law nx_dc_motor_law(const void *attributes) {
+    const dc_motor_attributes *values = attributes;
+    double speed_a_volt = values->kv / RPM;
+    return (nx_steady_law){speed_a_volt, values->resistance * speed_a_volt * speed_a_volt};
 }
 
 static nx_status build_dc_motor(void *instance, const nx_build *build) {

@@ -2,6 +2,7 @@
 #include "actuator.h"
 #include "delay.h"
 #include "rotor_drive.h"
+#include "steady_law.h"
 
 enum { DELAYED = 1 };
 
@@ -93,6 +94,12 @@ static void describe_motor(const motor_attributes *values, nx_rotor *rotor) {
         *(spare_torque(values, rotor, (low + high) / 2) > 0 ? &low : &high) = (low + high) / 2;
     rotor->reachable_speed = low;
     rotor->lag = nx_rotor_lag(rotor, values->kd, spare_torque(values, rotor, NX_LAG_SPEED * low));
+}
+
+nx_steady_law nx_motor_law(const void *attributes, double nominal_voltage) {
+    const motor_attributes *values = attributes;
+    double top = values->velocity_limit;
+    return (nx_steady_law){top / nominal_voltage, top / values->saturation_effort};
 }
 
 static nx_status build_motor(void *instance, const nx_build *build) {

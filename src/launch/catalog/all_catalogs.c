@@ -2,8 +2,8 @@
 
 #include "launch/catalog/catalog.h"
 #include "launch/catalog/packages.h"
-#include "launch/catalog/url.h"
 #include "launch/install.h"
+#include "launch/paths.h"
 
 #include <libgen.h>
 

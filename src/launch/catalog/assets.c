@@ -15,11 +15,12 @@
 
 static nx_status read_file_url(nx_arena *arena, nx_asset *asset, nx_error *error) {
     const char *rest = asset->url + strlen("file:"), *folder;
-    if (nx_starts_with(rest, "//localhost/"))
+    if (nx_starts_in_any_case(rest, "//localhost/"))
         rest += strlen("//localhost");
-    else if (nx_starts_with(rest, "///") || nx_starts_with(rest, "//./") || nx_starts_with(rest, "//../"))
+    else if (nx_starts_in_any_case(rest, "///") || nx_starts_in_any_case(rest, "//./") ||
+             nx_starts_in_any_case(rest, "//../"))
         rest += strlen("//");
-    else if (nx_starts_with(rest, "//"))
+    else if (nx_starts_in_any_case(rest, "//"))
         return nx_fail(error, NX_INVALID, "%s: %s names a host; write file:///whole/path or file:relative/path",
                        asset->where, nx_public_url(arena, asset->url));
     if (!(asset->path = nx_percent_decoded(arena, rest, strlen(rest))))
@@ -42,9 +43,9 @@ static nx_status name_cached_copy(nx_arena *arena, nx_asset *asset, nx_error *er
 }
 
 nx_status nx_read_asset_url(nx_arena *arena, nx_asset *asset, nx_error *error) {
-    if (nx_starts_with(asset->url, "file:"))
+    if (nx_starts_in_any_case(asset->url, "file:"))
         return read_file_url(arena, asset, error);
-    if (nx_starts_with(asset->url, "https://") || nx_starts_with(asset->url, "s3://"))
+    if (nx_starts_in_any_case(asset->url, "https://") || nx_starts_in_any_case(asset->url, "s3://"))
         return name_cached_copy(arena, asset, error);
     return nx_fail(error, NX_INVALID, "%s: %s is no https, s3 or file URL; give one, or name a local file by `path`",
                    asset->where, nx_public_url(arena, asset->url));

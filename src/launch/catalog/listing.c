@@ -9,6 +9,8 @@
 
 #include <unistd.h>
 
+enum { LIST_VERSION = 1 };
+
 static json_t *describe(nx_arena *arena, const nx_catalog_source *catalog, const nx_entry *entry, const char *cache) {
     const nx_asset *usd = &entry->usd;
     const char *place = usd->path;
@@ -37,8 +39,9 @@ static nx_status list(nx_arena *arena, const nx_launch *launch, char **json, nx_
         if (nx_find_entry(newest, entry->kind, entry->name) == entry)
             whole &= json_array_insert_new(entries, 0, describe(arena, catalog, entry, launch->asset_cache)) == 0;
     }
-    *json = whole ? json_dumps(entries, JSON_INDENT(1)) : NULL;
-    json_decref(entries);
+    json_t *all = json_pack("{si ss? so}", "version", LIST_VERSION, "project", project, "entries", entries);
+    *json = whole ? json_dumps(all, JSON_INDENT(1)) : NULL;
+    json_decref(all);
     return *json ? NX_OK
                  : nx_fail(error, NX_INVALID, "%s: a path in it is not UTF-8; rename that folder",
                            catalogs[count - 1].path);

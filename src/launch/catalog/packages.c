@@ -6,11 +6,9 @@
 #include "system/sha256.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum { INDEX_VERSION = 1 };
@@ -28,25 +26,22 @@ static bool is_current(json_t *index) {
     return json_integer_value(json_object_get(index, "version")) == INDEX_VERSION;
 }
 
-static json_t *ask_python(const char *python, const char *script) {
-    int ends[2];
-    posix_spawn_file_actions_t actions;
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return NULL;
-    pid_t child;
-    char *words[] = {(char *)python, "-I", (char *)script, NULL};
-    posix_spawn_file_actions_init(&actions);
-    bool started = posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO) == 0 &&
-                   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) == 0 &&
-                   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0) == 0 &&
-                   posix_spawnp(&child, python, &actions, NULL, words, environ) == 0;
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    json_t *index = started ? json_loadfd(ends[0], 0, NULL) : NULL;
-    close(ends[0]);
-    while (started && waitpid(child, NULL, 0) < 0 && errno == EINTR) {
-    }
-    return index;
+static nx_status ask_python(const char *package_dir, const char *python, const char *script, json_t **index,
+                            nx_error *error) {
+    int answer = memfd_create("catalogs", MFD_CLOEXEC);
+    if (answer < 0)
+        return nx_fail(error, NX_SYSTEM, "the packages' catalogs: no file for their list (%s); close some files",
+                       strerror(errno));
+    nx_status status = nx_run_python(package_dir, (const char *[]){python, "-I", script, NULL},
+                                     "the packages' catalogs", answer, error);
+    *index = status == NX_OK && lseek(answer, 0, SEEK_SET) == 0 ? json_loadfd(answer, 0, NULL) : NULL;
+    close(answer);
+    if (status != NX_OK || *index)
+        return status;
+    return nx_fail(error, NX_SYSTEM,
+                   "%s: it printed no list of the packages' catalogs; set NEXUS_PYTHON to a Python that prints nothing "
+                   "as it starts",
+                   python);
 }
 
 // A cache that cannot be written costs only time.
@@ -75,8 +70,7 @@ nx_status nx_find_package_catalogs(nx_arena *arena, const char *package_dir, jso
     json_t *index = json_load_file(path, 0, NULL);
     if (!is_current(index)) {
         json_decref(index);
-        if (!(index = ask_python(python, script)))
-            return NX_OK;
+        NX_TRY(ask_python(package_dir, python, script, &index, error));
         save(index, folder, path);
     }
     NX_TRY(nx_json_adopt(arena, index, error));

@@ -51,7 +51,7 @@ static nx_status read_profile(nx_arena *arena, const char *path, const char *pro
     for (bool inside = false; text;) {
         char *line = trimmed(strsep(&text, "\r\n"));
         if (*line == '[') {
-            line += nx_starts_with(line, "[profile ") ? strlen("[profile ") : 1;
+            line += nx_starts_in_any_case(line, "[profile ") ? strlen("[profile ") : 1;
             inside = strcmp(trimmed(strsep(&line, "]")), profile) == 0;
         } else if (inside) {
             take_line(line, found);
@@ -79,7 +79,8 @@ static nx_status find_account(nx_arena *arena, account *found, nx_error *error) 
         return nx_fail(error, NX_INVALID, "AWS_SESSION_TOKEN: it holds a line break; set it again");
     if (found->region[strspn(found->region, NAME_LETTERS)])
         return nx_fail(error, NX_INVALID, "AWS_REGION: that is no region; give one such as eu-west-1");
-    if (found->endpoint && !nx_starts_with(found->endpoint, "https://") && !nx_starts_with(found->endpoint, "http://"))
+    if (found->endpoint && !nx_starts_in_any_case(found->endpoint, "https://") &&
+        !nx_starts_in_any_case(found->endpoint, "http://"))
         return nx_fail(error, NX_INVALID,
                        "AWS_ENDPOINT_URL: that is no https or http URL; give one such as https://HOST:PORT");
     return NX_OK;
@@ -126,6 +127,8 @@ const char *nx_s3_remedy(bool was_signed, int code) {
         return "check the bucket's name and the key";
     if (code == 301 || code == 400)
         return "set AWS_REGION to the bucket's region, and check your keys";
-    return was_signed ? "check your AWS keys and their rights, AWS_REGION and this machine's clock"
-                      : "no keys were found, so set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE";
+    return was_signed
+               ? "check your AWS keys and their rights, AWS_REGION and this machine's clock"
+               : "no keys were found, so set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or an AWS_PROFILE that holds "
+                 "keys; `aws configure export-credentials --format env` prints those of an SSO or role profile";
 }

@@ -4,6 +4,7 @@
 #include "core/pace.h"
 #include "launch/catalog/s3.h"
 #include "launch/catalog/url.h"
+#include "launch/paths.h"
 #include "system/file.h"
 #include "system/numbers.h"
 #include "system/sha256.h"
@@ -58,7 +59,7 @@ static nx_status prepare(transfer *self, const char *body_sha256, nx_http_reques
                                  .reply = &self->reply,
                                  .cancelled = cancelled,
                                  .user = self};
-    if (nx_starts_with(self->url, "s3://"))
+    if (nx_starts_in_any_case(self->url, "s3://"))
         NX_TRY(nx_address_s3(self->arena, self->url, body_sha256, request, self->error));
     else if (!(request->url = nx_percent_encoded(self->arena, self->url, "%:/?#[]@!$&'()*+,;=")))
         return nx_out_of_memory(self->error);
@@ -67,9 +68,9 @@ static nx_status prepare(transfer *self, const char *body_sha256, nx_http_reques
 
 static nx_status refuse_answer(const transfer *self, bool was_signed) {
     int code = self->reply.code;
-    const char *remedy = code >= 500 || code == 429           ? "try again later"
-                         : nx_starts_with(self->url, "s3://") ? nx_s3_remedy(was_signed, code)
-                                                              : "check the URL, and your right to read it";
+    const char *remedy = code >= 500 || code == 429                  ? "try again later"
+                         : nx_starts_in_any_case(self->url, "s3://") ? nx_s3_remedy(was_signed, code)
+                                                                     : "check the URL, and your right to read it";
     return nx_fail(self->error, code == 404 ? NX_NOT_FOUND : NX_SYSTEM, "%s: %s answers with HTTP status %d; %s",
                    self->where, self->shown, code, remedy);
 }
@@ -144,7 +145,7 @@ static nx_status follow_redirects(transfer *self, nx_http_request request) {
         if (self->code / 100 != 3 || !*next)
             return has_content(self) || (self->code == 416 && self->size) ? NX_OK
                                                                           : refuse_answer(self, request.signing);
-        if (!nx_starts_with(next, "https://"))
+        if (!nx_starts_in_any_case(next, "https://"))
             return nx_fail(self->error, NX_INVALID,
                            "%s: %s redirects to a URL that is not https; give one that stays on https", self->where,
                            self->shown);
@@ -197,7 +198,7 @@ static nx_status put(transfer *self, const void *bytes, size_t size) {
 }
 
 nx_status nx_send(nx_arena *arena, const char *path, const char *url, nx_listener listener, nx_error *error) {
-    if (!nx_starts_with(url, "s3://"))
+    if (!nx_starts_in_any_case(url, "s3://"))
         return nx_fail(error, NX_INVALID, "%s: that is no s3 URL; write s3://BUCKET/KEY", nx_public_url(arena, url));
     int file;
     size_t size;

@@ -1,17 +1,10 @@
 #include "launch/catalog/url.h"
 
 #include <ctype.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-
-bool nx_starts_with(const char *text, const char *prefix) { return strncasecmp(text, prefix, strlen(prefix)) == 0; }
-
-const char *nx_file_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
 
 const char *nx_percent_decoded(nx_arena *arena, const char *text, size_t length) {
     char *decoded = NX_NEW(arena, char, length + 1);

@@ -1,13 +1,8 @@
-// URLs and file names, as text. The arena holds each result, which is null when memory runs out.
+// URLs, as text. The arena holds each result, which is null when memory runs out.
 #ifndef NX_LAUNCH_CATALOG_URL_H
 #define NX_LAUNCH_CATALOG_URL_H
 
 #include "core/arena.h"
-
-#include <stdbool.h>
-
-bool nx_starts_with(const char *text, const char *prefix); // in any letter case
-const char *nx_file_name(const char *path);                // what follows the last slash
 
 // A % that starts no escape stands for itself, as does that of %00.
 const char *nx_percent_decoded(nx_arena *arena, const char *text, size_t length);

@@ -9,6 +9,7 @@
 #include "model/prim_values.h"
 #include "system/file.h"
 
+#include <nexus/catalog.h>
 #include <nexus/maker.h>
 
 #include <string.h>
@@ -60,6 +61,14 @@ static nx_status find_format(const char *path, nx_policy_format *format, nx_erro
         return nx_fail(error, NX_INVALID,
                        "%s: it is not safetensors, ONNX or TorchScript; give a policy in one of those", path);
     return NX_OK;
+}
+
+nx_status nx_check_policy_file(const char *path, nx_policy_format *format, nx_error *error) {
+    NX_TRY(find_format(path, format, error));
+    nx_arena arena = {0};
+    nx_status status = *format == NX_SAFETENSORS ? nx_read_policy(&arena, path, &(nx_policy){0}, error) : NX_OK;
+    nx_arena_free(&arena);
+    return status;
 }
 
 // Of the inertia, on the body's own axes.

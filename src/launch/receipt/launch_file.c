@@ -5,6 +5,8 @@
 #include "launch/receipt/setting_values.h"
 #include "model/import.h"
 
+#include <nexus/documents.h>
+
 #include <libgen.h>
 #include <stdlib.h>
 
@@ -96,14 +98,16 @@ static nx_status read_key(filler *self, const nx_yaml *value, const char *folder
     return take(self, setting, value, folder);
 }
 
-static nx_status read_launch_file(filler *self, const char *path) {
+// With `text`, that is the file, and its paths stay as they are.
+static nx_status read_launch_file(filler *self, const char *path, const char *text) {
     const nx_yaml *root;
-    NX_TRY(nx_read_yaml(&self->arena, path, &root, self->error));
+    NX_TRY(text ? nx_parse_yaml(&self->arena, path, text, strlen(text), &root, self->error)
+                : nx_read_yaml(&self->arena, path, &root, self->error));
     NX_TRY(nx_yaml_expect(root, NX_YAML_MAPPING, self->error));
     if (nx_yaml_find(root, "receipt_version"))
         return nx_fail(self->error, NX_INVALID, "%s: it is a receipt; give it with --receipt", path);
-    NX_TRY(nx_make_absolute(&self->arena, &path, self->error));
-    const char *folder = dirname((char *)path); // which is the arena's own copy by now
+    NX_TRY(text ? NX_OK : nx_make_absolute(&self->arena, &path, self->error));
+    const char *folder = text ? NULL : dirname((char *)path); // which is the arena's own copy by now
     for (const nx_yaml *value = root->first; value; value = value->next) {
         bool is_group = is_key(value, "runtime") || is_key(value, "output");
         NX_TRY(is_group ? nx_yaml_expect(value, NX_YAML_MAPPING, self->error) : read_key(self, value, folder));
@@ -177,27 +181,66 @@ static nx_status read_receipt(filler *self) {
     return NX_OK;
 }
 
-nx_status nx_fill_launch(nx_launch *launch, const char *path, nx_texts given, nx_launch_file **file, nx_error *error) {
-    filler *self = calloc(1, sizeof *self);
-    *file = (nx_launch_file *)self;
-    if (!self)
-        return nx_out_of_memory(error);
-    *self = (filler){.launch = launch, .error = error};
+static nx_status begin(filler *self, nx_texts given) {
     self->settings = nx_settings(&self->count);
     self->taken = NX_NEW(&self->arena, bool, self->count);
     self->lines = NX_NEW(&self->arena, const nx_yaml *, self->count);
     if (!self->taken || !self->lines)
-        return nx_out_of_memory(error);
+        return nx_out_of_memory(self->error);
     for (size_t i = 0; i < self->count; i++)
-        self->taken[i] = nx_setting_texts(&self->settings[i], launch).count > 0;
+        self->taken[i] = nx_setting_texts(&self->settings[i], self->launch).count > 0;
     for (size_t i = 0; i < given.count; i++) {
         const nx_setting *setting = nx_setting_of_key(given.items[i]);
         if (!setting)
-            return nx_fail(error, NX_INVALID, "%s: a launch has no such member; see <nexus/run.h>", given.items[i]);
+            return nx_fail(self->error, NX_INVALID, "%s: a launch has no such member; see <nexus/run.h>",
+                           given.items[i]);
         self->taken[setting - self->settings] = true;
     }
-    NX_TRY(path ? read_launch_file(self, path) : NX_OK);
-    return launch->receipt ? read_receipt(self) : NX_OK;
+    return NX_OK;
+}
+
+static nx_status fill(filler *self, const char *path, nx_texts given) {
+    NX_TRY(begin(self, given));
+    NX_TRY(path ? read_launch_file(self, path, NULL) : NX_OK);
+    return self->launch->receipt ? read_receipt(self) : NX_OK;
+}
+
+nx_status nx_fill_launch(nx_launch *launch, const char *path, nx_texts given, nx_launch_file **file, nx_error *error) {
+    *file = NULL;
+    filler *self = malloc(sizeof *self);
+    if (!self)
+        return nx_out_of_memory(error);
+    nx_launch filled = *launch;
+    *self = (filler){.launch = &filled, .error = error};
+    nx_status status = fill(self, path, given);
+    if (status != NX_OK) {
+        nx_free_launch_file(&self->file);
+        return status;
+    }
+    *launch = filled;
+    *file = &self->file;
+    return NX_OK;
+}
+
+static nx_status describe(filler *self, const char *path, const char *text, char **json) {
+    NX_TRY(begin(self, (nx_texts){0}));
+    NX_TRY(read_launch_file(self, path, text));
+    json_t *all = json_pack("{ss* ss*}", "solver", self->file.solver, "stats_json", self->file.stats_json);
+    for (size_t i = 0; i < self->count; i++)
+        if (self->lines[i])
+            all = nx_json_put(all, self->settings[i].name, nx_setting_json(NULL, &self->settings[i], self->launch));
+    *json = json_dumps(all, 0);
+    json_decref(all);
+    return *json ? NX_OK : nx_fail(self->error, NX_INVALID, "%s: a path in it is not UTF-8; rename that folder", path);
+}
+
+nx_status nx_launch_json(const char *path, const char *text, char **json, nx_error *error) {
+    *json = NULL;
+    nx_launch launch = nx_launch_defaults();
+    filler self = {.launch = &launch, .error = error};
+    nx_status status = describe(&self, path, text, json);
+    nx_arena_free(&self.arena);
+    return status;
 }
 
 void nx_free_launch_file(nx_launch_file *file) {

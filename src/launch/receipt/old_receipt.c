@@ -1,6 +1,5 @@
 #include "launch/receipt/old_receipt.h"
 
-#include "launch/catalog/url.h"
 #include "launch/folders.h"
 #include "launch/paths.h"
 #include "system/file.h"

@@ -55,43 +55,13 @@ nx_status nx_take_named_files(nx_run *run, nx_launch *launch, nx_error *error) {
     return status;
 }
 
-// The module of "module:Class", where an installed package holds it.
-static nx_status cite_module(nx_run *run, const char *origin, nx_error *error) {
-    char *module = nx_arena_format(&run->arena, "%.*s", (int)strcspn(origin, ":"), origin);
-    if (!module)
-        return nx_out_of_memory(error);
-    for (char *dot = module; (dot = strchr(dot, '.'));)
-        *dot = '/';
-    for (size_t i = 0; i < 2 * run->model.site_count; i++) {
-        const char *path =
-            nx_arena_format(&run->arena, "%s/%s%s.py", run->model.sites[i / 2], module, i % 2 ? "" : "/__init__");
-        if (path && access(path, F_OK) == 0)
-            return nx_cite_file(&run->arena, &run->model, "module", path, error);
-    }
-    return NX_OK;
-}
-
-// "module:Class", or null. A peer states no origin.
-static const char *class_of(const nx_model *model, const nx_part *part) {
-    const nx_component *component = part->declared.component;
-    for (const nx_installed *each = model->installed;
-         component->peer && each != model->installed + model->installed_count; each++)
-        if (*each->entry && !*each->library &&
-            (strcmp(each->schema, component->name) == 0 || strcmp(each->peer, component->name) == 0))
-            return each->entry;
-    return part->declared.origin;
-}
-
 static nx_status cite_plugins(nx_run *run, nx_error *error) {
     const nx_assembly *assembly = run->built.assembly;
     const char *last = NULL;
     for (size_t i = 0; i < assembly->part_count; i++) {
         const char *path = nx_plugin_of(assembly->parts[i]->declared.component);
-        const char *origin = class_of(&run->model, assembly->parts[i]);
         if (path && path != last)
             NX_TRY(nx_cite_file(&run->arena, &run->model, "library", last = path, error));
-        if (origin)
-            NX_TRY(cite_module(run, origin, error));
     }
     return NX_OK;
 }
@@ -168,13 +138,10 @@ nx_status nx_draft_receipt(nx_run *run, const nx_launch *given, const nx_launch 
     NX_TRY(cite_plugins(run, error));
     json_t *settings = nx_settings_json(&run->arena, given), *home = json_string(working_dir);
     json_t *receipt =
-        json_pack("{si ss ss? ss? so so so ss? ss? ss? so so so so so so so so?}", "receipt_version",
-                  NX_RECEIPT_VERSION, "version", nx_version(), "vehicle", launch->vehicle, "scene", launch->scene,
-                  "catalogs", catalogs(&run->sources), "scene_start", nx_json_point(run->sources.scene_start), "files",
-                  files(&run->model), "controller", launch->controller, "estimator", launch->estimator, "guidance",
-                  launch->guidance, "set", nx_json_texts(launch->set), "vary", nx_json_texts(launch->vary), "at",
-                  nx_json_texts(launch->at), "live", nx_json_texts(launch->live), "start", nx_json_point(launch->start),
-                  "runtime", runtime(run, launch, json_object_get(settings, "seed")), "peers",
+        json_pack("{si ss ss? ss? so so so so so so?}", "receipt_version", NX_RECEIPT_VERSION, "version", nx_version(),
+                  "vehicle", launch->vehicle, "scene", launch->scene, "catalogs", catalogs(&run->sources),
+                  "scene_start", nx_json_point(run->sources.scene_start), "files", files(&run->model), "runtime",
+                  runtime(run, launch, json_object_get(settings, "seed")), "peers",
                   peers(&run->outside.services, launch), "working_dir", home);
     receipt = nx_json_put(add_references(receipt, run, launch), "launch", settings);
     if (launch->scenario)

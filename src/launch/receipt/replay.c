@@ -1,7 +1,7 @@
 #include "launch/receipt/replay.h"
 
 #include "core/listener.h"
-#include "launch/catalog/url.h"
+#include "launch/paths.h"
 #include "launch/receipt/setting_values.h"
 
 static bool is_used_as(const json_t *file, const char *use) { return strcmp(nx_json_text(file, "use"), use) == 0; }
@@ -13,7 +13,7 @@ static bool share_a_name(const json_t *a, const json_t *b) {
 // The file of `others` in the place of `file`, or null. One that is found by its name keeps it; the rest keep their
 // order.
 static const json_t *counterpart(const json_t *file, json_t *own, json_t *others) {
-    bool by_name = is_used_as(file, "dependency");
+    bool by_name = is_used_as(file, "dependency") || is_used_as(file, "module");
     size_t earlier = 0;
     for (size_t i = 0; !by_name && json_array_get(own, i) != file; i++)
         earlier += nx_json_agree(json_array_get(own, i), file, "use");
@@ -81,7 +81,12 @@ nx_status nx_check_same_build(const nx_old_receipt *old, json_t *now, nx_listene
                        "components to Sim.from_receipt",
                        old->path, nx_json_text(part, "prim"), nx_json_text(part, "origin"), lost ? "its" : "this");
     NX_EACH_JSON(file, old_files) {
-        if (!counterpart(file, old_files, files))
+        const json_t *today = counterpart(file, old_files, files);
+        if (today && !nx_json_agree(today, file, "sha256")) // it has become like another of its name
+            return nx_fail(error, NX_INVALID,
+                           "%s: the %s file %s differs from its run's; restore it, or fly without --receipt", old->path,
+                           nx_json_text(file, "use"), nx_json_text(file, "path"));
+        if (!today)
             return nx_fail(error, NX_INVALID,
                            "%s: its run read the %s file %s, and this one does not; give or install that", old->path,
                            nx_json_text(file, "use"), nx_json_text(file, "path"));
@@ -93,13 +98,13 @@ nx_status nx_check_same_build(const nx_old_receipt *old, json_t *now, nx_listene
     return NX_OK;
 }
 
-// The best that a receipt knows of what a peer ran. A hash is the same on every machine, and a path is not.
-static const char *identity(const json_t *peer) {
-    static const char *const keys[] = {"sha256", "digest", "image", "ref"};
+// The best that both receipts know of what a peer ran. A hash is the same on every machine, and a path is not.
+static const char *identity(const json_t *peer, const json_t *other) {
+    static const char *const keys[] = {"sha256", "digest", "image"};
     for (size_t i = 0; i < NX_COUNT(keys); i++)
-        if (*nx_json_text(peer, keys[i]))
+        if (*nx_json_text(peer, keys[i]) && *nx_json_text(other, keys[i]))
             return nx_json_text(peer, keys[i]);
-    return "no pin";
+    return *nx_json_text(peer, "ref") ? nx_json_text(peer, "ref") : "no pin";
 }
 
 nx_status nx_check_same_pins(const nx_old_receipt *old, json_t *now, nx_error *error) {
@@ -109,11 +114,11 @@ nx_status nx_check_same_pins(const nx_old_receipt *old, json_t *now, nx_error *e
         const json_t *then = json_object_get(json_object_get(old->root, "peers"), name);
         bool both_real = json_is_false(json_object_get(peer, "fake")) && json_is_false(json_object_get(then, "fake"));
         const char *ref = *nx_json_text(then, "ref") ? nx_json_text(then, "ref") : "REF";
-        if (both_real && strcmp(identity(peer), identity(then)) != 0)
+        if (both_real && strcmp(identity(peer, then), identity(then, peer)) != 0)
             return nx_fail(error, NX_INVALID,
                            "%s: the pin of %s differs from its run's (%.200s, and then %.200s); pin what it ran, as "
                            "with --pin %s=%.300s if you trust that, or fly without --receipt",
-                           old->path, name, identity(peer), identity(then), name, ref);
+                           old->path, name, identity(peer, then), identity(then, peer), name, ref);
     }
     return NX_OK;
 }

@@ -232,12 +232,12 @@ nx_status nx_read_settings(nx_arena *arena, const nx_yaml *mapping, const char *
 // ---- As JSON ----
 
 static json_t *text_json(nx_arena *arena, const nx_setting *setting, const char *text) {
-    if (text && nx_names_file(setting, text))
+    if (arena && text && nx_names_file(setting, text))
         (void)nx_make_absolute(arena, &text, NULL); // the run refuses a file that it cannot read
     return text ? json_string(text) : json_null();
 }
 
-static json_t *setting_json(nx_arena *arena, const nx_setting *setting, const nx_launch *launch) {
+json_t *nx_setting_json(nx_arena *arena, const nx_setting *setting, const nx_launch *launch) {
     const void *place = (const char *)launch + setting->offset;
     nx_texts texts = nx_setting_texts(setting, launch);
     json_t *all;
@@ -279,6 +279,6 @@ json_t *nx_settings_json(nx_arena *arena, const nx_launch *launch) {
     const nx_setting *all = nx_settings(&count);
     for (const nx_setting *each = all; each < all + count; each++)
         if (each->care != NX_CARE_LOCAL)
-            values = nx_json_put(values, each->name, setting_json(arena, each, launch));
+            values = nx_json_put(values, each->name, nx_setting_json(arena, each, launch));
     return values;
 }

@@ -24,6 +24,8 @@ bool nx_names_file(const nx_setting *setting, const char *text);
 // The values of a setting that holds one text or several; none for any other.
 nx_texts nx_setting_texts(const nx_setting *setting, const nx_launch *launch);
 
+// With an arena, its paths are made absolute. Null if a text is not UTF-8.
+json_t *nx_setting_json(nx_arena *arena, const nx_setting *setting, const nx_launch *launch);
 // Each setting that a receipt keeps, with its paths made absolute. Null if a text is not UTF-8.
 json_t *nx_settings_json(nx_arena *arena, const nx_launch *launch);
 

@@ -1,6 +1,5 @@
 #include "launch/scenario/packed.h"
 
-#include "launch/catalog/url.h"
 #include "launch/folders.h"
 #include "launch/install.h"
 #include "launch/paths.h"

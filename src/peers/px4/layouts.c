@@ -1,5 +1,5 @@
 // The places, spins and order of the motors in PX4's generic airframes.
-#include <nexus/vehicle_check.h>
+#include <nexus/rotor_layouts.h>
 
 #define CW(bearing) {bearing, true, 0}
 #define CCW(bearing) {bearing, false, 0}

@@ -1,7 +1,8 @@
 // A vehicle's figures, from the mixer that would fly it and the battery that would feed it.
 #include "components/actuator/battery.h"
+#include "components/actuator/steady_law.h"
 #include "components/controller/mixer.h"
-#include "launch/check_state.h"
+#include "launch/check/inspection.h"
 
 #include <string.h>
 
@@ -80,17 +81,25 @@ static void take_hover(nx_vehicle_report *report, const nx_mixer *mixer, double 
     }
 }
 
-// Both kinds of motor turn at a volt's speed less what their torque costs. A user's own kind gives NaN.
+// The attributes of that shipped component on the rotor, or null.
+static const void *shipped_values(const nx_inspection *self, const nx_component *shipped, const nx_rotor *rotor) {
+    const nx_part *part = nx_part_named(self, shipped->name, rotor);
+    bool is_ours = part && part->declared.component->build == shipped->build;
+    return is_ours ? self->built.assembly->area + part->attributes.first : NULL;
+}
+
+// A user's own kind of motor gives NaN.
 static void add_load(const nx_inspection *self, const nx_rotor_report *hover, double nominal, nx_steady_load *load) {
     const nx_rotor *rotor = hover->rotor;
-    const nx_part *servo = nx_part_named(self, "motor", rotor), *direct = nx_part_named(self, "dc_motor", rotor);
+    const void *servo = shipped_values(self, &nx_motor, rotor), *direct = shipped_values(self, &nx_dc_motor, rotor);
+    nx_steady_law law = servo    ? nx_motor_law(servo, nominal)
+                        : direct ? nx_dc_motor_law(direct)
+                                 : (nx_steady_law){NAN, NAN};
     double speed = hover->hover_speed, torque = rotor->thrust_factor * rotor->drag_arm * speed * speed;
-    double speed_a_volt = servo ? rotor->top_speed / nominal : nx_part_number(self, direct, "nexus:kv") * M_PI / 30;
-    double droop = servo ? rotor->top_speed / nx_part_number(self, servo, "newton:saturationEffort")
-                         : nx_part_number(self, direct, "nexus:resistance") * speed_a_volt * speed_a_volt;
+    double unloaded = speed + law.speed_a_torque * torque;
     double duty = servo ? 1 : nx_part_number(self, nx_part_named(self, "esc", rotor), "nexus:maxDuty");
-    load->power += torque * (speed + droop * torque);
-    load->least_voltage = fmax(load->least_voltage, (speed + droop * torque) / speed_a_volt / duty);
+    load->power += torque * unloaded;
+    load->least_voltage = fmax(load->least_voltage, unloaded / law.speed_a_volt / duty);
 }
 
 static void drain_battery(nx_inspection *self) {

@@ -1,5 +1,5 @@
 // Values that a run accepts, and that no real multirotor has. Most come of a wrong unit.
-#include "launch/check_state.h"
+#include "launch/check/inspection.h"
 
 #include <string.h>
 

@@ -1,9 +1,12 @@
 // A vehicle's report as JSON, where what can't be worked out is null.
-#include "launch/check_state.h"
+#include "launch/check/inspection.h"
+#include "launch/json.h"
 
-#include <jansson.h>
-#include <stdlib.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
+
+enum { REPORT_VERSION = 1 };
 
 static json_t *number(double value) { return isfinite(value) ? json_real(value + 0.0) : json_null(); }
 
@@ -23,11 +26,21 @@ static json_t *text(const char *bytes) {
     return json_stringn(plain, length);
 }
 
-static json_t *append(json_t *list, json_t *item) {
-    if (json_array_append_new(list, item) == 0)
-        return list;
-    json_decref(list);
-    return NULL;
+void nx_find_mistake(nx_inspection *self, bool fatal, const char *format, ...) {
+    char message[sizeof((nx_error *)0)->message];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    json_t *finding = json_pack("{sb so}", "fatal", fatal, "message", text(message));
+    self->has_fatal |= fatal;
+    NX_EACH_JSON(older, self->findings) {
+        if (json_equal(older, finding)) {
+            json_decref(finding);
+            return;
+        }
+    }
+    self->findings = nx_json_put(self->findings, NULL, finding);
 }
 
 static json_t *rotor_json(const nx_rotor_report *each) {
@@ -44,10 +57,11 @@ static json_t *vehicle_json(const nx_vehicle_report *report) {
     const nx_vehicle *vehicle = report->vehicle;
     json_t *rotors = json_array(), *sensors = json_array();
     for (size_t i = 0; i < vehicle->rotor_count; i++)
-        rotors = append(rotors, rotor_json(&report->rotors[i]));
+        rotors = nx_json_put(rotors, NULL, rotor_json(&report->rotors[i]));
     for (const nx_sensor_report *each = report->sensors; each < report->sensors + report->sensor_count; each++)
-        sensors = append(
-            sensors, json_pack("{so ss so}", "prim", text(each->prim), "kind", each->kind, "rate", number(each->rate)));
+        sensors = nx_json_put(
+            sensors, NULL,
+            json_pack("{so ss so}", "prim", text(each->prim), "kind", each->kind, "rate", number(each->rate)));
     return json_pack("{so so so s[ooo] so so so so so so so ss ss? ss? sb so so}", "prim", text(vehicle->prim), "mass",
                      number(vehicle->mass), "centre_of_mass", triple(vehicle->centre), "inertia",
                      triple(vehicle->inertia[0]), triple(vehicle->inertia[1]), triple(vehicle->inertia[2]), "span",
@@ -58,16 +72,11 @@ static json_t *vehicle_json(const nx_vehicle_report *report) {
                      "layout", report->layout, "in_order", report->in_order, "rotors", rotors, "sensors", sensors);
 }
 
-void nx_write_report_json(nx_inspection *self) {
-    nx_vehicle_report *report = &self->report;
-    json_t *findings = json_array();
-    for (const nx_finding *each = report->findings; each < report->findings + report->finding_count; each++)
-        findings = append(findings, json_pack("{sb so}", "fatal", each->fatal, "message", text(each->message)));
-    json_t *whole = json_pack("{si sb so so}", "version", NX_VEHICLE_REPORT_VERSION, "flies", !report->fatal_count,
-                              "findings", findings, "vehicle", report->vehicle ? vehicle_json(report) : json_null());
-    char *dumped = json_dumps(whole, JSON_INDENT(2) | JSON_REAL_PRECISION(7));
-    report->json = dumped ? nx_arena_format(&self->arena, "%s", dumped) : NULL;
-    self->out_of_memory |= !report->json;
-    free(dumped);
+char *nx_report_json(const nx_inspection *self) {
+    const nx_vehicle_report *report = &self->report;
+    json_t *whole = json_pack("{si sb sO so}", "version", REPORT_VERSION, "flies", !self->has_fatal, "findings",
+                              self->findings, "vehicle", report->vehicle ? vehicle_json(report) : json_null());
+    char *json = self->out_of_memory ? NULL : json_dumps(whole, JSON_INDENT(2) | JSON_REAL_PRECISION(7));
     json_decref(whole);
+    return json;
 }

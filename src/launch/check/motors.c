@@ -1,5 +1,8 @@
 // A vehicle's motors against the usual layouts, and against the airframe that its PX4 is given.
-#include "launch/check_state.h"
+#include "launch/check/inspection.h"
+#include "model/prim_values.h"
+
+#include <nexus/rotor_layouts.h>
 
 #include <string.h>
 
@@ -70,18 +73,13 @@ static bool compare(nx_inspection *self, const nx_rotor_layout *layout, const ch
     return same;
 }
 
-static const char *airframe_of(const nx_inspection *self, const nx_part *sitl) {
-    const nx_attribute *attribute = sitl ? nx_find_attribute(sitl->declared.component, "nexus:airframe") : NULL;
-    const char *name = attribute ? *(const char **)nx_attribute_home(self->built.assembly, sitl, attribute) : NULL;
-    return name && !*name ? "auto" : name;
-}
-
 void nx_check_motor_order(nx_inspection *self) {
     nx_vehicle_report *report = &self->report;
     for (size_t i = 0; i < report->vehicle->rotor_count; i++)
         report->rotors[i].place = name_place(self, place_of(report, &report->rotors[i]));
-    const nx_part *sitl = nx_part_named(self, "px4_sitl", NULL);
-    const char *airframe = report->airframe = airframe_of(self, sitl);
+    const nx_prim *sitl = nx_prim_declaring(self, "px4_sitl");
+    const char *named = sitl ? nx_prim_text(sitl, "nexus:airframe", "") : NULL;
+    const char *airframe = report->airframe = named && !*named ? "auto" : named;
     bool is_iris = airframe && strcmp(airframe, "iris") == 0, compared = false; // the one that PX4 ships
     size_t count;
     const nx_rotor_layout *layouts = nx_rotor_layouts(&count);
@@ -96,10 +94,10 @@ void nx_check_motor_order(nx_inspection *self) {
         nx_find_mistake(self, true,
                         "%s.nexus:airframe: \"iris\" has four rotors in an X, and this vehicle does not; set it to "
                         "\"auto\"",
-                        sitl->declared.prim);
+                        sitl->path);
     else if (airframe && !is_iris && strcmp(airframe, "auto") != 0)
         nx_find_mistake(self, false,
                         "%s.nexus:airframe: the motors of \"%s\" are not known here; compare its CA_ROTOR parameters "
                         "with the rotors, or set it to \"auto\"",
-                        sitl->declared.prim, airframe);
+                        sitl->path, airframe);
 }
