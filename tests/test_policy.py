@@ -217,3 +217,21 @@ def test_flags_that_fly_no_policy_are_refused(refusal):
     assert "add --controller policy" in refusal("--policy", BUNDLED)
     assert "none is bundled for /hexa" in refusal(vehicle="hexa", controller="policy")
     assert "trustPolicy" in refusal("--set", "policy.nexus:trustPolicy=1", controller="policy")
+
+
+@pytest.mark.parametrize(
+    ("key", "flag", "keyword"),
+    [
+        ("trust_policy: true", "--trust-policy", {"trust_policy": False}),
+        ("runtime: {library: theirs.so}", "--library", {"libraries": []}),
+        ("clean: yes", "--clean", {"clean": True}),
+    ],
+)
+def test_a_launch_file_gives_no_consent(nexus, tmp_path, key, flag, keyword):
+    file = tmp_path / "launch.yaml"
+    file.write_text(f"vehicle: quad\nscene: empty\ncontroller: policy\nmax_steps: 1\n{key}\n")
+    for command in ("run", "plan"):
+        assert f"give {flag} yourself" in nexus(command, "--launch", file).stderr
+    with pytest.raises(ValueError, match=f"give {flag} yourself"):
+        Sim.from_launch(file).plan()
+    assert keyword.items() <= Sim.from_launch(file, **keyword).plan()["launch"].items()

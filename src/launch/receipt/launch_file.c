@@ -18,6 +18,7 @@ typedef struct filler {
     size_t count;
     bool *taken;           // by setting: a stronger source has given it
     const nx_yaml **lines; // by setting: its value in the launch file
+    bool describes;        // the file, and so launches nothing
     nx_error *error;
 } filler;
 
@@ -73,6 +74,16 @@ static nx_status take(filler *self, const nx_setting *setting, const nx_yaml *va
     return merge(self, nx_setting_texts(setting, &own), (nx_texts *)((char *)self->launch + setting->offset));
 }
 
+// A file may ask for what runs code or deletes data, and only the caller can give it. `text` may be null.
+static nx_status ask_consent(const filler *self, const char *path, const nx_setting *setting, const char *text) {
+    if (self->taken[setting - self->settings])
+        return NX_OK;
+    return nx_fail(self->error, NX_INVALID,
+                   "%s: it asks for %s%s%.400s, and a file alone may load no code and delete nothing; if you agree "
+                   "to that, give %s yourself",
+                   path, setting->flag, text ? " " : "", text ? text : "", setting->flag);
+}
+
 // ---- The launch file ----
 
 static bool is_key(const nx_yaml *value, const char *key) { return strcmp(value->key, key) == 0; }
@@ -95,7 +106,13 @@ static nx_status read_key(filler *self, const nx_yaml *value, const char *folder
         return nx_yaml_fail(value, self->error, "`%s` is already given on line %zu; keep one of them", value->key,
                             (*line)->line);
     *line = value->kind == NX_YAML_NULL ? NULL : value;
-    return take(self, setting, value, folder);
+    if (setting->care != NX_CARE_CONSENT || self->describes)
+        return take(self, setting, value, folder);
+    nx_launch asked = {0};
+    NX_TRY(nx_read_setting(&self->arena, setting, value, NULL, &asked, self->error));
+    nx_texts texts = nx_setting_texts(setting, &asked);
+    bool asks = setting->kind == NX_SETTING_SWITCH ? *((const char *)&asked + setting->offset) : texts.count > 0;
+    return asks ? ask_consent(self, value->file, setting, texts.count ? texts.items[0] : NULL) : NX_OK;
 }
 
 // With `text`, that is the file, and its paths stay as they are.
@@ -147,17 +164,6 @@ static nx_status as_yaml(filler *self, const nx_old_receipt *receipt, const nx_s
     return NX_OK;
 }
 
-static nx_status ask_consent(const filler *self, const nx_old_receipt *receipt, const nx_setting *setting,
-                             const json_t *json) {
-    const char *text = json_string_value(json_is_array(json) ? json_array_get(json, 0) : json);
-    if (self->taken[setting - self->settings] || !(text || json_is_true(json)))
-        return NX_OK;
-    return nx_fail(self->error, NX_INVALID,
-                   "%s: its run had %s%s%.400s, and a receipt alone may run no code and delete nothing; if you agree "
-                   "to that, give %s yourself",
-                   receipt->path, setting->flag, text ? " " : "", text ? text : "", setting->flag);
-}
-
 static nx_status read_receipt(filler *self) {
     const nx_old_receipt *receipt;
     NX_TRY(nx_open_old_receipt(&self->arena, self->launch->receipt, &receipt, self->error));
@@ -171,7 +177,8 @@ static nx_status read_receipt(filler *self) {
                            "nexus %.40s",
                            receipt->path, key, nx_json_text(receipt->root, "version"));
         if (setting->care == NX_CARE_CONSENT) {
-            NX_TRY(ask_consent(self, receipt, setting, json));
+            const char *text = json_string_value(json_is_array(json) ? json_array_get(json, 0) : json);
+            NX_TRY(text || json_is_true(json) ? ask_consent(self, receipt->path, setting, text) : NX_OK);
             continue;
         }
         nx_yaml value;
@@ -223,6 +230,7 @@ nx_status nx_fill_launch(nx_launch *launch, const char *path, nx_texts given, nx
 }
 
 static nx_status describe(filler *self, const char *path, const char *text, char **json) {
+    self->describes = true;
     NX_TRY(begin(self, (nx_texts){0}));
     NX_TRY(read_launch_file(self, path, text));
     json_t *all = json_pack("{ss* ss*}", "solver", self->file.solver, "stats_json", self->file.stats_json);
