@@ -16,7 +16,7 @@ endif()
 
 # Pictures need not have the same bits everywhere, so products and sums may fuse. Records are fetched as plain words.
 set(packets ${PROJECT_SOURCE_DIR}/src/render/packets.inc)
-set(packet_flags -isystem${embree_headers} -ffp-contract=fast -fno-strict-aliasing)
+set(packet_flags -isystem${embree_headers} -ffp-contract=fast -fno-strict-aliasing -g)
 _nexus_add_backend(nexus_objects ${packets} PORTABLE c ${packet_flags} -O1)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     _nexus_add_backend(nexus_objects ${packets} AVX2 c ${packet_flags} -mavx2 -mfma)

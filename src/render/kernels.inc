@@ -1,6 +1,10 @@
 // The GPU's kernels. A block is WARPS warps, along y; a grid's x is the world. The source is compiled for one sight,
 // whose kind is in the macros SIGHT_*.
 
+SMALL const float *take_shortcut(const tables *scene, int root_node, const stream *, shortcut *) {
+    return row_at(scene, root_node);
+}
+
 // What is constant in this copy costs nothing.
 SMALL job specialised(job work) {
     work.sight.lens = SIGHT_LENS, work.sight.thermal = SIGHT_THERMAL, work.sight.shadows = SIGHT_SHADOWS;

@@ -17,6 +17,7 @@
 #include "render/trace/vectors.inc"
 #include "render/trace/primitives.inc"
 #include "render/trace/walk.inc"
+#include "render/shortcuts.inc"
 #include "render/embree_rays.inc"
 #include "render/trace/casting.inc"
 #include "render/trace/lens.inc"
@@ -76,8 +77,11 @@ static int at_most(int a, int b) { return a < b ? a : b; }
 void DRAW_TILE(const nx_cpu_job *self, nx_pass pass, size_t world, int column, int row) {
     const job *shot = &self->work;
     eye from = eye_of(shot, world);
+    shortcut near_by[2] = {{.z = -1}, {.z = -1}};
     if (pass == NX_PASS_CENTRES || pass == NX_PASS_EDGES)
         find_bodies(&from);
+    if (pass == NX_PASS_CENTRES || pass == NX_PASS_SUN_MAP)
+        from.shortcuts[0] = &near_by[0], from.shortcuts[1] = &near_by[1];
     int right = at_most(column + NX_TILE_WIDTH, shot->sight.width),
         bottom = at_most(row + NX_TILE_HEIGHT, shot->sight.height);
     if (pass == NX_PASS_SUN_MAP)

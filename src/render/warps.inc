@@ -73,3 +73,5 @@ SMALL void put_colours(unsigned char *array, whole index, whole colour, mask wan
 template <typename record> SMALL void fetch_records(const void *table, whole index, mask, record *fetched) {
     *fetched = *(const record *)__builtin_assume_aligned((const int4 *)table + 4 * (size_t)index, 16);
 }
+
+struct shortcut; // a warp keeps none

@@ -148,13 +148,13 @@ typedef struct junction {
 SMALL int kind_of(int child) { return child & ((1 << KIND_BITS) - 1); }
 SMALL const float *row_at(const tables *scene, int child) { return scene->rows + (size_t)(child >> KIND_BITS) * LANES; }
 
-SMALL junction open_node(const tables *scene, const stream *self, int node) {
-    junction made = {node, children_in_view(self, row_at(scene, node))};
+SMALL junction open_node(const float *rows, const stream *self, int node) {
+    junction made = {node, children_in_view(self, rows)};
     return made;
 }
 
 // Gives the next leaf or shape that some ray meets, or NO_CHILD. `trail` holds the `depth` junctions above the `last`.
-SMALL int next_leaf(const tables *scene, const stream *self, real far, junction *last, junction *trail, int *depth) {
+SMALL int next_leaf(const tables *scene, const float *top, const stream *self, real far, junction *last, junction *trail, int *depth) {
     for (;;) {
         if (!last->left) {
             if (!*depth)
@@ -163,7 +163,7 @@ SMALL int next_leaf(const tables *scene, const stream *self, real far, junction 
         }
         int which = self->backward >> kind_of(last->node) & 1 ? highest_bit(last->left) : lowest_bit(last->left);
         last->left ^= 1U << which;
-        const float *box = row_at(scene, last->node) + which;
+        const float *box = (last->node < 0 ? top : row_at(scene, last->node)) + which;
         int child = bits_of(box[6 * LANES]);
         if (!(self->trusts_frustum && kind_of(child) <= A_LEAF) && !meets_box(self, box, far))
             continue;
@@ -171,7 +171,7 @@ SMALL int next_leaf(const tables *scene, const stream *self, real far, junction 
             return child;
         trail[*depth] = *last;
         *depth += last->left != 0;
-        *last = open_node(scene, self, child);
+        *last = open_node(row_at(scene, child), self, child);
     }
 }
 
@@ -202,9 +202,9 @@ LARGE hit walk_mesh(const tables *scene, int shape, const rays *cast, mask left,
         stream self;
         start_stream(&self, origin, direction, cast, left);
         left &= self.active == 0;
-        junction trail[TREE_DEPTH],
-            last = open_node(scene, &self, scene->roots[scene->group_count + 1 + scene->finishes[shape].skin]);
-        for (int depth = 0, leaf; (leaf = next_leaf(scene, &self, found.t, &last, trail, &depth)) != NO_CHILD;) {
+        int root_node = scene->roots[scene->group_count + 1 + scene->finishes[shape].skin];
+ junction trail[TREE_DEPTH], last = open_node(row_at(scene, root_node), &self, root_node);
+        for (int depth = 0, leaf; (leaf = next_leaf(scene, NULL, &self, found.t, &last, trail, &depth)) != NO_CHILD;) {
             meet_leaf(&self, row_at(scene, leaf), shape, &found);
             if (!goes_on(&self, &found, first_will_do))
                 break;
@@ -213,14 +213,19 @@ LARGE hit walk_mesh(const tables *scene, int shape, const rays *cast, mask left,
     return found;
 }
 
-// Every ray's far end must be finite.
-SMALL hit walk_group(const tables *scene, int root_node, const rays *cast, mask left, bool first_will_do, hit found) {
+// The backend's: a node that holds all of the tree that the stream can meet.
+SMALL const float *take_shortcut(const tables *scene, int root_node, const stream *self, struct shortcut *near_by);
+
+// Every ray's far end must be finite. `near_by` may be null.
+SMALL hit walk_group(const tables *scene, int root_node, struct shortcut *near_by, const rays *cast, mask left, bool first_will_do, hit found) {
     while (any(left)) {
         stream self;
         start_stream(&self, plus(spread(cast->anchor), cast->origin), cast->direction, cast, left);
         left &= self.active == 0;
-        junction trail[TREE_DEPTH], last = open_node(scene, &self, root_node);
-        for (int depth = 0, leaf; (leaf = next_leaf(scene, &self, found.t, &last, trail, &depth)) != NO_CHILD;) {
+        const float *top = near_by ? take_shortcut(scene, root_node, &self, near_by) : row_at(scene, root_node);
+        // A shortcut's children are in order along z. Its junction is negative, as it has no row.
+        junction trail[TREE_DEPTH + 1], last = open_node(top, &self, near_by ? self.z - (1 << KIND_BITS) : root_node);
+        for (int depth = 0, leaf; (leaf = next_leaf(scene, top, &self, found.t, &last, trail, &depth)) != NO_CHILD;) {
             if (kind_of(leaf) == A_LEAF)
                 meet_leaf(&self, row_at(scene, leaf), NO_SHAPE, &found);
             else if (kind_of(leaf) == A_PRIMITIVE)
