@@ -81,9 +81,24 @@ def write_primitives(folder: Path) -> None:
 def compose(folder: Path) -> None:
     write_primitives(folder)
     (folder / "camera.usda").write_text(CAMERA)
+    heat = (
+        CAMERA.replace('"eye"', '"heat"')
+        .replace("NexusCamera", "NexusThermalCamera")
+        .replace("bool nexus:depth = 1", "")
+    )
+    (folder / "heat.usda").write_text(heat)
     for name, files in {
         "primitives": ("--vehicle", "quad", "--scene", folder / "primitives.usda", "--layer", folder / "camera.usda"),
-        "powerline": ("--vehicle", "quad_fpv", "--scene", "powerline"),
+        "powerline": (
+            "--vehicle",
+            "quad",
+            "--scene",
+            "powerline",
+            "--layer",
+            folder / "camera.usda",
+            "--layer",
+            folder / "heat.usda",
+        ),
     }.items():
         subprocess.run([COMMAND, "compose", *files, "-o", folder / f"{name}.nxm"], check=True, capture_output=True)
 
@@ -175,9 +190,9 @@ def on_gpu(folder: Path) -> bool:
     met = judge(f"{GPU_WORLDS} worlds of colour and depth, M frames/s: {figures} (plain 4)", rates["plain"] >= 4)
     frames = []
     for device in ("cpu", "cuda"):
-        options = {"set": {"camera.nexus:depth": True, "camera.nexus:labels": True}, "start": (60, -6, 13)}
+        large = {f"{name}.nexus:{side}": 960 for name in ("camera", "thermal_camera") for side in ("width", "height")}
+        options = {"set": large | {"camera.nexus:labels": True}, "start": (5, -9, 9)}
         with Sim(model=folder / "powerline.nxm", controller="pid", device=device, **options) as sim:
-            sim.sleep(0.2)
             frames.append((sim.read("camera"), sim.read("thermal_camera")))
     (colour, heat), (gpu_colour, gpu_heat) = frames
     shares = {

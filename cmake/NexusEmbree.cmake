@@ -16,7 +16,7 @@ endif()
 
 # Pictures need not have the same bits everywhere, so products and sums may fuse. Records are fetched as plain words.
 set(packets ${PROJECT_SOURCE_DIR}/src/render/packets.inc)
-set(packet_flags -isystem${embree_headers} -ffp-contract=fast -fno-strict-aliasing -g)
+set(packet_flags -isystem${embree_headers} -ffp-contract=fast -fno-strict-aliasing)
 _nexus_add_backend(nexus_objects ${packets} PORTABLE c ${packet_flags} -O1)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     _nexus_add_backend(nexus_objects ${packets} AVX2 c ${packet_flags} -mavx2 -mfma)
@@ -28,3 +28,7 @@ endif()
 file(GLOB embree_users CONFIGURE_DEPENDS src/render/*.c src/launch/sights.c)
 set_source_files_properties(${embree_users} PROPERTIES COMPILE_OPTIONS -isystem${embree_headers}
                                                        COMPILE_DEFINITIONS NX_EMBREE="${embree_library}")
+
+# The compiler does not report what the assembler takes in.
+file(GLOB_RECURSE trace_files CONFIGURE_DEPENDS src/render/*.inc)
+set_source_files_properties(src/render/cuda_source.c PROPERTIES OBJECT_DEPENDS "${trace_files}")

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { TILES_FOR_ONE_THREAD = 8 }; // so few are done before another has woken
+enum { TILES_FOR_ONE_THREAD = 2 }; // so few are done before another has woken
 
 typedef struct nx_cpu_sight {
     nx_tile_function *draw;
@@ -76,7 +76,11 @@ static nx_status make_sun_map(nx_sight *sight, nx_error *error) {
     if (!(visual->cpu_heights = nx_reserve_pages(size_of_map(visual))))
         return nx_out_of_memory(error);
     const int *size = visual->tables.shade.size;
-    job work = {nx_tables_with(visual, visual->cpu_trees), {.width = size[0], size[1]}, .heights = visual->cpu_heights};
+    static const placing nowhere;
+    job work = {.scene = nx_tables_with(visual, visual->cpu_trees),
+                .sight = {.width = size[0], .height = size[1]},
+                .placings = &nowhere,
+                .heights = visual->cpu_heights};
     run_pass(sight->cpu, &(nx_cpu_job){work, visual}, NX_PASS_SUN_MAP, 1);
     nx_status status = nx_arena_adopt(&visual->late, visual, release_map, error);
     visual->cpu_heights = status == NX_OK ? visual->cpu_heights : NULL;
@@ -124,7 +128,7 @@ nx_status nx_render_on_cpu(nx_sight *sight, const nx_shot *shot, job work, nx_er
     nx_cpu_job whole = {work, visual};
     run_pass(self, &whole, work.beams ? NX_PASS_BEAMS : NX_PASS_CENTRES, shot->worlds);
     if (work.tones)
-        run_pass(self, &whole, NX_PASS_EDGES, shot->worlds);
+        run_pass(self, &whole, NX_PASS_RIMS, shot->worlds);
     if (work.grey)
         run_pass(self, &whole, NX_PASS_GREY, shot->worlds);
     return NX_OK;

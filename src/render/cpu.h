@@ -4,9 +4,11 @@
 
 #include "render/sight.h"
 
-enum { NX_TILE_WIDTH = 64, NX_TILE_HEIGHT = 16 };
+enum { NX_TILE_WIDTH = 64, NX_TILE_HEIGHT = 48 };
 
-typedef enum nx_pass { NX_PASS_SUN_MAP, NX_PASS_CENTRES, NX_PASS_EDGES, NX_PASS_GREY, NX_PASS_BEAMS } nx_pass;
+// A tile's edges are smoothed with its centres, while the cache holds what they see; those on its rim need another
+// pass.
+typedef enum nx_pass { NX_PASS_SUN_MAP, NX_PASS_CENTRES, NX_PASS_RIMS, NX_PASS_GREY, NX_PASS_BEAMS } nx_pass;
 
 typedef struct nx_cpu_job {
     job work; // first, so that an eye leads here

@@ -84,7 +84,8 @@ extern "C" __global__ void nx_turn_grey(job work) {
 #elif SIGHT_SHADOWS
 KERNEL nx_draw_sun_map(job given) {
     job work = specialised(given);
-    draw_sun_map(&work, blockIdx.y * PACKET_WIDTH, (blockIdx.z * WARPS + threadIdx.y) * (LANES / PACKET_WIDTH));
+    eye from = eye_of(&work, 0);
+    draw_sun_map(&from, blockIdx.y * PACKET_WIDTH, (blockIdx.z * WARPS + threadIdx.y) * (LANES / PACKET_WIDTH));
 }
 #endif
 #endif

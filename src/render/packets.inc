@@ -27,13 +27,21 @@
 #include "render/trace/frames.inc"
 // clang-format on
 
+enum { BAND = 16 }; // rows of a tile that are worked on together
+
+typedef struct tile {
+    int left, top, right, bottom;
+} tile;
+
+static int at_most(int a, int b) { return a < b ? a : b; }
+
 // Pixels are listed down one narrow strip and up the next, so that a packet's rays lie close together.
 static int list_edges(unsigned (*rows)[2], int strong, int column, int top, int *places) {
     int count = 0;
     for (int strip = 0; strip < LANES; strip += 4) {
         uint64_t edges = 0;
-        int flip = strip & 4 ? NX_TILE_HEIGHT - 1 : 0;
-        for (int i = 0; i < NX_TILE_HEIGHT; i++)
+        int flip = strip & 4 ? BAND - 1 : 0;
+        for (int i = 0; i < BAND; i++)
             edges |= (uint64_t)(rows[i ^ flip][strong] >> strip & 15) << 4 * i;
         for (; edges; edges &= edges - 1)
             places[count++] =
@@ -42,13 +50,18 @@ static int list_edges(unsigned (*rows)[2], int strong, int column, int top, int 
     return count;
 }
 
-static void smooth_tile(const eye *from, int left, int top, int right, int bottom) {
-    int places[2][NX_TILE_WIDTH * NX_TILE_HEIGHT], counts[2] = {0};
-    for (int column = left; column < right; column += LANES) {
-        unsigned rows[NX_TILE_HEIGHT][2] = {0}, found = 0;
-        for (int row = 0; row < bottom - top; row++) {
-            find_edges(from, column, top + row, rows[row]);
-            found |= rows[row][0] | rows[row][1];
+// Those on the tile's rim, or all the others.
+static void smooth_band(const eye *from, tile own, int top, bool of_rim) {
+    int places[2][NX_TILE_WIDTH * BAND], counts[2] = {0};
+    for (int column = own.left; column < own.right; column += LANES) {
+        unsigned rows[BAND][2] = {0}, found = 0, all = (1U << LANES) - 1;
+        unsigned sides = lane_bits((column + lane() == own.left) | (column + lane() == own.right - 1));
+        for (int row = top; row < at_most(top + BAND, own.bottom); row++) {
+            unsigned rim = row == own.top || row == own.bottom - 1 ? all : sides, wanted = of_rim ? rim : all & ~rim;
+            unsigned *edges = rows[row - top];
+            if (wanted)
+                find_edges(from, column, row, edges);
+            found |= (edges[0] &= wanted) | (edges[1] &= wanted);
         }
         for (int strong = 0; strong < 2 && found; strong++)
             counts[strong] += list_edges(rows, strong, column, top, places[strong] + counts[strong]);
@@ -56,6 +69,18 @@ static void smooth_tile(const eye *from, int left, int top, int right, int botto
     for (int strong = 0; strong < 2; strong++)
         for (int done = 0; done < counts[strong];)
             done += draw_edges(from, places[strong] + done, counts[strong] - done, strong);
+}
+
+static void draw_packets(eye from, tile own, nx_pass pass) {
+    shortcut near_by[2] = {{.z = -1}, {.z = -1}};
+    from.shortcuts[0] = &near_by[0], from.shortcuts[1] = &near_by[1];
+    for (int top = own.top; top < own.bottom; top += BAND)
+        for (int x = own.left; x < own.right; x += PACKET_WIDTH)
+            for (int y = top; y < at_most(top + BAND, own.bottom); y += LANES / PACKET_WIDTH)
+                if (pass == NX_PASS_SUN_MAP)
+                    draw_sun_map(&from, x, y);
+                else
+                    draw_centres(&from, x, y);
 }
 
 static void turn_grey(const eye *from) {
@@ -72,31 +97,23 @@ static void turn_grey(const eye *from) {
         shot->grey[from->first_pixel + (size_t)i] = grey_of(kelvin[i], coldest, hottest);
 }
 
-static int at_most(int a, int b) { return a < b ? a : b; }
-
 void DRAW_TILE(const nx_cpu_job *self, nx_pass pass, size_t world, int column, int row) {
     const job *shot = &self->work;
     eye from = eye_of(shot, world);
-    shortcut near_by[2] = {{.z = -1}, {.z = -1}};
-    if (pass == NX_PASS_CENTRES || pass == NX_PASS_EDGES)
-        find_bodies(&from);
-    if (pass == NX_PASS_CENTRES || pass == NX_PASS_SUN_MAP)
-        from.shortcuts[0] = &near_by[0], from.shortcuts[1] = &near_by[1];
-    int right = at_most(column + NX_TILE_WIDTH, shot->sight.width),
-        bottom = at_most(row + NX_TILE_HEIGHT, shot->sight.height);
-    if (pass == NX_PASS_SUN_MAP)
-        for (int x = column; x < right; x += PACKET_WIDTH)
-            for (int y = row; y < bottom; y += LANES / PACKET_WIDTH)
-                draw_sun_map(shot, x, y);
-    else if (pass == NX_PASS_CENTRES)
-        for (int x = column; x < right; x += PACKET_WIDTH)
-            for (int y = row; y < bottom; y += LANES / PACKET_WIDTH)
-                draw_centres(&from, x, y);
-    else if (pass == NX_PASS_EDGES)
-        smooth_tile(&from, column, row, right, bottom);
-    else if (pass == NX_PASS_GREY)
+    tile own = {column, row, at_most(column + NX_TILE_WIDTH, shot->sight.width),
+                at_most(row + NX_TILE_HEIGHT, shot->sight.height)};
+    if (pass == NX_PASS_SUN_MAP) {
+        draw_packets(from, own, pass);
+    } else if (pass == NX_PASS_GREY) {
         turn_grey(&from);
-    else
+    } else if (pass == NX_PASS_BEAMS) {
         for (int ray = column; ray < at_most(column + NX_TILE_WIDTH * NX_TILE_HEIGHT, shot->sight.width); ray += LANES)
             draw_beams(shot, world, ray);
+    } else {
+        find_bodies(&from);
+        if (pass == NX_PASS_CENTRES)
+            draw_packets(from, own, pass);
+        for (int top = row; top < own.bottom && shot->tones; top += BAND)
+            smooth_band(&from, own, top, pass == NX_PASS_RIMS);
+    }
 }

@@ -1,10 +1,12 @@
 // Rays against the scene, the vehicle's bodies and the ground.
 
-LARGE void walk_to_nearest(const tables *scene, int root_node, struct shortcut *near_by, const rays *cast, mask active, hit *found) {
+LARGE void walk_to_nearest(const tables *scene, int root_node, struct shortcut *near_by, const rays *cast, mask active,
+                           hit *found) {
     *found = walk_group(scene, root_node, near_by, cast, active, false, *found);
 }
 
-LARGE void walk_to_any(const tables *scene, int root_node, struct shortcut *near_by, const rays *cast, mask active, hit *found) {
+LARGE void walk_to_any(const tables *scene, int root_node, struct shortcut *near_by, const rays *cast, mask active,
+                       hit *found) {
     found->shape = walk_group(scene, root_node, near_by, cast, active & (found->shape == NO_SHAPE), true, *found).shape;
 }
 
@@ -17,7 +19,7 @@ SMALL void meet_tree(const eye *from, int index, const rays *cast, mask active, 
     }
 #endif
     struct shortcut *near_by = index ? NULL : from->shortcuts[first_will_do];
- if (scene->roots[index] != NO_CHILD && first_will_do)
+    if (scene->roots[index] != NO_CHILD && first_will_do)
         walk_to_any(scene, scene->roots[index], near_by, cast, active, found);
     else if (scene->roots[index] != NO_CHILD)
         walk_to_nearest(scene, scene->roots[index], near_by, cast, active, found);

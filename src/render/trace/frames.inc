@@ -54,7 +54,7 @@ SMALL sample sample_at(const eye *from, real column, real row, mask wanted, bool
 }
 
 // Neighbours whose tones differ by more make a faint edge, or a strong one. Tones are sRGB steps, or 64ths of a kelvin.
-enum { FAINT_EDGE = 20, STRONG_EDGE = 72, TONES_A_KELVIN = 64 };
+enum { FAINT_EDGE = 24, STRONG_EDGE = 96, TONES_A_KELVIN = 64 };
 
 // Returns the pixels' tones.
 SMALL whole put_light(const eye *from, whole pixel, vec light, mask wanted) {

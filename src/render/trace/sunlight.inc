@@ -5,7 +5,8 @@
 #define NOTHING_THERE (-1e30f)
 
 // A packet's worth of the map's cells: the height, towards the sun, of the first surface over each one's centre.
-SMALL void draw_sun_map(const job *shot, int first_column, int first_row) {
+SMALL void draw_sun_map(const eye *from, int first_column, int first_row) {
+    const job *shot = from->shot;
     const sun_map *map = &shot->scene.shade;
     whole column = first_column + (lane() & (PACKET_WIDTH - 1)), row = first_row + lane() / PACKET_WIDTH;
     vec sun = spread(shot->scene.light.sun);
@@ -14,8 +15,7 @@ SMALL void draw_sun_map(const job *shot, int first_column, int first_row) {
     rays down = {
         {map->corner[0], map->corner[1], map->corner[2]}, origin, scaled(sun, lit(-1)), lit(0), same(0) == 0, PARALLEL};
     hit found = no_hit(lit(FARTHEST));
-    eye from = eye_of(shot, 0);
-    meet_tree(&from, 0, &down, down.active, false, &found);
+    meet_tree(from, 0, &down, down.active, false, &found);
     put_words(shot->heights, row * map->size[0] + column,
               bits(pick(found.shape == NO_SHAPE, lit(NOTHING_THERE), -found.t)), down.active);
 }

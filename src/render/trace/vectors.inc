@@ -82,8 +82,8 @@ typedef struct eye {
     real share;
     vec body_centre; // of a ball around each of the first LANES bodies, one a lane
     real body_radius;
-    unsigned bodies_ahead; // of those, the ones that are not wholly behind the lens
-struct shortcut *shortcuts[2]; // into the scene's tree, for rays from the lens and to the sun; or null
+    unsigned bodies_ahead;         // of those, the ones that are not wholly behind the lens
+    struct shortcut *shortcuts[2]; // into the scene's tree, for rays from the lens and to the sun; or null
 } eye;
 
 SMALL pose pose_from(const eye *from, const real *words) {
@@ -120,8 +120,9 @@ SMALL pose pose_of(const eye *from, int which) {
 SMALL eye eye_of(const job *shot, size_t world) {
     size_t pixels = (size_t)shot->sight.width * (size_t)shot->sight.height;
     size_t placings = (size_t)shot->sight.moments * (size_t)shot->scene.group_count;
-    eye made = {shot,   shot->placings + world * placings, world * pixels, same(0),
-                lit(0), vec_of(lit(0), lit(0), lit(0)),    lit(0), ~0U, {NULL, NULL}};
+    eye made = {shot,        shot->placings + world * placings, world * pixels, same(0),
+                lit(0),      vec_of(lit(0), lit(0), lit(0)),    lit(0),         ~0U,
+                {NULL, NULL}};
     return made;
 }
 

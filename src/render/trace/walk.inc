@@ -15,10 +15,7 @@ typedef struct stream {
     // For the low and high side of a box across x, then y: the first and last s at which the frustum is within it.
     float enter_scale[4], enter_shift[4], leave_scale[4], leave_shift[4];
     float wall_start[4], wall_slope[4];
-    bool trusts_frustum; // it is narrow, and no ray has met anything: the rays themselves would rule out little more
 } stream;
-
-#define NARROW 0.04f // rad: across and up, together
 
 SMALL real along(vec v, int axis) { return axis == 0 ? v.x : axis == 1 ? v.y : v.z; }
 
@@ -67,8 +64,6 @@ SMALL void start_stream(stream *self, vec origin, vec direction, const rays *cas
     real lead = cast->kinship == SHARED_ORIGIN ? lit(0) : origin.z - self->z_start * self->z_sign;
     set_walls(self, 0, origin.x - self->slope_x * lead, self->slope_x * self->z_sign, first, cast->kinship);
     set_walls(self, 2, origin.y - self->slope_y * lead, self->slope_y * self->z_sign, first, cast->kinship);
-    float opening = self->wall_slope[0] + self->wall_slope[1] + self->wall_slope[2] + self->wall_slope[3];
-    self->trusts_frustum = cast->kinship == SHARED_ORIGIN && opening < NARROW;
 }
 
 // A bit for each child that the frustum meets.
@@ -154,7 +149,8 @@ SMALL junction open_node(const float *rows, const stream *self, int node) {
 }
 
 // Gives the next leaf or shape that some ray meets, or NO_CHILD. `trail` holds the `depth` junctions above the `last`.
-SMALL int next_leaf(const tables *scene, const float *top, const stream *self, real far, junction *last, junction *trail, int *depth) {
+SMALL int next_leaf(const tables *scene, const float *top, const stream *self, real far, junction *last,
+                    junction *trail, int *depth) {
     for (;;) {
         if (!last->left) {
             if (!*depth)
@@ -165,7 +161,7 @@ SMALL int next_leaf(const tables *scene, const float *top, const stream *self, r
         last->left ^= 1U << which;
         const float *box = (last->node < 0 ? top : row_at(scene, last->node)) + which;
         int child = bits_of(box[6 * LANES]);
-        if (!(self->trusts_frustum && kind_of(child) <= A_LEAF) && !meets_box(self, box, far))
+        if (!meets_box(self, box, far))
             continue;
         if (kind_of(child) >= A_LEAF)
             return child;
@@ -183,12 +179,8 @@ SMALL void meet_leaf(const stream *self, const float *leaf, int instance, hit *f
     }
 }
 
-// After a leaf: whether any ray goes on.
-SMALL bool goes_on(stream *self, const hit *found, bool first_will_do) {
-    if (!first_will_do) {
-        self->trusts_frustum &= !any(found->shape != NO_SHAPE);
-        return true;
-    }
+// Whether any ray goes on.
+SMALL bool drop_finished(stream *self, const hit *found) {
     self->active &= found->shape == NO_SHAPE;
     self->near = pick(self->active, self->near, ENDLESS);
     return any(self->active);
@@ -203,10 +195,10 @@ LARGE hit walk_mesh(const tables *scene, int shape, const rays *cast, mask left,
         start_stream(&self, origin, direction, cast, left);
         left &= self.active == 0;
         int root_node = scene->roots[scene->group_count + 1 + scene->finishes[shape].skin];
- junction trail[TREE_DEPTH], last = open_node(row_at(scene, root_node), &self, root_node);
+        junction trail[TREE_DEPTH], last = open_node(row_at(scene, root_node), &self, root_node);
         for (int depth = 0, leaf; (leaf = next_leaf(scene, NULL, &self, found.t, &last, trail, &depth)) != NO_CHILD;) {
             meet_leaf(&self, row_at(scene, leaf), shape, &found);
-            if (!goes_on(&self, &found, first_will_do))
+            if (first_will_do && !drop_finished(&self, &found))
                 break;
         }
     }
@@ -217,7 +209,8 @@ LARGE hit walk_mesh(const tables *scene, int shape, const rays *cast, mask left,
 SMALL const float *take_shortcut(const tables *scene, int root_node, const stream *self, struct shortcut *near_by);
 
 // Every ray's far end must be finite. `near_by` may be null.
-SMALL hit walk_group(const tables *scene, int root_node, struct shortcut *near_by, const rays *cast, mask left, bool first_will_do, hit found) {
+SMALL hit walk_group(const tables *scene, int root_node, struct shortcut *near_by, const rays *cast, mask left,
+                     bool first_will_do, hit found) {
     while (any(left)) {
         stream self;
         start_stream(&self, plus(spread(cast->anchor), cast->origin), cast->direction, cast, left);
@@ -232,7 +225,7 @@ SMALL hit walk_group(const tables *scene, int root_node, struct shortcut *near_b
                 meet_primitive(scene, leaf >> KIND_BITS, cast, self.active, &found);
             else
                 found = walk_mesh(scene, leaf >> KIND_BITS, cast, self.active, first_will_do, found);
-            if (!goes_on(&self, &found, first_will_do))
+            if (first_will_do && !drop_finished(&self, &found))
                 break;
         }
     }
