@@ -21,8 +21,8 @@ nx_status nx_make_sight(nx_visual *visual, const char *prim, const nx_optics *as
                         nx_error *error);
 
 // Each completes a job that holds the optics and the shot's arrays, and does it.
-nx_status nx_render_on_cpu(nx_sight *self, const nx_shot *shot, job work, nx_error *error);
-nx_status nx_render_on_gpu(nx_sight *self, const nx_shot *shot, job work, nx_error *error);
+nx_status nx_render_on_cpu(nx_sight *sight, const nx_shot *shot, job work, nx_error *error);
+nx_status nx_render_on_gpu(nx_sight *sight, const nx_shot *shot, job work, nx_error *error);
 
 // A job needs memory of its device for its own use: so many bytes, which nx_lend_scratch then shares out.
 size_t nx_scratch_size(const job *work, size_t worlds);
