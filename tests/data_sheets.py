@@ -24,7 +24,14 @@ EXTREMES = {
     "brick": {"mass": 4, "arm": 0.09, "prop": "5x5x3", "thrust_to_weight": 2},
 }
 # The draws know nothing of these limits. No other refusal is a reason to draw again.
-LIMITS = ("speed of sound", "give a Kv of", "its diameter is not from", "would hold a hover for", "that is not from")
+LIMITS = (
+    "speed of sound",
+    "give a Kv of",
+    "its diameter is not from",
+    "would hold a hover for",
+    "to 2.5 m;",
+    "to 40000 Kv",
+)
 
 
 @dataclass
@@ -60,10 +67,12 @@ def draw(rng, layout):
     inches, cells = diameter / 0.0254, min(max(round(3.5 * mass**0.4), 1), 30)
     arm = diameter * between(0.5 / math.sin(math.pi / SPACINGS[layout]), 4)
     sheet = {"layout": layout, "mass": mass, "arm": arm, "prop": f"{inches:.4f}x{inches * pitch:.4f}x{blades}"}
+    coefficient = (0.065 + 0.1 * pitch) * (blades / 2) ** 0.6
+    hover_rpm = 60 * math.sqrt(mass * 9.81 / rotors / (coefficient * 1.184 * diameter**4))
+    ratio = max(min(ratio, (290 / (math.pi * diameter * hover_rpm / 60)) ** 2), 1.41)  # tips well under sound's speed
     if rng.random() < 0.5:
         return sheet | {"thrust_to_weight": ratio, "cells": cells * (rng.random() < 0.5)}
-    coefficient = (0.065 + 0.1 * pitch) * (blades / 2) ** 0.6
-    rpm = 60 * math.sqrt(ratio * mass * 9.81 / rotors / (coefficient * 1.184 * diameter**4))
+    rpm = hover_rpm * math.sqrt(ratio)
     return sheet | {"kv": rpm / (0.75 * 3.7 * cells), "cells": cells}
 
 

@@ -155,6 +155,18 @@ def test_publishing_to_a_folder_adds_an_upright_preview(project):
     ]
 
 
+@pytest.mark.parametrize("base", ["file:pub", "file://./pub", "pub"])
+def test_a_relative_base_takes_nothing(project, base):
+    (project / CATALOG).write_text(f"assets: {{base: '{base}'}}\n")
+    with pytest.raises(ValueError, match="no bucket and no whole path"):
+        add("drones/quad.usda", publish=True)
+
+
+def test_a_url_with_no_usd_name_is_refused_at_once():
+    with pytest.raises(ValueError, match="give a `filename`"):
+        Catalog.from_dict({"scenes": {"a": {"usd": {"url": "https://assets.example/get?id=7", "sha256": HASH}}}})
+
+
 def test_a_failed_upload_leaves_the_catalog(project, server):
     (project / CATALOG).write_text("assets: {base: s3://bucket/team}\n")
     server.acts = [answering(200), answering(403)]

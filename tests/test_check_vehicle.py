@@ -7,6 +7,7 @@ import pytest
 
 from data_sheets import USUAL, new
 from nexus_uav import check_vehicle
+from usd_text import over, write
 
 ROTOR, MOTOR = "/quad/airframe/rotor_*.nexus:", "/quad/Physics/rotor_*_motor.newton:"
 BASE = "/quad/airframe.physics:"
@@ -88,7 +89,11 @@ def test_a_mistake_in_the_flight_stack_leaves_the_figures(tmp_path):
         ({f"{BASE}diagonalInertia": (110, 120, 190)}, "kg m^2, and not"),
         ({f"{ROTOR}radius": 0.254}, "half of the propeller's diameter"),
         ({f"{BASE}centerOfMass": (0.08, 0, 0)}, "middle of the rotors"),
-        ({f"{ROTOR}cd": 0}, "no control authority in yaw"),
+        ({"imu.nexus:gyroNoise": 0}, "gyroNoise: PX4 calls"),
+        ({"imu.nexus:gyroNoise": 2}, "not deg/s"),
+        ({"mag.nexus:range": 8e-4}, "not tesla"),
+        ({"drag.nexus:dragArea": (160, 190, 320)}, "not cm^2"),
+        ({"px4_sitl.nexus:airframe": "irsi"}, "a run fails unless"),
         ({"baro.nexus:noise": 0}, "stale"),
         ({"battery.nexus:capacity": 0.05}, "holds a hover for"),
     ],
@@ -109,10 +114,43 @@ def test_wrong_lengths_and_lost_axes_are_named(tmp_path):
     assert report["vehicle"]["hover_command"] is None
 
 
+def test_a_lack_of_yaw_is_one_finding():
+    for controller, fatal in {"pid": False, "px4": True}.items():
+        (finding,) = check_vehicle("quad", set={f"{ROTOR}cd": 0}, controller=controller)["findings"]
+        assert (finding["fatal"], "momentConstant" in finding["message"]) == (fatal, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new_text", "words"),
+    [
+        ("cells = 4", "cells = 3", "these 14.8 V"),
+        ("cells = 4", "cells = 5", "gives 19.2 V"),
+        ('"FLU"', '"FRD"', "disc is in the ground"),
+        ('upAxis = "Z"', 'upAxis = "Y"', "check the file's upAxis"),
+    ],
+)
+def test_a_first_edit_that_cannot_fly_is_one_error(tmp_path, old, new_text, words):
+    path = tmp_path / "v.usda"
+    new(path, **USUAL | {"thrust_to_weight": None, "kv": 920, "cells": 4})
+    path.write_text(path.read_text().replace(old, new_text))
+    report = check_vehicle(path)
+    assert [words in each["message"] for each in report["findings"] if each["fatal"]] == [True]
+    assert (report["vehicle"] is None) == ("cells" in old)
+
+
+def test_px4_must_be_told_of_a_turned_imu(tmp_path):
+    turn = 'float xformOp:rotateZ = 90\nuniform token[] xformOpOrder = ["xformOp:rotateZ"]'
+    layer = write(tmp_path / "turned.usda", over("/quad/airframe/Imu", turn))
+    assert "Imu: it is turned by 90 degrees" in found(check_vehicle("quad", layer=layer), fatal=False)
+    told = write(tmp_path / "told.usda", over("/quad/Px4Sitl", 'string[] nexus:params = ["SENS_BOARD_ROT=6"]'))
+    assert check_vehicle("quad", layer=[layer, told])["findings"] == []
+
+
 def test_the_motors_are_held_against_a_named_airframe():
     swapped = {"/quad/airframe/rotor_1.nexus:channel": 2, "/quad/airframe/rotor_3.nexus:channel": 0}
     iris = {"px4_sitl.nexus:airframe": "iris"}
     assert check_vehicle("quad", set=iris)["findings"] == []
+    assert check_vehicle("quad", set={"px4_sitl.nexus:airframe": "none_iris"})["findings"] == []
     automatic = check_vehicle("quad", set=swapped)
     assert (automatic["flies"], automatic["vehicle"]["in_order"]) == (True, False)
     assert "drives the front right rotor on channel 0" in found(check_vehicle("quad", set=swapped | iris), fatal=True)

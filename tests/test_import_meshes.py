@@ -1,13 +1,16 @@
 """`nexus import` of meshes: as scenes, and within a robot."""
 
 import json
+import os
 import shlex
+import subprocess
 import sys
 
 import numpy as np
 import pytest
 from pxr import Usd, UsdGeom
 
+from conftest import COMMAND
 from data_sheets import convert
 
 trimesh = pytest.importorskip("trimesh")
@@ -94,3 +97,37 @@ def test_the_missing_extra_is_named(tmp_path, monkeypatch):
     (tmp_path / "a.stl").touch()
     monkeypatch.setitem(sys.modules, "trimesh", None)
     assert "the extra `import`" in convert(tmp_path / "a.stl", tmp_path / "s.usda").error
+
+
+OBJ = "v 10 -5 0\nv 10 5 0\nv 10 0 6\nv 50 0 0\n# Bär\nf 1 2 3\n"
+STL = "solid Bär\nfacet normal 1 0 0\nouter loop\n{}endloop\nendfacet\nendsolid Bär\n"
+STL = STL.format("vertex 10 -5 0\nvertex 10 5 0\nvertex 10 0 6\n")
+PLY = "ply\nformat ascii 1.0\ncomment Bär\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\n"
+PLY += "element face 1\nproperty list uchar int vertex_indices\nend_header\n10 -5 0\n10 5 0\n10 0 6\n3 0 1 2\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1", "utf-16"])
+@pytest.mark.parametrize("suffix", ["obj", "stl", "ply"])
+def test_a_text_mesh_is_the_same_in_any_encoding(tmp_path, suffix, encoding):
+    text = {"obj": OBJ, "stl": STL, "ply": PLY}[suffix]
+    (tmp_path / f"m.{suffix}").write_bytes(text.replace("\n", "\r\n").encode(encoding))
+    told = convert(tmp_path / f"m.{suffix}", tmp_path / "m.usda", up="z")
+    assert "1 triangle, 0 x 10 x 6 m" in told.out, told.error
+
+
+def test_a_short_stl_is_called_that(tmp_path):
+    (tmp_path / "m.stl").write_bytes(trimesh.creation.box().export(file_type="stl")[:-9])
+    assert "m.stl: it is cut short" in convert(tmp_path / "m.stl", tmp_path / "m.usda").error
+
+
+@pytest.mark.hands_over
+def test_a_reader_that_leaves_early_loses_no_file(tmp_path):
+    (tmp_path / "m.obj").write_text(OBJ, "utf-8")
+    reading, writing = os.pipe()
+    os.close(reading)
+    words = [COMMAND, "import", tmp_path / "m.obj", "-o", tmp_path / "m.usda"]
+    done = subprocess.run(
+        words, stdout=writing, stderr=subprocess.PIPE, env=os.environ | {"PYTHONUNBUFFERED": "1"}, check=False
+    )
+    os.close(writing)
+    assert (done.returncode, done.stderr, (tmp_path / "m.usda").exists()) == (0, b"", True)

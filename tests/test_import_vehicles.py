@@ -159,6 +159,15 @@ def test_cameras_and_lidars_look_where_gazebos_do(tmp_path):
     assert np.hypot(*points[:, :2].T).max() == pytest.approx(1.02 / math.tan(0.3), rel=0.002)
 
 
+def test_an_imu_with_no_noise_gets_some(tmp_path):
+    path, _, _ = imported(
+        model(tmp_path, "m", FRAME.replace("</link>", '<sensor name="bare" type="imu"/></link>', 1)), tmp_path
+    )
+    assert "calls a sensor stale: bare" in path.read_text()
+    (imu,) = [each for each in Sim(path, scene="empty").plan()["declarations"] if each["prim"].endswith("/bare")]
+    assert min(imu["values"]["nexus:accNoise"], imu["values"]["nexus:gyroNoise"]) > 0
+
+
 def test_a_gimbal_is_held_and_px4_does_not_read_its_imu(tmp_path, fly):
     arm = """<link name="{0}"><inertial><pose>0.05 0 0 0 0 0</pose><mass>0.05</mass></inertial>
     <sensor name="{0}_imu" type="imu"/></link>

@@ -8,7 +8,7 @@ import pytest
 from pxr import Sdf
 
 import px4_rig
-from data_sheets import EXTREMES, SPACINGS, TRIP, USUAL, generate, new
+from data_sheets import EXTREMES, LIMITS, SPACINGS, TRIP, USUAL, draw, generate, new
 from nexus_uav import check_vehicle
 
 real_px4 = px4_rig.real_px4
@@ -34,6 +34,19 @@ def test_each_vehicle_of_the_range_is_as_asked_and_flies(tmp_path, fly, seed):
     else:
         rpm = vehicle["rotors"][0]["reachable_speed"] * 30 / math.pi
         assert rpm == pytest.approx(0.75 * sheet["kv"] * 3.7 * sheet["cells"], rel=0.005)
+
+
+def test_most_draws_are_accepted_from_end_to_end(tmp_path):
+    """Or a fault that refuses a whole kind of vehicle would only make `generate` draw again."""
+    rng = np.random.default_rng(0)
+    sheets = [draw(rng, layout) for layout in list(SPACINGS) * 4]
+    errors = [new(tmp_path / f"v{i}.usda", **sheet).error for i, sheet in enumerate(sheets)]
+    assert [error for error in errors if error and not any(words in error for words in LIMITS)] == []
+    taken = [sheet for sheet, error in zip(sheets, errors, strict=True) if not error]
+    assert len(taken) >= len(sheets) / 2
+    for motors in ("kv", "thrust_to_weight"):
+        masses = [sheet["mass"] for sheet in taken if motors in sheet]
+        assert (min(masses) < 0.2, max(masses) > 5) == (True, True)
 
 
 @pytest.mark.extras

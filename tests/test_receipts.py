@@ -74,6 +74,13 @@ def test_a_file_that_differs_is_named(run, project, tmp_path, name):
     assert not (tmp_path / "run1").exists()
 
 
+def test_the_remedy_fits_what_differs(run, project):
+    run(*BUSY[:8], "--max-steps", 1, cwd=project)
+    assert "yard.usda; leave its flag out" in run("--receipt", "run0", "--scene", "slalom", fails=True)
+    (project / "parts.usda").write_text("#usda 1.0\n")
+    assert f"{project / 'parts.usda'} differs" in run("--receipt", "run0", fails=True)
+
+
 def test_a_stopped_script_flies_again_unless_it_changed_the_flight(run):
     for value in (None, 2.0):
         with Sim("quad", scene="empty", controller="pid", waypoints=[(0, 0, 1)], live=MASS) as sim:

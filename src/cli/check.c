@@ -19,14 +19,20 @@ static double value_of(const json_t *number) { return json_is_number(number) ? j
 static double figure(const json_t *object, const char *key) { return value_of(json_object_get(object, key)); }
 static double item(const json_t *list, size_t index) { return value_of(json_array_get(list, index)); }
 
-static double millimetres(double metres) { return round(metres * 1e4) / 10 + 0.0; }
+static void print_centre(const json_t *centre) {
+    static const char *const ways[3][2] = {{"forward,", "back,"}, {"right,", "left,"}, {"down\n", "up\n"}};
+    printf("  centre of mass   ");
+    for (size_t axis = 0; axis < 3; axis++) {
+        double millimetres = round(item(centre, axis) * 1e4) / 10;
+        printf(" %g mm %s", fabs(millimetres), ways[axis][millimetres < 0]);
+    }
+}
 
 static void print_mass(const json_t *vehicle) {
     const json_t *centre = json_object_get(vehicle, "centre_of_mass"), *rows = json_object_get(vehicle, "inertia");
     printf("%s\n  mass              %.4g kg, %.3g m across its rotors\n", text(vehicle, "prim"),
            figure(vehicle, "mass"), figure(vehicle, "span"));
-    printf("  centre of mass    %g mm forward, %g mm right, %g mm down\n", millimetres(item(centre, 0)),
-           millimetres(item(centre, 1)), millimetres(item(centre, 2)));
+    print_centre(centre);
     printf("  inertia           %.3g, %.3g, %.3g kg m^2\n", item(json_array_get(rows, 0), 0),
            item(json_array_get(rows, 1), 1), item(json_array_get(rows, 2), 2));
 }
@@ -48,7 +54,7 @@ static void print_hover(const json_t *vehicle) {
     if (isnan(endurance))
         puts("  endurance         unknown: that takes a NexusBatteryAPI and the shipped motors");
     else
-        printf("  endurance         %.1f min of hover at %.3g W, with no reserve\n", endurance / 60,
+        printf("  endurance         %.1f min of hover at %.1f W, with no reserve\n", endurance / 60,
                figure(vehicle, "hover_power"));
 }
 
@@ -99,7 +105,7 @@ static void print_report(const json_t *report) {
     if (!json_array_size(findings))
         puts("No mistakes found.");
     else if (!json_is_object(vehicle))
-        puts("It can't be built, so there are no figures, and there may be more to mend.");
+        puts("There are no figures until that is mended, and there may be more to mend.");
 }
 
 static int check(const cli_options *options) {

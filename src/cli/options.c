@@ -59,6 +59,10 @@ static nx_status find_command(char ***words, const cli_command **found, nx_error
             snprintf(others + listed, sizeof others - listed, "%s`nexus %s`", listed ? " or " : "", name);
         consider(&best, name);
     }
+    if (*others && next && strcmp(next, "--help") == 0) { // the program's own help lists them
+        ++*words;
+        return NX_OK;
+    }
     if (*others)
         return nx_fail(error, NX_INVALID, "%s: %s; write %s", word,
                        next && *next != '-' ? "the word after it is unknown" : "needs a second word", others);

@@ -74,8 +74,10 @@ static nx_asset *list_assets(nx_arena *arena, const nx_stack *vehicle, const nx_
     return assets;
 }
 
-static nx_status import_assets(nx_arena *arena, const nx_asset *assets, size_t count, const nx_launch *launch,
-                               nx_import import, nx_model *model, nx_error *error) {
+static nx_status import_assets(nx_arena *arena, const nx_sources *sources, const nx_launch *launch, nx_import import,
+                               nx_model *model, nx_error *error) {
+    const nx_asset *assets = sources->assets;
+    size_t count = sources->asset_count;
     const char **paths = NX_NEW(arena, const char *, count);
     if (!paths)
         return nx_out_of_memory(error);
@@ -85,7 +87,9 @@ static nx_status import_assets(nx_arena *arena, const nx_asset *assets, size_t c
     import.scene = paths[1];
     import.layers = paths + 2;
     import.layer_count = count - 2;
-    NX_TRY(nx_model_import(model, &import, error));
+    nx_status status = nx_model_import(model, &import, error);
+    if (status != NX_OK)
+        return sources->old && status != NX_SYSTEM ? nx_blame_changed_file(sources->old, status, error) : status;
     // A file may have been saved between its check and its import.
     for (size_t i = 0; i < count && i < model->source_count; i++)
         NX_TRY(nx_check_asset_hash(&assets[i], paths[i], model->sources[i].sha256, error));
@@ -105,8 +109,7 @@ static nx_status compose(nx_arena *arena, const nx_launch *launch, nx_model *mod
     if (sources->old)
         NX_TRY(nx_restore_scene_start(arena, sources->old, &import.scene_start, error));
     sources->assets = list_assets(arena, &vehicle, &scene, launch->layers, &sources->asset_count);
-    return sources->assets ? import_assets(arena, sources->assets, sources->asset_count, launch, import, model, error)
-                           : nx_out_of_memory(error);
+    return sources->assets ? import_assets(arena, sources, launch, import, model, error) : nx_out_of_memory(error);
 }
 
 nx_status nx_load_model(nx_arena *arena, const nx_launch *launch, nx_model *model, nx_sources *sources,

@@ -1,12 +1,13 @@
 """Gazebo's poses, sensors and plugins, which a URDF may have too."""
 
+from collections.abc import Mapping
 from xml.etree.ElementTree import Element
 
 import numpy as np
 from pxr import Gf
 
 from .markup import flag, mistake, needed, number, numbers, positive, text
-from .notes import Notes, Value, Values
+from .notes import Notes, Value, Values, estimated
 from .optics import read_optics
 from .powertrain import RPM
 from .robot import Array, Link, Robot, Rotor, Sensor, pose_of, roll_pitch_yaw
@@ -52,20 +53,23 @@ def _values(errors: dict[str, Array], triples: tuple[str, ...], signs: tuple[int
 
 
 def _imu(sensor: Element, notes: Notes) -> Values:
-    errors = {"nexus:accNoise": np.zeros(1), "nexus:gyroNoise": np.zeros(1)}
+    errors: dict[str, Array] = {}
     for prefix, part in ("acc", "linear_acceleration"), ("gyro", "angular_velocity"):
         errors |= _errors(sensor, [f"imu/{part}/{axis}" for axis in "xyz"], prefix, 1, notes)
     if any(each.min() != each.max() for name, each in errors.items() if name.endswith("Noise")):
         notes.assume("an IMU's noise is the root mean square of its axes'")
     if number(sensor, "update_rate") not in (0, TICK_RATE):
         notes.assume("an IMU samples in every tick, as PX4 needs, and not at its update_rate")
-    return _values(errors, ("accBias", "gyroBias"))
+    least = {"nexus:accNoise": 0.03, "nexus:gyroNoise": 0.002}
+    return _with_noise(_values(errors, ("accBias", "gyroBias")), least, sensor, notes)
 
 
-def _with_noise(values: Values, least: Value, notes: Notes, name: str) -> Values:
-    if "nexus:noise" not in values:
-        notes.assume("a little noise, without which PX4 calls a sensor stale", name)
-    return {"nexus:noise": least} | values
+def _with_noise(
+    values: Values, least: Mapping[str, float | tuple[float, ...]], sensor: Element, notes: Notes
+) -> Values:
+    if least.keys() - values.keys():
+        notes.assume("a little noise, without which PX4 calls a sensor stale", text(sensor, "@name"))
+    return {name: estimated(each, "typical of its kind") for name, each in least.items()} | values
 
 
 def _mag(sensor: Element, notes: Notes) -> Values:
@@ -74,12 +78,12 @@ def _mag(sensor: Element, notes: Notes) -> Values:
     if in_gauss:
         notes.assume("a magnetometer's errors are in gauss, as Gazebo applies them, and not in tesla")
     values = _values(_errors(sensor, paths, "", 1 if in_gauss else 1e4, notes), ("noise", "ias", "drift"))
-    return _with_noise(values, Value((0.001,) * 3), notes, text(sensor, "@name"))
+    return _with_noise(values, {"nexus:noise": (0.001,) * 3}, sensor, notes)
 
 
 def _baro(sensor: Element, notes: Notes) -> Values:
     values = _values(_errors(sensor, ["air_pressure/pressure"], "", 0.01, notes), ())
-    return _with_noise(values, Value(0.01), notes, text(sensor, "@name"))
+    return _with_noise(values, {"nexus:noise": 0.01}, sensor, notes)
 
 
 def _gps(sensor: Element, notes: Notes) -> Values:

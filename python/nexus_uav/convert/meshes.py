@@ -1,7 +1,9 @@
 """Meshes, through trimesh."""
 
+import codecs
 import functools
 import importlib
+import io
 import json
 import logging
 import re
@@ -72,12 +74,35 @@ def _screen_collada(path: Path) -> Mesh:
     return Mesh([], number(root, "asset/unit@meter", 1), "z" if text(root, "asset/up_axis") == "Z_UP" else "y")
 
 
+def _as_utf8(content: bytes) -> bytes:
+    """Numbers and keywords are ASCII, so a wrong guess spoils only names."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16").encode()
+    try:
+        return content.decode("utf-8-sig").encode()
+    except UnicodeDecodeError:
+        return content.removeprefix(codecs.BOM_UTF8).decode("latin-1").encode()
+
+
+def _content(path: Path) -> bytes:
+    """With its text as trimesh takes it: UTF-8 with no byte-order mark."""
+    content, suffix = path.read_bytes(), path.suffix.lower()
+    if suffix == ".ply":
+        header, end, body = content.partition(b"end_header")
+        return _as_utf8(header) + end + body
+    if suffix == ".stl" and len(content) != 84 + 50 * int.from_bytes(content[80:84], "little"):
+        if not re.search(b"(?i)endsolid", written := _as_utf8(content)):
+            raise Refusal(path, "it is cut short, or is no STL", "copy or export it again")
+        return written
+    return _as_utf8(content) if suffix in (".obj", ".mtl", ".gltf") else content
+
+
 def _resolver(path: Path) -> Any:
     class Resolver(_library("trimesh.resolvers").FilePathResolver):  # type: ignore[misc]
         def get(self, name: str) -> bytes:
             file = path.parent / unquote(name.strip().replace("\\", "/"))
             check_size(file, MOST_MESH_BYTES)
-            return file.read_bytes()
+            return _content(file)
 
     return Resolver(str(path))
 
@@ -97,7 +122,9 @@ def _colour(visual: Any, notes: Notes, name: str) -> Colour | None:
 
 
 def _pieces(path: Path, notes: Notes) -> list[Piece]:
-    scene = _library("trimesh").load_scene(str(path), resolver=_resolver(path), process=False)
+    trimesh, stream = _library("trimesh"), io.BytesIO(_content(path))
+    stream.name = str(path)
+    scene = trimesh.load_scene(stream, path.suffix.lower()[1:], resolver=_resolver(path), process=False)
     placed = [(node, *scene.graph[node]) for node in scene.graph.nodes_geometry]
     solid = [(node, pose, scene.geometry[key]) for node, pose, key in placed if hasattr(scene.geometry[key], "faces")]
     if len(solid) < len(placed):

@@ -25,7 +25,7 @@ def _in_world(path: Path, mesh: Mesh, up: str | None, units: str | None, notes: 
     if unit is None:
         size = np.ptp(np.vstack([piece.points for piece in mesh.pieces]), axis=0).max()
         if not USUAL_SIZES[0] <= size <= USUAL_SIZES[1]:
-            wrong = f"it is {size:.4g} units across, and does not say what they are"
+            wrong = f"it is {size:.6g} units across, and does not say what they are"
             raise Refusal(path, wrong, f"add --units, with one of: {', '.join(LENGTHS)}")
         notes.assume("its lengths are in metres; --units gives another")
     turn = (Y_TO_Z if up == "y" else np.eye(3)) * (unit or 1)
@@ -63,4 +63,5 @@ def write_scene(layer: Layer, path: Path, up: str | None, units: str | None, not
         paint(prim, piece.colour)
     size = " x ".join(f"{each:.4g}" for each in np.ptp(whole.points, axis=0))
     height = max(_top_at_origin(whole), ground if ground < -FLOOR else 0)
-    return f"{len(whole.triangles)} triangles, {size} m north, west and up", height * (abs(height) > FLOOR)
+    count = len(whole.triangles)
+    return f"{count} triangle{'s' * (count > 1)}, {size} m north, west and up", height * (abs(height) > FLOOR)

@@ -165,6 +165,7 @@ def write_drone_layer(layer: Layer, path: Path, sheet: Sheet) -> Notes:
         power_rotor(rotor, sheet, size_propeller(rotor, sheet, reach, gap, robot.notes), duty, inertia, robot)
     robot.battery = powertrain.battery(sheet, duty.mass)
     source = os.path.relpath(path.parent.resolve() / path.name, layer.path.parent.resolve())
+    robot.notes.assume("its source stays at this path from it; `nexus catalog add` packs both as one file", source)
     base = drone.write(layer, source if source.startswith("..") else f"./{source}", robot.notes)
     add_equipment(layer, base, robot, duty.mass, [each.GetName() for each in drone.hinges[0].parent.GetAllChildren()])
     for hinge, rotor, each in zip(drone.hinges, robot.rotors, measured, strict=True):

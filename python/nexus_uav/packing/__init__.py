@@ -85,9 +85,13 @@ def _locked(folder: Path) -> Iterator[None]:
 
 def _base_of(text: CatalogText) -> str:
     base = text.entries.assets.base or ""
-    if base.lower().startswith(("s3://", "file:")):
+    if re.match(r"s3://|file:(///|//localhost/|/(?!/))", base, re.IGNORECASE):
         return base
-    wrong = "its assets.base is https, which takes no uploads" if base else "it has no assets.base to publish to"
+    wrong = "it has no assets.base to publish to"
+    if base.lower().startswith("https:"):
+        wrong = "its assets.base is https, which takes no uploads"
+    elif base:
+        wrong = "its assets.base is no bucket and no whole path, so others would not find what is published"
     raise ValueError(f"{text.path}: {wrong}; write `assets: {{base: s3://BUCKET}}`, or a folder as file:///PATH")
 
 

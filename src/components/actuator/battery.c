@@ -107,6 +107,10 @@ static nx_status read_curve(battery *self, const nx_build *build) {
     return NX_OK;
 }
 
+double nx_battery_half_voltage(const void *instance) {
+    return nx_look_up(&((const battery *)instance)->open_voltage, 0.5f);
+}
+
 static nx_status build_battery(void *instance, const nx_build *build) {
     battery *self = instance;
     battery_attributes *values = build->attributes;
@@ -117,7 +121,7 @@ static nx_status build_battery(void *instance, const nx_build *build) {
         values->resistance = self->ohm_hours / values->capacity;
     }
     if (isnan(values->nominal_voltage))
-        values->nominal_voltage = nx_look_up(&self->open_voltage, 0.5f);
+        values->nominal_voltage = (float)nx_battery_half_voltage(self);
     return NX_OK;
 }
 

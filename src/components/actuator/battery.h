@@ -12,6 +12,7 @@ typedef struct nx_steady_load {
 
 extern const nx_component nx_battery;
 
+double nx_battery_half_voltage(const void *instance); // at rest and half charge
 // Seconds until a built battery is empty or too weak. `drawn` is the power that leaves it, in W.
 double nx_battery_endurance(const void *instance, const void *attributes, nx_steady_load load, double *drawn);
 #endif

@@ -92,6 +92,15 @@ static nx_status read_reference_keys(const reader *r, const nx_yaml *reference, 
     return name ? expand_name(r, reference, shelf, name, asset) : NX_OK;
 }
 
+// OpenUSD tells a file's format by its name.
+static nx_status read_url(const reader *r, const nx_yaml *reference, const char *shelf, nx_asset *asset) {
+    NX_TRY(nx_read_asset_url(r->arena, asset, r->error));
+    if (asset->path || strcmp(shelf, "policies") == 0 || nx_is_usd_path(asset->filename))
+        return NX_OK;
+    return nx_yaml_fail(reference, r->error, "\"%s\" is no USD file's name; give a `filename` such as drone.usdz",
+                        asset->filename);
+}
+
 // `shelf` is the folder of such assets under BASE/assets.
 static nx_status read_reference(const reader *r, const nx_yaml *reference, const char *shelf, nx_asset *asset) {
     NX_TRY(place_of(r, reference, &asset->where));
@@ -100,7 +109,7 @@ static nx_status read_reference(const reader *r, const nx_yaml *reference, const
     else
         NX_TRY(read_reference_keys(r, reference, shelf, asset));
     if (!asset->path)
-        return nx_read_asset_url(r->arena, asset, r->error);
+        return read_url(r, reference, shelf, asset);
     if (strstr(asset->path, "://") || strncasecmp(asset->path, "file:", strlen("file:")) == 0)
         return nx_yaml_fail(reference, r->error, "%s is no path; write {url: ..., sha256: ...}",
                             nx_public_url(r->arena, asset->path));

@@ -1,5 +1,6 @@
 // Every write goes through a descriptor of the cache's folder, and follows no link.
 #include "launch/catalog/download.h"
+#include "core/listener.h"
 
 #include "core/listener.h"
 #include "launch/catalog/transfer.h"
@@ -84,8 +85,10 @@ static nx_status fetch(const download *self) {
     for (int tries = 0; tries < 2 && resumed; tries++) {
         NX_TRY(nx_receive(self->arena, asset->where, asset->url, self->part, self->listener, &resumed, self->error));
         NX_TRY(nx_sha256_file(self->part_path, sha256, self->error));
-        if (strcmp(sha256, asset->sha256) == 0)
+        if (strcmp(sha256, asset->sha256) == 0) {
+            nx_tell(self->listener, "downloaded %s, and its hash is right", nx_public_url(self->arena, asset->url));
             return put_in_place(self);
+        }
         if (ftruncate(self->part, 0) != 0)
             return cannot_write(self, self->part_name);
     }

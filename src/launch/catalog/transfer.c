@@ -16,7 +16,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MAX_REDIRECTS = 5, MAX_ATTEMPTS = 4, MIB = 1 << 20, STALL_S = 30, LIMIT_MIB = 4096, NOTE_EVERY_S = 2 };
+enum {
+    MAX_REDIRECTS = 5,
+    MAX_POOR_ATTEMPTS = 4,
+    GOOD_GAIN = 1 << 15,
+    MIB = 1 << 20,
+    STALL_S = 30,
+    LIMIT_MIB = 4096,
+    NOTE_EVERY_S = 2
+};
 
 typedef struct transfer {
     nx_arena *arena;
@@ -111,7 +119,7 @@ static void show_progress(transfer *self, int64_t total) {
         return;
     self->noted = now;
     if (total > 0)
-        nx_tell(self->listener, "downloading %s: %.0f%% of %.4g MiB", self->shown,
+        nx_tell(self->listener, "downloading %s: %.0f%% of %.2f MiB", self->shown,
                 100 * (double)self->size / (double)total, (double)total / MIB);
     else
         nx_tell(self->listener, "downloading %s: %.1f MiB", self->shown, (double)self->size / MIB);
@@ -164,13 +172,15 @@ nx_status nx_receive(nx_arena *arena, const char *where, const char *url, int fi
     NX_TRY(prepare(&self, NULL, &request));
     self.size = lseek(file, 0, SEEK_END);
     nx_status status;
-    int64_t before;
-    int attempts = 0;
+    int64_t before, most = 0;
+    int poor = 0;
     do { // again only while a broken transfer gains ground
         before = self.size;
+        most = before > most ? before : most;
         *resumed = before > 0;
         status = follow_redirects(&self, request);
-    } while (self.broke_off && !self.stopped && self.size > before && ++attempts < MAX_ATTEMPTS);
+    } while (self.broke_off && !self.stopped && self.size > before &&
+             (self.size - most >= GOOD_GAIN || ++poor < MAX_POOR_ATTEMPTS));
     if (self.too_large) {
         empty(&self);
         return nx_fail(error, NX_INVALID, "%s: %s is over %g MiB; check the URL, or raise NEXUS_MAX_ASSET_MIB", where,

@@ -50,22 +50,41 @@ static void list_sensors(nx_inspection *self) {
 }
 
 // Tells whether they can roll and pitch it.
-static bool check_axes(nx_inspection *self) {
-    static const char *const remedies[3][2] = {
-        {"roll", "put rotors both left and right of its centre of mass"},
-        {"pitch", "put rotors both ahead of and behind its centre of mass"},
-        {"yaw", "give them a nexus:cd, and turn neighbours opposite ways by flipping a joint's physics:localRot0 and "
-                "physics:localRot1"}};
-    bool turns[3];
-    nx_find_turning_axes(self->report.vehicle, turns);
-    for (int axis = 0; axis < 3; axis++) {
-        if (turns[axis])
-            continue;
-        self->report.authority[axis] = 0;
-        nx_find_mistake(self, axis < 2, "%s: it has no control authority in %s; %s", self->report.vehicle->prim,
-                        remedies[axis][0], remedies[axis][1]);
-    }
+static bool check_tilt(nx_inspection *self, const bool turns[3]) {
+    static const char *const remedies[2][2] = {{"roll", "both left and right of"},
+                                               {"pitch", "both ahead of and behind"}};
+    for (int axis = 0; axis < 2; axis++)
+        if (!turns[axis])
+            nx_find_mistake(self, true, "%s: it has no control authority in %s; put rotors %s its centre of mass",
+                            self->report.vehicle->prim, remedies[axis][0], remedies[axis][1]);
     return turns[0] && turns[1];
+}
+
+static void tell_of_no_yaw(nx_inspection *self, bool fatal) {
+    const nx_vehicle *vehicle = self->report.vehicle;
+    bool drags = false;
+    for (size_t i = 0; i < vehicle->rotor_count; i++)
+        drags |= vehicle->rotors[i].drag_arm > 0;
+    nx_find_mistake(
+        self, fatal, "%s: it has no control authority in yaw; %s", vehicle->prim,
+        drags ? "turn neighbours opposite ways, by flipping a joint's physics:localRot0 and physics:localRot1, "
+                "or by a Gazebo motor's turningDirection"
+              : "give its rotors a nexus:cd, which is a Gazebo motor's momentConstant");
+}
+
+// Tells whether most of their thrust goes upward.
+static bool check_direction(nx_inspection *self, double lift) {
+    const nx_vehicle *vehicle = self->report.vehicle;
+    double thrust = 0;
+    for (size_t i = 0; i < vehicle->rotor_count; i++)
+        thrust += nx_reachable_thrust(&vehicle->rotors[i]);
+    if (lift >= 0.2 * thrust)
+        return true;
+    nx_find_mistake(
+        self, true,
+        "%s: its rotors do not push upward; check the file's upAxis, nexus:bodyAxes, and their joints' axes",
+        vehicle->prim);
+    return false;
 }
 
 static void take_hover(nx_vehicle_report *report, const nx_mixer *mixer, double gravity) {
@@ -102,10 +121,37 @@ static void add_load(const nx_inspection *self, const nx_rotor_report *hover, do
     load->least_voltage = fmax(load->least_voltage, unloaded / law.speed_a_volt / duty);
 }
 
+static const nx_part *shipped_battery(const nx_inspection *self) {
+    const nx_part *battery = nx_part_named(self, "battery", NULL);
+    return battery && battery->declared.component->build == nx_battery.build ? battery : NULL;
+}
+
+// The figures, the mixers and PX4's airframe count on a voltage that is authored apart from the pack's cells.
+static bool check_voltage(nx_inspection *self) {
+    const nx_part *battery = shipped_battery(self);
+    const nx_vehicle *vehicle = &self->built.vehicle;
+    for (size_t i = 0; battery && i < vehicle->rotor_count; i++) {
+        bool is_servo = shipped_values(self, &nx_motor, &vehicle->rotors[i]);
+        const nx_part *part = is_servo ? battery : nx_part_named(self, "esc", &vehicle->rotors[i]);
+        const char *attribute = is_servo ? "nexus:nominalVoltage" : "nexus:busVoltage";
+        double counted = nx_part_number(self, part, attribute),
+               given = nx_battery_half_voltage(battery->instance.bytes);
+        if (counted < 0.87 * given || counted > 1.14 * given) { // past an empty pack's, or a full one's
+            nx_find_mistake(self, true,
+                            "%s.%s: the controllers count on these %.3g V, and the pack of %s gives %.3g V; give %s "
+                            "that, or correct nexus:cells",
+                            part->declared.prim, attribute, counted, battery->declared.prim, given,
+                            is_servo ? "it" : "each rotor");
+            return false;
+        }
+    }
+    return true;
+}
+
 static void drain_battery(nx_inspection *self) {
     nx_vehicle_report *report = &self->report;
-    const nx_part *battery = nx_part_named(self, "battery", NULL);
-    if (!battery || battery->declared.component->build != nx_battery.build)
+    const nx_part *battery = shipped_battery(self);
+    if (!battery)
         return;
     nx_steady_load load = {0};
     for (size_t i = 0; i < report->vehicle->rotor_count; i++)
@@ -116,7 +162,37 @@ static void drain_battery(nx_inspection *self) {
                                  &report->hover_power);
 }
 
+static bool mix(nx_inspection *self, bool lifts) {
+    nx_vehicle_report *report = &self->report;
+    bool turns[3];
+    nx_find_turning_axes(report->vehicle, turns);
+    for (int axis = 0; axis < 3; axis++)
+        report->authority[axis] = turns[axis] ? NAN : 0;
+    if (!check_tilt(self, turns))
+        return false;
+    // One that is too heavy may be out of balance too, which shows once it weighs what it can lift.
+    nx_scene scene = self->built.scene;
+    for (int axis = 0; axis < 3 && !lifts; axis++)
+        scene.gravity[axis] *= report->thrust_to_weight / 4;
+    nx_mixer mixer;
+    nx_error fault;
+    bool mixed =
+        nx_build_mixer(&mixer, &(nx_build){.vehicle = report->vehicle, .scene = &scene, .error = &fault}) == NX_OK;
+    bool steers = mixed && (turns[2] || strcmp(report->controller, "px4") != 0);
+    if (!turns[2])
+        tell_of_no_yaw(self, !steers);
+    else if (!mixed)
+        nx_find_mistake(self, true, "%s", fault.message);
+    if (mixed && lifts) {
+        take_hover(report, &mixer, nx_gravity_size(&scene));
+        drain_battery(self);
+    }
+    return steers && lifts;
+}
+
 bool nx_work_out_figures(nx_inspection *self) {
+    if (!check_voltage(self))
+        return false;
     nx_vehicle_report *report = &self->report;
     const nx_vehicle *vehicle = report->vehicle = &self->built.vehicle;
     double gravity = nx_gravity_size(&self->built.scene), lift = nx_total_lift(vehicle);
@@ -132,24 +208,11 @@ bool nx_work_out_figures(nx_inspection *self) {
                         vehicle->prim);
         return false;
     }
+    if (!check_direction(self, lift))
+        return false;
     nx_error fault;
     bool lifts = nx_check_lift(vehicle, &self->built.scene, lift, &fault) == NX_OK;
     if (!lifts)
         nx_find_mistake(self, true, "%s", fault.message);
-    if (!(lift > 0) || !check_axes(self))
-        return false;
-    // One that is too heavy may be out of balance too, which shows once it weighs what it can lift.
-    nx_scene scene = self->built.scene;
-    for (int axis = 0; axis < 3 && !lifts; axis++)
-        scene.gravity[axis] *= report->thrust_to_weight / 4;
-    nx_mixer mixer;
-    if (nx_build_mixer(&mixer, &(nx_build){.vehicle = vehicle, .scene = &scene, .error = &fault}) != NX_OK) {
-        nx_find_mistake(self, true, "%s", fault.message);
-        return false;
-    }
-    if (lifts) {
-        take_hover(report, &mixer, gravity);
-        drain_battery(self);
-    }
-    return lifts;
+    return lift > 0 && mix(self, lifts);
 }

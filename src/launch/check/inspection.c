@@ -94,6 +94,8 @@ static nx_status inspect(nx_inspection *self, nx_launch launch, nx_error *error)
     if (nx_work_out_figures(self))
         status = nx_build_rest(&self->arena, &self->model, &launch, &self->built, &refusal);
     NX_TRY(take_refusal(self, status, &refusal, error));
+    if (!self->report.vehicle)
+        return NX_OK;
     nx_check_motor_order(self);
     nx_look_for_mistakes(self);
     nx_give_hints(&self->model, &self->built, launch.listener);

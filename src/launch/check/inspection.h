@@ -60,7 +60,8 @@ const nx_part *nx_part_named(const nx_inspection *self, const char *name, const 
 // The first number of an NX_FLOAT or NX_FLOAT3, or NaN.
 double nx_part_number(const nx_inspection *self, const nx_part *part, const char *attribute);
 
-// Each needs those before it. The first tells whether the rotors can fly the vehicle.
+// Each needs those before it. The first tells whether the rotors can fly the vehicle, and leaves the
+// report no `vehicle` where its figures would be wrong.
 bool nx_work_out_figures(nx_inspection *self);
 void nx_check_motor_order(nx_inspection *self);
 void nx_look_for_mistakes(nx_inspection *self);

@@ -1,5 +1,6 @@
 // Values that a run accepts, and that no real multirotor has. Most come of a wrong unit.
 #include "launch/check/inspection.h"
+#include "model/prim_values.h"
 
 #include <string.h>
 
@@ -16,7 +17,7 @@ static void check_size(nx_inspection *self) {
                         vehicle->prim, span);
     else if (loading > 500 || loading < 0.05)
         nx_find_mistake(self, false,
-                        "%s: it weighs %.4g kg and is %.3g m across, so its mass is probably in the wrong unit; give "
+                        "%s: it weighs %.6g kg and is %.3g m across, so its mass is probably in the wrong unit; give "
                         "physics:mass in kg, and not grams, on every body that has a collider",
                         vehicle->prim, vehicle->mass, span);
     double moments = vehicle->inertia[0][0] + vehicle->inertia[1][1] + vehicle->inertia[2][2];
@@ -110,23 +111,93 @@ static void check_rotor(nx_inspection *self, const nx_rotor *rotor, bool told[RO
                         rotor->prim);
 }
 
+static void check_stance(nx_inspection *self) {
+    const nx_vehicle *vehicle = self->report.vehicle;
+    for (const nx_rotor *rotor = vehicle->rotors; rotor < vehicle->rotors + vehicle->rotor_count; rotor++) {
+        double lowest = vehicle->centre[2] + rotor->position[2] + rotor->radius * hypot(rotor->axis[0], rotor->axis[1]);
+        if (rotor->radius > 0 && lowest > vehicle->standing_height + 1e-6) {
+            nx_find_mistake(
+                self, true,
+                "%s: its disc is in the ground when the vehicle stands, so it would crash as it starts; check "
+                "nexus:bodyAxes, which is \"FLU\" for a file that stands upright, or give it legs with colliders",
+                rotor->prim);
+            return;
+        }
+    }
+}
+
+// Far past any real one's.
+static void check_units(nx_inspection *self) {
+    static const struct {
+        const char *component, *attribute;
+        double least, most;
+        const char *unit;
+    } bounds[] = {{"imu", "nexus:gyroNoise", 0, 0.15, "rad/s, and not deg/s"},
+                  {"imu", "nexus:gyroTurnOnBias", 0, 0.15, "rad/s, and not deg/s"},
+                  {"imu", "nexus:accNoise", 0, 3, "m/s^2, and not mg"},
+                  {"mag", "nexus:range", 0.5, INFINITY, "gauss, and not tesla"},
+                  {"mag", "nexus:noise", 0, 0.15, "gauss, and not microtesla"},
+                  {"baro", "nexus:noise", 0, 0.9, "hPa, and not Pa"}};
+    for (size_t i = 0; i < NX_COUNT(bounds); i++) {
+        const nx_part *part = nx_part_named(self, bounds[i].component, NULL);
+        double value = nx_part_number(self, part, bounds[i].attribute);
+        if (value < bounds[i].least || value > bounds[i].most)
+            nx_find_mistake(self, false, "%s.%s: %g is probably in the wrong unit; give it in %s", part->declared.prim,
+                            bounds[i].attribute, value, bounds[i].unit);
+    }
+    const double *areas = self->report.vehicle->drag_area, span = self->report.span;
+    double area = fmax(areas[0], fmax(areas[1], areas[2]));
+    if (span >= 0.02 && area > 10 * span * span)
+        nx_find_mistake(
+            self, false,
+            "%s: its drag has an area of %g m^2, yet it is %.3g m across; give nexus:dragArea in m^2, and not cm^2",
+            self->report.vehicle->prim, area, span);
+}
+
+static bool tells_px4_of_a_turn(const nx_inspection *self) {
+    const nx_prim *sitl = nx_prim_declaring(self, "px4_sitl");
+    const nx_property *params = sitl ? nx_find_property(sitl, "nexus:params") : NULL;
+    for (size_t i = 0; params && params->kind == NX_VALUE_TEXTS && i < params->count; i++)
+        if (strstr(params->texts[i], "SENS_BOARD_") || strstr(params->texts[i], "CAL_MAG"))
+            return true;
+    return !sitl; // another program starts it, with parameters of its own
+}
+
+static void check_turn(nx_inspection *self, const char *sensor) {
+    const nx_prim *prim = nx_find_prim(&self->model.vehicle, sensor);
+    nx_frame site;
+    if (!prim || tells_px4_of_a_turn(self) || nx_airframe_site(&self->built.airframe, prim, &site, NULL) != NX_OK)
+        return;
+    double degrees = 2 * acos(fmin(fabs(site.rotation[3]), 1)) * 180 / M_PI;
+    if (degrees > 5)
+        nx_find_mistake(self, false,
+                        "%s: it is turned by %.0f degrees, and PX4 takes it to be square with the vehicle; take that "
+                        "rotation off its prim, or give SENS_BOARD_ROT or CAL_MAG0_ROT in nexus:params",
+                        sensor, degrees);
+}
+
 static void check_px4_sensors(nx_inspection *self) {
     static const struct {
-        const char *name, *schema;
-        bool goes_stale;
-    } needed[] = {{"imu", "NexusImuAPI", false},
-                  {"mag", "NexusMagAPI", true},
-                  {"baro", "NexusBaroAPI", true},
-                  {"gps", "NexusGpsAPI", false}};
+        const char *name, *schema, *noises[2];
+        bool has_axes;
+    } needed[] = {{"imu", "NexusImuAPI", {"nexus:accNoise", "nexus:gyroNoise"}, true},
+                  {"mag", "NexusMagAPI", {"nexus:noise"}, true},
+                  {"baro", "NexusBaroAPI", {"nexus:noise"}, false},
+                  {"gps", "NexusGpsAPI", {NULL}, false}};
     for (size_t i = 0; i < NX_COUNT(needed); i++) {
         const nx_part *sensor = nx_part_named(self, needed[i].name, NULL);
-        if (!sensor)
+        if (!sensor) {
             nx_find_mistake(self, false,
                             "%s: it has no %s, which PX4 needs to fly a mission; add a Sphere with %s to its base body",
                             self->report.vehicle->prim, needed[i].name, needed[i].schema);
-        else if (needed[i].goes_stale && nx_part_number(self, sensor, "nexus:noise") == 0)
-            nx_find_mistake(self, false, "%s.nexus:noise: PX4 calls a sensor with no noise stale; give it some",
-                            sensor->declared.prim);
+            continue;
+        }
+        for (size_t n = 0; n < 2 && needed[i].noises[n]; n++)
+            if (nx_part_number(self, sensor, needed[i].noises[n]) == 0)
+                nx_find_mistake(self, false, "%s.%s: PX4 calls a sensor with no noise stale; give it some",
+                                sensor->declared.prim, needed[i].noises[n]);
+        if (needed[i].has_axes)
+            check_turn(self, sensor->declared.prim);
     }
 }
 
@@ -134,6 +205,9 @@ void nx_look_for_mistakes(nx_inspection *self) {
     const nx_vehicle *vehicle = self->report.vehicle;
     check_size(self);
     check_thrust(self);
+    check_units(self);
+    if (!isnan(self->report.hover_command)) // or rotors that point sideways would be told twice
+        check_stance(self);
     bool told[ROTOR_MISTAKES] = {0};
     for (size_t i = 0; i < vehicle->rotor_count; i++)
         check_rotor(self, &vehicle->rotors[i], told);

@@ -1,6 +1,7 @@
 // A vehicle's motors against the usual layouts, and against the airframe that its PX4 is given.
 #include "launch/check/inspection.h"
 #include "model/prim_values.h"
+#include "peers/px4/airframe.h"
 
 #include <nexus/rotor_layouts.h>
 
@@ -80,7 +81,8 @@ void nx_check_motor_order(nx_inspection *self) {
     const nx_prim *sitl = nx_prim_declaring(self, "px4_sitl");
     const char *named = sitl ? nx_prim_text(sitl, "nexus:airframe", "") : NULL;
     const char *airframe = report->airframe = named && !*named ? "auto" : named;
-    bool is_iris = airframe && strcmp(airframe, "iris") == 0, compared = false; // the one that PX4 ships
+    bool is_iris = airframe && strcmp(nx_airframe_name(airframe), "iris") == 0,
+         compared = false; // the one that PX4 ships
     size_t count;
     const nx_rotor_layout *layouts = nx_rotor_layouts(&count);
     for (const nx_rotor_layout *layout = layouts; layout < layouts + count; layout++) {
@@ -96,8 +98,9 @@ void nx_check_motor_order(nx_inspection *self) {
                         "\"auto\"",
                         sitl->path);
     else if (airframe && !is_iris && strcmp(airframe, "auto") != 0)
-        nx_find_mistake(self, false,
-                        "%s.nexus:airframe: the motors of \"%s\" are not known here; compare its CA_ROTOR parameters "
-                        "with the rotors, or set it to \"auto\"",
-                        sitl->path, airframe);
+        nx_find_mistake(
+            self, false,
+            "%s.nexus:airframe: PX4 ships no \"%s\", so a run fails unless yours has it, and its motors are not "
+            "known here; set it to \"auto\" or \"iris\", or compare its CA_ROTOR parameters with the rotors",
+            sitl->path, airframe);
 }

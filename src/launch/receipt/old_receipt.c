@@ -131,3 +131,14 @@ nx_status nx_restore_scene_start(nx_arena *arena, const nx_old_receipt *receipt,
         return nx_fail(error, NX_INVALID, "%s: its scene_start is not three numbers; " REMEDY, receipt->path);
     return NX_OK;
 }
+
+nx_status nx_blame_changed_file(const nx_old_receipt *receipt, nx_status status, nx_error *error) {
+    NX_EACH_JSON(file, json_object_get(receipt->root, "files")) {
+        const char *path = nx_json_text(file, "path");
+        if (access(path, R_OK) == 0 && !nx_file_has_hash(path, nx_json_text(file, "sha256")))
+            return nx_fail(error, NX_INVALID,
+                           "%s: the %s file %s differs from its run's; restore it, or fly without --receipt",
+                           receipt->path, nx_json_text(file, "use"), path);
+    }
+    return status;
+}

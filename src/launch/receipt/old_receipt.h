@@ -25,4 +25,7 @@ nx_status nx_restore_stack(nx_arena *arena, const nx_old_receipt *receipt, nx_en
                            nx_stack *stack, nx_error *error);
 nx_status nx_restore_scene_start(nx_arena *arena, const nx_old_receipt *receipt, const double **start, nx_error *error);
 
+// After an import has failed with `status`: a file that has changed since that run is the likelier cause.
+nx_status nx_blame_changed_file(const nx_old_receipt *receipt, nx_status status, nx_error *error);
+
 #endif

@@ -35,6 +35,11 @@ nx_status nx_check_files_known(const nx_old_receipt *old, json_t *files, nx_erro
             return nx_fail(error, NX_INVALID,
                            "%s: its run did not read the %s file %s; leave that out, or fly without --receipt",
                            old->path, use, path);
+        if (!nx_json_agree(then, file, "sha256") && !share_a_name(then, file))
+            return nx_fail(
+                error, NX_INVALID,
+                "%s: the %s file %s differs from its run's, which was %s; leave its flag out, or fly without --receipt",
+                old->path, use, path, nx_json_text(then, "path"));
         if (!nx_json_agree(then, file, "sha256"))
             return nx_fail(error, NX_INVALID,
                            "%s: the %s file %s differs from its run's (sha256 %.12s, and then %.12s); restore it, or "

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { MOST_ROTORS = 12, FIRST_MOTOR_FUNCTION = 101, BASE_MOTORS = 4 };
 enum { ROLL, PITCH, YAW, AXES };
@@ -150,4 +151,9 @@ nx_status nx_derive_airframe(const nx_build *build, nx_px4_parameters *parameter
     put_geometry(parameters, build->vehicle);
     NX_TRY(put_thrust(parameters, build));
     return put_gains(parameters, build);
+}
+
+const char *nx_airframe_name(const char *authored) {
+    size_t length = strlen("none_");
+    return strncmp(authored, "none_", length) == 0 && authored[length] ? authored + length : authored;
 }

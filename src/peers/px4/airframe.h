@@ -11,4 +11,7 @@
 
 nx_status nx_derive_airframe(const nx_build *build, nx_px4_parameters *parameters);
 
+// Less the none_ with which PX4's own name for it starts.
+const char *nx_airframe_name(const char *authored);
+
 #endif

@@ -133,7 +133,7 @@ static nx_status start(void *instance, nx_context *context, nx_error *error) {
     px4_sitl *self = instance;
     nx_px4_router *router;
     NX_TRY(nx_px4_find_router(context, &router, error));
-    const char *variant = is_auto(self) ? self->auto_store : self->settings.airframe;
+    const char *variant = is_auto(self) ? self->auto_store : nx_airframe_name(self->settings.airframe);
     NX_TRY(nx_open_px4_store(&self->store, context, variant, router, error));
     self->hil = nx_find_link(context, NX_PX4_HIL_LINK);
     self->hil->booting = true;
@@ -142,8 +142,9 @@ static nx_status start(void *instance, nx_context *context, nx_error *error) {
         nx_put_optional_parameter(&self->defaults, each->name, each->value);
     self->reader.context = self->context = context;
     NX_TRY(nx_offer_link(context, NX_PX4_CONSOLE_LINK, &self->reader.console, error));
-    nx_px4_startup startup = {is_auto(self) ? NX_AUTO_BASE_AIRFRAME : self->settings.airframe, &self->defaults,
-                              &self->store.kept.parameters, &self->declared, context->serial_count + 1};
+    nx_px4_startup startup = {is_auto(self) ? NX_AUTO_BASE_AIRFRAME : nx_airframe_name(self->settings.airframe),
+                              &self->defaults, &self->store.kept.parameters, &self->declared,
+                              context->serial_count + 1};
     NX_TRY(nx_start_px4(&self->process, context, &self->program, &startup, &self->reader, error));
     nx_claim_core(&self->core);
     nx_move_to_core(&self->core, nx_child_pid(self->process.child));
