@@ -127,7 +127,9 @@ def test_a_moved_folder_with_no_file_gives_the_same_recording(nexus, rrd, flown,
 
 def test_the_receipt_the_log_the_profile_and_the_waypoints_are_there(rrd, flown):
     page = rrd.static("/sim/run/settings", "TextDocument:text")[0]
-    assert json.loads(page.split("```json")[1].strip("`")) == json.loads((flown / "receipt.json").read_text())
+    receipt = json.loads((flown / "receipt.json").read_text())
+    del receipt["result"]  # the page is written as the run starts
+    assert json.loads(page.split("```json")[1].strip("`")) == receipt
     assert "propeller" in rrd.static("/sim/run/profile", "TextDocument:text")[0]
     assert ["reached waypoint 2"] in [row for path in rrd.under("/sim/logs") for row in rrd.rows(path, "TextLog:text")]
     assert_array_equal(rrd.static("/sim/guidance/waypoints/wp_2", "Points3D:positions"), [[3, 3, 2]])
