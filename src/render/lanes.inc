@@ -5,7 +5,11 @@ typedef nx_int whole;
 typedef nx_int mask;
 
 enum { LANES = NX_LANES, PACKET_WIDTH = 4 };
+#ifdef NX_BACKEND_PORTABLE // whose comparisons unroll lane by lane, and would take long to compile if inlined
+#define SMALL static inline
+#else
 #define SMALL NX_INLINE
+#endif
 #define UNROLLED _Pragma("GCC unroll 16")
 #define LARGE static __attribute__((noinline))
 
