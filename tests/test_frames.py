@@ -175,11 +175,14 @@ def test_a_world_that_has_diverged_sees_nothing_and_disturbs_no_other(rig):
 # ---- Readers ----
 
 
-def test_arrays_are_the_runs_own_memory_and_outlive_it(rig):
+def test_arrays_are_shared_read_only_and_outlive_the_run(rig):
     with rig(camera(*DEEP), worlds=3, set=TUMBLING) as sim:
         frames = sim.frames(CAMERA)
         depth, first = frames.array("depth"), sim.read(CAMERA, 2)
         assert (depth.shape, frames.array("pixels").shape) == ((3, 24, 32), (3, 24, 32, 3))
+        assert np.shares_memory(depth, frames.read_all().depth)
+        with pytest.raises(ValueError, match="read-only"):
+            depth[0] = 0
         sim.sleep(0.1)
         last = sim.read(CAMERA, 2)
         with pytest.raises(KeyError, match="it gives no `labels`"):
@@ -191,8 +194,50 @@ def test_arrays_are_the_runs_own_memory_and_outlive_it(rig):
         assert not sim.signal("camera", "number").writable
     del sim, frames
     gc.collect()
-    assert_array_equal(depth[2], last.depth)
+    assert_array_equal(depth[2], first.depth)
     assert not np.array_equal(first.depth, last.depth)
+
+
+def test_frames_that_are_kept_never_change(batch):
+    def fly(take):
+        with Sim(**batch) as sim:
+            saved, seen = sim.snapshot(), []
+            for act, given in [(sim.step, 30)] * 3 + [(sim.reset, [1]), (sim.restore, saved), (sim.step, 30)]:
+                act(given)
+                seen += [take(sim.frames("camera").read_all().depth), take(sim.frames("lidar").array("ranges"))]
+        return seen
+
+    assert same(fly(lambda array: array), fly(np.copy))
+
+
+@pytest.mark.parametrize("delay", ["", LATE])
+def test_a_component_of_many_worlds_can_keep_its_past_frames(rig, delay):
+    kept = {}
+
+    def look(tick, camera, controls):
+        if frame := camera.read():
+            kept.setdefault(frame.time[0], (frame, frame.depth.copy()))
+
+    reader = Scripted(look, reads=(Signal("camera", Image),), worlds=2)
+    with rig(camera(*DEEP, delay), controller=reader, worlds=2, set=TUMBLING) as sim:
+        sim.sleep(0.3)
+    assert len(kept) > 5
+    assert all(np.array_equal(frame.depth, then) for frame, then in kept.values())
+
+
+def test_keeping_the_newest_frame_alone_takes_one_spare(rig):
+    with rig(camera(*DEEP), worlds=2) as sim:
+        places = set()
+        for _ in range(6):
+            newest = sim.frames("camera").array("depth")
+            places.add(newest.ctypes.data)
+            sim.step(11)
+    assert len(places) == 2
+
+
+def test_a_colour_that_the_cameras_would_not_see_is_refused(rig):
+    with pytest.raises(ValueError, match="author it in a --layer"):
+        rig(camera(*SMALL), set={"/scene/ball.primvars:displayColor": [(0, 1, 0)]}).__enter__()
 
 
 def test_a_component_reads_every_camera_and_all_worlds(rig):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from conftest import COMMAND
-from nexus_uav import Sim
+from nexus_uav import RunError, Sim
 from px4_rig import real_px4, until  # noqa: F401
 from shell import blocks
 from usd_text import ASSETS, applying, over, write
@@ -176,6 +176,7 @@ def test_a_renderer_gets_the_files_and_a_lidars_rays(layers, program):
         ("send(bytes(SIZE - 1), type='frame', id=frames(2), size=SIZE)", "did not send a frame within 0.3 s"),
         ("send(type='frame', id=frames(2), size=2**60)", "where `frame` with 10752 was due"),
         ("send(bytes(SIZE), type='frame', id=frames(2) - 1)", "the id of its request"),
+        ("send(b'\\xff' * SIZE, type='frame', id=frames(2))", "`depth` for /quad/airframe/Cam whose value 0 is out of"),
         ("frames(2); os.kill(os.getpid(), 9)", "SIGKILL|signal 9|Killed"),
     ],
 )
@@ -209,6 +210,39 @@ def test_a_run_ends_promptly_during_a_slow_frame(layers, program, tmp_path, endi
             run.kill()
     until(lambda: is_gone(folder), 10)
     assert ending == signal.SIGKILL or len(list(folder.glob("frames/*/pixels/*.png"))) == 2
+
+
+def test_a_run_does_not_wait_for_a_frame_that_will_not_arrive(nexus, layers, program, tmp_path):
+    program(f"{BY_HAND}frames(1)\ntime.sleep(600)")
+    given = layers(renderer("double nexus:frameTimeout = 20"), camera="double nexus:delay = 0.08")
+    files, began = ("--vehicle", "quad", "--scene", "empty", "--run-dir", tmp_path / "run"), time.monotonic()
+    done = nexus("run", *files, *flags(given), "--controller", "pid", "--max-steps", 30, "--rtf", 0.5)
+    assert done.returncode == 0, done.stderr
+    assert time.monotonic() - began < 15
+    assert is_gone(tmp_path / "run")
+
+
+def test_a_label_past_the_list_is_refused(layers, program):
+    program(
+        f"{BY_HAND}n = len(ready()[0]['sensors'][0]['labels'])\n"
+        "send(bytes(48 * 32 * 11 - 4) + struct.pack('<I', n), type='frame', id=receive()[0]['id']); time.sleep(600)"
+    )
+    with pytest.raises(RunError, match=r"`labels` .* value 1535 is out of range"):
+        Sim("quad", scene="empty", controller="pid", layer=layers(renderer(), camera="bool nexus:labels = 1")).__enter__()
+
+
+def test_a_model_that_is_not_what_its_files_say_is_refused(nexus, layers, tmp_path):
+    given, model = (
+        layers(renderer(), over("/quad/airframe/ball", "double radius = 0.1", "", "def Sphere")),
+        tmp_path / "m",
+    )
+    assert nexus("compose", "--vehicle", "quad", "--scene", "empty", *flags(given), "-o", model).returncode == 0
+    run = ("run", "--model", model, "--controller", "pid", "--max-steps", 1, "--fake", "custom_renderer")
+    assert nexus(*run, "--set", "camera.nexus:width=8").returncode == 0
+    assert "/quad/Renderer draws this shape from the files" in nexus(*run, "--set", "/quad/*/ball.radius=3").stderr
+    given[-1].write_text(given[-1].read_text().replace("0.1", "0.3"))
+    assert f"{given[-1]}: it has changed or gone" in nexus(*run).stderr
+    assert nexus(*run[:-2], "--renderer", "builtin").returncode == 0
 
 
 @pytest.mark.usefixtures("real_px4")

@@ -67,7 +67,7 @@ NX_API const nx_frames *nx_input_frames(const nx_build *build, const char *signa
 
 // [world], then the channel's shape, on the run's device, with no copy. Empty for a channel that the sensor lacks.
 NX_API nx_array nx_frames_array(const nx_frames *frames, nx_channel channel);
-// That array's memory, which then outlasts the run, until nx_buffer_destroy. Null for an empty one.
+// That array's memory, which then keeps this frame, even past the run, until nx_buffer_destroy. Null for an empty one.
 NX_API nx_buffer *nx_hold_frames_array(const nx_frames *frames, nx_channel channel);
 // Without its channels.
 NX_API nx_world_frame nx_frame_heading(const nx_frames *frames, size_t world);
@@ -134,9 +134,13 @@ typedef struct nx_renderer {
     // Returns once the channels are whole. Calls come one at a time, between the peer's start and its stop. For a
     // sensor with a delay they come on a thread of their own, while the run flies on and calls `alive`.
     nx_status (*render)(void *self, const nx_frame_request *request, nx_error *error);
+    // The run has ended and wants no more frames, so a `render` on another thread is to return soon. It may come
+    // before the start, and more than once.
+    void (*give_up)(void *self);
 } nx_renderer;
 
-// For the build function of such a peer, and of its fake. `renderer` outlives the run.
+// For the build function of such a peer, and of its fake. `renderer` outlives the run. Refuses a model that is no
+// longer what its files say.
 NX_API nx_status nx_offer_renderer(const nx_build *build, const nx_renderer *renderer, void *self,
                                    const nx_stages **stages);
 

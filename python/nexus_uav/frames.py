@@ -36,7 +36,7 @@ class Frames:
     def array(self, channel: str) -> Any:
         """A channel of all worlds, with no copy: NumPy's on the CPU, a DeviceArray on the GPU.
 
-        It is the run's own memory, which a later frame overwrites. Ask again after each step, and do not write to it.
+        It keeps this frame for as long as it is held. All readers share it, so it is not to be written to.
         """
         if channel not in self.channels:
             raise KeyError(f"{self.key}: it gives no `{channel}`; turn that on, or ask for: {', '.join(self.channels)}")
@@ -44,7 +44,7 @@ class Frames:
         form = self.channels[channel]
         if on_gpu:
             return DeviceArray(buffer, (self.worlds, *form.shape), form.base)
-        return np.frombuffer(memoryview(buffer), form)
+        return np.frombuffer(memoryview(buffer).toreadonly(), form)
 
     def read(self, world: int = 0) -> Image | PointCloud:
         """A copy of one world's frame, on the CPU. A point cloud holds only the rays that returned."""

@@ -53,6 +53,8 @@ nx_buffer *nx_hold_buffer(nx_buffer *buffer) {
     return buffer;
 }
 
+bool nx_has_other_holders(const nx_buffer *buffer) { return atomic_load(&buffer->other_holders) > 0; }
+
 nx_status nx_read_buffer(const nx_buffer *buffer, size_t offset, size_t size, void *to, nx_error *error) {
     if (buffer->array.device == NX_DEVICE_CUDA)
         return nx_copy_from_gpu(&buffer->on_gpu, offset, size, to, error);

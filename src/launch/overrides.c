@@ -203,11 +203,12 @@ static nx_status apply_set(nx_model *model, const char *text, nx_error *error) {
     nx_assignment to;
     nx_property shape = {0};
     NX_TRY(nx_parse_assignment(model, "--set", "VALUE", text, &to, error));
+    bool is_composed = model->visuals && strncmp(to.attribute, "primvars:", strlen("primvars:")) == 0;
     for (size_t i = 0; i < NX_COUNT(composed); i++)
-        if (strncmp(to.attribute, composed[i], strlen(composed[i])) == 0)
-            return nx_fail(error, NX_UNSUPPORTED,
-                           "--set %s.%s: USD works this out as it composes; author it in a --layer", to.prim->path,
-                           to.attribute);
+        is_composed |= strncmp(to.attribute, composed[i], strlen(composed[i])) == 0;
+    if (is_composed)
+        return nx_fail(error, NX_UNSUPPORTED, "--set %s.%s: USD works this out as it composes; author it in a --layer",
+                       to.prim->path, to.attribute);
     NX_TRY(find_shape(model, to, &shape, error));
     return shape.kind == NX_VALUE_NUMBERS ? set_numbers(model, to, shape, error) : set_text(model, to, shape, error);
 }

@@ -26,13 +26,19 @@
 
 // Fewer worlds than this are done on the CPU before a GPU has started.
 enum { WORLDS_FOR_A_GPU = 16384 };
+// The same for the rays of a frame.
+enum { RAYS_FOR_A_GPU = 65536 };
 
 static nx_status open_gpu(nx_run *run, nx_worlds worlds, nx_listener listener, nx_error *error) {
     const char *cache_dir, *package_dir;
     NX_TRY(nx_cache_dir(&run->arena, &cache_dir, error));
     NX_TRY(nx_package_dir(&run->arena, &package_dir, error));
-    run->device = NX_DEVICE_CUDA;
+    run->device = run->render_device = NX_DEVICE_CUDA;
     return nx_cuda_backend(worlds, cache_dir, package_dir, listener, &run->loop.backend, error);
+}
+
+static bool may_choose_gpu(const nx_launch *launch) {
+    return launch->device == NX_DEVICE_AUTO && !launch->lanes && !launch->threads;
 }
 
 static nx_status open_backend(nx_run *run, const nx_launch *launch, nx_error *error) {
@@ -41,15 +47,31 @@ static nx_status open_backend(nx_run *run, const nx_launch *launch, nx_error *er
     nx_worlds worlds = {&run->built.ring.layout, (size_t)launch->worlds, (uint32_t)launch->first_world};
     if (launch->device == NX_DEVICE_CUDA)
         return open_gpu(run, worlds, launch->listener, error);
-    if (launch->device == NX_DEVICE_AUTO && launch->worlds >= WORLDS_FOR_A_GPU && !launch->lanes && !launch->threads) {
+    if (may_choose_gpu(launch) && launch->worlds >= WORLDS_FOR_A_GPU) {
         nx_status status = open_gpu(run, worlds, launch->listener, error);
         if (status != NX_UNSUPPORTED)
             return status;
     }
     nx_variant variant;
     NX_TRY(nx_cpu_variant(launch->lanes || launch->worlds > 1 ? launch->lanes : 1, &variant, error));
-    run->device = NX_DEVICE_CPU;
+    run->device = run->render_device = NX_DEVICE_CPU;
     return nx_cpu_backend(worlds, variant, launch->threads, &run->loop.backend, error);
+}
+
+// Worlds on the CPU may still render on a GPU. One with a peer always stays, since each tick waits for that.
+static nx_status open_devices(nx_run *run, nx_launch launch, nx_error *error) {
+    bool asked = launch.device == NX_DEVICE_CUDA && run->built.framer && nx_first_peer(run->built.assembly);
+    bool worthwhile = may_choose_gpu(&launch) && nx_rays_a_frame(run) >= RAYS_FOR_A_GPU;
+    launch.device = asked ? NX_DEVICE_CPU : launch.device;
+    NX_TRY(open_backend(run, &launch, error));
+    if (run->device == NX_DEVICE_CUDA || !(asked || worthwhile))
+        return NX_OK;
+    const char *package_dir;
+    char name[256];
+    NX_TRY(nx_package_dir(&run->arena, &package_dir, error));
+    nx_status status = nx_describe_gpu(package_dir, name, sizeof name, asked ? error : NULL);
+    run->render_device = status == NX_OK ? NX_DEVICE_CUDA : NX_DEVICE_CPU;
+    return asked ? status : NX_OK;
 }
 
 static nx_status start_recording(nx_run *run, const nx_launch *launch, nx_error *error) {
@@ -130,7 +152,7 @@ static nx_status set_up(nx_run *run, const nx_launch *given, nx_error *error) {
     NX_TRY(nx_open_feed(run, launch, error));
     NX_TRY(build(run, launch, error));
     NX_TRY(launch->trace ? nx_check_trace_path(launch->trace, error) : NX_OK);
-    NX_TRY(open_backend(run, launch, error));
+    NX_TRY(open_devices(run, *launch, error));
     NX_TRY(nx_draft_receipt(run, given, launch, error));
     NX_TRY(nx_open_frames(run, launch, error));
     NX_TRY(nx_prepare_outside(&run->outside, error));
@@ -172,7 +194,7 @@ nx_status nx_build_only(nx_launch launch, nx_run **run, nx_error *error) {
 static nx_status plan(nx_run *run, const nx_launch *given, char **json, nx_error *error) {
     nx_launch launch = *given;
     NX_TRY(check_and_build(run, &launch, error));
-    NX_TRY(open_backend(run, &launch, error));
+    NX_TRY(open_devices(run, launch, error));
     NX_TRY(nx_draft_receipt(run, given, &launch, error));
     return nx_print_plan(run, json, error);
 }

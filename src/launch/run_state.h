@@ -19,7 +19,7 @@ struct nx_run {
     nx_histories histories;
     nx_loop loop;
     nx_pace pace;
-    nx_device device;
+    nx_device device, render_device; // of its worlds; of the built-in renderer
     int64_t first_world;
     const char *folder, *receipt;
     struct json_t *draft; // of the receipt

@@ -61,6 +61,8 @@ size_t nx_body_index(const nx_airframe *airframe, const nx_prim *body);
 nx_status nx_stage_rotation(const nx_prim *prim, nx_dquat *rotation, nx_error *error);
 // From a prim's own coordinates to the vehicle frame, in metres.
 nx_affine nx_placement(const nx_airframe *airframe, const nx_prim *prim);
+// From the vehicle frame to the axes that a body's history reports.
+nx_affine nx_to_axes_of(const nx_body *body);
 // The base's limb's, in the vehicle frame, once the masses are read.
 nx_dvec nx_centre_of_mass(const nx_airframe *airframe);
 

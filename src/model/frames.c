@@ -19,6 +19,11 @@ nx_affine nx_placement(const nx_airframe *airframe, const nx_prim *prim) {
     return nx_affine_mul(nx_affine_load(airframe->stage_to_vehicle), nx_affine_load(prim->transform));
 }
 
+nx_affine nx_to_axes_of(const nx_body *body) {
+    nx_dmat back = nx_dmat_transpose(nx_dquat_matrix(nx_dquat_load(body->frame.rotation)));
+    return (nx_affine){back, nx_dvec_scale(nx_dmat_apply(back, nx_dvec_load(body->frame.position)), -1)};
+}
+
 // The prim's origin, and its axes after `turn`.
 static nx_frame frame_of(const nx_airframe *airframe, const nx_prim *prim, nx_dquat turn) {
     nx_affine placement = nx_placement(airframe, prim);

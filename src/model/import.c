@@ -82,16 +82,16 @@ static const char *cached_path(nx_arena *arena, const char *folder, const nx_imp
     return nx_arena_format(arena, "%s/%s" SUFFIX, folder, hashes[0]);
 }
 
-static bool are_unchanged(const nx_source *sources, size_t count) {
+const nx_source *nx_changed_source(const nx_source *sources, size_t count) {
     for (size_t i = 0; i < count; i++) {
         char sha256[NX_SHA256_SIZE];
         bool was_missing = sources[i].sha256[0] == '-';
         if (was_missing
                 ? access(sources[i].path, F_OK) == 0
                 : nx_sha256_file(sources[i].path, sha256, NULL) != NX_OK || strcmp(sha256, sources[i].sha256) != 0)
-            return false;
+            return &sources[i];
     }
-    return true;
+    return NULL;
 }
 
 typedef struct cached_file {
@@ -169,8 +169,8 @@ static nx_status import_through_cache(nx_model *model, nx_arena *arena, nx_impor
     const char *path = folder ? cached_path(arena, folder, &import) : NULL;
     if (!path)
         return nx_out_of_memory(error);
-    if (nx_model_open(model, path, NULL) == NX_OK && are_unchanged(model->sources, model->source_count) &&
-        are_unchanged(model->tools, model->tool_count) && !nx_has_new_entry_points(model, arena)) {
+    if (nx_model_open(model, path, NULL) == NX_OK && !nx_changed_source(model->sources, model->source_count) &&
+        !nx_changed_source(model->tools, model->tool_count) && !nx_has_new_entry_points(model, arena)) {
         (void)utimensat(AT_FDCWD, path, NULL, 0); // marks it as used, where the cache is writable
         return NX_OK;
     }

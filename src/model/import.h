@@ -23,4 +23,7 @@ nx_status nx_make_absolute(nx_arena *arena, const char **path, nx_error *error);
 // The model's sources start with the vehicle, the scene and the layers, in order. Close it even after a failure.
 nx_status nx_model_import(nx_model *model, const nx_import *import, nx_error *error);
 
+// The first whose file is no longer as it was, or null.
+const nx_source *nx_changed_source(const nx_source *sources, size_t count);
+
 #endif

@@ -39,7 +39,7 @@ class Pinhole:
     """One that sees all that a sensor's lens does, and the way from its pictures to that lens's."""
 
     def __init__(self, sensor: Head) -> None:
-        lens = sensor["lens"]
+        lens = sensor["intrinsics"]
         self.width, self.height, self.focal = lens["width"], lens["height"], max(lens["fx"], lens["fy"])
         self.centre = complex(lens["cx"], lens["cy"])
         self._sources: Points | None = None

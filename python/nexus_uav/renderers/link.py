@@ -58,7 +58,7 @@ def receive(stream: BinaryIO) -> tuple[Head, bytes]:
 
 
 def packed(sensor: Head, channels: Mapping[str, ArrayLike]) -> bytes:
-    arrays = [np.asarray(channels[form["name"]], "<" + form["number"]) for form in sensor["channels"]]
+    arrays = [np.asarray(channels[form["name"]], "<" + form["type"]) for form in sensor["channels"]]
     for form, array in zip(sensor["channels"], arrays, strict=True):
         if list(array.shape) != form["shape"]:
             raise CannotRenderError(

@@ -1,7 +1,7 @@
 #include "launch/feed/head.h"
 
-#include "launch/frames_description.h"
 #include "model/geometry.h"
+#include "peers/frames_description.h"
 
 #include <nexus/trajectory.h>
 

@@ -2,7 +2,11 @@
 #include "core/clock.h"
 #include "core/hash.h"
 #include "launch/frames/imager.h"
-#include "model/geometry.h"
+#include "launch/overrides.h"
+#include "launch/patterns.h"
+#include "model/airframe_reader.h"
+#include "model/import.h"
+#include "model/scenery.h"
 
 #include <nexus/authored.h>
 
@@ -147,17 +151,39 @@ const nx_frames *nx_input_frames(const nx_build *build, const char *signal, size
 
 // ---- An outside renderer ----
 
-// From the vehicle frame.
-static nx_affine to_axes_of(const nx_body *body) {
-    nx_dmat turn = nx_dquat_matrix(nx_dquat_inverse(nx_dquat_load(body->frame.rotation)));
-    return (nx_affine){turn, nx_dvec_scale(nx_dmat_apply(turn, nx_dvec_load(body->frame.position)), -1)};
+static bool is_drawn(const nx_visuals *visuals, const nx_prim *prim) {
+    for (size_t i = 0; visuals && i < visuals->piece_count; i++)
+        if (visuals->pieces[i].prim == prim)
+            return true;
+    return false;
+}
+
+// The renderer reads the files, and all else the model.
+static nx_status check_files(const nx_builder *b, const char *renderer) {
+    const nx_source *changed = nx_changed_source(b->model->sources, b->model->source_count);
+    if (changed)
+        return nx_fail(b->error, NX_INVALID,
+                       "%s: it has changed or gone since the model was composed, and %s draws from it; compose the "
+                       "model again",
+                       changed->path, renderer);
+    nx_texts set;
+    NX_TRY(nx_expand_patterns(b->model, "--set", b->launch->set, &set, b->error));
+    for (size_t i = 0; i < set.count; i++) {
+        nx_assignment to;
+        NX_TRY(nx_parse_assignment(b->model, "--set", "VALUE", set.items[i], &to, b->error));
+        if (!strchr(to.attribute, ':') && is_drawn(b->model->visuals, to.prim))
+            return nx_fail(b->error, NX_UNSUPPORTED,
+                           "--set %s.%s: %s draws this shape from the files; author it in a --layer", to.prim->path,
+                           to.attribute, renderer);
+    }
+    return NX_OK;
 }
 
 static nx_affine scene_to_world(const nx_model *model) {
-    double unit = model->scene.metres_per_unit;
-    nx_dmat y_up = {{{unit, 0, 0}, {0, 0, -unit}, {0, unit, 0}}};
-    nx_dvec start = model->scene_start ? nx_dvec_load(model->scene_start) : (nx_dvec){0, 0, 0};
-    return (nx_affine){model->scene.y_up ? y_up : nx_dmat_diagonal(unit, unit, unit), nx_dvec_scale(start, -1)};
+    nx_affine to_world = nx_stage_to_world(&model->scene);
+    if (model->scene_start)
+        to_world.offset = nx_dvec_scale(nx_dvec_load(model->scene_start), -1);
+    return to_world;
 }
 
 static nx_status describe_stages(const nx_builder *b, nx_stages *stages) {
@@ -175,7 +201,7 @@ static nx_status describe_stages(const nx_builder *b, nx_stages *stages) {
     for (size_t i = 0; i < airframe->body_count; i++) {
         bodies[i].prim = airframe->bodies[i].prim->path;
         nx_affine_store(bodies[i].stage_to_body,
-                        nx_affine_mul(to_axes_of(&airframe->bodies[i]), nx_affine_load(airframe->stage_to_vehicle)));
+                        nx_affine_mul(nx_to_axes_of(&airframe->bodies[i]), nx_affine_load(airframe->stage_to_vehicle)));
     }
     return NX_OK;
 }
@@ -191,6 +217,7 @@ nx_status nx_offer_renderer(const nx_build *build, const nx_renderer *renderer, 
         return nx_fail(build->error, NX_INVALID,
                        "%s: the vehicle has no camera or lidar for this renderer; add one, or give --renderer builtin",
                        build->prim);
+    NX_TRY(check_files(build->builder, build->prim));
     framer->renderer = renderer;
     framer->renderer_self = self;
     framer->renderer_prim = build->prim;

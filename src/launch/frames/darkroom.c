@@ -1,7 +1,9 @@
 // Rendering exposures: at once, or for a sensor with a delay, on a thread while the run flies on.
 #include "core/hash.h"
+#include "launch/buffer.h"
 #include "launch/frames/imager.h"
-#include "system/thread.h"
+
+#include <string.h>
 
 static nx_status render_outside(nx_imager *self, const nx_exposure *exposure, const nx_shot *shot, nx_error *error) {
     nx_framer *framer = self->framer;
@@ -33,6 +35,12 @@ nx_shot nx_shot_of(const nx_imager *imager, nx_placing *placings, nx_range_noise
     return shot;
 }
 
+static nx_array of_worlds(const nx_imager *self, const nx_buffer *channel, size_t first, size_t worlds) {
+    nx_array all = nx_buffer_array(channel);
+    size_t size = all.size / self->shown.worlds;
+    return (nx_array){(char *)all.values + first * size, worlds * size, all.device};
+}
+
 static nx_status render_worlds(nx_imager *self, const nx_exposure *exposure, size_t first, size_t worlds,
                                nx_error *error) {
     nx_shot shot =
@@ -42,18 +50,40 @@ static nx_status render_worlds(nx_imager *self, const nx_exposure *exposure, siz
         shot.placings.device = self->device;
     }
     for (nx_channel channel = 0; channel < NX_CHANNELS; channel++) {
-        size_t size = self->shown.channels[channel].size;
-        if (size)
-            shot.channels[channel] =
-                (nx_array){(char *)nx_buffer_array(exposure->channels[channel]).values + first * size, worlds * size,
-                           self->device};
+        const nx_buffer *target = self->staged[channel] ? self->staged[channel] : exposure->channels[channel];
+        if (target)
+            shot.channels[channel] = of_worlds(self, target, first, worlds);
     }
-    return self->outside ? render_outside(self, exposure, &shot, error) : nx_sight_render(self->sight, &shot, error);
+    NX_TRY(self->outside ? render_outside(self, exposure, &shot, error) : nx_sight_render(self->sight, &shot, error));
+    for (nx_channel channel = 0; channel < NX_CHANNELS; channel++) {
+        if (!self->staged[channel])
+            continue;
+        nx_array to = of_worlds(self, exposure->channels[channel], first, worlds);
+        NX_TRY(nx_read_buffer(self->staged[channel], first * (to.size / worlds), to.size, to.values, error));
+    }
+    return NX_OK;
+}
+
+// A reader that keeps only the newest frame has the two change places, and nothing more is allocated.
+nx_status nx_reclaim(const nx_imager *imager, nx_exposure *exposure, nx_error *error) {
+    for (nx_channel channel = 0; channel < NX_CHANNELS; channel++) {
+        nx_buffer *held = exposure->channels[channel], *spare = exposure->spares[channel];
+        if (!held || !nx_has_other_holders(held))
+            continue;
+        if (!spare || nx_has_other_holders(spare)) {
+            NX_TRY(nx_buffer_create(imager->device, nx_buffer_array(held).size, &spare, error));
+            nx_buffer_destroy(exposure->spares[channel]);
+        }
+        exposure->channels[channel] = spare;
+        exposure->spares[channel] = held;
+        memset(exposure->stale, true, imager->shown.worlds * sizeof *exposure->stale);
+    }
+    return NX_OK;
 }
 
 // A shot costs a GPU as much as many worlds do, so there it takes in the fresh ones between stale ones.
 nx_status nx_develop(nx_imager *imager, const nx_exposure *exposure, nx_error *error) {
-    size_t longest_gap = imager->device == NX_DEVICE_CUDA ? 256 : 0, worlds = imager->shown.worlds;
+    size_t longest_gap = imager->framer->run->render_device == NX_DEVICE_CUDA ? 256 : 0, worlds = imager->shown.worlds;
     for (size_t first = 0, end; first < worlds; first = end) {
         end = first + 1;
         if (!exposure->stale[first])
@@ -66,83 +96,19 @@ nx_status nx_develop(nx_imager *imager, const nx_exposure *exposure, nx_error *e
     return NX_OK;
 }
 
-static void *work(void *imager) {
-    nx_darkroom *self = &((nx_imager *)imager)->darkroom;
-    pthread_mutex_lock(&self->lock);
-    while (!self->closing && self->failure.status == NX_OK) {
-        if (self->rendered == self->queued) {
-            pthread_cond_wait(&self->change, &self->lock);
-            continue;
-        }
-        const nx_exposure *exposure = nx_exposure_of(imager, self->rendered);
-        pthread_mutex_unlock(&self->lock);
-        nx_error failure;
-        nx_status status = nx_develop(imager, exposure, &failure);
-        pthread_mutex_lock(&self->lock);
-        if (status == NX_OK)
-            self->rendered++;
-        else
-            self->failure = failure;
-        pthread_cond_broadcast(&self->change);
-    }
-    pthread_mutex_unlock(&self->lock);
-    return NULL;
+static nx_status develop_numbered(void *imager, int64_t number, nx_error *error) {
+    return nx_develop(imager, nx_exposure_of(imager, number), error);
 }
 
-nx_status nx_open_darkroom(nx_imager *imager, nx_error *error) {
-    nx_darkroom *self = &imager->darkroom;
-    pthread_mutex_init(&self->lock, NULL);
-    pthread_cond_init(&self->change, NULL);
-    NX_TRY(nx_start_thread(&self->thread, work, imager, error));
-    self->started = true;
-    return NX_OK;
-}
-
-void nx_tell_darkroom(nx_imager *imager, bool rendered) {
-    nx_darkroom *self = &imager->darkroom;
-    if (!self->started)
-        return;
-    pthread_mutex_lock(&self->lock);
-    self->queued = imager->counts->taken;
-    if (rendered)
-        self->rendered = self->queued;
-    pthread_cond_broadcast(&self->change);
-    pthread_mutex_unlock(&self->lock);
-}
-
-// With the lock. An outside renderer may take minutes, and Python hears of Ctrl-C in no other way.
-static void wait_or_ask(nx_imager *imager) {
-    nx_darkroom *self = &imager->darkroom;
-    nx_run *run = imager->framer->run;
+// An outside renderer may take minutes, and Python hears of Ctrl-C in no other way.
+static void ask_listener(void *imager) {
+    nx_run *run = ((nx_imager *)imager)->framer->run;
     nx_listener listener = run->pace.listener;
-    struct timespec due;
-    clock_gettime(CLOCK_REALTIME, &due);
-    due.tv_sec++;
-    if (pthread_cond_timedwait(&self->change, &self->lock, &due) != 0 && listener.wants_stop &&
-        listener.wants_stop(listener.self))
+    if (listener.wants_stop && listener.wants_stop(listener.self))
         nx_run_stop(run);
 }
 
-nx_status nx_await_darkroom(nx_imager *imager, int64_t number, nx_error *error) {
-    nx_darkroom *self = &imager->darkroom;
-    if (!self->started)
-        return NX_OK;
-    pthread_mutex_lock(&self->lock);
-    while (self->rendered < number && self->failure.status == NX_OK)
-        wait_or_ask(imager);
-    bool failed = self->rendered < number;
-    pthread_mutex_unlock(&self->lock);
-    return failed ? nx_fail(error, self->failure.status, "%s", self->failure.message) : NX_OK;
-}
-
-void nx_close_darkroom(nx_imager *imager) {
-    nx_darkroom *self = &imager->darkroom;
-    if (!self->started)
-        return;
-    pthread_mutex_lock(&self->lock);
-    self->closing = true;
-    pthread_cond_broadcast(&self->change);
-    pthread_mutex_unlock(&self->lock);
-    pthread_join(self->thread, NULL);
-    self->started = false;
+nx_status nx_open_darkroom(nx_imager *imager, nx_error *error) {
+    imager->darkroom = (nx_worker){develop_numbered, ask_listener, .self = imager};
+    return nx_start_worker(&imager->darkroom, error);
 }

@@ -1,9 +1,9 @@
 #include "launch/frames/files.h"
 
 #include "launch/frames/formats.h"
-#include "launch/frames_description.h"
+#include "peers/frames_description.h"
 #include "system/file.h"
-#include "system/thread.h"
+#include "system/worker.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,13 +25,8 @@ struct nx_frame_files {
     const char *folder;
     int table; // frames.csv
     waiting_frame queue[QUEUE];
-    pthread_t thread;
-    bool started;
-    pthread_mutex_t lock; // over the rest
-    pthread_cond_t change;
-    int64_t queued, written;
-    bool closing;
-    nx_error failure;
+    int64_t count; // of those added
+    nx_worker writer;
 };
 
 // A lidar's ranges and labels are in the file of its points.
@@ -62,30 +57,16 @@ static nx_status write_frame(const nx_frame_files *self, int64_t index, const wa
     return add_line(self, text, error);
 }
 
-static void *work(void *files) {
-    nx_frame_files *self = files;
+static nx_status write_waiting(void *files, int64_t index, nx_error *error) {
+    const nx_frame_files *self = files;
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); // whatever the host's decimal mark
+    if (!plain)
+        return nx_out_of_memory(error);
     uselocale(plain);
-    pthread_mutex_lock(&self->lock);
-    while (self->failure.status == NX_OK && (self->written < self->queued || !self->closing)) {
-        if (self->written == self->queued) {
-            pthread_cond_wait(&self->change, &self->lock);
-            continue;
-        }
-        int64_t index = self->written;
-        pthread_mutex_unlock(&self->lock);
-        nx_error failure = {0};
-        (void)write_frame(self, index, &self->queue[index % QUEUE], &failure);
-        pthread_mutex_lock(&self->lock);
-        self->failure = failure;
-        self->written++;
-        pthread_cond_broadcast(&self->change);
-    }
-    pthread_mutex_unlock(&self->lock);
+    nx_status status = write_frame(self, index, &self->queue[index % QUEUE], error);
     uselocale(LC_GLOBAL_LOCALE);
-    if (plain)
-        freelocale(plain);
-    return NULL;
+    freelocale(plain);
+    return status;
 }
 
 static nx_status write_description(nx_arena *arena, const nx_frame_files *self, nx_error *error) {
@@ -115,50 +96,34 @@ nx_status nx_open_frame_files(nx_arena *arena, const nx_frames *frames, const ch
     nx_frame_files *self = *files = table ? NX_NEW(arena, nx_frame_files, 1) : NULL;
     if (!self)
         return nx_out_of_memory(error);
-    *self = (nx_frame_files){frames, folder, -1, .lock = PTHREAD_MUTEX_INITIALIZER, .change = PTHREAD_COND_INITIALIZER};
+    *self = (nx_frame_files){frames, folder, -1, .writer = {write_waiting, .self = self}};
     for (nx_channel channel = 0; channel < NX_CHANNELS; channel++)
         NX_TRY(prepare_channel(arena, self, channel, error));
     if ((self->table = open(table, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) < 0)
         return nx_unusable_folder(folder, errno, error);
     NX_TRY(add_line(self, "file,time,timeline,x,y,z,qx,qy,qz,qw\n", error));
     NX_TRY(write_description(arena, self, error));
-    NX_TRY(nx_start_thread(&self->thread, work, self, error));
-    self->started = true;
-    return NX_OK;
-}
-
-static nx_status first_failure(const nx_frame_files *self, nx_error *error) {
-    return self->failure.status == NX_OK ? NX_OK : nx_fail(error, self->failure.status, "%s", self->failure.message);
+    return nx_start_worker(&self->writer, error);
 }
 
 nx_status nx_add_to_frame_files(nx_frame_files *files, const nx_world_frame *frame, double timeline, nx_error *error) {
-    pthread_mutex_lock(&files->lock);
-    while (files->queued - files->written == QUEUE && files->failure.status == NX_OK)
-        pthread_cond_wait(&files->change, &files->lock);
-    nx_status status = first_failure(files, error);
-    if (status == NX_OK) {
-        waiting_frame *waiting = &files->queue[files->queued++ % QUEUE];
-        nx_world_frame copy = *frame;
-        for (nx_channel channel = 0; channel < NX_CHANNELS; channel++)
-            if (frame->channels[channel])
-                copy.channels[channel] = memcpy((void *)waiting->frame.channels[channel], frame->channels[channel],
-                                                frame->of->channels[channel].size);
-        *waiting = (waiting_frame){copy, timeline};
-        pthread_cond_broadcast(&files->change);
-    }
-    pthread_mutex_unlock(&files->lock);
-    return status;
+    NX_TRY(nx_await_jobs(&files->writer, files->count + 1 - QUEUE, error));
+    waiting_frame *waiting = &files->queue[files->count % QUEUE];
+    nx_world_frame copy = *frame;
+    for (nx_channel channel = 0; channel < NX_CHANNELS; channel++)
+        if (frame->channels[channel])
+            copy.channels[channel] = memcpy((void *)waiting->frame.channels[channel], frame->channels[channel],
+                                            frame->of->channels[channel].size);
+    *waiting = (waiting_frame){copy, timeline};
+    nx_queue_jobs(&files->writer, ++files->count);
+    return NX_OK;
 }
 
 nx_status nx_close_frame_files(nx_frame_files *files, nx_error *error) {
     if (!files)
         return NX_OK;
-    pthread_mutex_lock(&files->lock);
-    files->closing = true;
-    pthread_cond_broadcast(&files->change);
-    pthread_mutex_unlock(&files->lock);
-    if (files->started)
-        pthread_join(files->thread, NULL);
+    nx_status status = nx_await_jobs(&files->writer, files->count, error);
+    nx_stop_worker(&files->writer);
     nx_close_descriptor(&files->table);
-    return first_failure(files, error);
+    return status;
 }

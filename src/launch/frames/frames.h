@@ -4,6 +4,8 @@
 
 #include "launch/run_state.h"
 
+// Of one frame of each sensor, in all worlds.
+double nx_rays_a_frame(const nx_run *run);
 // Once the run has its backend: gives each sensor its renderer and its memory, and joins the loop.
 nx_status nx_open_frames(nx_run *run, const nx_launch *launch, nx_error *error);
 // Once it has its folder.

@@ -6,17 +6,17 @@
 
 #include "launch/adding.h"
 #include "launch/run_state.h"
+#include "system/worker.h"
 
 #include <nexus/frames.h>
-
-#include <pthread.h>
 
 enum { NX_MOST_EXPOSURES = NX_MOST_FRAMES_ON_THEIR_WAY + 1, NX_MOST_IMAGERS = 32 };
 enum { NX_PLACING_SLOTS = sizeof(nx_placing) / sizeof(float) };
 
 typedef struct nx_exposure {
     nx_buffer *channels[NX_CHANNELS];
-    bool *stale; // by world: its channels are yet to be rendered
+    nx_buffer *spares[NX_CHANNELS]; // former ones, which a reader held when they were due again
+    bool *stale;                    // by world: its channels are yet to be rendered
     // Where one look gives all its placings, they stay on the device, and `placings` is behind until they are fetched.
     nx_buffer *looked;
     bool unfetched;
@@ -31,17 +31,6 @@ typedef struct nx_exposure_counts {
     int64_t ticks[NX_MOST_EXPOSURES]; // the loop's, after which each in the ring was taken
 } nx_exposure_counts;
 
-// The thread that renders for a sensor with a delay.
-typedef struct nx_darkroom {
-    pthread_t thread;
-    bool started;
-    pthread_mutex_t lock; // over the rest
-    pthread_cond_t change;
-    int64_t queued, rendered; // exposures below these numbers
-    bool closing;
-    nx_error failure;
-} nx_darkroom;
-
 typedef struct nx_imager {
     nx_frames shown; // first, so that a pointer to it is one to the imager
     struct nx_framer *framer;
@@ -53,9 +42,10 @@ typedef struct nx_imager {
 
     nx_sight *sight; // null where the outside renderer needs none
     bool outside;
-    nx_device device;
-    size_t posed;        // placings a moment: the sensor's, and the drawn bodies'
-    nx_slot *pose_slots; // that make those
+    nx_device device;               // of its exposures
+    nx_buffer *staged[NX_CHANNELS]; // where a GPU renders those that lie on the CPU
+    size_t posed;                   // placings a moment: the sensor's, and the drawn bodies'
+    nx_slot *pose_slots;            // that make those
     nx_look look;
     nx_placing *noted;   // [world][posed]
     nx_slot stamp_place; // among the stored slots
@@ -66,7 +56,7 @@ typedef struct nx_imager {
     size_t saved_size;
     nx_exposure_counts *counts; // at its start
     nx_placing *trail;          // and at its end, a lidar's: [tick % moments][world][posed]
-    nx_darkroom darkroom;
+    nx_worker darkroom;         // renders for a sensor with a delay
 
     int64_t version;
     char *copy; // of one world's channels, from the GPU
@@ -122,14 +112,12 @@ nx_status nx_fetch_placings(nx_exposure *exposure, nx_error *error);
 nx_range_noise nx_noise_of(const nx_imager *imager, const nx_world *world);
 // With no channels yet.
 nx_shot nx_shot_of(const nx_imager *imager, nx_placing *placings, nx_range_noise *noise, size_t worlds);
+// Once its stale worlds are known: gives it other memory for each channel that a reader still holds.
+nx_status nx_reclaim(const nx_imager *imager, nx_exposure *exposure, nx_error *error);
 // Renders the exposure's stale worlds, on the calling thread.
 nx_status nx_develop(nx_imager *imager, const nx_exposure *exposure, nx_error *error);
+// Its jobs are exposures.
 nx_status nx_open_darkroom(nx_imager *imager, nx_error *error);
-// Has the thread render the exposures that were taken since the last call, unless they are `rendered` already.
-void nx_tell_darkroom(nx_imager *imager, bool rendered);
-// Until those below `number` are rendered.
-nx_status nx_await_darkroom(nx_imager *imager, int64_t number, nx_error *error);
-void nx_close_darkroom(nx_imager *imager);
 
 // ---- schedule.c ----
 

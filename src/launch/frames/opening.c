@@ -74,10 +74,22 @@ static nx_status check_memory(const nx_framer *framer, nx_error *error) {
     return NX_OK;
 }
 
-static nx_status make_channels(nx_arena *arena, const nx_imager *self, nx_exposure *exposure, nx_error *error) {
+static void release_channels(void *exposure) {
+    nx_exposure *self = exposure;
+    for (nx_channel channel = 0; channel < NX_CHANNELS; channel++) {
+        nx_buffer_destroy(self->channels[channel]);
+        nx_buffer_destroy(self->spares[channel]);
+    }
+}
+
+static nx_status make_channels(nx_arena *arena, nx_imager *self, nx_exposure *exposure, nx_error *error) {
+    bool stages = !self->outside && self->framer->run->render_device != self->device;
+    NX_TRY(nx_arena_adopt(arena, exposure, release_channels, error));
     for (nx_channel channel = 0; channel < NX_CHANNELS; channel++) {
         size_t size = self->shown.worlds * self->shown.channels[channel].size;
-        NX_TRY(size ? nx_new_arena_buffer(arena, self->device, size, &exposure->channels[channel], error) : NX_OK);
+        NX_TRY(size ? nx_buffer_create(self->device, size, &exposure->channels[channel], error) : NX_OK);
+        if (size && stages && !self->staged[channel])
+            NX_TRY(nx_new_arena_buffer(arena, NX_DEVICE_CUDA, size, &self->staged[channel], error));
     }
     if (self->shown.optics.moments == 1 && !self->outside)
         NX_TRY(nx_new_arena_buffer(arena, self->device, self->shown.worlds * self->posed * sizeof(nx_placing),
@@ -109,6 +121,15 @@ static nx_status make_exposures(nx_arena *arena, nx_imager *self, nx_error *erro
 }
 
 // ---- Opening and closing ----
+
+double nx_rays_a_frame(const nx_run *run) {
+    double rays = 0;
+    for (size_t i = 0; i < nx_run_frames_count(run); i++) {
+        const nx_optics *optics = &nx_run_frames_at(run, i)->optics;
+        rays += optics->rays ? (double)optics->ray_count : (double)optics->lens.width * optics->lens.height;
+    }
+    return rays * (double)run->loop.worlds;
+}
 
 nx_status nx_open_frames(nx_run *run, const nx_launch *launch, nx_error *error) {
     nx_framer *framer = run->built.framer;
@@ -153,10 +174,13 @@ nx_status nx_record_frames(nx_run *run, nx_error *error) {
 }
 
 nx_status nx_close_frames(nx_run *run, nx_error *error) {
+    const nx_framer *framer = run->built.framer;
+    if (framer && framer->renderer)
+        framer->renderer->give_up(framer->renderer_self);
     nx_status status = NX_OK;
-    for (size_t i = 0; run->built.framer && i < run->built.framer->count; i++) {
-        nx_imager *self = run->built.framer->imagers[i];
-        nx_close_darkroom(self);
+    for (size_t i = 0; framer && i < framer->count; i++) {
+        nx_imager *self = framer->imagers[i];
+        nx_stop_worker(&self->darkroom);
         nx_status closed = nx_close_frame_files(self->files, status == NX_OK ? error : NULL);
         status = status == NX_OK ? closed : status;
         self->files = NULL;

@@ -68,6 +68,7 @@ static nx_status take(nx_imager *self, nx_error *error) {
     nx_exposure_counts *counts = self->counts;
     const nx_exposure *last = nx_exposure_of(self, counts->taken - 1);
     nx_exposure *exposure = nx_exposure_of(self, counts->taken);
+    nx_int shown = last->stamps[recorded_world(self)].number;
     NX_TRY(exposure->looked ? nx_look_for(self, exposure, error) : NX_OK);
     for (size_t world = 0; world < self->shown.worlds; world++) {
         bool flew = self->framer->worlds[world].tick != last->stamps[world].time;
@@ -77,21 +78,22 @@ static nx_status take(nx_imager *self, nx_error *error) {
         else
             repeat_world(self, last, exposure, world);
     }
+    NX_TRY(nx_reclaim(self, exposure, error));
     counts->ticks[exposure - self->exposures] = self->framer->run->loop.tick;
     counts->taken++;
     NX_TRY(count_render(self->framer, error));
-    nx_tell_darkroom(self, false);
+    nx_queue_jobs(&self->darkroom, counts->taken);
     if (self->delay)
         return NX_OK;
     NX_TRY(nx_develop(self, exposure, error));
     if (is_given_up(self))
         return NX_OK;
     counts->arrived++;
-    return nx_deliver(self, exposure->stale[recorded_world(self)], error);
+    return nx_deliver(self, exposure->stamps[recorded_world(self)].number != shown, error);
 }
 
 static nx_status arrive(nx_imager *self, nx_error *error) {
-    NX_TRY(nx_await_darkroom(self, self->counts->arrived + 1, error));
+    NX_TRY(nx_await_jobs(&self->darkroom, self->counts->arrived + 1, error));
     if (is_given_up(self))
         return NX_OK;
     nx_frame_stamp last = nx_exposure_of(self, self->counts->arrived - 1)->stamps[recorded_world(self)];
@@ -102,7 +104,7 @@ static nx_status arrive(nx_imager *self, nx_error *error) {
 // An episode's first frame comes at once, and takes the place of those that were on their way.
 static nx_status begin(nx_imager *self, const bool *chosen, nx_error *error) {
     nx_exposure_counts *counts = self->counts;
-    NX_TRY(nx_await_darkroom(self, counts->taken, error));
+    NX_TRY(nx_await_jobs(&self->darkroom, counts->taken, error));
     NX_TRY(nx_note_poses(self, chosen, !chosen, error));
     if (!chosen)
         *counts = (nx_exposure_counts){.taken = 1, .arrived = 1};
@@ -112,13 +114,14 @@ static nx_status begin(nx_imager *self, const bool *chosen, nx_error *error) {
         for (size_t world = 0; world < self->shown.worlds; world++)
             if ((exposure->stale[world] = !chosen || chosen[world]))
                 expose_world(self, exposure, world, 0);
+        NX_TRY(nx_reclaim(self, exposure, error));
         NX_TRY(nx_develop(self, exposure, error));
     }
     if (is_given_up(self)) {
         counts->taken = counts->arrived = 0;
         return NX_OK;
     }
-    nx_tell_darkroom(self, true);
+    nx_renumber_jobs(&self->darkroom, counts->taken);
     NX_TRY(count_render(self->framer, error));
     return nx_deliver(self, !chosen || chosen[recorded_world(self)], error);
 }

@@ -16,7 +16,7 @@ size_t nx_saved_frames_size(const nx_run *run) {
 nx_status nx_save_frames(const nx_run *run, char *to, nx_error *error) {
     for (size_t i = 0; imager_at(run, i); i++) {
         nx_imager *self = imager_at(run, i);
-        NX_TRY(nx_await_darkroom(self, self->counts->taken, error));
+        NX_TRY(nx_await_jobs(&self->darkroom, self->counts->taken, error));
         for (size_t k = 0; k < NX_MOST_EXPOSURES; k++)
             NX_TRY(nx_fetch_placings(&self->exposures[k], error));
         to = mempcpy(to, self->saved, self->saved_size);
@@ -38,16 +38,17 @@ bool nx_are_saved_frames(const nx_run *run, const char *saved) {
 }
 
 static nx_status restore(nx_imager *self, const char *saved, nx_error *error) {
-    NX_TRY(nx_await_darkroom(self, self->counts->taken, error));
+    NX_TRY(nx_await_jobs(&self->darkroom, self->counts->taken, error));
     memcpy(self->saved, saved, self->saved_size);
     for (size_t k = 0; k < NX_MOST_EXPOSURES; k++)
         self->exposures[k].unfetched = false;
     for (int64_t number = self->counts->arrived - 1; number < self->counts->taken; number++) {
         nx_exposure *exposure = nx_exposure_of(self, number);
         memset(exposure->stale, true, self->shown.worlds * sizeof *exposure->stale);
+        NX_TRY(nx_reclaim(self, exposure, error));
         NX_TRY(nx_develop(self, exposure, error));
     }
-    nx_tell_darkroom(self, true);
+    nx_renumber_jobs(&self->darkroom, self->counts->taken);
     return nx_deliver(self, true, error);
 }
 

@@ -97,13 +97,14 @@ static json_t *add_references(json_t *receipt, nx_run *run, const nx_launch *lau
 
 static json_t *runtime(const nx_run *run, const nx_launch *launch, json_t *seed) {
     nx_stats stats = nx_run_stats(run);
-    return json_pack("{ss ss si si sO sf si so sf sI sI sI sI}", "device",
-                     stats.device == NX_DEVICE_CUDA ? "cuda" : "cpu", "backend", stats.backend, "lanes", stats.lanes,
-                     "threads", stats.threads, "seed", seed, "dt", launch->dt, "substeps", launch->substeps,
-                     "max_steps", launch->max_steps < 0 ? json_null() : json_integer(launch->max_steps), "rtf",
-                     run->pace.rtf, "worlds", (json_int_t)launch->worlds, "first_world",
-                     (json_int_t)launch->first_world, "first_episode", (json_int_t)launch->first_episode,
-                     "recorded_world", (json_int_t)launch->recorded_world);
+    const char *renders = !run->built.framer ? NULL : run->render_device == NX_DEVICE_CUDA ? "cuda" : "cpu";
+    return json_pack(
+        "{ss ss* ss si si sO sf si so sf sI sI sI sI}", "device", stats.device == NX_DEVICE_CUDA ? "cuda" : "cpu",
+        "render_device", renders, "backend", stats.backend, "lanes", stats.lanes, "threads", stats.threads, "seed",
+        seed, "dt", launch->dt, "substeps", launch->substeps, "max_steps",
+        launch->max_steps < 0 ? json_null() : json_integer(launch->max_steps), "rtf", run->pace.rtf, "worlds",
+        (json_int_t)launch->worlds, "first_world", (json_int_t)launch->first_world, "first_episode",
+        (json_int_t)launch->first_episode, "recorded_world", (json_int_t)launch->recorded_world);
 }
 
 static json_t *catalogs(const nx_sources *sources) {

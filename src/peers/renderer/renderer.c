@@ -4,6 +4,7 @@
 #include "system/file.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -19,8 +20,11 @@ nx_status nx_renderer_alive(void *instance, nx_context *context, nx_error *error
     return status;
 }
 
-static bool gives_up(void *self) {
-    return nx_stopping(((nx_outside_renderer *)self)->context) || nx_renderer_alive(self, NULL, NULL) != NX_OK;
+static void give_up(void *self) { atomic_store(&((nx_outside_renderer *)self)->unwanted, true); }
+
+static bool gives_up(void *instance) {
+    nx_outside_renderer *self = instance;
+    return atomic_load(&self->unwanted) || nx_stopping(self->context) || nx_renderer_alive(self, NULL, NULL) != NX_OK;
 }
 
 // A dying process closes its sockets a moment before its end is known.
@@ -124,6 +128,30 @@ static void send_placings(nx_render_link *link, const nx_placing *placings, size
     }
 }
 
+static bool is_allowed(const nx_frame_request *request, nx_channel channel, size_t index) {
+    if (channel == NX_CHANNEL_LABEL)
+        return ((const uint32_t *)request->channels[channel])[index] < request->of->labels.count;
+    float value = ((const float *)request->channels[channel])[index];
+    return channel == NX_CHANNEL_POINTS ? !isinf(value) : value >= 0 && (channel == NX_CHANNEL_DEPTH || !isinf(value));
+}
+
+// Readers index by labels and compare the rest. Any byte will do for a colour or a grey.
+static nx_status check_values(nx_outside_renderer *self, const nx_frame_request *request, nx_error *error) {
+    for (nx_channel channel = 0; channel < NX_CHANNELS; channel++) {
+        const nx_channel_form *form = &request->of->channels[channel];
+        size_t count = form->number[1] == '4' ? form->size / 4 : 0, index = 0;
+        while (index < count && is_allowed(request, channel, index))
+            index++;
+        if (index == count)
+            continue;
+        char how[256];
+        (void)snprintf(how, sizeof how, "sent `%s` for %s whose value %zu is out of range", form->name,
+                       request->of->prim, index);
+        return broke_the_rules(self, how, error);
+    }
+    return NX_OK;
+}
+
 static nx_status render(void *instance, const nx_frame_request *request, nx_error *error) {
     nx_outside_renderer *self = instance;
     const nx_frames *frames = request->of;
@@ -140,7 +168,7 @@ static nx_status render(void *instance, const nx_frame_request *request, nx_erro
     NX_TRY(receive(self, due, error));
     for (size_t i = 0; i < NX_CHANNELS; i++)
         nx_link_receive_bytes(&self->link, request->channels[i], frames->channels[i].size);
-    return self->link.fault ? explain(self, due.awaited, error) : NX_OK;
+    return self->link.fault ? explain(self, due.awaited, error) : check_values(self, request, error);
 }
 
 // ---- Building ----
@@ -163,7 +191,7 @@ static nx_status takes(void *instance, const nx_frames *frames, bool *taken, nx_
 }
 
 nx_status nx_build_renderer(void *instance, const nx_build *build) {
-    static const nx_renderer renderer = {takes, render};
+    static const nx_renderer renderer = {takes, render, give_up};
     nx_outside_renderer *self = instance;
     self->prim = build->prim;
     return nx_offer_renderer(build, &renderer, self, &self->stages);

@@ -8,6 +8,7 @@
 #include <nexus/frames.h>
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 enum { NX_MOST_OUTSIDE_SENSORS = 32, NX_RENDER_KEY_SIZE = 33 };
 
@@ -28,6 +29,7 @@ typedef struct nx_outside_renderer {
     char key[NX_RENDER_KEY_SIZE]; // by which the run knows its own renderer
     nx_render_link link;
     int64_t requests;
+    atomic_bool unwanted;       // its frames, once the run has ended
     pthread_mutex_t child_lock; // frames may be asked for on another thread than `alive`
     nx_child *child;
     pthread_t fake;

@@ -1,4 +1,4 @@
-#include "launch/frames_description.h"
+#include "peers/frames_description.h"
 
 enum { FRAMES_VERSION = 1 };
 
@@ -27,8 +27,11 @@ json_t *nx_describe_frames(const nx_frames *frames) {
     for (size_t i = 0; i < frames->labels.count; i++)
         json_array_append_new(labels, json_string(frames->labels.items[i]));
     const nx_optics *optics = &frames->optics;
-    return json_pack("{si ss ss sf sf sf sf so? so so}", "version", FRAMES_VERSION, "key", frames->key, "prim",
-                     frames->prim, "rate", frames->rate, "delay", frames->delay, "near", optics->near, "far",
-                     optics->far, "intrinsics", optics->rays ? NULL : describe_lens(&optics->lens), "channels",
-                     channels, "labels", labels);
+    const double furthest = 3e38; // JSON has no infinity
+    return json_pack("{si ss ss ss sf sf sf sf so? sI sb sb so so}", "version", FRAMES_VERSION, "key", frames->key,
+                     "prim", frames->prim, "signal", frames->signal, "rate", frames->rate, "delay", frames->delay,
+                     "near", optics->near, "far", optics->far < furthest ? optics->far : furthest, "intrinsics",
+                     optics->rays ? NULL : describe_lens(&optics->lens), "rays", (json_int_t)optics->ray_count,
+                     "shadows", optics->shadows, "smooth_edges", optics->smooth_edges, "channels", channels, "labels",
+                     labels);
 }
