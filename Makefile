@@ -79,7 +79,7 @@ dist: .venv/.needs-build .venv/.needs-dist
 	$(QUIET) auditwheel repair --exclude 'libnexus*' --wheel-dir dist build/dist/*.whl
 	cp build/dist/*.tar.gz dist
 
-dist-test: dist .venv/.needs-test
+dist-test: all dist .venv/.needs-test
 	$(SHARE_DOWNLOADS) .venv/bin/python -m pytest -q tests/dist_installs.py
 
 BENCHES := run frames mechanisms obstacles python_stages python_gradients fit trajectories nmpc mpc environments catalog converters training ppo sweeps rendering

@@ -15,7 +15,7 @@ import pytest
 from packages import Site
 from usd_text import without_realism, write
 
-pytest_plugins = ["warm_importer"]
+pytest_plugins = ["plant", "powered", "sensor_rig", "warm_importer"]
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"

@@ -25,8 +25,6 @@ from vehicles import (
     write_vehicle,
 )
 
-pytest_plugins = ["plant"]
-
 # Rotors too light to count, which push in six independent ways.
 THRUSTERS = ring(6, arm=0.3, cant=30, mass=1e-7, inertia=1e-10, cd=0, kd=1)
 SIZE, AT = np.array([0.2, 0.1, 0.05]), np.array([0.03, -0.02, 0.01])  # of a box of water

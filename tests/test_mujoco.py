@@ -7,8 +7,6 @@ from numpy.testing import assert_allclose
 from plant import ALOFT, BASE, DT, degrees_between, rotor_speeds
 from vehicles import RPM, G, fixed_body, ring, turn, write_vehicle, z_onto
 
-pytest_plugins = ["plant"]
-
 mujoco = pytest.importorskip("mujoco")
 
 

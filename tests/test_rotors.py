@@ -7,8 +7,6 @@ from numpy.testing import assert_allclose
 from plant import ALOFT, BASE, DT, WEIGHTLESS, degrees_between, in_body_axes, moving, rotation, rotor_speeds, setting
 from vehicles import RPM, G, ring, write_vehicle
 
-pytest_plugins = ["plant"]
-
 ROTORS = ring()
 ROTOR = ROTORS[0]
 MASS = 2 + 4 * ROTOR.mass
