@@ -6,6 +6,7 @@ import sys
 
 if __name__ == "__main__":
     package = os.path.dirname(os.path.abspath(__file__))
-    sys.path.insert(0, os.path.dirname(package))
+    if os.path.dirname(package) not in sys.path:  # else the packages beside it would overrule PYTHONPATH
+        sys.path.insert(0, os.path.dirname(package))
     del sys.argv[0]
     runpy.run_path(os.path.join(package, sys.argv[0]), run_name="__main__")

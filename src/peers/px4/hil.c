@@ -139,7 +139,7 @@ static reception receive(nx_hil *hil, int flags) {
 // PX4 answers nothing until enough time has passed for it to boot, and very rarely skips a tick later on. So a tick
 // gives up on its answer, and holds the controls, well before the run gives up on PX4.
 static nx_status await_answer(nx_hil *hil, int64_t time_us, nx_error *error) {
-    double patience = hil->answered ? hil->silence_timeout / 4 : slice;
+    double patience = hil->answered || hil->needs_no_boot ? hil->silence_timeout / 4 : slice;
     for (double waited = 0, since = nx_wall_seconds(); waited < patience;) {
         if (hil->answer_us < time_us && receive(hil, 0) == CLOSED)
             return refuse_closed(hil, error);

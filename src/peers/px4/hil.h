@@ -22,6 +22,7 @@ typedef struct nx_hil {
     nx_px4_parameters sensor_parameters; // which a peer gives PX4 at boot
     // Set by a peer for as long as it watches PX4 boot and paces the ticks itself: they then wait for no answer.
     bool booting;
+    bool needs_no_boot; // set by a peer that answers the first tick, which then waits for it as any other does
     float controls[NX_PX4_CONTROLS]; // the latest
     nx_hil_inputs inputs;            // likewise; `pose` is null before the first tick
 

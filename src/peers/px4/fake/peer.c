@@ -2,6 +2,7 @@
 // It hears and speaks on the offboard link only while the run waits for that answer, so equal runs stay equal.
 #include "peers/px4/console.h"
 #include "peers/px4/fake/autopilot.h"
+#include "peers/px4/hil.h"
 #include "peers/px4/router.h"
 #include "peers/px4/sitl.h"
 #include "system/numbers.h"
@@ -128,7 +129,8 @@ static nx_status start(void *instance, nx_context *context, nx_error *error) {
         return cannot(context, "make its offboard link", errno, error);
     self->offboard = ends[0];
     NX_TRY(nx_px4_route(context, ends[1], error));
-    self->console.started = true;
+    nx_hil *hil = nx_find_link(context, NX_PX4_HIL_LINK);
+    hil->needs_no_boot = self->console.started = true;
     NX_TRY(nx_offer_link(context, NX_PX4_CONSOLE_LINK, &self->console, error));
     NX_TRY(nx_set_figure(context, "px4_warnings", 0, error));
     return nx_fake_param_value(self->autopilot, "FAKE_NO_CONNECT") ? NX_OK : dial(self, context, error);
