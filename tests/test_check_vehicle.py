@@ -114,6 +114,10 @@ def test_wrong_lengths_and_lost_axes_are_named(tmp_path):
     assert report["vehicle"]["hover_command"] is None
 
 
+def test_a_sensor_with_no_range_is_no_mistake():
+    assert check_vehicle("quad", set={"mag.nexus:range": 0})["findings"] == []
+
+
 def test_a_lack_of_yaw_is_one_finding():
     for controller, fatal in {"pid": False, "px4": True}.items():
         (finding,) = check_vehicle("quad", set={f"{ROTOR}cd": 0}, controller=controller)["findings"]

@@ -9,7 +9,7 @@
 // It edits the model, which must outlive what it builds. Call it with denormals flushed.
 nx_status nx_build_ring(nx_arena *arena, nx_model *model, const nx_launch *launch, nx_built *built, nx_error *error);
 // Its two halves: the scene, the plant, the actuators and the sensors; then the flight stack and the wiring.
-nx_status nx_build_vehicle(nx_arena *arena, nx_model *model, const nx_launch *launch, nx_built *built, nx_error *error);
-nx_status nx_build_rest(nx_arena *arena, nx_model *model, const nx_launch *launch, nx_built *built, nx_error *error);
+nx_status nx_build_vehicle(nx_arena *arena, nx_model *model, const nx_launch *given, nx_built *built, nx_error *error);
+nx_status nx_build_rest(nx_arena *arena, nx_model *model, const nx_launch *given, nx_built *built, nx_error *error);
 
 #endif

@@ -110,7 +110,7 @@ def add_sensor(link: Link, sensor: Element, pose: Array, notes: Notes) -> None:
     elif seeing := read_optics(sensor, pose, notes):
         link.sensors.append(seeing._replace(values=seeing.values | timing))
         if link.sensors[-1].kind != "Sphere":
-            notes.cost("frames are rendered even if nothing reads them, unless the prim has `active = false`", name)
+            notes.cost("rendering takes most of its time, read or not, unless the prim has `active = false`", name)
         if not timing:
             notes.assume("the usual rate, where the file has no update_rate", name)
     else:

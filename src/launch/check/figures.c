@@ -100,19 +100,22 @@ static void take_hover(nx_vehicle_report *report, const nx_mixer *mixer, double 
     }
 }
 
-// The attributes of that shipped component on the rotor, or null.
-static const void *shipped_values(const nx_inspection *self, const nx_component *shipped, const nx_rotor *rotor) {
+// Null where there is none, or a user's own has taken its place.
+static const nx_part *shipped_part(const nx_inspection *self, const nx_component *shipped, const nx_rotor *rotor) {
     const nx_part *part = nx_part_named(self, shipped->name, rotor);
-    bool is_ours = part && part->declared.component->build == shipped->build;
-    return is_ours ? self->built.assembly->area + part->attributes.first : NULL;
+    return part && part->declared.component->build == shipped->build ? part : NULL;
+}
+
+static const void *values_of(const nx_inspection *self, const nx_part *part) {
+    return self->built.assembly->area + part->attributes.first;
 }
 
 // A user's own kind of motor gives NaN.
 static void add_load(const nx_inspection *self, const nx_rotor_report *hover, double nominal, nx_steady_load *load) {
     const nx_rotor *rotor = hover->rotor;
-    const void *servo = shipped_values(self, &nx_motor, rotor), *direct = shipped_values(self, &nx_dc_motor, rotor);
-    nx_steady_law law = servo    ? nx_motor_law(servo, nominal)
-                        : direct ? nx_dc_motor_law(direct)
+    const nx_part *servo = shipped_part(self, &nx_motor, rotor), *direct = shipped_part(self, &nx_dc_motor, rotor);
+    nx_steady_law law = servo    ? nx_motor_law(values_of(self, servo), nominal)
+                        : direct ? nx_dc_motor_law(values_of(self, direct))
                                  : (nx_steady_law){NAN, NAN};
     double speed = hover->hover_speed, torque = rotor->thrust_factor * rotor->drag_arm * speed * speed;
     double unloaded = speed + law.speed_a_torque * torque;
@@ -121,17 +124,12 @@ static void add_load(const nx_inspection *self, const nx_rotor_report *hover, do
     load->least_voltage = fmax(load->least_voltage, unloaded / law.speed_a_volt / duty);
 }
 
-static const nx_part *shipped_battery(const nx_inspection *self) {
-    const nx_part *battery = nx_part_named(self, "battery", NULL);
-    return battery && battery->declared.component->build == nx_battery.build ? battery : NULL;
-}
-
 // The figures, the mixers and PX4's airframe count on a voltage that is authored apart from the pack's cells.
 static bool check_voltage(nx_inspection *self) {
-    const nx_part *battery = shipped_battery(self);
+    const nx_part *battery = shipped_part(self, &nx_battery, NULL);
     const nx_vehicle *vehicle = &self->built.vehicle;
     for (size_t i = 0; battery && i < vehicle->rotor_count; i++) {
-        bool is_servo = shipped_values(self, &nx_motor, &vehicle->rotors[i]);
+        bool is_servo = shipped_part(self, &nx_motor, &vehicle->rotors[i]);
         const nx_part *part = is_servo ? battery : nx_part_named(self, "esc", &vehicle->rotors[i]);
         const char *attribute = is_servo ? "nexus:nominalVoltage" : "nexus:busVoltage";
         double counted = nx_part_number(self, part, attribute),
@@ -150,7 +148,7 @@ static bool check_voltage(nx_inspection *self) {
 
 static void drain_battery(nx_inspection *self) {
     nx_vehicle_report *report = &self->report;
-    const nx_part *battery = shipped_battery(self);
+    const nx_part *battery = shipped_part(self, &nx_battery, NULL);
     if (!battery)
         return;
     nx_steady_load load = {0};
@@ -158,8 +156,7 @@ static void drain_battery(nx_inspection *self) {
         add_load(self, &report->rotors[i], nx_part_number(self, battery, "nexus:nominalVoltage"), &load);
     if (isfinite(load.power))
         report->endurance =
-            nx_battery_endurance(battery->instance.bytes, self->built.assembly->area + battery->attributes.first, load,
-                                 &report->hover_power);
+            nx_battery_endurance(battery->instance.bytes, values_of(self, battery), load, &report->hover_power);
 }
 
 static bool mix(nx_inspection *self, bool lifts) {

@@ -141,7 +141,7 @@ static void check_units(nx_inspection *self) {
     for (size_t i = 0; i < NX_COUNT(bounds); i++) {
         const nx_part *part = nx_part_named(self, bounds[i].component, NULL);
         double value = nx_part_number(self, part, bounds[i].attribute);
-        if (value < bounds[i].least || value > bounds[i].most)
+        if (value != 0 && (value < bounds[i].least || value > bounds[i].most)) // a range of 0 is none
             nx_find_mistake(self, false, "%s.%s: %g is probably in the wrong unit; give it in %s", part->declared.prim,
                             bounds[i].attribute, value, bounds[i].unit);
     }
