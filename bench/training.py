@@ -19,6 +19,7 @@ from nexus_uav.examples.goto_policy import WAYPOINTS
 from rivals import SCRIPTS, _python_with
 
 SEEDS, LEAST_SUCCESS, MOST_SECONDS, TIMES_FASTER, FINAL_ERROR = range(1, 9), 99, 1, 5, 0.01
+GUSTY_ERROR = 0.25  # m, most of which is the estimate's own
 GUSTY: dict[str, Any] = {
     "estimator": "ekf",
     "set": {"scene.nexus:wind": (3, 0, 0)},
@@ -26,24 +27,32 @@ GUSTY: dict[str, Any] = {
 }
 
 
-def train(policy: Path, vehicle: str | Path, task: str, action: str, *flags: object) -> tuple[float, float, float]:
+def train(
+    policy: Path, vehicle: str | Path, task: str, action: str, *flags: object, timeout: float = 60
+) -> tuple[float, float, float]:
     """Its success in %, and the seconds of the whole command and of its training."""
     files = ["--model" if isinstance(vehicle, Path) else "--vehicle", vehicle]
     words = ["train", *files, "--task", task, "--set", f"{task}.nexus:action={action}", *flags]
     began = time.perf_counter()
-    said = subprocess.check_output([COMMAND, *map(str, words), "-o", policy, "--overwrite"], text=True)
+    said = subprocess.check_output([COMMAND, *map(str, words), "-o", policy, "--overwrite"], text=True, timeout=timeout)
     seconds = time.perf_counter() - began
     training, success = re.findall(r"in ([\d.]+)(?: s|%)", said)
     return float(success), seconds, float(training)
 
 
-def final_error(policy: Path, **options: Any) -> float:
-    """In m, by the flight's own estimate. The mission must finish."""
+def final_error(policy: Path | None, **options: Any) -> float:
+    """In m, of the true position. The mission must finish."""
     with Sim("quad", scene="empty", controller="policy", policy=policy, waypoints=WAYPOINTS, **options) as sim:
         sim.run()
         assert sim.signal("world", "ending").read() == 1, f"it did not arrive with {options}"
-        position = sim.signal("estimate", "position").read()[0] if options else path(sim)[-1]
-    return float(np.linalg.norm(position - WAYPOINTS[-1]))
+    return float(np.linalg.norm(path(sim)[-1] - WAYPOINTS[-1]))
+
+
+def check_bundled() -> None:
+    error, gusty = final_error(None), final_error(None, **GUSTY)
+    print(f"the bundled policy's final error: {error:.4f} m; behind the EKF, heavy and in wind, {gusty:.3f} m")
+    assert error < FINAL_ERROR
+    assert gusty < GUSTY_ERROR
 
 
 def check_goto(policy: Path) -> tuple[float, float]:
@@ -59,6 +68,7 @@ def check_goto(policy: Path) -> tuple[float, float]:
     assert success.min() >= LEAST_SUCCESS
     assert whole.max() <= MOST_SECONDS
     assert error.max() < FINAL_ERROR
+    assert gusty.max() < GUSTY_ERROR
     return float(np.median(whole)), float(np.median(training))
 
 
@@ -67,12 +77,11 @@ def check_rival(whole: float, training: float) -> None:
     began = time.perf_counter()
     theirs = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
     seconds = time.perf_counter() - began
-    print(f"Crazyflow: {100 * theirs['success']:.1f}% in {seconds:.1f} s, or {seconds / whole:.0f} x as long")
-    print(
-        f"its training alone, once compiled: {theirs['training_s']:.2f} s, or {theirs['training_s'] / training:.1f} x"
-    )
+    trained = theirs["training_s"]
+    print(f"Crazyflow: {100 * theirs['success']:.1f}% in {trained:.2f} s once compiled, and {seconds:.1f} s in all")
+    print(f"that training is {trained / training:.1f} x ours, and {trained / whole:.1f} x our whole command")
     assert 100 * theirs["success"] >= LEAST_SUCCESS, "Crazyflow did not learn, so its timing is void"
-    assert seconds >= TIMES_FASTER * whole
+    assert trained >= TIMES_FASTER * whole
 
 
 def check_others(policy: Path) -> None:
@@ -108,6 +117,7 @@ def main() -> None:
             return
         policy = Path(folder) / "policy.safetensors"
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+        check_bundled()
         check_rival(*check_goto(policy))
         check_others(policy)
 

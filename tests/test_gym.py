@@ -1,5 +1,6 @@
 """Gymnasium's environments, against its checker and its own vector environment."""
 
+import pickle
 import warnings
 
 import numpy as np
@@ -43,6 +44,38 @@ def test_the_vector_environment_resets_as_gymnasiums_own_does(copy):
             assert ending == their_info["final_info"]["ending"][world]
             endings.add(ending)
     assert endings == {"finished", "crashed"}
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_it_resets_in_the_next_step_as_gymnasiums_own_does(copy):
+    class EveryOther(gymnasium.Wrapper):
+        def reset(self, *, seed=None, options=None):
+            self.env.reset()
+            return self.env.reset(seed=seed)
+
+    options = {"randomise": 0.2, "set": {"goto.nexus:duration": 0.5, "goto.nexus:floor": 2.8}}
+    ours = gymnasium.make_vec("nexus/Goto-v0", 6, copy=copy, autoreset_mode="NextStep", **options)
+    theirs = gymnasium.vector.SyncVectorEnv(
+        [lambda n=n: EveryOther(gymnasium.make("nexus/Goto-v0", first_world=n, **options)) for n in range(6)]
+    )
+    ours, theirs = map(gymnasium.wrappers.vector.NormalizeObservation, (ours, theirs))
+    assert np.array_equal(ours.reset(seed=3)[0], theirs.reset(seed=[3] * 6)[0])
+    ended = np.zeros(2)
+    for action in np.random.default_rng(0).uniform(-1, 1, (60, 6, 4)).astype(np.float32):
+        (*got, info), (*wanted, their_info) = ours.step(action), theirs.step(action)
+        assert all(np.array_equal(a, b) for a, b in zip(got, wanted, strict=True))
+        assert np.array_equal(info["_is_success"], their_info.get("_is_success", np.zeros(6, bool)))
+        ended += got[2].sum(), got[3].sum()
+    assert ended.all()
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_environments_differ_unless_they_are_seeded(make):
+    def same(**options):
+        env = make("nexus/Goto-v0", **options).unwrapped
+        return np.array_equal(env.reset()[0], pickle.loads(pickle.dumps(env)).reset()[0])
+
+    assert (same(), same(seed=1), same(first_episode=0)) == (False, True, True)
 
 
 def test_gymnasiums_statistics_count_whole_episodes():

@@ -121,6 +121,14 @@ def test_an_onnx_file_that_reaches_outside_or_does_not_fit_is_refused(refusal, l
     assert "does not load as ONNX" in said(file)
 
 
+@pytest.mark.parametrize(("inputs", "flags", "task"), [(16, (), "nexus-rl"), (19, ("--task", "goto"), "goto")])
+def test_assumed_conventions_are_told_and_a_nan_ends_the_flight(fly, linear_onnx, inputs, flags, task):
+    file = linear_onnx(np.zeros((4, inputs), np.float32), np.float32([0, 0, np.nan, 0]))
+    said = fly("--policy", file, *flags, "--max-steps", 50, controller="policy", code=1).done.stderr
+    assert f"flies with those of {task}" in said
+    assert "policy.onnx: its action was NaN" in said
+
+
 def test_a_missing_extra_is_named(linear_onnx, monkeypatch):
     file = linear_onnx(*rl_gains())
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
@@ -141,3 +149,22 @@ def test_torchscript_flies_only_when_trusted(fly, refusal, tmp_path):
     assert "--trust-policy" in refusal("--policy", file, controller="policy")
     flags = ("--policy", file, "--trust-policy", "--start", "0,0,1", "--waypoint", "1,-1,2", "--worlds", 2, "--record")
     assert_allclose(fly(*flags, controller="policy")["vehicle/body/airframe"]["position"][-1], (1, -1, 2), atol=0.1)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_torchscript_with_memory_and_a_checkpoint_are_refused(refusal, tmp_path):
+    torch = pytest.importorskip("torch")
+
+    class Recurrent(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("memory", torch.zeros(1, 16))
+
+        def forward(self, seen):
+            self.memory[:] = self.memory / 2 + seen
+            return self.memory[:, :4]
+
+    torch.jit.script(Recurrent()).save(tmp_path / "recurrent.pt")
+    torch.save(Recurrent().state_dict(), tmp_path / "model_9.pt")
+    for name, words in ("recurrent.pt", "with no memory"), ("model_9.pt", "perhaps a checkpoint"):
+        assert words in refusal("--policy", tmp_path / name, "--trust-policy", controller="policy")

@@ -80,8 +80,7 @@ def test_it_arrives_behind_the_ekf_when_heavy_and_in_wind():
     with Sim("quad", scene="empty", controller="policy", estimator="ekf", waypoints=WAYPOINTS, **faults) as sim:
         sim.run()
         assert sim.signal("world", "ending").read() == 1
-        estimated = sim.signal("estimate", "position").read()
-    assert_allclose(estimated[0], WAYPOINTS[-1], atol=0.1)
+    assert np.linalg.norm(path(sim)[-1] - WAYPOINTS[-1]) < 0.25
 
 
 @pytest.mark.parametrize("estimator", ["ground_truth", "ekf"])
@@ -143,6 +142,13 @@ def test_a_flight_has_the_slopes_of_its_differences(odd_policy, monkeypatch, cpu
         own = rollout()["action"]
         sim.step(40)
         assert_array_equal(own, sim.signal("action").read())
+
+
+def test_an_action_that_overflows_to_nan_ends_the_flight(fly, tmp_path):
+    description, tensors = read_policy(BUNDLED)
+    huge = {name: 1e30 * tensor for name, tensor in tensors.items()}
+    file = write_policy(tmp_path / "p.safetensors", description, huge, activations=["identity"] * 3)
+    assert "p.safetensors: its action was NaN" in fly("--policy", file, controller="policy", code=1).done.stderr
 
 
 def test_an_attribute_names_the_file(tmp_path):
@@ -216,6 +222,7 @@ def test_a_damaged_file_is_refused_whatever_its_name(refusal, tmp_path, spoil, s
 def test_flags_that_fly_no_policy_are_refused(refusal):
     assert "add --controller policy" in refusal("--policy", BUNDLED)
     assert "none is bundled for /hexa" in refusal(vehicle="hexa", controller="policy")
+    assert "the bundled one is for 1.5 kg" in refusal("--set", f"{MASS}=1.8", controller="policy")
     assert "trustPolicy" in refusal("--set", "policy.nexus:trustPolicy=1", controller="policy")
 
 

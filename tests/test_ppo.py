@@ -1,6 +1,7 @@
 """The method ppo: its parts against their definitions, and `nexus train --method ppo`."""
 
 import importlib
+import shlex
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from conftest import COMMAND
 from nexus_uav import Environment, kernel, train
 from nexus_uav.environment import Step
+from test_policy import read_policy
 from test_tasks import climb, draw
 from test_training import GOTO, success, weights
 
@@ -171,3 +173,10 @@ def test_without_pytorch_it_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "nexus_uav.training.ppo", raising=False)
     with pytest.raises(ImportError, match=r"nexus-uav\[torch\]"):
         train("quad", task="goto", method="ppo", output=tmp_path / "p.safetensors")
+
+
+@pytest.mark.hands_over
+def test_the_command_takes_what_vary_does_and_keeps_its_spelling(torch, nexus, tmp_path):
+    flags = [*PPO, "--iterations", "1", "--worlds", "8", "--vary", "/quad/airframe.physics:mass=choice(1.3:1.4:1.5)"]
+    success(nexus(*flags, "--overwrite", cwd=tmp_path))
+    assert read_policy(tmp_path / "p.safetensors")[0]["origin"]["command"] == shlex.join(["nexus", *flags])

@@ -119,6 +119,33 @@ def test_a_race_counts_the_gates_that_it_goes_through(radius, ending):
     assert (bonuses >= 6).all() and step.success.all() if radius > 1 else not bonuses.any()
 
 
+def test_jointed_limbs_start_with_their_base():
+    vehicle, options = (
+        ROOT / "examples/vehicles/stabilised_gimbal.usda",
+        {"task": "goto", "randomise": 0.2, "worlds": 9},
+    )
+    with Sim(vehicle, scene="empty", **options) as sim:
+        sim.step()
+        bodies = [key for key in sim if key.startswith("vehicle/body/")]
+        sim.reset()
+        start, (base, *others) = read(sim, "start"), (read(sim, key) for key in bodies)
+        sim.step()
+        moved = read(sim, bodies[0], "position") - base[:, :3]
+    assert moved / sim.dt == pytest.approx(start[:, 7:10], abs=0.05)
+    assert np.abs((base[:, 3:7] * start[:, 3:7]).sum(1)) == pytest.approx(1, abs=1e-5)
+    for body in others:
+        arm = rotate(base[:, 3:7] * (-1, -1, -1, 1), body[:, :3] - base[:, :3])
+        assert np.ptp(arm, axis=0).max() < 1e-5
+        assert body[:, 7:10] == pytest.approx(start[:, 7:10], abs=1e-5)
+    env, alone = Environment(vehicle, **options), Environment(vehicle, **options | {"worlds": 1})
+    observation, own = env.reset(), alone.reset()
+    for _ in range(500):
+        step, own = env.step(action := steer(observation)), alone.step(action[:1]).observation
+        observation = step.observation
+    assert step.success.all()
+    assert np.array_equal(own, observation[:1])
+
+
 def test_randomise_draws_one_factor_for_each_kind():
     paths = ["/quad/airframe.physics:mass", "/quad/airframe.physics:diagonalInertia"]
     paths += [f"/quad/airframe/rotor_{each}" for each in ("1.nexus:ct", "4.nexus:ct", "2.physics:mass")]
@@ -231,17 +258,18 @@ def test_an_environment_leaves_no_folder(cache_dir):
         ({"action": "torques"}, "give one of: rates, motors"),
         ({"task": "race", "set": {"race.nexus:gates": [(0, 0, 2), (3, 0, 2)]}}, "give from 3 to 32"),
         ({"task": "race", "set": {"race.nexus:gates": [(0, 0, 2), (30, 0, 2), (0, 3, 2)]}}, "escapeDistance"),
-        ({"vehicle": ROOT / "examples/vehicles/slung_load.usda"}, "moving limbs"),
+        ({"vehicle": ROOT / "examples/vehicles/slung_load.usda"}, "deactivate /quad/parcel"),
+        ({"randomize": 0.2}, "write randomise"),
     ],
 )
 def test_refusals(options, words):
-    with pytest.raises((ValueError, NotImplementedError), match=words):
+    with pytest.raises((ValueError, TypeError, NotImplementedError), match=words):
         Environment(**{"vehicle": "quad", "task": "goto"} | options)
 
 
 def test_wrong_arrays_are_refused():
     with Environment("quad", task="goto", worlds=4) as env:
-        with pytest.raises(ValueError, match=r"its shape is \(4, 4\), not \(16,\)"):
+        with pytest.raises(ValueError, match=r"it has the shape \(16,\); give \(4, 4\)"):
             env.step(np.zeros(16))
         with pytest.raises(ValueError, match=r"its reward is .* of int32"):
             env.step(np.zeros((4, 4)), out=env.new_step()._replace(reward=np.zeros(4, np.int32)))
@@ -266,7 +294,7 @@ def climb(tick, estimate, action, state, spread=1.0):
 def test_a_task_in_python():
     task = kernel.task(climb, start=draw, state={"height": 0.0}, duration=3, rate=25)
     env = Environment("quad", task=task(spread=0.5), worlds=50)
-    assert (env.ticks, env.conventions.observation) == (10, "climb[8]")
+    assert (env.ticks, env.conventions.observation[:8]) == (10, "climb[8]")
     observation = first = env.reset()
     assert 0.4 < np.ptp(first[:, 0]) < 0.5
     action = np.zeros((50, 4))
@@ -296,8 +324,39 @@ def test_a_task_in_python_takes_motor_commands_and_is_flagged_for_a_nan():
 def test_a_task_that_returns_no_step_is_told_so():
     with pytest.raises(ValueError, match="return a dict with `observation` and `reward`"):
         Environment("quad", task=kernel.task(lambda estimate: estimate.position))
+    with pytest.raises(ValueError, match="has only obs, reward"):
+        Environment("quad", task=kernel.task(lambda estimate: {"obs": estimate.position, "reward": 0.0}))
+
+
+def test_a_tasks_conventions_follow_its_observation_and_not_its_reward():
+    def text(function):
+        return Environment("quad", task=kernel.task(function, name="mine")).conventions.observation
+
+    first = text(lambda estimate, action: {"observation": [estimate.position / 2, action], "reward": 1.0})
+    assert first == text(
+        lambda action, estimate: {"reward": action[0] * 3, "observation": [estimate.position / 2, action]}
+    )
+    assert first != text(lambda estimate, action: {"observation": [action, estimate.position / 2], "reward": 1.0})
+    assert first != text(lambda estimate, action: {"observation": [estimate.position / 4, action], "reward": 1.0})
+
+
+@pytest.mark.parametrize(("ending", "successes"), [("finished", 2), ("crashed", 0)])
+def test_only_an_episode_that_finishes_is_a_success(ending, successes):
+    @kernel.task
+    def brief(tick):
+        tick.end(tick.number == 10, ending)
+        return {"observation": 0.0, "reward": 1.5, "success": True}
+
+    with Sim("quad", scene="empty", task=brief, worlds=2) as sim:
+        sim.step(5)
+        assert sim.results()["successes"] == 0
+        sim.run()
+        assert (sim.results()["successes"], sim.results()["earned"]) == (successes, 3)
 
 
 def test_the_command_flies_a_task_and_says_how_it_ended(fly):
-    fly("--task", "goto", "--randomise", 0.2, "--worlds", 3)
+    flight = fly("--task", "goto", "--randomise", 0.2, "--worlds", 3, "--set", "goto.nexus:tolerance=0.5")
+    assert "succeeded   3 of 3" in flight.done.stdout
+    assert flight.stats["successes"] == 3
+    assert 1000 < flight.stats["earned"] < 1500
     assert "the task goto ended the episode as " in fly("--task", "goto", controller=None, code=1).done.stderr

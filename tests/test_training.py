@@ -1,17 +1,20 @@
 """`nexus train`, and the trainer that methods share."""
 
+import os
+import platform
 import re
 import shlex
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from conftest import COMMAND
-from nexus_uav import Sim, train
+from conftest import COMMAND, ROOT
+from nexus_uav import Environment, Sim, kernel, train
 from nexus_uav.training import Layer
 from test_policy import BUNDLED, KEY, read_policy, think
 
@@ -34,6 +37,16 @@ def test_the_bundled_policys_command_learns_goto(nexus, tmp_path):
     assert sorted(file.name for file in tmp_path.iterdir()) == ["quad.onnx", "quad.safetensors"]
 
 
+@pytest.mark.extras
+def test_the_bundled_policy_is_what_its_command_makes(nexus, tmp_path):
+    """After any change to the plant, the task or bptt, run that command in assets/policies, and drop the ONNX file."""
+    library = next(line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines() if "libnexus" in line)
+    if platform.machine() != "x86_64" or b"clang version" in Path(library).read_bytes():
+        pytest.skip("gcc on x86-64 made it, and other compilers round gradients differently")
+    success(nexus(*shlex.split(read_policy(BUNDLED)[0]["origin"]["command"])[1:], cwd=tmp_path))
+    assert_array_equal(weights(tmp_path / "quad.safetensors"), weights(BUNDLED))
+
+
 def test_it_learns_to_track_with_six_motors_and_the_policy_flies(tmp_path):
     flight = {"task": "track", "set": {"track.nexus:action": "motors"}, "scene": "empty"}
     facts = train("hexa", output=tmp_path / "p.safetensors", iterations=250, **flight)
@@ -41,7 +54,53 @@ def test_it_learns_to_track_with_six_motors_and_the_policy_flies(tmp_path):
     assert facts.successes >= 900
     with Sim("hexa", controller="policy", policy=tmp_path / "p.safetensors", **flight) as sim:
         sim.run()
-        assert sim.signal("score", "success").read() == 1
+        assert sim.results()["successes"] == 1
+
+
+def test_it_counts_the_successes_that_an_environment_does(tmp_path):
+    flight = {"task": "goto", "set": {"goto.nexus:tolerance": 100, "goto.nexus:duration": 1, "goto.nexus:floor": 3}}
+    facts = train("quad", output=tmp_path / "p.safetensors", iterations=1, **flight)
+    env = Environment("quad", worlds=1000, first_world=4 * 10**9, randomise=0.2, **flight)
+    policy, observation, ended, successes = (
+        read_policy(tmp_path / "p.safetensors"),
+        env.reset(),
+        np.zeros(1000, bool),
+        0,
+    )
+    for _ in range(50):
+        step = env.step(think(*policy, observation))
+        successes += (step.success & ~ended).sum()
+        observation, ended = step.observation, ended | (step.ending > 0)
+    assert 100 < successes < 900
+    assert facts.successes == pytest.approx(successes, abs=2)
+    assert re.search(rf"{facts.successes} finished \(half within .*, {1000 - facts.successes} crashed", facts.summary)
+
+
+def test_it_renders_no_frames(tmp_path):
+    """Those of its evaluation alone would take many gigabytes."""
+    flags = "--vehicle quad_fpv --task goto -o p.safetensors --iterations 1 --horizon 2 --set goto.nexus:duration=0.1"
+    with subprocess.Popen([COMMAND, "train", *flags.split()], cwd=tmp_path) as run:
+        _, status, usage = os.wait4(run.pid, 0)
+    assert status == 0
+    assert usage.ru_maxrss < 2 << 20
+
+
+def test_a_task_with_no_aim_is_given_no_share(tmp_path):
+    task = kernel.task(lambda estimate: {"observation": estimate.position, "reward": estimate.position.z}, duration=0.1)
+    summary = train("quad", task=task, output=tmp_path / "p.safetensors", iterations=1).summary
+    assert "it earns" in summary
+    assert "%" not in summary
+
+
+def test_motor_commands_fit_only_rotors_in_their_order(nexus, refusal, tmp_path):
+    success(nexus(*GOTO, *BRIEF, "--set", "goto.nexus:action=motors", cwd=tmp_path))
+    assert read_policy(tmp_path / "p.safetensors")[0]["action"].endswith("NE/ccw SW/ccw NW/cw SE/cw")
+    text = (ROOT / "assets/vehicles/quad.usda").read_text().replace("@./", f"@{ROOT}/assets/vehicles/")
+    (tmp_path / "other.usda").write_text(
+        re.sub(r"(?s)(# Front right.*)(# Front left.*)(# Rear right)", r"\2\1\3", text)
+    )
+    said = refusal("--policy", tmp_path / "p.safetensors", vehicle=tmp_path / "other.usda", controller="policy")
+    assert "NW/cw NE/ccw SW/ccw SE/cw" in said
 
 
 def test_threads_and_lanes_change_no_weight_and_the_seed_does(nexus, tmp_path):
@@ -66,7 +125,11 @@ def test_it_resumes_after_ctrl_c_to_the_same_file(nexus, tmp_path):
     assert run.returncode == 130
     assert not policy.exists()
     assert "add --resume" in nexus(*flags, cwd=tmp_path).stderr
-    assert "another vehicle, task, seed" in nexus(*flags, "--resume", "--seed", 7, cwd=tmp_path).stderr
+    assert "resume with nexus train --vehicle quad" in nexus(*flags, "--resume", "--seed", 7, cwd=tmp_path).stderr
+    whole = checkpoint.read_bytes()
+    checkpoint.write_bytes(whole[:-50] + b"\1" * 50)
+    assert "is damaged" in nexus(*flags, "--resume", cwd=tmp_path).stderr
+    checkpoint.write_bytes(whole)
     assert "--horizon 40" in nexus(*flags, "--resume", "--horizon", 9, cwd=tmp_path).stderr
     success(nexus(*flags, "--resume", cwd=tmp_path))
     resumed = policy.read_bytes()

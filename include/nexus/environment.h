@@ -15,6 +15,15 @@ struct nx_conventions; // see <nexus/task.h>
 
 NX_API nx_status nx_run_conventions(const nx_run *run, struct nx_conventions *conventions, nx_error *error);
 
+// How a run's worlds have done at its task, in their current episodes. All are zero with no task.
+typedef struct nx_scores {
+    int64_t episodes, successes;
+    double earned; // on average
+    bool has_aim;  // else the task knows no success
+} nx_scores;
+
+NX_API nx_status nx_run_scores(nx_run *run, nx_scores *scores, nx_error *error);
+
 // Builds the launch's flight, which has a task and the controller `agent`, and starts its first episodes. It makes no
 // folder and keeps no history. It leaves out the stages that no result depends on, and refuses a host stage that one
 // does. Of `launch` it keeps only the registry's rows.

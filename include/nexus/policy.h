@@ -26,7 +26,7 @@ NX_API nx_status nx_write_policy(const nx_policy *policy, nx_policy_format forma
 
 // A network that another library runs, in a host stage. A launch's maker opens it.
 typedef struct nx_network {
-    size_t inputs, outputs;
+    size_t inputs, outputs;  // the maker finds the first set to what the flight would give
     const char *description; // its metadata under NX_POLICY_KEY, or null
     // Arrays are [world][value].
     nx_status (*run)(void *self, const float *inputs, float *outputs, size_t worlds, nx_error *error);

@@ -35,7 +35,7 @@ NX_INLINE nx_real nx_clip_action(nx_real value) {
 
 // Where an episode begins. The rotors then turn as in a hover of the authored vehicle.
 typedef struct nx_start {
-    nx_vec3 position; // of the centre of mass, world axes
+    nx_vec3 position; // of the base limb's centre of mass, world axes
     nx_quat attitude; // vehicle frame to world
     nx_vec3 velocity; // world axes
 } nx_start;
@@ -43,7 +43,7 @@ typedef struct nx_start {
 typedef struct nx_score {
     nx_real reward;   // of the last step
     nx_real earned;   // in this episode
-    nx_int success;   // 1 where the episode would count as one if it ended now
+    nx_int success;   // 1 where it has finished at its aim; never after a crash or an escape
     nx_int truncated; // 1 where it ended for want of time, and for no other reason
 } nx_score;
 
@@ -64,13 +64,15 @@ typedef struct nx_task {
 
 NX_INLINE nx_real nx_episode_time(const nx_task *task) { return nx_to_real(task->world->tick) * nx_lit(task->tick); }
 
-// Call it last in each step, after any nx_end_world. The start pass earns nothing.
-NX_INLINE void nx_score_step(const nx_task *task, nx_real duration, nx_real reward, nx_mask success) {
+// Call it last in each step, after any nx_end_world. `at_aim` is a success if the episode finishes in this step. The
+// start pass earns nothing.
+NX_INLINE void nx_score_step(const nx_task *task, nx_real duration, nx_real reward, nx_mask at_aim) {
     nx_mask flying = nx_is_zero(task->world->ending);
     nx_mask late = nx_less(duration, nx_episode_time(task) + nx_lit(task->tick / 2));
     nx_real paid = nx_select(nx_is_zero(task->world->tick), nx_lit(0), reward);
-    *task->score = (nx_score){paid, task->score->earned + paid, nx_flag(success), nx_flag(nx_and(flying, late))};
     nx_end_world(task->world, late, NX_FINISHED);
+    nx_mask success = nx_and(at_aim, nx_int_equal(task->world->ending, nx_int_lit(NX_FINISHED)));
+    *task->score = (nx_score){paid, task->score->earned + paid, nx_flag(success), nx_flag(nx_and(flying, late))};
 }
 
 // ---- Observing a goal ----
@@ -124,19 +126,19 @@ NX_API size_t nx_action_count(nx_action_kind kind, const nx_vehicle *vehicle);
 // Call it first in the task's build.
 NX_API void nx_build_task(nx_task *task, const nx_build *build);
 
-// What a policy must agree with to fly a task. A policy file carries it, and equal texts mean equal numbers.
+// What a policy must agree with to fly a task. A policy file carries it.
 typedef struct nx_conventions {
     char task[64];         // "goto"
-    char observation[256]; // its parts in order, each with its length and scale
-    char action[128];      // likewise, after its kind: "rates: ..."
+    char observation[256]; // its parts in order, each with its length and scale; of a plugin's task, the length alone
+    char action[384];      // likewise, after its kind: "rates: ...". Motors have their bearings and spins
     size_t observations, actions;
     nx_action_kind action_kind;
     float rate; // Hz
 } nx_conventions;
 
 // For a task by its name. A task that is not shipped gives its `observations`, and any other 0.
-NX_API nx_conventions nx_conventions_of(const char *task, size_t observations, nx_action_kind kind, size_t actions,
-                                        float rate);
+NX_API nx_conventions nx_conventions_of(const char *task, size_t observations, nx_action_kind kind,
+                                        const nx_vehicle *vehicle, float rate);
 // Those of the run's task, for a controller's build. False if it has none.
 NX_API bool nx_task_conventions(const nx_build *build, nx_conventions *conventions);
 

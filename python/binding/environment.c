@@ -83,30 +83,26 @@ static bool is_usable(const env_object *self) {
     return !PyErr_Occurred();
 }
 
-// A reset has one array, and a step has all.
-static PyObject *call(PyObject *object, loans *all, int64_t episode, void *stream) {
-    env_object *self = (env_object *)object;
-    PyObject *result = NULL;
-    if (!PyErr_Occurred() && is_usable(self)) {
-        const nx_array *at = all->arrays;
-        nx_error error;
-        self->busy = true;
-        PyThreadState *thread = PyEval_SaveThread();
-        nx_status status =
-            all->count == 1
-                ? nx_env_reset(self->env, episode, at[0], stream, &error)
-                : nx_env_step(self->env, at[0], &(nx_env_results){at[1], at[2], at[3], at[4], at[5], at[6], at[7]},
-                              stream, &error);
-        PyEval_RestoreThread(thread);
-        self->busy = false;
-        result = nxpy_result(nxpy_state_of(object), status, &error);
-    }
-    for (size_t i = 0; i < all->count; i++)
-        PyBuffer_Release(&all->views[i]);
-    return result;
-}
+// Makes `call`, which can name `self` and `error`, without the GIL, and then gives back the loans.
+#define WITH_LOANS(object, all, call)                                                                                  \
+    ({                                                                                                                 \
+        env_object *self = (env_object *)(object);                                                                     \
+        PyObject *result = NULL;                                                                                       \
+        if (!PyErr_Occurred() && is_usable(self)) {                                                                    \
+            nx_error error;                                                                                            \
+            self->busy = true;                                                                                         \
+            PyThreadState *thread = PyEval_SaveThread();                                                               \
+            nx_status status = (call);                                                                                 \
+            PyEval_RestoreThread(thread);                                                                              \
+            self->busy = false;                                                                                        \
+            result = nxpy_result(nxpy_state_of(object), status, &error);                                               \
+        }                                                                                                              \
+        for (size_t loan = 0; loan < (all).count; loan++)                                                              \
+            PyBuffer_Release(&(all).views[loan]);                                                                      \
+        result;                                                                                                        \
+    })
 
-static PyObject *reset(PyObject *self, PyObject *args) {
+static PyObject *reset(PyObject *object, PyObject *args) {
     long long episode;
     PyObject *observation;
     void *stream;
@@ -114,10 +110,10 @@ static PyObject *reset(PyObject *self, PyObject *args) {
         return NULL;
     loans all = {0};
     (void)borrow(&all, observation, true);
-    return call(self, &all, episode, stream);
+    return WITH_LOANS(object, all, nx_env_reset(self->env, episode, all.arrays[0], stream, &error));
 }
 
-static PyObject *step(PyObject *self, PyObject *args) {
+static PyObject *step(PyObject *object, PyObject *args) {
     PyObject *action, *results;
     void *stream;
     if (!PyArg_ParseTuple(args, "OO!k", &action, &PyTuple_Type, &results, &stream))
@@ -126,7 +122,9 @@ static PyObject *step(PyObject *self, PyObject *args) {
     bool borrowed = borrow(&all, action, false);
     for (Py_ssize_t i = 0; borrowed && i < RESULTS; i++)
         borrowed = PyTuple_GetItem(results, i) && borrow(&all, PyTuple_GetItem(results, i), true);
-    return call(self, &all, -1, stream);
+    const nx_array *at = all.arrays;
+    nx_env_results arrays = {at[1], at[2], at[3], at[4], at[5], at[6], at[7]};
+    return WITH_LOANS(object, all, nx_env_step(self->env, at[0], &arrays, stream, &error));
 }
 
 static PyObject *frames(PyObject *self, PyObject *unused) {
@@ -140,29 +138,17 @@ static PyObject *frames(PyObject *self, PyObject *unused) {
 // Takes a sensor's index, None or the int64 worlds that have ended, and a dict of arrays by nx_channel.
 static PyObject *render(PyObject *object, PyObject *args) {
     _Static_assert((size_t)NX_CHANNELS <= 1 + RESULTS, "the loans hold them all");
-    env_object *self = (env_object *)object;
     Py_ssize_t index, size = 0, place = 0;
     const char *ended;
-    PyObject *arrays, *key, *array, *result = NULL;
+    PyObject *arrays, *key, *array;
     if (!PyArg_ParseTuple(args, "nz#O!", &index, &ended, &size, &PyDict_Type, &arrays))
         return NULL;
     loans all = {0};
     nx_array channels[NX_CHANNELS] = {0};
     while (all.count < NX_CHANNELS && PyDict_Next(arrays, &place, &key, &array) && borrow(&all, array, true))
         channels[PyLong_AsSize_t(key) % NX_CHANNELS] = all.arrays[all.count - 1];
-    if (!PyErr_Occurred() && is_usable(self)) {
-        nx_choice chosen = {(const int64_t *)ended, (size_t)size / sizeof(int64_t)};
-        nx_error error;
-        self->busy = true;
-        PyThreadState *thread = PyEval_SaveThread();
-        nx_status status = nx_env_render(self->env, (size_t)index, chosen, channels, &error);
-        PyEval_RestoreThread(thread);
-        self->busy = false;
-        result = nxpy_result(nxpy_state_of(object), status, &error);
-    }
-    for (size_t i = 0; i < all.count; i++)
-        PyBuffer_Release(&all.views[i]);
-    return result;
+    nx_choice chosen = {(const int64_t *)ended, (size_t)size / sizeof(int64_t)};
+    return WITH_LOANS(object, all, nx_env_render(self->env, (size_t)index, chosen, channels, &error));
 }
 
 int nxpy_add_environment(PyObject *module) {

@@ -31,9 +31,10 @@ nx_status nxpy_open_network(PyObject *maker, PyObject *kept, const char *path, b
     nxpy_part part = {.prim = "--policy", .maker = maker, .kept = kept};
     nxpy_visit visit = nxpy_enter();
     python_network *self = nxpy_allocate(kept, 1, sizeof *self);
-    PyObject *opened = self ? nxpy_keep(kept, PyObject_CallMethod(maker, "open_network", "Ni",
-                                                                  PyUnicode_DecodeFSDefault(path), scripted))
-                            : NULL;
+    PyObject *opened =
+        self ? nxpy_keep(kept, PyObject_CallMethod(maker, "open_network", "Nin", PyUnicode_DecodeFSDefault(path),
+                                                   scripted, (Py_ssize_t)network->inputs))
+             : NULL;
     Py_ssize_t inputs, outputs;
     const char *description;
     if (opened && PyArg_ParseTuple(opened, "nnzO", &inputs, &outputs, &description, &self->run)) {

@@ -1,6 +1,7 @@
 // Reading a run: its figures, its lists, its histories and how its worlds ended.
 #include "binding.h"
 
+#include <nexus/environment.h>
 #include <nexus/profile.h>
 #include <nexus/worlds.h>
 
@@ -15,6 +16,18 @@ static PyObject *stats(PyObject *module, PyObject *object) {
         "full_rtf", of.full_rtf, "worlds", (long long)of.worlds, "flying", (long long)of.flying, "sim_seconds",
         of.sim_seconds, "wall_seconds", of.wall_seconds, "world_ticks_per_s", of.world_ticks_per_s, "device",
         of.device == NX_DEVICE_CUDA ? "cuda" : "cpu", "backend", of.backend, "lanes", of.lanes, "threads", of.threads);
+}
+
+static PyObject *scores(PyObject *module, PyObject *object) {
+    nx_run *run = nxpy_idle_run(object);
+    nx_scores of;
+    nx_error error;
+    if (!run || nx_run_scores(run, &of, &error) != NX_OK)
+        return run ? nxpy_raise(PyModule_GetState(module), &error) : NULL;
+    return Py_BuildValue(of.has_aim    ? "{sd sL}"
+                         : of.episodes ? "{sd}"
+                                       : "{}",
+                         "earned", of.earned, "successes", (long long)of.successes);
 }
 
 static PyObject *profile_row(const nx_profile_row *row) {
@@ -173,13 +186,21 @@ static PyObject *ending_names(void) {
 
 int nxpy_add_reading(PyObject *module) {
     static const PyMethodDef functions[] = {
-        {NXPY_FUNCTION(stats, METH_O)},          {NXPY_FUNCTION(profile, METH_O)},
-        {NXPY_FUNCTION(sim_seconds, METH_O)},    {NXPY_FUNCTION(folder, METH_O)},
-        {NXPY_FUNCTION(receipt, METH_O)},        {NXPY_FUNCTION(ports, METH_O)},
-        {NXPY_FUNCTION(artifacts, METH_O)},      {NXPY_FUNCTION(figures, METH_O)},
-        {NXPY_FUNCTION(histories, METH_O)},      {NXPY_FUNCTION(read_row, METH_VARARGS)},
-        {NXPY_FUNCTION(kept_rows, METH_O)},      {NXPY_FUNCTION(read_history, METH_VARARGS)},
-        {NXPY_FUNCTION(outcomes, METH_VARARGS)}, {0},
+        {NXPY_FUNCTION(stats, METH_O)},
+        {NXPY_FUNCTION(profile, METH_O)},
+        {NXPY_FUNCTION(sim_seconds, METH_O)},
+        {NXPY_FUNCTION(folder, METH_O)},
+        {NXPY_FUNCTION(receipt, METH_O)},
+        {NXPY_FUNCTION(ports, METH_O)},
+        {NXPY_FUNCTION(artifacts, METH_O)},
+        {NXPY_FUNCTION(figures, METH_O)},
+        {NXPY_FUNCTION(histories, METH_O)},
+        {NXPY_FUNCTION(read_row, METH_VARARGS)},
+        {NXPY_FUNCTION(kept_rows, METH_O)},
+        {NXPY_FUNCTION(read_history, METH_VARARGS)},
+        {NXPY_FUNCTION(outcomes, METH_VARARGS)},
+        {NXPY_FUNCTION(scores, METH_O)},
+        {0},
     };
     if (nxpy_add_object(module, "OUTCOME", outcome_layout()) < 0 ||
         nxpy_add_object(module, "ENDINGS", ending_names()) < 0)

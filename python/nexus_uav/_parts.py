@@ -113,10 +113,10 @@ class Maker:
             self.component_parts.append(part)
         return part.describe()
 
-    def open_network(self, path: str, scripted: bool) -> tuple[int, int, str | None, object]:
+    def open_network(self, path: str, scripted: bool, likely: int) -> tuple[int, int, str | None, object]:
         from .policies import open_network
 
-        return open_network(path, scripted)
+        return open_network(path, scripted, likely)
 
     def object_signal(self, key: str) -> Cell | None:
         """The object signal under a history's kind of key, such as vehicle/sensors/camera/frame."""

@@ -57,7 +57,11 @@ def timed(changes: Mapping[float, Mapping[str, Any]]) -> list[str]:
 
 
 def ranges(bounds: Mapping[str, Any]) -> list[str]:
-    for path, ends in bounds.items():
+    def spelt(path: str, ends: Any) -> str:
+        if isinstance(ends, str):  # as --vary takes it
+            return ends
         if not isinstance(ends, tuple | list | np.ndarray) or len(ends) != 2:
             raise ValueError(f"vary {path}: {ends!r} is no range; give (low, high)")
-    return [f"{path}={spell(path, low)}:{spell(path, high)}" for path, (low, high) in bounds.items()]
+        return ":".join(spell(path, end) for end in ends)
+
+    return [f"{path}={spelt(path, ends)}" for path, ends in bounds.items()]

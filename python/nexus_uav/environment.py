@@ -1,6 +1,8 @@
 """Worlds with a task, which an agent steps. It needs no Gymnasium; nexus_uav.gym wraps it. See docs/tasks.md."""
 
+import difflib
 import importlib
+import inspect
 import operator
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
@@ -112,6 +114,13 @@ def episode_of(seed: int) -> int:
     return int(np.random.SeedSequence(operator.index(seed)).generate_state(1)[0] >> 2)
 
 
+def _check_keywords(given: Iterable[str]) -> None:
+    known = list(inspect.signature(Sim).parameters)
+    for name in set(given) - set(known):
+        remedy = "".join(f"write {near}, or " for near in difflib.get_close_matches(name, known, 1))
+        raise TypeError(f"{name}: an environment has no such keyword; {remedy}see docs/tasks.md")
+
+
 class Environment:
     """A step is one call into the library, and on the GPU one launch on PyTorch's current stream.
 
@@ -133,6 +142,7 @@ class Environment:
         frames: bool | str | Iterable[str] = False,
         **options: Any,
     ) -> None:
+        _check_keywords(options)
         check_choice("device", device, DEVICES)
         self.device = "cuda" if DEVICES[device] == DEVICES["cuda"] else "cpu"
         self._arrays = _OnGpu() if self.device == "cuda" else _OnCpu()
@@ -189,22 +199,28 @@ class Environment:
         self._episode = -1
         return out
 
-    def step(self, action: Any, *, out: Step | None = None) -> Step:
-        """Flies an action in each world. Without `out`, the next step overwrites the arrays that this one gives."""
+    def step(self, action: Any, *, out: Step | None = None, copy: bool = False) -> Step:
+        """Flies an action in each world. Without `out` or `copy`, the next step overwrites the arrays of this one."""
         if out is not None:
             self._check(out, "out")
             return self._step(action, out)
+        if copy:
+            return self._step(action, self.new_step())
         if self._reused is None:
             step = self.new_step()
             self._reused = step, tuple(map(self._arrays.lend, step))
         return self._step(action, *self._reused)
 
+    def as_action(self, values: Any) -> Any:
+        """As an array that a step takes, which may be `values` itself."""
+        action, wanted = self._arrays.action(values), (self.worlds, self.actions)
+        if action.shape != wanted:
+            raise ValueError(f"action: it has the shape {tuple(action.shape)}; give {wanted}, a row for each world")
+        return action
+
     def _step(self, action: Any, out: Step, lent: tuple[Any, ...] | None = None) -> Step:
         arrays = self._arrays
-        action = arrays.action(action)
-        if action.shape != (self.worlds, self.actions):
-            wanted = self.worlds, self.actions
-            raise ValueError(f"action: its shape is {wanted}, not {tuple(action.shape)}; give a row for each world")
+        action = self.as_action(action)
         if lent is None:
             lent = out if self.device == "cpu" else tuple(map(arrays.lend, out))
         self._open().step(arrays.lend(action), lent, arrays.stream())

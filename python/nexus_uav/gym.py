@@ -1,5 +1,6 @@
 """Gymnasium's environments. Importing this registers nexus/Goto-v0, nexus/Track-v0 and nexus/Race-v0."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from .environment import Environment
 
 try:
     import gymnasium
+    from gymnasium.utils import EzPickle
     from gymnasium.vector import AutoresetMode
 except ImportError:
     raise ImportError("nexus_uav.gym: it needs Gymnasium 1.1 or later; pip install 'nexus-uav[gym]'") from None
@@ -38,29 +40,45 @@ def _joined(state: Any, frames: dict[str, Any]) -> Any:
     return {"state": state, **frames} if frames else state
 
 
+def _parts(observation: Any) -> Any:
+    return observation.values() if isinstance(observation, dict) else [observation]
+
+
 def _of_one(state: Array, frames: dict[str, Any]) -> Any:
     return _joined(state[0].copy(), {name: values[0] for name, values in frames.items()})
 
 
-def _refuse_options(options: dict[str, Any] | None) -> None:
-    if options:
-        raise ValueError(f"reset(options={options!r}): it takes none; give the task's attributes as set={{...}}")
+class _Seeded(EzPickle):
+    """As Gymnasium asks, a first reset with no seed draws one, unless the keywords have chosen the episodes."""
+
+    np_random: np.random.Generator
+
+    def __init__(self, **keywords: Any) -> None:
+        EzPickle.__init__(self, **keywords)
+        self._seeded = any(keywords.get(name) is not None for name in ("seed", "first_episode"))
+
+    def _seed_for(self, seed: int | None, options: dict[str, Any] | None) -> int | None:
+        if options:
+            raise ValueError(f"reset(options={options!r}): it takes none; give the task's attributes as set={{...}}")
+        seeded, self._seeded = self._seeded, True
+        return seed if seeded or seed is not None else int(self.np_random.integers(1 << 62))
 
 
-class TaskEnv(gymnasium.Env[Array, Array]):
+class TaskEnv(gymnasium.Env[Array, Array], _Seeded):
     """One world, on the CPU. The keywords are those of nexus_uav.Environment."""
 
     def __init__(self, vehicle: PathLike | None = None, *, render_mode: str | None = None, **options: Any) -> None:
         if options.get("device", "cpu") not in ("cpu", "auto") or options.get("worlds", 1) != 1:
             raise ValueError("TaskEnv: it is one world on the CPU; for more, or a GPU, call gymnasium.make_vec")
+        _Seeded.__init__(self, vehicle=vehicle, **options)
         self.core = _open(vehicle, render_mode, options)
         self.observation_space, self.action_space = _spaces(self.core)
         self.metadata = {"render_modes": [], "render_fps": self.core.conventions.rate}
         self._next: Array | None = None  # the start of the episode that the last step began
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
-        _refuse_options(options)
         super().reset(seed=seed)
+        seed = self._seed_for(seed, options)
         begun, self._next = self._next, None
         if begun is None or seed is not None:
             begun = _of_one(self.core.reset(seed), self._frames())
@@ -70,6 +88,8 @@ class TaskEnv(gymnasium.Env[Array, Array]):
         return self.core.frames(copy=True) if self.core.channels else {}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if np.shape(action) != self.action_space.shape:
+            raise ValueError(f"action: it has the shape {np.shape(action)}; give {self.action_space.shape}")
         step = self.core.step(np.asarray(action)[None])
         observation, reward, ending = _of_one(step.observation, self._frames()), float(step.reward[0]), step.ending[0]
         self._next = observation if ending else None
@@ -83,8 +103,8 @@ class TaskEnv(gymnasium.Env[Array, Array]):
         self.core.close()
 
 
-class TaskVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
-    """`num_envs` worlds. One that ends starts its next episode in the same step.
+class TaskVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any], _Seeded):
+    """`num_envs` worlds. One that ends starts its next episode in the same step, or by `autoreset_mode` in the next.
 
     With device="cuda" its arrays are PyTorch's. With copy=False, each step overwrites the arrays of the one before.
     """
@@ -95,32 +115,53 @@ class TaskVectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         vehicle: PathLike | None = None,
         *,
         copy: bool = True,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
         if "max_episode_steps" in options:
             raise TypeError("max_episode_steps: the task truncates its own episodes; set its nexus:duration")
+        mode = AutoresetMode(autoreset_mode)
+        if mode == AutoresetMode.DISABLED:
+            raise ValueError("autoreset_mode: a world that ends always starts again; give SAME_STEP or NEXT_STEP")
+        _Seeded.__init__(self, num_envs=num_envs, vehicle=vehicle, copy=copy, autoreset_mode=mode, **options)
         self.core = _open(vehicle, render_mode, {**options, "worlds": num_envs})
         self.num_envs, self.copy = num_envs, copy
         self.single_observation_space, self.single_action_space = _spaces(self.core)
         self.observation_space = gymnasium.vector.utils.batch_space(self.single_observation_space, num_envs)
         self.action_space = gymnasium.vector.utils.batch_space(self.single_action_space, num_envs)
-        self.metadata = {"render_modes": [], "autoreset_mode": AutoresetMode.SAME_STEP}
+        self.metadata = {"render_modes": [], "autoreset_mode": mode}
+        self._resets_later = mode == AutoresetMode.NEXT_STEP
+        self._ended: Any = None  # then the worlds that the next step resets
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        _refuse_options(options)
+        if np.ndim(seed):  # type: ignore[arg-type]
+            raise TypeError(f"reset(seed={seed!r}): one seed gives each world draws of its own; give one integer")
         super().reset(seed=seed)
+        seed, self._ended = self._seed_for(seed, options), None
         return _joined(self.core.reset(seed), self.core.frames(copy=self.copy) if self.core.channels else {}), {}
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        step = self.core._step(actions, self.core.new_step()) if self.copy else self.core.step(actions)
+        resetting = self._ended
+        if resetting is not None:  # a NaN ends the episode that has begun meanwhile, so they show the start of another
+            actions = self.core.as_action(actions) * 1
+            actions[resetting] = math.nan
+        step = self.core.step(actions, copy=self.copy)
+        if resetting is not None:
+            for results in step.reward, step.terminated, step.truncated, step.ending, step.success:
+                results[resetting] = 0
         ended = step.terminated | step.truncated
         final = {"ending": step.ending, "_ending": ended, "is_success": step.success, "_is_success": ended}
         observation, last = step.observation, step.final_observation
         if self.core.channels:
             observation = _joined(observation, self.core.frames(copy=self.copy))
             last = _joined(last, self.core.final_frames(step, copy=self.copy))
-        info = {"final_obs": last, "_final_obs": ended, "final_info": final, "_final_info": ended}
+        if self._resets_later:
+            self._ended, info = ended | False, final
+            for shown, its_last in zip(_parts(observation), _parts(last), strict=True):
+                shown[ended] = its_last[ended]
+        else:
+            info = {"final_obs": last, "_final_obs": ended, "final_info": final, "_final_info": ended}
         return observation, step.reward, step.terminated, step.truncated, info
 
     def close_extras(self, **kwargs: Any) -> None:

@@ -380,7 +380,7 @@ class Sim:
             return {}
         stats = _native.stats(self._run)
         profile = {"ticks": stats["control_steps"], "rtf_full": stats["full_rtf"]} | _native.profile(self._run)
-        return stats | dict(_native.figures(self._run)) | {"profile": profile}
+        return stats | dict(_native.figures(self._run)) | _native.scores(self._run) | {"profile": profile}
 
     def artifacts(self) -> dict[str, str | None]:
         """The files that the run leaves for a reader, by name."""

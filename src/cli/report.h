@@ -2,7 +2,7 @@
 #ifndef NX_CLI_REPORT_H
 #define NX_CLI_REPORT_H
 
-#include <nexus/run.h>
+#include <nexus/environment.h>
 
 typedef struct cli_report {
     const nx_launch *launch;
@@ -10,6 +10,7 @@ typedef struct cli_report {
     const char *folder;
     nx_stats stats;
     nx_outcome outcome; // world 0's
+    nx_scores scores;
     int64_t counts[NX_ENDINGS];
     size_t first[NX_ENDINGS];
 } cli_report;

@@ -46,6 +46,7 @@ static nx_status report_on(nx_run *run, const cli_options *options, cli_report *
     report->folder = nx_run_folder(run);
     NX_TRY(nx_run_outcomes(run, 0, 1, &report->outcome, error));
     NX_TRY(nx_run_endings(run, report->counts, report->first, error));
+    NX_TRY(nx_run_scores(run, &report->scores, error));
     // The stats go first, as a closed pipe on stdout ends the process.
     nx_status written = options->stats_json ? cli_write_stats(report, options->stats_json, error) : NX_OK;
     cli_print_summary(report);

@@ -73,6 +73,10 @@ static json_t *figures(const cli_report *report) {
     const nx_figure *reported = nx_run_figures(report->run, &count);
     for (size_t i = 0; i < count; i++)
         json_object_set_new(all, reported[i].name, json_integer(reported[i].value));
+    if (report->scores.has_aim)
+        json_object_set_new(all, "successes", json_integer(report->scores.successes));
+    if (report->scores.episodes)
+        json_object_set_new(all, "earned", json_real(report->scores.earned));
     nx_tracking tracking;
     if (cli_read_signal(report, "/tracking", &tracking, sizeof tracking))
         json_object_set_new(all, "tracking",

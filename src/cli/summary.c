@@ -2,6 +2,7 @@
 
 #include <nexus/power.h>
 #include <nexus/trajectory.h>
+#include <nexus/vehicle.h>
 
 #include <inttypes.h>
 #include <math.h>
@@ -69,6 +70,13 @@ static void print_endings(const cli_report *report) {
                    report->stats.first_world + (int64_t)report->first[ending]);
         putchar('\n');
     }
+}
+
+static void print_scores(const nx_scores *scores) {
+    if (scores->has_aim)
+        printf("  succeeded   %" PRId64 " of %" PRId64 "\n", scores->successes, scores->episodes);
+    if (scores->episodes)
+        printf("  earned      %.1f an episode\n", scores->earned);
 }
 
 static phrase which_world(const cli_report *report) {
@@ -181,6 +189,7 @@ void cli_print_summary(const cli_report *report) {
     print_time(report);
     if (report->stats.worlds > 1)
         print_endings(report);
+    print_scores(&report->scores);
     print_reference(report);
     print_outcome(report);
     if (report->stats.worlds == 1)
@@ -205,6 +214,17 @@ static nx_status check_stop(const cli_report *report, nx_error *error) {
                    "--max-steps %" PRId64 ": the run ended after %.3f s, before the autopilot had %s; allow more steps",
                    report->launch->max_steps, stats->sim_seconds,
                    stats->has_mission ? "finished the mission" : "reached a waypoint");
+}
+
+static bool has_nan_action(nx_run *run) {
+    const nx_signal *signal;
+    float action[NX_MAX_ROTORS] = {0};
+    if (nx_run_signal(run, "action", NULL, &signal, NULL) == NX_OK && signal->size <= sizeof action)
+        (void)nx_run_read_signal(run, signal, (nx_array){action, signal->size, NX_DEVICE_CPU}, NULL);
+    bool found = false;
+    for (size_t i = 0; i < NX_COUNT(action); i++)
+        found |= isnan(action[i]) != 0;
+    return found;
 }
 
 nx_status cli_check_ending(const cli_report *report, nx_error *error) {
@@ -241,6 +261,10 @@ nx_status cli_check_ending(const cli_report *report, nx_error *error) {
                        "nexus:crashSpeed; fly it more gently, or raise nexus:crashSpeed on the vehicle's root prim",
                        seconds, place.text, outcome->impact_speed);
     case NX_DIVERGED:
+        if (has_nan_action(report->run))
+            return nx_fail(error, NX_INVALID,
+                           "%s: its action was NaN after %.3f s, at %s; check its weights, and what it divides by",
+                           report->launch->policy ? report->launch->policy : "the policy", seconds, place.text);
         return nx_fail(
             error, NX_INVALID,
             "the simulation diverged after %.3f s, at %s; look for NaN commands or setpoints and for extreme masses, "

@@ -74,15 +74,16 @@ static int train_by_bptt(const nx_launch *launch, const nx_training *training) {
 
 static int train(const cli_options *options) {
     nx_training training = *(const nx_training *)options->own;
-    if (strcmp(training.method, "bptt") != 0)
-        return cli_become_python(options, "training/__main__.py");
     nx_launch launch = options->launch;
     launch.listener.wants_stop = cli_wants_stop;
     launch.scene = launch.scene || launch.model ? launch.scene : "empty";
     launch.randomise = cli_was_given(options, "--randomise") ? launch.randomise : NX_TRAINING_RANDOMISE;
     char *command = spell_command(options);
     training.command = command;
-    int code = train_by_bptt(&launch, &training);
+    cli_options for_python = *options;
+    for_python.words = (nx_texts){&training.command, command != NULL};
+    int code = strcmp(training.method, "bptt") == 0 ? train_by_bptt(&launch, &training)
+                                                    : cli_become_python(&for_python, "training/__main__.py");
     free(command);
     return code;
 }
@@ -93,7 +94,7 @@ const cli_command cli_train_command = {
              "Usage: nexus train --vehicle V --task goto -o F.safetensors [flags]\n\n"
              "Example:\n"
              "  nexus train --vehicle hexa --task goto -o hexa.safetensors\n\n"
-             "The scene is empty, and --randomise 0.2, unless you say otherwise.\n",
+             "The scene is empty, and --randomise 0.2, unless you say otherwise. --threads N limits the cores.\n",
     .takes = "--vehicle --scene --layer --model --catalog --library --set --task --estimator --dt --substeps --seed "
              "--worlds --vary --randomise --device --threads",
     CLI_FLAGS(flags),

@@ -120,6 +120,8 @@ static nx_status build(nx_run *run, nx_launch *launch, nx_error *error) {
     nx_launch with_plugins = *launch;
     NX_TRY(nx_add_named_plugins(&run->arena, &run->model, &with_plugins, error));
     NX_TRY(nx_build_ring(&run->arena, &run->model, &with_plugins, &run->built, error));
+    if (run->blind && !run->built.ring.host_count && !nx_first_peer(run->built.assembly))
+        run->built.framer = NULL;
     run->first_world = launch->first_world;
     run->loop.ring = &run->built.ring;
     run->loop.worlds = (size_t)launch->worlds;
@@ -211,10 +213,11 @@ nx_status nx_plan(const nx_launch *launch, char **json, nx_error *error) {
     return status;
 }
 
-nx_status nx_run_create(const nx_launch *launch, nx_run **run, nx_error *error) {
+static nx_status create(const nx_launch *launch, bool blind, nx_run **run, nx_error *error) {
     nx_run *made = *run = calloc(1, sizeof *made);
     if (!made)
         return nx_out_of_memory(error);
+    made->blind = blind;
     made->loop.callers_mode = nx_enter_float_mode();
     nx_status status = set_up(made, launch, error);
     nx_leave_float_mode(made->loop.callers_mode);
@@ -223,6 +226,14 @@ nx_status nx_run_create(const nx_launch *launch, nx_run **run, nx_error *error) 
         *run = NULL;
     }
     return status;
+}
+
+nx_status nx_run_create(const nx_launch *launch, nx_run **run, nx_error *error) {
+    return create(launch, false, run, error);
+}
+
+nx_status nx_create_blind_run(const nx_launch *launch, nx_run **run, nx_error *error) {
+    return create(launch, true, run, error);
 }
 
 static nx_status finish_recording(nx_run *run, nx_error *error) {

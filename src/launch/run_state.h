@@ -28,6 +28,7 @@ struct nx_run {
     nx_history_files *files; // while recording
     nx_profiler *profiler;   // or null
     bool plain;              // it has stepped before, and has no peer and no profiler
+    bool blind;              // see nx_create_blind_run
     struct nx_feed *feed;    // or null
     // Made when first needed.
     nx_decoder **decoders; // by history
@@ -37,6 +38,8 @@ struct nx_run {
     bool finished; // or failed
 };
 
+// For a caller that reads no frames: it renders none, unless a host stage or a peer might read them.
+nx_status nx_create_blind_run(const nx_launch *launch, nx_run **run, nx_error *error);
 // Builds a run as far as its ring, with no backend, folder or peer. Destroy it even after a failure.
 nx_status nx_build_only(nx_launch launch, nx_run **run, nx_error *error);
 // Starts a run whose ring is built, with no folder, peers or pace.

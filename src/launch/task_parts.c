@@ -2,10 +2,12 @@
 
 #include "core/clock.h"
 #include "launch/run_state.h"
+#include "physics/limbs/tree.h"
 
 #include <nexus/environment.h>
 #include <nexus/task.h>
 
+#include <stdio.h>
 #include <string.h>
 
 nx_launch nx_with_task_defaults(const nx_launch *launch) {
@@ -55,6 +57,14 @@ int32_t nx_ticks_a_step(nx_assembly *assembly, const nx_part *task) {
     return credit > 0 && !too_quick && NX_NS_PER_S % credit == 0 ? NX_NS_PER_S / credit : 0;
 }
 
+const char *nx_task_remark(const nx_part *task, const char *start) {
+    const nx_component *component = task->declared.component;
+    for (size_t i = 0; i < component->port_count; i++)
+        if (component->ports[i].name && strncmp(component->ports[i].name, start, strlen(start)) == 0)
+            return component->ports[i].name + strlen(start);
+    return NULL;
+}
+
 bool nx_conventions_of_built(const nx_built *built, nx_conventions *conventions) {
     const nx_part *task = nx_find_task(built->assembly);
     const nx_component *component = task ? task->declared.component : NULL;
@@ -64,11 +74,15 @@ bool nx_conventions_of_built(const nx_built *built, nx_conventions *conventions)
     const nx_attribute *action = nx_find_attribute(component, "nexus:action");
     const void *home = action ? nx_attribute_home(built->assembly, task, action) : NULL;
     bool motors = home && action->type == NX_TOKEN && *(const int *)home == NX_ACTION_MOTORS;
-    motors |= nx_find_port(component, ".motors") != NULL; // as a task in Python says it, which has no tokens
+    motors |= nx_task_remark(task, ".motors") != NULL;
     nx_action_kind kind = motors ? NX_ACTION_MOTORS : NX_ACTION_RATES;
     *conventions =
         nx_conventions_of(component->name, nx_port_length(task, observation) * observation->size / sizeof(float), kind,
-                          nx_action_count(kind, &built->vehicle), rate_of(built->assembly, task));
+                          &built->vehicle, rate_of(built->assembly, task));
+    const char *formula = nx_task_remark(task, ".observes ");
+    if (formula)
+        (void)snprintf(conventions->observation, sizeof conventions->observation, "%s[%zu] by formula %s",
+                       conventions->task, conventions->observations, formula);
     return true;
 }
 
@@ -103,12 +117,25 @@ static nx_status check_task(const nx_builder *b, const nx_part *task) {
                        "%s.nexus:rate: a step at %g Hz is no whole number of ticks of %g s; give a rate such as %g, or "
                        "change --dt",
                        prim, rate_of(assembly, task), b->launch->dt, 0.2 / b->launch->dt);
-    if (writes(task, "start") && b->built->airframe.limb_count > 1)
-        return nx_fail(b->error, NX_UNSUPPORTED,
-                       "%s: it draws a start, which a vehicle with moving limbs can't take; fix the joints of %s, or "
-                       "write a task with no `start`",
-                       prim, b->built->vehicle.prim);
     return NX_OK;
+}
+
+// Jointed limbs follow the base. A load could start under the ground, and a tether to the world beyond its length.
+static nx_status add_placing(const nx_builder *b, const nx_prim *task) {
+    const nx_airframe *airframe = &b->built->airframe;
+    const nx_prim *loose = NULL;
+    for (const nx_limb *limb = airframe->limbs + 1; limb < airframe->limbs + airframe->limb_count; limb++)
+        loose = limb->kind == NX_FLOATING ? airframe->bodies[limb->body].prim : loose;
+    for (const nx_tether *tether = airframe->tethers; tether < airframe->tethers + airframe->tether_count; tether++)
+        loose = tether->limbs[0] == NX_THE_WORLD || tether->limbs[1] == NX_THE_WORLD ? tether->prim : loose;
+    if (loose)
+        return nx_fail(b->error, NX_UNSUPPORTED,
+                       "%s: it draws a start, which a slung load or a tether to the world can't follow; deactivate %s, "
+                       "or write a task with no `start`",
+                       task->path, loose->path);
+    NX_TRY(nx_add_wanted(b, (nx_wanted_part){&nx_placing_part, .prim = task}, NULL));
+    return b->built->trees ? nx_add_wanted(b, (nx_wanted_part){&nx_tree_placing_part, task, .context = airframe}, NULL)
+                           : NX_OK;
 }
 
 nx_status nx_add_task_parts(const nx_builder *b) {
@@ -118,8 +145,7 @@ nx_status nx_add_task_parts(const nx_builder *b) {
     NX_TRY(check_task(b, task));
     const nx_usd_stage *stage = &b->model->vehicle;
     if (writes(task, "start"))
-        NX_TRY(nx_add_wanted(b, (nx_wanted_part){&nx_placing_part, .prim = nx_find_prim(stage, task->declared.prim)},
-                             NULL));
+        NX_TRY(add_placing(b, nx_find_prim(stage, task->declared.prim)));
     if (!agent)
         return NX_OK;
     NX_TRY(

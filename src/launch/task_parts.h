@@ -20,6 +20,9 @@ const nx_attribute *nx_rate_attribute(const nx_part *task); // that of its first
 bool nx_conventions_of_built(const nx_built *built, nx_conventions *conventions); // false with no task
 int32_t nx_ticks_a_step(nx_assembly *assembly, const nx_part *task);              // 0 unless that is a whole number
 
+// A task in Python tells of itself by the names of idle ports. Gives the rest of the one that starts so, or null.
+const char *nx_task_remark(const nx_part *task, const char *start);
+
 // Draws a factor within `share` of 1 for the vehicle's mass, one for its inertia and one for all its rotors' thrust.
 // Call it after --vary, whose attributes it leaves alone.
 nx_status nx_randomise(nx_model *model, nx_built *built, double share, nx_error *error);

@@ -4,6 +4,7 @@
 #include "backends/cpu/state.h"
 #include "core/float_mode.h"
 #include "launch/closed_loop.h"
+#include "launch/run_state.h"
 #include "learn/network.h"
 #include "learn/trainer.h"
 
@@ -98,7 +99,7 @@ static nx_status open_rollout(bptt *self, nx_error *error) {
     launch.worlds = (int64_t)self->worlds;
     launch.device = NX_DEVICE_CPU;
     launch.lanes = launch.lanes == 1 ? 0 : launch.lanes;
-    NX_TRY(nx_run_create(&launch, &self->run, error));
+    NX_TRY(nx_create_blind_run(&launch, &self->run, error));
     NX_TRY(nx_run_signal(self->run, "world", "ending", &self->endings, error));
     NX_TRY(nx_run_signal(self->run, "score", "earned", &self->earned, error));
     int64_t every = llround(1 / (self->trainer->facts.conventions.rate * launch.dt));

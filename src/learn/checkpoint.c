@@ -1,5 +1,6 @@
 // A checkpoint is a safetensors file: a method's pieces as bytes, and in its metadata what they belong to.
 #include "core/float_mode.h"
+#include "core/hash.h"
 #include "core/listener.h"
 #include "launch/fingerprint.h"
 #include "launch/run_state.h"
@@ -21,12 +22,18 @@ static nx_status describe_flight(nx_trainer *self, char text[17], nx_error *erro
     return status;
 }
 
+static json_int_t checksum(const void *bytes, size_t size) { return (json_int_t)(nx_hash_bytes(0, bytes, size) >> 32); }
+
 nx_status nx_trainer_save(nx_trainer *self, const nx_saved_piece *pieces, size_t count, nx_error *error) {
     char flight[17];
     NX_TRY(describe_flight(self, flight, error));
-    json_t *about = json_pack("{s:i, s:s, s:s, s:I, s:I, s:f}", "version", VERSION, "settings", self->settings,
-                              "flight", flight, "done", (json_int_t)self->facts.done, "steps",
-                              (json_int_t)self->facts.steps, "seconds", self->facts.seconds);
+    json_t *sums = json_object();
+    for (size_t i = 0; i < count; i++)
+        json_object_set_new(sums, pieces[i].name, json_integer(checksum(pieces[i].bytes, pieces[i].size)));
+    json_t *about =
+        json_pack("{s:i, s:o, s:o*, s:s, s:s, s:I, s:I, s:f}", "version", VERSION, "sums", sums, "command",
+                  json_string(self->training.command), "settings", self->settings, "flight", flight, "done",
+                  (json_int_t)self->facts.done, "steps", (json_int_t)self->facts.steps, "seconds", self->facts.seconds);
     char *note = json_dumps(about, 0);
     nx_tensor *tensors = calloc(count + 1, sizeof *tensors);
     for (size_t i = 0; tensors && i < count; i++)
@@ -41,28 +48,28 @@ nx_status nx_trainer_save(nx_trainer *self, const nx_saved_piece *pieces, size_t
 }
 
 nx_status nx_open_checkpoint(nx_trainer *self, nx_error *error) {
-    const char *path = self->facts.checkpoint, *settings, *its_flight;
+    const char *path = self->facts.checkpoint, *settings, *its_flight, *command = "the keywords that it began with";
     NX_TRY(nx_read_tensor_file(&self->arena, path, MOST_BYTES, &self->resumed, error));
     const char *note = nx_tensor_note(&self->resumed, KEY);
     json_int_t version, done, steps;
-    if (json_unpack(note ? nx_parse_object(&self->arena, note, strlen(note)) : NULL, "{s:I, s:s, s:s, s:I, s:I, s:F}",
-                    "version", &version, "settings", &settings, "flight", &its_flight, "done", &done, "steps", &steps,
-                    "seconds", &self->facts.seconds) != 0 ||
+    if (json_unpack(note ? nx_parse_object(&self->arena, note, strlen(note)) : NULL,
+                    "{s:I, s:o, s?s, s:s, s:s, s:I, s:I, s:F}", "version", &version, "sums", &self->sums, "command",
+                    &command, "settings", &settings, "flight", &its_flight, "done", &done, "steps", &steps, "seconds",
+                    &self->facts.seconds) != 0 ||
         version != VERSION || done < 1 || steps < 0 || steps > INT64_MAX / 2)
         return nx_fail(error, NX_INVALID,
                        "%s: it is no checkpoint of version %d; start again with --overwrite in place of --resume", path,
                        VERSION);
     if (strcmp(settings, self->settings) != 0)
-        return nx_fail(error, NX_INVALID,
-                       "%s: it was made with \"%.300s\", and not \"%.300s\"; resume with the flags that it began with",
-                       path, settings, self->settings);
+        return nx_fail(error, NX_INVALID, "%s: it was made with \"%.300s\", and not \"%.300s\"; resume with %.300s",
+                       path, settings, self->settings, command);
     char flight[17];
     NX_TRY(describe_flight(self, flight, error));
     if (strcmp(flight, its_flight) != 0)
-        return nx_fail(error, NX_INVALID,
-                       "%s: it was made with another vehicle, task, seed or version of nexus; resume with the flags "
-                       "that it began with",
-                       path);
+        return nx_fail(
+            error, NX_INVALID,
+            "%s: it was made with another vehicle, task, seed, attribute or version of nexus; resume with %.600s", path,
+            command);
     self->facts.done = done;
     self->facts.steps = steps;
     nx_tell(self->listener, "resuming from %s, after %lld of %" PRId64 " iterations", path, done,
@@ -78,10 +85,12 @@ nx_status nx_trainer_restore(nx_trainer *self, const nx_saved_piece *pieces, siz
     for (const nx_saved_piece *piece = pieces; piece < pieces + count; piece++) {
         nx_tensor tensor;
         NX_TRY(nx_find_tensor(&self->resumed, piece->name, false, &tensor, error));
-        if (tensor.shape[0] != piece->size || tensor.shape[1])
-            return nx_fail(error, NX_INVALID,
-                           "%s: its %s does not have %zu bytes; start again with --overwrite in place of --resume",
-                           self->facts.checkpoint, piece->name, piece->size);
+        if (tensor.shape[0] != piece->size || tensor.shape[1] ||
+            checksum(tensor.values, piece->size) != json_integer_value(json_object_get(self->sums, piece->name)))
+            return nx_fail(
+                error, NX_INVALID,
+                "%s: its %s is damaged, or not of %zu bytes; start again with --overwrite in place of --resume",
+                self->facts.checkpoint, piece->name, piece->size);
         memcpy(piece->bytes, tensor.values, piece->size);
     }
     return NX_OK;

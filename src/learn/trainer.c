@@ -12,6 +12,7 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,8 +20,8 @@
 
 #define SUFFIX ".safetensors"
 static const double TELL_EVERY_S = 1, SAVE_EVERY_S = 10;
-// No training numbers its worlds this high.
-static const int64_t FIRST_UNSEEN_WORLD = 4000000000, UNSEEN_WORLDS = 1000;
+static const int64_t FIRST_UNSEEN_WORLD = 4000000000; // no training numbers its worlds this high
+enum { UNSEEN_WORLDS = 1000, POOR_PERCENT = 90 };
 
 // ---- Making one ----
 
@@ -99,7 +100,7 @@ static nx_status look_at_task(nx_trainer *self, nx_error *error) {
     one.worlds = 1;
     one.device = NX_DEVICE_CPU;
     one.listener = self->listener;
-    NX_TRY(nx_run_create(&one, &self->run, error));
+    NX_TRY(nx_create_blind_run(&one, &self->run, error));
     nx_trainer_facts *facts = &self->facts;
     NX_TRY(nx_run_conventions(self->run, &facts->conventions, error));
     const nx_assembly *assembly = self->run->built.assembly;
@@ -190,27 +191,40 @@ nx_turn nx_trainer_count(nx_trainer *self, int64_t steps, double reward) {
 
 // ---- The result ----
 
-static nx_status read_score(nx_trainer *self, nx_run *run, const char *field, void **values, nx_error *error) {
+static int by_size(const void *a, const void *b) {
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+// Of the true position from the task's `setpoint`, over the episodes that finished. It stays 0 with none of either.
+static nx_status find_median_miss(nx_trainer *self, nx_run *run, nx_error *error) {
+    float goals[UNSEEN_WORLDS][3], misses[UNSEEN_WORLDS];
     const nx_signal *signal;
-    NX_TRY(nx_run_signal(run, "score", field, &signal, error));
-    if (!(*values = nx_arena_array(&self->arena, 1, signal->size)))
-        return nx_out_of_memory(error);
-    return nx_run_read_signal(run, signal, (nx_array){*values, signal->size, NX_DEVICE_CPU}, error);
+    if (nx_run_signal(run, "setpoint", NULL, &signal, NULL) != NX_OK)
+        return NX_OK;
+    nx_outcome *outcomes = NX_NEW(&self->arena, nx_outcome, UNSEEN_WORLDS);
+    NX_TRY(outcomes ? nx_run_outcomes(run, 0, UNSEEN_WORLDS, outcomes, error) : nx_out_of_memory(error));
+    NX_TRY(nx_run_read_signal(run, signal, (nx_array){goals, sizeof goals, NX_DEVICE_CPU}, error));
+    size_t count = 0;
+    for (size_t i = 0; i < UNSEEN_WORLDS; i++) {
+        const float *at = outcomes[i].position;
+        if (outcomes[i].ending == NX_FINISHED)
+            misses[count++] = hypotf(hypotf(at[0] - goals[i][0], at[1] - goals[i][1]), at[2] - goals[i][2]);
+    }
+    qsort(misses, count, sizeof *misses, by_size);
+    self->median_miss = count ? misses[count / 2] : 0;
+    return NX_OK;
 }
 
 static nx_status score(nx_trainer *self, nx_run *run, nx_error *error) {
-    void *successes, *earned;
+    nx_scores scores;
     NX_TRY(nx_run_step(run, (int64_t)fmin(2 * self->duration / self->launch.dt + 1, INT32_MAX), error));
-    NX_TRY(read_score(self, run, "success", &successes, error));
-    NX_TRY(read_score(self, run, "earned", &earned, error));
-    nx_trainer_facts *facts = &self->facts;
-    facts->episodes = UNSEEN_WORLDS;
-    for (int64_t world = 0; world < UNSEEN_WORLDS; world++) {
-        float sum = ((const float *)earned)[world];
-        facts->successes += ((const int32_t *)successes)[world] != 0;
-        facts->earned += isfinite(sum) ? sum / (double)UNSEEN_WORLDS : 0;
-    }
-    return NX_OK;
+    NX_TRY(nx_run_scores(run, &scores, error));
+    NX_TRY(nx_run_endings(run, self->endings, (size_t[NX_ENDINGS]){0}, error));
+    self->facts.episodes = scores.episodes;
+    self->facts.successes = scores.successes;
+    self->facts.earned = scores.earned;
+    self->has_aim = scores.has_aim;
+    return find_median_miss(self, run, error);
 }
 
 // It flies the file, as a user would.
@@ -222,7 +236,7 @@ static nx_status evaluate(nx_trainer *self, nx_error *error) {
     launch.first_world = FIRST_UNSEEN_WORLD;
     launch.device = NX_DEVICE_CPU;
     nx_run *run;
-    NX_TRY(nx_run_create(&launch, &run, error));
+    NX_TRY(nx_create_blind_run(&launch, &run, error));
     nx_status status = score(self, run, error);
     nx_run_destroy(run);
     return status;
@@ -252,18 +266,50 @@ nx_status nx_trainer_finish(nx_trainer *self, const nx_layer *layers, size_t cou
     return evaluate(self, error);
 }
 
+// For a poor result: how its episodes ended, and what to try.
+static void advise(const nx_trainer *self, FILE *to) {
+    const char *comma = "\nOf its episodes,";
+    for (nx_ending ending = NX_FINISHED; ending < NX_ENDINGS; ending++) {
+        if (!self->endings[ending])
+            continue;
+        (void)fprintf(to, "%s %" PRId64 " %s", comma, self->endings[ending], nx_ending_name(ending));
+        if (ending == NX_FINISHED && self->median_miss > 0)
+            (void)fprintf(to, " (half within %.2f m of the goal)", self->median_miss);
+        comma = ",";
+    }
+    if (self->launch.estimator && strcmp(self->launch.estimator, "ground_truth") != 0)
+        (void)fprintf(to, ". Success is judged by the true position, which an estimate may miss by that much");
+    (void)fprintf(to,
+                  ".\nTry another --method, --horizon or --iterations, or --set the task within the vehicle's reach.");
+}
+
+static void put_result(const nx_trainer *self, FILE *to) {
+    const nx_trainer_facts *facts = &self->facts;
+    double percent = 100.0 * (double)facts->successes / (double)facts->episodes;
+    double good = self->has_aim ? percent : 100.0 * (double)self->endings[NX_FINISHED] / (double)facts->episodes;
+    (void)fprintf(to,
+                  "Trained for %.1f M steps in %.2f s, and wrote %s and %s.\nFrom %" PRId64 " unseen starts of %s it ",
+                  1e-6 * (double)facts->steps, facts->seconds, self->training.output, facts->onnx, facts->episodes,
+                  facts->conventions.task);
+    if (self->has_aim)
+        (void)fprintf(to, "succeeds in %.1f%%, and ", percent);
+    (void)fprintf(to, "earns %.1f an episode.", facts->earned);
+    if (good < POOR_PERCENT)
+        advise(self, to);
+}
+
 const char *nx_trainer_summary(nx_trainer *self) {
     const nx_trainer_facts *facts = &self->facts;
-    const char *text =
-        facts->episodes
-            ? nx_arena_format(&self->arena,
-                              "Trained for %.1f M steps in %.2f s, and wrote %s and %s.\n"
-                              "From %" PRId64 " unseen starts of %s it succeeds in %.1f%%, and earns %.1f an episode.",
-                              1e-6 * (double)facts->steps, facts->seconds, self->training.output, facts->onnx,
-                              facts->episodes, facts->conventions.task,
-                              100.0 * (double)facts->successes / (double)facts->episodes, facts->earned)
-            : nx_arena_format(&self->arena,
-                              "Stopped after %" PRId64 " of %" PRId64 " iterations. Add --resume to go on from %s.",
-                              facts->done, facts->iterations, facts->checkpoint);
-    return text ? text : "";
+    char *text;
+    size_t size;
+    FILE *to = open_memstream(&text, &size);
+    if (!to)
+        return "";
+    if (facts->episodes)
+        put_result(self, to);
+    else
+        (void)fprintf(to, "Stopped after %" PRId64 " of %" PRId64 " iterations. Add --resume to go on from %s.",
+                      facts->done, facts->iterations, facts->checkpoint);
+    (void)fclose(to);
+    return text && nx_arena_adopt(&self->arena, text, free, NULL) == NX_OK ? text : "";
 }

@@ -16,10 +16,15 @@ struct nx_trainer {
     double duration; // s: of an episode
     const char *settings;
     nx_tensor_file resumed;
+    json_t *sums; // of its pieces, by name
     // On the wall clock.
     double began, told, saved;
     double reward; // summed over the iterations since it last told
     int64_t rewards;
+    // Of the evaluation.
+    int64_t endings[NX_ENDINGS];
+    double median_miss; // m
+    bool has_aim;
 };
 
 // Refuses to go on from a checkpoint of another training.

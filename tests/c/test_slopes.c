@@ -285,7 +285,7 @@ static const flight FLIGHTS[] = {
     {EXAMPLE("slung_load"), "empty", .layer = BALL_JOINT},
     {EXAMPLE("tilt_rotor"), "empty", .layer = SERVO},
     {"quad", "empty", .task = "goto"},
-    {"quad", "empty", .task = "track"},
+    {EXAMPLE("stabilised_gimbal"), "empty", .task = "track"},
     {"quad", "empty", .task = "race"},
 };
 

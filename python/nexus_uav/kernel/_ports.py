@@ -36,7 +36,7 @@ class Port:
     read_back: bool = False  # it is read before it is written, so an output carries state
 
     def read(self, recording: Recording) -> Any:
-        slots = ((leaf, recording.read(self.index, slot)) for slot, leaf in enumerate(leaves(self.holds)))
+        slots = ((leaf, recording.read(self.index, self.name, slot)) for slot, leaf in enumerate(leaves(self.holds)))
         return build(self.holds, (Int._of(word) != 0 if leaf is Mask else leaf._of(word) for leaf, word in slots))
 
     def write(self, recording: Recording, value: Any) -> None:

@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from .._native import ENDINGS
 from .._signals import tracing
 from ._attribute import Attribute
 from ._math import clamp, flag, select
@@ -39,16 +40,22 @@ class TaskComponent(FunctionComponent):
 
     def _signals(self, result: Any, tick: Tick) -> dict[str, Any]:
         if not (isinstance(result, dict) and {"observation", "reward"} <= result.keys()):
-            raise self._mistake("it returns no step", "return a dict with `observation` and `reward`")
+            wrong = (
+                f"its step has only {', '.join(map(str, result))}" if isinstance(result, dict) else "it returns no step"
+            )
+            raise self._mistake(wrong, "return a dict with `observation` and `reward`")
         tracer, signals = tracing.get(), dict(result)
-        if self._motors:
-            tracer.port(".motors", PortKind.OWN, Int)  # which tells the library its kind of action
+        observation = tuple(_numbers(signals["observation"]))
+        formula = tracer.recording.digest_of([each._checked() for each in observation])
+        remarks = {".motors": self._motors, ".aimless": "success" not in signals, f".observes {formula}": True}
+        for remark in filter(remarks.get, remarks):
+            tracer.port(remark, PortKind.OWN, Int)  # for nx_task_remark
         flying, late = tick.ending == 0, self._values["duration"].read() < tick.time + tick.model.dt / 2
         paid = select(tick.number == 0, 0.0, Real(signals.pop("reward")))
-        earned, success = tracer.get("score", Score).earned + paid, Mask(signals.pop("success", False))
+        earned, at_aim = tracer.get("score", Score).earned + paid, Mask(signals.pop("success", False))
         tick.end(late)
-        score = Score(paid, earned, flag(success), flag(flying & late))
-        return signals | {"observation": tuple(_numbers(signals["observation"])), "score": score}
+        score = Score(paid, earned, flag(at_aim & (tick.ending == ENDINGS.index("finished"))), flag(flying & late))
+        return signals | {"observation": observation, "score": score}
 
     def _begin(self, tick: Tick) -> None:
         """A stage of the reset. It takes those keywords of the task that it names."""

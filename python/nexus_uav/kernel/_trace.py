@@ -43,6 +43,7 @@ class Recording:
         self.digest = hashlib.sha256()
         self.values: list[weakref.ref[object]] = []  # every traced one
         self._order: dict[int, int] = {}
+        self.steps: list[tuple[str, list[int], list[int]]] = []  # what was asked for, of which words, and its words
 
     def has_survivors(self) -> bool:
         """Whether anything still holds one of its values."""
@@ -55,8 +56,22 @@ class Recording:
         seen = [word if word < NODE else self._order.setdefault(word, NODE + len(self._order)) for word in words]
         self.digest.update(f"{what}{seen}".encode())
 
-    def read(self, port: int, slot: int) -> int:
+    def digest_of(self, words: Sequence[int]) -> str:
+        """Of how these alone follow from what the stage reads."""
+        known: dict[int, str] = {}
+
+        def digest(what: str, taken: Sequence[int]) -> str:
+            return hashlib.sha256(f"{what}{[known.get(word, word) for word in taken]}".encode()).hexdigest()[:12]
+
+        for what, taken, given in self.steps:
+            for place, word in enumerate(given):
+                if word >= NODE:
+                    known.setdefault(word, digest(f"{what}.{place}", taken))
+        return digest("", words)
+
+    def read(self, port: int, name: str, slot: int) -> int:
         word = _native.read_slot(self.formula, port, slot)
+        self.steps.append((name, [slot], [word]))
         self.note("read", [port, slot, word])
         return word
 
@@ -74,4 +89,5 @@ def apply(name: str, words: list[int]) -> list[int]:
     given = _native.call_traced(recording and recording.formula, name, words)
     if recording:
         recording.note(name, words + given)
+        recording.steps.append((name, words, given))
     return given

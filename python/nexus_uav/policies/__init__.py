@@ -3,6 +3,7 @@
 import importlib
 import os
 import warnings
+import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -74,17 +75,16 @@ def _open_onnx(path: str) -> Network:
     first_output = [session.get_outputs()[0].name]
 
     def run(rows: Rows) -> Any:
-        return session.run(first_output, {taken.name: rows})[0]
+        return session.run(first_output, {taken.name: rows.ravel() if len(taken.shape) == 1 else rows})[0]
 
-    def run_each(rows: Rows) -> Any:
-        return np.stack([run(row if len(taken.shape) == 1 else row[None]).ravel() for row in rows])
-
-    one_at_a_time = len(taken.shape) == 1 or isinstance(taken.shape[0], int)
     inputs = taken.shape[-1] if isinstance(taken.shape[-1], int) else None
-    return Network(run_each if one_at_a_time else run, inputs, {p.key: p.value for p in model.metadata_props}.get(KEY))
+    return Network(run, inputs, {p.key: p.value for p in model.metadata_props}.get(KEY))
 
 
 def _open_torchscript(path: str) -> Network:
+    with zipfile.ZipFile(path) as archive:
+        if not any(name.endswith("/constants.pkl") for name in archive.namelist()):
+            raise Mistake(f"{path}: it is no TorchScript, but perhaps a checkpoint; give what torch.jit.save exports")
     torch = _import_extra(path, "torch", "torch")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that TorchScript is deprecated
@@ -98,10 +98,10 @@ def _open_torchscript(path: str) -> Network:
     return Network(run, None, None)
 
 
-def _find_sizes(path: str, network: Network) -> tuple[int, int]:
-    """Where the file does not say, the first length of an observation that it takes."""
+def _find_sizes(path: str, network: Network, likely: int) -> tuple[int, int]:
+    """Where the file does not say, the first length of an observation that it takes. One value broadcasts to any."""
     failure = f"an observation has at most {MOST_INPUTS} values"
-    for inputs in range(1, MOST_INPUTS + 1):
+    for inputs in (min(likely, MOST_INPUTS), *range(2, MOST_INPUTS + 1), 1):
         if network.inputs in (None, inputs):
             try:
                 return inputs, np.size(network.run(np.zeros((1, inputs), np.float32)))
@@ -112,8 +112,30 @@ def _find_sizes(path: str, network: Network) -> tuple[int, int]:
     )
 
 
-def open_network(path: str, scripted: bool) -> tuple[int, int, str | None, Callable[[bytearray], bytes]]:
-    """Gives its counts of inputs and outputs, its description, and the function of all worlds' observations."""
+def _for_all_worlds(path: str, run: Callable[[Rows], Any], inputs: int) -> Callable[[Rows], Any]:
+    """Refuses a network with memory, which no reset would clear. One that takes no batch gets a world at a time."""
+
+    def run_each(rows: Rows) -> Any:
+        return np.stack([np.array(run(row[None].copy())).ravel() for row in rows])
+
+    rows = np.random.default_rng(0).uniform(-0.1, 0.1, (2, inputs)).astype(np.float32)
+    alone = run_each(rows)
+
+    def agrees(actions: Any) -> bool:
+        return np.allclose(np.reshape(actions, alone.shape), alone, rtol=1e-4, atol=1e-5, equal_nan=True)
+
+    if not agrees(run_each(rows)):
+        raise Mistake(f"{path}: one observation gives it different actions; export a policy with no memory or noise")
+    try:
+        return run if agrees(run(rows)) else run_each
+    except Exception:
+        return run_each
+
+
+def open_network(
+    path: str, scripted: bool, likely: int = 16
+) -> tuple[int, int, str | None, Callable[[bytearray], bytes]]:
+    """Gives its counts of inputs (`likely`, if that fits) and outputs, its description, and its function."""
     try:
         network = _open_torchscript(path) if scripted else _open_onnx(path)
     except Mistake:
@@ -121,11 +143,10 @@ def open_network(path: str, scripted: bool) -> tuple[int, int, str | None, Calla
     except Exception as error:  # each library has classes of its own
         kind = "TorchScript" if scripted else "ONNX"
         raise Mistake(f"{path}: it does not load as {kind} ({_reason(error)}); export it again") from None
-    inputs, outputs = _find_sizes(path, network)
+    inputs, outputs = _find_sizes(path, network, likely)
+    run_rows = _for_all_worlds(path, network.run, inputs)
 
     def run(observations: bytearray) -> bytes:
-        return np.asarray(
-            network.run(np.frombuffer(observations, np.float32).reshape(-1, inputs)), np.float32
-        ).tobytes()
+        return np.asarray(run_rows(np.frombuffer(observations, np.float32).reshape(-1, inputs)), np.float32).tobytes()
 
     return inputs, outputs, network.description, run

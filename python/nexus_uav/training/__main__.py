@@ -1,6 +1,5 @@
 """`nexus train`, for a method that runs in Python."""
 
-import shlex
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +13,6 @@ _FLIGHT |= dict.fromkeys(("task", "estimator", "device"), str) | dict.fromkeys((
 _FLIGHT |= dict.fromkeys(("substeps", "seed", "worlds", "threads"), int)
 _OPTIONS: dict[str, Callable[[str], Any]] = {"hidden": str, "iterations": int, "horizon": int}
 _OPTIONS |= dict.fromkeys(("learning_rate", "checkpoint_every"), float)
-_IDLE = ("--resume", "--overwrite", "--checkpoint-every", "--threads")  # they change nothing in the policy
 
 
 def _values(given: Given, kinds: dict[str, Callable[[str], Any]]) -> dict[str, Any]:
@@ -30,14 +28,12 @@ def _assignments(given: Given, flag: str) -> dict[str, str]:
 
 def main(given: Given) -> int:
     flight = _values(given, _FLIGHT) | {"layer": given.every("--layer"), "libraries": given.every("--library")}
-    flight["set"] = _assignments(given, "--set")
-    flight["vary"] = {path: ends.split(":") for path, ends in _assignments(given, "--vary").items()}
-    words = [word for pair in given.flags if pair[0] not in _IDLE for word in pair]
+    flight |= {"set": _assignments(given, "--set"), "vary": _assignments(given, "--vary")}
     options = Options(
         given.every("-o")[0],
         resume="--resume" in given,
         overwrite="--overwrite" in given,
-        command=printable(shlex.join(["nexus", "train", *words])),
+        command=printable(" ".join(given.words)),  # the command spells itself there
         **_values(given, _OPTIONS),
     )
     facts, caught = _train(given.every("--method")[0], options, flight)

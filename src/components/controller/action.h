@@ -16,6 +16,14 @@ typedef struct nx_actor {
     nx_mixer mixer;                                  // whose `channels` is the length of the controls
 } nx_actor;
 
+// A NaN would be flown as a zero, so it ends the world.
+NX_INLINE void nx_check_action(const nx_actor *actor, const nx_real *action, nx_world *world) {
+    nx_mask sound = nx_equal(action[0], action[0]);
+    for (size_t i = 1; i < actor->actions; i++)
+        sound = nx_and(sound, nx_equal(action[i], action[i]));
+    nx_end_world(world, nx_not(sound), NX_DIVERGED);
+}
+
 // It clips the action itself.
 NX_INLINE void nx_act(const nx_actor *actor, const nx_real *action, const nx_pose_twist *estimate, nx_real *controls) {
     if (actor->kind == NX_ACTION_MOTORS) {

@@ -11,10 +11,7 @@ typedef struct acting {
 } acting;
 
 NX_KERNEL(act, acting) {
-    nx_mask sound = nx_equal(self->action[0], self->action[0]);
-    for (size_t i = 1; i < self->actor.actions; i++)
-        sound = nx_and(sound, nx_equal(self->action[i], self->action[i]));
-    nx_end_world(self->world, nx_not(sound), NX_DIVERGED);
+    nx_check_action(&self->actor, self->action, self->world);
     nx_act(&self->actor, self->action, self->estimate, self->controls);
 }
 

@@ -18,6 +18,7 @@ typedef struct policy_state {
 typedef struct pilot {
     const policy_attributes *attributes;
     const char *path;
+    nx_world *world;
     const nx_pose_twist *estimate;
     const nx_vec3 *setpoint;
     const nx_reference *reference; // or null
@@ -80,6 +81,7 @@ NX_KERNEL(think_policy, pilot) {
 NX_KERNEL(observe_for_host, pilot) { observe(self, self->seen); }
 
 NX_KERNEL(act_on_policy, pilot) {
+    nx_check_action(&self->actor, self->action, self->world);
     nx_act(&self->actor, self->action, self->estimate, self->controls);
     if (self->task_observations)
         return;
@@ -105,6 +107,7 @@ NX_KERNEL(observe_for_rl, pilot) {
 }
 
 NX_KERNEL(act_for_rl, pilot) {
+    nx_check_action(&self->actor, self->action, self->world);
     nx_real action[4], half_thrust = nx_lit(1.9f / 2 * self->actor.gravity);
     nx_observe_action(self->action, NX_COUNT(action), action);
     nx_vec3 rate = nx_transposed_times(nx_rotation(self->estimate->orientation), self->estimate->angular_velocity);
@@ -144,8 +147,7 @@ static nx_status check_conventions(pilot *self, const nx_build *build) {
         return nx_fail(build->error, NX_INVALID, "%s: it observes the task %s; add --task %s", choice->path, its->task,
                        its->task);
     else
-        ours = nx_conventions_of("goto", 0, its->action_kind, nx_action_count(its->action_kind, build->vehicle),
-                                 its->rate);
+        ours = nx_conventions_of("goto", 0, its->action_kind, build->vehicle, its->rate);
     NX_TRY(check_text(build, "task", its->task, ours.task));
     if (its->action_kind != ours.action_kind)
         return nx_fail(build->error, NX_INVALID,
@@ -220,6 +222,7 @@ static const nx_attribute attributes[] = {
 };
 static const nx_port ports[] = {
     {NX_ATTRIBUTES(pilot, attributes)},
+    {NX_WORLD(pilot, world)},
     {NX_INPUT(pilot, estimate, nx_pose_twist_type)},
     {NX_INPUT(pilot, setpoint, nx_position_type), .optional = true},
     {NX_INPUT(pilot, reference, nx_reference_type), .optional = true},

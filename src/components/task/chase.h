@@ -109,7 +109,7 @@ NX_INLINE void nx_observe_more(const nx_chase *chase, nx_vec3 first, nx_vec3 sec
     NX_WEIGHT("nexus:nearWeight", values, near_weight, 1, "Earned at the goal, and half of it at 0.2 m."),             \
     NX_WEIGHT("nexus:speedWeight", values, speed_weight, 0.01, "Lost for each (m/s)^2 against the goal."),             \
     {"nexus:tolerance", NX_FLOAT, offsetof(values, tolerance), NX_DEFAULT(within), NX_POSITIVE, .unit = "m",           \
-     .meaning = "An episode that ends this near its goal is a success."}
+     .meaning = "An episode that finishes this near its goal is a success."}
 
 #define NX_CHASE_PORT(port_kind, instance, member)                                                                     \
     .kind = (port_kind), .name = #member, .pointer = offsetof(instance, chase.member),                                 \

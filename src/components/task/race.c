@@ -137,7 +137,7 @@ static const nx_stage stages[] = {{.name = "begin", .kernel = &begin_race, .phas
 const nx_component nx_race_task = {
     .schema = "NexusRaceTaskAPI",
     .name = "race",
-    .meaning = "The task of flying through gates in turn. An episode with a whole lap is a success.",
+    .meaning = "The task of flying through gates in turn. An episode that lasts, with a whole lap, is a success.",
     NX_CHASE_COMPONENT(race_task, build_race),
 };
 #endif

@@ -2,6 +2,7 @@
 #include <nexus/authored.h>
 #include <nexus/task.h>
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -35,8 +36,28 @@ static const struct {
     {"race", NX_GOAL_OBSERVATION " gate_axis[3] next_gap[3]<2", NX_GOAL_OBSERVATIONS + 6},
 };
 
-nx_conventions nx_conventions_of(const char *task, size_t observations, nx_action_kind kind, size_t actions,
+// Each in turn, by its bearing from their middle and its spin from above. A payload changes neither.
+static void describe_motors(const nx_vehicle *vehicle, char *text, size_t size) {
+    static const char *const points[] = {"N", "NNE", "NE", "ENE", "E", "ESE", "SE", "SSE",
+                                         "S", "SSW", "SW", "WSW", "W", "WNW", "NW", "NNW"};
+    const nx_rotor *rotors = vehicle->rotors;
+    size_t count = vehicle->rotor_count;
+    double middle[2] = {0};
+    for (size_t i = 0; i < count; i++)
+        for (int axis = 0; axis < 2; axis++)
+            middle[axis] += rotors[i].position[axis] / (double)count;
+    size_t used = (size_t)snprintf(text, size, "motors: command[%zu] about hover, clipped to 1, nose N:", count);
+    for (size_t i = 0; i < count && used < size; i++) {
+        double forward = rotors[i].position[0] - middle[0], right = rotors[i].position[1] - middle[1];
+        const char *point = points[(lround(atan2(right, forward) * 8 / NX_PI) + 16) % 16];
+        used += (size_t)snprintf(text + used, size - used, " %s/%s", hypot(forward, right) < 1e-3 ? "mid" : point,
+                                 rotors[i].axis[2] > 0 ? "cw" : "ccw");
+    }
+}
+
+nx_conventions nx_conventions_of(const char *task, size_t observations, nx_action_kind kind, const nx_vehicle *vehicle,
                                  float rate) {
+    size_t actions = nx_action_count(kind, vehicle);
     nx_conventions made = {.observations = observations, .actions = actions, .action_kind = kind, .rate = rate};
     (void)snprintf(made.task, sizeof made.task, "%s", task);
     (void)snprintf(made.observation, sizeof made.observation, "%s[%zu]", made.task, observations);
@@ -48,9 +69,10 @@ nx_conventions nx_conventions_of(const char *task, size_t observations, nx_actio
         made.observations = count;
     }
     if (kind == NX_ACTION_MOTORS)
-        (void)snprintf(made.action, sizeof made.action, "motors: command[%zu] about hover", actions);
+        describe_motors(vehicle, made.action, sizeof made.action);
     else
-        (void)snprintf(made.action, sizeof made.action, "rates: thrust[1] about weight, tilt_rate[2]*%d yaw_rate[1]*%d",
+        (void)snprintf(made.action, sizeof made.action,
+                       "rates: thrust[1] about weight, tilt_rate[2]*%d yaw_rate[1]*%d, each clipped to 1",
                        (int)NX_TOP_TILT_RATE, (int)NX_TOP_YAW_RATE);
     return made;
 }

@@ -1,17 +1,21 @@
 #include "launch/policy/choice.h"
 
 #include "components/controller/policy.h"
+#include "core/listener.h"
 #include "launch/cite.h"
 #include "launch/install.h"
 #include "launch/policy/policy_file.h"
 #include "launch/policy/tensor_file.h"
+#include "launch/task_parts.h"
 #include "model/geometry.h"
 #include "model/prim_values.h"
 #include "system/file.h"
 
 #include <nexus/catalog.h>
 #include <nexus/maker.h>
+#include <nexus/train.h>
 
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -31,11 +35,29 @@ static nx_status find_bundled(const nx_builder *b, const char **path) {
                    root->path);
 }
 
-static nx_status find_path(const nx_builder *b, const nx_prim *prim, const char **path) {
+// A root prim's name chose it, and any vehicle can have that.
+static nx_status check_bundled(const nx_builder *b, const nx_policy_choice *choice) {
+    const nx_vehicle *vehicle = &b->built->vehicle;
+    const char *origin = choice->policy.origin ? choice->policy.origin : "";
+    double mass = 0;
+    int rotors = 0;
+    (void)json_unpack(nx_parse_object(b->arena, origin, strlen(origin)), "{s:{s:F, s:i}}", "vehicle", "mass", &mass,
+                      "rotors", &rotors);
+    if (fabs(vehicle->mass - mass) <= NX_TRAINING_RANDOMISE * mass && vehicle->rotor_count == (size_t)rotors)
+        return NX_OK;
+    return nx_fail(
+        b->error, NX_INVALID,
+        "--policy: is missing, and the bundled one is for %.3g kg on %d rotors, where %s has %.3g kg on %zu; "
+        "make one with `nexus train --task goto -o F`, and give --policy F",
+        mass, rotors, vehicle->prim, vehicle->mass, vehicle->rotor_count);
+}
+
+static nx_status find_path(const nx_builder *b, const nx_prim *prim, const char **path, bool *bundled) {
     if (b->launch->policy)
         return (*path = nx_arena_format(b->arena, "%s", b->launch->policy)) ? NX_OK : nx_out_of_memory(b->error);
     *path = nx_prim_text(prim, NX_POLICY_ATTRIBUTE, "");
-    NX_TRY(**path ? NX_OK : find_bundled(b, path));
+    *bundled = !**path;
+    NX_TRY(*bundled ? find_bundled(b, path) : NX_OK);
     return nx_cite_file(b->arena, b->model, "policy", *path, b->error);
 }
 
@@ -85,8 +107,7 @@ static void find_diagonal(const nx_mass *mass, double diagonal[3]) {
 static nx_status infer_conventions(const nx_builder *b, nx_wanted_part *asked, nx_policy_choice *choice) {
     const nx_network *network = &choice->network;
     nx_conventions *found = &choice->policy.conventions;
-    nx_build build = nx_build_of(b, *asked);
-    bool has_task = nx_task_conventions(&build, found);
+    bool has_task = nx_conventions_of_built(b->built, found);
     if (has_task && network->inputs == found->observations && network->outputs == found->actions)
         return NX_OK;
     if (network->inputs != nx_rl_conventions.observations || network->outputs != nx_rl_conventions.actions) {
@@ -116,10 +137,18 @@ static nx_status open_network(const nx_builder *b, nx_policy_format format, nx_w
                        "%s: ONNX and TorchScript run in Python; fly it with `nexus run` or nexus_uav.Sim, or give a "
                        "safetensors policy",
                        choice->path);
+    nx_conventions likely = nx_rl_conventions;
+    (void)nx_conventions_of_built(b->built, &likely);
+    choice->network.inputs = likely.observations;
     NX_TRY(maker->open_network(maker->self, choice->path, format == NX_TORCHSCRIPT, &choice->network, b->error));
     asked->component = &nx_hosted_policy;
-    if (!choice->network.description)
-        return infer_conventions(b, asked, choice);
+    if (!choice->network.description) {
+        NX_TRY(infer_conventions(b, asked, choice));
+        const nx_conventions *assumed = &choice->policy.conventions;
+        nx_tell(b->launch->listener, "%s states no conventions, so by its sizes it flies with those of %s (%s)",
+                choice->path, assumed->task, assumed->action);
+        return NX_OK;
+    }
     NX_TRY(nx_read_description(b->arena, choice->path, choice->network.description, &choice->policy, b->error));
     choice->policy.layer_count = 0;
     return nx_check_policy_ends(choice->path, &choice->policy.conventions, choice->network.inputs,
@@ -134,10 +163,13 @@ nx_status nx_choose_policy(const nx_builder *b, nx_wanted_part *asked) {
         return nx_out_of_memory(b->error);
     asked->context = choice;
     nx_policy_format format = NX_SAFETENSORS;
-    NX_TRY(find_path(b, asked->prim, &choice->path));
+    bool bundled = false;
+    NX_TRY(find_path(b, asked->prim, &choice->path, &bundled));
     NX_TRY(find_format(choice->path, &format, b->error));
-    return format == NX_SAFETENSORS ? nx_read_policy(b->arena, choice->path, &choice->policy, b->error)
-                                    : open_network(b, format, asked, choice);
+    if (format != NX_SAFETENSORS)
+        return open_network(b, format, asked, choice);
+    NX_TRY(nx_read_policy(b->arena, choice->path, &choice->policy, b->error));
+    return bundled ? check_bundled(b, choice) : NX_OK;
 }
 
 nx_status nx_check_policy_is_flown(const nx_builder *b) {

@@ -115,6 +115,9 @@ nx_status nx_read_description(nx_arena *arena, const char *path, const char *tex
                        "%s: its " NX_POLICY_KEY " lacks a valid version, task, observation, observations, action, "
                        "actions, action_kind or rate; export it again",
                        path);
+    char *origin = json_dumps(json_object_get(description, "origin"), 0);
+    NX_TRY(origin ? nx_arena_adopt(arena, origin, free, error) : NX_OK);
+    policy->origin = origin;
     const json_t *activations = json_object_get(description, "activations");
     policy->layer_count = json_array_size(activations);
     for (size_t i = 0; i < policy->layer_count && i < NX_MAX_LAYERS; i++)

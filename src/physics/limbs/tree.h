@@ -190,6 +190,7 @@ extern const nx_type nx_tree_type;
 // The builder's context for each is the nx_airframe.
 extern const nx_component nx_tree_kick_part, nx_tree_drift_part;
 extern const nx_component nx_tree_course_part, nx_tree_course_again_part; // among obstacles, between two solves
+extern const nx_component nx_tree_placing_part;                           // after a task has put the base at its start
 // Null when memory runs out.
 const nx_component *nx_tree_solver_part(nx_arena *arena, const nx_build *build, bool again);
 nx_status nx_build_tree(void *instance, const nx_build *build);

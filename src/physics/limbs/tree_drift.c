@@ -133,6 +133,15 @@ NX_KERNEL(start_trees, nx_tree) {
     place_limbs(self);
 }
 
+// The base has been put elsewhere, with no rate. The joints stay as they were.
+NX_KERNEL(follow_base, nx_tree) {
+    nx_real speeds[6];
+    nx_spatial_store(speeds, (nx_spatial){nx_vec_zero(), self->motion[0]->velocity});
+    for (size_t i = 0; i < 6; i++)
+        self->speeds[self->plans->first + i].value = speeds[i];
+    place_limbs(self);
+}
+
 NX_KERNEL(drift_trees, nx_tree) {
     nx_real dt = nx_lit(self->substep);
     for (size_t i = 0; i < self->speed_count; i++)
@@ -178,4 +187,12 @@ const nx_component nx_tree_drift_part = {.name = "limbs",
                                          NX_TABLE(port, ports),
                                          NX_TABLE(stage, stages),
                                          .build = nx_build_tree};
+
+static const nx_stage placing_stages[] = {{.name = "follow", .kernel = &follow_base, .phase = NX_RESET}};
+const nx_component nx_tree_placing_part = {.name = "start",
+                                           .role = NX_ROLE_TASK,
+                                           .size = sizeof(nx_tree),
+                                           NX_TABLE(port, ports),
+                                           NX_TABLE(stage, placing_stages),
+                                           .build = nx_build_tree};
 #endif

@@ -1,4 +1,4 @@
-// Puts a rigid vehicle where its task starts an episode.
+// Puts the base limb where its task starts an episode.
 #include "physics/rigid/motion.h"
 
 #include <nexus/task.h>
