@@ -18,6 +18,7 @@ events:
 - {when: battery < 0.9, set: {scene.nexus:temperature: 30}}
 checks:
   battery_above: 0.5
+start: [0, 0, 2]
 """
 CHARGE = "/quad/airframe/battery.nexus:charge"
 

@@ -38,10 +38,11 @@ def test_a_copied_folder_is_enough(sweep, nexus, tmp_path):
 def test_it_fails_unless_the_table_agrees(sweep, nexus):
     folder = sweep("run", 10)
     table, row = folder / "flights.csv", rows(folder)[3]
-    text = table.read_text()
+    text, other = table.read_text(), "fail,stalled," if row["verdict"] == "pass" else "pass,,"
     for old, new, said in [
         (row["hash"], rows(folder)[4]["hash"], "ended with the hash"),
         (row[CHARGE], "0.75", f"drew another {CHARGE}"),
+        (",".join(list(row.values())[-5:]), f"{other},{row['ticks']},{row['hash']}", "had the verdict"),
         (row["hash"], "1.2E+19", "no row for world 3"),
     ]:
         table.write_text(text.replace(old, new, 1))
@@ -50,7 +51,7 @@ def test_it_fails_unless_the_table_agrees(sweep, nexus):
     header, *lines = text.splitlines()
     table.write_text("\ufeff" + "\r\n".join([header, *reversed(lines), ""]))  # sorted, and saved on Windows
     assert nexus("replay", folder, "--world", 3).returncode == 0
-    assert "no row for world 10" in nexus("replay", folder, "--world", 10).stderr
+    assert "has worlds 0 to 9" in nexus("replay", folder, "--world", 10).stderr
     assert "--world: it is missing" in nexus("replay", folder).stderr
     assert "holds no scenario.json" in nexus("replay", folder.parent).stderr
 
@@ -89,8 +90,9 @@ def test_a_folder_loads_no_plugin(sweep, nexus, tmp_path, rangefinder):
 
 @pytest.mark.usefixtures("own_network")
 def test_px4_flies_the_same_draws(sweep, nexus, tmp_path, autopilot):
-    (tmp_path / "s.yaml").write_text(LOADED.replace("vary:", "vary:\n  mission.nexus:finalHold: {range: [1, 2]}"))
-    folder = sweep("run", 8)
+    text = LOADED.replace("controller: pid\n", "").replace("vary:", "vary:\n  mission.nexus:finalHold: {range: [1, 2]}")
+    (tmp_path / "s.yaml").write_text(text)
+    folder = sweep("run", 8, "--controller", "pid")
     done = nexus("replay", folder, "--world", 5, "--controller", "px4", *autopilot, "--run-dir", tmp_path / "px4")
     assert done.returncode == 0, done.stdout + done.stderr
     assert f"mass {float(rows(folder)[5]['/quad/airframe.physics:mass']):.5g} kg" in done.stdout
@@ -105,3 +107,12 @@ def test_a_sweep_under_px4(sweep, nexus, tmp_path):
     assert [list(row.values())[:2] for row in under_px4] == [list(row.values())[:2] for row in under_pid]
     assert [row["verdict"] for row in under_px4] == ["pass"] * 3
     assert "a peer does not repeat" in nexus("replay", tmp_path / "px4", "--world", 2).stdout
+
+
+@pytest.mark.usefixtures("real_px4")
+def test_a_sweep_goes_on_with_no_other_px4(sweep, tmp_path):
+    (tmp_path / "s.yaml").write_text(LOADED)
+    about = sweep("run", 1, "--controller", "px4") / "sweep.json"
+    (known,) = (key for key, name in json.loads(about.read_text())["code"].items() if name == "px4_sitl")
+    about.write_text(about.read_text().replace(known, "0" * 64))
+    assert "px4_sitl is not the one that began" in sweep("run", 2, "--controller", "px4", code=1)

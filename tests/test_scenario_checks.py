@@ -1,11 +1,14 @@
 """Checks, events and verdicts, against the histories of the flights that they judged."""
 
 import csv
+from statistics import NormalDist
 
 import numpy as np
 import pytest
 
 import scenario_rig
+import test_installed
+from packages import schema
 from scenario_rig import HOP, NO_CRASH, POSE
 from usd_text import write
 
@@ -90,6 +93,41 @@ def test_a_landing_needs_a_flight_before_it_and_the_ground_after(judge):
         assert "did not end in a landing" in run.reason
 
 
+ROUNDS = "vehicle: quad\ncontroller: pid\nwaypoints: [[0, 0, 20], [3, 0, 20]]\nrepeat: true\nduration: 15\n"
+HOLD = ROUNDS.replace("repeat: true", "set: {mission.nexus:finalHold: 99}")
+
+
+@pytest.mark.parametrize(
+    ("flight", "event", "words"),
+    [
+        (HOVER, f"at: 0, set: {DEAD}", "never left the ground"),
+        (ROUNDS, "at: 0, set: {/quad/airframe.physics:mass: 40}", "never left the ground"),
+        (ROUNDS, "at: 0, set: {scene.nexus:wind: [-25, 0, 0]}", "not finished one lap"),
+        (ROUNDS, f"at: 13.5, set: {DEAD}", "it was falling"),
+        (HOLD, f"at: 13.5, set: {DEAD}", "it was falling"),
+        (HOLD.replace("99", "1.5"), f"when: waypoint >= 2, set: {DEAD}", "it was falling"),
+        (HOVER, f"when: height > 0.35, set: {DEAD}", "far under its setpoint"),
+    ],
+)
+def test_a_flight_that_lasts_has_not_passed_unless_it_flies(judge, flight, event, words):
+    run = judge(flight + NO_CRASH, f"{flight}events: [{{{event}}}]\n{NO_CRASH}")
+    assert run.verdicts == ["pass", "error"], run.done.stdout
+    assert words in run.done.stdout
+
+
+def test_a_scenario_may_expect_no_take_off(judge):
+    grounded = "checks: {stays_grounded: true}"
+    run = judge(HOVER + grounded, f"{ROUNDS}events: [{{at: 0, set: {DEAD}}}]\n{grounded}")
+    assert run.verdicts == ["fail", "pass"]
+    heights = positions(run)[:, 2]
+    assert run.metric("lift_off") == pytest.approx(run[POSE]["t"][np.argmax(heights > heights[0] + 0.2)], abs=0.01)
+
+
+def test_a_sensors_fault_is_flown_where_an_estimator_reads_it(judge):
+    jump = "estimator: ekf\nevents: [{at: 1, set: {gps.nexus:silent: 1}}]\n"
+    assert judge(HOVER + jump + NO_CRASH).verdict == "pass"
+
+
 def test_a_mission_that_cannot_go_on_fails(judge):
     stalls = f"set: {{mission.nexus:stallTime: 2}}\nevents: [{{at: 0, set: {DEAD}}}]\n"
     for more, words in ((stalls, "stalled"), ("set: {mission.nexus:fenceMax: [3, 9, 9]}\n", "geofence")):
@@ -115,7 +153,7 @@ def test_a_flight_that_diverges_has_no_verdict(judge):
 @pytest.mark.parametrize("moment", ["at: 29", "when: height > 50", "when: height > 1, after: 29"])
 def test_an_event_that_never_fires_leaves_no_verdict_unless_it_is_optional(judge, moment):
     def scenario(more):
-        return f"{HOP}events:\n- {{{moment}, set: {{gps.nexus:silent: 1}}{more}}}\n{NO_CRASH}"
+        return f"{HOP}events:\n- {{{moment}, set: {{scene.nexus:temperature: 5}}{more}}}\n{NO_CRASH}"
 
     run = judge(scenario(""))
     assert run.verdict == "error"
@@ -170,6 +208,16 @@ def test_files_count_from_the_scenario(judge, tmp_path):
     assert judge(tmp_path / "beside.yaml").metric("battery") < light.metric("battery") - 1e-3
 
 
+@pytest.mark.hands_over
+def test_a_file_under_set_counts_from_the_scenario(judge, site, tmp_path):
+    site.install("mine", {"HoverAPI": schema("Controller", test_installed.ATTRIBUTES)}, test_installed.CODE)
+    layer = test_installed.pilot(site)[1]
+    (tmp_path / "near.csv").touch()
+    text = f"vehicle: quad\nlayers: {layer}\nduration: 1\nset: {{/quad/Pilot.nexus:table: near.csv}}\n{NO_CRASH}"
+    (tmp_path / "s.yaml").write_text(text)
+    assert f"('table', '{tmp_path}/near.csv')" in judge(tmp_path / "s.yaml").done.stdout
+
+
 # ---- Distributions ----
 
 MASS, WIND = "/quad/airframe.physics:mass", "/empty/PhysicsScene.nexus:wind"
@@ -203,9 +251,12 @@ def test_draws_follow_their_distributions(draws):
     assert counts == pytest.approx(4000 / 3, rel=0.08)
 
 
-def test_a_normal_draw_keeps_to_its_ends(draws):
-    masses = draws(f"{MASS}=normal(1.5:1:1:2)")[MASS]
-    assert (masses.min(), masses.max()) == (1, 2)
+@pytest.mark.parametrize(("low", "high"), [(1, 2), (1.5, 5.5), (1.49, 1.51)])
+def test_a_normal_draw_is_truncated_at_its_ends(draws, low, high):
+    masses = draws(f"{MASS}=normal(1.5:1:{low}:{high})")[MASS]
+    cdf = NormalDist(1.5, 1).cdf
+    shares = np.sort([(cdf(each) - cdf(low)) / (cdf(high) - cdf(low)) for each in masses])
+    assert np.abs(shares - np.linspace(0, 1, len(shares))).max() < 0.03  # Kolmogorov's bound, at one in a thousand
 
 
 @pytest.mark.parametrize("first", [0, 2**32 - 30])

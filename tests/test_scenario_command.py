@@ -68,6 +68,10 @@ MISTAKES = [
     (f"{HOP}events:\n- {WIND}\n  when: height > 3 or speed > 1 #\n{NO_CRASH}", "no condition"),
     (f"{HOP}events:\n- at: 1\n  px4_mode: RTL #\n{NO_CRASH}", "needs PX4"),
     (f"{HOP}events:\n- when: x > 1\n  set:\n    gps.nexus:silnt: 1 #\n- {{at: 1, {WIND}}}\n{NO_CRASH}", "nexus:silent"),
+    (f"{HOP}events:\n- at: 1\n  set: {{gps.nexus:silent: 1}} #\n{NO_CRASH}", "nothing reads that sensor"),
+    (f"{HOP}events:\n- when: x > 1\n  set: {{{MASS}: heavy}} #\n{NO_CRASH}", f"7: {MASS}=heavy"),
+    (f"{HOP}worlds: 2 #\nvary: {{{MASS}: {{grid: [1, 1.5, 50]}}}}\n{NO_CRASH}", "grid's 3 points"),
+    (f"{PX4}set:\n  px4_mission.nexus:plan: a.plan #\n{NO_CRASH}", "write `plan: FILE`"),
     (f"{PX4}px4_params:\n  BAT_LOW_THR: low #\n{NO_CRASH}", "no number"),
     (f"{HOP}checks: {{no_crash: true}} }} #", "not YAML"),
 ]
@@ -136,6 +140,27 @@ def test_the_results_never_go_over_a_scenario(nexus, tmp_path):
     assert (missing.returncode, missing.stdout) == (1, "")
 
 
+def test_a_folder_hides_only_a_kept_runs_own_copy(nexus, tmp_path):
+    for name in ("wind/bad.yaml", "wind/scenario.yaml", "kept/bad.yaml", "kept/scenario.yaml"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(FAILS)
+    (tmp_path / "wind/scenario.json").write_text("{}")
+    (tmp_path / "wind/receipt.json").write_text("{}")
+    (tmp_path / "kept/scenario.json").write_text('{"scenario_version": 1}')
+    done = nexus("test", tmp_path, "--check")
+    assert done.stdout == "3 scenarios, with no mistake\n"
+    assert "passed over the scenario.yaml of 1 kept run" in done.stderr
+
+
+@pytest.mark.parametrize("words", [("a.yaml", "--wrlds", 3), ("empty",), ("a.yaml", "--check"), ()])
+def test_a_slip_leaves_no_earlier_results(nexus, tmp_path, words):
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "a.yaml").write_text(HOP + NO_CRASH)
+    (tmp_path / "out.xml").write_text('errors="0"')
+    assert nexus("test", *words, "--junit", "out.xml", cwd=tmp_path).returncode != 0
+    assert 'errors="1"' in (tmp_path / "out.xml").read_text()
+
+
 def test_names_stay_text(judge, tmp_path):
     path = tmp_path / "<b>&'\"\udcff.yaml"
     path.write_text(r"""name: "\"/><x a='1'>]]>&amp; \u00e9\U0001F681\t\e[2J\uFFFE" """ + f"\n{FAILS}")
@@ -172,9 +197,9 @@ def test_python_gives_the_commands_result(judge, tmp_path):
     result = fly(tmp_path / "test0/s0.yaml", run_dir=tmp_path / "run")
     assert (bool(result), result.verdict, result.folder) == (False, "fail", tmp_path / "run")
     assert result.metrics["tilt"] == pytest.approx(run.metric("tilt"))
-    assert f"{result.hash:016x}" == run.cases[0].find("properties/property[@name='hash']").get("value")
+    assert f"0x{result.hash:016x}" == run.cases[0].find("properties/property[@name='hash']").get("value")
     assert pickle.loads(pickle.dumps(result)) == result
-    with pytest.raises(ValueError, match=r"scenario:3: .*pdi"):
+    with pytest.raises(ValueError, match=r'^scenario\["controller"\]: .*pdi'):
         fly({"vehicle": "quad", "controller": "pdi", "duration": 1, "checks": {"no_crash": True}})
 
 
@@ -187,17 +212,21 @@ def test_a_scenario_travels_as_its_text_and_a_model_file(nexus, tmp_path):
 
 
 def test_the_fixture_fails_a_test_with_its_flight(tmp_path):
-    shutil.copytree(ROOT / "python/pytest_nexus_uav", tmp_path / "own_plugin")
+    shutil.copytree(ROOT / "python/pytest_nexus_uav", tmp_path / "elsewhere/own_plugin")
     (tmp_path / "good.yaml").write_text(HOP + NO_CRASH)
     (tmp_path / "bad.yaml").write_text(FAILS)
     (tmp_path / "test_flights.py").write_text(
         textwrap.dedent("""
         def test_good(fly_scenario): assert fly_scenario("good.yaml").metrics["impact"] > 0
-        def test_known(fly_scenario): fly_scenario("bad.yaml", expect="fail")
+        def test_known(fly_scenario): fly_scenario("bad.yaml", expect="fail", because="tilt_below")
+        def test_other_cause(fly_scenario): fly_scenario("bad.yaml", expect="fail", because="no_crash")
+        def test_dict(fly_scenario):
+            fly_scenario(dict(vehicle="quad", layers="l.usda", controller="pid", duration=3, checks={"tilt_below": 9}))
         def test_bad(fly_scenario): fly_scenario("bad.yaml")
         """)
     )
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "own_plugin"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False, timeout=60)
-    assert "1 failed, 2 passed" in done.stdout
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "own_plugin", "../test_flights.py"]
+    (tmp_path / "l.usda").write_text("#usda 1.0\n")
+    done = subprocess.run(command, cwd=tmp_path / "elsewhere", capture_output=True, text=True, check=False, timeout=60)
+    assert "2 failed, 3 passed" in done.stdout
     assert "bad.yaml:5: tilt_below 5: it tilted by" in done.stdout

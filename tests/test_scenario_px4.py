@@ -1,8 +1,11 @@
 """Scenarios under PX4: its checks through its fake, and the bundled suite under the real one."""
 
+import re
+import shutil
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import px4_rig
@@ -20,7 +23,7 @@ CASES = [
     ("checks: {px4_enters: RTL}", "fail", "5: px4_enters RTL: PX4's modes while armed were Mission"),
     ("checks: {arrives_within: 3}", "fail", "5: arrives_within 3: it reached its last waypoint after"),
     ("checks: {px4_failsafe: true}", "fail", "5: px4_failsafe: PX4 fell into no failsafe"),
-    (FAILSAFE + NO_CRASH, "fail", "6: PX4 fell into a failsafe at 6"),
+    (FAILSAFE + NO_CRASH, "fail", "6: PX4 fell into a failsafe at 3.9 s"),
     (f"{EXPECTED}  px4_enters: [Mission, RTL]", "pass", ""),
     (f"{EXPECTED}  px4_enters: [RTL, Mission]", "fail", "8: px4_enters: PX4's modes while armed were Mission, RTL"),
     (f"{EXPECTED}  no_px4_warning: true", "fail", '8: no_px4_warning: PX4 warned "FAKE_FAILSAFE_AT has come"'),
@@ -56,6 +59,54 @@ def test_px4_flies_a_scenario_of_another_controller_with_the_same_draws(judge):
     first, second = (run["vehicle/actuators/battery/battery"] for run in runs)
     assert first["remaining"][0] == second["remaining"][0] < 0.6
     assert second["t"][-1] > 5
+
+
+def test_the_clock_starts_as_px4_arms(judge, autopilot):
+    gust = "set: {scene.nexus:gust: [1, 0, 0], scene.nexus:gustStart: 1, scene.nexus:gustDuration: 1}\n"
+    events = "".join(
+        f"- {{{moment}, set: {{scene.nexus:wind: [0, {wind}, 0]}}}}\n"
+        for moment, wind in (("when: x < 9", 1), ("at: 2", 2), ("when: time >= 3", 3))
+    )
+    text = f"{PX4.replace('90', '4')}{gust}events:\n{events}vary: {{scene.nexus:temperature: {{range: [5, 9]}}}}\n"
+    run = judge(text + NO_CRASH, flags=autopilot)
+    armed = float(re.search(r"as PX4 arms, ([\d.]+) s", run.reason)[1])
+    air = run["scene/air/air"]
+    changes = [air["t"][np.argmax(air["wind"][:, 1] == wind)] for wind in (1, 2, 3)]
+    assert armed > 0.05
+    assert [*changes, air["t"][air["wind"][:, 0].argmax()], air["t"][-1]] == pytest.approx(
+        armed + np.array([0, 2, 3, 1.5, 4]), abs=0.06
+    )
+
+
+def test_one_draw_is_called_that(judge):
+    assert (
+        "(one draw of"
+        in judge(f"{PX4}vary: {{scene.nexus:wind: {{range: [0, 1]}}}}\n{NO_CRASH}", flags=FAKE).done.stdout
+    )
+
+
+def test_a_scenarios_catalog_and_a_runs_folder_name_no_program(nexus, tmp_path, monkeypatch):
+    monkeypatch.delenv("NEXUS_PX4_SITL_REF", raising=False)
+    theirs, mine = tmp_path / "theirs", tmp_path / "mine"
+    for folder in (theirs, mine):
+        folder.mkdir()
+        (folder / "nexus.px4_sitl.ref").write_text(f"./{folder.name}_px4")  # neither exists, so the refusal names it
+    (theirs / "nexus.catalog.yaml").write_text("vehicles: {}\n")
+    (theirs / "s.yaml").write_text(f"{PX4}catalog: nexus.catalog.yaml\n{NO_CRASH}")
+    assert "mine_px4" in nexus("test", theirs / "s.yaml", cwd=mine).stdout
+    assert "theirs_px4" in nexus("test", theirs / "s.yaml", "--catalog", theirs / "nexus.catalog.yaml", cwd=mine).stdout
+    run = tmp_path / "run"
+    assert nexus("sweep", theirs / "s.yaml", "--worlds", 1, "--controller", "pid", "--run-dir", run).returncode == 0
+    for inside in (run / "inputs", run):
+        shutil.copy(theirs / "nexus.px4_sitl.ref", inside)
+        assert "may name no program" in nexus("replay", run, "--world", 0, "--controller", "px4", cwd=inside).stderr
+    assert "mine_px4" in nexus("replay", run, "--world", 0, "--controller", "px4", cwd=mine).stderr
+
+
+@pytest.mark.usefixtures("real_px4")
+def test_real_px4_that_never_lifts_off_has_no_verdict(judge):
+    run = judge(f"{PX4}events: [{{at: 0, px4_mode: Land}}]\nchecks: {{px4_enters: Land}}")
+    assert (run.verdict, "never left the ground" in run.reason) == ("error", True)
 
 
 def children_of(process):

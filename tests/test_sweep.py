@@ -1,6 +1,7 @@
 """`nexus sweep`: its table, its report, and going on after a kill."""
 
 import json
+import re
 import resource
 import shutil
 import signal
@@ -68,13 +69,70 @@ def test_a_sweep_with_one_verdict(sweep, tmp_path, change, code, said):
     assert "nan" not in text
 
 
+def test_flights_with_no_verdict_widen_the_interval_and_are_explained(sweep, tmp_path):
+    (tmp_path / "s.yaml").write_text(PLANTED.replace("[0.3, 1]", "[0.6, 1]"))
+    result = nexus_uav.sweep(tmp_path / "s.yaml", 400, run_dir=tmp_path / "run")
+    assert result.rate == 0
+    assert result.interval[1] > result.counts["error"] / 400 > 0.15
+    assert f"driven by {CHARGE}" in result.summary
+    assert "no boundary" not in Page(result.folder).text
+    assert "<b class=good>" not in result.report.read_text()
+
+
+def test_a_grid_is_flown_whole(sweep, tmp_path):
+    assert "grid's 5 points" in sweep("run", 4, code=1)
+    assert not (tmp_path / "run").exists()
+    assert len(rows(sweep("run", 6))) == 10
+
+
+def test_a_hard_touch_counts_however_the_flight_ends(sweep, tmp_path):
+    (tmp_path / "s.yaml").write_text(
+        "vehicle: quad\ncontroller: pid\nwaypoints: [[0, 0, 9]]\nstart: [0, 0, 1]\nduration: 1\n"
+        "vary: {/quad/airframe.physics:mass: {grid: [1.3, 6, 60, 1.4]}}\n"
+        "checks: {lands_softer_than: 0.1, speed_below: 0.01}\n"
+    )
+    folder = sweep("run", 4)
+    touched = [float(row["impact"]) > 0.1 for row in rows(folder)]
+    assert (
+        touched == ["lands_softer_than" in row["failed_checks"] for row in rows(folder)] == [False, True, True, False]
+    )
+    assert re.search(r"lands_softer_than.*<td class=n>2<td class=n>2<td class=n>100%", outputs(folder)[1])
+
+
+def test_a_number_that_spans_decades_is_weighed_by_its_logarithm(sweep, tmp_path):
+    text = PLANTED.replace("range: [0.3, 1]", "log_uniform: [0.00001, 0.8]").replace("above: 0.5", "above: 0.001")
+    (tmp_path / "s.yaml").write_text(text)
+    summary = nexus_uav.sweep(tmp_path / "s.yaml", 2000, run_dir=tmp_path / "run").summary
+    assert float(re.search(r"explains ([\d.]+)%", summary)[1]) > 90
+    assert ">0.001</text>" in outputs(tmp_path / "run")[1]
+
+
+def test_a_map_of_common_failures_has_even_shades(sweep, tmp_path):
+    (tmp_path / "s.yaml").write_text(PLANTED.replace("above: 0.5", "above: 0.8"))
+    assert "up to 87.5%" in Page(sweep("run", 1000)).text
+
+
+@pytest.mark.hands_over
+def test_a_controller_in_python_is_swept_until_its_code_changes(sweep, site, nexus, tmp_path):
+    site.install_example("geometric")
+    (tmp_path / "s.yaml").write_text(PLANTED.replace("pid", "geometric"))
+    folder = sweep("run", 20, "--chunk", 7)
+    assert outputs(folder) == outputs(sweep("whole", 20))
+    assert "the same as then" in nexus("replay", folder, "--world", 13).stdout
+    source = next(path for path in (tmp_path / "site").rglob("*.py") if "class " in path.read_text())
+    source.write_text(source.read_text() + "\nMENDED = True\n")
+    assert f"{source.name} is not the one that began" in sweep("run", 20, code=1)
+    assert "is not the one that began" in nexus("sweep", folder, "--worlds", 40).stderr
+    assert len(rows(folder)) == 20
+
+
 def test_chunks_threads_and_extending_change_nothing(sweep):
     whole = outputs(sweep("whole", 300))
     assert outputs(sweep("chunks", 300, "--chunk", 77, "--threads", 1)) == whole
-    sweep("extended", 1)
+    sweep("extended", 5)
     assert outputs(sweep("extended", 300)) == whole
     assert outputs(sweep("extended", 300)) == whole
-    assert "holds 300 flights already" in sweep("extended", 299, code=1)
+    assert "holds 300 flights already" in sweep("extended", 295, code=1)
 
 
 def test_it_goes_on_from_a_table_that_ends_anywhere(sweep, nexus, tmp_path):
@@ -213,7 +271,7 @@ def test_parquet_holds_the_table(sweep):
     assert table[CHARGE].to_pylist() == [np.float32(row[CHARGE]) for row in expected]
     assert table["cause"].to_pylist() == [row["cause"] for row in expected]
     assert json.loads(table.schema.metadata[b"nexus.sweep"])["table_version"] == 1
-    assert not (sweep("run", 501) / "flights.parquet").exists()
+    assert not (sweep("run", 505) / "flights.parquet").exists()
 
 
 def test_a_workers_job_gives_the_tables_rows(sweep):

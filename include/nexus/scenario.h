@@ -31,7 +31,7 @@ NX_API const char *nx_scenario_text(const nx_scenario *scenario); // the file, a
 NX_API nx_launch nx_scenario_launch(const nx_scenario *scenario);
 
 typedef struct nx_scenario_facts {
-    int64_t worlds;     // that a test flies
+    int64_t worlds;     // that a test flies: whole grids, unless the launch has a `first_world`
     int64_t grid_size;  // worlds that meet each point of its grids once; 1 with none
     bool has_peer;      // such as PX4, so a run has one world
     bool has_made_part; // by the launch's maker, which serves one run at a time
@@ -66,6 +66,7 @@ typedef struct nx_measure {
     // A varied number lies between these. A metric passes between them: one is infinite, and both where its check has
     // no limit.
     double low, high;
+    bool by_ratio; // a varied number that is best seen in its logarithm
 } nx_measure;
 
 NX_API const nx_measure *nx_flights_measures(const nx_flights *flights, size_t *count);
@@ -77,7 +78,7 @@ typedef struct nx_flight {
     nx_verdict verdict;
     nx_ending ending;
     // Null for a pass. Else the first check that failed, or "diverged", "stalled", "escaped", "timed_out",
-    // "unfired_event", "px4_failsafe", "peer" or "stopped". It lasts as long as the process.
+    // "grounded", "going_down", "unfired_event", "px4_failsafe", "peer" or "stopped". It lasts as long as the process.
     const char *cause;
 } nx_flight;
 

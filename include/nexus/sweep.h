@@ -35,8 +35,10 @@ typedef struct nx_sweep_result {
     char folder[NX_PATH_SIZE];
     int64_t worlds, resumed;       // that it is to hold, and that it held already
     int64_t counts[NX_PASSED + 1]; // flights, by verdict
-    double rate, low, high;        // of failure among those that have a verdict, and its 95% interval; or NaN
-    double flying_seconds;         // spent stepping on this machine
+    // Of failure among those that have a verdict, or NaN. Its 95% interval reaches up to where the others count as
+    // failures, and is NaN for a part of a grid.
+    double rate, low, high;
+    double flying_seconds; // spent stepping on this machine
     double wall_seconds;
     bool stopped;                   // by the listener, before its end
     char summary[4 * NX_PATH_SIZE]; // some lines for the user
@@ -44,6 +46,7 @@ typedef struct nx_sweep_result {
 
 // Flies the launch's `worlds` into its `run_dir`, or goes on with the sweep that lies there. A launch with no scenario
 // takes the folder's, and is `own`. With 0 worlds it takes the folder's count, or else one for each point of a grid.
+// A count is rounded up to whole grids, and refused if it is less than one.
 NX_API nx_status nx_sweep(const nx_launch *launch, const nx_sweep_options *options, nx_sweep_result *result,
                           nx_error *error);
 

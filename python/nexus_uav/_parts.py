@@ -63,7 +63,6 @@ class Maker:
         self.peer_parts: dict[str, PeerPart] = {}
         self.objects: dict[tuple[str, str], Cell] = {}  # by the writer's prim or name, and the signal's
         self.scripted: list[Row] = []
-        self.cited: set[str] = set()  # top-level packages
         self.traced_signals: dict[str, Any] = {}  # the types of what device stages write, by name
 
     def _add_scripted(self, given: Any, role: str | None) -> Row:
@@ -101,9 +100,7 @@ class Maker:
         cls = self.classes[request.row] if request.row else installed_class(request)
         made = self._describe(cls, request)
         package = re.split("[.:]", made.origin or cls.__module__)[0]
-        sources = [] if package in self.cited else package_files(package)
-        self.cited.add(package)
-        return made._replace(sources=sources)
+        return made._replace(sources=package_files(package))
 
     def _describe(self, cls: Any, request: Request) -> Descriptor:
         if request.role == "peer":

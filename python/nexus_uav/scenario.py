@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +12,10 @@ from . import _native
 from ._holders import release
 from ._messages import logger
 from ._parts import Maker
+from ._settings import DEVICES, check_choice
 
-Source = str | os.PathLike[str] | Mapping[str, Any]
+Place = str | os.PathLike[str]
+Source = Place | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -48,45 +51,68 @@ def _as_json(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else os.fspath(value)
 
 
+def _by_key(message: str, path: str, text: str) -> str:
+    """Nobody wrote a dict's lines, so the keys that lead to one stand for it."""
+
+    def name(match: re.Match[str]) -> str:
+        keys: dict[int, str] = {}
+        for line in text.split("\n")[: int(match[1])]:
+            depth = len(line) - len(line.lstrip())
+            keys = {above: key for above, key in keys.items() if above < depth}
+            if key := re.match(r' *(".*?"): ', line):
+                keys[depth] = f"[{key[1]}]"
+        return f"scenario{''.join(keys.values())}:"
+
+    return re.sub(rf"^{re.escape(path)}:(\d+):", name, message, flags=re.MULTILINE)
+
+
 def fly(
     scenario: Source,
     *,
     text: str | None = None,
+    folder: Place = "",
     controller: str | None = None,
     seed: int | None = None,
     worlds: int | None = None,
     first_world: int | None = None,
     fakes: Sequence[str] | None = None,
-    model: str | os.PathLike[str] | None = None,
-    plan: str | os.PathLike[str] | None = None,
-    run_dir: str | os.PathLike[str] | None = None,
+    model: Place | None = None,
+    plan: Place | None = None,
+    policy: Place | None = None,
+    catalog: Place | None = None,
+    libraries: Sequence[Place] | None = None,
+    trust_policy: bool = False,
+    pins: Sequence[str] | None = None,
+    device: str = "auto",
+    run_dir: Place | None = None,
 ) -> Result:
     """Flies a scenario's file, or a dict with that file's keys. A mistake in it raises ValueError, and nothing flies.
 
-    `text` stands in for the file's content, and `model` for its vehicle, scene and layers. A flight that does not pass
-    is kept in `run_dir`, which must be new or empty, or else in the cache's logs/.
+    The file's path, or a dict's paths, count from `folder`. `text` stands in for the file's content, and `model` for
+    its vehicle, scene and layers. A flight that does not pass is kept in `run_dir`, which must be new or empty, or else
+    in the cache's logs/. The other keywords are the flags.
     """
+    path = os.path.join(folder, "scenario" if isinstance(scenario, Mapping) else scenario)
     if isinstance(scenario, Mapping):
         text = json.dumps(dict(scenario), indent=1, ensure_ascii=False, default=_as_json)
-        scenario = "scenario"
+
+    def told(message: str) -> str:
+        return _by_key(message, path, text or "") if isinstance(scenario, Mapping) else message
+
+    check_choice("device", device, DEVICES)
     maker = Maker()
-    settings = {
-        "controller": controller,
-        "seed": seed,
-        "worlds": worlds,
-        "first_world": first_world,
-        "fakes": fakes,
-        "model": model,
-        "plan": plan,
-        "run_dir": run_dir,
-        "maker": maker,
-    }
+    flight = {"controller": controller, "seed": seed, "worlds": worlds, "first_world": first_world, "fakes": fakes}
+    files = {"model": model, "plan": plan, "policy": policy, "catalog": catalog, "run_dir": run_dir}
+    own = {"libraries": libraries, "trust_policy": trust_policy, "pins": pins, "device": DEVICES[device]}
     try:
-        name, verdict, reason, counts, world, state_hash, metrics, folder, *seconds = _native.test_scenario(
-            scenario, text, settings, logger.info
+        name, verdict, reason, counts, world, state_hash, metrics, kept, *seconds = _native.test_scenario(
+            path, text, {**flight, **files, **own, "maker": maker}, logger.info
         )
+    except Exception as error:
+        error.args = tuple(told(each) if isinstance(each, str) else each for each in error.args)
+        raise
     finally:
         release(maker)
     by_verdict = dict(zip(("pass", "fail", "error"), counts, strict=True))
-    kept = Path(folder) if folder else None
-    return Result(name, verdict, reason, by_verdict, world, state_hash, dict(metrics), kept, *seconds)
+    place = Path(kept) if kept else None
+    return Result(name, verdict, told(reason), by_verdict, world, state_hash, dict(metrics), place, *seconds)

@@ -34,8 +34,12 @@ static bool read_answer(int pipe, answer *next) {
             return false;
         have += (size_t)count;
     }
-    return next->size == sizeof next->result && next->result.verdict <= NX_PASSED &&
-           next->result.metric_count <= NX_MOST_CHECKS;
+    nx_test_result *result = &next->result; // another machine wrote it
+    result->reason[sizeof result->reason - 1] = '\0';
+    for (size_t i = 0; i < NX_MOST_CHECKS; i++)
+        result->metrics[i].name[sizeof result->metrics[i].name - 1] =
+            result->metrics[i].unit[sizeof result->metrics[i].unit - 1] = '\0';
+    return next->size == sizeof *result && result->verdict <= NX_PASSED && result->metric_count <= NX_MOST_CHECKS;
 }
 
 static void take_answers(cli_suite *suite, int pipe, const char *const *folders) {
@@ -67,7 +71,9 @@ static nx_status ask_cluster(cli_suite *suite, cli_options options, const char *
     close(ends[0]);
     if (cli_caught_signal())
         kill(child, SIGTERM);
-    waitpid(child, NULL, 0);
+    int ending = 0; // a Python that exits has said why
+    if (waitpid(child, &ending, 0) == child && WIFSIGNALED(ending) && !cli_caught_signal())
+        return nx_fail(error, NX_SYSTEM, "--ray: its Python died (%s); test again", strsignal(WTERMSIG(ending)));
     return NX_OK;
 }
 

@@ -50,6 +50,8 @@ int cli_main(int argc, char **argv, const nx_maker *maker) {
     options.launch.listener.note = cli_print_note;
     options.launch.maker = maker;
     int code = status == NX_OK ? dispatch(&options) : cli_exit_code(status, &error);
+    if (status != NX_OK && options.command->refused)
+        options.command->refused(argv, &error);
     cli_free_options(&options);
     return status == NX_INVALID ? CLI_BAD_USAGE : code;
 }

@@ -19,6 +19,7 @@ typedef struct cli_command {
     size_t most_words;                      // that belong to no flag
     const char *missing;                    // where it needs such a word: what is wrong without one, and the remedy
     int (*run)(const cli_options *options); // returns the process's exit code
+    void (*refused)(char **argv, const nx_error *why); // or null: called in place of `run` after bad usage
 } cli_command;
 
 #define CLI_FLAGS(table) .flags = (table), .flag_count = NX_COUNT(table)
@@ -37,6 +38,9 @@ void cli_print_help(FILE *stream, const cli_command *command);
 // Starts over as `script`, a path in the Python package. It gets "--flag=value" or "--switch" for each flag that was
 // given, and then "--" and the other words, if there are any. This returns only after a failure.
 int cli_become_python(const cli_options *options, const char *script);
+
+// Puts each of the launch's flags that was given, and the maker and the listener, over what a scenario says.
+void cli_overrule(const cli_options *options, nx_launch *launch);
 
 // Calls `work` with the options that --launch and --receipt complete, and gives its exit code.
 int cli_with_files(const cli_options *options, int (*work)(const cli_options *filled));

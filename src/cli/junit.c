@@ -44,12 +44,15 @@ static void put_properties(FILE *file, const cli_case *self) {
     const nx_test_result *result = &self->result;
     fprintf(file,
             "      <properties>\n        <property name=\"world\" value=\"%" PRId64 "\"/>\n"
-            "        <property name=\"hash\" value=\"%016" PRIx64 "\"/>\n",
+            "        <property name=\"hash\" value=\"0x%016" PRIx64 "\"/>\n",
             result->world, result->hash);
-    for (size_t i = 0; i < result->metric_count; i++)
-        if (!isnan(result->metrics[i].value))
-            fprintf(file, "        <property name=\"%s\" value=\"%.7g\"/>\n", result->metrics[i].name,
-                    result->metrics[i].value);
+    for (size_t i = 0; i < result->metric_count; i++) {
+        if (isnan(result->metrics[i].value))
+            continue;
+        fputs("        <property", file);
+        put_attribute(file, "name", result->metrics[i].name);
+        fprintf(file, " value=\"%.7g\"/>\n", result->metrics[i].value);
+    }
     for (size_t i = 0; i < self->launch.fakes.count; i++) {
         fputs("        <property name=\"fake\"", file);
         put_attribute(file, "value", self->launch.fakes.items[i]);

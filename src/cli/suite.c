@@ -1,7 +1,10 @@
 // Finding a suite's files, and printing its table.
 #include "cli/suite.h"
 
+#include "cli/commands.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <fts.h>
 #include <inttypes.h>
 #include <math.h>
@@ -28,18 +31,25 @@ static bool names_a_scenario(const char *name) {
 
 static int by_name(const FTSENT **a, const FTSENT **b) { return strcmp((*a)->fts_name, (*b)->fts_name); }
 
-static bool is_a_run(const char *folder) {
-    char receipt[NX_PATH_SIZE], packing[NX_PATH_SIZE];
-    snprintf(receipt, sizeof receipt, "%s/receipt.json", folder);
-    snprintf(packing, sizeof packing, "%s/scenario.json", folder);
-    return stat(receipt, &(struct stat){0}) == 0 || stat(packing, &(struct stat){0}) == 0;
+// A kept run and a sweep each hold a copy of their scenario, beside a record that starts with its version.
+static bool is_a_runs_copy(const FTSENT *entry) {
+    char path[NX_PATH_SIZE], head[64] = "";
+    snprintf(path, sizeof path, "%.*sscenario.json", entry->fts_pathlen - entry->fts_namelen, entry->fts_path);
+    int record = strcmp(entry->fts_name, "scenario.yaml") == 0 ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (record < 0)
+        return false;
+    bool is_ours = read(record, head, sizeof head - 1) > 0 && strstr(head, "\"scenario_version\"");
+    close(record);
+    return is_ours;
 }
 
-// It passes over what is hidden, and over kept runs, each of which holds a copy of its scenario.
-static nx_status walk(cli_suite *suite, FTS *tree, nx_error *error) {
+// It passes over what is hidden, and counts the runs' copies that it passes over too.
+static nx_status walk(cli_suite *suite, FTS *tree, size_t *copies, nx_error *error) {
     for (FTSENT *entry; (entry = fts_read(tree));) {
-        if (entry->fts_level && (entry->fts_name[0] == '.' || (entry->fts_info == FTS_D && is_a_run(entry->fts_path))))
+        if (entry->fts_level && entry->fts_name[0] == '.')
             fts_set(tree, entry, FTS_SKIP);
+        else if (is_a_runs_copy(entry))
+            ++*copies;
         else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS)
             return nx_fail(error, NX_SYSTEM, "%s: it cannot be read (%s); check its permissions", entry->fts_path,
                            strerror(entry->fts_errno));
@@ -53,12 +63,15 @@ nx_status cli_add_cases(cli_suite *suite, const char *path, nx_error *error) {
     struct stat about;
     if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode))
         return add_case(suite, path, error);
-    size_t before = suite->count;
+    size_t before = suite->count, copies = 0;
     FTS *tree = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
     if (!tree)
         return nx_out_of_memory(error);
-    nx_status status = walk(suite, tree, error);
+    nx_status status = walk(suite, tree, &copies, error);
     fts_close(tree);
+    if (copies)
+        fprintf(stderr, "nexus: %s: passed over the scenario.yaml of %zu kept run%s\n", path, copies,
+                copies > 1 ? "s" : "");
     if (status == NX_OK && suite->count == before)
         return nx_fail(error, NX_NOT_FOUND, "%s: it holds no .yaml file; name a scenario, or a folder of them", path);
     return status;
@@ -71,6 +84,24 @@ void cli_free_suite(cli_suite *suite) {
         free(each->run_dir);
     }
     free(suite->cases);
+}
+
+// A command's own flag may have the name of one of the launch's.
+static bool is_given(const cli_options *options, const char *name) {
+    for (const cli_given *each = options->given; name && each < options->given + options->given_count; each++)
+        if (each->flag->home == CLI_IN_OPTIONS && strcmp(each->flag->name, name) == 0)
+            return true;
+    return false;
+}
+
+void cli_overrule(const cli_options *options, nx_launch *launch) {
+#define NX_SETTING(member, kind, care, flag, ...)                                                                      \
+    if (is_given(options, flag))                                                                                       \
+        launch->member = options->launch.member;
+#include <nexus/settings.inc>
+#undef NX_SETTING
+    launch->maker = options->launch.maker;
+    launch->listener = options->launch.listener;
 }
 
 // ---- The table ----
@@ -119,6 +150,8 @@ void cli_print_row(const cli_suite *suite, const cli_case *self) {
         printf("%" PRId64 " of %" PRId64 " flights passed", result->counts[NX_PASSED], count_flights(result));
     else
         print_metrics(result);
+    if (count_flights(result) == 1 && self->launch.vary.count && result->verdict == NX_PASSED)
+        fputs(" (one draw of what varies; `worlds` flies more)", stdout);
     puts(self->launch.fakes.count ? " (with a fake)" : "");
     fflush(stdout);
     funlockfile(stdout);

@@ -28,25 +28,6 @@ static void show_progress(void *unused, int64_t flown, int64_t worlds) {
         fprintf(stderr, CLEAR_LINE "%" PRId64 " of %" PRId64 " flights; Ctrl-C stops", flown, worlds);
 }
 
-static nx_status read_launch(const cli_options *options, nx_scenario **scenario, nx_launch *launch, nx_error *error) {
-    const nx_launch *given = &options->launch;
-    NX_TRY(nx_scenario_read(options->words.items[0], scenario, error));
-    *launch = nx_scenario_launch(*scenario);
-    launch->controller = given->controller ? given->controller : launch->controller;
-    launch->catalog = given->catalog ? given->catalog : launch->catalog;
-    launch->seed = cli_was_given(options, "--seed") ? given->seed : launch->seed;
-    launch->fakes = given->fakes;
-    launch->libraries = given->libraries;
-    launch->trust_policy = given->trust_policy;
-    launch->pins = given->pins;
-    launch->device = given->device;
-    launch->threads = given->threads;
-    launch->run_dir = given->run_dir;
-    launch->maker = given->maker;
-    launch->listener = given->listener;
-    return NX_OK;
-}
-
 static bool is_a_folder(const char *path) {
     struct stat about;
     return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
@@ -57,8 +38,11 @@ static nx_status fly(const cli_options *options, nx_scenario **scenario, nx_swee
     nx_launch launch = options->launch;
     launch.run_dir = options->words.items[0];
     launch.worlds = 0;
-    if (!is_a_folder(launch.run_dir))
-        NX_TRY(read_launch(options, scenario, &launch, error));
+    if (!is_a_folder(launch.run_dir)) {
+        NX_TRY(nx_scenario_read(launch.run_dir, scenario, error));
+        launch = nx_scenario_launch(*scenario);
+        cli_overrule(options, &launch);
+    }
     launch.worlds = own->worlds ? own->worlds : launch.worlds;
     launch.listener.wants_stop = cli_wants_stop;
     bool on_terminal = isatty(STDERR_FILENO);
@@ -70,7 +54,7 @@ static nx_status fly(const cli_options *options, nx_scenario **scenario, nx_swee
 }
 
 static int sweep(const cli_options *options) {
-    static const char *const settled[] = {"--controller", "--seed", "--fake", "--run-dir", "--catalog"};
+    static const char *const settled[] = {"--controller", "--policy", "--seed", "--fake", "--run-dir", "--catalog"};
     nx_error error;
     for (size_t i = 0; i < NX_COUNT(settled) && is_a_folder(options->words.items[0]); i++)
         if (cli_was_given(options, settled[i]))
@@ -98,7 +82,8 @@ const cli_command cli_sweep_command = {
              "Usage: nexus sweep FILE --worlds N [flags], or nexus sweep RUN\n\n"
              "Example:\n"
              "  nexus sweep examples/scenarios/gusts.yaml --worlds 100000 --run-dir gusty\n\n",
-    .takes = "--catalog --library --controller --trust-policy --seed --fake --pin --device --threads --run-dir",
+    .takes =
+        "--catalog --library --controller --policy --trust-policy --seed --fake --pin --device --threads --run-dir",
     CLI_FLAGS(flags),
     CLI_OWN(defaults),
     .most_words = 1,

@@ -37,10 +37,8 @@ static const cli_flag flags[] = {
 
 // ---- Before anything flies ----
 
-// PX4's warnings are for the checks, and for the console that a failure keeps.
 static void print_note(void *self, const char *line) {
-    if (!strstr(line, "PX4 "))
-        fprintf(stderr, "nexus: %s: %s\n", ((const cli_case *)self)->path, line);
+    fprintf(stderr, "nexus: %s: %s\n", ((const cli_case *)self)->path, line);
 }
 
 static nx_status prepare(cli_case *self, const cli_options *options, nx_error *error) {
@@ -49,16 +47,9 @@ static nx_status prepare(cli_case *self, const cli_options *options, nx_error *e
     NX_TRY(nx_scenario_read(self->path, &self->scenario, error));
     nx_launch *launch = &self->launch;
     *launch = nx_scenario_launch(self->scenario);
-    launch->controller = given->controller ? given->controller : launch->controller;
-    launch->catalog = given->catalog ? given->catalog : launch->catalog;
-    launch->seed = cli_was_given(options, "--seed") ? given->seed : launch->seed;
+    cli_overrule(options, launch);
     launch->worlds = own->worlds ? own->worlds : launch->worlds;
-    launch->policy = given->policy ? given->policy : launch->policy;
-    launch->trust_policy = given->trust_policy;
-    launch->libraries = given->libraries;
-    launch->pins = given->pins;
-    launch->device = given->device;
-    launch->maker = given->maker;
+    launch->fakes = (nx_texts){0}; // those are for the scenarios that have a peer
     launch->listener = (nx_listener){print_note, cli_wants_stop, self};
     NX_TRY(nx_scenario_check(launch, &self->facts, error));
     launch->fakes = self->facts.has_peer ? given->fakes : launch->fakes;
@@ -146,11 +137,35 @@ static double now(void) {
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
+// A slip must not cost a scenario.
+static bool names_xml(const char *path) {
+    const char *suffix = strrchr(path, '.');
+    return suffix && strcasecmp(suffix, ".xml") == 0;
+}
+
+// So that no earlier test's passes are published as this one's.
+static void write_refusal(const char *junit, const nx_error *why) {
+    cli_case only = {.path = "nexus test", .done = true};
+    snprintf(only.result.reason, sizeof only.result.reason, "%s", why->message);
+    if (junit && names_xml(junit))
+        cli_write_junit(&(cli_suite){&only, .count = 1}, junit, NULL);
+}
+
+static void refused(char **argv, const nx_error *why) {
+    static const char joined[] = "--junit=";
+    for (; *argv; argv++)
+        write_refusal(strcmp(*argv, "--junit") == 0                 ? argv[1]
+                      : strncmp(*argv, joined, strlen(joined)) == 0 ? *argv + strlen(joined)
+                                                                    : NULL,
+                      why);
+}
+
 static nx_status gather(cli_suite *suite, const cli_options *options, nx_error *error) {
     const test_options *own = options->own;
-    const char *suffix = own->junit ? strrchr(own->junit, '.') : ".xml";
-    if (!suffix || strcasecmp(suffix, ".xml") != 0) // a slip must not cost a scenario
+    if (own->junit && !names_xml(own->junit))
         return nx_fail(error, NX_INVALID, "--junit %s: that is no XML file; end its name in .xml", own->junit);
+    if (own->junit && own->check)
+        return nx_fail(error, NX_INVALID, "--junit: --check flies nothing, so it has no results; leave one out");
     if (own->keep && !*own->keep)
         return nx_fail(error, NX_INVALID, "--keep: it has no value; name a folder");
     for (size_t i = 0; i < options->words.count; i++)
@@ -188,8 +203,10 @@ static int test(const cli_options *options) {
     nx_error error;
     cli_catch_signals();
     cli_wait_on_signal();
-    int code =
-        gather(&suite, options, &error) == NX_OK ? run_suite(&suite, options) : cli_exit_code(error.status, &error);
+    nx_status status = gather(&suite, options, &error);
+    if (status != NX_OK)
+        write_refusal(((const test_options *)options->own)->junit, &error);
+    int code = status == NX_OK ? run_suite(&suite, options) : cli_exit_code(status, &error);
     cli_free_suite(&suite);
     return code;
 }
@@ -206,4 +223,5 @@ const cli_command cli_test_command = {
     .most_words = SIZE_MAX,
     .missing = "there is no scenario to fly; name a file or a folder, as in nexus test examples/scenarios",
     .run = test,
+    .refused = refused,
 };

@@ -37,16 +37,31 @@ NX_INLINE nx_real value_at(const nx_spread *spread, nx_int place, int32_t stride
     return value;
 }
 
+// The first of some draws that lies between the ends. These hold the mean, so where all miss, they are close together
+// and the density between them is flat.
+NX_INLINE nx_real draw_normal(const stream *self, nx_noise key, nx_real low, nx_real high) {
+    enum { PAIRS = 8 };
+    nx_real value = nx_min(nx_fma(nx_uniform(key, nx_int_lit(2 * PAIRS)), high - low, low), high), normals[2];
+#pragma GCC unroll 1
+    for (int pair = PAIRS - 1; pair >= 0; pair--) {
+        nx_normals(key, nx_int_lit(pair), 2, normals);
+        for (int i = 1; i >= 0; i--) {
+            nx_real drawn = nx_fma(normals[i], nx_lit(self->spread.deviation), nx_lit(self->spread.mean));
+            value = nx_select(nx_and(nx_at_most(low, drawn), nx_at_most(drawn, high)), drawn, value);
+        }
+    }
+    return value;
+}
+
 NX_INLINE nx_real draw_once(const stream *self) {
     const nx_spread *spread = &self->spread;
     nx_noise key = stream_key(self);
-    nx_real low = nx_lit(self->low), high = nx_lit(self->high), share = nx_uniform(key, nx_int_lit(0)), normals[2];
+    nx_real low = nx_lit(self->low), high = nx_lit(self->high), share = nx_uniform(key, nx_int_lit(0));
     switch (spread->distribution) {
     case NX_LOG_UNIFORM:
         return nx_clamp(low * nx_exp(share * (nx_log(high) - nx_log(low))), low, high);
     case NX_NORMAL:
-        nx_normals(key, nx_int_lit(0), 2, normals);
-        return nx_clamp(nx_fma(normals[0], nx_lit(spread->deviation), nx_lit(spread->mean)), low, high);
+        return draw_normal(self, key, low, high);
     case NX_CHOICE:
         return value_at(spread, nx_to_int(nx_floor(share * nx_lit((float)spread->count))), 1);
     case NX_GRID:

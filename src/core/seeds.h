@@ -8,7 +8,7 @@
 typedef enum nx_distribution {
     NX_UNIFORM,
     NX_LOG_UNIFORM,
-    NX_NORMAL, // a draw beyond an end takes that end
+    NX_NORMAL, // truncated at its ends
     NX_CHOICE, // each of its values is as likely
     NX_GRID,   // worlds take its values in turn, by their numbers
 } nx_distribution;

@@ -1,17 +1,21 @@
 #include "core/timeline.h"
 
+#include "core/epoch.h"
+
 typedef struct timeline {
     const nx_world *world;
     const nx_real *before;
     nx_real *now;
     nx_int *due;
-    const nx_int *cues;
+    const nx_int *cues, *epoch_tick;
     const nx_change *changes;
     size_t count;
 } timeline;
 
 NX_INLINE nx_int tick_of(const timeline *self, const nx_change *change) {
-    return self->cues && change->cue ? self->cues[change->cue - 1] : nx_int_lit(change->tick);
+    if (self->cues && change->cue)
+        return self->cues[change->cue - 1];
+    return self->epoch_tick ? nx_int_add(*self->epoch_tick, nx_int_lit(change->tick)) : nx_int_lit(change->tick);
 }
 
 NX_KERNEL(follow_timeline, timeline) {
@@ -37,8 +41,6 @@ NX_KERNEL(sound_alarm, timeline) {
 }
 
 #if NX_HOST
-#include <nexus/signals.h>
-
 enum { WORLD, CUES, BEFORE, NOW, DUE = BEFORE };
 
 #define CUES_PORT {NX_INPUT(timeline, cues, nx_count_type), .optional = true}
@@ -46,14 +48,16 @@ enum { WORLD, CUES, BEFORE, NOW, DUE = BEFORE };
 static const nx_port timeline_ports[] = {[WORLD] = {NX_INPUT(timeline, world, nx_world_type)},
                                          [CUES] = CUES_PORT,
                                          [BEFORE] = {NX_INPUT(timeline, before, nx_real_type)},
-                                         [NOW] = {NX_STATE(timeline, now)}};
+                                         [NOW] = {NX_STATE(timeline, now)},
+                                         NX_EPOCH_PORT(timeline)};
 static const nx_stage timeline_stages[] = {{.name = "follow", .kernel = &follow_timeline, .phase = NX_DERIVE}};
 static const nx_component timeline_part = {
     .name = "timeline", .size = sizeof(timeline), NX_TABLE(port, timeline_ports), NX_TABLE(stage, timeline_stages)};
 
 static const nx_port alarm_ports[] = {[WORLD] = {NX_INPUT(timeline, world, nx_world_type)},
                                       [CUES] = CUES_PORT,
-                                      [DUE] = {NX_OWN(timeline, due, NX_SCRATCH)}};
+                                      [DUE] = {NX_OWN(timeline, due, NX_SCRATCH)},
+                                      NX_EPOCH_PORT(timeline)};
 static const nx_stage alarm_stages[] = {{.name = "sound", .kernel = &sound_alarm}};
 static const nx_component alarm_part = {
     .name = "alarm", .size = sizeof(timeline), NX_TABLE(port, alarm_ports), NX_TABLE(stage, alarm_stages)};

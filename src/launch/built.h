@@ -17,6 +17,7 @@ typedef struct nx_live {
     nx_slots by_hand; // for one that is drawn; see core/seeds.h
     const nx_part *part;
     float ends[2][3];            // SI: of the range that it is drawn from
+    bool by_ratio[3];            // its draws are spread over decades
     const nx_change *changes[3]; // by --at, for each of its numbers
     size_t change_count;
     int32_t grid_size; // worlds, of the grid that it and earlier attributes make; 0 if it is on none

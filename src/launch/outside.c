@@ -1,9 +1,12 @@
 #include "launch/outside.h"
 
 #include "core/listener.h"
+#include "launch/catalog/catalog.h"
 #include "launch/install.h"
 #include "launch/pins.h"
 #include "launch/registry.h"
+
+#include <nexus/scenario.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -140,6 +143,9 @@ static nx_status list_lines(nx_run *run, nx_error *error) {
 nx_status nx_gather_outside(nx_run *run, const nx_launch *launch, nx_error *error) {
     nx_services *services = &run->outside.services;
     services->own_stores = launch->scenario != NULL;
+    const char *nearest; // a catalog that a scenario names gives it assets, and no program to run
+    if (launch->scenario && launch->catalog && launch->catalog == nx_scenario_launch(launch->scenario).catalog)
+        NX_TRY(nx_find_project_catalog(&run->arena, NULL, &nearest, &run->sources.project_dir, error));
     NX_TRY(list_members(run, error));
     NX_TRY(check_pins(run, launch, error));
     NX_TRY(check_fakes(services, launch->fakes, error));

@@ -6,6 +6,7 @@
 #include "launch/paths.h"
 #include "launch/patterns.h"
 #include "launch/prim_schemas.h"
+#include "launch/scenario/script.h"
 #include "launch/typos.h"
 #include "model/scenery.h"
 #include "system/numbers.h"
@@ -99,10 +100,9 @@ static char *unwrap(char *text, const char *pairs) {
     return text;
 }
 
-// A file's asset counts from that file, and one that is typed from the working directory.
-static nx_status anchor_assets(nx_model *model, const char **paths, size_t count, nx_error *error) {
-    const char *here;
-    NX_TRY(nx_working_dir(&model->arena, &here, error));
+// A file's asset counts from that file, and one that is typed from the working directory, where `here` is null.
+static nx_status anchor_assets(nx_model *model, const char *here, const char **paths, size_t count, nx_error *error) {
+    NX_TRY(here ? NX_OK : nx_working_dir(&model->arena, &here, error));
     for (size_t i = 0; i < count; i++)
         if (*paths[i])
             NX_TRY(nx_path_from(&model->arena, "--set", here, &paths[i], error));
@@ -110,7 +110,7 @@ static nx_status anchor_assets(nx_model *model, const char **paths, size_t count
 }
 
 // A list has commas between its texts, and may be written as in a .usda file.
-static nx_status set_text(nx_model *model, nx_assignment to, nx_property shape, nx_error *error) {
+static nx_status set_text(nx_model *model, const char *folder, nx_assignment to, nx_property shape, nx_error *error) {
     bool is_list = shape.kind == NX_VALUE_TARGETS || strchr(shape.type, '[');
     char *rest = nx_arena_format(&model->arena, "%s", to.value);
     const char **texts = NX_NEW(&model->arena, const char *, strlen(to.value) + 1);
@@ -121,7 +121,7 @@ static nx_status set_text(nx_model *model, nx_assignment to, nx_property shape, 
     for (rest = is_list ? unwrap(rest, "[]") : rest; rest && (*rest || !is_list);)
         texts[count++] = unwrap(strsep(&rest, is_list ? "," : ""), is_asset ? "\"\"@@" : "\"\"<>");
     if (is_asset)
-        NX_TRY(anchor_assets(model, texts, count, error));
+        NX_TRY(anchor_assets(model, folder, texts, count, error));
     return nx_put_texts(model, to.prim, to.attribute, shape.type, shape.kind, texts, count, error);
 }
 
@@ -198,7 +198,7 @@ static nx_status find_shape(nx_model *model, nx_assignment to, nx_property *shap
     return NX_OK;
 }
 
-static nx_status apply_set(nx_model *model, const char *text, nx_error *error) {
+static nx_status apply_set(nx_model *model, const char *folder, const char *text, nx_error *error) {
     static const char *const composed[] = {"xformOp", "active", "visibility", "purpose", "points", "faceVertex"};
     nx_assignment to;
     nx_property shape = {0};
@@ -210,7 +210,8 @@ static nx_status apply_set(nx_model *model, const char *text, nx_error *error) {
         return nx_fail(error, NX_UNSUPPORTED, "--set %s.%s: USD works this out as it composes; author it in a --layer",
                        to.prim->path, to.attribute);
     NX_TRY(find_shape(model, to, &shape, error));
-    return shape.kind == NX_VALUE_NUMBERS ? set_numbers(model, to, shape, error) : set_text(model, to, shape, error);
+    return shape.kind == NX_VALUE_NUMBERS ? set_numbers(model, to, shape, error)
+                                          : set_text(model, folder, to, shape, error);
 }
 
 nx_status nx_apply_overrides(nx_model *model, const nx_launch *launch, nx_error *error) {
@@ -226,7 +227,7 @@ nx_status nx_apply_overrides(nx_model *model, const nx_launch *launch, nx_error 
     nx_texts set;
     NX_TRY(nx_expand_patterns(model, "--set", launch->set, &set, error));
     for (size_t i = 0; i < set.count; i++)
-        NX_TRY(apply_set(model, set.items[i], error));
+        NX_TRY(apply_set(model, launch->scenario ? launch->scenario->folder : NULL, set.items[i], error));
     NX_TRY(nx_refuse_free_bodies(&model->scene, error));
     return nx_check_properties(model, error);
 }

@@ -146,6 +146,8 @@ static nx_status add_draws(nx_built *built, const nx_part *part, nx_live *live, 
         nx_draw draw = {live->first + i, is_inertia || is_listed(&self) ? 0 : i, .by_hand = live->by_hand};
         live->ends[0][i] = draw.low = (float)(self.ends[0][i] * live->scale[i]);
         live->ends[1][i] = draw.high = (float)(self.ends[1][i] * live->scale[i]);
+        live->by_ratio[i] =
+            draw.low > 0 && (self.distribution == NX_LOG_UNIFORM || (is_listed(&self) && draw.high > 100 * draw.low));
         NX_TRY(make_spread(assembly->arena, &self, i, live->scale[i], &draw.spread, error));
         NX_TRY(nx_add_variation(assembly, part, live->attribute, draw, error));
     }

@@ -21,7 +21,7 @@ class Sweep:
     folder: Path
     counts: dict[str, int]  # flights, by verdict
     rate: float  # of failure among the flights that have a verdict
-    interval: tuple[float, float]  # Wilson's, at 95%
+    interval: tuple[float, float]  # Wilson's, at 95%; its upper end takes each error as a failure
     flying_seconds: float  # on this machine
     wall_seconds: float
     summary: str
@@ -59,6 +59,7 @@ def sweep(
     *,
     run_dir: Place | None = None,
     controller: str | None = None,
+    policy: Place | None = None,
     seed: int | None = None,
     fakes: Sequence[str] | None = None,
     catalog: Place | None = None,
@@ -76,6 +77,7 @@ def sweep(
     `ray` is a cluster's address. Where Ray is connected already, that cluster flies.
     """
     chosen = {"run_dir": run_dir, "controller": controller, "seed": seed, "fakes": fakes, "catalog": catalog}
+    chosen["policy"] = policy
     if os.path.isdir(scenario):
         if settled := [name for name, value in chosen.items() if value is not None]:
             raise ValueError(f"{settled[0]}: a sweep's folder settles that; leave it out, or name a scenario's file")

@@ -25,6 +25,7 @@ def fly_sweep(given: Given) -> int:
         given.words[0],
         run_dir=given.one("--run-dir"),
         controller=given.one("--controller"),
+        policy=given.one("--policy"),
         fakes=given.every("--fake") or None,
         catalog=given.one("--catalog"),
         libraries=given.every("--library"),

@@ -6,7 +6,7 @@ typedef struct watcher {
     const nx_world *world;
     const nx_pose_twist *pose;
     const nx_motion *motion;
-    const nx_int *reached;
+    const nx_int *reached, *epoch_tick;
     const nx_battery_sample *battery;
     const nx_contact *contact;
     nx_trigger trigger;
@@ -23,7 +23,7 @@ NX_INLINE nx_real read_gauge(const watcher *self, const nx_gauge *gauge) {
     nx_vec3 gap;
     switch (gauge->quantity) {
     case NX_TIME:
-        return nx_to_real(self->world->tick);
+        return nx_to_real(self->epoch_tick ? nx_int_sub(self->world->tick, *self->epoch_tick) : self->world->tick);
     case NX_NORTH:
         return pose->position.x;
     case NX_WEST:
@@ -59,6 +59,8 @@ NX_INLINE nx_mask holds(const watcher *self, const nx_condition *condition) {
 
 NX_KERNEL(await_conditions, watcher) {
     nx_mask fires = nx_is_zero(*self->cue);
+    if (self->epoch_tick)
+        fires = nx_and(fires, nx_not(nx_int_less(self->world->tick, *self->epoch_tick)));
     for (size_t i = 0; i < self->trigger.count; i++)
         fires = nx_and(fires, holds(self, &self->trigger.conditions[i]));
     *self->cue = nx_int_select(fires, nx_int_add(self->world->tick, nx_int_lit(self->trigger.delay)), *self->cue);
@@ -111,6 +113,7 @@ static nx_status build_meter(void *self, const nx_build *build) {
     {NX_INPUT(watcher, pose, nx_pose_twist_type)},                                                                     \
     {NX_INPUT(watcher, motion, nx_motion_type)},                                                                       \
     {NX_INPUT(watcher, reached, nx_count_type), .optional = true},                                                     \
+    {NX_INPUT(watcher, epoch_tick, nx_count_type), .optional = true},                                                  \
     {NX_INPUT(watcher, battery, nx_battery_sample_type), .optional = true},                                            \
     {NX_INPUT(watcher, contact, nx_contact_type), .optional = true}
 // clang-format on

@@ -37,7 +37,8 @@ typedef struct nx_condition {
 
 enum { NX_MOST_CONDITIONS = 4 };
 
-// Sets its cue in the first tick in which all its conditions hold, to that tick plus `delay`, which is 1 or more.
+// Sets its cue in the first tick from the epoch on in which all its conditions hold, to that tick plus `delay`, which
+// is 1 or more.
 typedef struct nx_trigger {
     nx_condition conditions[NX_MOST_CONDITIONS];
     size_t count;

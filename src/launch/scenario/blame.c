@@ -3,60 +3,20 @@
 #include "launch/scenario/blame.h"
 
 #include "launch/run_state.h"
-#include "launch/variations.h"
+#include "launch/scenario/settling.h"
 
 #include <nexus/settings.h>
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { TEST_DRAWS = 16 };
-static const double PX4_ALLOWANCE = 120; // s: it boots, arms and lands in its own time
-
-// What the caller has changed stays.
-static void hand_to_px4(const nx_scenario *scenario, nx_launch *launch) {
-    const nx_launch *own = &scenario->launch, *under_px4 = &scenario->under_px4;
-    launch->set = launch->set.items == own->set.items ? under_px4->set : launch->set;
-    launch->vary = launch->vary.items == own->vary.items ? under_px4->vary : launch->vary;
-    launch->at = launch->at.items == own->at.items ? under_px4->at : launch->at;
-    launch->guidance = launch->guidance == own->guidance ? NULL : launch->guidance;
-    launch->policy = launch->policy == own->policy ? NULL : launch->policy;
-    launch->max_steps += launch->max_steps == own->max_steps ? llround(PX4_ALLOWANCE / launch->dt) : 0;
-}
-
-nx_status nx_settle_launch(const nx_launch *given, nx_launch *launch, nx_error *error) {
-    if (given->size != sizeof *given || !given->scenario)
-        return nx_fail(error, NX_INVALID, "nx_launch: it is no scenario's; start from nx_scenario_launch()");
-    const nx_launch *own = &given->scenario->launch;
-    *launch = *given;
-    if (launch->model && !own->model) {
-        launch->vehicle = launch->scene = NULL;
-        launch->layers = (nx_texts){0};
-    }
-    bool to_px4 = own->controller && launch->controller && strcmp(own->controller, "px4") != 0 &&
-                  strcmp(launch->controller, "px4") == 0;
-    if (to_px4)
-        hand_to_px4(given->scenario, launch);
-    launch->worlds = launch->worlds ? launch->worlds : 1;
-    return NX_OK;
-}
 
 typedef struct attempt {
     nx_error error;
     bool has_model;
     nx_scenario_facts facts;
 } attempt;
-
-static nx_scenario_facts facts_of(const nx_built *built) {
-    nx_scenario_facts facts = {.grid_size = nx_grid_size(built)};
-    for (size_t i = 0; i < built->assembly->part_count; i++) {
-        const nx_declaration *declared = &built->assembly->parts[i]->declared;
-        facts.has_peer |= declared->component->peer || declared->component->talks_to;
-        facts.has_made_part |= declared->made != NULL;
-    }
-    return facts;
-}
 
 static attempt try_building(nx_launch launch) {
     attempt made = {0};
@@ -67,7 +27,7 @@ static attempt try_building(nx_launch launch) {
     made.error.status = nx_build_only(launch, &run, &made.error);
     made.has_model = run && run->model.registry;
     if (run && made.error.status == NX_OK)
-        made.facts = facts_of(&run->built);
+        made.error.status = nx_find_facts(&run->built, &made.facts, &made.error);
     nx_run_destroy(run);
     return made;
 }
@@ -136,13 +96,17 @@ static const nx_yaml *blame_keys(nx_launch launch, bool has_model, const nx_erro
     return key ? key : root;
 }
 
-// The file has none of these flags.
+// The file has none of these flags, and writes an event's moment in its own way.
 static const char *without_flag(const char *message) {
     static const char *const flags[] = {"--set", "--vary", "--at"};
     for (size_t i = 0; i < NX_COUNT(flags); i++) {
         size_t length = strlen(flags[i]);
-        if (strncmp(message, flags[i], length) == 0 && strchr(" :", message[length]))
-            return message + length + strspn(message + length, " :");
+        if (strncmp(message, flags[i], length) != 0 || !strchr(" :", message[length]))
+            continue;
+        const char *rest = message + length + strspn(message + length, " :");
+        const char *moment = rest + (strncmp(rest, "event ", strlen("event ")) == 0 ? strlen("event ") : 0);
+        size_t digits = strspn(moment, "0123456789.");
+        return digits && moment[digits] == ':' ? moment + digits + 1 : rest;
     }
     return message;
 }
@@ -182,8 +146,11 @@ nx_status nx_scenario_check(const nx_launch *given, nx_scenario_facts *facts, nx
         locate(&launch, made, error);
     NX_TRY(made.error.status);
     *facts = made.facts;
-    facts->worlds =
-        facts->has_peer || !launch.vary.count || facts->grid_size > TEST_DRAWS ? facts->grid_size : TEST_DRAWS;
-    facts->worlds = given->worlds ? given->worlds : facts->worlds;
-    return NX_OK;
+    int64_t usual = facts->has_peer || !launch.vary.count ? 1 : TEST_DRAWS;
+    facts->worlds = given->worlds ? given->worlds : usual > facts->grid_size ? usual : facts->grid_size;
+    if (given->first_world || facts->worlds < 1) // the caller picks its flights
+        return NX_OK;
+    bool from_file = given->worlds == launch.scenario->launch.worlds;
+    return nx_fill_grids(&facts->worlds, facts->grid_size,
+                         from_file ? nx_yaml_find(launch.scenario->root, "worlds") : NULL, error);
 }

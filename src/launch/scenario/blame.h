@@ -4,9 +4,6 @@
 
 #include "launch/scenario/script.h"
 
-// The launch that flies, once the caller has changed the scenario's.
-nx_status nx_settle_launch(const nx_launch *given, nx_launch *launch, nx_error *error);
-
 // Puts the file and the line before `error`, which creating a run of this settled launch gave, if they are its cause.
 void nx_blame(const nx_launch *launch, nx_error *error);
 // The entry of px4_params that a message names, or null. PX4 refuses one only as it starts.

@@ -25,6 +25,7 @@ const nx_check_rule nx_check_rules[NX_CHECK_KINDS] = {
                            METER(NX_DISTANCE, NX_KEEP_MOST)},
     [NX_BATTERY_ABOVE] = {"battery_above", "battery", "", "its charge fell to", NULL, 0, 1,
                           METER(NX_BATTERY, NX_KEEP_LEAST)},
+    [NX_STAYS_GROUNDED] = {"stays_grounded", "lift_off", "s", .told = "it left the ground after"},
     [NX_ENTERS_MODES] = {"px4_enters", "px4_entered", "s", .absent = "PX4's modes while armed were"},
     [NX_FAILS_SAFE] = {"px4_failsafe", "px4_failsafe", "s", .absent = "PX4 fell into no failsafe"},
     [NX_NO_WARNING] = {"no_px4_warning", "px4_warnings", "", .told = "PX4 warned"},
@@ -136,6 +137,7 @@ static nx_status read_exceptions(nx_check *check, nx_error *error) {
 static nx_status read_check(const nx_scenario *scenario, nx_check *check, nx_error *error) {
     switch (check->kind) {
     case NX_NO_CRASH:
+    case NX_STAYS_GROUNDED:
     case NX_FAILS_SAFE:
         return expect_true(check->where, error);
     case NX_STAYS_INSIDE:

@@ -1,8 +1,11 @@
 // Making a scenario's run, and flying it.
 #include "launch/scenario/flights.h"
 
+#include "core/epoch.h"
 #include "launch/outcomes.h"
 #include "launch/scenario/blame.h"
+#include "launch/scenario/settling.h"
+#include "launch/scenario/watch.h"
 
 #include <ftw.h>
 #include <math.h>
@@ -31,6 +34,10 @@ nx_status nx_flights_create(const nx_launch *given, nx_flights **flights, nx_err
     if (status == NX_OK)
         status = nx_seat_pilot(&made->pilot, made->scenario, made->run, error);
     made->has_pilot = made->pilot.client != NULL;
+    for (size_t i = 0; i < launch.fakes.count; i++)
+        made->is_faked |= strcmp(launch.fakes.items[i], "px4_sitl") == 0;
+    if (made->has_pilot && nx_run_stats(made->run).by_autopilot) // whose guidance bounds the wait for it to arm
+        made->run->pace.last_tick = NX_NO_EPOCH_YET / 4;
     if (status == NX_OK)
         *flights = made;
     else
@@ -81,13 +88,24 @@ static void find_due_mode(nx_run *run, size_t world, const uint32_t *stored, voi
     }
 }
 
+static nx_status start_clock(nx_flights *self, nx_error *error) {
+    nx_run *run = self->run;
+    int32_t tick = (int32_t)(self->epoch = run->loop.tick);
+    run->pace.last_tick = self->last_tick += tick;
+    nx_span slot = {nx_stored_index(&run->built.ring.layout, run->built.watch->epoch->ports[0].first), 1, 0, 1};
+    return run->loop.backend->put(run->loop.backend, slot, (nx_array){&tick, sizeof tick, NX_DEVICE_CPU}, NX_WRITE_ALL,
+                                  error);
+}
+
 static nx_status take_turn(nx_flights *self, nx_error *error) {
     nx_run *run = self->run;
     double tick = 1e-9 * (double)run->built.assembly->tick_ns;
     turn now = {self, run->loop.tick, NULL};
     nx_status status = nx_run_advance(run, (int64_t)ceil(LISTEN_EVERY / tick), STOP_WITHIN, error);
-    nx_pilot_listens(&self->pilot, (double)run->loop.tick * tick);
+    nx_pilot_listens(&self->pilot, self->epoch ? (double)(run->loop.tick - self->epoch) * tick : 0);
     NX_TRY(status);
+    if (!self->epoch)
+        return self->pilot.has_armed ? start_clock(self, error) : NX_OK;
     // The mission's guidance would call this a fault.
     if (self->pilot.obeyed && self->pilot.has_armed && !self->pilot.px4.armed)
         self->peer_ending = NX_PEER_FINISHED;
@@ -95,12 +113,21 @@ static nx_status take_turn(nx_flights *self, nx_error *error) {
     return now.due ? nx_pilot_asks(&self->pilot, now.due, error) : NX_OK;
 }
 
-// The mission's guidance refuses a flight in the same way that a dead peer fails it, so its words tell which it was.
+double nx_flights_figure(const nx_flights *flights, const char *name) {
+    size_t count;
+    const nx_figure *figures = nx_run_figures(flights->run, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(figures[i].name, name) == 0)
+            return (double)figures[i].value;
+    return NAN;
+}
+
+// The mission's guidance refuses a flight in the same way that a dead peer fails it, so its figures tell which it was.
 static nx_peer_ending name_failure(const nx_flights *self) {
-    const char *message = self->peer_error.message;
-    if (self->has_pilot && strstr(message, ": PX4 fell into a failsafe at "))
+    const bool *expects = nx_guidance_value(&self->run->built, "nexus:expectFailsafe");
+    if (expects && !*expects && !isnan(nx_flights_figure(self, "px4_failsafe_ms")))
         return NX_PEER_FAILED_SAFE;
-    return self->has_pilot && strstr(message, ".nexus:expectFailsafe: ") ? NX_PEER_FINISHED : NX_PEER_FAILED;
+    return isnan(nx_flights_figure(self, "px4_missed_failsafes")) ? NX_PEER_FAILED : NX_PEER_FINISHED;
 }
 
 // ---- Flying ----

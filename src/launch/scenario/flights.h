@@ -25,7 +25,8 @@ struct nx_flights {
     const nx_scenario *scenario;
     nx_run *run;
     bool keeps_folder;
-    int64_t last_tick;
+    int64_t epoch, last_tick; // see core/epoch.h; the first is 0 until PX4 arms
+    bool is_faked;            // so its vehicle is not flown
     nx_measure *measures;
     nx_varied *varied;
     size_t varied_count;
@@ -37,6 +38,8 @@ struct nx_flights {
 };
 
 nx_status nx_list_measures(nx_flights *self, nx_error *error);
+// One that a peer has set; NaN where it has not.
+double nx_flights_figure(const nx_flights *flights, const char *name);
 // Fills the verdict, and all that a result tells of one flight.
 nx_status nx_describe_flight(nx_flights *flights, size_t world, nx_test_result *result, nx_error *error);
 // The first tick that an event acts in, or 0 while its conditions have not held. `stored` is a world's.

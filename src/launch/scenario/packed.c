@@ -1,10 +1,12 @@
 #include "launch/scenario/packed.h"
 
+#include "launch/catalog/catalog.h"
 #include "launch/folders.h"
 #include "launch/install.h"
 #include "launch/paths.h"
+#include "launch/pins.h"
 #include "launch/receipt/setting_values.h"
-#include "launch/scenario/blame.h"
+#include "launch/scenario/settling.h"
 #include "system/file.h"
 #include "system/sha256.h"
 
@@ -12,6 +14,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -30,7 +33,7 @@ nx_place nx_place_in(const char *folder, const char *name) {
 
 bool nx_holds(const char *folder, const char *name) { return access(nx_place_in(folder, name).path, F_OK) == 0; }
 
-nx_status nx_read_record(nx_arena *arena, const char *folder, const char *name, const char *version_key,
+nx_status nx_read_record(nx_arena *arena, const char *folder, const char *name, const char *version_key, int version,
                          json_t **record, nx_error *error) {
     nx_place place = nx_place_in(folder, name);
     char *text;
@@ -39,10 +42,10 @@ nx_status nx_read_record(nx_arena *arena, const char *folder, const char *name, 
     size_t mark = nx_byte_order_mark(text);
     if ((*record = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, NULL)))
         NX_TRY(nx_json_adopt(arena, *record, error));
-    json_int_t version = json_integer_value(json_object_get(*record, version_key));
-    if (version > VERSION)
+    json_int_t found = json_integer_value(json_object_get(*record, version_key));
+    if (found > version)
         return nx_fail(error, NX_UNSUPPORTED, "%s: a newer nexus wrote it; upgrade this one", place.path);
-    return version == VERSION
+    return found == version
                ? NX_OK
                : nx_fail(error, NX_INVALID, "%s: it is not as nexus wrote it; copy the folder again", place.path);
 }
@@ -85,7 +88,7 @@ static json_t *as_text(const char *name) {
     return text ? text : json_string(plain);
 }
 
-// Plugins are left out, as their hashes differ from one kind of machine to the next.
+// Code is left out: a replay compares its own hash, and a sweep has sweep.json.
 static json_t *list_sources(const nx_model *model) {
     json_t *all = json_array();
     for (size_t i = 0; i < model->source_count + model->cited_count; i++) {
@@ -101,10 +104,10 @@ static json_t *list_sources(const nx_model *model) {
 static json_t *describe(const nx_run *run, const nx_launch *launch) {
     char hash[NX_SHA256_SIZE];
     nx_sha256(launch->scenario->text, strlen(launch->scenario->text), hash);
-    return json_pack("{si ss so ss so ss? so sI so s{}}", "scenario_version", VERSION, "version", nx_version(), "path",
-                     as_text(launch->scenario->root->file), "sha256", hash, "seed",
-                     json_sprintf("%" PRIu64, launch->seed), "controller", launch->controller, "fakes",
-                     nx_json_texts(launch->fakes), "worlds", (json_int_t)launch->worlds, "sources",
+    return json_pack("{si ss so so ss so ss? so sI so s{}}", "scenario_version", VERSION, "version", nx_version(),
+                     "path", as_text(launch->scenario->root->file), "folder", as_text(launch->scenario->folder),
+                     "sha256", hash, "seed", json_sprintf("%" PRIu64, launch->seed), "controller", launch->controller,
+                     "fakes", nx_json_texts(launch->fakes), "worlds", (json_int_t)launch->worlds, "sources",
                      list_sources(&run->model), INPUTS);
 }
 
@@ -164,7 +167,7 @@ static const char *changed_source(const json_t *now, const json_t *then) {
 nx_status nx_expect_packed(nx_run *run, const nx_launch *launch, const char *folder, nx_error *error) {
     json_t *then, *now = describe(run, launch);
     NX_TRY(nx_json_adopt(&run->arena, now, error));
-    NX_TRY(nx_read_record(&run->arena, folder, NX_PACKING_FILE, "scenario_version", &then, error));
+    NX_TRY(nx_read_record(&run->arena, folder, NX_PACKING_FILE, "scenario_version", VERSION, &then, error));
     const char *changed = !nx_json_agree(now, then, "sha256")       ? launch->scenario->root->file
                           : !nx_json_agree(now, then, "seed")       ? "--seed"
                           : !nx_json_agree(now, then, "controller") ? "--controller"
@@ -232,6 +235,24 @@ static nx_status take_choices(nx_arena *arena, json_t *record, nx_launch *launch
     return NX_OK;
 }
 
+// Pin files are read from the project's folder, or else from the working directory, and they name programs to run.
+static nx_status refuse_its_pins(nx_arena *arena, const char *folder, const nx_launch *own, nx_error *error) {
+    const char *catalog, *project;
+    char top[PATH_MAX], here[PATH_MAX];
+    NX_TRY(nx_find_project_catalog(arena, own->catalog, &catalog, &project, error));
+    if (!realpath(folder, top) || !realpath(project ? project : ".", here))
+        return NX_OK;
+    size_t length = strlen(top);
+    if (strncmp(here, top, length) != 0 || !strchr("/", here[length]))
+        return NX_OK;
+    // With no peer known, any pin file is refused.
+    if (!catalog && nx_check_pin_files(here, NULL, 0, NULL) == NX_OK)
+        return NX_OK;
+    return nx_fail(
+        error, NX_INVALID,
+        "%s: it holds a pin file or a catalog, and a run's folder may name no program; run this from outside it", here);
+}
+
 nx_status nx_unpack(nx_arena *arena, const char *folder, const nx_launch *own, nx_launch *launch, nx_error *error) {
     if (own->size != sizeof *own)
         return nx_fail(error, NX_INVALID, "nx_launch: it has another size; start from nx_launch_defaults()");
@@ -239,8 +260,9 @@ nx_status nx_unpack(nx_arena *arena, const char *folder, const nx_launch *own, n
         return nx_fail(error, NX_NOT_FOUND,
                        "%s: it holds no " NX_PACKING_FILE "; name the folder of a sweep, or one that `nexus test` kept",
                        folder);
+    NX_TRY(refuse_its_pins(arena, folder, own, error));
     json_t *record;
-    NX_TRY(nx_read_record(arena, folder, NX_PACKING_FILE, "scenario_version", &record, error));
+    NX_TRY(nx_read_record(arena, folder, NX_PACKING_FILE, "scenario_version", VERSION, &record, error));
     nx_place script = nx_place_in(folder, SCRIPT_FILE);
     char *text;
     size_t size;
@@ -250,6 +272,7 @@ nx_status nx_unpack(nx_arena *arena, const char *folder, const nx_launch *own, n
     nx_scenario *scenario;
     NX_TRY(nx_scenario_parse(nx_json_text(record, "path"), text, &scenario, error));
     NX_TRY(nx_arena_adopt(arena, scenario, destroy_scenario, error));
+    scenario->folder = *nx_json_text(record, "folder") ? nx_json_text(record, "folder") : scenario->folder;
     *launch = nx_scenario_launch(scenario);
     NX_TRY(take_settings(arena, folder, record, own, launch, error));
     return take_choices(arena, record, launch, error);

@@ -22,8 +22,8 @@ nx_status nx_build_scenario(nx_arena *arena, const nx_launch *launch, nx_run **r
 // ---- A folder's files ----
 
 bool nx_holds(const char *folder, const char *name);
-// A JSON object whose `version_key` is 1. The arena holds it.
-nx_status nx_read_record(nx_arena *arena, const char *folder, const char *name, const char *version_key,
+// A JSON object whose `version_key` is `version`. The arena holds it.
+nx_status nx_read_record(nx_arena *arena, const char *folder, const char *name, const char *version_key, int version,
                          json_t **record, nx_error *error);
 // It takes the reference to `record`, which may be null.
 nx_status nx_write_record(const char *folder, const char *name, json_t *record, nx_error *error);

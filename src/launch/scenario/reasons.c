@@ -2,6 +2,7 @@
 #include "launch/outcomes.h"
 #include "launch/scenario/blame.h"
 #include "launch/scenario/flights.h"
+#include "launch/scenario/watch.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -36,8 +37,10 @@ static const nx_yaml *key_or_root(const account *self, const char *key) {
 static void tell_check(const account *self, const nx_check *check, float metric) {
     const nx_check_rule *rule = &nx_check_rules[check->kind];
     const nx_pilot *pilot = &self->flights->pilot;
-    const char *limit =
-        check->where->text && check->kind != NX_NO_CRASH && check->kind < NX_FAILS_SAFE ? check->where->text : "";
+    const char *limit = check->where->text && check->kind != NX_NO_CRASH && check->kind != NX_STAYS_GROUNDED &&
+                                check->kind < NX_FAILS_SAFE
+                            ? check->where->text
+                            : "";
     char name[96];
     (void)snprintf(name, sizeof name, "%s%s%.40s", rule->key, *limit ? " " : "", limit);
     if (check->kind == NX_NO_WARNING)
@@ -76,9 +79,18 @@ static void tell_ending(const account *self) {
         add_line(self, key_or_root(self, "waypoints"), "the mission stalled at %g s", self->seconds);
     else if (is_cause(self, "escaped"))
         add_line(self, root, "it left its guidance's geofence at %g s", self->seconds);
-    else if (is_cause(self, "timed_out"))
-        add_line(self, key_or_root(self, "duration"), "the mission had not finished by %g s; raise `duration`",
+    else if (is_cause(self, "grounded"))
+        add_line(self, root,
+                 "it never left the ground, as it had not risen %g m by %g s; bring a fault later, as with `when: "
+                 "height > 2`, or add the check `stays_grounded: true`",
+                 NX_LIFT_OFF, self->seconds);
+    else if (is_cause(self, "going_down"))
+        add_line(self, key_or_root(self, "duration"),
+                 "at %g s it was falling, or far under its setpoint; let it fly longer, to see how that ends",
                  self->seconds);
+    else if (is_cause(self, "timed_out"))
+        add_line(self, key_or_root(self, "duration"), "the mission had not finished%s by %g s; raise `duration`",
+                 nx_run_stats(self->flights->run).has_mission ? "" : " one lap", self->seconds);
     else if (self->flights->peer_ending == NX_PEER_FAILED_SAFE)
         add_line(self, key_or_root(self, "checks"),
                  "PX4 fell into a failsafe at %.1f s, in %s mode: %s; if it should, add `px4_failsafe: true`",
@@ -107,7 +119,8 @@ static nx_status tell(account *self, size_t world, nx_error *error) {
     const nx_scenario *scenario = self->flights->scenario;
     if (self->flight.verdict == NX_PASSED)
         return NX_OK;
-    self->seconds = (double)(self->flight.ticks * self->flights->run->built.assembly->tick_ns) / 1e9;
+    int64_t tick_ns = self->flights->run->built.assembly->tick_ns, epoch = self->flights->epoch;
+    self->seconds = (double)((self->flight.ticks - epoch) * tick_ns) / 1e9;
     tell_ending(self);
     for (int first = 1; first >= 0; first--)
         for (size_t i = 0; i < scenario->check_count; i++)
@@ -115,7 +128,11 @@ static nx_status tell(account *self, size_t world, nx_error *error) {
                 tell_check(self, &scenario->checks[i], self->metrics[i]);
     bool ended_well =
         self->flight.ending == NX_FINISHED || is_cause(self, "unfired_event") || is_cause(self, "timed_out");
-    return ended_well ? nx_read_whole_worlds(self->flights->run, world, 1, tell_events, self, error) : NX_OK;
+    NX_TRY(ended_well ? nx_read_whole_worlds(self->flights->run, world, 1, tell_events, self, error) : NX_OK);
+    if (epoch)
+        add_line(self, key_or_root(self, "controller"), "the scenario's clock starts as PX4 arms, %.1f s into the run",
+                 (double)(epoch * tick_ns) / 1e9);
+    return NX_OK;
 }
 
 nx_status nx_flights_explain(nx_flights *flights, size_t world, char reason[NX_REASON_SIZE], nx_error *error) {

@@ -28,6 +28,7 @@ static nx_status read_settings(nx_scenario *self, nx_error *error) {
     NX_TRY(nx_path_from(&self->arena, self->root->file, here, &folder, error));
     if (!(folder = nx_arena_format(&self->arena, "%.*s", (int)(strrchr(folder, '/') - folder), folder)))
         return nx_out_of_memory(error);
+    self->folder = *folder ? folder : "/";
     for (const char *const *key = KEYS + FIRST_SETTING; *key; key++) {
         const nx_yaml *value = nx_yaml_find(self->root, *key);
         const nx_setting *setting = nx_find_setting(*key);
@@ -103,6 +104,17 @@ static bool is_of(const char *path, const char *component) {
     return length && strncmp(path, component, length) == 0 && path[length] == '.';
 }
 
+// The file need not name the controller that it is written for.
+static bool is_of_flight_stack(const nx_scenario *self, const char *path) {
+    const char *names[] = {
+        self->launch.controller, self->launch.guidance, "pid", "nmpc", "mpc", "policy", "mission", "min_snap",
+        "jerk_limited"};
+    for (size_t i = 0; i < NX_COUNT(names); i++)
+        if (is_of(path, names[i]))
+            return true;
+    return false;
+}
+
 static nx_status drop_flight_stack(nx_scenario *self, nx_texts *list, nx_error *error) {
     const char **kept = NX_NEW(&self->arena, const char *, list->count + 1);
     size_t count = 0;
@@ -112,8 +124,7 @@ static nx_status drop_flight_stack(nx_scenario *self, nx_texts *list, nx_error *
         const nx_origin *origin = self->origins;
         while (origin->text != list->items[i])
             origin = origin->earlier;
-        const char *path = origin->where->key;
-        if (!is_of(path, self->launch.controller) && !is_of(path, self->launch.guidance) && !is_of(path, "mission"))
+        if (!is_of_flight_stack(self, origin->where->key))
             kept[count++] = origin->text;
     }
     *list = (nx_texts){kept, count};

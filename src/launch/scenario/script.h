@@ -19,6 +19,7 @@ typedef enum nx_check_kind {
     NX_HEIGHT_BELOW,
     NX_DISTANCE_BELOW,
     NX_BATTERY_ABOVE,
+    NX_STAYS_GROUNDED,
     NX_ENTERS_MODES, // from here on, PX4's
     NX_FAILS_SAFE,
     NX_NO_WARNING,
@@ -58,7 +59,7 @@ typedef struct nx_comparison {
 
 typedef struct nx_event {
     const nx_yaml *where;
-    int64_t time_ns; // from the start, or from when its conditions first hold
+    int64_t time_ns; // from the epoch, or from when its conditions first hold
     nx_comparison conditions[NX_MOST_CONDITIONS];
     size_t condition_count;
     size_t cue;       // counted from 1; 0 for one with no conditions
@@ -76,6 +77,7 @@ typedef struct nx_origin {
 struct nx_scenario {
     nx_arena arena;
     const char *name, *text;
+    const char *folder; // absolute: its paths count from it
     const nx_yaml *root;
     nx_launch launch;
     nx_launch under_px4; // less what it says of its own controller and guidance

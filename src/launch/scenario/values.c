@@ -1,4 +1,5 @@
 // The values of a scenario's file.
+#include "components/controller/policy.h"
 #include "launch/name_list.h"
 #include "launch/scenario/script.h"
 #include "system/numbers.h"
@@ -109,6 +110,10 @@ nx_status nx_add_assignment(nx_scenario *scenario, const nx_yaml *entry, const c
                             "`%s` is no attribute's path; write one such as scene.nexus:wind, as `nexus describe` "
                             "lists them, and then a colon and a space",
                             entry->key);
+    const char *attribute = strchr(entry->key, '.') + 1; // a kept folder would lack these two files
+    if (strcmp(attribute, "nexus:plan") == 0 || strcmp(attribute, NX_POLICY_ATTRIBUTE) == 0)
+        return nx_yaml_fail(entry, error, "a scenario has a key for that file; write `%s: FILE`",
+                            strcmp(attribute, "nexus:plan") == 0 ? "plan" : "policy");
     if (list->count == MOST_ASSIGNMENTS)
         return nx_yaml_fail(entry, error, "over %d attributes come before this; put some in a layer", MOST_ASSIGNMENTS);
     const char **items =

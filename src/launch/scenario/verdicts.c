@@ -15,6 +15,9 @@
 enum { GATHERED_VALUES = 1 << 18 }; // at a time
 enum { WORTH_PINNING = 16 };        // gathers
 enum { LARGEST_PAGE = 1 << 16 };
+// A flight must end within these, or it may yet crash.
+static const float HOLDING_SINK = 1.5f, CRUISING_SINK = 4; // m/s
+static const float HOLDING_SAG = 1.5f;                     // m under its setpoint
 
 const char *nx_verdict_name(nx_verdict verdict) {
     return verdict == NX_PASSED ? "pass" : verdict == NX_FAILED ? "fail" : "error";
@@ -48,9 +51,12 @@ static nx_status list_varied(nx_flights *self, const nx_live *live, nx_error *er
         const char *name = width > 1 ? nx_arena_format(&self->run->arena, "%s[%u]", live->path, i) : live->path;
         if (!name)
             return nx_out_of_memory(error);
-        self->measures[self->varied_count] =
-            (nx_measure){name, live->attribute->unit ? live->attribute->unit : "", NULL,
-                         (float)(live->ends[0][i] / live->scale[i]), (float)(live->ends[1][i] / live->scale[i])};
+        self->measures[self->varied_count] = (nx_measure){name,
+                                                          live->attribute->unit ? live->attribute->unit : "",
+                                                          NULL,
+                                                          (float)(live->ends[0][i] / live->scale[i]),
+                                                          (float)(live->ends[1][i] / live->scale[i]),
+                                                          live->by_ratio[i]};
         self->varied[self->varied_count++] =
             (nx_varied){nx_stored_index(&self->run->built.ring.layout, live->first + i), live->scale[i]};
     }
@@ -72,7 +78,7 @@ nx_status nx_list_measures(nx_flights *self, nx_error *error) {
         const nx_check *check = &self->scenario->checks[i];
         const nx_check_rule *rule = &nx_check_rules[check->kind];
         self->measures[self->varied_count + i] =
-            (nx_measure){rule->metric, rule->unit, rule->key, check->low, check->high};
+            (nx_measure){rule->metric, rule->unit, rule->key, check->low, check->high, false};
     }
     return NX_OK;
 }
@@ -90,13 +96,14 @@ typedef struct bench {
     nx_stats stats;
     double tick; // s
     float failsafe_at;
-    nx_slot ticks, ending, impact, reached;
-    nx_slot meters[NX_CHECK_KINDS], triggers[NX_CHECK_KINDS];
+    nx_slot ticks, ending, impact, reached, lift_off, arrival, pose, setpoint;
+    nx_slot meters[NX_CHECK_KINDS];
 } bench;
 
 static nx_slot place_of(const nx_built *built, const nx_part *part, const char *port) {
     const uint32_t *value = part ? nx_port_value(built->assembly, part, port) : NULL;
-    return value ? nx_stored_index(&built->ring.layout, (nx_slot)(value - built->assembly->area)) : NX_NO_SLOT;
+    nx_slot place = value ? nx_stored_index(&built->ring.layout, (nx_slot)(value - built->assembly->area)) : NX_NO_SLOT;
+    return place < built->ring.layout.stored_count ? place : NX_NO_SLOT;
 }
 
 static bench set_up(const nx_flights *flights) {
@@ -109,23 +116,22 @@ static bench set_up(const nx_flights *flights) {
                   nx_stored_index(layout, NX_WORLD_SLOT(layout, tick)),
                   nx_stored_index(layout, NX_WORLD_SLOT(layout, ending)),
                   place_of(built, built->contact, "impact_speed"),
-                  .reached = built->watch->goals ? place_of(built, built->guidance, "reached") : NX_NO_SLOT};
-    for (int kind = 0; kind < NX_CHECK_KINDS; kind++) {
+                  built->watch->goals ? place_of(built, built->guidance, "reached") : NX_NO_SLOT,
+                  place_of(built, built->watch->lift_off, "cue"),
+                  place_of(built, built->watch->arrival, "cue"),
+                  place_of(built, built->base_pose, "pose"),
+                  .setpoint = place_of(built, built->guidance, "setpoint")};
+    for (int kind = 0; kind < NX_CHECK_KINDS; kind++)
         made.meters[kind] = place_of(built, built->watch->meters[kind], "kept");
-        made.triggers[kind] = place_of(built, built->watch->triggers[kind], "cue");
-    }
-    size_t count;
-    const nx_figure *figures = nx_run_figures(flights->run, &count);
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(figures[i].name, "px4_failsafe_ms") == 0)
-            made.failsafe_at = (float)figures[i].value / 1e3f;
+    made.failsafe_at =
+        (float)(nx_flights_figure(flights, "px4_failsafe_ms") / 1e3 - (double)flights->epoch * made.tick);
     return made;
 }
 
 int64_t nx_event_tick(const nx_flights *flights, const nx_event *event, const uint32_t *stored) {
     const nx_built *built = &flights->run->built;
     return event->cue ? stored[nx_stored_index(&built->ring.layout, built->cues.first) + event->cue - 1]
-                      : nx_tick_from(event->time_ns, built->assembly->tick_ns);
+                      : flights->epoch + nx_tick_from(event->time_ns, built->assembly->tick_ns);
 }
 
 bool nx_is_owed(const nx_flights *flights, const nx_event *event, const uint32_t *stored, int64_t ticks) {
@@ -136,16 +142,30 @@ bool nx_is_owed(const nx_flights *flights, const nx_event *event, const uint32_t
 
 static float real_at(const uint32_t *stored, nx_slot place) { return nx_from_bits((nx_int)stored[place]); }
 
+static double seconds_at(const bench *self, int64_t tick) { return (double)(tick - self->flights->epoch) * self->tick; }
+
+// When a trigger's conditions first held, or NaN.
+static float time_of(const bench *self, uint32_t cue) { return cue ? (float)seconds_at(self, cue - 1) : NAN; }
+
+// A touch that is too hard counts however the flight ends.
+static float measure_landing(const bench *self, const nx_check *check, const uint32_t *stored, bool is_over) {
+    float impact = real_at(stored, self->impact);
+    bool landed = is_over && stored[self->lift_off] && real_at(stored, self->meters[check->kind]) > 0;
+    return landed || impact > (float)check->high ? impact : NAN;
+}
+
 // NaN where the flight gave none.
 static float measure(const bench *self, const nx_check *check, const uint32_t *stored, bool is_over) {
-    nx_slot meter = self->meters[check->kind], trigger = self->triggers[check->kind];
+    nx_slot meter = self->meters[check->kind];
     switch (check->kind) {
     case NX_NO_CRASH:
         return real_at(stored, self->impact);
     case NX_ARRIVES_WITHIN:
-        return stored[trigger] ? (float)((stored[trigger] - 1) * self->tick) : NAN;
+        return time_of(self, stored[self->arrival]);
+    case NX_STAYS_GROUNDED:
+        return time_of(self, stored[self->lift_off]);
     case NX_LANDS_SOFTER:
-        return is_over && stored[trigger] && real_at(stored, meter) > 0 ? real_at(stored, self->impact) : NAN;
+        return measure_landing(self, check, stored, is_over);
     case NX_ENTERS_MODES:
         return (float)self->flights->pilot.entered_at;
     case NX_FAILS_SAFE:
@@ -165,13 +185,28 @@ static nx_ending ending_of(const bench *self, const uint32_t *stored) {
     return ending == NX_FLYING && done ? NX_FINISHED : ending < NX_ENDINGS ? (nx_ending)ending : NX_DIVERGED;
 }
 
-// An autopilot's mission goes on after its last waypoint. Another only holds there.
+static bool expects(const bench *self, nx_check_kind kind) {
+    return nx_find_check(self->flights->scenario, kind) != NULL;
+}
+
+// An autopilot's mission goes on after its last waypoint. Another only holds there. One that repeats owes one lap.
 static bool ran_its_course(const bench *self, nx_flight flight, const uint32_t *stored) {
     if (flight.ending != NX_FLYING)
         return flight.ending == NX_FINISHED;
-    bool arrived = self->reached != NX_NO_SLOT && !self->stats.by_autopilot &&
-                   stored[self->reached] >= self->flights->run->built.watch->goals;
-    return flight.ticks == self->flights->last_tick && (!self->stats.has_mission || arrived);
+    bool arrived = self->reached == NX_NO_SLOT || stored[self->reached] >= self->flights->run->built.watch->goals;
+    return flight.ticks == self->flights->last_tick &&
+           (expects(self, NX_STAYS_GROUNDED) || (arrived && !(self->stats.has_mission && self->stats.by_autopilot)));
+}
+
+// Whether it ended falling, or had sunk from where it should be.
+static bool is_going_down(const bench *self, nx_flight flight, const uint32_t *stored) {
+    const nx_watch *watch = self->flights->run->built.watch;
+    nx_pose_twist pose;
+    memcpy(&pose, stored + self->pose, sizeof pose);
+    float aim = self->setpoint == NX_NO_SLOT ? -INFINITY : real_at(stored, self->setpoint + 2);
+    bool holds = flight.ending == NX_FLYING && (self->stats.has_mission || self->stats.hovers || watch->goals == 1);
+    return -pose.linear_velocity.z > (holds ? HOLDING_SINK : CRUISING_SINK) ||
+           (holds && aim - pose.position.z > HOLDING_SAG) || (pose.position.z < watch->aloft && aim > watch->aloft);
 }
 
 // Why no check's word counts; or null.
@@ -197,10 +232,15 @@ static const char *find_failure(const bench *self, nx_flight flight) {
                          : NULL;
 }
 
-static const char *find_omission(const bench *self, bool complete, const uint32_t *stored) {
+static const char *find_omission(const bench *self, nx_flight flight, bool complete, const uint32_t *stored) {
     const nx_scenario *scenario = self->flights->scenario;
+    bool must_fly = !self->flights->is_faked && !expects(self, NX_STAYS_GROUNDED);
+    if (must_fly && !stored[self->lift_off])
+        return "grounded";
+    if (must_fly && complete && !expects(self, NX_LANDS_SOFTER) && is_going_down(self, flight, stored))
+        return "going_down";
     for (size_t i = 0; i < scenario->event_count && complete; i++)
-        if (nx_is_owed(self->flights, &scenario->events[i], stored, stored[self->ticks]))
+        if (nx_is_owed(self->flights, &scenario->events[i], stored, flight.ticks))
             return "unfired_event";
     return complete ? NULL : "timed_out";
 }
@@ -213,15 +253,16 @@ static nx_flight judge(const bench *self, const uint32_t *stored, float *metrics
     for (size_t i = 0; i < scenario->check_count; i++) {
         const nx_check *check = &scenario->checks[i];
         float metric = metrics[i] = measure(self, check, stored, complete || crashed);
-        bool late = check->kind == NX_ARRIVES_WITHIN && (flight.ticks + 0.5) * self->tick >= check->high;
+        bool late = check->kind == NX_ARRIVES_WITHIN && seconds_at(self, flight.ticks) + self->tick / 2 >= check->high;
         bool broken = isnan(metric) ? complete || late : metric < (float)check->low || metric > (float)check->high;
-        flight.broken |= (uint32_t)(check->kind == NX_NO_CRASH ? crashed : broken) << i;
+        broken = check->kind == NX_NO_CRASH ? crashed : check->kind == NX_STAYS_GROUNDED ? !isnan(metric) : broken;
+        flight.broken |= (uint32_t)broken << i;
     }
     if ((flight.cause = find_void(self, flight)))
         flight.broken = 0;
     else if ((flight.cause = find_failure(self, flight)))
         flight.verdict = NX_FAILED;
-    else if (!(flight.cause = find_omission(self, complete, stored)))
+    else if (!(flight.cause = find_omission(self, flight, complete, stored)))
         flight.verdict = NX_PASSED;
     return flight;
 }

@@ -1,9 +1,11 @@
 #include "launch/scenario/watch.h"
 
+#include "core/epoch.h"
 #include "launch/outcomes.h"
 #include "launch/overrides.h"
 #include "launch/timed_changes.h"
 
+#include <math.h>
 #include <string.h>
 
 // ---- PX4 ----
@@ -13,6 +15,8 @@ static nx_prim *prim_of(nx_model *model, const char *assignment) {
     nx_assignment to;
     return nx_parse_assignment(model, "", "", assignment, &to, NULL) == NX_OK ? to.prim : NULL;
 }
+
+static bool px4_flies(nx_model *model) { return prim_of(model, "px4.nexus:startTimeout=") != NULL; }
 
 static nx_status refuse_without_px4(const nx_scenario *scenario, nx_error *error) {
     for (const nx_event *each = scenario->events; each < scenario->events + scenario->event_count; each++)
@@ -59,7 +63,7 @@ nx_status nx_prepare_autopilot(nx_model *model, const nx_launch *launch, nx_erro
     const nx_scenario *scenario = launch->scenario;
     if (!scenario)
         return NX_OK;
-    if (!prim_of(model, "px4.nexus:startTimeout="))
+    if (!px4_flies(model))
         return refuse_without_px4(scenario, error);
     NX_TRY(scenario->px4_params ? add_parameters(model, scenario->px4_params, error) : NX_OK);
     const nx_check *failsafe = nx_find_check(scenario, NX_FAILS_SAFE);
@@ -168,14 +172,26 @@ static nx_status add_meter(const nx_builder *b, const nx_check *check, const nx_
 }
 
 static nx_status add_check(const nx_builder *b, const nx_check *check, nx_watch *watch) {
-    // A vehicle that only stands, or trembles, has not flown.
-    static const nx_comparison aloft[] = {{NX_TOUCHING, true, false, 0.5}, {NX_SPEED, false, false, 0.2}};
     nx_comparison arrived = {NX_WAYPOINT, false, true, (double)watch->goals};
     if (check->kind == NX_ARRIVES_WITHIN)
-        NX_TRY(add_trigger(b, &arrived, 1, 0, check->where, &watch->triggers[check->kind]));
-    if (check->kind == NX_LANDS_SOFTER)
-        NX_TRY(add_trigger(b, aloft, NX_COUNT(aloft), 0, check->where, &watch->triggers[check->kind]));
+        NX_TRY(add_trigger(b, &arrived, 1, 0, check->where, &watch->arrival));
     return nx_check_rules[check->kind].metered ? add_meter(b, check, &watch->meters[check->kind]) : NX_OK;
+}
+
+typedef struct epoch {
+    nx_int *epoch_tick;
+} epoch;
+
+// It has no stage: flights.c sets it, between steps.
+static nx_status add_epoch(const nx_builder *b, const nx_part **part) {
+    static const nx_port ports[] = {{NX_OUTPUT(epoch, epoch_tick, nx_count_type)}};
+    static const nx_component component = {
+        .name = "epoch", .role = NX_ROLE_CLOCK, .size = sizeof(epoch), NX_TABLE(port, ports)};
+    NX_TRY(add_part(b, &component, NULL, part));
+    NX_TRY(nx_add_own_slots(b->built->assembly, (nx_part *)*part, b->error));
+    nx_set_slot_kind(b->built->assembly, (*part)->ports[0], NX_SLOT_KEPT);
+    b->built->assembly->area[(*part)->ports[0].first] = NX_NO_EPOCH_YET;
+    return NX_OK;
 }
 
 nx_status nx_add_watch(const nx_builder *b) {
@@ -187,7 +203,11 @@ nx_status nx_add_watch(const nx_builder *b) {
         return nx_out_of_memory(b->error);
     watch->goals = count_goals(b->built);
     b->built->watch = watch;
+    watch->aloft = b->built->vehicle.in_the_air ? -INFINITY : b->built->vehicle.start[2] + NX_LIFT_OFF;
+    NX_TRY(px4_flies(b->model) ? add_epoch(b, &watch->epoch) : NX_OK);
     NX_TRY(add_events(b, scenario));
+    NX_TRY(add_trigger(b, &(nx_comparison){NX_HEIGHT, .value = watch->aloft}, !b->built->vehicle.in_the_air, 0,
+                       scenario->root, &watch->lift_off));
     for (size_t i = 0; i < scenario->check_count; i++)
         NX_TRY(add_check(b, &scenario->checks[i], watch));
     return NX_OK;

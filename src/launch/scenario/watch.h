@@ -5,10 +5,15 @@
 #include "launch/adding.h"
 #include "launch/scenario/script.h"
 
-// The parts that watch a flight for its checks. A check may have either, both or neither.
+#define NX_LIFT_OFF 0.2 // m over a start on the ground, from which a vehicle has flown
+
+// The parts that watch a flight for its checks.
 typedef struct nx_watch {
-    const nx_part *meters[NX_CHECK_KINDS], *triggers[NX_CHECK_KINDS]; // by kind
-    size_t goals;                                                     // the mission's waypoints, or its plan's items
+    const nx_part *meters[NX_CHECK_KINDS]; // by kind, or null
+    const nx_part *lift_off, *arrival;     // triggers; the second may be null
+    const nx_part *epoch;                  // under PX4; else null. See core/epoch.h
+    double aloft;                          // m: the height over which it flies
+    size_t goals;                          // the mission's waypoints, or its plan's items
 } nx_watch;
 
 // Gives PX4 the scenario's parameters, or refuses what needs a PX4 where none flies. Call it after the overrides.

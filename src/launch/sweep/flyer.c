@@ -2,10 +2,15 @@
 
 #include "backends/cpu/pool.h"
 #include "backends/cuda/cuda.h"
+#include "core/listener.h"
+#include "launch/episodes.h"
+#include "launch/paths.h"
+#include "launch/plugin.h"
 #include "launch/scenario/flights.h"
 #include "launch/scenario/packed.h"
 #include "launch/sweep/crew.h"
 #include "system/numbers.h"
+#include "system/sha256.h"
 
 #include <math.h>
 
@@ -23,12 +28,7 @@ static bool wants_stop(void *argument) {
     return self->stopped;
 }
 
-// PX4's warnings are for the checks.
-static void note(void *argument, const char *line) {
-    nx_listener listener = ((nx_flyer *)argument)->launch.listener;
-    if (listener.note && !strstr(line, "PX4 "))
-        listener.note(listener.self, line);
-}
+static void note(void *argument, const char *line) { nx_tell(((nx_flyer *)argument)->launch.listener, "%s", line); }
 
 static nx_status fly(nx_flyer *self, nx_launch launch, nx_flights **flights, nx_error *error) {
     launch.listener = (nx_listener){launch.first_world == self->speaker ? note : NULL, wants_stop, self};
@@ -147,6 +147,37 @@ nx_status nx_list_columns(nx_arena *arena, const nx_launch *launch, nx_columns *
     return status;
 }
 
+static nx_status add_code(json_t *code, const char *name, const char *hash, nx_error *error) {
+    json_t *text = json_string(name); // which only serves messages
+    return json_object_set_new(code, hash, text ? text : json_string("a file")) == 0 ? NX_OK : nx_out_of_memory(error);
+}
+
+static nx_status list_code(nx_arena *brief, nx_launch launch, json_t *code, nx_error *error) {
+    nx_run *run;
+    launch.listener.note = NULL;
+    launch.rtf = 0;
+    NX_TRY(nx_build_scenario(brief, &launch, &run, error));
+    NX_TRY(add_code(code, "nexus", nx_version(), error));
+    for (const nx_source *each = run->model.cited; each < run->model.cited + run->model.cited_count; each++)
+        NX_TRY(strcmp(each->use, "module") == 0 ? add_code(code, nx_file_name(each->path), each->sha256, error)
+                                                : NX_OK);
+    const char *last = NULL;
+    for (size_t i = 0; i < run->built.assembly->part_count; i++) {
+        const char *path = nx_plugin_of(run->built.assembly->parts[i]->declared.component);
+        char hash[NX_SHA256_SIZE];
+        if (!path || path == last)
+            continue;
+        NX_TRY(nx_sha256_file(last = path, hash, error));
+        NX_TRY(add_code(code, nx_file_name(path), hash, error));
+    }
+    NX_TRY(nx_first_peer(run->built.assembly) ? nx_prepare_outside(&run->outside, error) : NX_OK); // which follows pins
+    const nx_services *services = &run->outside.services;
+    for (const nx_fact *each = services->facts; each < services->facts + services->fact_count; each++)
+        if (strcmp(each->name, "sha256") == 0 || strcmp(each->name, "digest") == 0)
+            NX_TRY(add_code(code, each->peer, each->value, error));
+    return NX_OK;
+}
+
 nx_status nx_open_flyer(nx_arena *arena, const nx_launch *launch, nx_flyer **flyer, nx_error *error) {
     nx_flyer *self = *flyer = NX_NEW(arena, nx_flyer, 1);
     if (!self)
@@ -155,7 +186,13 @@ nx_status nx_open_flyer(nx_arena *arena, const nx_launch *launch, nx_flyer **fly
     self->launch = *launch;
     self->speaker = -1;
     self->cores = launch->threads ? launch->threads : nx_usable_cores();
-    NX_TRY(nx_scenario_check(launch, &self->facts, error));
+    self->launch.worlds = 0; // each chunk has its own
+    NX_TRY(nx_scenario_check(&self->launch, &self->facts, error));
+    NX_TRY(nx_json_adopt(arena, self->code = json_object(), error));
+    nx_arena brief = {0};
+    nx_status listed = list_code(&brief, *launch, self->code, error);
+    nx_arena_free(&brief);
+    NX_TRY(listed);
     NX_TRY(nx_list_columns(arena, launch, &self->columns, error));
     if (self->facts.has_peer)
         return NX_OK;

@@ -2,6 +2,7 @@
 #ifndef NX_LAUNCH_SWEEP_FLYER_H
 #define NX_LAUNCH_SWEEP_FLYER_H
 
+#include "launch/json.h"
 #include "launch/sweep/table.h"
 
 #include <stdatomic.h>
@@ -14,6 +15,7 @@ typedef struct nx_flyer {
     // Of world 0, flown alone; a build that gives another hash must add nothing to a table. Both are 0 with a peer.
     uint64_t first_hash;
     double first_seconds;
+    json_t *code; // names, by hash: the plugins, Python files and peers' programs, which must not change either
 
     int64_t speaker;  // the first world of the one run whose notes are heard, as all give the same
     nx_flights *last; // kept while it holds the GPU open

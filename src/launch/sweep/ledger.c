@@ -1,5 +1,6 @@
 #include "launch/sweep/ledger.h"
 
+#include "core/listener.h"
 #include "launch/folders.h"
 #include "launch/install.h"
 #include "launch/scenario/packed.h"
@@ -14,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { VERSION = 1, SLICES = 32, SLICE_BYTES = 1 << 20 };
+enum { SLICES = 32, SLICE_BYTES = 1 << 20 };
 #define LOCK_FILE "sweep.lock"
 
 static nx_status cannot_write(const char *folder, const char *name, nx_error *error) {
@@ -64,11 +65,28 @@ nx_status nx_claim_ledger(nx_arena *arena, const char *named, nx_ledger **ledger
     return NX_OK;
 }
 
+// The name of the first that `other` lacks, or null.
+static const char *find_stranger(json_t *code, const json_t *other) {
+    const char *hash;
+    json_t *name;
+    json_object_foreach(code, hash, name) {
+        if (!json_object_get(other, hash))
+            return nx_json_text(code, hash);
+    }
+    return NULL;
+}
+
 nx_status nx_expect_same_flyer(nx_arena *arena, const char *folder, const nx_flyer *flyer, int64_t *worlds,
                                nx_error *error) {
     json_t *record;
-    NX_TRY(nx_read_record(arena, folder, NX_SWEEP_FILE, "table_version", &record, error));
+    NX_TRY(nx_read_record(arena, folder, NX_SWEEP_FILE, "table_version", NX_TABLE_VERSION, &record, error));
     *worlds = json_integer_value(json_object_get(record, "worlds"));
+    json_t *then = json_object_get(record, "code");
+    const char *changed = find_stranger(flyer->code, then);
+    if (changed || (changed = find_stranger(then, flyer->code)))
+        return nx_fail(error, NX_EXISTS,
+                       "%s: %.200s is not the one that began its sweep; use that one, or name a new --run-dir", folder,
+                       changed);
     if (strtoull(nx_json_text(record, "first_hash"), NULL, 16) == flyer->first_hash)
         return NX_OK;
     return nx_fail(error, NX_INVALID,
@@ -84,9 +102,9 @@ static json_t *describe(const nx_flyer *flyer, int64_t worlds) {
         all = nx_json_put(all, NULL,
                           json_pack("{ss ss ss? so so}", "name", each->name, "unit", each->unit, "check", each->check,
                                     "low", nx_json_number(each->low), "high", nx_json_number(each->high)));
-    return json_pack("{si ss sI so so}", "table_version", VERSION, "version", nx_version(), "worlds",
-                     (json_int_t)worlds, "first_hash", json_sprintf("0x%016" PRIx64, flyer->first_hash), "measures",
-                     all);
+    return json_pack("{si ss sI so sO so}", "table_version", NX_TABLE_VERSION, "version", nx_version(), "worlds",
+                     (json_int_t)worlds, "first_hash", json_sprintf("0x%016" PRIx64, flyer->first_hash), "code",
+                     flyer->code, "measures", all);
 }
 
 // ---- Reading the table ----
@@ -132,7 +150,8 @@ static nx_status take_stock(nx_ledger *self, const char *header, size_t *sound, 
     NX_TRY(cause ? nx_cannot_read(place.path, cause, error) : NX_OK);
     if (is_whole && (*sound < size || nx_holds(self->folder, NX_DRAFT_FILE)))
         return nx_fail(error, NX_INVALID,
-                       "%s:%" PRId64 ": it is not as the sweep wrote it; move it away to fly those flights again",
+                       "%s:%" PRId64 ": it is not as the sweep wrote it; rename it " NX_DRAFT_FILE
+                       " to fly on from that line",
                        place.path, *sound ? nx_counted(&self->tally) + 2 : 1);
     if (nx_counted(&self->tally) > self->worlds)
         return nx_fail(error, NX_INVALID, "--worlds: %s holds %" PRId64 " flights already; give that many or more",
@@ -158,18 +177,19 @@ nx_status nx_find_row(const char *folder, const nx_columns *columns, int64_t wor
     free(line);
     return found ? NX_OK
                  : nx_fail(error, NX_NOT_FOUND,
-                           "%s: it has no row for world %" PRId64 " as the sweep writes one; name a world that it "
-                           "flew, and leave the table unedited",
+                           "%s: it has no row for world %" PRId64
+                           " as the sweep writes one; leave the table unedited, or let the sweep finish",
                            place.path, world);
 }
 
 // ---- Writing it ----
 
 // What was made from the shorter table goes first.
-static nx_status reopen(nx_ledger *self, const char *header, size_t sound, nx_error *error) {
+static nx_status reopen(nx_ledger *self, const char *header, size_t sound, nx_listener listener, nx_error *error) {
     nx_place draft = nx_place_in(self->folder, NX_DRAFT_FILE);
     (void)unlink(nx_place_in(self->folder, NX_REPORT_FILE).path);
-    (void)unlink(nx_place_in(self->folder, "flights.parquet").path);
+    if (unlink(nx_place_in(self->folder, "flights.parquet").path) == 0)
+        nx_tell(listener, "flights.parquet: it is removed, as the table grows; --parquet writes it anew");
     if ((rename(nx_place_in(self->folder, NX_TABLE_FILE).path, draft.path) != 0 && errno != ENOENT) ||
         (self->table = open(draft.path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666)) < 0 ||
         ftruncate(self->table, (off_t)sound) != 0 || (!sound && !nx_write_all(self->table, header, strlen(header))))
@@ -193,7 +213,7 @@ nx_status nx_open_table(nx_arena *arena, nx_ledger *self, const nx_flyer *flyer,
     NX_TRY(take_stock(self, header, &sound, error));
     bool is_whole = nx_counted(&self->tally) == worlds && nx_holds(self->folder, NX_TABLE_FILE);
     NX_TRY(nx_write_record(self->folder, NX_SWEEP_FILE, describe(flyer, worlds), error));
-    return is_whole ? NX_OK : reopen(self, header, sound, error);
+    return is_whole ? NX_OK : reopen(self, header, sound, flyer->launch.listener, error);
 }
 
 typedef struct batch {

@@ -11,6 +11,8 @@
 #define NX_SWEEP_FILE "sweep.json"
 #define NX_REPORT_FILE "report.html"
 
+enum { NX_TABLE_VERSION = 1 };
+
 typedef struct nx_ledger {
     const char *folder; // absolute
     int lock, table;
@@ -23,7 +25,8 @@ typedef struct nx_ledger {
 // Takes the `named` folder, which is new, empty or a sweep's, or with null a new one in the cache's logs/. It is held
 // until the arena is freed.
 nx_status nx_claim_ledger(nx_arena *arena, const char *named, nx_ledger **ledger, nx_error *error);
-// Fails unless the flyer flies as the build did that began the folder's sweep. Gives that one's count of worlds.
+// Fails unless the flyer has the code, and flies as the build did, that began the folder's sweep. Gives that one's
+// count of worlds.
 nx_status nx_expect_same_flyer(nx_arena *arena, const char *folder, const nx_flyer *flyer, int64_t *worlds,
                                nx_error *error);
 // Counts the rows that the table holds, and readies it for those up to `worlds`.

@@ -9,6 +9,7 @@ enum { SHADES = 8 }; // of failure, in a map
 // Values from `low` to `high` lie at pixels `from` to `to`.
 typedef struct axis {
     double low, high, from, to;
+    bool by_ratio; // they are logarithms
 } axis;
 
 static double pixel(axis self, double value) {
@@ -27,13 +28,14 @@ static axis span_of(const nx_bands *self, double from, double to) {
     double width = (double)last->most - first->least, room = width / (2 * fmax((double)self->count - 1, 1));
     room = width > 0 ? room : fmax(fabsf(first->least) / 10, 1e-6);
     return (axis){first->least - (first->least == first->most ? room : 0),
-                  last->most + (last->least == last->most ? room : 0), from, to};
+                  last->most + (last->least == last->most ? room : 0), from, to, self->by_ratio};
 }
 
 // `x` runs right, and `y` up. It labels one of them.
 static void put_ticks(FILE *out, axis x, axis y, bool labels_y, bool is_rate) {
     axis own = labels_y ? y : x;
-    double step = round_up((own.high - own.low) / 6), first = ceil(own.low / step - 1e-3);
+    double span = own.high - own.low, step = round_up(own.by_ratio && span >= 2 ? fmax(span / 6, 1) : span / 6),
+           first = ceil(own.low / step - 1e-3);
     for (int i = 0; i < 8 && (first + i) * step <= own.high + step * 1e-3; i++) {
         double value = (first + i) * step + 0.0, at = pixel(own, value);
         if (labels_y)
@@ -42,18 +44,21 @@ static void put_ticks(FILE *out, axis x, axis y, bool labels_y, bool is_rate) {
         else
             nx_put(out, "<path class=grid d='M%.1f %.1fv4'/><text x=%.1f y=%.1f text-anchor=middle>", at, y.from, at,
                    y.from + 17);
-        nx_put(out, is_rate ? "%.7g%%</text>" : "%.7g</text>", is_rate ? 100 * value : value);
+        if (own.by_ratio)
+            nx_put(out, "%.3g</text>", pow(10, value));
+        else
+            nx_put(out, is_rate ? "%.7g%%</text>" : "%.7g</text>", is_rate ? 100 * value : value);
     }
 }
 
-static void put_range(FILE *out, const nx_bin *band) {
-    nx_put(out, "%.4g", band->least);
+static void put_range(FILE *out, const nx_bands *all, const nx_bin *band) {
+    nx_put(out, "%.4g", all->by_ratio ? pow(10, band->least) : band->least);
     if (band->least != band->most)
-        nx_put(out, " to %.4g", band->most);
+        nx_put(out, " to %.4g", all->by_ratio ? pow(10, band->most) : band->most);
 }
 
 static void put_count(FILE *out, int64_t failed, int64_t flights) {
-    nx_put(out, ": %s of %s failed (%s)</title>", nx_with_commas(failed).text, nx_with_commas(flights).text,
+    nx_put(out, ": %s of %s did not pass (%s)</title>", nx_with_commas(failed).text, nx_with_commas(flights).text,
            nx_per_cent((double)failed / (double)flights).text);
 }
 
@@ -65,11 +70,11 @@ void nx_plot_rate(FILE *out, const nx_tally *tally, size_t varied) {
     nx_bands all;
     nx_usual_bands(tally, varied, &all);
     const nx_bin *end = all.bands + all.count;
-    double overall = (double)tally->counts[NX_FAILED] / (double)nx_judged(tally), top = 2.5 * overall;
+    double overall = (double)nx_not_passed(tally) / (double)nx_counted(tally), top = 2.5 * overall;
     for (const nx_bin *band = all.bands; band < end; band++)
         top = fmax(top, 1.15 * (double)band->failed / (double)band->flights);
     double step = round_up(top / 5);
-    axis x = span_of(&all, 56, 322), y = {0, fmin(ceil(top / step) * step, 1), 146, 10};
+    axis x = span_of(&all, 56, 322), y = {0, fmin(ceil(top / step) * step, 1), 146, 10, false};
     nx_put(out, "<svg viewBox='0 0 340 170' role=img aria-label='The failure rate against this number'>");
     put_ticks(out, x, y, true, true);
     put_ticks(out, x, y, false, false);
@@ -83,7 +88,7 @@ void nx_plot_rate(FILE *out, const nx_tally *tally, size_t varied) {
         double at = pixel(x, middle(band));
         nx_put(out, "<path class=doubt d='M%.1f %.1fV%.1f'/><circle cx=%.1f cy=%.1f r=2.6><title>", at,
                pixel(y, rate.low), pixel(y, rate.high), at, pixel(y, rate.rate));
-        put_range(out, band);
+        put_range(out, &all, band);
         put_count(out, band->failed, band->flights);
         nx_put(out, "</circle>");
     }
@@ -95,7 +100,8 @@ void nx_plot_rate(FILE *out, const nx_tally *tally, size_t varied) {
 typedef struct map {
     nx_bands across, up;
     int32_t flights[NX_MOST_BANDS][NX_MOST_BANDS], failed[NX_MOST_BANDS][NX_MOST_BANDS];
-    double highest; // rate
+    double lowest, highest; // rates
+    bool is_even;           // its shades are of one width, as failures are common
 } map;
 
 static void fill_map(map *self, const nx_tally *tally, size_t across, size_t up) {
@@ -107,9 +113,21 @@ static void fill_map(map *self, const nx_tally *tally, size_t across, size_t up)
         self->flights[i][j]++;
         self->failed[i][j] += row[width - 1];
     }
-    for (size_t i = 0; i < self->across.count; i++)
-        for (size_t j = 0; j < self->up.count; j++)
-            self->highest = fmax(self->highest, self->failed[i][j] / fmax(self->flights[i][j], 1));
+    self->lowest = 1;
+    for (size_t i = 0; i < self->across.count; i++) {
+        for (size_t j = 0; j < self->up.count; j++) {
+            double rate = self->flights[i][j] ? (double)self->failed[i][j] / self->flights[i][j] : NAN;
+            self->lowest = fmin(self->lowest, rate);
+            self->highest = fmax(self->highest, rate);
+        }
+    }
+    self->is_even = 4 * nx_not_passed(tally) > nx_counted(tally);
+}
+
+// The highest rate that has this shade. Where failures are rare, each spans a factor of two.
+static double top_of(const map *self, int shade) {
+    return self->is_even ? self->highest - (self->highest - self->lowest) * (SHADES - shade) / SHADES
+                         : ldexp(self->highest, shade - SHADES);
 }
 
 // The pixel between band `index` and the one before.
@@ -119,16 +137,17 @@ static double edge(const nx_bands *self, axis along, size_t index) {
                                   : pixel(along, ((double)self->bands[index - 1].most + self->bands[index].least) / 2);
 }
 
-// Each shade spans a factor of two, down from the highest rate.
 static void put_cell(FILE *out, const map *self, axis x, axis y, size_t i, size_t j) {
     double rate = (double)self->failed[i][j] / self->flights[i][j];
-    int shade = rate > 0 ? (int)fmax(SHADES - floor(log2(self->highest / rate)), 1) : 0;
+    int shade = rate > 0;
+    while (shade && shade < SHADES && rate > top_of(self, shade))
+        shade++;
     double left = edge(&self->across, x, i), top = edge(&self->up, y, j + 1);
     nx_put(out, "<rect class=s%d x=%.1f y=%.1f width=%.1f height=%.1f><title>", shade, left, top,
            edge(&self->across, x, i + 1) - left, edge(&self->up, y, j) - top);
-    put_range(out, &self->across.bands[i]);
+    put_range(out, &self->across, &self->across.bands[i]);
     nx_put(out, ", ");
-    put_range(out, &self->up.bands[j]);
+    put_range(out, &self->up, &self->up.bands[j]);
     put_count(out, self->failed[i][j], self->flights[i][j]);
     nx_put(out, "</rect>");
 }
@@ -154,12 +173,11 @@ void nx_plot_map(FILE *out, const nx_tally *tally, size_t across, size_t up) {
     put_ticks(out, x, y, false, false);
     put_title(out, &tally->columns.measures[across], "translate(348 440)");
     put_title(out, &tally->columns.measures[up], "translate(14 205)rotate(-90)");
-    nx_put(out, "<text class=name x=644 y=22>Failure rate</text>");
+    nx_put(out, "<text class=name x=644 y=22>Did not pass</text>");
     for (int shade = SHADES; shade >= 0; shade--) {
         int top = 34 + 22 * (SHADES - shade);
         nx_put(out, "<rect class=s%d x=644 y=%d width=20 height=20 /><text x=672 y=%d>%s%s</text>", shade, top,
-               top + 14, shade ? "up to " : "none failed",
-               shade ? nx_per_cent(ldexp(self.highest, shade - SHADES)).text : "");
+               top + 14, shade ? "up to " : "none", shade ? nx_per_cent(top_of(&self, shade)).text : "");
     }
     nx_put(out, "</svg>");
 }

@@ -1,5 +1,6 @@
 // One flight again, alone and recorded, from what a folder holds.
 #include "launch/folders.h"
+#include "launch/receipt/old_receipt.h"
 #include "launch/scenario/flights.h"
 #include "launch/scenario/packed.h"
 #include "launch/sweep/ledger.h"
@@ -26,9 +27,15 @@ typedef struct replay {
 
 static nx_status recall_row(replay *self, int64_t world, nx_error *error) {
     json_t *record;
-    NX_TRY(nx_read_record(&self->arena, self->folder, NX_SWEEP_FILE, "table_version", &record, error));
+    NX_TRY(
+        nx_read_record(&self->arena, self->folder, NX_SWEEP_FILE, "table_version", NX_TABLE_VERSION, &record, error));
     if (world < 0)
         return nx_fail(error, NX_INVALID, "--world: it is missing; take a flight's number from the sweep's report");
+    int64_t worlds = json_integer_value(json_object_get(record, "worlds"));
+    if (world >= worlds)
+        return nx_fail(error, NX_NOT_FOUND,
+                       "--world %" PRId64 ": the sweep has worlds 0 to %" PRId64 "; name one of those", world,
+                       worlds - 1);
     if (!(self->then.cells = NX_NEW(&self->arena, float, self->then_columns.width)))
         return nx_out_of_memory(error);
     self->has_hash = true;
@@ -37,7 +44,8 @@ static nx_status recall_row(replay *self, int64_t world, nx_error *error) {
 
 static nx_status recall_receipt(replay *self, int64_t world, nx_error *error) {
     json_t *receipt;
-    NX_TRY(nx_read_record(&self->arena, self->folder, NX_RECEIPT_FILE, "receipt_version", &receipt, error));
+    NX_TRY(nx_read_record(&self->arena, self->folder, NX_RECEIPT_FILE, "receipt_version", NX_RECEIPT_VERSION, &receipt,
+                          error));
     const json_t *result = json_object_get(receipt, "result");
     self->then.world = json_integer_value(json_object_get(json_object_get(receipt, "launch"), "first_world"));
     self->then.flight.hash = strtoull(nx_json_text(result, "hash"), NULL, 16);
@@ -60,9 +68,10 @@ static nx_status set_up(replay *self, int64_t world, const nx_launch *own, nx_er
         launch->fakes = (nx_texts){0};
     }
     launch->fakes = own->fakes.count ? own->fakes : launch->fakes;
-    launch->worlds = 1;
+    launch->worlds = 0;
     launch->record = true;
     NX_TRY(nx_scenario_check(launch, &self->facts, error));
+    launch->worlds = 1;
     NX_TRY(nx_list_columns(&self->arena, launch, &self->columns, error));
     NX_TRY((nx_holds(self->folder, NX_SWEEP_FILE) ? recall_row : recall_receipt)(self, world, error));
     launch->first_world = self->then.world;
@@ -101,6 +110,12 @@ static nx_status compare(const replay *self, nx_error *error) {
                        "%s: world %" PRId64 " ended with the hash 0x%016" PRIx64 " then, and 0x%016" PRIx64
                        " now; use the build of nexus and the plugins that flew it",
                        self->folder, flight->world, self->then.flight.hash, flight->hash);
+    if (self->result->compared && self->then.cells && flight->verdict != self->then.flight.verdict)
+        return nx_fail(
+            error, NX_INVALID,
+            "%s: world %" PRId64
+            " had the verdict %s then, and %s now; use the build of nexus that flew it, and leave the table unedited",
+            self->folder, flight->world, nx_verdict_name(self->then.flight.verdict), nx_verdict_name(flight->verdict));
     for (size_t i = 0; self->then.cells && i < self->columns.varied; i++)
         if (!drew_as_then(self, i))
             return nx_fail(error, NX_INVALID,
@@ -135,9 +150,6 @@ static void put_summary(FILE *out, const void *subject) {
     for (const char *letter = flight->reason; *letter; letter++)
         *letter == '\n' ? nx_put(out, "\n            ") : nx_put_plain(out, (char[]){*letter, 0});
     nx_put(out, "\n");
-    if (self->is_altered && strcmp(self->launch.controller, "px4") == 0)
-        nx_put(out,
-               "  note      the times of events and checks count from PX4's boot, some 12 s before it lifts off\n");
     put_measures(out, self, 0, self->columns.varied, "drew");
     put_measures(out, self, self->columns.varied, self->columns.width, "metrics");
     nx_put(out, "  hash      0x%016" PRIx64 ", %s\n  watch     nexus view ", flight->hash,

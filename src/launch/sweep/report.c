@@ -32,6 +32,7 @@ static const char HEAD[] =
     "font-variant-numeric:tabular-nums}\n"
     "th,td{text-align:left;vertical-align:top;padding:6px 14px 6px 0;border-bottom:1px solid var(--rule)}"
     "th{font-size:13px;color:var(--soft);font-weight:600}.n{text-align:right;white-space:nowrap}"
+    "th small{font-weight:400;white-space:normal;overflow-wrap:anywhere}"
     ".open td{border:0;padding-bottom:0}\n"
     "td "
     "i{display:block;height:12px;margin-top:5px;border-radius:2px;background:var(--bad)}.bar{width:24%;min-width:80px}"
@@ -88,7 +89,7 @@ static void put_bar(FILE *out, double share) {
     nx_put(out, share > 0 ? "<td class=bar><i style='width:%.1f%%'></i>" : "<td class=bar>", fmax(100 * share, 0.5));
 }
 
-static bool is_mixed(const nx_tally *tally) { return tally->counts[NX_FAILED] && tally->counts[NX_PASSED]; }
+static bool is_mixed(const nx_tally *tally) { return nx_not_passed(tally) && tally->counts[NX_PASSED]; }
 
 // ---- Sections ----
 
@@ -114,10 +115,14 @@ static void put_cards(FILE *out, const nx_findings *self) {
     const nx_sweep_result *result = self->result;
     int64_t failed = result->counts[NX_FAILED], errors = result->counts[NX_NO_VERDICT];
     nx_put(out, "<div class=cards><div>Failure rate");
-    if (nx_judged(self->tally))
-        nx_put(out, "<b class=%s>%s</b>%s to %s, with 95%% confidence<small>Wilson's interval</small>",
-               failed ? "bad" : "good", nx_per_cent(result->rate).text, nx_per_cent(result->low).text,
-               nx_per_cent(result->high).text);
+    const char *hue = failed ? "bad" : errors || result->stopped ? "odd" : "good";
+    if (!isnan(result->low))
+        nx_put(out, "<b class=%s>%s</b>%s to %s, with 95%% confidence<small>Wilson's interval%s</small>", hue,
+               nx_per_cent(result->rate).text, nx_per_cent(result->low).text, nx_per_cent(result->high).text,
+               errors ? "; its upper end takes no verdict as a failure" : "");
+    else if (nx_judged(self->tally))
+        nx_put(out, "<b class=%s>%s</b>of a part of the grid, so with no interval", hue,
+               nx_per_cent(result->rate).text);
     else
         nx_put(out, "<b class=odd>unknown</b>no flight had a verdict");
     nx_put(out, "</div>\n<div>Failed<b>%s</b>and %s passed</div>\n<div>No verdict<b%s>%s</b>",
@@ -131,8 +136,10 @@ static void put_cards(FILE *out, const nx_findings *self) {
 
 static void put_checks(FILE *out, const nx_tally *tally) {
     nx_put(out,
-           "<h2>Checks</h2><p>One flight may fail several.</p><div class=wide><table><tr><th>Check<th class=n>Limit"
-           "<th class=n>Worst<th class=n>in world<th class=n>Failed<th class=n>Rate<th>Share of the failures\n");
+           "<h2>Checks</h2><p>One flight may fail several. A check's rate leaves out the flights that ended before it "
+           "could be judged, and those with no verdict.</p><div class=wide><table><tr><th>Check<th class=n>Limit"
+           "<th class=n>Worst<th class=n>in world<th class=n>Failed<th class=n>Not judged<th class=n>Rate<th>Share of "
+           "the failures\n");
     for (size_t i = 0; i < tally->columns.width - tally->columns.varied; i++) {
         const nx_measure *measure = &tally->columns.measures[tally->columns.varied + i];
         const nx_check_tally *check = &tally->checks[i];
@@ -143,8 +150,10 @@ static void put_checks(FILE *out, const nx_tally *tally) {
         nx_put(out, "<td class=n>%s ", measure->name);
         put_amount(out, check->worst_world < 0 ? NAN : check->worst, measure);
         nx_put(out, check->worst_world < 0 ? "<td>" : "<td class=n>%" PRId64, check->worst_world);
-        nx_put(out, "<td class=n>%s<td class=n>%s", nx_with_commas(check->broken).text,
-               nx_per_cent((double)check->broken / (double)nx_judged(tally)).text);
+        int64_t judged = nx_judged(tally) - check->open;
+        nx_put(out, "<td class=n>%s<td class=n>%s<td class=n>%s", nx_with_commas(check->broken).text,
+               nx_with_commas(nx_counted(tally) - judged).text,
+               judged ? nx_per_cent((double)check->broken / (double)judged).text : "unknown");
         put_bar(out, (double)check->broken / fmax((double)tally->counts[NX_FAILED], 1));
         nx_put(out, "\n");
     }
@@ -170,13 +179,15 @@ static void put_factors(FILE *out, const nx_findings *self) {
     nx_put(out, "<h2>What drives failure</h2>");
     if (!is_mixed(tally) || !self->factors->matters) {
         nx_put(out, "<p>%s</p>\n",
-               is_mixed(tally)            ? "No varied number alone stands out from chance. More flights may show one."
-               : tally->counts[NX_FAILED] ? "No flight passed, so the boundary lies outside these ranges."
-                                          : "No flight failed, so the sweep met no boundary within these ranges.");
+               is_mixed(tally)         ? "No varied number alone stands out from chance. More flights may show one."
+               : self->result->stopped ? "The flights so far met no boundary, but the sweep is not over."
+               : nx_not_passed(tally)  ? "No flight passed, so the boundary lies outside these ranges."
+                                       : "No flight failed, so the sweep met no boundary within these ranges.");
         return;
     }
-    nx_put(out, "<p>The share of the doubt about a flight's verdict that knowing one number removes. Numbers that act "
-                "only together do not show.</p><div class=wide><table><tr><th>Attribute<th class=n>Explains<th>\n");
+    nx_put(out,
+           "<p>The share of the doubt about whether a flight passes that knowing one number removes. Numbers that act "
+           "only together do not show.</p><div class=wide><table><tr><th>Attribute<th class=n>Explains<th>\n");
     size_t i = 0;
     for (; i < tally->columns.varied && self->factors[i].matters; i++) {
         nx_put(out, "<tr><td>");
@@ -195,13 +206,15 @@ static void put_boundary(FILE *out, const nx_findings *self) {
     nx_put(out, "<h2>The boundary</h2>");
     if (tally->columns.varied > 1) {
         nx_put(out,
-               "<p>The failure rate over the two leading numbers, from %s flights. Point at a cell for its counts; "
+               "<p>The share that did not pass, over the two leading numbers, from %s flights. Point at a cell for its "
+               "counts; "
                "none flew in a blank one.</p>",
                nx_with_commas((int64_t)tally->sampled).text);
         nx_plot_map(out, tally, self->factors[0].varied, self->factors[1].varied);
     }
     nx_put(out,
-           "\n<p>The failure rate against each number, with 95%% intervals. The dashed line is the whole sweep's "
+           "\n<p>The share that did not pass, against each number, with 95%% intervals. The dashed line is the whole "
+           "sweep's "
            "rate, and each plot has its own scale. Grey ones show no effect beyond chance.</p><div class=plots>\n");
     for (size_t i = 0; i < tally->columns.varied && i < MOST_PLOTS; i++) {
         nx_put(out, "<figure%s><figcaption>", self->factors[i].matters ? " class=matters" : "");
@@ -237,10 +250,10 @@ static void put_worst(FILE *out, const nx_findings *self) {
            "<h2>The worst flights</h2><p>%s Add <code>--view</code> to watch one, or <code>--controller px4</code> "
            "to fly it under PX4.</p><div class=wide><table><tr><th>World<th>Checks",
            tally->counts[NX_FAILED] ? "The hardest crashes come first, and then those farthest past a limit."
-                                    : "All passed; these came nearest to a limit.");
+                                    : "None failed; these passed, and came nearest to a limit.");
     for (size_t i = 0; i < shown; i++) {
         nx_put(out, "<th class=n>");
-        nx_put_html(out, nx_short_name(tally->columns.measures[self->factors[i].varied].name));
+        put_name(out, &tally->columns.measures[self->factors[i].varied]);
     }
     for (const nx_notable *each = tally->worst; each < tally->worst + tally->worst_count; each++) {
         if (tally->counts[NX_FAILED] && each->row.flight.verdict == NX_PASSED)

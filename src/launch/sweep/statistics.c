@@ -24,14 +24,14 @@ static void join(nx_bin *band, const nx_bin *bin) {
 // Only the totals of verdicts have a say in the edges, so a test across the bands stays fair.
 void nx_join_bins(const nx_tally *tally, size_t varied, double each, nx_bands *bands) {
     const nx_bin *bins = tally->bins[varied];
-    double rarer = fmin((double)tally->counts[NX_FAILED], (double)tally->counts[NX_PASSED]);
+    double rarer = fmin((double)nx_not_passed(tally), (double)tally->counts[NX_PASSED]);
     double wanted = fmin(fmax(sqrt(rarer / each), 3), MOST_WANTED);
-    double full = (double)nx_judged(tally) / wanted, wide = NX_BINS / wanted;
-    int64_t left = nx_judged(tally);
+    double full = (double)nx_counted(tally) / wanted, wide = NX_BINS / wanted;
+    int64_t left = nx_counted(tally);
     size_t first = 0, filled = 0;
     for (size_t i = 0; i < NX_BINS; i++)
         filled += bins[i].flights > 0;
-    *bands = (nx_bands){0};
+    *bands = (nx_bands){.by_ratio = tally->columns.measures[varied].by_ratio};
     for (size_t i = 0; i < NX_BINS; left -= bins[i++].flights) {
         if (!bins[i].flights)
             continue;
@@ -69,7 +69,7 @@ static double chance_of(double statistic, double freedom) {
 static nx_factor weigh(const nx_tally *tally, size_t varied) {
     nx_bands bands;
     nx_usual_bands(tally, varied, &bands);
-    double whole = entropy(tally->counts[NX_FAILED], nx_judged(tally)), n = (double)nx_judged(tally);
+    double whole = entropy(nx_not_passed(tally), nx_counted(tally)), n = (double)nx_counted(tally);
     if (whole == 0 || bands.count < 2)
         return (nx_factor){varied, 0, false};
     double g = 2 * whole, inverses = 0, freedom = (double)bands.count - 1;
@@ -77,7 +77,7 @@ static nx_factor weigh(const nx_tally *tally, size_t varied) {
         g -= 2 * entropy(band->failed, band->flights);
         inverses += n / (double)band->flights;
     }
-    double by_verdict = n / (double)tally->counts[NX_FAILED] + n / (double)tally->counts[NX_PASSED] - 1;
+    double by_verdict = n / (double)nx_not_passed(tally) + n / (double)tally->counts[NX_PASSED] - 1;
     // The correction grows without bound where a band expects under one failure, and G's true mean does not.
     double williams = fmin(1 + (inverses - 1) * by_verdict / (6 * n * freedom), 1.3);
     bool matters = chance_of(fmax(g, 0) / williams, freedom) * (double)tally->columns.varied < FALSE_ALARMS;

@@ -18,6 +18,7 @@ typedef struct nx_bands {
     nx_bin bands[NX_MOST_BANDS];
     size_t count;
     uint8_t of_bin[NX_BINS];
+    bool by_ratio;
 } nx_bands;
 
 // There are about as many as give `each` of the rarer verdict to a cell of a square map.

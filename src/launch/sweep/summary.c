@@ -2,6 +2,7 @@
 #include "launch/sweep/report.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_FACTORS = 3 };
@@ -29,16 +30,23 @@ static void put_causes(FILE *out, const nx_tally *tally, nx_verdict verdict) {
 static void put_verdicts(FILE *out, const nx_findings *self) {
     const nx_tally *tally = self->tally;
     const nx_sweep_result *result = self->result;
-    if (nx_judged(tally))
-        nx_put(out, "  failed    %s of %s: %s (95%% interval: %s to %s)\n",
-               nx_with_commas(tally->counts[NX_FAILED]).text, nx_with_commas(nx_judged(tally)).text,
-               nx_per_cent(result->rate).text, nx_per_cent(result->low).text, nx_per_cent(result->high).text);
+    if (nx_judged(tally)) {
+        nx_put(out, "  failed    %s of %s: %s ", nx_with_commas(tally->counts[NX_FAILED]).text,
+               nx_with_commas(nx_judged(tally)).text, nx_per_cent(result->rate).text);
+        if (isnan(result->low))
+            nx_put(out, "(of a part of the grid, so with no interval)\n");
+        else
+            nx_put(out, "(95%% interval: %s to %s%s)\n", nx_per_cent(result->low).text, nx_per_cent(result->high).text,
+                   tally->counts[NX_NO_VERDICT] ? ", if errors are failures" : "");
+    }
     if (tally->counts[NX_FAILED]) {
         nx_put(out, "  by cause  ");
         put_causes(out, tally, NX_FAILED);
     }
     if (tally->counts[NX_NO_VERDICT]) {
-        nx_put(out, "  errors    %s had no verdict: ", nx_with_commas(tally->counts[NX_NO_VERDICT]).text);
+        nx_put(out,
+               "  errors    %s had no verdict, so %s did not pass: ", nx_with_commas(tally->counts[NX_NO_VERDICT]).text,
+               nx_per_cent((double)nx_not_passed(tally) / (double)nx_counted(tally)).text);
         put_causes(out, tally, NX_NO_VERDICT);
     }
     for (size_t i = 0; i < tally->columns.varied && i < MOST_FACTORS && self->factors[i].matters; i++) {

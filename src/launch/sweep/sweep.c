@@ -2,6 +2,7 @@
 #include "core/listener.h"
 #include "launch/plugin.h"
 #include "launch/scenario/packed.h"
+#include "launch/scenario/settling.h"
 #include "launch/sweep/ledger.h"
 #include "launch/sweep/report.h"
 #include "system/thread.h"
@@ -9,6 +10,7 @@
 #include <nexus/sweep.h>
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { LARGEST_CHUNK = 1 << 24 };
@@ -91,6 +93,7 @@ static nx_status set_up(sweep *self, nx_launch own, nx_error *error) {
     if (nx_holds(folder, NX_SWEEP_FILE))
         NX_TRY(nx_expect_same_flyer(&self->arena, folder, self->flyer, &worlds, error));
     worlds = own.worlds ? own.worlds : worlds;
+    NX_TRY(worlds < 1 ? NX_OK : nx_fill_grids(&worlds, self->flyer->facts.grid_size, NULL, error));
     NX_TRY(check_worlds(worlds, 1, error));
     return nx_open_table(&self->arena, self->ledger, self->flyer, worlds, error);
 }
@@ -195,8 +198,9 @@ static nx_status run(sweep *self, const nx_launch *launch, nx_sweep_result *resu
     nx_rate rate = nx_failure_rate(tally->counts[NX_FAILED], nx_judged(tally));
     memcpy(result->counts, tally->counts, sizeof result->counts);
     result->rate = rate.rate;
-    result->low = rate.low;
-    result->high = rate.high;
+    bool is_biased = nx_counted(tally) % self->flyer->facts.grid_size; // stopped within a grid
+    result->low = is_biased ? NAN : rate.low;
+    result->high = is_biased || !nx_judged(tally) ? NAN : nx_failure_rate(nx_not_passed(tally), nx_counted(tally)).high;
     result->flying_seconds = self->flyer->stats.wall_seconds;
     nx_findings findings = {self->flyer, tally, nx_rank_factors(&self->arena, tally), result};
     NX_TRY(findings.factors ? nx_write_report(&findings, error) : nx_out_of_memory(error));

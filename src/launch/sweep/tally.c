@@ -7,17 +7,23 @@
 enum { SAMPLE_BYTES = 1 << 25 };
 static const double A_RANK = 1e6; // more badness than any excess gives
 
+static double place_of(const nx_measure *measure, double value) { return measure->by_ratio ? log10(value) : value; }
+
 nx_status nx_open_tally(nx_arena *arena, const nx_columns *columns, int64_t worlds, nx_tally *tally, nx_error *error) {
     size_t room = SAMPLE_BYTES / (columns->varied + 1);
     *tally = (nx_tally){.columns = *columns, .sample_room = (size_t)worlds < room ? (size_t)worlds : room};
     tally->bins = nx_arena_array(arena, columns->varied + 1, sizeof *tally->bins);
     tally->bins_a_unit = NX_NEW(arena, double, columns->varied + 1);
+    tally->lows = NX_NEW(arena, double, columns->varied + 1);
     tally->sample = nx_arena_array(arena, tally->sample_room, columns->varied + 1);
     float *cells = NX_NEW(arena, float, NX_WORST * columns->width);
-    if (!tally->bins || !tally->bins_a_unit || !tally->sample || !cells)
+    if (!tally->bins || !tally->bins_a_unit || !tally->lows || !tally->sample || !cells)
         return nx_out_of_memory(error);
-    for (size_t i = 0; i < columns->varied; i++)
-        tally->bins_a_unit[i] = NX_BINS / (columns->measures[i].high - columns->measures[i].low);
+    for (size_t i = 0; i < columns->varied; i++) {
+        const nx_measure *measure = &columns->measures[i];
+        tally->lows[i] = place_of(measure, measure->low);
+        tally->bins_a_unit[i] = NX_BINS / (place_of(measure, measure->high) - tally->lows[i]);
+    }
     for (size_t i = 0; i < NX_WORST; i++)
         tally->worst[i].row.cells = cells + i * columns->width;
     for (size_t i = 0; i < NX_MOST_CHECKS; i++)
@@ -50,14 +56,15 @@ static void count_values(nx_tally *self, bool failed, const float *cells) {
     size_t varied = self->columns.varied;
     uint8_t *sample = self->sampled < self->sample_room ? self->sample + self->sampled++ * (varied + 1) : NULL;
     for (size_t i = 0; i < varied; i++) {
-        double place = (cells[i] - self->columns.measures[i].low) * self->bins_a_unit[i];
+        float value = (float)place_of(&self->columns.measures[i], cells[i]);
+        double place = (value - self->lows[i]) * self->bins_a_unit[i];
         uint8_t index = place >= NX_BINS ? NX_BINS - 1 : place > 0 ? (uint8_t)place : 0;
         nx_bin *bin = &self->bins[i][index];
-        bin->least = !bin->flights || cells[i] < bin->least ? cells[i] : bin->least;
-        bin->most = !bin->flights || cells[i] > bin->most ? cells[i] : bin->most;
+        bin->least = !bin->flights || value < bin->least ? value : bin->least;
+        bin->most = !bin->flights || value > bin->most ? value : bin->most;
         bin->flights++;
         bin->failed += failed;
-        bin->sum += cells[i];
+        bin->sum += value;
         if (sample)
             sample[i] = index;
     }
@@ -73,9 +80,10 @@ static double count_metrics(nx_tally *self, int64_t world, const nx_flight *flig
         nx_check_tally *check = &self->checks[i];
         bool broken = flight->broken >> i & 1;
         check->broken += broken;
+        check->open += !broken && isnan(metrics[i]) && flight->verdict != NX_PASSED;
         bool is_worse = isfinite(measure->low) ? metrics[i] < check->worst : metrics[i] > check->worst;
         if (check->worst_world < 0 ? !isnan(metrics[i]) : is_worse)
-            *check = (nx_check_tally){check->broken, world, metrics[i]};
+            *check = (nx_check_tally){check->broken, check->open, world, metrics[i]};
         double own = broken && isnan(metrics[i]) ? 0 : nx_excess(measure, metrics[i]);
         excess = own > excess ? own : excess;
         impact = broken && strcmp(measure->check, "no_crash") == 0 ? fmax(metrics[i], 0) : impact;
@@ -105,8 +113,7 @@ void nx_count_flight(nx_tally *tally, int64_t world, const nx_flight *flight, co
     tally->counts[flight->verdict]++;
     if (flight->cause)
         count_cause(tally, world, flight);
-    if (flight->verdict == NX_NO_VERDICT)
-        return;
-    count_values(tally, flight->verdict == NX_FAILED, cells);
-    rank(tally, count_metrics(tally, world, flight, cells + tally->columns.varied), world, flight, cells);
+    count_values(tally, flight->verdict != NX_PASSED, cells);
+    if (flight->verdict != NX_NO_VERDICT)
+        rank(tally, count_metrics(tally, world, flight, cells + tally->columns.varied), world, flight, cells);
 }

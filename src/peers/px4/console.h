@@ -17,7 +17,7 @@ typedef struct nx_px4_console {
     int64_t warnings;               // and errors, so far
     char warning[NX_PX4_LINE_SIZE]; // the latest of them
     char refusal[NX_PX4_LINE_SIZE]; // the latest reason not to arm, such as "Preflight Fail: no heading reference"
-    // A listener may set these two, to be given each warning and error.
+    // A listener may set these two, to be given each warning and error in place of the run's notes.
     void (*hear)(void *listener, const char *warning);
     void *listener;
 } nx_px4_console;

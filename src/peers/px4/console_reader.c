@@ -27,7 +27,8 @@ static void take_warning(nx_console_reader *reader, const char *rest) {
     console->warnings++;
     if (console->hear)
         console->hear(console->listener, console->warning);
-    nx_note(reader->context, "PX4 %.*s: %s", (int)strcspn(rest, "]"), rest, console->warning);
+    else
+        nx_note(reader->context, "PX4 %.*s: %s", (int)strcspn(rest, "]"), rest, console->warning);
     // "Arming denied: Resolve system health failures first" says less than the failure before it.
     bool vague = strstr(rest, "Resolve system health") && console->refusal[0];
     if (strstr(rest, "Preflight") || (strstr(rest, "Arming denied") && !vague))

@@ -324,15 +324,17 @@ static nx_status watch_failsafe(px4_mission *self, nx_error *error) {
     if (self->has_failed_safe || !px4->failsafe ||
         (px4->mode == NX_PX4_HOLD && self->now <= self->sound + FAILSAFE_TIME))
         return NX_OK;
+    NX_TRY(nx_set_figure(self->context, "px4_failsafe_ms", llround(self->now * 1e3), error));
     if (!self->expects_failsafe)
         return fail_in_flight(self, "fell into a failsafe",
                               "remove the cause, change its action in nexus:params, or fly it out with --set "
                               "px4_mission.nexus:expectFailsafe=true",
                               error);
     self->has_failed_safe = true;
-    nx_note(self->context, "%s: PX4 fell into a failsafe at %.1f s, in %s mode: %s", self->prim, self->now,
-            nx_px4_mode_name(px4->mode), or_else(px4->warning, "it gave no reason"));
-    return nx_set_figure(self->context, "px4_failsafe_ms", llround(self->now * 1e3), error);
+    if (!self->console || !self->console->hear)
+        nx_note(self->context, "%s: PX4 fell into a failsafe at %.1f s, in %s mode: %s", self->prim, self->now,
+                nx_px4_mode_name(px4->mode), or_else(px4->warning, "it gave no reason"));
+    return NX_OK;
 }
 
 static nx_status watch_flight(px4_mission *self, nx_tick *tick, nx_error *error) {
@@ -362,11 +364,13 @@ static nx_status watch_flight(px4_mission *self, nx_tick *tick, nx_error *error)
         if (!self->waypoints.repeat)
             *self->reached = (nx_int)(has_plan(self) ? items_of(self).count : self->waypoints.points.count);
         tick->done = true;
-        if (self->expects_failsafe && !self->has_failed_safe)
+        if (self->expects_failsafe && !self->has_failed_safe) {
+            NX_TRY(nx_set_figure(self->context, "px4_missed_failsafes", 1, error));
             return nx_fail(error, NX_PEER,
                            "%s.nexus:expectFailsafe: PX4 finished the mission at %.1f s with no failsafe; bring the "
                            "fault earlier, or expect none",
                            self->prim, self->now);
+        }
         return landed ? report_landing(self, aim, error) : NX_OK;
     }
     // A failsafe that hovers for good has run its course too.

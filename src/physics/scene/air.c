@@ -1,6 +1,8 @@
 // The air at the vehicle: its density, and a wind of a steady part, sheared by height, and timed gusts.
 #include "physics/scene/air.h"
 
+#include "core/epoch.h"
+
 // The steady wind's share at height h is uniform + gain ln(1 + h / roughness).
 typedef struct profile {
     nx_real uniform, gain, inverse_roughness;
@@ -22,6 +24,7 @@ typedef struct atmosphere {
     const nx_vec3 *scene_breeze;
     const nx_shear *scene_shear;
     const nx_gust *scene_gust;
+    const nx_int *epoch_tick;
     nx_air *air;
     nx_real *air_density;
     air_derived *derived;
@@ -72,7 +75,8 @@ NX_KERNEL(sample_air, atmosphere) {
     if (self->scene_shear)
         wind = sheared(wind, &self->derived->shape, height);
     if (self->scene_gust) {
-        nx_real since_start = nx_fma(nx_to_real(self->world->tick), nx_lit(self->tick), -self->scene_gust->start);
+        nx_real ticks = nx_to_real(nx_since_epoch(self->world, self->epoch_tick));
+        nx_real since_start = nx_fma(ticks, nx_lit(self->tick), -self->scene_gust->start);
         wind = nx_add_scaled(wind, self->scene_gust->peak, gust_share(&self->derived->times, since_start));
     }
     nx_real density = nx_air_density(self->environment, self->origin_altitude, height);
@@ -106,6 +110,7 @@ static const nx_port ports[] = {
     {NX_OUTPUT(atmosphere, air, nx_air_type), .lifetime = NX_SCRATCH},
     {NX_OUTPUT(atmosphere, air_density, nx_constant_type), .lifetime = NX_SCRATCH},
     {NX_OWN(atmosphere, derived, NX_DERIVED)},
+    NX_EPOCH_PORT(atmosphere),
 };
 static const nx_stage stages[] = {{.name = "derive", .kernel = &derive_air, .phase = NX_DERIVE},
                                   {.name = "sample", .kernel = &sample_air}};
