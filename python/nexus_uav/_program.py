@@ -31,9 +31,10 @@ def run_program(work: Callable[[Given], int | None], words: list[str], *mistakes
     """Gives the exit code. A failure of the system, or one of `mistakes`, is told in one line."""
     end = words.index("--") if "--" in words else len(words)
     flags = [(name, value) for name, _, value in (word.partition("=") for word in words[:end])]
+    told: tuple[type[Exception], ...] = (OSError, *mistakes)
     try:
         return work(Given(flags, words[end + 1 :])) or 0
-    except (OSError, *mistakes) as error:
+    except told as error:
         print(f"nexus: {printable(str(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
