@@ -9,6 +9,7 @@ else()
     _nexus_bundle(tbb ${tbb_folder}/lib/libtbb.so.12 tbb_copy)
     _nexus_bundle(embree ${embree_folder}/lib/libembree4.so embree_copy --replace-needed libtbb.so.12 libnexus-tbb.so)
     install(DIRECTORY ${embree_folder}/info/licenses/ DESTINATION nexus_uav/licenses/embree)
+    install(FILES ${embree_folder}/share/doc/embree4/third-party-programs.txt DESTINATION nexus_uav/licenses/embree)
     install(DIRECTORY ${tbb_folder}/info/licenses/ DESTINATION nexus_uav/licenses/tbb)
     cmake_path(RELATIVE_PATH embree_copy BASE_DIRECTORY ${NEXUS_PACKAGE_DIR} OUTPUT_VARIABLE embree_library)
     set(embree_headers ${embree_folder}/include)
@@ -25,7 +26,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 # On these files alone, so that nothing else depends on it.
-file(GLOB embree_users CONFIGURE_DEPENDS src/render/*.c src/launch/sights.c)
+file(GLOB embree_users CONFIGURE_DEPENDS src/render/*.c)
 set_source_files_properties(${embree_users} PROPERTIES COMPILE_OPTIONS -isystem${embree_headers}
                                                        COMPILE_DEFINITIONS NX_EMBREE="${embree_library}")
 

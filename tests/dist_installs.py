@@ -19,6 +19,12 @@ from nexus_uav import Sim
 with Sim("quad", scene="empty", controller="pid", max_steps=1000) as sim:
     sim.run()
 assert sim["vehicle/body/airframe"].history()[-1]["position"][2] > 1.5'"""
+FRAME = """python -c '
+from nexus_uav import Sim
+with Sim("quad_fpv", scene="powerline", controller="pid", start=(0, -6, 12), device="cpu") as sim:
+    pixels, scan = sim.read("camera").pixels, sim.read("lidar")
+assert pixels.shape == (720, 1280, 3) and pixels[360:].std(axis=(0, 1)).min() > 5 and len(scan.points) > 1000'"""
+BUNDLED = ("embree", "jansson", "libpng", "mavlink", "openssl", "tbb", "yaml", "zlib")
 
 
 def quoted(path):
@@ -49,13 +55,18 @@ def test_the_wheel_is_whole():
     names = zipfile.ZipFile(WHEEL).namelist()
     wanted = ["lib/nx-keeper", "bin/nexus", "assets/catalog.yaml", "include/nexus/plugin.h", "py.typed"]
     wanted += ["schemas/nexus/plugInfo.json", "schemas/newton/plugInfo.json", "schemas/newton/LICENSE"]
-    wanted += [f"licenses/{package}/" for package in ("jansson", "mavlink", "openssl", "yaml")]
+    wanted += [f"licenses/{package}/" for package in BUNDLED]
+    wanted += ["licenses/embree/third-party-programs.txt"]
     assert [path for path in wanted if not any(name.startswith(f"nexus_uav/{path}") for name in names)] == []
     assert any(name.endswith(".dist-info/licenses/LICENSE") for name in names)
 
 
 def test_the_wheel_flies_with_no_compiler(installed):
     check_that_it_flies(installed, PATH=str(installed.folder / "env/bin"))
+
+
+def test_the_wheel_renders_the_bundled_scene_with_no_extra(installed):
+    installed(FRAME)
 
 
 def test_both_generated_packages_fly_and_leave_nexus_as_it_is(installed):

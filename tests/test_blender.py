@@ -5,6 +5,7 @@ import os
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from nexus_uav import RunError, Sim
 from usd_text import applying, over, write
@@ -154,6 +155,43 @@ def test_powerline_agrees_in_depth_and_in_brightness(pictures):
     sky = np.isinf(neighbours(ours.depth)).all(axis=(2, 3))
     assert np.abs(ours.pixels[sky].astype(int) - theirs.pixels[sky]).mean() < 1.5
     assert ours.pixels[~sky].mean(axis=0) == pytest.approx(theirs.pixels[~sky].mean(axis=0), abs=20)
+
+
+def test_instances_keep_their_colours_under_a_turned_sky(pictures, tmp_path):
+    Image.fromarray(np.uint8([[(250, 250, 250)] * 96 + [(90, 90, 90)] * 160])).save(tmp_path / "sky.png")
+    scene = """
+    class "kind" {
+        def Cube "cube" {}
+    }
+    def Xform "s" {
+        def PhysicsScene "p" (prepend apiSchemas = ["NexusSceneAPI"]) { double3 nexus:geodeticOrigin = (47, 8, 400); }
+        def DomeLight "sky" {
+            asset inputs:texture:file = @sky.png@
+            float xformOp:rotateZ = 40
+            uniform token[] xformOpOrder = ["xformOp:rotateZ"]
+        }
+        def Xform "one" (instanceable = true; references = </kind>) {
+            color3f[] primvars:displayColor = [(0, 0, 1)]
+            double3 xformOp:translate = (12, 0, 2)
+            uniform token[] xformOpOrder = ["xformOp:translate"]
+        }
+        def PointInstancer "many" {
+            rel prototypes = </s/many/cube>
+            int[] protoIndices = [0, 0]
+            point3f[] positions = [(12, 4, 2), (12, -4, 2)]
+            color3f[] primvars:displayColor = [(1, 0, 0), (0, 1, 0)] (interpolation = "vertex")
+            def Cube "cube" {}
+        }
+    }"""
+    ours, theirs = (pictures("", each, write(tmp_path / "t.usda", scene))[0] for each in ("builtin", "blender"))
+    for channel in range(3):
+        pure = (ours.pixels[..., channel] > 60) & (np.delete(ours.pixels, channel, -1).max(axis=-1) == 0)
+        assert pure.sum() > 100
+        colour = theirs.pixels[pure].mean(axis=0)
+        assert colour[channel] > 2 * np.delete(colour, channel).max()
+    sky = np.isinf(neighbours(ours.depth)).all(axis=(2, 3))
+    assert np.ptp(ours.pixels[sky]) > 100
+    assert np.abs(ours.pixels[sky].astype(int) - theirs.pixels[sky]).mean() < 5
 
 
 @pytest.mark.parametrize(

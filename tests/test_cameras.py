@@ -196,7 +196,7 @@ def test_a_thermal_camera_follows_planck(rig):
     scene = rig.scene(
         *(prim("Cube", f"plate{i}", heat.format(*plate), at=(7.2, 3 - 2 * i, 5)) for i, plate in enumerate(plates))
     )
-    lines = ("bool nexus:radiance = 1", "float nexus:coldest = 273.15", "float nexus:hottest = 373.15")
+    lines = ("bool nexus:radiance = 1", "float nexus:coldest = 0", "float nexus:hottest = 100")
     with rig(
         thermal("int nexus:width = 64", "int nexus:height = 48", *lines),
         scene=scene,
@@ -314,12 +314,16 @@ REFUSED = {
     "lens of OmniLensDistortionFthetaAPI is not": camera(schemas=["NexusCameraAPI", "OmniLensDistortionFthetaAPI"]),
     "opencvPinhole:fy: the lens needs it": camera(*distorted("opencvPinhole", {"fx": 500})),
     "opencvFisheye:p1: OmniLensDistortionOpenCvFisheyeAPI has no": camera(*distorted("opencvFisheye", PINHOLE)),
-    "nexus:hottest: 280 K is not above": thermal("float nexus:coldest = 300", "float nexus:hottest = 280"),
+    "nexus:hottest: 280 is not above": thermal("float nexus:coldest = 300", "float nexus:hottest = 280"),
     f"did you mean {CORE}farRangeM?": lidar(f"float {CORE}farRange = 50"),
     "a second emitter state is not simulated": lidar(f"float[] {CORE}emitterState:s002:azimuthDeg = [0]"),
     '"GAUSSIAN_BEAM" is not simulated': lidar(f'token {CORE}rayType = "GAUSSIAN_BEAM"'),
     "give a finite number for each of the 4 emitters": lidar(*RING, f"uint {CORE}numberOfEmitters = 4"),
     "a scan has 12800000 rays": lidar(f"uint {CORE}reportRateBaseHz = 1000000"),
+    "Cam.physicalDistortionCoefficients: they are not read": camera("float[] physicalDistortionCoefficients = [-0.3]"),
+    "give the lens in omni:lensdistortion:": camera('token cameraProjectionType = "fisheyePolynomial"'),
+    "Cam.focalLength is animated": camera("float focalLength.timeSamples = {0: 18, 9: 50}"),
+    "apply NexusLidarAPI": prim("OmniLidar", "Lidar", schemas=["OmniSensorGenericLidarCoreAPI"]),
     "make the prim a Camera": prim("Sphere", "Cam", schemas=["NexusCameraAPI"]),
 }
 

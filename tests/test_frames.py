@@ -86,6 +86,13 @@ def test_a_frame_arrives_at_a_fixed_tick_with_what_it_shows(rig, delay, ticks):
             assert_array_equal(frame.depth, prompt.read("camera").depth)
 
 
+def test_a_scan_tells_when_each_ray_left(rig):
+    with rig(lidar(*RING)) as sim:
+        times = sim.read("lidar").ray_times
+    fired = (np.arange(90)[:, None] / 900 + (0, 2e-4, 7e-4)).ravel()
+    assert_allclose(times, fired - fired[-1], atol=1e-6)
+
+
 def test_a_camera_on_a_gimbal_follows_its_limb():
     small = {"camera.nexus:width": 16, "camera.nexus:height": 9, "camera.nexus:delay": 0, "gimbal.nexus:pitch": -1.2}
     rare = {"thermal_camera.nexus:width": 8, "thermal_camera.nexus:height": 8, "lidar.nexus:rate": 0.1}
@@ -278,6 +285,12 @@ def test_a_peer_takes_each_frame_once(rig, site):
     assert taken == [("camera", "cam", time, (24, 32, 3)) for time in (0, 0.1, 0.2)]
 
 
+def test_the_receipt_says_where_frames_are_rendered(rig):
+    with rig(camera(*SMALL)) as sim, rig() as blind:
+        assert sim.receipt["runtime"]["render_device"] == "cpu"  # so few rays are never worth a GPU
+        assert "render_device" not in blind.receipt["runtime"]
+
+
 # ---- Recordings ----
 
 
@@ -401,13 +414,17 @@ def test_gymnasium_observes_a_vehicles_frames(rig):
     assert info["final_obs"] in envs.observation_space
     assert not np.array_equal(observation["cam/depth"], info["final_obs"]["cam/depth"])
     assert gymnasium.make("nexus/Goto-v0", vehicle=rig.vehicle, layer=layer, frames=False).observation_space.shape
+    assert set(gymnasium.make("nexus/Goto-v0", **options, frames="Cam/depth").reset()[0]) == {"state", "Cam/depth"}
     with pytest.raises(ValueError, match="takes a frame each step; set it to 50"):
         gymnasium.make("nexus/Goto-v0", vehicle=rig.vehicle, layer=layer)
 
 
 def test_the_pages_example_runs(tmp_path, monkeypatch, capsys):
-    layer, script = re.findall(r"```(?:usda|python)\n(.*?)```", (ROOT / "docs/cameras.md").read_text(), re.S)
+    layer, script, more = re.findall(r"```(?:usda|python)\n(.*?)```", (ROOT / "docs/cameras.md").read_text(), re.S)
     (tmp_path / "camera.usda").write_text(layer)
     monkeypatch.chdir(tmp_path)
     exec(script.replace("sim.sleep(1)", "sim.sleep(0.1)"), {})
     assert re.fullmatch(r"0.084 \(120, 160, 3\) 91.6\d* \(8, 120, 160\)\n", capsys.readouterr().out)
+    (tmp_path / "more.usda").write_text(more)
+    with Sim("quad", scene="empty", layer="more.usda", controller="pid", start=(0, 0, 2)) as sim:
+        assert (sim.read("thermal_camera").kelvin.shape, len(sim.read("lidar").points)) == ((120, 160), 360)

@@ -79,6 +79,32 @@ def test_frames_of_all_worlds_stay_on_the_gpu_and_are_the_cpus(model, delay):
     assert_array_equal(depth[599].cpu().numpy(), last)
 
 
+@pytest.mark.parametrize("delay", [0, 0.06])
+def test_by_default_worlds_on_the_cpu_render_on_the_gpu(model, delay):
+    settings = TUMBLING | {f"{name}.nexus:delay": delay for name in ("camera", "lidar")}
+    options = {"model": model, "controller": "external", "start": START, "set": settings, "vary": VARY, "worlds": 600}
+    with Sim(**options) as gpu, Sim(**options, device="cpu") as cpu:
+        assert [gpu.receipt["runtime"][key] for key in ("device", "render_device")] == ["cpu", "cuda"]
+        for act in (lambda sim: sim.step(58), lambda sim: sim.reset([1, 3, 500]), lambda sim: sim.step(20)):
+            act(gpu), act(cpu)
+            for key in ("camera", "thermal_camera", "lidar"):
+                for name in cpu.frames(key).channels:
+                    there, here = (sim.frames(key).array(name) for sim in (gpu, cpu))
+                    assert_alike(there, here)
+                    assert_alike(there[500], here[500])
+
+
+def test_a_frame_that_a_tensor_holds_never_changes(model):
+    torch = pytest.importorskip("torch")
+    with Sim(model=model, controller="external", start=START, set=TUMBLING, worlds=4, device="cuda") as sim:
+        kept = []
+        for _ in range(4):
+            kept.append((torch.from_dlpack(sim.frames("camera").array("depth")), sim.read("camera", 3).depth))
+            sim.step(11)
+    for tensor, then in kept:
+        assert_array_equal(tensor[3].cpu().numpy(), then)
+
+
 def test_a_run_on_the_gpu_records_its_frames(model, tmp_path):
     options = {"model": model, "controller": "external", "start": START, "worlds": 4, "recorded_world": 2}
     with Sim(**options, device="cuda", record=True, run_dir=tmp_path / "run") as sim:

@@ -156,6 +156,8 @@ def test_a_renderer_gets_the_files_and_a_lidars_rays(layers, program):
     assert [Path(setup[each]).name for each in ("vehicle", "scene")] == ["quad.usda", "empty.usda"]
     assert (setup["layers"], setup["options"]) == (list(map(str, given)), ["a=b"])
     assert np.array(setup["scene_to_world"]) == pytest.approx(np.c_[np.eye(3), (-4, -5, 0)])
+    assert setup["light"]["ground"]
+    assert np.linalg.norm(setup["light"]["towards_sun"]) == pytest.approx(1)
     assert [(each["signal"], each["rays"]) for each in setup["sensors"]] == [("lidar", 16)]
     assert sorted(rays[2::7]) == pytest.approx([-0.5] * 8 + [0] * 8, abs=1e-6)
     placings = np.abs(placings).reshape(request["moments"], 1 + len(setup["bodies"]), 7)
@@ -228,7 +230,9 @@ def test_a_label_past_the_list_is_refused(layers, program):
         "send(bytes(48 * 32 * 11 - 4) + struct.pack('<I', n), type='frame', id=receive()[0]['id']); time.sleep(600)"
     )
     with pytest.raises(RunError, match=r"`labels` .* value 1535 is out of range"):
-        Sim("quad", scene="empty", controller="pid", layer=layers(renderer(), camera="bool nexus:labels = 1")).__enter__()
+        Sim(
+            "quad", scene="empty", controller="pid", layer=layers(renderer(), camera="bool nexus:labels = 1")
+        ).__enter__()
 
 
 def test_a_model_that_is_not_what_its_files_say_is_refused(nexus, layers, tmp_path):

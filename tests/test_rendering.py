@@ -1,8 +1,10 @@
 """What the renderer draws of a scene, against closed forms."""
 
+import os
 import re
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -10,7 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from pxr import UsdUtils
 
-from camera_rig import CORE, EXACT, LENS_AT, LIDAR_AT, RING, START, camera, lidar, moving
+from camera_rig import CORE, EXACT, LENS_AT, LIDAR_AT, RING, SMALL, START, camera, lidar, moving
+from nexus_uav.importer.textures import Reading, Texture
 from plant import rotation
 from scenes import mesh_lines, sheet, write_scene
 from vehicles import collider, prim, text
@@ -348,6 +351,78 @@ def test_a_texture_is_placed_wrapped_and_filtered_in_linear_light(rig, wrap):
     assert_allclose(frame.pixels[seen], looked_up(TEXELS, np.stack([1.2 - 1.5 * v, 2 * u - 0.4], -1), wrap), atol=0.8)
 
 
+def fed(paper, *inputs):
+    """That material, with its texture on other inputs."""
+    line = "color3f inputs:diffuseColor.connect = </scene/paper/image.outputs:rgb>"
+    return paper.replace(
+        line, "\n".join(line.replace("diffuseColor", name) if " " not in name else name for name in inputs)
+    )
+
+
+def omni(*inputs):
+    source = 'uniform token info:implementationSource = "sourceAsset"'
+    output = "token outputs:mdl:surface.connect = </scene/paper/s.outputs:out>"
+    return prim("Material", "paper", output, prim("Shader", "s", source, "token outputs:out", *inputs))
+
+
+def test_a_texture_may_glow_alone_or_colour_too(rig):
+    Image.fromarray(TEXELS // 2).save(rig.folder / "dim.png")
+    (paper, lines), (place, seen) = textured("dim.png"), on_wall()
+    texels = light_of(looked_up(TEXELS // 2, place[seen]))
+    for diffuse, wanted in (("color3f inputs:diffuseColor = (0.1, 0, 0.3)", (0.1, 0, 0.3)), ("diffuseColor", texels)):
+        frame, _ = picture(rig, *HEAD_ON, fed(paper, "emissiveColor", diffuse), wall(*lines))
+        assert_allclose(frame.pixels[seen], srgb(texels + wanted), atol=1)
+
+
+def test_omnipbrs_diffuse_texture_is_tinted_and_placed(rig):
+    Image.fromarray(TEXELS).save(rig.folder / "texels.png")
+    paper = omni(
+        "asset inputs:diffuse_texture = @texels.png@",
+        "color3f inputs:diffuse_tint = (1, 0.5, 1)",
+        "float2 inputs:texture_scale = (2, 1)",
+    )
+    frame, _ = picture(rig, *HEAD_ON, paper, wall(*(line.replace(":map", ":st") for line in textured("")[1])))
+    place, seen = on_wall()
+    assert_allclose(frame.pixels[seen], srgb(light_of(looked_up(TEXELS, place[seen] * (2, 1))) * (1, 0.5, 1)), atol=1)
+
+
+def test_holes_are_refused_but_for_an_outside_renderer_and_an_opaque_alpha(rig):
+    cut = ("float inputs:opacity.connect = </scene/paper/image.outputs:a>", "float inputs:opacityThreshold = 0.5")
+    paper, lines = textured("leaf.png", "float outputs:a")
+    scene = rig.scene(fed(paper, "diffuseColor", *cut), wall(*lines))
+    Image.new("RGBA", (2, 2), (9, 9, 9, 130)).save(rig.folder / "leaf.png")
+    picture(rig, scene=scene)
+    Image.new("RGBA", (2, 2), (9, 9, 9, 120)).save(rig.folder / "leaf.png")
+    for sensor in (camera(*SMALL), lidar(*RING)):
+        with pytest.raises(ValueError, match="paper/surface: its inputs:opacity cuts holes"), rig(sensor, scene=scene):
+            pass
+    with rig(camera(*SMALL), scene=scene, renderer="blender", fakes="blender") as sim:
+        assert sim.read("camera").pixels.any()
+
+
+def test_a_texture_is_decoded_in_little_more_than_its_own_memory(tmp_path):
+    Image.new("RGB", (2048, 2048), (255, 0, 0)).save(tmp_path / "red.png")
+    texels = np.zeros((4**12 - 1) // 3, np.uint32)
+    tracemalloc.start()
+    Texture("", "", (tmp_path / "red.png").read_bytes()).decode(Reading(), texels)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < texels.nbytes / 2
+    assert (texels == 1023).all()
+
+
+def test_textures_past_their_limit_are_refused_before_any_is_decoded(rig):
+    Image.new("1", (8192, 8192)).save(rig.folder / "huge.png")
+    with open(rig.folder / "huge.png", "r+b") as file:
+        file.truncate(200)
+    prims = []
+    for i in range(7):
+        paper, lines = textured("huge.png", f"float4 inputs:bias = ({i}, 0, 0, 0)")
+        prims += [each.replace("paper", f"paper{i}").replace("wall", f"wall{i}") for each in (paper, wall(*lines))]
+    with pytest.raises(ValueError, match=r"huge\.png brings all textures to over 2 GiB"):
+        picture(rig, *prims)
+
+
 def test_a_fine_texture_does_not_alias(rig):
     Image.fromarray((np.indices((600, 900)).sum(axis=0) // 2 % 2 * 255).astype(np.uint8)).save(rig.folder / "fine.png")
     paper, lines = textured("fine.png")
@@ -414,7 +489,35 @@ def test_normals_shade_a_mesh_and_each_instance_has_its_own_colour(rig):
 # ---- Refusals ----
 
 PAPER, PAPERED = textured("texels.png")
+MOVES = (
+    "double3 xformOp:translate.timeSamples = {0: (5, 0, 5), 24: (5, 4, 5)}",
+    'uniform token[] xformOpOrder = ["xformOp:translate"]',
+)
 MISTAKES = {
+    "/scene/cart/ball: /scene/cart.xformOp:translate is animated": (
+        'def Xform "cart" {\n' + "\n".join([*MOVES, prim("Sphere", "ball")]) + "\n}",
+    ),
+    "/scene/ball.radius is animated": (prim("Sphere", "ball", "double radius.timeSamples = {0: 1, 9: 2}"),),
+    "/scene/ball.visibility is animated": (
+        prim("Sphere", "ball", 'token visibility.timeSamples = {0: "invisible", 9: "inherited"}'),
+    ),
+    "/scene/trees/kind.size is animated": (
+        instancer("trees", [(0, 0, 0)], prim("Cube", "kind", "double size.timeSamples = {0: 1, 9: 2}")),
+    ),
+    "surface.inputs:diffuseColor is animated": (
+        material("paper", "color3f inputs:diffuseColor.timeSamples = {0: (1, 0, 0), 9: (0, 1, 0)}"),
+        wall(PAPERED[2]),
+    ),
+    "/scene/wall: its material:binding names /scene/paper, which is no Material": (wall(PAPERED[2]),),
+    "u.<UDIM>.png is a set of UDIM tiles": (textured("u.<UDIM>.png")[0], wall(*PAPERED)),
+    "sky.hdr is in the format Radiance HDR": (sky(1, "asset inputs:texture:file = @sky.hdr@"),),
+    "floats.tif holds floats": (textured("floats.tif")[0], wall(*PAPERED)),
+    "its inputs:AlbedoTexture is a texture": (omni("asset inputs:AlbedoTexture = @texels.png@"), wall(*PAPERED)),
+    "its inputs:emissiveColor is not fed as": (
+        fed(PAPER, "emissiveColor", "color3f inputs:diffuseColor.connect = </scene/paper/uv.outputs:result>"),
+        wall(*PAPERED),
+    ),
+    "/scene/wall.nexus:temperature*author primvars:nexus:temperature": (wall("float nexus:temperature = 30"),),
     "image.inputs:file: its texture */gone.png is missing": (textured("gone.png")[0], wall(*PAPERED)),
     "its texture */vehicle.usda cannot be decoded": (textured("vehicle.usda")[0], wall(*PAPERED)),
     "/scene/wall: its material's texture is placed by primvars:map, which it lacks": (PAPER, wall(PAPERED[2])),
@@ -441,8 +544,19 @@ MISTAKES = {
 @pytest.mark.parametrize("words", MISTAKES)
 def test_what_cannot_be_drawn_is_named(rig, words):
     Image.fromarray(TEXELS).save(rig.folder / "texels.png")
+    Image.new("F", (2, 2), 0.5).save(rig.folder / "floats.tif")
+    (rig.folder / "sky.hdr").write_bytes(b"#?RADIANCE\n")
     with pytest.raises(Exception, match=".*".join(map(re.escape, words.split("*")))):
         picture(rig, *MISTAKES[words])
+
+
+def test_sensors_share_one_pool_of_threads(rig):
+    def threads(cameras):
+        with rig(*(camera(*LENS, name=f"Cam{i}") for i in range(cameras)), threads=8):
+            return len(os.listdir("/proc/self/task"))
+
+    few = threads(1)
+    assert threads(6) < few + 24  # Embree starts up to 7 when it likes, and the first run may not be collected yet
 
 
 def test_a_vehicle_that_sees_nothing_needs_no_texture_and_loads_no_embree(rig):

@@ -37,6 +37,7 @@ typedef struct nx_frames {
     const char *prim, *signal, *key; // the last is its stamps' history's: "vehicle/sensors/fpvcam/camera"
     nx_optics optics;
     double rate, delay; // Hz; s, in whole ticks
+    double sweep;       // s from its rays' time 0 to their time 1, which is the scan's
     nx_channel_form channels[NX_CHANNELS];
     nx_texts labels; // what each label stands for, where it gives labels
     size_t worlds;
@@ -97,7 +98,7 @@ typedef struct nx_frames_plan {
     double sweep;       // s from a lidar's time 0 to its time 1
     double turn[4];     // x, y, z, w: from the sensor's axes to its prim's
     bool channels[NX_CHANNELS];
-    float coldest, hottest; // as in nx_shot
+    float coldest, hottest; // K at grey 0 and 255; if they are equal, each image's own extremes
     nx_range_noise noise;   // the run sets its key
 } nx_frames_plan;
 
@@ -111,6 +112,17 @@ typedef struct nx_drawn_body {
     double stage_to_body[3][4]; // from the vehicle's stage as authored, in its units, to metres on the body's axes
 } nx_drawn_body;
 
+// The scene's light as the built-in renderer has it, after its defaults and its exposure. Colours are linear.
+typedef struct nx_scene_light {
+    double towards_sun[3], irradiance[3]; // on the world's axes; on a surface that faces the sun
+    double zenith[3], horizon[3];         // the sky's radiance, between which it goes by (1 - max(z, 0))^4
+    const char *sky;                      // a DomeLight whose texture multiplies that, or null
+    double sky_centre;                    // rad from x towards y: what the middle of that texture faces
+    bool ground;                          // the endless plane z = 0 is drawn
+    double ground_colour[3], ground_skin; // it shows level surfaces that lie up to so many m under it
+    double air_radiance, sky_radiance;    // W / (m^2 sr), from 8 to 14 um
+} nx_scene_light;
+
 // What there is to draw. It lives as long as the run.
 typedef struct nx_stages {
     const char *vehicle, *scene; // USD files
@@ -118,13 +130,14 @@ typedef struct nx_stages {
     double scene_to_world[3][4]; // from the scene's stage, in its units, to metres on the world's axes
     const nx_drawn_body *bodies; // all the vehicle's
     size_t body_count;
+    nx_scene_light light;
 } nx_stages;
 
 typedef struct nx_frame_request {
     const nx_frames *of;
     double time;                 // s
     const nx_placing *placings;  // [of->optics.moments][1 + body_count]: the sensor, then each body
-    float coldest, hottest;      // as in nx_shot
+    float coldest, hottest;      // as in nx_frames_plan
     void *channels[NX_CHANNELS]; // host memory to fill; null for those that the sensor lacks
 } nx_frame_request;
 

@@ -1,7 +1,4 @@
-// Rendering the scene and the vehicle, for a component's host stage. See docs/rendering.md.
-//
-// A *sight* is one sensor's way of seeing: a lens, or a lidar's rays. The sights of a run share one visual scene, which
-// the first of them makes from the model. Different sights may render at once, from any threads.
+// How a camera or a lidar sees, and what it can give. A sensor of your own hands these to <nexus/frames.h>.
 #ifndef NEXUS_RENDER_H
 #define NEXUS_RENDER_H
 
@@ -11,8 +8,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef struct nx_sight nx_sight;
 
 // OpenCV's two models. The lens's axes are x right, y down and z forward, and the first pixel's centre is (0, 0).
 typedef enum nx_lens_model { NX_LENS_PINHOLE, NX_LENS_FISHEYE } nx_lens_model;
@@ -54,39 +49,17 @@ typedef struct nx_range_noise {
                               // nominal ray
 } nx_range_noise;
 
-// What a sight can give: for each world an image, row by row from the top, or a value for each ray.
+// What a sensor can give: for each world an image, row by row from the top, or a value for each ray.
 typedef enum nx_channel {
     NX_CHANNEL_COLOUR,   // uint8[3]: sRGB
     NX_CHANNEL_DEPTH,    // float: m along the lens's axis, or a lidar's range; infinite where there is nothing
-    NX_CHANNEL_LABEL,    // uint32: see nx_sight_labels
+    NX_CHANNEL_LABEL,    // uint32: an index into its frames' `labels`
     NX_CHANNEL_RADIANCE, // float: W / (m^2 sr), from 8 to 14 um
     NX_CHANNEL_KELVIN,   // float: the temperature of a black body of that radiance
     NX_CHANNEL_GREY,     // uint8: linear in kelvin
     NX_CHANNEL_POINTS,   // float[3]: a lidar's returns, in world axes; NaN where there is none
     NX_CHANNELS
 } nx_channel;
-
-// The channels lie on one device, which renders them. The other arrays may be on the CPU in either case.
-typedef struct nx_shot {
-    size_t worlds;
-    nx_array placings;              // nx_placing[world][moment][1 + bodies]: the sensor, then nx_sight_bodies
-    nx_array noise;                 // a lidar's nx_range_noise[world], or empty
-    float coldest, hottest;         // K at grey 0 and 255; if they are equal, each image's own extremes
-    nx_array channels[NX_CHANNELS]; // those without `values` are not rendered
-} nx_shot;
-
-// For a component's build function. The sight lasts as long as the run. A missing texture is refused here.
-NX_API nx_status nx_sight_create(const nx_build *build, const nx_optics *optics, nx_sight **sight);
-
-// The paths of the vehicle's bodies that have something to draw, in the order of a shot's placings.
-NX_API nx_texts nx_sight_bodies(const nx_sight *sight);
-// What each label stands for: "" for 0, which is nothing; "ground" for 1, the endless one; then prims' paths.
-NX_API nx_texts nx_sight_labels(const nx_sight *sight);
-// Of one world, in bytes; 0 for a channel that this sight lacks.
-NX_API size_t nx_channel_size(const nx_sight *sight, nx_channel channel);
-
-// Returns once the channels are whole. The first shot on a device, and one of more worlds than any before, allocate.
-NX_API nx_status nx_sight_render(nx_sight *sight, const nx_shot *shot, nx_error *error);
 
 #ifdef __cplusplus
 }

@@ -63,6 +63,14 @@ static PyObject *describe_lens(const nx_lens *lens) {
                          lens->cx, lens->cy, as_tuple(distortion));
 }
 
+// As float32: s from the scan's time.
+static PyObject *ray_times(const nx_frames *frames) {
+    PyObject *times = PyBytes_FromStringAndSize(NULL, (Py_ssize_t)(frames->optics.ray_count * sizeof(float)));
+    for (size_t i = 0; times && i < frames->optics.ray_count; i++)
+        ((float *)PyBytes_AsString(times))[i] = (float)((frames->optics.rays[i].time - 1) * frames->sweep);
+    return times;
+}
+
 static PyObject *describe_frames(PyObject *module, PyObject *arguments) {
     (void)module;
     const nx_frames *frames = parse(arguments, "OO", NULL);
@@ -74,9 +82,10 @@ static PyObject *describe_frames(PyObject *module, PyObject *arguments) {
             channels = nxpy_append(channels, describe_channel(frames, channel));
     for (size_t i = 0; i < frames->labels.count; i++)
         labels = nxpy_append(labels, PyUnicode_FromString(frames->labels.items[i]));
-    return Py_BuildValue("(ssdddnNNN)", frames->key, frames->prim, frames->rate, frames->delay, frames->optics.far,
+    return Py_BuildValue("(ssdddnNNNN)", frames->key, frames->prim, frames->rate, frames->delay, frames->optics.far,
                          (Py_ssize_t)frames->worlds, channels, labels,
-                         frames->optics.rays ? Py_NewRef(Py_None) : describe_lens(&frames->optics.lens));
+                         frames->optics.rays ? Py_NewRef(Py_None) : describe_lens(&frames->optics.lens),
+                         ray_times(frames));
 }
 
 static PyObject *frames_version(PyObject *module, PyObject *arguments) {

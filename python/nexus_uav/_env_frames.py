@@ -36,9 +36,9 @@ class EnvFrames:
                 self.channels |= {} if name == "points" else {f"{frames.key.split('/')[-2]}/{name}": channel}
         if not isinstance(chosen, bool):
             names = [chosen] if isinstance(chosen, str) else list(chosen)
-            for name in set(names) - set(self.channels):
+            for name in (name for name in names if name.lower() not in self.channels):
                 raise ValueError(f"frames: the vehicle gives no {name}; choose among {list(self.channels)}")
-            self.channels = {name: self.channels[name] for name in names}
+            self.channels = {name: self.channels[name.lower()] for name in names}
         self._sensors = sorted({channel.sensor for channel in self.channels.values()})
         for sensor in self._sensors:
             env.render(sensor, b"", {})  # which refuses a sensor whose timing an environment can't keep

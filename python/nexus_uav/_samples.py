@@ -352,3 +352,4 @@ class PointCloud:
     rays: Any = None  # each point's place in the pattern
     position: Any = None  # of the lidar, at `time`
     orientation: Any = None  # x, y, z, w: from its prim's axes to the world's
+    ray_times: Any = None  # s from `time` to each point's ray, so 0 or less; with no axis of worlds

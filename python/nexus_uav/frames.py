@@ -18,7 +18,7 @@ class Frames:
 
     def __init__(self, run: _native.Run | None, handle: object) -> None:
         self._of = run, handle
-        key, prim, rate, delay, far, worlds, channels, labels, lens = _native.describe_frames(run, handle)
+        key, prim, rate, delay, far, worlds, channels, labels, lens, times = _native.describe_frames(run, handle)
         self.key: str = key
         self.prim: str = prim
         self.rate: float = rate  # Hz
@@ -28,6 +28,7 @@ class Frames:
         self.labels: tuple[str, ...] = tuple(labels)  # what each label stands for
         self.intrinsics = Intrinsics(*lens) if lens else None
         self.channels = {name: np.dtype((number, shape)) for name, _, number, shape in channels}  # of one world
+        self._ray_times = np.frombuffer(times, np.float32)
         self._indices = {name: index for name, index, _, _ in channels}
 
     def __repr__(self) -> str:
@@ -71,7 +72,7 @@ class Frames:
         time: Any = headings[:, 0] if headings.ndim > 1 else float(headings[0])
         values |= {"position": headings[..., 1:4], "orientation": headings[..., 4:]}
         if not self.intrinsics:
-            return PointCloud(time, **values)
+            return PointCloud(time, **values, ray_times=self._ray_times[values.get("rays", slice(None))])
         values.setdefault("pixels", None)
         return Image(time, **values, intrinsics=self.intrinsics)
 

@@ -34,7 +34,6 @@ typedef struct nx_built {
     const struct nx_environment *environment; // as authored
     double gravity_scale;                     // m/s^2 for each unit of physics:gravityMagnitude
     nx_live *live;
-    struct nx_visual *visual;     // null until a component makes a sight
     struct nx_framer *framer;     // null without a camera or a lidar
     nx_recording recording;       // of --controls, or zeroed
     nx_slots cues;                // of a scenario's conditional events; see core/timeline.h

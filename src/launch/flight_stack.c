@@ -302,7 +302,10 @@ static nx_status replace_renderer(nx_model *model, const char *name, nx_error *e
             drop(model, row, NONE);
     }
     if (!chosen && strcmp(name, "builtin") != 0)
-        return nx_fail(error, NX_NOT_FOUND, "--renderer %s: there is no such renderer; give one of: %s", name, names);
+        return nx_fail(error, NX_NOT_FOUND,
+                       "--renderer %s: there is no such renderer; give one of: %s. docs/render-link.md tells how "
+                       "another, such as Isaac Sim, joins",
+                       name, names);
     return chosen ? nx_ensure_peer(model, chosen, name, error) : NX_OK;
 }
 

@@ -209,6 +209,10 @@ static const nx_prim *holder_of(const nx_model *model, const nx_prim *prim, cons
 
 nx_status nx_unknown_property(const nx_model *model, const char *where, const nx_prim *prim, const char *name,
                               nx_error *error) {
+    if ((strcmp(name, "nexus:temperature") == 0 || strcmp(name, "nexus:emissivity") == 0) &&
+        strcmp(prim->type, "PhysicsScene") != 0)
+        return nx_fail(error, NX_INVALID, "%s%s.%s: a surface's heat is a primvar; author primvars:%s in its file",
+                       where, prim->path, name, name);
     nx_guess guess = {name, 3, NULL};
     offer_properties(model, &guess, prim);
     const char *owner = owner_of(model, prim, name), *unknown = nx_unknown_schema_on(model, prim);
@@ -269,7 +273,10 @@ static nx_status check_actuator(const nx_prim *prim, nx_error *error) {
 }
 
 static nx_status check_prim(const nx_model *model, const nx_usd_stage *stage, const nx_prim *prim, nx_error *error) {
-    (void)stage;
+    if (stage == &model->vehicle && strcmp(prim->type, "OmniLidar") == 0 && !is_simulated(model, prim))
+        return nx_fail(error, NX_INVALID,
+                       "%s: this OmniLidar declares no sensor; apply NexusLidarAPI, or deactivate the prim in a layer",
+                       prim->path);
     NX_TRY(nx_check_other_engines(prim, error));
     if (strcmp(prim->type, "NewtonActuator") == 0)
         NX_TRY(check_actuator(prim, error));

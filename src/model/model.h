@@ -76,6 +76,7 @@ typedef struct nx_piece {
     const nx_prim *prim, *anchor; // a prototype's has a path, a type and sizes alone; its anchor is the instancer
     const nx_skin *skin;          // null unless it is a mesh
     int texture, wraps[2];        // -1 for none
+    bool texture_colours, texture_glows;
     size_t copy_count;
     const nx_copy *copies;
 } nx_piece;
@@ -94,6 +95,7 @@ typedef struct nx_visuals {
     int (*textures)[2]; // width and height
     const uint32_t *texels;
     nx_light sun, sky;
+    const char *refusal; // of the first thing that only an outside renderer could draw; or null
 } nx_visuals;
 
 // A file that went into the model.

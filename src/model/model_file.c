@@ -268,14 +268,15 @@ static bool read_piece(file_reader *reader, json_t *json, void *item) {
     const nx_visuals *visuals = reader->model->visuals;
     json_int_t anchor, skin, copies, count;
     json_t *prototype;
-    int of_vehicle;
-    if (json_unpack(json, "[bIoIiiiII!]", &of_vehicle, &anchor, &prototype, &skin, &piece->texture, &piece->wraps[0],
-                    &piece->wraps[1], &copies, &count) != 0)
+    int of_vehicle, colours, glows;
+    if (json_unpack(json, "[bIoIiiibbII!]", &of_vehicle, &anchor, &prototype, &skin, &piece->texture, &piece->wraps[0],
+                    &piece->wraps[1], &colours, &glows, &copies, &count) != 0)
         return false;
     const nx_usd_stage *stage = of_vehicle ? &reader->model->vehicle : &reader->model->scene;
     if (!below(anchor, stage->prim_count) || (skin != -1 && !below(skin, visuals->skin_count)))
         return false;
     piece->of_vehicle = of_vehicle;
+    piece->texture_colours = colours, piece->texture_glows = glows;
     piece->anchor = stage->prims[anchor];
     piece->prim = json_is_null(prototype) ? piece->anchor : read_prototype(reader, prototype);
     piece->skin = skin == -1 ? NULL : &visuals->skins[skin];
@@ -304,6 +305,9 @@ static bool read_visuals(file_reader *reader, json_t *json, nx_model *model) {
     json_int_t texels, count;
     if (!all || json_unpack(json, "{so so so s[II!]}", "skins", &skins, "textures", &textures, "pieces", &pieces,
                             "texels", &texels, &count) != 0)
+        return false;
+    const char *refusal = json_string_value(json_object_get(json, "refusal"));
+    if (refusal && !(all->refusal = nx_arena_format(&model->arena, "%s", refusal)))
         return false;
     all->texel_count = (size_t)count;
     all->texels = array_at(reader, texels, count >= 0 && count < INT32_MAX ? count + 1 : -1,

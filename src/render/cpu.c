@@ -14,7 +14,6 @@ enum { TILES_FOR_ONE_THREAD = 2 }; // so few are done before another has woken
 typedef struct nx_cpu_sight {
     nx_tile_function *draw;
     size_t lanes;
-    nx_pool *pool;
     void *scratch;
     size_t scratch_size;
 } nx_cpu_sight;
@@ -27,29 +26,45 @@ typedef struct tiling {
     atomic_size_t next;
 } tiling;
 
-static void draw_tiles(void *context, int thread) {
-    (void)thread;
-    tiling *all = context;
-    for (size_t tile; (tile = atomic_fetch_add(&all->next, 1)) < all->count;)
+static bool draw_next(tiling *all) {
+    size_t tile = atomic_fetch_add(&all->next, 1);
+    if (tile < all->count)
         all->draw(all->work, all->pass, tile / all->across / all->down, (int)(tile % all->across * all->width),
                   (int)(tile / all->across % all->down * NX_TILE_HEIGHT));
+    return tile + 1 < all->count;
 }
 
-static void run_pass(const nx_cpu_sight *self, const nx_cpu_job *work, nx_pass pass, size_t worlds) {
+static void draw_tiles(void *all, int thread) {
+    (void)thread;
+    while (draw_next(all))
+        continue;
+}
+
+// While another sight has the pool, this thread draws alone.
+static void share_tiles(nx_visual *visual, tiling *all) {
+    while (pthread_mutex_trylock(&visual->pool_lock) != 0)
+        if (!draw_next(all))
+            return;
+    nx_pool_run(visual->pool, draw_tiles, all);
+    pthread_mutex_unlock(&visual->pool_lock);
+}
+
+static void run_pass(const nx_sight *sight, const nx_cpu_job *work, nx_pass pass, size_t worlds) {
     size_t width = pass == NX_PASS_BEAMS ? NX_TILE_WIDTH * NX_TILE_HEIGHT : NX_TILE_WIDTH;
     size_t across = pass == NX_PASS_GREY ? 1 : ((size_t)work->work.sight.width + width - 1) / width;
     size_t down = pass == NX_PASS_GREY ? 1 : ((size_t)work->work.sight.height + NX_TILE_HEIGHT - 1) / NX_TILE_HEIGHT;
-    tiling all = {work, self->draw, pass, width, across, down, worlds * across * down, 0};
+    tiling all = {work, sight->cpu->draw, pass, width, across, down, worlds * across * down, 0};
     if (all.count <= TILES_FOR_ONE_THREAD)
         draw_tiles(&all, 0);
     else
-        nx_pool_run(self->pool, draw_tiles, &all);
+        share_tiles(sight->visual, &all);
 }
 
-static void release(void *cpu) {
-    nx_cpu_sight *self = cpu;
-    nx_pool_destroy(self->pool);
-    free(self->scratch);
+static void release(void *cpu) { free(((nx_cpu_sight *)cpu)->scratch); }
+
+static nx_status make_pool(nx_sight *sight, nx_error *error) {
+    nx_visual *visual = sight->visual;
+    return visual->pool ? NX_OK : nx_pool_create(visual->setting.threads, &visual->pool, error);
 }
 
 static nx_status make_trees(nx_sight *sight, nx_error *error) {
@@ -81,7 +96,7 @@ static nx_status make_sun_map(nx_sight *sight, nx_error *error) {
                 .sight = {.width = size[0], .height = size[1]},
                 .placings = &nowhere,
                 .heights = visual->cpu_heights};
-    run_pass(sight->cpu, &(nx_cpu_job){work, visual}, NX_PASS_SUN_MAP, 1);
+    run_pass(sight, &(nx_cpu_job){work, visual}, NX_PASS_SUN_MAP, 1);
     nx_status status = nx_arena_adopt(&visual->late, visual, release_map, error);
     visual->cpu_heights = status == NX_OK ? visual->cpu_heights : NULL;
     return status;
@@ -99,7 +114,7 @@ static nx_status set_up(nx_sight *sight, nx_error *error) {
 #ifdef __x86_64__
     self->draw = variant == NX_AVX512 ? nx_draw_tile_avx512 : variant == NX_AVX2 ? nx_draw_tile_avx2 : self->draw;
 #endif
-    NX_TRY(nx_pool_create(sight->visual->setting.threads, &self->pool, error));
+    NX_TRY(nx_prepare_visual(sight, make_pool, error));
     NX_TRY(nx_prepare_visual(sight, asks_embree(sight) ? nx_make_cpu_scenes : make_trees, error));
 
     sight->cpu_ready = true;
@@ -126,10 +141,10 @@ nx_status nx_render_on_cpu(nx_sight *sight, const nx_shot *shot, job work, nx_er
     }
     work.beams = sight->beams;
     nx_cpu_job whole = {work, visual};
-    run_pass(self, &whole, work.beams ? NX_PASS_BEAMS : NX_PASS_CENTRES, shot->worlds);
+    run_pass(sight, &whole, work.beams ? NX_PASS_BEAMS : NX_PASS_CENTRES, shot->worlds);
     if (work.tones)
-        run_pass(self, &whole, NX_PASS_RIMS, shot->worlds);
+        run_pass(sight, &whole, NX_PASS_RIMS, shot->worlds);
     if (work.grey)
-        run_pass(self, &whole, NX_PASS_GREY, shot->worlds);
+        run_pass(sight, &whole, NX_PASS_GREY, shot->worlds);
     return NX_OK;
 }

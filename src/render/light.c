@@ -1,4 +1,5 @@
 // The sun, the sky, textures' levels, and Planck's law.
+#include "model/prim_values.h"
 #include "render/visual.h"
 
 #define ZERO_CELSIUS 273.15
@@ -131,6 +132,10 @@ nx_status nx_add_light(nx_visual *self, nx_arena *arena, nx_error *error) {
         return nx_fail(error, NX_INVALID, "%s: the model file's textures are corrupt; import the USD files again",
                        model->scene.file);
     fill_kelvins(kelvins);
+    scene->has_ground = true;
+    for (size_t i = 0; i < model->scene.prim_count; i++)
+        if (nx_has_schema(model->scene.prims[i], "NexusSceneAPI"))
+            scene->has_ground = nx_prim_flag(model->scene.prims[i], "nexus:ground", true);
     scene->levels = levels, scene->kelvins = kelvins, scene->texels = (const int *)all->texels;
     bool own_chill = all->sky.prim && !isnan(all->sky.values[3]);
     scene->light = (lighting){
@@ -147,6 +152,29 @@ nx_status nx_add_light(nx_visual *self, nx_arena *arena, nx_error *error) {
         set_sun(model, &scene->light);
     expose(all, scene);
     return NX_OK;
+}
+
+nx_status nx_describe_light(const nx_visual_setting *setting, nx_scene_light *light, nx_error *error) {
+    nx_model model = *setting->model;
+    model.visuals = model.visuals ? model.visuals : &(nx_visuals){0};
+    nx_visual lit = {.setting = *setting};
+    lit.setting.model = &model;
+    nx_arena scratch = {0};
+    nx_status status = nx_add_light(&lit, &scratch, error);
+    nx_arena_free(&scratch);
+    const lighting *own = &lit.tables.light;
+    *light = (nx_scene_light){.sky = own->sky_size ? model.visuals->sky.prim->path : NULL,
+                              .sky_centre = 2 * M_PI * (own->sky_turn - 0.5),
+                              .ground = lit.tables.has_ground,
+                              .ground_colour = {GROUND_COLOUR},
+                              .ground_skin = GROUND_SKIN,
+                              .air_radiance = nx_band_radiance(setting->air_celsius),
+                              .sky_radiance = own->sky_radiance};
+    for (int i = 0; i < 3; i++) {
+        light->towards_sun[i] = own->sun[i], light->irradiance[i] = M_PI * own->sunlight[i];
+        light->zenith[i] = own->zenith[i], light->horizon[i] = own->horizon[i];
+    }
+    return status;
 }
 
 // The scene's extent along each of the map's axes and the sun's, and how many triangles and primitives it has.

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <string.h>
 
-enum { MAX_SIDE = 16384, MAX_RAYS = 1 << 22, MAX_MOMENTS = 4096, WIDEST_PACKET = 32 };
+enum { WIDEST_PACKET = 32 };
 
 _Static_assert(sizeof(placing) == sizeof(nx_placing) && sizeof(beam) == sizeof(nx_beam_ray) &&
                    sizeof(range_noise) == sizeof(nx_range_noise) &&
@@ -13,9 +13,6 @@ _Static_assert(sizeof(placing) == sizeof(nx_placing) && sizeof(beam) == sizeof(n
                "the tracing code reads these as they are");
 
 static nx_status read_lens(const nx_lens *lens, const char *prim, optics *made, nx_error *error) {
-    if (lens->width < 1 || lens->height < 1 || lens->width > MAX_SIDE || lens->height > MAX_SIDE)
-        return nx_fail(error, NX_INVALID, "%s: its image is %d by %d pixels; make each side 1 to %d", prim, lens->width,
-                       lens->height, MAX_SIDE);
     double size = fabs(lens->cx) + fabs(lens->cy) + lens->fx + lens->fy + 1 / lens->fx + 1 / lens->fy;
     made->lens = lens->model == NX_LENS_FISHEYE ? LENS_FISHEYE : LENS_IDEAL;
     for (size_t i = 0; i < NX_COUNT(lens->distortion); i++) {
@@ -33,9 +30,6 @@ static nx_status read_lens(const nx_lens *lens, const char *prim, optics *made, 
 }
 
 static nx_status read_rays(nx_sight *self, const nx_optics *asked, nx_arena *arena, nx_error *error) {
-    if (asked->ray_count > MAX_RAYS || asked->moments > MAX_MOMENTS)
-        return nx_fail(error, NX_UNSUPPORTED, "%s: its scan has %zu rays and %zu poses; give it at most %d and %d",
-                       self->prim, asked->ray_count, asked->moments, MAX_RAYS, MAX_MOMENTS);
     beam *beams = NX_NEW(arena, beam, asked->ray_count);
     if (!beams)
         return nx_out_of_memory(error);
@@ -73,7 +67,7 @@ nx_texts nx_sight_labels(const nx_sight *sight) { return sight->visual->labels; 
 
 static size_t pixels_of(const optics *sight) { return (size_t)sight->width * (size_t)sight->height; }
 
-size_t nx_channel_size(const nx_sight *sight, nx_channel channel) {
+static size_t channel_size(const nx_sight *sight, nx_channel channel) {
     static const unsigned char sizes[][NX_CHANNELS] = {
         {[NX_CHANNEL_COLOUR] = 3, [NX_CHANNEL_DEPTH] = 4, [NX_CHANNEL_LABEL] = 4},
         {[NX_CHANNEL_DEPTH] = 4,
@@ -145,7 +139,7 @@ static nx_status check_shot(const nx_sight *self, const nx_shot *shot, bool *on_
         *on_gpu &= !shot->channels[i].values || shot->channels[i].device == NX_DEVICE_CUDA;
     for (int i = 0; i < NX_CHANNELS; i++)
         if (shot->channels[i].values)
-            NX_TRY(check_array(self, names[i], shot->channels[i], nx_channel_size(self, (nx_channel)i), shot->worlds,
+            NX_TRY(check_array(self, names[i], shot->channels[i], channel_size(self, (nx_channel)i), shot->worlds,
                                *on_gpu, error));
     if (shot->noise.values)
         NX_TRY(check_array(self, "noise", shot->noise, sizeof(nx_range_noise), shot->worlds, *on_gpu, error));

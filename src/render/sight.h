@@ -4,8 +4,6 @@
 
 #include "render/visual.h"
 
-#include <nexus/render.h>
-
 struct nx_sight {
     nx_visual *visual;
     const char *prim;
@@ -16,9 +14,6 @@ struct nx_sight {
     struct nx_gpu_sight *gpu;
     bool cpu_ready, gpu_ready;
 };
-
-nx_status nx_make_sight(nx_visual *visual, const char *prim, const nx_optics *asked, nx_arena *arena, nx_sight **made,
-                        nx_error *error);
 
 // Each completes a job that holds the optics and the shot's arrays, and does it.
 nx_status nx_render_on_cpu(nx_sight *sight, const nx_shot *shot, job work, nx_error *error);

@@ -1,12 +1,14 @@
 #include "render/visual.h"
 
+#include "backends/cpu/pool.h"
 #include "model/shapes.h"
 
 #include <float.h>
 #include <limits.h>
 #include <string.h>
 
-enum { MAX_SHAPES = 1 << 22, GROUND_LABEL = 1 };
+enum { MAX_SHAPES = 1 << 22 }; // against a forged model file; the importer has the users' limit
+enum { GROUND_LABEL = 1 };
 #define THINNEST 1e-6 // m: what a flat shape is given, so that it has an inverse
 
 #define DEFAULT_GREY 0.5f
@@ -155,6 +157,7 @@ static void dress_mesh(const maker *m, const nx_piece *piece, finish *made) {
     if (piece->texture >= 0 && skin->coordinates) {
         const int *size = m->all->textures[piece->texture];
         made->flags |= TEXTURED | piece->wraps[0] | piece->wraps[1] << 2;
+        made->flags |= (piece->texture_glows ? GLOWS : 0) | (piece->texture_colours ? 0 : ONLY_GLOWS);
         made->first_level = (piece->texture + 1) * TEXTURE_LEVELS;
         made->texture_size = size[0] | size[1] << 16;
     } else if (skin->colours) {
@@ -167,10 +170,8 @@ static nx_affine anchor_placement(const maker *m, const nx_piece *piece, size_t 
     const nx_visual_setting *setting = &m->visual->setting;
     if (!home)
         return nx_affine_mul(nx_stage_to_world(&setting->model->scene), nx_affine_load(piece->anchor->transform));
-    const nx_frame *frame = &setting->airframe->bodies[home - 1].frame;
-    nx_dmat back = nx_dmat_transpose(nx_dquat_matrix(nx_dquat_load(frame->rotation)));
-    nx_affine to_body = {back, nx_dvec_scale(nx_dmat_apply(back, nx_dvec_load(frame->position)), -1)};
-    return nx_affine_mul(to_body, nx_placement(setting->airframe, piece->anchor));
+    const nx_airframe *airframe = setting->airframe;
+    return nx_affine_mul(nx_to_axes_of(&airframe->bodies[home - 1]), nx_placement(airframe, piece->anchor));
 }
 
 static nx_status add_piece(maker *m, size_t index, int group_index) {
@@ -188,7 +189,7 @@ static nx_status add_piece(maker *m, size_t index, int group_index) {
             "%s: a %s has no texture coordinates for its material's texture; make it a Mesh with primvars:st",
             piece->prim->path, piece->prim->type);
     m->visual->tables.features |=
-        (common.flags & (TEXTURED | PAINTED | ROUNDED)) | (piece->skin && !group_index ? SCENE_MESHES : 0);
+        (common.flags & (TEXTURED | PAINTED | ROUNDED | GLOWS)) | (piece->skin && !group_index ? SCENE_MESHES : 0);
     float length = common.kind == KIND_CAPSULE ? 1 + common.sizes[0] : 1;
     nx_bounds box = piece->skin ? m->skin_bounds[skin] : (nx_bounds){{-1, -1, -length}, {1, 1, length}};
     for (const nx_copy *copy = piece->copies; copy < piece->copies + piece->copy_count; copy++) {
@@ -209,14 +210,9 @@ static nx_status add_piece(maker *m, size_t index, int group_index) {
 }
 
 static void add_ground(maker *m) {
-    const nx_usd_stage *scene = &m->visual->setting.model->scene;
-    m->visual->tables.has_ground = true;
-    for (size_t i = 0; i < scene->prim_count; i++)
-        if (nx_has_schema(scene->prims[i], "NexusSceneAPI"))
-            m->visual->tables.has_ground = nx_prim_flag(scene->prims[i], "nexus:ground", true);
     place(&m->forms[THE_GROUND], &m->visual->shapes[THE_GROUND], (nx_affine){.linear = nx_dmat_diagonal(1, 1, 1)});
     m->finishes[THE_GROUND] =
-        (finish){KIND_BOX, .colour = {0.15f, 0.22f, 0.11f}, .radiance = (float)m->air_radiance, .label = GROUND_LABEL};
+        (finish){KIND_BOX, .colour = {GROUND_COLOUR}, .radiance = (float)m->air_radiance, .label = GROUND_LABEL};
     m->visual->shape_count = 1;
 }
 
@@ -342,6 +338,8 @@ static void release(void *visual) {
     nx_visual *self = visual;
     nx_arena_free(&self->late);
     nx_close_embree(&self->embree);
+    nx_pool_destroy(self->pool);
+    pthread_mutex_destroy(&self->pool_lock);
     pthread_mutex_destroy(&self->lock);
 }
 
@@ -352,11 +350,14 @@ nx_status nx_make_visual(const nx_visual_setting *setting, const char *where, nx
                        "%s: the model holds nothing to see, since its vehicle declares no camera or lidar; put this "
                        "sensor's schema on a prim of the type Camera or OmniLidar",
                        where);
+    if (setting->model->visuals->refusal)
+        return nx_fail(error, NX_UNSUPPORTED, "%s", setting->model->visuals->refusal);
     nx_visual *self = NX_NEW(arena, nx_visual, 1);
     if (!self)
         return nx_out_of_memory(error);
     self->setting = *setting;
     pthread_mutex_init(&self->lock, NULL);
+    pthread_mutex_init(&self->pool_lock, NULL);
     NX_TRY(nx_arena_adopt(arena, self, release, error));
     NX_TRY(nx_open_embree(&self->embree, setting->package_dir, setting->threads, where, error));
     nx_arena scratch = {0};

@@ -4,6 +4,7 @@
 
 #include "model/scenery.h"
 #include "render/embree.h"
+#include "render/render.h"
 #include "render/tables.h"
 
 #include <nexus/texts.h>
@@ -21,15 +22,7 @@ typedef struct nx_placed_shape {
     int skin;              // -1 for a primitive
 } nx_placed_shape;
 
-typedef struct nx_visual_setting {
-    const nx_model *model;
-    const nx_airframe *airframe;
-    double air_celsius;
-    int threads;
-    const char *package_dir, *cache_dir;
-} nx_visual_setting;
-
-typedef struct nx_visual {
+struct nx_visual {
     nx_visual_setting setting;
     tables tables; // in the host's memory, without a GPU's trees
     size_t shape_count, facet_count, level_count;
@@ -43,11 +36,9 @@ typedef struct nx_visual {
     struct nx_trees *cpu_trees;
     float *cpu_heights; // of the sun's map
     struct nx_gpu_scene *gpu;
-} nx_visual;
-
-// `where` names the sensor that asks. The scene lives in `arena`, and reads the model in place.
-nx_status nx_make_visual(const nx_visual_setting *setting, const char *where, nx_arena *arena, nx_visual **made,
-                         nx_error *error);
+    struct nx_pool *pool;
+    pthread_mutex_t pool_lock; // held by the sight that has it
+};
 
 // ---- Steps of that ----
 
@@ -58,7 +49,7 @@ void nx_add_point(nx_bounds *bounds, const float point[3]);
 
 // One for each triangle; and the box around them. False when memory runs out.
 bool nx_fill_facets(const nx_skin *skin, facet *facets, nx_bounds *bounds);
-// Each texture's levels, the sun and the sky, and the table of temperatures.
+// Whether there is a ground, each texture's levels, the sun and the sky, and the table of temperatures.
 nx_status nx_add_light(nx_visual *self, nx_arena *arena, nx_error *error);
 // All but its heights, once the groups are made.
 void nx_plan_sun_map(nx_visual *self);

@@ -107,6 +107,51 @@ static void a_host_stage_and_a_script_read_each_worlds_frame(void **state) {
     nx_buffer_destroy(held);
 }
 
+typedef struct plumb_line {
+    nx_frame_stamp *scan;
+} plumb_line;
+
+static nx_status add_one_ray(void *instance, const nx_build *build) {
+    (void)instance;
+    nx_beam_ray down = {.direction = {0, 0, -1}, .time = 1};
+    return nx_add_frames(build, &(nx_frames_plan){.signal = "scan",
+                                                  .optics = {.rays = &down, .ray_count = 1, .near = 0.5, .far = 50},
+                                                  .rate = 10,
+                                                  .turn = {0, 0, 0, 1},
+                                                  .channels = {[NX_CHANNEL_DEPTH] = true}});
+}
+
+static void a_sensor_of_ones_own_gets_frames(void **state) {
+    (void)state;
+    static const nx_port ports[] = {{NX_OUTPUT(plumb_line, scan, nx_point_cloud_type)}};
+    static const nx_component sensor = {.schema = "NexusPlumbLineAPI",
+                                        .name = "plumb_line",
+                                        .applies_to = "OmniLidar",
+                                        .role = NX_ROLE_SENSOR,
+                                        .size = sizeof(plumb_line),
+                                        NX_TABLE(port, ports),
+                                        .build = add_one_ray};
+    const char *layer = "line.usda",
+               text[] = "#usda 1.0\nover \"quad\" {\nover \"airframe\" {\n"
+                        "def OmniLidar \"Line\" (prepend apiSchemas = [\"NexusPlumbLineAPI\"]) {\n}\n}\n}\n";
+    write_bytes(layer, text, strlen(text));
+    const nx_component *row = &sensor;
+    nx_launch launch = quad(1, "pid");
+    launch.layers = (nx_texts){&layer, 1};
+    launch.registry = &row;
+    launch.registry_count = 1;
+    nx_run *run = create(launch);
+    OK(nx_run_step(run, 750, &error));
+    const nx_frames *frames;
+    nx_world_frame frame;
+    OK(nx_run_frames(run, "scan", &frames, &error));
+    OK(nx_read_frame(frames, 0, &frame, &error));
+    assert_int_equal(frame.number, 30);
+    assert_true(frame.placing.position[2] > 1);
+    assert_float_equal(*(const float *)frame.channels[NX_CHANNEL_DEPTH], frame.placing.position[2], 0.025);
+    nx_run_destroy(run);
+}
+
 static void an_environment_checks_what_it_renders_into_and_compiles_for_a_gpu(void **state) {
     const char *set[] = {"camera.nexus:width=9", "camera.nexus:height=5", "camera.nexus:depth=true",
                          "camera.nexus:rate=50"};
@@ -135,6 +180,7 @@ static void an_environment_checks_what_it_renders_into_and_compiles_for_a_gpu(vo
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_host_stage_and_a_script_read_each_worlds_frame),
+        scratch_test(a_sensor_of_ones_own_gets_frames),
         scratch_test(an_environment_checks_what_it_renders_into_and_compiles_for_a_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

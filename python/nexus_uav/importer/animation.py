@@ -1,4 +1,4 @@
-"""Refuses animation that would change a flight: a run reads each attribute once."""
+"""Refuses animation that would change a flight or a frame: a run reads each attribute once."""
 
 from pxr import Usd
 
@@ -34,3 +34,17 @@ def check(prim: Usd.Prim, mover: str | None) -> str | None:
             values.where(prim), wrong, "author one value, or set physics:collisionEnabled to false", Status.UNSUPPORTED
         )
     return mover
+
+
+def unseen(prim: Usd.Prim, animated: str) -> Refusal:
+    wrong = f"{animated} is animated, and cameras and lidar would see it stand still"
+    return Refusal(values.where(prim), wrong, "author one value, or deactivate the prim", Status.UNSUPPORTED)
+
+
+def check_seen(prim: Usd.Prim, mover: str | None) -> None:
+    """Of a shape, a light or a sensor. Its motion is `check`'s to find."""
+    for attribute in filter(changes, prim.GetAuthoredAttributes()):
+        if not attribute.GetName().startswith(("xformOp:", "extent", "physics:")):
+            mover = str(attribute.GetPath())
+    if mover:
+        raise unseen(prim, mover)

@@ -11,7 +11,7 @@ from .errors import Refusal, Status, usd_reason
 from .model_file import ModelFile
 
 SHADING_TYPES = ("Shader", "NodeGraph")
-Draw = Callable[[Usd.Prim, int], None]  # is given each prim that is drawn, and its index
+Draw = Callable[[Usd.Prim, "Inherited"], None]  # is given each prim
 
 
 class Inherited(NamedTuple):
@@ -63,8 +63,8 @@ class Flattener:
             check_supported(prim)
             own = inherit(prim, len(self.rows), above)
             self.rows.append(self._row(prim, own, above.position))
-            if self._draw and own.drawn:
-                self._draw(prim, own.position)
+            if self._draw:
+                self._draw(prim, own)
         except Tf.ErrorException as error:
             raise Refusal(values.where(prim), usd_reason(error), "correct that prim") from None
         except UnicodeError:

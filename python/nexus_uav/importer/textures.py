@@ -2,10 +2,12 @@
 
 import io
 import zipfile
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from pxr import Ar, Usd
 
 from .errors import Refusal, Status
@@ -13,12 +15,20 @@ from .files import Files, anchored, file_of, fingerprint, is_address
 from .values import resolve
 
 MAX_SIDE = 8192
+MAX_TEXELS = 2**29  # of all textures, with their halvings
+BAND = 2**18  # texels that are worked on at once
+FORMATS = ("PNG", "JPEG", "BMP", "TGA", "TIFF", "WEBP")
+UNREAD = {b"#?": "Radiance HDR", b"v/1\x01": "OpenEXR", b"DDS ": "DDS", b"\xabKTX": "KTX"}  # by their first bytes
 Colour = tuple[float, float, float]
+
+
+def ten_bits(units: NDArray[Any]) -> NDArray[np.uint32]:
+    return np.asarray(np.clip(units, 0, 1) * 1023 + 0.5).astype(np.uint32)
 
 
 def pack(units: NDArray[Any]) -> NDArray[np.uint32]:
     """Triples from 0 to 1 as ten bits each, the first lowest."""
-    steps = (np.clip(units, 0, 1) * 1023 + 0.5).astype(np.uint32)
+    steps = ten_bits(units)
     return np.asarray(steps[..., 0] | steps[..., 1] << 10 | steps[..., 2] << 20, np.uint32)
 
 
@@ -45,70 +55,112 @@ def read_bytes(path: str) -> bytes:
     return content
 
 
-def decode(content: bytes, where: str, path: str, reading: Reading) -> list[NDArray[np.uint32]]:
-    try:
-        from PIL import Image
-    except ImportError:
-        remedy = "run `pip install 'nexus-uav[camera]'`"
-        raise Refusal(where, f"reading its texture {path} needs Pillow", remedy, Status.UNSUPPORTED) from None
-    try:
-        image = Image.open(io.BytesIO(content), formats=("PNG", "JPEG", "BMP", "TGA", "TIFF", "WEBP"))
-        if max(image.size) > MAX_SIDE:
-            raise Image.DecompressionBombError
+def level_sizes(width: int, height: int) -> list[tuple[int, int]]:
+    return [(max(width >> i, 1), max(height >> i, 1)) for i in range(max(width, height).bit_length())]
+
+
+def bands(width: int, height: int) -> Iterator[tuple[int, int, int, int]]:
+    rows = max(BAND // width, 1)
+    return ((0, top, width, min(top + rows, height)) for top in range(0, height, rows))
+
+
+class Texture(NamedTuple):
+    where: str
+    path: str
+    content: bytes
+
+    def refusal(self, wrong: str, remedy: str, status: Status = Status.UNSUPPORTED) -> Refusal:
+        return Refusal(self.where, f"its texture {self.path} {wrong}", remedy, status)
+
+    def open(self, *, whole: bool = False) -> Image.Image:
+        """Its header alone is read, unless it is wanted `whole`."""
+        for start, name in UNREAD.items():
+            if self.content.startswith(start):
+                raise self.refusal(f"is in the format {name}, which is not read", "convert it to PNG or JPEG")
+        try:
+            image = Image.open(io.BytesIO(self.content), formats=FORMATS)
+            if max(image.size) > MAX_SIDE:
+                raise Image.DecompressionBombError
+            if whole:
+                image.load()
+        except Image.DecompressionBombError:
+            raise self.refusal(f"is over {MAX_SIDE} pixels a side", "scale it down") from None
+        except (OSError, SyntaxError, ValueError):
+            raise self.refusal("cannot be decoded", "save it as PNG or JPEG", Status.INVALID) from None
+        if image.mode in ("F", "I") and image.format != "PNG":
+            raise self.refusal("holds floats, or integers that are signed or wide", "save it with 8 or 16 bits")
+        return image
+
+    def decode(self, reading: Reading, texels: NDArray[np.uint32]) -> None:
+        """Into zeroed `texels`: one colour at a time, and that in bands, since a whole large one takes gigabytes."""
+        image = self.open(whole=True)
         deep = image.mode.startswith("I")
-        stored = (
-            np.asarray(image).astype(np.uint16)[..., None].repeat(3, 2) if deep else np.asarray(image.convert("RGB"))
-        )
-    except Image.DecompressionBombError:
-        wrong = f"its texture {path} is over {MAX_SIDE} pixels a side"
-        raise Refusal(where, wrong, "scale it down", Status.UNSUPPORTED) from None
-    except (OSError, SyntaxError, ValueError):
-        raise Refusal(where, f"its texture {path} cannot be decoded", "save it as PNG or JPEG") from None
-    table = np.linspace(0, 1, 65536 if deep else 256, dtype=np.float32)
-    if reading.srgb:
-        table = np.where(table <= 0.04045, table / 12.92, ((table + 0.055) / 1.055) ** 2.4)
-    planes = [Image.fromarray((table * reading.scale[i] + reading.bias[i])[stored[::-1, :, i]]) for i in range(3)]
-    levels = []
-    while True:
-        levels.append(pack_colours(np.dstack([np.asarray(plane) for plane in planes])))
-        if planes[0].size == (1, 1):
-            return levels
-        half = (max(planes[0].width // 2, 1), max(planes[0].height // 2, 1))
-        planes = [plane.resize(half, Image.Resampling.BOX) for plane in planes]
+        table = np.linspace(0, 1, 65536 if deep else 256, dtype=np.float32)
+        if reading.srgb:
+            table = np.where(table <= 0.04045, table / 12.92, ((table + 0.055) / 1.055) ** 2.4)
+        for i in range(3):
+            plane, linear, start = Image.new("F", image.size), table * reading.scale[i] + reading.bias[i], 0
+            for box in bands(*image.size):
+                stored = np.asarray(image.crop(box) if deep else image.crop(box).convert("RGB").getchannel(i))
+                plane.paste(Image.fromarray(linear[stored[::-1]]), (0, image.height - box[3]))
+            for size in level_sizes(*image.size):
+                plane = plane if plane.size == size else plane.resize(size, Image.Resampling.BOX)
+                for box in bands(*size):
+                    steps = ten_bits(np.sqrt(np.maximum(np.asarray(plane.crop(box)), 0))).ravel()
+                    texels[start : start + len(steps)] |= steps << 10 * i
+                    start += len(steps)
+
+    def least(self, channel: str) -> float:
+        """Of its red, green, blue or alpha, from 0 to 1."""
+        return float(np.asarray(self.open(whole=True).convert("RGBA").getchannel(channel.upper())).min()) / 255
 
 
 class Textures:
+    """Nothing is decoded until the sizes of all are known."""
+
     def __init__(self, files: Files) -> None:
         self.files: set[str] = set()
         self.sizes: list[tuple[int, int]] = []
-        self.texels: list[bytes] = []
         self._hashed = files.fingerprints
         self._known: dict[tuple[str, Reading], int] = {}
+        self._due: list[tuple[Texture, Reading, slice]] = []
+        self._count = 0
 
     def add(self, attribute: Usd.Attribute, reading: Reading) -> int:
         """The index of the texture that an asset attribute names; -1 if it names none."""
+        if not (texture := self.read(attribute)):
+            return -1
+        if (texture.path, reading) not in self._known:
+            size, start = texture.open().size, self._count
+            self._count += sum(width * height for width, height in level_sizes(*size))
+            if self._count > MAX_TEXELS:
+                raise texture.refusal(f"brings all textures to over {MAX_TEXELS >> 28} GiB", "scale the largest down")
+            self._known[texture.path, reading] = len(self.sizes)
+            self.sizes.append(size)
+            self._due.append((texture, reading, slice(start, self._count)))
+        return self._known[texture.path, reading]
+
+    def texels(self) -> bytes:
+        texels = np.zeros(self._count, np.uint32)
+        for texture, reading, own in self._due:
+            texture.decode(reading, texels[own])
+        return texels.tobytes()
+
+    def read(self, attribute: Usd.Attribute) -> Texture | None:
         spec, time = resolve(attribute)
         asset = attribute.Get(time)
         if not spec or not getattr(asset, "path", None):
-            return -1
-        path = anchored(spec.layer, asset.path)
-        if (path, reading) not in self._known:
-            where = f"{spec.layer.identifier}: {attribute.GetPath()}"
-            levels = decode(self._read(where, path), where, path, reading)
-            self._known[path, reading] = len(self.sizes)
-            self.sizes.append((levels[0].shape[1], levels[0].shape[0]))
-            self.texels += [level.tobytes() for level in levels]
-        return self._known[path, reading]
-
-    def _read(self, where: str, path: str) -> bytes:
-        if is_address(path):
-            raise Refusal(where, f"its texture {path} is an address", "download it, and name the copy")
+            return None
+        texture = Texture(f"{spec.layer.identifier}: {attribute.GetPath()}", anchored(spec.layer, asset.path), b"")
+        if is_address(texture.path):
+            raise texture.refusal("is an address", "download it, and name the copy", Status.INVALID)
+        if "<UDIM>" in texture.path:
+            raise texture.refusal("is a set of UDIM tiles, which are not read", "bake them into one image")
         try:
-            file = file_of(path)
+            file = file_of(texture.path)
             if file not in self._hashed:
                 self._hashed[file] = fingerprint(file)
             self.files.add(file)
-            return read_bytes(path)
+            return texture._replace(content=read_bytes(texture.path))
         except (FileNotFoundError, IsADirectoryError, KeyError):
-            remedy = "put it there, or correct the path"
-            raise Refusal(where, f"its texture {path} is missing", remedy, Status.NOT_FOUND) from None
+            raise texture.refusal("is missing", "put it there, or correct the path", Status.NOT_FOUND) from None

@@ -25,7 +25,8 @@ KEPT_PREFIXES = (
 )
 SHAPE_SIZES = {"size", "radius", "radiusTop", "radiusBottom", "height", "width", "length", "axis"}
 LENS = {"projection", "focalLength", "clippingRange", "horizontalAperture", "verticalAperture"}
-UNSIMULATED_LENS = {"fStop", "clippingPlanes", "shutter:open", "shutter:close", "exposure", "cameraProjectionType"}
+UNSIMULATED_LENS = {"fStop", "clippingPlanes", "shutter:open", "shutter:close", "exposure"}
+UNSIMULATED_LENS |= {"cameraProjectionType", "physicalDistortionCoefficients"}  # Isaac Sim's older ones
 KEPT_NAMES = SHAPE_SIZES | LENS | UNSIMULATED_LENS | {"horizontalApertureOffset", "verticalApertureOffset"}
 OPEN_NAMESPACES = ("xformOp:", "primvars:", "inputs:", "outputs:")
 QUATERNIONS = (Gf.Quatd, Gf.Quatf, Gf.Quath)

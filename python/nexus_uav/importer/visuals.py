@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from pxr import Gf, Usd, UsdGeom, UsdShade
 
-from . import values
+from . import animation, values
 from .errors import Refusal, Status
 from .files import Files
 from .flatten import Inherited, inherit
@@ -19,6 +19,7 @@ from .textures import Reading, Textures
 
 SHAPES = ("Mesh", "Cube", "Sphere", "Cylinder", "Cylinder_1", "Capsule", "Capsule_1", "Cone", "Plane")
 UNDRAWABLE = ("BasisCurves", "NurbsCurves", "HermiteCurves", "Points", "NurbsPatch", "TetMesh", "Volume")
+LIGHTS = ("DistantLight", "DomeLight", "DomeLight_1")
 IN_PROTOTYPE = Usd.TraverseInstanceProxies(Usd.PrimIsActive)
 MAX_COPIES = 2_000_000
 MAX_NESTING = 8
@@ -70,6 +71,23 @@ def check_drawable(prim: Usd.Prim) -> None:
             raise Refusal(values.where(prim), f"its {found.GetName()} means nothing", remedy)
 
 
+def check_still(prim: Usd.Prim, own: Inherited) -> None:
+    kind, visibility = prim.GetTypeName(), prim.GetAttribute("visibility")
+    if visibility and animation.changes(visibility):
+        raise animation.unseen(prim, str(visibility.GetPath()))
+    is_sensor = kind in ("Camera", "OmniLidar") and values.is_simulated(prim)
+    if is_sensor or (own.drawn and kind in (*SHAPES, *LIGHTS, "PointInstancer")):
+        animation.check_seen(prim, own.mover)
+
+
+def check_binding(prim: Usd.Prim) -> None:
+    binding = prim.GetRelationship("material:binding")
+    for target in binding.GetTargets() if binding else ():
+        if not UsdShade.Material(prim.GetStage().GetPrimAtPath(target.GetPrimPath())):
+            wrong, remedy = f"its material:binding names {target}, which is no Material", "correct it, or remove it"
+            raise Refusal(values.where(prim), wrong, remedy, Status.NOT_FOUND)
+
+
 def placed_instances(prim: Usd.Prim) -> tuple[Array, Array]:
     """Each instance's transform, and its prototype's index, which is -1 where it is hidden."""
     instancer = UsdGeom.PointInstancer(prim)
@@ -111,12 +129,17 @@ class Visuals:
         self._pieces: list[list[object]] = []
         self._lights: dict[str, object] = {}
         self._copies = 0
+        self._refusal = ""
 
-    def add_to_vehicle(self, prim: Usd.Prim, position: int) -> None:
-        self._add(prim, position, True)
+    def add_to_vehicle(self, prim: Usd.Prim, own: Inherited) -> None:
+        self._add(prim, own, True)
 
-    def add_to_scene(self, prim: Usd.Prim, position: int) -> None:
-        self._add(prim, position, False)
+    def add_to_scene(self, prim: Usd.Prim, own: Inherited) -> None:
+        self._add(prim, own, False)
+        if own.drawn:
+            self._add_light(prim, own.position)
+
+    def _add_light(self, prim: Usd.Prim, position: int) -> None:
         if prim.GetTypeName() == "DistantLight" and "sun" not in self._lights:
             self._lights["sun"] = [position, self._model.add_numbers(radiance(prim)), -1]
         if prim.GetTypeName() in ("DomeLight", "DomeLight_1") and "sky" not in self._lights:
@@ -125,13 +148,15 @@ class Visuals:
             self._lights["sky"] = [position, self._model.add_numbers([*radiance(prim), temperature]), texture]
 
     def index(self) -> dict[str, object]:
-        texels = b"".join(self.textures.texels)
+        texels = self.textures.texels()
         textures = {"textures": self.textures.sizes, "texels": [self._model.add_array(texels), len(texels) // 4]}
         self._model.add_array(b"Embree reads a little past the last point")
-        return {"skins": self._skins, "pieces": self._pieces, **textures, **self._lights}
+        refusal = {"refusal": self._refusal} if self._refusal else {}
+        return {"skins": self._skins, "pieces": self._pieces, **textures, **self._lights, **refusal}
 
-    def _add(self, prim: Usd.Prim, position: int, of_vehicle: bool) -> None:
-        for piece in self._pieces_of(prim, 0):
+    def _add(self, prim: Usd.Prim, own: Inherited, of_vehicle: bool) -> None:
+        for piece in self._pieces_of(prim, own, 0):
+            self._refusal = self._refusal or piece.look.refusal
             self._copies += len(piece.transforms)
             self._check_count(prim, self._copies)
             rows = np.hstack([piece.transforms[:, :, :3].transpose(0, 2, 1).reshape(-1, 12), piece.finishes])
@@ -142,8 +167,9 @@ class Visuals:
                 else [str(piece.prim.GetPath()), piece.prim.GetTypeName(), list(map(self._model.add_property, sizes))]
             )
             look = [piece.skin, piece.look.texture, *piece.look.wraps]
+            look += [piece.look.texture_colours, piece.look.texture_glows]
             self._pieces.append(
-                [of_vehicle, position, prototype, *look, self._model.add_array(rows.tobytes()), len(rows)]
+                [of_vehicle, own.position, prototype, *look, self._model.add_array(rows.tobytes()), len(rows)]
             )
 
     @staticmethod
@@ -152,9 +178,14 @@ class Visuals:
             wrong = f"with it, over {MAX_COPIES} shapes are drawn"
             raise Refusal(values.where(prim), wrong, "merge some, or thin them out", Status.UNSUPPORTED)
 
-    def _pieces_of(self, prim: Usd.Prim, nesting: int) -> Iterator[Piece]:
+    def _pieces_of(self, prim: Usd.Prim, own: Inherited, nesting: int) -> Iterator[Piece]:
         """In the prim's own coordinates."""
+        check_still(prim, own)
+        if not own.drawn:
+            return
         check_drawable(prim)
+        if self._textured:
+            check_binding(prim)
         if prim.GetTypeName() == "PointInstancer":
             yield from self._instanced(prim, nesting)
         elif prim.GetTypeName() == "Mesh":
@@ -167,7 +198,7 @@ class Visuals:
         if not material:
             return Look()
         if material.GetPrim() not in self._looks:
-            self._looks[material.GetPrim()] = read_look(material, self.textures if self._textured else None)
+            self._looks[material.GetPrim()] = read_look(material, self.textures, self._textured)
         return self._looks[material.GetPrim()]
 
     def _piece(self, prim: Usd.Prim, skin: int, look: Look) -> Iterator[Piece]:
@@ -216,7 +247,7 @@ class Visuals:
 
     def _prototype(self, prim: Usd.Prim, above: Inherited, nesting: int) -> Iterator[Piece]:
         own = inherit(prim, -1, above)
-        for piece in self._pieces_of(prim, nesting) if own.drawn else ():
+        for piece in self._pieces_of(prim, own, nesting):
             yield piece._replace(transforms=piece.transforms @ np.array(own.transform))
         for child in prim.GetFilteredChildren(IN_PROTOTYPE) if prim.GetTypeName() != "PointInstancer" else ():
             yield from self._prototype(child, own, nesting)

@@ -67,6 +67,14 @@ class Imported(bpy.types.USDHook):  # type: ignore[misc]
         return True
 
 
+def tint_instances(cloud: Any, prim: Usd.Prim) -> None:
+    """Blender's importer leaves an instancer's primvars out."""
+    if found := staging.find_colour(prim):
+        colours = np.ones((len(cloud.points), 4), np.float32)
+        colours[:, :3] = found.ComputeFlattened() or staging.PLAIN_COLOUR
+        cloud.attributes.new("displayColor", "FLOAT_COLOR", "POINT").data.foreach_set("color", colours.ravel())
+
+
 def load(stage: Usd.Stage, name: str, holder: Any) -> dict[str, Any]:
     path = os.path.abspath(f"{name}.usdc")
     staging.write_for_blender(stage, path)
@@ -78,6 +86,8 @@ def load(stage: Usd.Stage, name: str, holder: Any) -> dict[str, Any]:
         prim = stage.GetPrimAtPath(where)
         if made.type == "MESH" and prim and staging.is_faceted(prim):
             made.data.shade_flat()
+        if made.type == "POINTCLOUD" and prim:
+            tint_instances(made.data, prim)
         is_placed = bpy.context.scene.collection in made.users_collection  # and not a prototype
         if prim and prim.IsA(UsdGeom.Xformable) and (made.parent or is_placed):
             alone = UsdGeom.Xformable(prim).GetResetXformStack() or not made.parent
@@ -88,14 +98,19 @@ def load(stage: Usd.Stage, name: str, holder: Any) -> dict[str, Any]:
     return Imported.objects
 
 
-def colour_the_bare() -> None:
+def coloured_by(source: str) -> Any:
     material = bpy.data.materials.new("displayColor")
     surface, colour = material.node_tree.nodes["Principled BSDF"], material.node_tree.nodes.new("ShaderNodeAttribute")
-    colour.attribute_name, surface.inputs["IOR"].default_value = "displayColor", 1.2
+    colour.attribute_type, colour.attribute_name, surface.inputs["IOR"].default_value = source, "displayColor", 1.2
     material.node_tree.links.new(colour.outputs["Color"], surface.inputs["Base Color"])
+    return material
+
+
+def colour_the_bare() -> None:
+    own, instancers = coloured_by("GEOMETRY"), coloured_by("INSTANCER")
     for mesh in bpy.data.meshes:
         if not mesh.materials:
-            mesh.materials.append(material)
+            mesh.materials.append(own if "displayColor" in mesh.attributes else instancers)
 
 
 def to_srgb(linear: Image) -> ArrayLike:
@@ -134,9 +149,9 @@ class Blender:
         self._set_up(options)
         world = add_object("world")
         hang(world, add_object("origin"), affine(setup["scene_to_world"]))
-        lighting.light(scene, np.array(setup["scene_to_world"])[:, :3])
+        lighting.add_lights(scene, setup["light"])
         load(scene, "scene", world)
-        lighting.add_ground(scene)
+        lighting.add_ground(setup["light"])
         self._bodies = self._load_vehicle(vehicle, setup["bodies"])
         colour_the_bare()
 

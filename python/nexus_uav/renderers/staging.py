@@ -1,6 +1,6 @@
 """Makes of a run's USD files one each for Blender's importer, which then draws what the built-in renderer does."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,18 @@ SIDES = 96  # which leave a round outline 0.05% of its radius short
 PLAIN_COLOUR = (0.5, 0.5, 0.5)
 
 
+def find_colour(prim: Usd.Prim) -> UsdGeom.Primvar | None:
+    found = UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance("displayColor")
+    return found if found and found.HasAuthoredValue() else None
+
+
+def expand_instances(stage: Usd.Stage, chosen: Callable[[Usd.Prim], object]) -> None:
+    while instances := [prim.GetPath() for prim in stage.Traverse() if prim.IsInstance() and chosen(prim)]:
+        with Sdf.ChangeBlock():
+            for path in instances:
+                Sdf.CreatePrimInLayer(stage.GetSessionLayer(), path).instanceable = False
+
+
 def compose(vehicle: str, scene: str, layers: Sequence[str]) -> tuple[Usd.Stage, Usd.Stage]:
     """Each as one layer that can be edited. The vehicle has no instances, since a body may lie in one."""
     Plug.Registry().RegisterPlugins([str(SCHEMAS / each) for each in ("newton", "nexus")])
@@ -28,9 +40,8 @@ def compose(vehicle: str, scene: str, layers: Sequence[str]) -> tuple[Usd.Stage,
         own.stage.SetEditTarget(own.stage.GetSessionLayer())
         for root in set(own.stage.GetPseudoRoot().GetChildren()) - set(own.roots):
             root.SetActive(False)
-    while instances := [prim.GetPath() for prim in pair[0].stage.Traverse() if prim.IsInstance()]:
-        for path in instances:
-            pair[0].stage.GetPrimAtPath(path).SetInstanceable(False)
+    expand_instances(pair[0].stage, lambda _: True)
+    expand_instances(pair[1].stage, find_colour)  # Blender's instances inherit nothing
     return Usd.Stage.Open(pair[0].stage.Flatten()), Usd.Stage.Open(pair[1].stage.Flatten())
 
 
@@ -84,11 +95,13 @@ def make_mesh(prim: Usd.Prim) -> None:
     mesh.CreateSubdivisionSchemeAttr("none")
 
 
-def give_colour(prim: Usd.Prim) -> None:
-    """Blender takes no displayColor from a parent."""
-    found = UsdGeom.PrimvarsAPI(prim).FindPrimvarWithInheritance("displayColor")
+def give_colour(prim: Usd.Prim, tinted: Sequence[Sdf.Path]) -> None:
+    """Blender takes no displayColor from a parent. Under the `tinted` prototypes, each instance has its own."""
+    found = find_colour(prim)
     colours = value_of(found.GetAttr().GetPrim(), "primvars:displayColor") if found else None
-    if not colours or found.GetAttr().GetPrim() != prim:
+    if not colours and any(map(prim.GetPath().HasPrefix, tinted)):
+        return
+    if not found or not colours or found.GetAttr().GetPrim() != prim:
         UsdGeom.Gprim(prim).CreateDisplayColorPrimvar("constant").Set([colours[0] if colours else PLAIN_COLOUR])
 
 
@@ -112,14 +125,17 @@ def write_for_blender(stage: Usd.Stage, path: str) -> None:
             if not attribute.HasDefaultValue():
                 attribute.default = layer.QueryTimeSample(attribute.path, times[0])
             attribute.ClearInfo("timeSamples")
-    for prim in filter(None, map(stage.GetPrimAtPath, filter(Sdf.Path.IsPrimPath, paths))):
+    prims = list(filter(None, map(stage.GetPrimAtPath, filter(Sdf.Path.IsPrimPath, paths))))
+    instancers = (prim for prim in prims if prim.GetTypeName() == "PointInstancer" and find_colour(prim))
+    tinted = [target for prim in instancers for target in prim.GetRelationship("prototypes").GetTargets()]
+    for prim in prims:
         if is_unseen(prim):
             prim.SetTypeName("Xform")
         elif prim.GetTypeName() in (*SHAPES, "Mesh"):
             if prim.GetTypeName() != "Mesh":
                 make_mesh(prim)
             if not UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial()[0]:
-                give_colour(prim)
+                give_colour(prim, tinted)
     UsdGeom.SetStageUpAxis(stage, "Z")
     UsdGeom.SetStageMetersPerUnit(stage, 1)
     layer.Export(path)

@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shlex
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -68,6 +69,7 @@ def open_file(path: Path) -> None:
     """`path` is a run's recording or its feed."""
     _require_packages("nexus view")
     require_display("nexus view", "copy the run's folder to a machine that has one")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the folder goes
     with tempfile.TemporaryDirectory(prefix="nexus-view-") as scratch:
         shown = Path(scratch, "nexus.rrd")
         if path.suffix == shown.suffix:

@@ -57,18 +57,22 @@ def _mesh(model: Model, shape: Prim, skin: list[Any] | None, textured: bool) -> 
 
 
 def scene_pieces(model: Model) -> Iterator[Piece]:
-    """All the pieces of each prim that has a prototype or a texture. An instancer's copies take their mean colour."""
+    """All the pieces of each prim that has a prototype or a texture. Copies of like colours take their mean."""
     rows = [row[1:] for row in model.visuals.get("pieces", ()) if not row[0]]
     owners = {position for position, prototype, _, texture, *_ in rows if prototype or texture >= 0}
-    for position, prototype, skin, texture, _, _, offset, count in rows:
+    for position, prototype, skin, texture, *_, offset, count in rows:
         if position not in owners:
             continue
         owner, copies = model.scene[position], model.array("<f8", offset, count, COPY)
         path, kind, sizes = prototype or (owner.path, owner.type, ())
-        colour = np.nan_to_num(copies[:, 12:15], nan=meshes.UNCOLOURED).mean(axis=0)
-        values = (model.values_of(sizes) if prototype else owner.values) | {"material:color": colour}
-        shape, textured = Prim(path, kind, None, [], values, np.eye(4), True, -1), skin >= 0 and texture >= 0
-        mesh = _mesh(model, shape, model.visuals["skins"][skin] if skin >= 0 else None, textured)
+        colours, textured = np.nan_to_num(copies[:, 12:15], nan=meshes.UNCOLOURED), skin >= 0 and texture >= 0
+        likes = np.rint(colours.clip(0, 1) * 2) @ (1, 3, 9)
         places = owner.transform[:3, :3] @ copies[:, :12].reshape(-1, 3, 4)
         places[:, :, 3] += owner.transform[:3, 3]
-        yield Piece(owner, mesh, _texture(model, texture) if textured else None, places)
+        for chosen in (likes == like for like in np.unique(likes)):
+            values = (model.values_of(sizes) if prototype else owner.values) | {
+                "material:color": colours[chosen].mean(0)
+            }
+            shape = Prim(path, kind, None, [], values, np.eye(4), True, -1)
+            mesh = _mesh(model, shape, model.visuals["skins"][skin] if skin >= 0 else None, textured)
+            yield Piece(owner, mesh, _texture(model, texture) if textured else None, places[chosen])

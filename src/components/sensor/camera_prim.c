@@ -28,13 +28,15 @@ static const char *after(const char *text, const char *start) {
 
 // ---- USD's ----
 
-static nx_status refuse_unless(const nx_build *build, const char *name, const char *plain) {
+#define USE_OPENCV ", and give the lens in " DISTORTION "opencvPinhole:* or opencvFisheye:*"
+
+static nx_status refuse_unless(const nx_build *build, const char *name, const char *plain, const char *more) {
     const char *text = plain;
     NX_TRY(nx_own_text(build, name, &text));
     return strcmp(text, plain) == 0
                ? NX_OK
-               : nx_fail(build->error, NX_UNSUPPORTED, "%s.%s: \"%s\" is not simulated; set it to \"%s\"", build->prim,
-                         name, text, plain);
+               : nx_fail(build->error, NX_UNSUPPORTED, "%s.%s: \"%s\" is not simulated; set it to \"%s\"%s",
+                         build->prim, name, text, plain, more);
 }
 
 static nx_status refuse_the_unsimulated(const nx_build *build) {
@@ -45,8 +47,8 @@ static nx_status refuse_the_unsimulated(const nx_build *build) {
                                            {"clippingPlanes", "a clipping plane"}};
     for (size_t i = 0; i < NX_COUNT(zeros); i++)
         NX_TRY(refuse_unless_zero(build, zeros[i][0], zeros[i][1]));
-    NX_TRY(refuse_unless(build, "projection", "perspective"));
-    return refuse_unless(build, "cameraProjectionType", "pinhole");
+    NX_TRY(refuse_unless(build, "projection", "perspective", ""));
+    return refuse_unless(build, "cameraProjectionType", "pinhole", USE_OPENCV);
 }
 
 static nx_status read_positive(const nx_build *build, const char *name, size_t count, double *numbers) {
@@ -60,6 +62,9 @@ static nx_status read_positive(const nx_build *build, const char *name, size_t c
 
 // The lengths share one unit, so only their ratios count. An offset moves the window, and the axis the other way.
 static nx_status read_usd_lens(const nx_build *build, nx_lens *lens) {
+    if (refuse_unless_zero(build, "physicalDistortionCoefficients", "") != NX_OK)
+        return nx_fail(build->error, NX_UNSUPPORTED,
+                       "%s.physicalDistortionCoefficients: they are not read; remove them" USE_OPENCV, build->prim);
     double focal = 0, aperture = 0, right = 0, up = 0;
     NX_TRY(read_positive(build, "focalLength", 1, &focal));
     NX_TRY(read_positive(build, "horizontalAperture", 1, &aperture));

@@ -84,6 +84,7 @@ static nx_status copy_rays(const nx_build *build, nx_imager *self) {
     }
     optics->rays = self->plan.optics.rays = rays;
     optics->moments = 1 + (size_t)ticks;
+    self->shown.sweep = ticks * build->tick;
     return NX_OK;
 }
 

@@ -6,9 +6,8 @@
 
 #include "launch/adding.h"
 #include "launch/run_state.h"
+#include "render/render.h"
 #include "system/worker.h"
-
-#include <nexus/frames.h>
 
 enum { NX_MOST_EXPOSURES = NX_MOST_FRAMES_ON_THEIR_WAY + 1, NX_MOST_IMAGERS = 32 };
 enum { NX_PLACING_SLOTS = sizeof(nx_placing) / sizeof(float) };
@@ -70,6 +69,7 @@ typedef struct nx_framer {
     size_t count;
     nx_world *worlds; // as last gathered
     int64_t renders;
+    nx_visual *visual; // once the built-in renderer serves a sensor
     // The outside renderer, if any.
     const nx_renderer *renderer;
     void *renderer_self;

@@ -1,22 +1,35 @@
 // The imagers' renderers and memory, from the end of the build to the end of the run.
+#include "backends/cpu/pool.h"
 #include "core/look.h"
 #include "launch/buffer.h"
 #include "launch/frames/files.h"
 #include "launch/frames/frames.h"
 #include "launch/frames/imager.h"
+#include "launch/install.h"
+
+#include <nexus/signals.h>
 
 #include <math.h>
 #include <unistd.h>
 
 static const double GIB = 1 << 30, MOST_MEMORY = 32; // GiB
 
+static nx_visual_setting setting_of(const nx_builder *b) {
+    return (nx_visual_setting){b->model, &b->built->airframe, b->built->environment->temperature,
+                               .threads = b->launch->threads > 0 ? b->launch->threads : nx_usable_cores()};
+}
+
 nx_status nx_give_sight(const nx_builder *b, nx_imager *imager) {
+    nx_visual **visual = &imager->framer->visual;
     if (imager->sight)
         return NX_OK;
-    const nx_prim *prim = nx_find_prim(&b->model->vehicle, imager->shown.prim);
-    nx_build build = nx_build_of(b, (nx_wanted_part){imager->part->declared.component, .prim = prim});
-    build.part = imager->part;
-    NX_TRY(nx_sight_create(&build, &imager->shown.optics, &imager->sight));
+    if (!*visual) {
+        nx_visual_setting setting = setting_of(b);
+        NX_TRY(nx_package_dir(b->arena, &setting.package_dir, b->error));
+        NX_TRY(nx_cache_dir(b->arena, &setting.cache_dir, b->error));
+        NX_TRY(nx_make_visual(&setting, imager->shown.prim, b->arena, visual, b->error));
+    }
+    NX_TRY(nx_make_sight(*visual, imager->shown.prim, &imager->shown.optics, b->arena, &imager->sight, b->error));
     if (imager->plan.channels[NX_CHANNEL_LABEL])
         imager->shown.labels = nx_sight_labels(imager->sight);
     return NX_OK;
@@ -136,9 +149,11 @@ nx_status nx_open_frames(nx_run *run, const nx_launch *launch, nx_error *error) 
     if (!framer)
         return NX_OK;
     framer->run = run;
+    const nx_builder *b = &(nx_builder){&run->model, launch, &run->built, &run->arena, error};
+    nx_visual_setting setting = setting_of(b);
+    NX_TRY(framer->renderer ? nx_describe_light(&setting, &framer->stages.light, error) : NX_OK);
     for (size_t i = 0; i < framer->count; i++)
-        NX_TRY(
-            choose_renderer(&(nx_builder){&run->model, launch, &run->built, &run->arena, error}, framer->imagers[i]));
+        NX_TRY(choose_renderer(b, framer->imagers[i]));
     NX_TRY(check_memory(framer, error));
     for (size_t i = 0; i < framer->count; i++) {
         nx_imager *self = framer->imagers[i];

@@ -28,6 +28,14 @@ static json_t *texts(nx_texts given) {
     return list;
 }
 
+static json_t *light_head(const nx_scene_light *of) {
+    return json_pack("{so so so so ss? sf sb so sf sf sf}", "towards_sun", reals(of->towards_sun, 3), "irradiance",
+                     reals(of->irradiance, 3), "zenith", reals(of->zenith, 3), "horizon", reals(of->horizon, 3), "sky",
+                     of->sky, "sky_centre", of->sky_centre, "ground", of->ground, "ground_colour",
+                     reals(of->ground_colour, 3), "ground_skin", of->ground_skin, "air_radiance", of->air_radiance,
+                     "sky_radiance", of->sky_radiance);
+}
+
 json_t *nx_setup_head(const nx_outside_renderer *self) {
     const nx_stages *stages = self->stages;
     json_t *bodies = json_array(), *sensors = json_array();
@@ -35,10 +43,10 @@ json_t *nx_setup_head(const nx_outside_renderer *self) {
         bodies = append(bodies, json_pack("{ss so}", "prim", body->prim, "stage_to_body", matrix(body->stage_to_body)));
     for (size_t i = 0; i < self->sensor_count; i++)
         sensors = append(sensors, nx_describe_frames(self->sensors[i]));
-    return json_pack("{ss si ss ss so so so so so}", "type", "setup", "version", NX_RENDER_LINK_VERSION, "vehicle",
+    return json_pack("{ss si ss ss so so so so so so}", "type", "setup", "version", NX_RENDER_LINK_VERSION, "vehicle",
                      stages->vehicle, "scene", stages->scene, "layers", texts(stages->layers), "scene_to_world",
-                     matrix(stages->scene_to_world), "bodies", bodies, "sensors", sensors, "options",
-                     texts(self->options));
+                     matrix(stages->scene_to_world), "bodies", bodies, "sensors", sensors, "light",
+                     light_head(&stages->light), "options", texts(self->options));
 }
 
 json_t *nx_request_head(const nx_outside_renderer *self, size_t sensor, const nx_frame_request *request) {

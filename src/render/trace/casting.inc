@@ -162,7 +162,6 @@ SMALL void put_on_ground(hit *found, mask which, real t) {
 }
 
 // The endless ground gives way to flat things that lie just under it, as scenes draw their own grounds and pads there.
-#define GROUND_SKIN 0.05f // m
 
 // Where no ray meets anything, only `met` and `at` are filled in.
 SMALL void look(const eye *from, const rays *cast, real far, bool exactly, spot *on) {

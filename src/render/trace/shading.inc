@@ -52,7 +52,12 @@ SMALL vec surface_light(const eye *from, const rays *cast, const spot *on, mask 
     real sunshine = least(dot(normal, sun), 8.f * dot(on->normal, sun));
     *lit_up = on->met & (sunshine > 0.f);
     vec ambient = between(spread(light->from_below), spread(light->from_above), 0.5f + 0.5f * normal.z);
-    vec in_shade = plus(times(albedo, ambient), take(on->finish.glow));
+    vec glow = take(on->finish.glow);
+    if (from->shot->scene.features & GLOWS) {
+        glow = pick_vec(on->on_mesh & ((on->finish.flags & GLOWS) != 0), albedo, glow);
+        albedo = pick_vec(on->on_mesh & ((on->finish.flags & ONLY_GLOWS) != 0), take(on->finish.colour), albedo);
+    }
+    vec in_shade = plus(times(albedo, ambient), glow);
     if (from->shot->sight.shadows && any(*lit_up))
         sunshine *= sunlight_on(from, cast, on, *lit_up);
     *lit_up &= sunshine > 0.f;

@@ -6,9 +6,12 @@ enum { ROUND_FACE = 3 }; // a primitive's other faces are those across its axes 
 enum { WRAP_REPEAT, WRAP_MIRROR, WRAP_CLAMP, WRAP_BLACK };
 // A finish's flags, after two bits for each wrap.
 enum { TEXTURED = 16, PAINTED = 32, ROUNDED = 64 };
+enum { GLOWS = 512, ONLY_GLOWS = 1024 }; // its texture does; and leaves it its own colour
 // The tables' features are those flags of any finish, and these.
 enum { SKY_TEXTURE = 128, SCENE_MESHES = 256 };
 enum { THE_GROUND = 0, NO_SHAPE = -1 };
+#define GROUND_COLOUR 0.15f, 0.22f, 0.11f
+#define GROUND_SKIN 0.05f // m
 #define FARTHEST 1e12f // m
 enum { TEXTURE_LEVELS = 16 };
 // The table of temperatures has an entry for each step of the radiance's fourth root.
