@@ -52,7 +52,10 @@ def test_a_package_adds_a_catalog_and_a_pin(site, project, nexus, refusal):
     rows = [line.split() for line in nexus("list").stdout.splitlines()]
     assert ["lifter", "fleet", "0", "layers", "over", "hexa"] in rows
     assert [(row[1], row[-1]) for row in rows if row[0] == "other"] == [("project", "(missing)")]
-    assert list_entries() == json.loads(nexus("list", "--json").stdout)["entries"]
+    listed = list_entries(), json.loads(nexus("list", "--json").stdout)["entries"]
+    # The command under test may have a package of its own, with the bundled files elsewhere.
+    ours, theirs = ([row["name"] if row["catalog"] == "bundled" else row for row in rows] for rows in listed)
+    assert ours == theirs
     plan = Sim("lifter", scene="empty").plan()
     assert [each["kind"] for each in plan["catalogs"]] == ["bundled", "package", "project"]
     assert plan["peers"]["px4_sitl"]["ref"] == "/the/fleets/px4"

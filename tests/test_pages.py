@@ -21,7 +21,7 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/runs.md"])
+@pytest.mark.parametrize("page", [pytest.param("README.md", marks=pytest.mark.hands_over), "docs/runs.md"])
 def test_the_commands_run(nexus, tmp_path, page):
     commands = re.findall(r"^nexus (.+)$", (ROOT / page).read_text(encoding="utf-8").replace("\\\n", ""), re.M)
     assert len(commands) >= 3
