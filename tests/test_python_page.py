@@ -4,7 +4,14 @@ import pytest
 
 from shell import blocks
 
-PAGES = {"python-gradients.md": 4, "python.md": 3, "components.md": 2, "peers.md": 1, "python-stages.md": 3}
+PAGES = {
+    "python-gradients.md": 4,
+    "python.md": 3,
+    "components.md": 2,
+    "peers.md": 1,
+    "python-stages.md": 3,
+    "from-nexus-uav.md": 1,
+}
 BLOCKS = [code for page in PAGES for code in blocks(page, "python")]
 
 
