@@ -274,7 +274,7 @@ def test_blender_without_bpy_names_the_extra(nexus, layers, tmp_path):
         "run", *files, "--controller", "pid", "--renderer", "blender", env={"NEXUS_BLENDER_REF": sys.executable}
     )
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-    assert "install nexus-uav[blender]" in done.stderr
+    assert "pip install bpy" in done.stderr
 
 
 def test_a_pin_of_kit_gets_a_note(fly, tmp_path):

@@ -256,7 +256,7 @@ def test_python_gives_the_commands_sweep(sweep, tmp_path):
 def test_a_missing_extra_is_named_before_anything_flies(sweep, site, tmp_path, flags, module):
     (tmp_path / "site" / f"{module}.py").write_text("raise ImportError")
     said = sweep("run", 5, *flags, code=1)
-    assert said == f"nexus: {flags[0]}: {module} is not installed; pip install 'nexus-uav[{flags[0][2:]}]'\n"
+    assert said == f"nexus: {flags[0]}: {module} is not installed; pip install {module}\n"
     assert not (tmp_path / "run").exists()
 
 

@@ -5,8 +5,8 @@
 //
 // NX_SETTING(member, kind, care, flag or NULL, the flag's value, its line of help or NULL, more fields of a cli_flag)
 // clang-format off
-NX_SETTING(vehicle, USD, FLIGHT, "--vehicle", "V", "quad, hexa, a name from your catalog, or a USD file", .heading = "What flies")
-NX_SETTING(scene, USD, FLIGHT, "--scene", "S", "empty, slalom, a name from your catalog, or a USD file")
+NX_SETTING(vehicle, USD, FLIGHT, "--vehicle", "V", "quad, another name that `nexus list` shows, or a USD file", .heading = "What flies")
+NX_SETTING(scene, USD, FLIGHT, "--scene", "S", "empty, another name that it shows, or a USD file")
 NX_SETTING(layers, FILES, FLIGHT, "--layer", "F", "a USD layer over both; a later one is stronger")
 NX_SETTING(model, FILE, FLIGHT, "--model", "F", "a file from `nexus compose`, in place of those three")
 NX_SETTING(receipt, FILE, LOCAL, "--receipt", "F", "fly that run again; fails if a file, pin or plugin differs")

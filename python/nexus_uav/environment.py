@@ -74,7 +74,7 @@ class _OnGpu:
         try:
             torch = importlib.import_module("torch")
         except ImportError:
-            raise ImportError("device='cuda': its arrays are PyTorch's; pip install 'nexus-uav[torch]'") from None
+            raise ImportError("device='cuda': its arrays are PyTorch's; pip install torch") from None
         self._torch: Any = torch
         self._device = torch.device("cuda", 0)
         self.types = [getattr(torch, name) for name in _TYPES]

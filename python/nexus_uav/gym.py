@@ -14,7 +14,7 @@ try:
     from gymnasium.utils import EzPickle
     from gymnasium.vector import AutoresetMode
 except ImportError:
-    raise ImportError("nexus_uav.gym: it needs Gymnasium 1.1 or later; pip install 'nexus-uav[gym]'") from None
+    raise ImportError("nexus_uav.gym: it needs Gymnasium 1.1 or later; pip install -U gymnasium") from None
 
 Array = NDArray[np.float32]
 

@@ -7,6 +7,6 @@
 #include <nexus/gradient.h>
 
 // The run is on the CPU's lanes, with whole blocks of worlds. The feedback outlives the rollout.
-void nx_close_loop(nx_rollout *rollout, const nx_feedback *feedback);
+void nx_close_loop(nx_rollout *self, const nx_feedback *feedback);
 
 #endif

@@ -51,9 +51,9 @@ static void the_interval_is_wilsons(void **state) {
 
 // Even numbers are uniform, and odd ones bell-shaped.
 static const nx_factor *rank(nx_arena *arena, int flights, double (*risk)(const float *), unsigned short seed[3]) {
-    nx_measure measures[VARIED + 1] = {[VARIED] = {"tilt", "", "tilt_below", -INFINITY, 1}};
+    nx_measure measures[VARIED + 1] = {[VARIED] = {"tilt", "", "tilt_below", -INFINITY, 1, false}};
     for (size_t i = 0; i < VARIED; i++)
-        measures[i] = (nx_measure){"x", "", NULL, 0, 1};
+        measures[i] = (nx_measure){"x", "", NULL, 0, 1, false};
     nx_tally tally;
     nx_columns columns = {.measures = measures, .width = VARIED + 1, .varied = VARIED};
     assert_int_equal(nx_open_tally(arena, &columns, flights, &tally, NULL), NX_OK);

@@ -27,11 +27,11 @@ class Network(NamedTuple):
     description: str | None
 
 
-def _import_extra(path: str, module: str, extra: str) -> Any:
+def _import_extra(path: str, module: str, packages: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise Mistake(f"{path}: flying it needs {module}; pip install 'nexus-uav[{extra}]'") from None
+        raise Mistake(f"{path}: flying it needs {module}; pip install {packages}") from None
 
 
 def _reason(error: Exception) -> str:
@@ -59,7 +59,7 @@ def _check_self_contained(path: str, onnx: Any, model: Any) -> None:
 
 def _open_onnx(path: str) -> Network:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    onnx, runtime = (_import_extra(path, module, "onnx") for module in ("onnx", "onnxruntime"))
+    onnx, runtime = (_import_extra(path, module, "onnx onnxruntime") for module in ("onnx", "onnxruntime"))
     content = Path(path).read_bytes()
     model = onnx.load_model_from_string(content)
     _check_self_contained(path, onnx, model)

@@ -32,7 +32,7 @@ class Log:
         try:
             from pyulog import ULog
         except ImportError:
-            raise Refusal(path, "a ULog needs pyulog", "run: pip install 'nexus-uav[fit]'") from None
+            raise Refusal(path, "a ULog needs pyulog", "run: pip install pyulog") from None
         try:
             with contextlib.redirect_stdout(io.StringIO()):  # it prints its doubts
                 self.ulog = ULog(str(path), TOPICS)

@@ -14,7 +14,7 @@ def main() -> None:
     try:
         import bpy
     except ImportError as error:
-        lack = f"{sys.executable}: {error}; install nexus-uav[blender], or set NEXUS_BLENDER_REF to a Python with bpy"
+        lack = f"{sys.executable}: {error}; pip install bpy==5.0.1, or set NEXUS_BLENDER_REF to a Python with bpy"
 
         def refuse(_: Head) -> Render:
             raise CannotRenderError(lack)

@@ -27,4 +27,4 @@ def import_extra(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ImportError(f"--{extra}: {module} is not installed; pip install 'nexus-uav[{extra}]'") from error
+        raise ImportError(f"--{extra}: {module} is not installed; pip install {module.partition('.')[0]}") from error

@@ -15,7 +15,7 @@ from nexus_uav.training import State, Trainer
 try:
     import torch
 except ModuleNotFoundError:
-    raise ImportError("--method ppo: it needs PyTorch; pip install 'nexus-uav[torch]', or use bptt") from None
+    raise ImportError("--method ppo: it needs PyTorch; pip install torch, or use bptt") from None
 from torch import Tensor
 
 from nexus_uav.training.ppo_networks import Network, Scale, export

@@ -21,7 +21,7 @@ static const struct {
 } HOSTED[] = {
     {NX_VEHICLE_ENTRY, "astro_max_fpv", "fly quad_fpv, which has a camera"},
     {NX_VEHICLE_ENTRY, "astro_max", "fly quad, or make one from its data sheet with `nexus new vehicle`"},
-    {NX_SCENE_ENTRY, "cesium", "fly in empty or slalom, or make a scene from a mesh with `nexus import`"},
+    {NX_SCENE_ENTRY, "cesium", "fly in empty, slalom or powerline, or make a scene from a mesh with `nexus import`"},
 };
 
 const char *nx_entry_kind_name(nx_entry_kind kind) {

@@ -1,6 +1,5 @@
 // Every write goes through a descriptor of the cache's folder, and follows no link.
 #include "launch/catalog/download.h"
-#include "core/listener.h"
 
 #include "core/listener.h"
 #include "launch/catalog/transfer.h"
