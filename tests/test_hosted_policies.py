@@ -133,7 +133,7 @@ def test_a_missing_extra_is_named(linear_onnx, monkeypatch):
     file = linear_onnx(*rl_gains())
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with (
-        pytest.raises(ValueError, match=r"nexus-uav\[onnx\]"),
+        pytest.raises(ValueError, match="pip install onnx onnxruntime"),
         Sim("quad", scene="empty", controller="policy", policy=file),
     ):
         pass
@@ -145,7 +145,7 @@ def test_torchscript_flies_only_when_trusted(fly, refusal, tmp_path):
     network = torch.nn.Linear(16, 4)
     network.weight.data, network.bias.data = map(torch.from_numpy, rl_gains())
     file = tmp_path / "harmless.onnx"
-    torch.jit.script(network).save(file)
+    torch.jit._script.script(network).save(file)
     assert "--trust-policy" in refusal("--policy", file, controller="policy")
     flags = ("--policy", file, "--trust-policy", "--start", "0,0,1", "--waypoint", "1,-1,2", "--worlds", 2, "--record")
     assert_allclose(fly(*flags, controller="policy")["vehicle/body/airframe"]["position"][-1], (1, -1, 2), atol=0.1)
@@ -164,7 +164,7 @@ def test_torchscript_with_memory_and_a_checkpoint_are_refused(refusal, tmp_path)
             self.memory[:] = self.memory / 2 + seen
             return self.memory[:, :4]
 
-    torch.jit.script(Recurrent()).save(tmp_path / "recurrent.pt")
+    torch.jit._script.script(Recurrent()).save(tmp_path / "recurrent.pt")
     torch.save(Recurrent().state_dict(), tmp_path / "model_9.pt")
     for name, words in ("recurrent.pt", "with no memory"), ("model_9.pt", "perhaps a checkpoint"):
         assert words in refusal("--policy", tmp_path / name, "--trust-policy", controller="policy")

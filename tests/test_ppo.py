@@ -171,7 +171,7 @@ def test_one_step_of_one_world_trains_and_too_many_are_refused(torch, tmp_path):
 def test_without_pytorch_it_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     monkeypatch.delitem(sys.modules, "nexus_uav.training.ppo", raising=False)
-    with pytest.raises(ImportError, match=r"nexus-uav\[torch\]"):
+    with pytest.raises(ImportError, match="pip install torch"):
         train("quad", task="goto", method="ppo", output=tmp_path / "p.safetensors")
 
 

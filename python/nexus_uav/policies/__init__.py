@@ -88,7 +88,8 @@ def _open_torchscript(path: str) -> Network:
     torch = _import_extra(path, "torch", "torch")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that TorchScript is deprecated
-        module = torch.jit.load(path, map_location="cpu").eval()
+        # By the name of its home, as PyTorch 2.16 has dropped the alias torch.jit.load.
+        module = torch.jit._serialization.load(path, map_location="cpu").eval()
 
     def run(rows: Rows) -> Any:
         with torch.no_grad():
