@@ -1,6 +1,6 @@
 """Runs the importer in forks of one process that has loaded OpenUSD, which is most of an import's time.
 
-Every test gets it, but for those that ask for `cold_importer`. PYTEST_DONT_REWRITE
+Every test gets it, unless it sets NEXUS_PYTHON itself. PYTEST_DONT_REWRITE
 """
 
 import os
@@ -64,8 +64,3 @@ def warm_importer(tmp_path_factory):
         yield
     server.kill()
     server.wait()
-
-
-@pytest.fixture
-def cold_importer(monkeypatch):
-    monkeypatch.setenv("NEXUS_PYTHON", PYTHON)
