@@ -171,9 +171,11 @@ def test_names_stay_text(judge, tmp_path):
     assert "\x1b" not in run.done.stdout
 
 
-def test_ctrl_c_ends_a_batch_and_leaves_no_pass(tmp_path):
+def test_ctrl_c_ends_a_batch_and_leaves_no_pass(tmp_path, plain):
     (tmp_path / "a.yaml").write_text(HOP + NO_CRASH)
-    (tmp_path / "b.yaml").write_text(f"vehicle: quad\ncontroller: pid\nduration: 1e6\n{NO_CRASH}")
+    # A battery would run down, and end the hover in a crash, within a tenth of a second of wall time.
+    endless = f"vehicle: quad\nlayers: [{plain['quad']}]\ncontroller: pid\nduration: 1e6\n"
+    (tmp_path / "b.yaml").write_text(endless + NO_CRASH)
     with scenario_rig.started(tmp_path, "--junit", tmp_path / "out.xml", "--keep", tmp_path / "kept") as process:
         assert process.stdout.readline().startswith("pass")
         process.send_signal(signal.SIGINT)
