@@ -104,7 +104,8 @@ sanitize: all .venv/.needs-test
 SANITIZER_OPTIONS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1 \
                      UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
 
-lint: .venv/.needs-build .venv/.needs-lint .venv/.needs-view
+# mypy reads the types of the packages that our source imports, which are among the tests'.
+lint: .venv/.needs-build .venv/.needs-lint .venv/.needs-test
 	echo "Checking format, includes and types"
 	clang-format --dry-run --Werror $(C_FILES)
 	ruff format --quiet --check
