@@ -1,12 +1,12 @@
 #include "launch/declared_parts.h"
 
-#include "launch/actuator_parts.h"
 #include "launch/flight_stack.h"
-#include "launch/gimbal_parts.h"
-#include "launch/making.h"
+#include "launch/parts/actuator_parts.h"
+#include "launch/parts/gimbal_parts.h"
+#include "launch/parts/making.h"
+#include "launch/parts/task_parts.h"
 #include "launch/policy/choice.h"
-#include "launch/registry.h"
-#include "launch/task_parts.h"
+#include "launch/registry/registry.h"
 #include "model/airframe_reader.h"
 
 #include <string.h>

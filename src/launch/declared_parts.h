@@ -2,7 +2,7 @@
 #ifndef NX_LAUNCH_DECLARED_PARTS_H
 #define NX_LAUNCH_DECLARED_PARTS_H
 
-#include "launch/adding.h"
+#include "launch/parts/adding.h"
 
 nx_status nx_add_declared_hardware(const nx_builder *b); // from the commands to the sensors
 nx_status nx_add_declared_flight_stack(const nx_builder *b);

@@ -6,13 +6,13 @@
 #include "backends/cuda/stepper.h"
 #include "core/float_mode.h"
 #include "launch/builder.h"
-#include "launch/episodes.h"
-#include "launch/folders.h"
 #include "launch/frames/of_environment.h"
 #include "launch/install.h"
-#include "launch/plugin.h"
+#include "launch/outputs/folders.h"
+#include "launch/parts/task_parts.h"
+#include "launch/registry/plugin.h"
 #include "launch/settings.h"
-#include "launch/task_parts.h"
+#include "launch/worlds/episodes.h"
 
 #include <nexus/task.h>
 

@@ -1,11 +1,11 @@
 #include "launch/flight_stack.h"
 
 #include "core/assembly.h"
-#include "launch/actuator_parts.h"
-#include "launch/controllers.h"
-#include "launch/installed.h"
-#include "launch/name_list.h"
-#include "launch/typos.h"
+#include "launch/attributes/typos.h"
+#include "launch/parts/actuator_parts.h"
+#include "launch/parts/controllers.h"
+#include "launch/readers/name_list.h"
+#include "launch/registry/installed.h"
 #include "model/prim_values.h"
 
 #include <string.h>

@@ -4,7 +4,7 @@
 #include "launch/catalog/catalog.h"
 #include "launch/install.h"
 #include "launch/pins.h"
-#include "launch/registry.h"
+#include "launch/registry/registry.h"
 
 #include <nexus/scenario.h>
 

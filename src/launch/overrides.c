@@ -1,13 +1,13 @@
 #include "launch/overrides.h"
 
 #include "core/assembly.h"
-#include "launch/attributes.h"
+#include "launch/attributes/attributes.h"
+#include "launch/attributes/patterns.h"
+#include "launch/attributes/prim_schemas.h"
+#include "launch/attributes/typos.h"
 #include "launch/flight_stack.h"
-#include "launch/paths.h"
-#include "launch/patterns.h"
-#include "launch/prim_schemas.h"
+#include "launch/readers/paths.h"
 #include "launch/scenario/script.h"
-#include "launch/typos.h"
 #include "model/scenery.h"
 #include "system/numbers.h"
 

@@ -1,7 +1,7 @@
 #include "launch/pins.h"
 
-#include "launch/name_list.h"
-#include "launch/paths.h"
+#include "launch/readers/name_list.h"
+#include "launch/readers/paths.h"
 #include "system/file.h"
 
 #include <nexus/spelling.h>

@@ -2,7 +2,7 @@
 
 #include "core/listener.h"
 #include "launch/overrides.h"
-#include "launch/registry.h"
+#include "launch/registry/registry.h"
 #include "model/prim_values.h"
 
 #include <string.h>

@@ -2,12 +2,12 @@
 #include "backends/cpu/cpu.h"
 #include "core/wiring.h"
 #include "launch/declared_parts.h"
-#include "launch/making.h"
-#include "launch/plant_parts.h"
-#include "launch/registry.h"
+#include "launch/parts/making.h"
+#include "launch/parts/plant_parts.h"
+#include "launch/parts/scene_parts.h"
+#include "launch/parts/start.h"
+#include "launch/registry/registry.h"
 #include "launch/run_state.h"
-#include "launch/scene_parts.h"
-#include "launch/start.h"
 #include "physics/planned.h"
 
 #include <math.h>

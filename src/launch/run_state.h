@@ -5,8 +5,8 @@
 #include "core/decoder.h"
 #include "core/pace.h"
 #include "launch/built.h"
-#include "launch/history_files.h"
-#include "launch/profiler.h"
+#include "launch/outputs/history_files.h"
+#include "launch/profile/profiler.h"
 #include "launch/sources.h"
 #include "peers/lifecycle.h"
 

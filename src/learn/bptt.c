@@ -3,7 +3,7 @@
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/state.h"
 #include "core/float_mode.h"
-#include "launch/closed_loop.h"
+#include "launch/rollouts/closed_loop.h"
 #include "launch/run_state.h"
 #include "learn/network.h"
 #include "learn/trainer.h"

@@ -2,8 +2,8 @@
 #include "core/float_mode.h"
 #include "core/hash.h"
 #include "core/listener.h"
-#include "launch/fingerprint.h"
 #include "launch/run_state.h"
+#include "launch/worlds/fingerprint.h"
 #include "learn/trainer.h"
 
 #include <inttypes.h>

@@ -2,8 +2,8 @@
 #include "learn/trainer.h"
 
 #include "core/listener.h"
+#include "launch/parts/task_parts.h"
 #include "launch/run_state.h"
-#include "launch/task_parts.h"
 #include "system/file.h"
 
 #include <nexus/environment.h>

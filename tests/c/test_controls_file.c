@@ -1,4 +1,4 @@
-#include "launch/controls_file.h"
+#include "launch/readers/controls_file.h"
 
 #include "scratch_folder.h"
 

@@ -1,4 +1,4 @@
-#include "launch/folders.h"
+#include "launch/outputs/folders.h"
 #include "system/file.h"
 
 #include "scratch_folder.h"

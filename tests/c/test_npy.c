@@ -1,4 +1,4 @@
-#include "launch/npy.h"
+#include "launch/outputs/npy.h"
 
 #include "scratch_folder.h"
 

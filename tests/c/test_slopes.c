@@ -43,8 +43,8 @@ NX_KERNEL(try_corners, corners) {
 #include "components/controller/mpc_search.h"
 #include "core/float_mode.h"
 #include "core/wiring.h"
-#include "launch/registry.h"
-#include "launch/terms.h"
+#include "launch/registry/registry.h"
+#include "launch/rollouts/terms.h"
 
 #include <nexus/scenario.h>
 

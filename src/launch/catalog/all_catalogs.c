@@ -3,7 +3,7 @@
 #include "launch/catalog/catalog.h"
 #include "launch/catalog/packages.h"
 #include "launch/install.h"
-#include "launch/paths.h"
+#include "launch/readers/paths.h"
 
 #include <libgen.h>
 

@@ -4,7 +4,7 @@
 #include "launch/catalog/download.h"
 #include "launch/catalog/url.h"
 #include "launch/install.h"
-#include "launch/paths.h"
+#include "launch/readers/paths.h"
 #include "system/sha256.h"
 
 #include <errno.h>

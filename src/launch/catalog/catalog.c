@@ -1,7 +1,7 @@
 #include "launch/catalog/catalog.h"
 
-#include "launch/name_list.h"
-#include "launch/paths.h"
+#include "launch/readers/name_list.h"
+#include "launch/readers/paths.h"
 #include "model/import.h"
 #include "system/sha256.h"
 

@@ -1,8 +1,8 @@
 #include "launch/catalog/catalog_file.h"
 
 #include "launch/catalog/url.h"
-#include "launch/paths.h"
-#include "launch/yaml_tree.h"
+#include "launch/readers/paths.h"
+#include "launch/readers/yaml_tree.h"
 #include "system/numbers.h"
 #include "system/sha256.h"
 

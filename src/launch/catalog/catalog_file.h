@@ -3,7 +3,7 @@
 #define NX_LAUNCH_CATALOG_FILE_H
 
 #include "launch/catalog/assets.h"
-#include "launch/yaml_tree.h"
+#include "launch/readers/yaml_tree.h"
 
 #include <stdbool.h>
 

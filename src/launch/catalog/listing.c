@@ -5,7 +5,7 @@
 #include "launch/catalog/catalog.h"
 #include "launch/catalog/transfer.h"
 #include "launch/catalog/url.h"
-#include "launch/json.h"
+#include "launch/readers/json.h"
 
 #include <unistd.h>
 

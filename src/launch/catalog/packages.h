@@ -2,7 +2,7 @@
 #ifndef NX_LAUNCH_CATALOG_PACKAGES_H
 #define NX_LAUNCH_CATALOG_PACKAGES_H
 
-#include "launch/json.h"
+#include "launch/readers/json.h"
 
 // Gives an array of {name, path, fault}, which the arena holds; null where no Python runs, as the importer then says.
 nx_status nx_find_package_catalogs(nx_arena *arena, const char *package_dir, json_t **catalogs, nx_error *error);

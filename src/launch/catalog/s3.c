@@ -1,7 +1,7 @@
 #include "launch/catalog/s3.h"
 
 #include "launch/catalog/url.h"
-#include "launch/paths.h"
+#include "launch/readers/paths.h"
 #include "system/file.h"
 #include "system/sha256.h"
 

@@ -4,7 +4,7 @@
 #include "core/pace.h"
 #include "launch/catalog/s3.h"
 #include "launch/catalog/url.h"
-#include "launch/paths.h"
+#include "launch/readers/paths.h"
 #include "system/file.h"
 #include "system/numbers.h"
 #include "system/sha256.h"

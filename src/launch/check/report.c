@@ -1,6 +1,6 @@
 // A vehicle's report as JSON, where what can't be worked out is null.
 #include "launch/check/inspection.h"
-#include "launch/json.h"
+#include "launch/readers/json.h"
 
 #include <stdarg.h>
 #include <stdio.h>

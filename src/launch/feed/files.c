@@ -1,7 +1,7 @@
 // The files that a feed makes. None of them takes the place of another.
 #include "launch/feed/feed_state.h"
 
-#include "launch/paths.h"
+#include "launch/readers/paths.h"
 #include "system/file.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 // What the builds of sensors, of their readers and of an outside renderer ask for.
 #include "core/clock.h"
 #include "core/hash.h"
+#include "launch/attributes/patterns.h"
 #include "launch/frames/imager.h"
 #include "launch/overrides.h"
-#include "launch/patterns.h"
 #include "model/airframe_reader.h"
 #include "model/import.h"
 #include "model/scenery.h"

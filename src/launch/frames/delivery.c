@@ -3,7 +3,7 @@
 #include "launch/feed/feed.h"
 #include "launch/frames/files.h"
 #include "launch/frames/imager.h"
-#include "launch/name_list.h"
+#include "launch/readers/name_list.h"
 
 #include <string.h>
 

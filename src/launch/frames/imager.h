@@ -4,7 +4,7 @@
 #ifndef NX_LAUNCH_FRAMES_IMAGER_H
 #define NX_LAUNCH_FRAMES_IMAGER_H
 
-#include "launch/adding.h"
+#include "launch/parts/adding.h"
 #include "launch/run_state.h"
 #include "render/render.h"
 #include "system/worker.h"

@@ -3,7 +3,7 @@
 #define NX_LAUNCH_FRAMES_OF_ENVIRONMENT_H
 
 #include "backends/graph/stepper.h"
-#include "launch/adding.h"
+#include "launch/parts/adding.h"
 
 #include <nexus/frames.h>
 

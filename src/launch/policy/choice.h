@@ -2,7 +2,7 @@
 #ifndef NX_LAUNCH_POLICY_CHOICE_H
 #define NX_LAUNCH_POLICY_CHOICE_H
 
-#include "launch/adding.h"
+#include "launch/parts/adding.h"
 
 // Where `asked` is the controller `policy`, this opens its file and gives it its component and context.
 nx_status nx_choose_policy(const nx_builder *b, nx_wanted_part *asked);

@@ -1,6 +1,6 @@
 #include "launch/receipt/declarations.h"
 
-#include "launch/attributes.h"
+#include "launch/attributes/attributes.h"
 
 #include <nexus/maker.h>
 

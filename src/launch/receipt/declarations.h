@@ -3,7 +3,7 @@
 #define NX_LAUNCH_RECEIPT_DECLARATIONS_H
 
 #include "core/assembly.h"
-#include "launch/json.h"
+#include "launch/readers/json.h"
 
 json_t *nx_declarations(nx_assembly *assembly);
 

@@ -1,7 +1,7 @@
 #include "launch/receipt/old_receipt.h"
 
-#include "launch/folders.h"
-#include "launch/paths.h"
+#include "launch/outputs/folders.h"
+#include "launch/readers/paths.h"
 #include "system/file.h"
 #include "system/sha256.h"
 

@@ -3,7 +3,7 @@
 #define NX_LAUNCH_RECEIPT_OLD_RECEIPT_H
 
 #include "launch/catalog/catalog.h"
-#include "launch/json.h"
+#include "launch/readers/json.h"
 
 enum { NX_RECEIPT_VERSION = 1 };
 

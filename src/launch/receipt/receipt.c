@@ -2,13 +2,13 @@
 
 #include "launch/catalog/url.h"
 #include "launch/cite.h"
-#include "launch/folders.h"
-#include "launch/paths.h"
-#include "launch/plugin.h"
+#include "launch/outputs/folders.h"
+#include "launch/readers/paths.h"
 #include "launch/receipt/declarations.h"
 #include "launch/receipt/replay.h"
 #include "launch/receipt/ring_rows.h"
 #include "launch/receipt/setting_values.h"
+#include "launch/registry/plugin.h"
 #include "system/file.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "launch/receipt/replay.h"
 
 #include "core/listener.h"
-#include "launch/paths.h"
+#include "launch/readers/paths.h"
 #include "launch/receipt/setting_values.h"
 
 static bool is_used_as(const json_t *file, const char *use) { return strcmp(nx_json_text(file, "use"), use) == 0; }

@@ -1,7 +1,7 @@
 #include "launch/receipt/setting_values.h"
 
 #include "launch/catalog/catalog_file.h"
-#include "launch/paths.h"
+#include "launch/readers/paths.h"
 #include "model/import.h"
 #include "system/numbers.h"
 

@@ -2,8 +2,8 @@
 #ifndef NX_LAUNCH_RECEIPT_SETTING_VALUES_H
 #define NX_LAUNCH_RECEIPT_SETTING_VALUES_H
 
-#include "launch/json.h"
-#include "launch/yaml_tree.h"
+#include "launch/readers/json.h"
+#include "launch/readers/yaml_tree.h"
 
 #include <nexus/settings.h>
 

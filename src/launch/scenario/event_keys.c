@@ -1,5 +1,5 @@
 // A scenario's `events`.
-#include "launch/name_list.h"
+#include "launch/readers/name_list.h"
 #include "launch/scenario/script.h"
 
 #include <math.h>

@@ -2,10 +2,10 @@
 #include "launch/scenario/flights.h"
 
 #include "core/epoch.h"
-#include "launch/outcomes.h"
 #include "launch/scenario/blame.h"
 #include "launch/scenario/settling.h"
 #include "launch/scenario/watch.h"
+#include "launch/worlds/outcomes.h"
 
 #include <ftw.h>
 #include <math.h>

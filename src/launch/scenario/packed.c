@@ -1,10 +1,10 @@
 #include "launch/scenario/packed.h"
 
 #include "launch/catalog/catalog.h"
-#include "launch/folders.h"
 #include "launch/install.h"
-#include "launch/paths.h"
+#include "launch/outputs/folders.h"
 #include "launch/pins.h"
+#include "launch/readers/paths.h"
 #include "launch/receipt/setting_values.h"
 #include "launch/scenario/settling.h"
 #include "system/file.h"

@@ -2,7 +2,7 @@
 #ifndef NX_LAUNCH_SCENARIO_PACKED_H
 #define NX_LAUNCH_SCENARIO_PACKED_H
 
-#include "launch/json.h"
+#include "launch/readers/json.h"
 #include "launch/run_state.h"
 
 #include <nexus/scenario.h>

@@ -1,6 +1,6 @@
 #include "launch/scenario/pilot.h"
 
-#include "launch/name_list.h"
+#include "launch/readers/name_list.h"
 #include "peers/px4/console.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 // Why a flight did not pass, in words.
-#include "launch/outcomes.h"
 #include "launch/scenario/blame.h"
 #include "launch/scenario/flights.h"
 #include "launch/scenario/watch.h"
+#include "launch/worlds/outcomes.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 // Reading a scenario's file.
 #include "launch/scenario/script.h"
 
-#include "launch/paths.h"
+#include "launch/readers/paths.h"
 #include "launch/receipt/setting_values.h"
 #include "system/numbers.h"
 

@@ -3,7 +3,7 @@
 #define NX_LAUNCH_SCENARIO_SCRIPT_H
 
 #include "components/check/gauge.h"
-#include "launch/yaml_tree.h"
+#include "launch/readers/yaml_tree.h"
 
 #include <nexus/px4.h>
 #include <nexus/scenario.h>

@@ -1,6 +1,6 @@
 #include "launch/scenario/settling.h"
 
-#include "launch/variations.h"
+#include "launch/attributes/variations.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 // The values of a scenario's file.
 #include "components/controller/policy.h"
-#include "launch/name_list.h"
+#include "launch/readers/name_list.h"
 #include "launch/scenario/script.h"
 #include "system/numbers.h"
 

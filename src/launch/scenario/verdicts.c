@@ -3,10 +3,10 @@
 #include "core/float_mode.h"
 #include "core/view.h"
 #include "core/wiring.h"
-#include "launch/attributes.h"
+#include "launch/attributes/attributes.h"
+#include "launch/attributes/timed_changes.h"
 #include "launch/scenario/flights.h"
 #include "launch/scenario/watch.h"
-#include "launch/timed_changes.h"
 
 #include <math.h>
 #include <stdlib.h>

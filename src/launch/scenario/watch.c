@@ -1,9 +1,9 @@
 #include "launch/scenario/watch.h"
 
 #include "core/epoch.h"
-#include "launch/outcomes.h"
+#include "launch/attributes/timed_changes.h"
 #include "launch/overrides.h"
-#include "launch/timed_changes.h"
+#include "launch/worlds/outcomes.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef NX_LAUNCH_SCENARIO_WATCH_H
 #define NX_LAUNCH_SCENARIO_WATCH_H
 
-#include "launch/adding.h"
+#include "launch/parts/adding.h"
 #include "launch/scenario/script.h"
 
 #define NX_LIFT_OFF 0.2 // m over a start on the ground, from which a vehicle has flown

@@ -2,7 +2,7 @@
 #ifndef NX_LAUNCH_SWEEP_FLYER_H
 #define NX_LAUNCH_SWEEP_FLYER_H
 
-#include "launch/json.h"
+#include "launch/readers/json.h"
 #include "launch/sweep/table.h"
 
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
 #include "launch/sweep/ledger.h"
 
 #include "core/listener.h"
-#include "launch/folders.h"
 #include "launch/install.h"
+#include "launch/outputs/folders.h"
 #include "launch/scenario/packed.h"
 #include "launch/sweep/crew.h"
 #include "system/file.h"

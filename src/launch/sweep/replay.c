@@ -1,5 +1,5 @@
 // One flight again, alone and recorded, from what a folder holds.
-#include "launch/folders.h"
+#include "launch/outputs/folders.h"
 #include "launch/receipt/old_receipt.h"
 #include "launch/scenario/flights.h"
 #include "launch/scenario/packed.h"

@@ -1,6 +1,6 @@
 // A sweep from its start or from where it stopped: chunks fly while the one before is written.
 #include "core/listener.h"
-#include "launch/plugin.h"
+#include "launch/registry/plugin.h"
 #include "launch/scenario/packed.h"
 #include "launch/scenario/settling.h"
 #include "launch/sweep/ledger.h"
