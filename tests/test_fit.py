@@ -135,6 +135,18 @@ def test_a_skew_of_the_commands_is_fitted(columns, rows, said):
     assert [described[path]["value"] for path in KDS] == ["0.5"] * 4
 
 
+@pytest.mark.parametrize(
+    ("response", "within"), [(np.exp(-np.arange(60) / 5), 0.02), (np.ones(11), 0.4)], ids=["first order", "moving mean"]
+)
+def test_a_filter_on_the_commands_is_fitted(columns, response, within):
+    filtered = {name: np.convolve(columns[name], response / response.sum())[: len(columns[name])] for name in COMMANDS}
+    result = fitted(columns | filtered, last=16)
+    miss, interval, _ = misses(result)
+    assert np.abs(miss[:5]).max() < within
+    assert (np.abs(miss) < interval).all()
+    assert "low-pass filter" in describe(result)
+
+
 def test_the_mass_stands_though_the_rest_is_wrong_and_only_the_range_in_the_air_counts(columns):
     parked = columns | {"z": np.where((columns["t"] > 12) & (columns["t"] < 15), 0.1, columns["z"])}
     result = fitted(parked, [MASS], first=5, last=25)

@@ -55,6 +55,11 @@ class Samples:
     def delayed(self, seconds: float) -> Self:
         return type(self)(self.times + seconds, self.values)
 
+    def unfiltered(self, seconds: float) -> Self:
+        """As they were before a first-order low-pass of that time constant."""
+        slopes = np.diff(self.values, axis=0, prepend=self.values[:1]) / self.period
+        return type(self)(self.times, self.values + seconds * slopes)
+
     def gaps(self) -> Array:
         """[gap][start, end]: where samples are missing, and all time before and after them."""
         times = np.concatenate([[-np.inf], self.times, [np.inf]])
@@ -90,7 +95,7 @@ class Flight:
     has_imu: bool = True  # else `force` is that at the centre of mass
     voltage: Samples | None = None
     altitude: float | None = None  # m: of the ground, in the standard atmosphere
-    may_be_skewed: bool = False  # its commands and its motion may be stamped by different clocks
+    may_be_skewed: bool = False  # its commands may be filtered, or stamped by another clock than its motion
     shortfalls: list[str] = field(default_factory=list)  # of the log, which may hide an attribute
     notes: list[str] = field(default_factory=list)
 

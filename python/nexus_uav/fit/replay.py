@@ -60,7 +60,10 @@ class Replay:
         self._window = sim.rollout(windows.ticks, inputs + carried, outputs)
         self._channels = sorted(int(attributes.value(path)[0]) for path in attributes.matching("esc.nexus:channel"))
         commands = windows.flight.commands
-        self._skew, self._controls = 0.0, self._controls_of(commands.samples)  # the latest that were asked for
+        self._timed_by, self._controls = (
+            (0.0, 0.0),
+            self._controls_of(commands.samples),
+        )  # the latest that were asked for
         self._by_phase = self._controls_of(commands.by_phase) if commands.by_phase else np.float32(0)
         self._supplied: Values = {}
 
@@ -92,10 +95,13 @@ class Replay:
         return controls
 
     def _timed_controls(self, trial: Trial, commands: Samples | None) -> Array:
-        skew, phase = (trial.timings.get(each, 0) for each in (Timing.SKEW, Timing.PHASE))
-        if not commands and skew != self._skew:
-            self._skew, self._controls = skew, self._controls_of(self._windows.flight.commands.samples.delayed(skew))
-        controls = self._controls_of(commands.delayed(skew)) if commands else self._controls
+        phase, skew, lag = (trial.timings.get(each, 0) for each in (Timing.PHASE, Timing.SKEW, Timing.FILTER))
+        controls = self._controls
+        if commands or (skew, lag) != self._timed_by:
+            logged = commands or self._windows.flight.commands.samples
+            controls = self._controls_of(logged.unfiltered(lag).delayed(skew))
+        if not commands:
+            self._timed_by, self._controls = (skew, lag), controls
         return controls + np.float32(phase) * self._by_phase if phase else controls
 
     def _inputs(self, trial: Trial, commands: Samples | None = None) -> tuple[Values, Values]:

@@ -38,18 +38,19 @@ def _values(result: Result) -> Iterator[list[str]]:
             yield [name, f"{unknown.start[i]:g}", fitted, unknown.unit + ("" if unknown.written else ", not written")]
 
 
-def _skew(result: Result) -> float:
+def _timing(result: Result, timing: Timing) -> float:
     """In seconds, or 0 where it is too small to tell from a row's rounding."""
     solution, period = result.solution, result.windows.flight.commands.samples.period
-    found = (each for each in result.unknowns if each.timing is Timing.SKEW and _is_off(each, solution))
-    skew = sum(float(each.value(solution.x)[0]) for each in found)
-    return skew if abs(skew) > max(0.002, period) else 0
+    found = (each for each in result.unknowns if each.timing is timing and _is_off(each, solution))
+    seconds = sum(float(each.value(solution.x)[0]) for each in found)
+    return seconds if abs(seconds) > max(0.002, period) else 0
 
 
 def _hindrances(result: Result) -> list[str]:
     """What hides an attribute however lively the flight."""
     found = list(result.windows.flight.shortfalls)
-    found += ["its commands are out of step with its motion"] * bool(_skew(result))
+    found += ["its commands are out of step with its motion"] * bool(_timing(result, Timing.SKEW))
+    found += ["its commands were filtered"] * (_timing(result, Timing.FILTER) > 0)
     return (
         found + ["the fitted vehicle still misses much of it, so fit what else is a guess"] * result.held_out.is_loose
     )
@@ -90,7 +91,12 @@ def _notes(result: Result) -> Iterator[str]:
     if undetermined := list(_undetermined(names, asked, result)):
         yield from undetermined
         yield "What is not determined is left unchanged."
-    if skew := _skew(result):
+    if (lag := _timing(result, Timing.FILTER)) > 0:
+        yield (
+            f"The commands seem to have passed a low-pass filter of {lag * 1000:.0f} ms. That was allowed for, and "
+            "widens the intervals, so log them without it if you can."
+        )
+    if skew := _timing(result, Timing.SKEW):
         yield (
             f"The motion is {abs(skew) * 1000:.0f} ms {'later' if skew > 0 else 'earlier'} than the commands make it. "
             "That was allowed for, and is not written. If two clocks did it, shift the commands by that and fit "

@@ -1,7 +1,7 @@
 """Least squares over the windows, and how far to trust its answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,6 +46,7 @@ class Problem:
     windows: Windows
     unknowns: Sequence[Unknown]
     quantities: int = QUANTITIES  # those that count, from the first
+    held: Sequence[int] = ()  # columns of x that stay
 
 
 class Linear:
@@ -134,7 +135,7 @@ def _trims(slopes: Array, weights: Array) -> Array:
 def _step(problem: Problem, near: Linear, damping: float) -> Array:
     """Levenberg and Marquardt's. An unknown that would leave its range goes part of the way, and the rest adapt."""
     curvature = near.curvature + damping * np.diag(np.diag(near.curvature))
-    step, free = np.zeros_like(near.x), np.ones(len(near.x), bool)
+    step, free = np.zeros_like(near.x), ~np.isin(np.arange(len(near.x)), problem.held)
 
     def leaves(unknown: Unknown) -> bool:
         return not problem.replay.allowed(unknown, unknown.value(near.x + step))
@@ -176,12 +177,12 @@ def _doubts(problem: Problem, near: Linear) -> list[Array]:
     doubts = [near.shift(SENSOR_SCALE * windows.measured * axis) for axis in np.eye(QUANTITIES)]
     doubts += [near.shift(np.full_like(windows.measured, SENSOR_BIAS) * axis) for axis in np.eye(QUANTITIES)[:2]]
     # A fitted skew would take up all of a doubt about timing, and yet no log's faults are a pure shift.
-    held = [each.columns.start for each in problem.unknowns if each.timing is Timing.SKEW]
+    held = [each.columns.start for each in problem.unknowns if each.timing in (Timing.SKEW, Timing.FILTER)]
     doubts.append(near.shift(replay.predict(trial.shifted(Timing.SKEW, TIMING)) - near.predicted, held))
     doubts.append(near.shift(windows.measure(force_delay=TIMING) - windows.measured))
     doubts += [near.shift(replay.predict(trial, each) - near.predicted, held) / 2 for each in commands.alternatives]
-    if skew := trial.timings.get(Timing.SKEW):
-        # It may be a filter's lag, which also blurs over as long. The mean of two shifts blurs that much.
+    if skew := np.hypot(trial.timings.get(Timing.SKEW, 0), trial.timings.get(Timing.FILTER, 0)):
+        # Either may be the lag of a filter of another form, which blurs over as long. So does the mean of two shifts.
         blurred = sum(replay.predict(trial.shifted(Timing.SKEW, each)) for each in (skew, -skew)) / 2
         doubts.append(near.shift(blurred - near.predicted) / 2)
     # The controller answers noise and gusts, so the commands are not independent of the misses. That bends a
@@ -193,7 +194,9 @@ def _doubts(problem: Problem, near: Linear) -> list[Array]:
 def solve(replay: Replay, windows: Windows, unknowns: Sequence[Unknown], unanchored: Array) -> Solution:
     problem, x = Problem(replay, windows, unknowns), np.zeros(unknowns[-1].columns.stop)
     replay.match_voltage(trial_at(unknowns, x))
-    near, _ = _descend(problem, x, 0.02)
+    # From afar a filter would take up a skew, and keep it.
+    filters = [each.columns.start for each in unknowns if each.timing is Timing.FILTER]
+    near, _ = _descend(replace(problem, held=filters), x, 0.02)
     if explains_turns := near.explains_turns:
         x = near.x
     else:  # they are noise, or the motors are in the wrong order, and either would mislead

@@ -26,6 +26,7 @@ class Timing(enum.Enum):
 
     PHASE = "the logger's phase"  # how late it samples the setpoints' steps
     SKEW = "the commands' delay"  # how much later they act than they are stamped
+    FILTER = "the commands' filter"  # the time constant of a low-pass that the log has them through
 
 
 class Trial(NamedTuple):
@@ -143,8 +144,8 @@ def _unasked(attributes: Attributes, asked: Sequence[Unknown], flight: Flight) -
         yield Unknown(centre, [centre], attributes.described[centre]["unit"], attributes.value(centre), False, free=2)
     if wind not in paths:
         yield Unknown("the wind", [wind], "m/s", attributes.value(wind), False, of_flight=True, free=2)
-    for timing, is_open in ((Timing.PHASE, flight.commands.by_phase), (Timing.SKEW, flight.may_be_skewed)):
-        if is_open:
+    for timing in Timing:
+        if flight.commands.by_phase if timing is Timing.PHASE else flight.may_be_skewed:
             yield Unknown(timing.value, [], "s", np.zeros(1), False, of_flight=True, free=1, scale=0.02, timing=timing)
 
 
