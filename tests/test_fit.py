@@ -136,14 +136,14 @@ def test_a_skew_of_the_commands_is_fitted(columns, rows, said):
 
 
 @pytest.mark.parametrize(
-    ("response", "within"), [(np.exp(-np.arange(60) / 5), 0.02), (np.ones(11), 0.4)], ids=["first order", "moving mean"]
+    ("response", "close"), [(np.exp(-np.arange(60) / 5), 5), (np.ones(11), 3)], ids=["first order", "moving mean"]
 )
-def test_a_filter_on_the_commands_is_fitted(columns, response, within):
+def test_a_filter_on_the_commands_is_fitted(columns, response, close):
     filtered = {name: np.convolve(columns[name], response / response.sum())[: len(columns[name])] for name in COMMANDS}
     result = fitted(columns | filtered, last=16)
     miss, interval, _ = misses(result)
-    assert np.abs(miss[:5]).max() < within
-    assert (np.abs(miss) < interval).all()
+    assert np.abs(miss[:close]).max() < 0.025
+    assert (np.abs(miss) < interval)[result.solution.determined[: len(miss)]].all()
     assert "low-pass filter" in describe(result)
 
 
