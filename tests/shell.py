@@ -9,6 +9,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 
 
+def pages_with(language):
+    return [page.name for page in sorted((ROOT / "docs").glob("*.md")) if blocks(page.name, language)]
+
+
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
 

@@ -10,20 +10,23 @@ from pathlib import Path
 import pytest
 
 from conftest import COMMAND, ROOT
-from shell import Shell, blocks
+from fit_flights import TRUTH, record, write_ulog
+from px4_rig import real_px4  # noqa: F401
+from shell import Shell, blocks, pages_with
 from test_hosted_policies import linear_onnx, rl_gains  # noqa: F401
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
-# What needs real PX4, a GPU, a cluster, a display or an installer is left out, and fakes stand in for peers.
-STAND_INS = {
-    r"^(make|pip|cmake|cc|export) .*|.*(fly_batch|--ray |--device cuda|test examples/scenarios ).*": "",
+# What needs a GPU, a cluster, a display or an installer is left out, as are synopses. Fakes stand in for peers.
+WITH_PX4 = {
+    r"^(make|pip|cmake|cc|export) .*|.*(fly_batch|--ray |--device cuda|PACKAGE/|nexus view RUN).*": "",
     r"--scene powerline(?= --waypoint)": r"\g<0> --controller pid --max-steps 25",  # of some thousand large frames
-    r"^(nexus run (?!.*--(?:controller|receipt|model)).*)": r"\1 --fake px4_sitl",
+    r"^nexus run (?!.*--(?:waypoint|plan|controller|receipt|model|launch)).*": r"\g<0> --max-steps 100",  # has no end
     r"--renderer (\w+)": r"\g<0> --fake \1",
     r"(sweep .*--worlds) \d+": r"\1 200",
     r" --view\b": "",
 }
+STAND_INS = WITH_PX4 | {r"^nexus run (?!.*--(?:controller|receipt|model|launch)).*": r"\g<0> --fake px4_sitl"}
 EXTRAS, HANDS_OVER = pytest.mark.extras, pytest.mark.hands_over
 
 
@@ -45,20 +48,24 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
+def commands_of(page, stand_ins=STAND_INS):
+    commands = re.sub(r"\\\n| *#.*", "", "".join(blocks(page, "sh")))
+    for pattern, stand_in in stand_ins.items():
+        commands = re.sub(pattern, stand_in, commands, flags=re.M)
+    return commands
+
+
 @pytest.fixture
 def follow(tmp_path, monkeypatch):
     """Runs a page's commands in a folder that has the examples, and gives what they printed."""
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     path = f"{Path(COMMAND).parent}:{Path(sys.executable).parent}:{os.environ['PATH']}"
-    shell = Shell(tmp_path, {**os.environ, "PATH": path})
 
-    def run(page):
-        commands = re.sub(r"\\\n| *#.*", "", "".join(blocks(page, "sh")))
-        for pattern, stand_in in STAND_INS.items():
-            commands = re.sub(pattern, stand_in, commands, flags=re.M)
+    def run(page, stand_ins=STAND_INS):
+        commands = commands_of(page, stand_ins)
         assert "nexus " in commands
-        return shell(commands)
+        return Shell(tmp_path, {**os.environ, "PATH": path})(commands)
 
     return run
 
@@ -71,27 +78,43 @@ def run_scripts(page):
     return names
 
 
+# Any other page's commands run as they stand.
+OWN_TESTS = {"catalogs.md", "fit.md", "from-nexus-uav.md", "own-vehicle.md", "receipts.md", "sweeps.md"}
+NEED_PX4 = {"px4.md", "px4-scripting.md", "scenarios.md"}
+NEED_AN_INSTALL = {"building.md", "components-c.md"}  # .ci/run and test_new_component.py follow these
+MARKS = {
+    "../README.md": [HANDS_OVER],
+    **{page: [EXTRAS] for page in ("mpc.md", "nmpc.md", "powerline.md", "render-link.md", "viewer.md")},
+    **{page: [EXTRAS, HANDS_OVER] for page in ("policies.md", "training.md")},
+}
+
+
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param("../README.md", marks=HANDS_OVER),
-        "runs.md",
-        *(
-            "actuators.md",
-            "air.md",
-            "contact.md",
-            "estimator.md",
-            "faults.md",
-            "mechanisms.md",
-            "power.md",
-            "sensors.md",
-        ),
-        *(pytest.param(page, marks=EXTRAS) for page in ("mpc.md", "nmpc.md", "powerline.md", "render-link.md")),
-        *(pytest.param(page, marks=[EXTRAS, HANDS_OVER]) for page in ("policies.md", "training.md")),
+        pytest.param(page, marks=MARKS.get(page, []))
+        for page in ("../README.md", *pages_with("sh"))
+        if page not in OWN_TESTS | NEED_PX4 | NEED_AN_INSTALL and "nexus " in commands_of(page)
     ],
 )
 def test_the_commands_run(follow, page):
-    assert "Flew " in follow(page)
+    assert ("Flew " in follow(page)) == ("nexus run" in commands_of(page))
+
+
+@EXTRAS
+@pytest.mark.parametrize("page", ["../README.md", *sorted(NEED_PX4)])
+def test_the_commands_run_under_px4(follow, page, real_px4, shared):  # noqa: F811
+    shutil.copy(shared / "data/plans/MC_mission_box.plan", "survey.plan")
+    assert re.search("Flew | passed", follow(page, WITH_PX4))
+
+
+@EXTRAS
+@HANDS_OVER
+def test_fit(follow):
+    write_ulog(Path("log.ulg"), record(TRUTH) | {"altitude": 0})
+    assert "Flew " in follow("fit.md")
+    mass = re.search(r"float physics:mass = (\S+)", Path("mine.usda").read_text())[1]
+    assert float(mass) == pytest.approx(1.6, rel=0.02)
 
 
 def test_receipts(follow):

@@ -1,31 +1,23 @@
-"""The code of the manual's pages on Python runs as printed."""
+"""The manual's code in Python runs as printed."""
 
 import pytest
 
-from shell import blocks
+from shell import blocks, pages_with
 
-PAGES = {
-    "python-gradients.md": 4,
-    "python.md": 3,
-    "components.md": 2,
-    "peers.md": 1,
-    "python-stages.md": 3,
-    "from-nexus-uav.md": 1,
-}
-BLOCKS = [code for page in PAGES for code in blocks(page, "python")]
-
-
-def test_no_page_has_lost_a_block():
-    assert {page: len(blocks(page, "python")) for page in PAGES} == PAGES
+# These need files or programs around them, which other tests lay out.
+TESTED_ELSEWHERE = {"cameras.md", "mpc.md", "receipts.md", "render-link.md", "scenarios.md", "sweeps.md", "tasks.md"}
+BLOCKS = [
+    pytest.param(code, marks=[pytest.mark.extras] * ("import torch" in code), id=f"{page}-{number}")
+    for page in pages_with("python")
+    for number, code in enumerate(blocks(page, "python"))
+    if page not in TESTED_ELSEWHERE
+]
 
 
-@pytest.mark.parametrize(
-    "code",
-    [pytest.param(code, marks=[pytest.mark.extras] * ("import torch" in code)) for code in BLOCKS],
-    ids=range(len(BLOCKS)),
-)
-def test_block(code):
+@pytest.mark.parametrize("code", BLOCKS)
+def test_block(code, tmp_path, monkeypatch):
     assert "assert" in code
     if "import torch" in code:
         pytest.importorskip("torch")
+    monkeypatch.chdir(tmp_path)
     exec(code, {})
