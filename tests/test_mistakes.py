@@ -61,12 +61,12 @@ def test_three_rotors_cannot_cancel_their_drag(refusal, tmp_path):
     assert "would spin it" in refusal(vehicle=write_vehicle(tmp_path / "three.usda", rotors=ring(3)))
 
 
-def test_controls_on_a_calendar_clock_are_refused_and_pulse_widths_get_a_note(fly, refusal, tmp_path):
+def test_controls_on_a_calendar_clock_or_as_pulse_widths_are_refused(refusal, tmp_path):
     path = tmp_path / "controls.csv"
     path.write_text("t,u0,u1,u2,u3\n1700000000,1,1,1,1\n")
     assert "seconds from the start" in refusal("--controls", path)
-    path.write_text("t,u0,u1,u2,u3\n0,1500,1500,1500,1500\n")
-    assert "pulse widths" in fly("--controls", path).done.stderr
+    path.write_text("t,u0,u1,u2,u3\n0,0,0,0,0\n1,0,1500,1500,1500\n")
+    assert 'line 3, column u1: "1500" is far from 0..1; scale pulse widths' in refusal("--controls", path)
 
 
 def test_the_stats_never_replace_an_input(refusal, tmp_path):

@@ -29,11 +29,6 @@ static nx_status add_playback(const nx_builder *b) {
                        "%s: its last row, at t = %g, lies past the longest run; give t in seconds "
                        "from the start of the flight",
                        b->launch->controls, 1e-9 * (double)file.time_ns[file.rows - 1]);
-    if (file.commands[0] >= 100)
-        nx_tell(b->launch->listener,
-                "%s: u0 starts at %g, and commands are clamped to 0..1; if those are pulse widths "
-                "or speeds, scale them",
-                b->launch->controls, file.commands[0]);
     return nx_add_wanted(b,
                          (nx_wanted_part){&nx_playback, b->model->vehicle.root, .key_folder = "vehicle/controllers",
                                           "Controller", &b->built->recording},

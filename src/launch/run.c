@@ -2,6 +2,7 @@
 #include "backends/cpu/cpu.h"
 #include "backends/cuda/cuda.h"
 #include "core/float_mode.h"
+#include "core/listener.h"
 #include "launch/builder.h"
 #include "launch/feed/feed.h"
 #include "launch/frames/frames.h"
@@ -48,9 +49,11 @@ static nx_status open_backend(nx_run *run, const nx_launch *launch, nx_error *er
     if (launch->device == NX_DEVICE_CUDA)
         return open_gpu(run, worlds, launch->listener, error);
     if (may_choose_gpu(launch) && launch->worlds >= WORLDS_FOR_A_GPU) {
-        nx_status status = open_gpu(run, worlds, launch->listener, error);
-        if (status != NX_UNSUPPORTED)
-            return status;
+        nx_error failure = {0};
+        if (open_gpu(run, worlds, launch->listener, &failure) == NX_OK)
+            return NX_OK;
+        if (failure.status != NX_UNSUPPORTED) // there is one, but it is full, say
+            nx_tell(launch->listener, "flying on the CPU, which gives the same bits, since %s", failure.message);
     }
     nx_variant variant;
     NX_TRY(nx_cpu_variant(launch->lanes || launch->worlds > 1 ? launch->lanes : 1, &variant, error));

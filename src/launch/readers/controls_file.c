@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 enum { MOST_COLUMNS = 4096, HEADER_WITHIN_LINES = 200, LONGEST_HEADER = 1 << 16, SHOWN_BYTES = 40 };
+enum { MOST_COMMAND = 10 };         // a smaller excess is a controller's, and is clamped
 enum { TIME = -1, IGNORED = -2 };   // what a column holds, if not a channel's commands
 static const double LATEST_S = 9e9; // int64 nanoseconds end soon after
 
@@ -231,6 +232,8 @@ static nx_status read_commands(reader *r, float *commands) {
         if (!nx_parse_float(cell.text, cell.length, r->plain, &commands[channel]) || isinf(commands[channel]))
             return bad_cell(r, channel, "is not a finite number; write the command as one, such as 0.5");
         NX_TRY(check_decimal_mark(r, channel));
+        if (fabsf(commands[channel]) > MOST_COMMAND)
+            return bad_cell(r, channel, "is far from 0..1; scale pulse widths, speeds or percentages to that range");
     }
     return NX_OK;
 }
