@@ -5,14 +5,15 @@ import os
 
 import pytest
 
-from conftest import ROOT
+from conftest import COMMAND, ROOT
+from test_policy import read_policy
 
 MISSION = ("--waypoint", "0.5,0.2,1", "--waypoint", "0.8,0,0", "--record")
 
 
 EXAMPLES = ROOT / "examples"
 WIND = ("--set", "scene.nexus:wind=4,1,0", "--set", "scene.nexus:turbulence=0.6")
-# Each is a vehicle, a scene and flags. None takes a gradient, whose rounding depends on the compiler.
+# Each is a vehicle, a scene and flags.
 FEATURES = {
     "air and battery": ("hexa", "empty", (*WIND, "--at", "1:gps.nexus:silent=1")),
     "joints and contact": (EXAMPLES / "vehicles/stabilised_gimbal.usda", EXAMPLES / "scenes/yard.usda", ()),
@@ -20,6 +21,7 @@ FEATURES = {
     "estimator": ("quad", "empty", (*WIND, "--estimator", "ekf")),
     "reference": ("quad", "empty", ("--guidance", "min_snap")),
     "sampled plans": ("quad", "slalom", ("--controller", "mpc", "--set", "mpc.nexus:iterations=0")),
+    "gradients": ("quad", "slalom", ("--controller", "mpc", "--set", "mpc.nexus:iterations=1")),
 }
 
 
@@ -66,6 +68,16 @@ def test_gcc_and_clang_agree_on_every_feature(fly, other, feature):
     assert hash_of(fly, feature, command=other) == hash_of(fly, feature)
 
 
+@pytest.mark.parametrize(("vehicle", "task"), [("quad", "goto"), ("hexa", "track")])
+def test_gcc_and_clang_train_the_same_weights(nexus, other, tmp_path, vehicle, task):
+    weights = []
+    for command, file in ((COMMAND, tmp_path / "ours.safetensors"), (other, tmp_path / "theirs.safetensors")):
+        done = nexus("train", "--vehicle", vehicle, "--task", task, "--iterations", 10, "-o", file, command=command)
+        assert done.returncode == 0, done.stderr
+        weights.append({name: tensor.tobytes() for name, tensor in read_policy(file)[1].items()})
+    assert weights[0] == weights[1]
+
+
 def test_the_table_holds_each_worlds_draw_and_outcome(fly):
     table = worlds(fly(*batch("quad"), "--worlds", 2000, "--first-world", 7))
     masses = sorted(float(world["/quad/airframe.physics:mass"]) for world in table)
@@ -91,6 +103,7 @@ HASHES = {
     "estimator": "349dc0d37b1795bd",
     "reference": "c7dfe1b0eb01617a",
     "sampled plans": "3009f9a4ef65c862",
+    "gradients": "e89852c718e97809",
 }
 
 

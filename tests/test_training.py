@@ -7,7 +7,6 @@ import shlex
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -40,9 +39,8 @@ def test_the_bundled_policys_command_learns_goto(nexus, tmp_path):
 @pytest.mark.extras
 def test_the_bundled_policy_is_what_its_command_makes(nexus, tmp_path):
     """After any change to the plant, the task or bptt, run that command in assets/policies, and drop the ONNX file."""
-    library = next(line.split()[-1] for line in Path("/proc/self/maps").read_text().splitlines() if "libnexus" in line)
-    if platform.machine() != "x86_64" or b"clang version" in Path(library).read_bytes():
-        pytest.skip("gcc on x86-64 made it, and other compilers round gradients differently")
+    if platform.machine() != "x86_64":
+        pytest.skip("it was made on x86-64, and the optimiser uses the system's mathematics")
     success(nexus(*shlex.split(read_policy(BUNDLED)[0]["origin"]["command"])[1:], cwd=tmp_path))
     assert_array_equal(weights(tmp_path / "quad.safetensors"), weights(BUNDLED))
 

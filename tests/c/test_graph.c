@@ -19,6 +19,18 @@ NX_KERNEL(twice_the_same, instance) {
     n->out[2] = n->y;
 }
 
+// One function, with its terms worked out in either order, as two compilers would.
+NX_KERNEL(in_either_order, instance) {
+    numbers *n = self->n;
+    nx_real terms[3];
+    for (int i = 0; i < 3; i++) {
+        int which = self->repeats ? 2 - i : i;
+        terms[which] = nx_sqrt(n->x * nx_lit((float)which + 2) + n->y);
+    }
+    n->out[0] = nx_fma(terms[0], terms[1], terms[2]);
+    n->out[1] = terms[2] * terms[0];
+}
+
 NX_KERNEL(constants, instance) {
     numbers *n = self->n;
     n->out[0] = nx_sqrt(n->constant) + nx_lit(1);
@@ -101,6 +113,17 @@ static void equal_work_is_one_node_and_dead_work_is_none(void **state) {
     assert_int_equal(count_of(graph, NX_OP_SQRT), 0);
     assert_int_equal(graph->flows[OUT + 2].output, graph->flows[Y].input);
     assert_int_equal(graph->flows[OUT + 3].output, graph->flows[OUT + 3].input);
+}
+
+static void the_order_of_nodes_is_not_that_of_their_tracing(void **state) {
+    fixture *self = *state;
+    nx_graph first = *trace_one(self, &in_either_order);
+    self->repeats = 1;
+    const nx_graph *second = trace_one(self, &in_either_order);
+    assert_int_equal(count_of(second, NX_OP_SQRT), 3);
+    assert_int_equal(first.node_count, second->node_count);
+    for (nx_node_id id = 0; id < first.node_count; id++)
+        assert_memory_equal(&first.nodes[id], &second->nodes[id], offsetof(nx_node, flushed));
 }
 
 static void unstored_slots_fold_with_denormals_flushed(void **state) {
@@ -211,6 +234,7 @@ static int tear_down(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(equal_work_is_one_node_and_dead_work_is_none),
+        TEST(the_order_of_nodes_is_not_that_of_their_tracing),
         TEST(unstored_slots_fold_with_denormals_flushed),
         TEST(derive_is_traced_only_where_attributes_vary),
         TEST(a_conditional_call_merges_what_it_changes),

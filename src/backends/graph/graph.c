@@ -94,6 +94,12 @@ nx_node_id nx_intern(nx_graph *graph, nx_node node) {
     return *entry - 1;
 }
 
+// The newest go first, so no probe of the table passes over a gap.
+void nx_forget_nodes(nx_graph *graph, nx_node_id first) {
+    while (graph->node_count > first)
+        *entry_of(graph, &graph->nodes[--graph->node_count]) = 0;
+}
+
 nx_node_id nx_node_of(nx_graph *graph, nx_traced value) {
     return value.graph ? value.word : nx_intern(graph, (nx_node){.op = NX_OP_LITERAL, .value = value.word});
 }

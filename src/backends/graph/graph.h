@@ -69,6 +69,9 @@ nx_node_id nx_end_of_merges(const nx_graph *graph, nx_node_id merge); // past th
 // Applies another graph's primitive or literal, where `values` stands for that graph's nodes.
 nx_traced nx_replay(const nx_node *node, const nx_traced *values);
 void nx_remove_dead_nodes(nx_graph *graph, nx_slot flow_count);
+void nx_forget_nodes(nx_graph *graph, nx_node_id first); // and all after it
+// Of the nodes from `first` on, keeps those that the outputs need, in an order that is the same under any compiler.
+void nx_order_nodes(nx_graph *graph, nx_node_id first, nx_traced *outputs, size_t count);
 
 static inline nx_traced nx_literal(uint32_t bits) { return (nx_traced){NULL, bits}; }
 static inline bool nx_same(nx_traced a, nx_traced b) { return a.graph == b.graph && a.word == b.word; }

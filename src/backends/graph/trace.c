@@ -29,7 +29,9 @@ static void trace_call(tracer *self, const nx_call *call) {
     }
     memcpy(self->before, self->area, self->layout->slot_count * sizeof *self->area);
     nx_place_instance(call->instance, self->area, sizeof *self->area, instance);
+    nx_node_id first = graph->node_count;
     call->kernel->variants[NX_TRACE](instance, 1);
+    nx_order_nodes(graph, first, self->area, self->layout->slot_count);
     for (nx_slot slot = 0; slot < self->layout->slot_count; slot++) {
         nx_traced *value = &self->area[slot];
         if (nx_same(*value, self->before[slot]))
