@@ -24,6 +24,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 // Fewer worlds than this are done on the CPU before a GPU has started.
 enum { WORLDS_FOR_A_GPU = 16384 };
@@ -53,7 +54,8 @@ static nx_status open_backend(nx_run *run, const nx_launch *launch, nx_error *er
         if (open_gpu(run, worlds, launch->listener, &failure) == NX_OK)
             return NX_OK;
         if (failure.status != NX_UNSUPPORTED) // there is one, but it is full, say
-            nx_tell(launch->listener, "flying on the CPU, which gives the same bits, since %s", failure.message);
+            nx_tell(launch->listener, "%.*s, so it is flying on the CPU, which gives the same bits",
+                    (int)strcspn(failure.message, ";"), failure.message);
     }
     nx_variant variant;
     NX_TRY(nx_cpu_variant(launch->lanes || launch->worlds > 1 ? launch->lanes : 1, &variant, error));
