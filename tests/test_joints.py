@@ -219,6 +219,31 @@ def test_friction_holds_up_to_its_effort(play, tmp_path, effort, slips):
     assert slips or abs(q).max() < 1e-6
 
 
+def fly_chain(fly, tmp_path, **more):
+    """Each joint's q and qd by tick, as twenty links hang from a vehicle that flies 4 m."""
+    links = [Link("base", 1.5, (0.02, 0.025, 0.04), rotors=ring())]
+    for i in range(20):
+        at, anchor = (0, 0, 0.06 * (i + 1)), (0, 0, 0.06 * i + 0.03)
+        links.append(Link(f"link{i}", 0.02, (2e-5,) * 3, at, links[-1].name, anchor=anchor, axis=i % 2, **more))
+    route = ("--start", "0,0,20", "--waypoint", "4,0,20", "--max-steps", 500, "--record")
+    flight = fly(*route, vehicle=write_mechanism(tmp_path / "chain.usda", links))
+    return np.stack([joint_rows(flight, f"vehicle/joints/link{i}_joint") for i in range(20)], axis=-1)
+
+
+@pytest.mark.parametrize("stiffness", [1, 1e6])
+def test_a_cap_that_is_never_reached_changes_nothing_in_a_long_chain(fly, tmp_path, stiffness):
+    drive = {"stiffness": stiffness, "damping": stiffness / 50}
+    free = fly_chain(fly, tmp_path, drive=drive)
+    assert abs(free[0]).max() > 0.01 / stiffness
+    assert_allclose(fly_chain(fly, tmp_path, drive=drive | {"maxForce": 50}), free, atol=1e-4)
+
+
+def test_a_long_chain_that_is_pressed_against_its_limits_lies_still(fly, tmp_path):
+    q, qd = fly_chain(fly, tmp_path, drive={"stiffness": 1, "damping": 0.02, "targetPosition": 2}, limits=(-1, 0.02))
+    assert_allclose(q[250:], 0.02, atol=1e-5)
+    assert abs(qd[250:]).max() < 1e-3
+
+
 @pytest.mark.parametrize(("axis", "reverse"), [(0, False), (1, True), (2, False)])
 def test_an_elliptic_cone_bounds_the_lean(play, tmp_path, axis, reverse):
     lines = ["float physics:coneAngle0Limit = 20", "float physics:coneAngle1Limit = 50"]

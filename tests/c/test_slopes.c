@@ -284,6 +284,8 @@ static const flight FLIGHTS[] = {
     {EXAMPLE("slung_load"), .scene = YARD},
     {EXAMPLE("slung_load"), "empty", .layer = BALL_JOINT},
     {EXAMPLE("tilt_rotor"), "empty", .layer = SERVO},
+    {EXAMPLE("gimbal"), "empty", .start = (const double[]){0, 0, 2},
+     .set = TEXTS("/quad/Physics/pitch.drive:angular:physics:maxForce=1", "/quad/Physics/roll.newton:friction=0.1")},
     {"quad", "empty", .task = "goto"},
     {EXAMPLE("stabilised_gimbal"), "empty", .task = "track"},
     {"quad", "empty", .task = "race"},

@@ -78,7 +78,8 @@ nx_status nx_build_tree(void *instance, const nx_build *build) {
             plan->anchor[0] = centre.x, plan->anchor[1] = centre.y, plan->anchor[2] = centre.z;
         } else {
             plan_joint(limb, plan);
-            freedoms += plan->count;
+            for (size_t k = 0; k < plan->count; k++)
+                self->freedom_plans[freedoms++] = (nx_freedom_plan){(uint8_t)i, (uint8_t)(plan->first + k)};
         }
     }
     self->touch_count = touchers * self->law.touch_count;

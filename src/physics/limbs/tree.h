@@ -13,6 +13,8 @@
 #include "physics/limbs/joints.h"
 #include "physics/rigid/spatial.h"
 
+#include <assert.h>
+
 // For the large steps that several kernels share, which would take long to compile again at each call.
 #define NX_OUTLINED static __attribute__((noinline, unused))
 
@@ -51,17 +53,22 @@ typedef struct nx_limb_plan {
     size_t leader;       // the limb whose joint it mimics, or 0
 } nx_limb_plan;
 
+typedef struct nx_freedom_plan {
+    uint8_t limb, speed;
+} nx_freedom_plan;
+
 // The instance of each of the tree's parts, which wires the ports that it uses.
 typedef struct nx_tree {
     nx_world *world;
     const nx_vec3 *gravity;
     nx_speed *speeds;
-    nx_real *begun;    // 0 until the first substep, which starts from speeds of its own instant
-    nx_real *ahead;    // by speed: what free motion adds between the middle of the substep and its end
-    nx_pivot *pivots;  // by speed
-    nx_vec3 *offsets;  // by limb: from the parent's anchor to its own
-    nx_real *impulses; // by row: the last substep's, from which this one starts
-    nx_vec3 *pushes;   // the same by touch, in world axes
+    nx_real *begun;              // 0 until the first substep, which starts from speeds of its own instant
+    nx_real *ahead;              // by speed: what free motion adds between the middle of the substep and its end
+    nx_pivot *pivots;            // by speed
+    nx_vec3 *offsets;            // by limb: from the parent's anchor to its own
+    nx_real *impulses;           // by row: the last substep's, from which this one starts
+    nx_vec3 *pushes;             // the same by touch, in world axes
+    nx_int *guessing, *unsolved; // the second is 0 where a guess has solved the rows
     nx_int *constrained, *touching, *deflected;
     const nx_real *crash_speed;
     nx_real *impact_speed;
@@ -91,12 +98,23 @@ typedef struct nx_tree {
     nx_contact *contact[NX_MAX_LIMBS];
 
     nx_limb_plan plans[NX_MAX_LIMBS];
+    nx_freedom_plan freedom_plans[NX_MAX_FREEDOMS];
     nx_path paths[NX_MAX_LIMBS], mimic_paths[NX_MAX_LIMBS];
     nx_tether_row_plan tether_plans[NX_MAX_TETHERS];
     size_t rotor_limbs[NX_MAX_ROTORS], toucher_limbs[NX_MAX_LIMBS];
     float radii[NX_MAX_LIMBS]; // m: of each limb's colliders, among obstacles
     nx_contact_law law;
 } nx_tree;
+
+// The largest vehicle's rows take megabytes, which a caller's stack may lack. So they lie in a *room* behind the
+// instance, of which each thread has its own copy. A part's size sets it aside, for any backend's reals.
+enum { NX_REAL_BYTES = 64 };
+static_assert(sizeof(nx_real) <= NX_REAL_BYTES, "the room is large enough");
+
+NX_INLINE void *nx_room_of(const nx_tree *self) {
+    char *room = (char *)(self + 1);
+    return room + -(uintptr_t)room % NX_REAL_BYTES;
+}
 
 NX_INLINE nx_spatial nx_add_along(const nx_limb_plan *plan, nx_spatial twist, nx_vec3 axis, nx_real speed) {
     if (plan->kind == NX_PRISMATIC)

@@ -1,71 +1,34 @@
 // The trees' kick: factors the mass matrix, and finds what the forces and free motion add to each speed.
-#include "physics/limbs/tree.h"
+#include "physics/limbs/tree_guess.h"
 
-typedef struct symmetric {
-    nx_real xx, yy, zz, xy, xz, yz;
-} symmetric;
-
-// An impulse is (angular w + mixed v, transpose(mixed) w + linear v).
-typedef struct articulated {
-    symmetric angular, linear;
-    nx_mat3 mixed;
-} articulated;
+#include "physics/limbs/articulated.inc"
 
 // A limb on the way down the tree, and with all that hangs on it on the way up.
 typedef struct subtree {
     articulated inertia;
     nx_spatial applied, free; // force and torque: from outside, and from motion alone
-    nx_vec3 rate;
-    nx_spatial acceleration; // of its anchor, if no speed changed
+    union {
+        struct {
+            nx_vec3 rate;
+            nx_spatial acceleration; // of its anchor, if no speed changed
+        };
+        struct {
+            nx_spatial by_applied, by_free; // what the two forces add to that, on the last way down
+        };
+    };
 } subtree;
 
-NX_INLINE nx_mat3 rows_of(symmetric m) {
-    return (nx_mat3){nx_vec(m.xx, m.xy, m.xz), nx_vec(m.xy, m.yy, m.yz), nx_vec(m.xz, m.yz, m.zz)};
-}
+// What acts along a joint's freedom.
+typedef struct freedom_load {
+    nx_real effort, inertia;
+} freedom_load;
 
-// sum + a b^T, where that is symmetric.
-NX_INLINE symmetric add_outer(symmetric sum, nx_vec3 a, nx_vec3 b) {
-    return (symmetric){nx_fma(a.x, b.x, sum.xx), nx_fma(a.y, b.y, sum.yy), nx_fma(a.z, b.z, sum.zz),
-                       nx_fma(a.x, b.y, sum.xy), nx_fma(a.x, b.z, sum.xz), nx_fma(a.y, b.z, sum.yz)};
-}
-
-NX_INLINE symmetric add_symmetric(symmetric a, symmetric b) {
-    return (symmetric){a.xx + b.xx, a.yy + b.yy, a.zz + b.zz, a.xy + b.xy, a.xz + b.xz, a.yz + b.yz};
-}
-
-NX_INLINE symmetric in_world_axes(nx_mat3 rotation, nx_mat3 own) {
-    nx_vec3 x = nx_times(own, rotation.x), y = nx_times(own, rotation.y), z = nx_times(own, rotation.z);
-    return (symmetric){nx_dot(rotation.x, x), nx_dot(rotation.y, y), nx_dot(rotation.z, z),
-                       nx_dot(rotation.x, y), nx_dot(rotation.x, z), nx_dot(rotation.y, z)};
-}
-
-NX_INLINE articulated rigid_inertia(symmetric about_centre, nx_real mass, nx_vec3 arm) {
-    nx_real zero = nx_lit(0);
-    nx_vec3 moment = nx_scale(arm, mass), square = nx_each_times(arm, moment);
-    symmetric angular = {about_centre.xx + (square.y + square.z),   about_centre.yy + (square.x + square.z),
-                         about_centre.zz + (square.x + square.y),   nx_fma(-arm.x, moment.y, about_centre.xy),
-                         nx_fma(-arm.x, moment.z, about_centre.xz), nx_fma(-arm.y, moment.z, about_centre.yz)};
-    return (articulated){
-        angular,
-        {mass, mass, mass, zero, zero, zero},
-        {nx_vec(zero, -moment.z, moment.y), nx_vec(moment.z, zero, -moment.x), nx_vec(-moment.y, moment.x, zero)}};
-}
-
-// Adds an inertia whose anchor lies at `offset` from the sum's.
-NX_INLINE void add_inertia(articulated *sum, articulated own, nx_vec3 offset) {
-    nx_mat3 linear = rows_of(own.linear), b = own.mixed;
-    nx_vec3 x = nx_cross(offset, linear.x), y = nx_cross(offset, linear.y), z = nx_cross(offset, linear.z);
-    nx_mat3 mixed = {nx_add(b.x, nx_vec(x.x, y.x, z.x)), nx_add(b.y, nx_vec(x.y, y.y, z.y)),
-                     nx_add(b.z, nx_vec(x.z, y.z, z.z))};
-    nx_vec3 bx = nx_cross(offset, b.x), by = nx_cross(offset, b.y), bz = nx_cross(offset, b.z);
-    nx_vec3 mx = nx_add_cross(nx_vec(bx.x, by.x, bz.x), offset, mixed.x);
-    nx_vec3 my = nx_add_cross(nx_vec(bx.y, by.y, bz.y), offset, mixed.y);
-    nx_vec3 mz = nx_add_cross(nx_vec(bx.z, by.z, bz.z), offset, mixed.z);
-    sum->angular =
-        add_symmetric(add_symmetric(sum->angular, own.angular), (symmetric){mx.x, my.y, mz.z, mx.y, mx.z, my.z});
-    sum->linear = add_symmetric(sum->linear, own.linear);
-    sum->mixed = (nx_mat3){nx_add(sum->mixed.x, mixed.x), nx_add(sum->mixed.y, mixed.y), nx_add(sum->mixed.z, mixed.z)};
-}
+// A kick that has yet to change the state.
+typedef struct kick {
+    subtree limbs[NX_MAX_LIMBS];
+    freedom_load loads[NX_MAX_FREEDOMS];                     // by the joints' freedoms
+    nx_real applied[NX_MAX_FREEDOMS], free[NX_MAX_FREEDOMS]; // by speed: shares, then accelerations
+} kick;
 
 // The speed at this instant, half a substep on from the last middle.
 NX_INLINE nx_real speed_now(const nx_speed *speed) { return nx_fma(speed->change, nx_lit(0.5f), speed->value); }
@@ -95,6 +58,11 @@ NX_INLINE void follow_parent(const nx_tree *self, size_t index, const subtree *p
                                       add_turning(acceleration.linear, parent->rate, acceleration.angular, offset)};
 }
 
+NX_INLINE nx_real kicked_rotor(const nx_tree *self, size_t i) {
+    return nx_fma(self->shaft[i]->torque - self->shaft[i]->load, self->hub[i]->speed_gain,
+                  self->spin[i]->absolute_speed);
+}
+
 // Adds the motors' reaction to `torque`, and gives the rotors' momentum. Both are in the limb's axes.
 NX_INLINE nx_vec3 spin_rotors(const nx_tree *self, size_t limb, nx_vec3 *torque) {
     nx_vec3 momentum = nx_vec_zero();
@@ -102,11 +70,8 @@ NX_INLINE nx_vec3 spin_rotors(const nx_tree *self, size_t limb, nx_vec3 *torque)
         if (self->rotor_limbs[i] != limb)
             continue;
         const nx_hub *hub = self->hub[i];
-        nx_shaft shaft = *self->shaft[i];
-        nx_real speed = nx_fma(shaft.torque - shaft.load, hub->speed_gain, self->spin[i]->absolute_speed);
-        self->spin[i]->absolute_speed = speed;
-        momentum = nx_add_scaled(momentum, hub->axis, hub->inertia * speed);
-        *torque = nx_add_scaled(*torque, hub->axis, -shaft.torque);
+        momentum = nx_add_scaled(momentum, hub->axis, hub->inertia * kicked_rotor(self, i));
+        *torque = nx_add_scaled(*torque, hub->axis, -self->shaft[i]->torque);
     }
     return momentum;
 }
@@ -133,36 +98,26 @@ NX_INLINE void weigh_limb(const nx_tree *self, size_t index, subtree *limb) {
     limb->free = free;
 }
 
-// Takes one freedom out of an inertia. `own` is what the freedom meets besides.
-NX_INLINE void eliminate(articulated *m, bool slides, nx_real own, nx_pivot *pivot) {
-    nx_vec3 axis = pivot->axis;
-    nx_spatial met = slides ? (nx_spatial){nx_times(m->mixed, axis), nx_times(rows_of(m->linear), axis)}
-                            : (nx_spatial){nx_times(rows_of(m->angular), axis), nx_transposed_times(m->mixed, axis)};
-    nx_real inverse = nx_lit(1) / nx_add_dot(own, axis, slides ? met.linear : met.angular);
-    nx_spatial gain = {nx_scale(met.angular, inverse), nx_scale(met.linear, inverse)};
-    nx_vec3 less = nx_vec(-gain.angular.x, -gain.angular.y, -gain.angular.z);
-    pivot->inverse = inverse;
-    nx_spatial_store(pivot->gain, gain);
-    m->angular = add_outer(m->angular, less, met.angular);
-    m->linear = add_outer(m->linear, nx_vec(-gain.linear.x, -gain.linear.y, -gain.linear.z), met.linear);
-    m->mixed = (nx_mat3){nx_add_scaled(m->mixed.x, met.linear, less.x), nx_add_scaled(m->mixed.y, met.linear, less.y),
-                         nx_add_scaled(m->mixed.z, met.linear, less.z)};
+// The joint's stiffness and damping are taken at the end of the substep, which adds to the inertia that it meets.
+NX_INLINE freedom_load load_on(const nx_tree *self, size_t joint) {
+    nx_joint_load load = *self->joint_load[joint];
+    nx_real dt = nx_lit(self->substep), slope = nx_fma(load.stiffness, dt, load.damping);
+    nx_real speed = self->speeds[self->freedom_plans[joint].speed].value;
+    return (freedom_load){nx_fma(-slope, speed, nx_fma(load.damping, self->joint[joint]->qd, load.effort)),
+                          nx_fma(slope, dt, self->freedom[joint]->armature)};
 }
 
-// The joint's stiffness and damping are taken at the end of the substep, which adds to the inertia that it meets.
-NX_INLINE void fold_into_parent(const nx_tree *self, size_t index, subtree *limbs, nx_real *applied, nx_real *free) {
+NX_INLINE void fold_into_parent(const nx_tree *self, size_t index, kick *work) {
     const nx_limb_plan *plan = &self->plans[index];
-    nx_real dt = nx_lit(self->substep);
+    subtree *limbs = work->limbs;
     articulated own = limbs[index].inertia;
     nx_spatial outside = limbs[index].applied, moving = limbs[index].free;
     for (size_t k = plan->count; k-- > 0;) {
-        size_t i = plan->first + k, j = plan->joint + k;
-        nx_joint_load load = *self->joint_load[j];
-        nx_real slope = nx_fma(load.stiffness, dt, load.damping);
-        nx_real effort = nx_fma(-slope, self->speeds[i].value, nx_fma(load.damping, self->joint[j]->qd, load.effort));
-        eliminate(&own, plan->kind == NX_PRISMATIC, nx_fma(slope, dt, self->freedom[j]->armature), &self->pivots[i]);
-        applied[i] = nx_take_share(plan, &self->pivots[i], effort, &outside);
-        free[i] = nx_take_share(plan, &self->pivots[i], nx_lit(0), &moving);
+        size_t i = plan->first + k;
+        freedom_load load = work->loads[plan->joint + k];
+        eliminate(&own, plan->kind == NX_PRISMATIC, load.inertia, &self->pivots[i]);
+        work->applied[i] = nx_take_share(plan, &self->pivots[i], load.effort, &outside);
+        work->free[i] = nx_take_share(plan, &self->pivots[i], nx_lit(0), &moving);
     }
     subtree *parent = &limbs[plan->parent];
     add_inertia(&parent->inertia, own, self->offsets[index]);
@@ -170,47 +125,25 @@ NX_INLINE void fold_into_parent(const nx_tree *self, size_t index, subtree *limb
     parent->free = nx_spatial_add(parent->free, nx_impulse_from(moving, self->offsets[index]));
 }
 
-NX_INLINE void factor_root(const articulated *whole, nx_pivot *pivots) {
-    symmetric a = whole->angular, l = whole->linear;
-    nx_mat3 b = whole->mixed;
-    nx_real m[6][6] = {{a.xx},
-                       {a.xy, a.yy},
-                       {a.xz, a.yz, a.zz},
-                       {b.x.x, b.y.x, b.z.x, l.xx},
-                       {b.x.y, b.y.y, b.z.y, l.xy, l.yy},
-                       {b.x.z, b.y.z, b.z.z, l.xz, l.yz, l.zz}};
-#pragma GCC unroll 6
-    for (int i = 5; i >= 0; i--) {
-        nx_real inverse = pivots[i].inverse = nx_lit(1) / m[i][i];
-#pragma GCC unroll 6
-        for (int row = 0; row < i; row++) {
-            nx_real gain = pivots[i].gain[row] = m[i][row] * inverse;
-#pragma GCC unroll 6
-            for (int column = 0; column <= row; column++)
-                m[row][column] = nx_fma(-gain, m[i][column], m[row][column]);
-        }
-    }
-}
-
-// Turns a limb's shares into accelerations, and its two forces into those of its anchor. Gravity pulls every limb
-// alike, so it moves no joint.
-NX_INLINE void accelerate(const nx_tree *self, size_t index, subtree *limbs, nx_real *applied, nx_real *free) {
+// Turns a limb's shares into accelerations. Gravity pulls every limb alike, so it moves no joint.
+NX_INLINE void accelerate(const nx_tree *self, size_t index, kick *work) {
     const nx_limb_plan *plan = &self->plans[index];
-    subtree *limb = &limbs[index];
+    subtree *limb = &work->limbs[index];
     if (plan->kind != NX_FLOATING) {
-        limb->applied = nx_pass_down(self, index, limbs[plan->parent].applied, applied, applied);
-        limb->free = nx_pass_down(self, index, limbs[plan->parent].free, free, free);
+        const subtree *parent = &work->limbs[plan->parent];
+        limb->by_applied = nx_pass_down(self, index, parent->by_applied, work->applied, work->applied);
+        limb->by_free = nx_pass_down(self, index, parent->by_free, work->free, work->free);
         return;
     }
-    limb->applied = nx_move_root(self, index, applied, applied);
-    limb->free = nx_move_root(self, index, free, free);
-    nx_spatial_store(applied + plan->first,
-                     (nx_spatial){limb->applied.angular, nx_add(limb->applied.linear, *self->gravity)});
+    limb->by_applied = nx_move_root(self, index, work->applied, work->applied);
+    limb->by_free = nx_move_root(self, index, work->free, work->free);
+    nx_spatial_store(work->applied + plan->first,
+                     (nx_spatial){limb->by_applied.angular, nx_add(limb->by_applied.linear, *self->gravity)});
 }
 
-NX_KERNEL(kick_trees, nx_tree) {
-    subtree limbs[NX_MAX_LIMBS];
-    nx_real applied[NX_MAX_FREEDOMS], free[NX_MAX_FREEDOMS]; // shares, then accelerations
+// From the work's loads.
+NX_OUTLINED void find_accelerations(const nx_tree *self, kick *work) {
+    subtree *limbs = work->limbs;
     for (size_t i = 0; i < self->limbs; i++) {
         const nx_limb_plan *plan = &self->plans[i];
         const nx_speed *speeds = self->speeds + plan->first;
@@ -225,24 +158,101 @@ NX_KERNEL(kick_trees, nx_tree) {
     for (size_t i = self->limbs; i-- > 0;) {
         if (self->plans[i].kind == NX_FLOATING) {
             factor_root(&limbs[i].inertia, self->pivots + self->plans[i].first);
-            nx_share_at_root(self, i, limbs[i].applied, applied);
-            nx_share_at_root(self, i, limbs[i].free, free);
+            nx_share_at_root(self, i, limbs[i].applied, work->applied);
+            nx_share_at_root(self, i, limbs[i].free, work->free);
         } else {
-            fold_into_parent(self, i, limbs, applied, free);
+            fold_into_parent(self, i, work);
         }
     }
     for (size_t i = 0; i < self->limbs; i++)
-        accelerate(self, i, limbs, applied, free);
-    nx_real dt = nx_lit(self->substep), half_dt = nx_lit(self->substep / 2), halves = *self->begun + nx_lit(1);
+        accelerate(self, i, work);
+}
+
+// Free motion acts for two halves of a substep, but for one in the first.
+NX_INLINE nx_real halves_of(const nx_tree *self) { return *self->begun + nx_lit(1); }
+
+NX_INLINE nx_real ahead_of(const nx_tree *self, const kick *work, size_t i) {
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): every speed belongs to a limb
+    return work->free[i] * nx_lit(self->substep / 2);
+}
+
+NX_INLINE nx_real change_of(const nx_tree *self, const kick *work, size_t i) {
+    return nx_fma(work->applied[i], nx_lit(self->substep), ahead_of(self, work, i) * halves_of(self));
+}
+
+NX_INLINE void keep_kick(const nx_tree *self, const kick *work, nx_mask kept) {
     for (size_t i = 0; i < self->speed_count; i++) {
-        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): every speed belongs to a limb
-        nx_real ahead = self->ahead[i] = free[i] * half_dt;
-        self->speeds[i].change = nx_fma(applied[i], dt, ahead * halves);
+        self->speeds[i].change = nx_select(kept, change_of(self, work, i), self->speeds[i].change);
+        self->ahead[i] = ahead_of(self, work, i);
     }
-    *self->begun = nx_lit(1);
+    for (size_t i = 0; i < self->rotors; i++)
+        self->spin[i]->absolute_speed = nx_select(kept, kicked_rotor(self, i), self->spin[i]->absolute_speed);
+    *self->begun = nx_select(kept, nx_lit(1), *self->begun);
+}
+
+NX_KERNEL(kick_trees, nx_tree) {
+    kick work;
+    for (size_t j = 0; j < self->freedoms; j++)
+        work.loads[j] = load_on(self, j);
+    find_accelerations(self, &work);
+    keep_kick(self, &work, nx_is_zero(nx_int_lit(0)));
+}
+
+// ---- A kick that takes in the joints' rows, as they are guessed to act ----
+
+// The effort that a freedom's row must give, for its limb to move as the kick has it.
+NX_INLINE nx_real effort_of_row(const nx_tree *self, const kick *work, size_t joint, nx_real change) {
+    const nx_freedom_plan *plan = &self->freedom_plans[joint];
+    const subtree *limb = &work->limbs[plan->limb];
+    bool slides = self->plans[plan->limb].kind == NX_PRISMATIC;
+    nx_vec3 axis = self->pivots[plan->speed].axis;
+    nx_real share = halves_of(self) * nx_lit(0.5f);
+    nx_spatial force = nx_spatial_add_scaled(limb->applied, limb->free, share);
+    nx_real borne = nx_spatial_dot(met_along(&limb->inertia, slides, axis),
+                                   nx_spatial_add_scaled(limb->by_applied, limb->by_free, share));
+    freedom_load load = load_on(self, joint);
+    return nx_fma(load.inertia, change * nx_lit(1 / self->substep),
+                  borne - nx_add_dot(load.effort, axis, slides ? force.linear : force.angular));
+}
+
+NX_KERNEL(look_for_guess, nx_tree) {
+    *self->guessing = nx_flag(nx_is_worth_a_guess(self));
+    *self->unsolved = nx_int_lit(1);
+}
+
+NX_KERNEL(kick_by_guess, nx_tree) {
+    kick work;
+    nx_row_guess *guesses = (nx_row_guess *)nx_room_of(self); // by row
+    nx_real dt = nx_lit(self->substep);
+    size_t rows = 0;
+    for (size_t j = 0; j < self->freedoms; j++) {
+        freedom_load load = load_on(self, j);
+        if (self->bounds[j]) {
+            nx_row_guess guess = guesses[rows] = nx_guess_row(self, j, self->impulses[rows]);
+            load = (freedom_load){load.effort + guess.effort, nx_fma(guess.slope, dt, load.inertia)};
+            rows++;
+        }
+        work.loads[j] = load;
+    }
+    find_accelerations(self, &work);
+    nx_mask right = nx_is_zero(nx_int_lit(0));
+    for (size_t j = 0, row = 0; row < rows; j++) {
+        if (!self->bounds[j])
+            continue;
+        size_t i = self->freedom_plans[j].speed;
+        nx_real change = change_of(self, &work, i), effort = effort_of_row(self, &work, j, change);
+        right = nx_and(right, nx_bears_out(self->bounds[j], &guesses[row++], self->speeds[i].value + change, effort));
+    }
+    keep_kick(self, &work, right);
+    for (size_t i = 0; i < rows; i++)
+        self->impulses[i] =
+            nx_select(right, nx_carried_by_row(self->impulses[i], guesses[i].effort * dt), self->impulses[i]);
+    *self->unsolved = nx_flag(nx_not(right));
 }
 
 #if NX_HOST
+enum { GUESS_BYTES = NX_MAX_FREEDOMS * sizeof(nx_row_guess) / sizeof(nx_real) * NX_REAL_BYTES };
+
 static const nx_port ports[] = {
     {NX_INPUT(nx_tree, gravity, nx_gravity_type)},
     {NX_TREE_ARRAY(NX_OUTPUT, speeds, speed_count)},
@@ -260,11 +270,20 @@ static const nx_port ports[] = {
     {NX_TREE_LIST(joint, nx_joint_state_type, freedoms), .optional = true},
     {NX_TREE_LIST(travel, nx_travel_type, freedoms), .optional = true},
     {NX_TREE_LIST(joint_load, nx_joint_load_type, freedoms), .optional = true},
+    {NX_TREE_LIST(bounds, nx_bounds_type, freedoms), .optional = true},
+    {NX_TREE_LIST(turn, nx_turn_type, balls)},
+    {NX_TREE_LIST(cone, nx_cone_type, balls), .optional = true},
+    {NX_TREE_LIST(near, nx_near_type, touchers)},
+    {NX_TREE_ARRAY(NX_UPDATE, impulses, row_count)},
+    {NX_OWN(nx_tree, guessing, NX_SCRATCH)},
+    {NX_OUTPUT(nx_tree, unsolved, nx_tree_type), .lifetime = NX_SCRATCH},
 };
-static const nx_stage stages[] = {{.name = "kick", .kernel = &kick_trees}};
+static const nx_stage stages[] = {{.name = "look", .kernel = &look_for_guess},
+                                  {.name = "guess", .kernel = &kick_by_guess, .when = "guessing"},
+                                  {.name = "kick", .kernel = &kick_trees, .when = "unsolved"}};
 const nx_component nx_tree_kick_part = {.name = "limbs",
                                         .role = NX_ROLE_STEP,
-                                        .size = sizeof(nx_tree),
+                                        .size = sizeof(nx_tree) + NX_REAL_BYTES + GUESS_BYTES,
                                         NX_TABLE(port, ports),
                                         NX_TABLE(stage, stages),
                                         .build = nx_build_tree};

@@ -2,11 +2,7 @@
 #ifndef NX_PHYSICS_LIMBS_TREE_ROWS_H
 #define NX_PHYSICS_LIMBS_TREE_ROWS_H
 
-#include "physics/limbs/tree.h"
-
-typedef struct nx_speed_range {
-    nx_real low, high;
-} nx_speed_range;
+#include "physics/limbs/row_laws.h"
 
 // One combination of speeds, and the impulse along it.
 typedef struct nx_row {
@@ -29,22 +25,6 @@ typedef struct nx_solver {
     nx_row *rows;
     nx_real *pool; // their shares
 } nx_solver;
-
-// The fastest that a gap may close: all of it in this substep. An overlap opens by a fifth, at up to 1 m/s or rad/s.
-NX_INLINE nx_real nx_closing_speed(const nx_tree *tree, nx_real gap) {
-    nx_real all = gap * nx_lit(1 / tree->substep);
-    return nx_max(nx_max(all, all * nx_lit(0.2f)), nx_lit(-1));
-}
-
-NX_INLINE nx_speed_range nx_range_between(const nx_tree *tree, nx_real place, nx_real low, nx_real high) {
-    return (nx_speed_range){-nx_closing_speed(tree, place - low), nx_closing_speed(tree, high - place)};
-}
-
-NX_INLINE nx_speed_range nx_range_of_freedom(const nx_tree *tree, size_t joint) {
-    const nx_bounds *bounds = tree->bounds[joint];
-    nx_speed_range range = nx_range_between(tree, tree->joint[joint]->q, bounds->low, bounds->high);
-    return (nx_speed_range){nx_clamp_size(range.low, bounds->top_speed), nx_clamp_size(range.high, bounds->top_speed)};
-}
 
 // Adds the shares of an impulse on a limb, and of those along its joint's freedoms unless `along` is null.
 NX_OUTLINED void nx_add_shares(const nx_tree *tree, size_t limb, const nx_spatial *on_limb, const nx_real *along,
@@ -124,8 +104,7 @@ NX_INLINE void nx_add_freedom_row(nx_solver *solver, size_t limb, size_t k) {
     }
     row->of_freedom = !tree->again; // friction and the drive act once
     row->friction = bounds->friction * step;
-    row->pull =
-        nx_fma(drive.stiffness, drive.target - tree->joint[joint]->q, drive.damping * drive.target_speed) * gain;
+    row->pull = nx_pull_at_rest(tree, joint) * gain;
     row->most_pull = bounds->most_effort * step;
     row->yield = nx_lit(1) / nx_fma(nx_fma(drive.stiffness, dt, drive.damping), gain, nx_lit(1));
 }
@@ -243,18 +222,14 @@ NX_INLINE void nx_spread(const nx_tree *self, nx_real *shares) {
                         : nx_pass_down(self, i, twists[self->plans[i].parent], shares, shares);
 }
 
-// Changes the speeds. A steady impulse is carried into the next substep whole, and a blow only in part: the iterations
-// could not take all of it back.
+// Changes the speeds.
 NX_OUTLINED void nx_apply_impulses(nx_solver *solver) {
     const nx_tree *tree = solver->tree;
     nx_spread(tree, solver->shares);
     for (size_t i = 0; i < tree->speed_count; i++)
         tree->speeds[i].change = tree->speeds[i].change + solver->shares[i];
-    for (size_t i = 0; i < solver->row_count && !tree->again; i++) {
-        nx_real impulse = solver->rows[i].impulse * nx_lit(0.999f); // so that contradictory bounds do not wind up
-        tree->impulses[i] =
-            nx_clamp_size(impulse, nx_fma(nx_abs(tree->impulses[i]), nx_lit(2), nx_abs(impulse) * nx_lit(0.1f)));
-    }
+    for (size_t i = 0; i < solver->row_count && !tree->again; i++)
+        tree->impulses[i] = nx_carried_by_row(tree->impulses[i], solver->rows[i].impulse);
 }
 
 #endif

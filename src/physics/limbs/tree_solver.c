@@ -2,19 +2,13 @@
 #include "physics/contact/touch_rows.h"
 #include "physics/limbs/tree_rows.h"
 
-#include <assert.h>
-
-// The largest vehicle's rows take megabytes, which a caller's stack may lack. So they lie in a *room* behind the
-// instance, of which each thread has its own copy. These are the bytes that it sets aside, for any backend.
-enum { REAL_BYTES = 64, ROW_BYTES = 13 * REAL_BYTES, TOUCH_BYTES = 39 * REAL_BYTES };
-static_assert(sizeof(nx_real) <= REAL_BYTES && sizeof(nx_row) <= ROW_BYTES && sizeof(nx_touch_rows) <= TOUCH_BYTES,
-              "the room is large enough");
+enum { ROW_BYTES = 13 * NX_REAL_BYTES, TOUCH_BYTES = 39 * NX_REAL_BYTES };
+static_assert(sizeof(nx_row) <= ROW_BYTES && sizeof(nx_touch_rows) <= TOUCH_BYTES, "the room is large enough");
 
 // Gives the place for the touches' rows.
 NX_INLINE nx_touch_rows *open_solver(const nx_tree *self, nx_solver *solver) {
-    char *room = (char *)(self + 1);
     solver->tree = self;
-    solver->rows = (nx_row *)(room + -(uintptr_t)room % REAL_BYTES);
+    solver->rows = (nx_row *)nx_room_of(self);
     solver->pool = (nx_real *)(solver->rows + self->row_count);
     return (nx_touch_rows *)(solver->pool + self->row_count * self->speed_count);
 }
@@ -136,27 +130,19 @@ NX_INLINE void report_touches(const nx_tree *self, size_t index, const toucher *
 }
 
 NX_INLINE nx_mask binds(const nx_tree *self, size_t joint, nx_real speed) {
-    const nx_bounds *bounds = self->bounds[joint];
     nx_speed_range range = nx_range_of_freedom(self, joint);
-    return nx_or(nx_less(nx_lit(0), bounds->friction + bounds->drive.stiffness + bounds->drive.damping),
+    return nx_or(nx_less(nx_lit(0), nx_steady_action(self->bounds[joint])),
                  nx_or(nx_less(speed, range.low), nx_less(range.high, speed)));
 }
 
 // Where no row binds, the kick's speeds stand, so a joint within its limits costs no solving.
 NX_KERNEL(look_for_rows, nx_tree) {
-    bool always = self->tethers > 0;
-    nx_int touching = nx_int_lit(0);
-    nx_mask bound = nx_not(nx_is_zero(touching));
-    for (size_t i = 0; i < self->touchers; i++)
-        touching = nx_int_or(touching, *self->near[i]);
-    for (const nx_limb_plan *plan = self->plans; plan < self->plans + self->limbs; plan++) {
-        always |= plan->leader || (plan->kind == NX_SPHERICAL && self->cone[plan->ball]);
-        for (size_t k = 0; k < plan->count && plan->kind != NX_FLOATING; k++)
-            if (self->bounds[plan->joint + k])
-                bound = nx_or(bound, binds(self, plan->joint + k, nx_kicked(self, plan->first + k)));
-    }
-    *self->touching = touching;
-    *self->constrained = nx_flag(always ? nx_is_zero(touching) : nx_and(bound, nx_is_zero(touching)));
+    nx_mask touching = nx_may_touch(self), bound = nx_is_zero(nx_int_lit(!nx_has_mixed_rows(self)));
+    for (size_t j = 0; j < self->freedoms; j++)
+        if (self->bounds[j])
+            bound = nx_or(bound, binds(self, j, nx_kicked(self, self->freedom_plans[j].speed)));
+    *self->touching = nx_flag(touching);
+    *self->constrained = nx_int_select(nx_and(bound, nx_not(touching)), *self->unsolved, nx_int_lit(0));
 }
 
 NX_KERNEL(solve_rows, nx_tree) {
@@ -240,7 +226,8 @@ NX_KERNEL(follow_courses, nx_tree) {
 
 static const nx_port ports[] = {
     SOLVER_PORTS,
-    {NX_STATE(nx_tree, impulses), .count = NX_MEMBER(nx_tree, row_count)},
+    {NX_INPUT(nx_tree, unsolved, nx_tree_type)},
+    {NX_TREE_ARRAY(NX_OUTPUT, impulses, row_count)},
     {NX_STATE(nx_tree, pushes), .count = NX_MEMBER(nx_tree, touch_count)},
     {NX_OUTPUT(nx_tree, impact_speed, nx_constant_type)},
     {NX_OUTPUT(nx_tree, impact_limb, nx_tree_type)},
@@ -285,8 +272,8 @@ const nx_component *nx_tree_solver_part(nx_arena *arena, const nx_build *build, 
     if (!part || nx_build_tree(&plan, build) != NX_OK)
         return NULL;
     *part = again ? second : first;
-    part->size +=
-        REAL_BYTES + plan.row_count * (ROW_BYTES + plan.speed_count * REAL_BYTES) + plan.touch_count * TOUCH_BYTES;
+    part->size += NX_REAL_BYTES + plan.row_count * (ROW_BYTES + plan.speed_count * NX_REAL_BYTES) +
+                  plan.touch_count * TOUCH_BYTES;
     return part;
 }
 #endif
