@@ -34,6 +34,15 @@ typedef struct nx_contact_law {
     bool plain;         // the ground is all there is, with one friction and no bounce
 } nx_contact_law;
 
+// False only on the CPU, where no world of the block has it. Both ways of an `if` on this must give the same bits.
+NX_INLINE bool nx_may_have(nx_mask mask) {
+#ifdef NX_BACKEND_TRACE
+    return (void)mask, true;
+#else
+    return nx_lane_bits(mask) != 0;
+#endif
+}
+
 // No less than the vector's length.
 NX_INLINE nx_real nx_rough_length(nx_vec3 v) { return nx_abs(v.x) + nx_abs(v.y) + nx_abs(v.z); }
 
@@ -109,6 +118,10 @@ NX_INLINE nx_vec3 nx_next_friction(nx_row_law row, nx_vec3 impulse, nx_real slip
     nx_real x = nx_fma(-slip_x, step, impulse.x), y = nx_fma(-slip_y, step, impulse.y);
     nx_real size = nx_sqrt(nx_fma(x, x, nx_fma(y, y, nx_lit(1e-30f))));
     nx_real into_cone = nx_min(row.friction * impulse.z / size, nx_lit(1));
+    // A point mostly sticks or bears nothing. A processor that foresees so need not wait for the root and the quotient.
+    nx_real usual = nx_select(nx_less(nx_lit(0), impulse.z), nx_lit(1), nx_lit(0));
+    if (!nx_may_have(nx_not(nx_int_equal(nx_bits(into_cone), nx_bits(usual)))))
+        into_cone = usual;
     return nx_vec(x * into_cone, y * into_cone, impulse.z);
 }
 
