@@ -12,6 +12,7 @@ MISTAKES = [
     (["schema"], "did you mean schemas?"),
     (["help"], "did you mean --help?"),
     (["xyzzy"], "nexus --help"),
+    (["check", "--xyzzy"], "`nexus check --help` lists them"),
     (["--rtf", "-1"], "--rtf: -1 is below 0"),
     (["--vehicel", "quad"], "--vehicel: unknown flag; did you mean --vehicle?"),
     (["--veh=quad"], "--veh: unknown flag; did you mean --vehicle?"),
@@ -80,6 +81,17 @@ def test_help_fits_a_screen_and_has_an_example(nexus, command, flag):
     assert f"Example:\n  nexus {command}" in done.stdout
     assert len(done.stdout.splitlines()) <= 60
     assert max(map(len, done.stdout.splitlines())) <= 100
+
+
+def test_the_list_of_commands_fits_a_small_terminal_and_each_has_its_own_help(nexus):
+    lines = nexus("--help").stdout.splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 80
+    commands = [line[:17].strip() for line in lines[2:-3]]
+    assert {"run", "new vehicle", "config"} <= set(commands)
+    for command in commands:
+        assert f"Example:\n  nexus {command}" in nexus(*command.split(), "--help").stdout
+    assert nexus("--seed", "1", "--help").stdout == nexus("run", "--help").stdout
 
 
 def test_no_arguments_show_the_help(nexus):

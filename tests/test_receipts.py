@@ -199,7 +199,6 @@ vary: {{"{MASS}": [1.3, 1.5]}}
 worlds: 3
 first-world: 5
 first_episode: 2
-pins: {{px4_sitl: /nowhere}}
 runtime: {{device: CPU, seed: 18446744073709551615, dt: 3e-3, substeps: 2, max_steps: 90,
   rtf: 0, solver: mujoco, clean: false}}
 output: {{log: false, view: false, debug: false, stats_json: stats.json}}

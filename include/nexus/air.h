@@ -30,13 +30,6 @@ NX_INLINE nx_real nx_air_density(const nx_environment *environment, float origin
     return environment->sea_level_pressure * ratio.below / (nx_max(kelvin, nx_lit(1)) * gas * ratio.above);
 }
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+NX_API const nx_type nx_air_type;
 
-NX_API extern const nx_type nx_air_type;
-
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -2,26 +2,31 @@
 //
 // No child outlives the run's process, however that ends, and nor does anything that the child started. These calls
 // may come from any thread, but from one at a time for each child. They install no signal handler.
+//
+// A peer's `start`, `alive` and `stop` are then:
+//
+//     nx_child_start(context, &(nx_child_description){.argv = argv}, &self->child, error)
+//     nx_child_alive(self->child, error)
+//     nx_child_stop(self->child, error), and nx_child_destroy(self->child)
 #ifndef NEXUS_CHILD_H
 #define NEXUS_CHILD_H
 
 #include <nexus/peer.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-typedef struct nx_mount {
+typedef struct nx_bind_mount {
     const char *source; // an absolute path on this machine, which exists
     const char *target; // in the container; null for the same path
     bool read_only;
-} nx_mount;
+} nx_bind_mount;
+#ifndef NEXUS_MOUNT_H
+#define nx_mount nx_bind_mount
+#endif
 
 // A list of texts ends in null, and may be null. Each of the context's serial ends appears as /dev/serial/<name>.
 typedef struct nx_container {
     const char *image;             // pulled if the engine lacks it
     const char *const *entrypoint; // null for the image's
-    const nx_mount *mounts;
+    const nx_bind_mount *mounts;
     size_t mount_count;
     const char *const *devices;      // paths on this machine, which appear at the same paths
     const char *network;             // "none", "host", "bridge" or a network's name; null for "none"
@@ -75,6 +80,7 @@ typedef struct nx_image {
     char digest[NX_IMAGE_NAME_SIZE]; // for the receipt: "name@sha256:...", or the id where no registry has it
     const char *entrypoint[NX_IMAGE_WORDS + 1], *command[NX_IMAGE_WORDS + 1]; // each ends in null
     char words[8192];
+    uint64_t reserved[4];
 } nx_image;
 
 // Describes an image that the engine has, or gives NX_NOT_FOUND.
@@ -92,11 +98,10 @@ typedef struct nx_engine {
     char address[256]; // as DOCKER_HOST would spell it
     bool rootless;
     bool desktop; // Docker Desktop, whose containers run in a virtual machine
+    uint64_t reserved[4];
 } nx_engine;
 
+// Describes the engine that answers.
 NX_API nx_status nx_container_engine(nx_engine *engine, nx_error *error);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -1,6 +1,16 @@
 // Writing a component. Its descriptor is its one declaration: the USD schema, validation, the reference page,
 // the layout of a world and the state hash all come from it.
 //
+//     typedef struct lift { nx_wrench *wrench; } lift;
+//     NX_KERNEL(push, lift) { self->wrench->force.z = self->wrench->force.z - nx_lit(1); }
+//     #if NX_HOST
+//     static const nx_port ports[] = {{NX_UPDATE(lift, wrench, nx_wrench_type)}};
+//     static const nx_stage stages[] = {{"push", &push}};
+//     static const nx_component row = {"AcmeLiftAPI", "lift", "Xform", "Pushes up with 1 N.", NX_ROLE_FORCE,
+//                                      .size = sizeof(lift), NX_TABLE(port, ports), NX_TABLE(stage, stages)};
+//     NX_PLUGIN(&row); // of <nexus/plugin.h>
+//     #endif
+//
 // A component's *instance* is a C struct. Its *ports* are pointers to structs of nx_real and nx_int, which the run
 // aims at each world's slots. Its other members are plain values, fixed at build and the same in every world.
 //
@@ -16,10 +26,6 @@
 #include <nexus/kernel.h>
 #include <nexus/logger.h>
 #include <nexus/texts.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 // Where a component's stages run, in the ring's order. Clock, scene, clear, step and state are the fixed parts'.
 typedef enum nx_role {
@@ -88,7 +94,7 @@ typedef struct nx_type {
     size_t field_count;
 } nx_type;
 
-NX_API extern const nx_type nx_real_type;
+NX_API const nx_type nx_real_type; // a plain nx_real, or an array of them
 
 // ---- Attributes ----
 
@@ -189,7 +195,7 @@ typedef struct nx_port {
     .kind = NX_PORT_LIST, .name = #member, .pointer = offsetof(instance, member),                                      \
     .size = sizeof((instance *)0)->member, .type = &(signal_type), .count = NX_MEMBER(instance, how_many)
 
-NX_API extern const nx_type nx_world_type;
+NX_API const nx_type nx_world_type;
 
 // ---- Stages ----
 
@@ -256,6 +262,7 @@ typedef struct nx_planner {
     size_t (*item_count)(const void *self);                                              // 0 without a plan
 } nx_planner;
 
+// Gives a descriptor an array and its count: NX_TABLE(port, ports).
 #define NX_TABLE(name, array) .name##s = (array), .name##_count = NX_COUNT(array)
 
 typedef struct nx_component {
@@ -288,7 +295,4 @@ typedef struct nx_component {
     const nx_planner *planner;  // for an autopilot's guidance
 } nx_component;
 
-#ifdef __cplusplus
-}
-#endif
 #endif

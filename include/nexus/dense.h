@@ -6,10 +6,6 @@
 
 #include <nexus/component.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum { NX_MAX_DENSE_WIDTH = NX_MAX_SEARCH_VALUES }; // inputs, and outputs
 
 typedef enum nx_activation { NX_IDENTITY, NX_RELU, NX_TANH, NX_ELU, NX_ACTIVATIONS } nx_activation;
@@ -28,6 +24,7 @@ typedef struct nx_dense {
     nx_kernel_function *by_lanes[3]; // for 1, 8 and 16
 } nx_dense;
 
+// The library's own.
 typedef struct nx_dense_call {
     const struct nx_dense_table *table;
     const void *inputs;
@@ -37,19 +34,17 @@ typedef struct nx_dense_call {
 // For a component's build function. The run keeps a copy of the weights, and ignores the activation.
 NX_API nx_status nx_add_dense(const nx_build *build, const nx_layer *layer, const nx_dense **dense);
 
-#ifdef __cplusplus
-}
-#endif
-
-// The two arrays must not overlap.
+// For a kernel. The two arrays must not overlap.
 NX_INLINE void nx_run_dense(const nx_dense *dense, const nx_real *inputs, nx_real *outputs) {
 #ifdef NX_BACKEND_TRACE
     nx_run_search(&dense->search, nx_is_zero(nx_int_lit(0)), inputs, outputs);
 #else
-    dense->by_lanes[NX_LANES / 8](&(nx_dense_call){dense->search.table, inputs, outputs}, 1);
+    nx_dense_call call = {(const struct nx_dense_table *)dense->search.table, inputs, outputs};
+    dense->by_lanes[NX_LANES / 8](&call, 1);
 #endif
 }
 
+// For each of a layer's outputs, after nx_run_dense.
 NX_INLINE nx_real nx_activate(nx_activation activation, nx_real x) {
     if (activation == NX_TANH)
         return nx_tanh(x);

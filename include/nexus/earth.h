@@ -4,10 +4,6 @@
 
 #include <nexus/error.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct nx_geodetic {
     double latitude, longitude; // degrees
     double altitude;            // m above sea level
@@ -24,7 +20,4 @@ NX_API void nx_offset_to(nx_geodetic origin, nx_geodetic place, double offset[3]
 // The World Magnetic Model 2025 at a place and a decimal year, in gauss: north, east, down.
 NX_API void nx_magnetic_field(nx_geodetic place, double year, double field[3]);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

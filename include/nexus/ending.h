@@ -1,4 +1,4 @@
-// How a world's flight ended.
+// How a world's flight ended. <nexus/run.h> reads it, and <nexus/component.h> sets it.
 #ifndef NEXUS_ENDING_H
 #define NEXUS_ENDING_H
 

@@ -1,28 +1,19 @@
 // An *environment* is a batch of worlds with a task, which an agent steps. A step is one call, and on a GPU one launch.
 // It flies the actions for the task's ticks, and starts the next episode of each world that has ended.
 // docs/tasks.md tells more. An environment belongs to one thread at a time.
+//
+//     launch.task = "goto", launch.worlds = 4096;
+//     NX_TRY(nx_env_create(&launch, &env, error)); // nx_env_describe(env) gives the arrays' sizes
+//     NX_TRY(nx_env_reset(env, 0, results.observation, NULL, error));
+//     for (;;) // the agent fills `action`
+//         NX_TRY(nx_env_step(env, action, &results, NULL, error));
 #ifndef NEXUS_ENVIRONMENT_H
 #define NEXUS_ENVIRONMENT_H
 
 #include <nexus/worlds.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct nx_env nx_env;
 struct nx_conventions; // see <nexus/task.h>
-
-NX_API nx_status nx_run_conventions(const nx_run *run, struct nx_conventions *conventions, nx_error *error);
-
-// How a run's worlds have done at its task, in their current episodes. All are zero with no task.
-typedef struct nx_scores {
-    int64_t episodes, successes;
-    double earned; // on average
-    bool has_aim;  // else the task knows no success
-} nx_scores;
-
-NX_API nx_status nx_run_scores(nx_run *run, nx_scores *scores, nx_error *error);
 
 // Builds the launch's flight, which has a task and the controller `agent`, and starts its first episodes. It makes no
 // folder and keeps no history. It leaves out the stages that no result depends on, and refuses a host stage that one
@@ -58,7 +49,7 @@ NX_API nx_status nx_env_reset(nx_env *env, int64_t episode, nx_array observation
 NX_API nx_status nx_env_step(nx_env *env, nx_array action, const nx_env_results *results, void *stream,
                              nx_error *error);
 
-#ifdef __cplusplus
-}
-#endif
+// The conventions of the task of an ordinary run.
+NX_API nx_status nx_run_conventions(const nx_run *run, struct nx_conventions *conventions, nx_error *error);
+
 #endif

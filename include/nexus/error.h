@@ -1,12 +1,21 @@
-// Errors. The library never exits or aborts: a call that can fail returns a status and fills the caller's nx_error.
+// Errors. The library never exits, aborts or prints: a call that can fail returns a status and fills the caller's
+// nx_error, which may be null.
+//
+//     nx_error error;
+//     if (nx_run_create(&launch, &run, &error) != NX_OK)
+//         fprintf(stderr, "%s\n", error.message);
 #ifndef NEXUS_ERROR_H
 #define NEXUS_ERROR_H
 
+#include <stdint.h>
+
+// Declares a function or a constant of the library.
 #ifdef __cplusplus
-extern "C" {
+#define NX_API extern "C" __attribute__((visibility("default")))
+#else
+#define NX_API extern __attribute__((visibility("default")))
 #endif
 
-#define NX_API __attribute__((visibility("default")))
 #define NX_PRINTF(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
 
 typedef enum nx_status {
@@ -24,8 +33,10 @@ typedef struct nx_error {
     char message[1024]; // "<file, prim or flag>: <what is wrong>; <the remedy>"
 } nx_error;
 
-// Fills `error`, which may be null, and returns `status`.
+// Fills `error`, which may be null, and returns `status`. An argument may be error->message itself. Control characters
+// are spelt out, as \n or \x1b, but for a newline before two spaces, which starts an indented line of detail.
 NX_API nx_status nx_fail(nx_error *error, nx_status status, const char *format, ...) NX_PRINTF(3, 4);
+// As nx_fail, with NX_SYSTEM.
 NX_API nx_status nx_out_of_memory(nx_error *error);
 
 #ifdef __clang_analyzer__ // which cannot see into other files
@@ -43,7 +54,4 @@ NX_API nx_status nx_out_of_memory(nx_error *error);
 
 #define NX_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-#ifdef __cplusplus
-}
-#endif
 #endif

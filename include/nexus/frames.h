@@ -2,14 +2,14 @@
 //
 // A frame is too large for a world's slots. So its signal holds only its stamp, and the run holds its *channels*: one
 // array each for all worlds, on the run's device. The run takes frames between ticks, and they change no bit of it.
+//
+//     NX_TRY(nx_run_frames(run, "camera", &frames, error));
+//     NX_TRY(nx_run_step(run, 25, error));
+//     NX_TRY(nx_read_frame(frames, 0, &frame, error)); // frame.channels[NX_CHANNEL_COLOUR]
 #ifndef NEXUS_FRAMES_H
 #define NEXUS_FRAMES_H
 
 #include <nexus/render.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 enum { NX_LONGEST_IMAGE_SIDE = 8192, NX_MOST_LIDAR_RAYS = 1 << 22, NX_MOST_FRAMES_ON_THEIR_WAY = 8 };
 
@@ -19,7 +19,7 @@ typedef struct nx_frame_stamp {
     nx_int number; // among its world's frames of this episode, from 0
 } nx_frame_stamp;
 
-NX_API extern const nx_type nx_image_type, nx_point_cloud_type;
+NX_API const nx_type nx_image_type, nx_point_cloud_type;
 
 static inline bool nx_is_frame_type(const nx_type *type) {
     return type == &nx_image_type || type == &nx_point_cloud_type;
@@ -50,10 +50,12 @@ typedef struct nx_world_frame {
     int64_t number;                    // -1 in the start pass, which comes before the first frame
     nx_placing placing;                // of the sensor at that time: a lens's axes, or a lidar prim's own
     const void *channels[NX_CHANNELS]; // null for those that it lacks
+    uint64_t reserved[4];
 } nx_world_frame;
 
 // ---- Reading ----
 
+// The run's cameras and lidars, by index.
 NX_API size_t nx_run_frames_count(const nx_run *run);
 NX_API const nx_frames *nx_run_frames_at(const nx_run *run, size_t index);
 // `key` is the frames' own, or their signal's name if one sensor alone writes that.
@@ -70,9 +72,9 @@ NX_API const nx_frames *nx_input_frames(const nx_build *build, const char *signa
 NX_API nx_array nx_frames_array(const nx_frames *frames, nx_channel channel);
 // That array's memory, which then keeps this frame, even past the run, until nx_buffer_destroy. Null for an empty one.
 NX_API nx_buffer *nx_hold_frames_array(const nx_frames *frames, nx_channel channel);
-// Without its channels.
+// One world's frame, without its channels.
 NX_API nx_world_frame nx_frame_heading(const nx_frames *frames, size_t world);
-// On a GPU it copies, into memory that the next call for these frames uses again.
+// The same with them. On a GPU it copies, into memory that the next call for these frames uses again.
 NX_API nx_status nx_read_frame(const nx_frames *frames, size_t world, nx_world_frame *frame, nx_error *error);
 // It rises whenever some world's frame is replaced.
 NX_API int64_t nx_frames_version(const nx_frames *frames);
@@ -157,7 +159,4 @@ typedef struct nx_renderer {
 NX_API nx_status nx_offer_renderer(const nx_build *build, const nx_renderer *renderer, void *self,
                                    const nx_stages **stages);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -3,14 +3,16 @@
 // A *rollout* is a function from arrays to arrays. It flies a copy of each of a run's worlds for some ticks, on the
 // run's device and with the bits that stepping would give, and leaves the run as it was. Each call starts from the
 // worlds as they then stand, and keeps nothing for the next.
+//
+//     launch.live = (nx_texts){(const char *[]){"/quad/airframe.physics:mass"}, 1}; // before nx_run_create
+//     nx_term mass = {"/quad/airframe.physics:mass"}, place = {"state/position"};
+//     nx_rollout_plan plan = {sizeof plan, .ticks = 250, .inputs = &mass, .outputs = &place, 1, 1};
+//     NX_TRY(nx_rollout_create(run, &plan, &rollout, error));
+//     NX_TRY(nx_rollout_gradient(rollout, NULL, NULL, NULL, &slopes, error)); // of x + y + z; a float a world
 #ifndef NEXUS_GRADIENT_H
 #define NEXUS_GRADIENT_H
 
 #include <nexus/worlds.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 // ---- The state ----
 
@@ -72,9 +74,10 @@ typedef struct nx_term_shape {
     size_t rows, width;
     size_t size; // bytes of its array, and of its adjoint or gradient
     bool is_attribute;
-    uint8_t reserved[31]; // zeros. It is returned by value, so later members take their room from here
+    uint64_t reserved[3];
 } nx_term_shape;
 
+// By its index in the plan. All zero past the last.
 NX_API nx_term_shape nx_rollout_input(const nx_rollout *rollout, size_t index);
 NX_API nx_term_shape nx_rollout_output(const nx_rollout *rollout, size_t index);
 // Of its Jacobians: the values of the inputs that are not constant, side by side.
@@ -91,6 +94,7 @@ NX_API size_t nx_rollout_columns(const nx_rollout *rollout);
 // outside its range is refused, unless its array is on the GPU. On the CPU, a long call fails soon after nx_run_stop,
 // or once the listener wants to stop.
 
+// Flies, and fills the outputs.
 NX_API nx_status nx_rollout_forward(nx_rollout *rollout, const nx_array *inputs, const nx_array *outputs,
                                     nx_error *error);
 
@@ -104,7 +108,4 @@ NX_API nx_status nx_rollout_gradient(nx_rollout *rollout, const nx_array *inputs
 NX_API nx_status nx_rollout_jacobian(nx_rollout *rollout, const nx_array *inputs, const nx_array *outputs,
                                      const nx_array *jacobians, nx_error *error);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

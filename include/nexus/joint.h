@@ -16,13 +16,6 @@ typedef struct nx_joint_load {
     nx_real stiffness, damping;
 } nx_joint_load;
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+NX_API const nx_type nx_joint_state_type, nx_joint_load_type;
 
-NX_API extern const nx_type nx_joint_state_type, nx_joint_load_type;
-
-#ifdef __cplusplus
-}
-#endif
 #endif

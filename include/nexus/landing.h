@@ -29,6 +29,7 @@ NX_INLINE nx_real nx_landed_below(const nx_landing *self) {
     return self->over_terrain ? *self->ground + nx_lit(self->landed_below) : nx_lit(self->landed_below);
 }
 
+// True for a setpoint under that height.
 NX_INLINE nx_mask nx_wants_to_land(const nx_landing *self, nx_vec3 setpoint) {
     return nx_less(setpoint.z, nx_landed_below(self));
 }
@@ -80,20 +81,13 @@ NX_INLINE nx_mask nx_has_landed(const nx_landing *self, const nx_pose_twist *est
     return nx_or(nx_less(nx_lit(1.5f), *self->held_up * bandwidth), nx_and(low, stopped));
 }
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+NX_API const nx_type nx_estimate_deviation_type;
 
-NX_API extern const nx_type nx_estimate_deviation_type;
-
+// Call it in the controller's build function.
 NX_API void nx_build_landing(nx_landing *self, const nx_build *build);
 
 // The scene's obstacles, if they make its surface anything but the plane z = 0; else null.
 NX_API const nx_obstacles *nx_terrain_of(const nx_build *build);
-
-#ifdef __cplusplus
-}
-#endif
 
 // clang-format off
 #define NX_LANDING_PORTS(instance)                                                                                     \

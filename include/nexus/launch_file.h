@@ -4,10 +4,6 @@
 
 #include <nexus/run.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 // Holds the values that files gave to a launch.
 typedef struct nx_launch_file {
     const char *stats_json, *solver; // for the command; null unless the launch file has them
@@ -18,13 +14,15 @@ typedef struct nx_launch_file {
 // Free `file` after the launch's last use. A failure leaves the launch as it was, and `file` null.
 NX_API nx_status nx_fill_launch(nx_launch *launch, const char *path, nx_texts given, nx_launch_file **file,
                                 nx_error *error);
-NX_API void nx_free_launch_file(nx_launch_file *file);
+NX_API void nx_free_launch_file(nx_launch_file *file); // or nothing
+
+// For a program that shows or edits one. Checks a launch file as --launch does. Gives the settings that it has, by
+// their members of nx_launch, with its files found. With `text`, that is the file, `path` only names it in errors, and
+// its paths stay as they are. The caller frees `json`.
+NX_API nx_status nx_launch_json(const char *path, const char *text, char **json, nx_error *error);
 
 // The receipt that the launch would have, with the stages of a tick as `ring`. It builds the run, but starts no peer,
 // makes no run folder and flies nothing. The caller frees `json`.
 NX_API nx_status nx_plan(const nx_launch *launch, char **json, nx_error *error);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -4,22 +4,8 @@
 #ifndef NEXUS_MAKER_H
 #define NEXUS_MAKER_H
 
+#include <nexus/authored.h>
 #include <nexus/signals.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-// An attribute of the schema, as authored or else its fallback. With neither, both pointers are null.
-typedef struct nx_value {
-    const char *name, *type; // "nexus:gain", "float3"
-    bool array;
-    size_t width; // numbers in one item: 3 for a float3[]. A quaternion is w, x, y, z
-    size_t count; // of numbers or texts in all
-    const double *numbers;
-    const char *const *texts; // an asset's is an absolute path
-    bool authored;            // else it is the schema's default
-} nx_value;
 
 // What to make. Its texts and values live as long as the run.
 typedef struct nx_request {
@@ -82,7 +68,4 @@ typedef struct nx_maker {
     nx_status (*open_network)(void *self, const char *path, bool scripted, struct nx_network *network, nx_error *error);
 } nx_maker;
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -7,10 +7,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 // The link's name in a run: see nx_find_link and nx_run_link.
 #define NX_OFFBOARD_LINK "offboard"
 
@@ -31,7 +27,4 @@ struct nx_mavlink_link {
     void (*send)(nx_mavlink_link *, const uint8_t *frame, size_t size); // one whole frame
 };
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -15,6 +15,7 @@ NX_INLINE nx_vec3 nx_mount_arm(const nx_mount *mount, const nx_mass_properties *
     return nx_sub(nx_vec_lit(mount->position), mass->centre);
 }
 
+// A vector in body axes, as the mount sees it.
 NX_INLINE nx_vec3 nx_to_mount_axes(const nx_mount *mount, nx_vec3 in_body_axes) {
     return mount->turned ? nx_times(nx_mat_lit(mount->axes), in_body_axes) : in_body_axes;
 }
@@ -32,6 +33,7 @@ NX_INLINE nx_vec3 nx_point_velocity(const nx_motion *motion, nx_vec3 arm) {
 #if NX_HOST
 #include <nexus/vehicle.h>
 
+// For a build function, from build->site.
 NX_API nx_mount nx_mount_at(const nx_frame *site);
 #endif
 

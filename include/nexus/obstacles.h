@@ -1,4 +1,7 @@
 // Asking the scene where its surfaces are: the ground, and its static colliders. Everything is in world axes.
+//
+//     self->obstacles = build->scene->obstacles; // in the build function
+//     nx_real height = nx_cast_ray(self->obstacles, position, down, nx_lit(40)).distance; // in a kernel
 #ifndef NEXUS_OBSTACLES_H
 #define NEXUS_OBSTACLES_H
 
@@ -27,22 +30,16 @@ typedef struct nx_contact {
     nx_real peak;   // N: that push
 } nx_contact;
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-NX_API extern const nx_type nx_contact_type;
-
-#ifdef __cplusplus
-}
-#endif
+NX_API const nx_type nx_contact_type;
 
 typedef struct nx_surface {
     nx_real distance; // m; the range, where there is nothing within it
     nx_vec3 normal;   // out of the surface; zero where there is none
 } nx_surface;
 
-// Internal, yet compiled into plugins, so a change raises NX_ABI_VERSION. Both searches are asked about a point first.
+// ---- The library's own ----
+
+// These are compiled into plugins, so a change raises NX_ABI_VERSION. Both searches are asked about a point first.
 // They find a plane: its normal, that point as asked, and its height above the plane.
 enum { NX_RAY_DIRECTION = 3, NX_RAY_RANGE = 6, NX_RAY_VALUES };
 enum { NX_NEAREST_RANGE = 3, NX_NEAREST_SHAPES, NX_NEAREST_VALUES };
@@ -65,6 +62,8 @@ NX_INLINE nx_surface nx_search_plane(const nx_search *search, nx_mask wanted, co
 NX_INLINE nx_surface nx_surface_select(nx_mask mask, nx_surface yes, nx_surface no) {
     return (nx_surface){nx_select(mask, yes.distance, no.distance), nx_vec_select(mask, yes.normal, no.normal)};
 }
+
+// ---- For kernels ----
 
 // As nx_cast_ray, but worlds that are not `wanted` try the ground alone, which costs little. In a scene with obstacles
 // each limb has a `clearance` to decide that by: an nx_real, within which of its centre of mass there are none.

@@ -4,14 +4,11 @@
 // A run calls, in this order: build; check_pin; reserve; each component's connect; each peer's start; the start
 // pass; attached, until it is true; ticks, and alive between them; each peer's stop; each component's close.
 // Stop and close follow whatever failed, once for each part that was built. A run that has a peer has one world.
+// <nexus/child.h> starts the process, and docs/peers.md tells more.
 #ifndef NEXUS_PEER_H
 #define NEXUS_PEER_H
 
 #include <nexus/component.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 // What a peer runs, from the strongest of: $NEXUS_<NAME>_REF, a nexus.<name>.ref file beside the project's catalog,
 // and the peer's own.
@@ -117,7 +114,4 @@ NX_API nx_status nx_peer_store(const nx_context *context, const char *variant, c
 NX_API nx_status nx_offer_link(const nx_context *context, const char *name, void *link, nx_error *error);
 NX_API void *nx_find_link(const nx_context *context, const char *name); // or null
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -21,11 +21,7 @@ typedef struct nx_disturbance {
 #if NX_HOST
 #include <nexus/gradient.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-NX_API extern const nx_type nx_disturbance_type;
+NX_API const nx_type nx_disturbance_type;
 
 enum { NX_PLANNER_MOST_SUBSTEPS = 64 };
 
@@ -57,8 +53,5 @@ NX_API size_t nx_recorded_world(const nx_build *build);
 NX_API nx_status nx_planner_rollout(nx_run *model, const nx_rollout_plan *plan, nx_rollout **rollout, nx_error *error);
 NX_API nx_status nx_planner_array(nx_run *model, nx_device device, size_t size, nx_array *array, nx_error *error);
 
-#ifdef __cplusplus
-}
-#endif
 #endif
 #endif

@@ -41,7 +41,8 @@ typedef struct nx_plugin {
 // Exports a plugin's rows, once in the library: NX_PLUGIN(&first, &second);
 #define NX_PLUGIN(...)                                                                                                 \
     static const nx_component *const nx_plugin_rows[] = {__VA_ARGS__};                                                 \
-    NX_API const nx_plugin nexus_plugin = {                                                                            \
+    NX_API const nx_plugin nexus_plugin;                                                                               \
+    const nx_plugin nexus_plugin = {                                                                                   \
         NX_ABI_VERSION, {NX_ABI_STRUCTS(NX_ABI_SIZE)}, nx_plugin_rows, NX_COUNT(nx_plugin_rows)}
 
 #endif

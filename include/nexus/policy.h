@@ -5,10 +5,6 @@
 #include <nexus/dense.h>
 #include <nexus/task.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum { NX_MAX_LAYERS = 8 };
 
 // A multilayer perceptron.
@@ -35,7 +31,4 @@ typedef struct nx_network {
 
 #define NX_POLICY_KEY "nexus.policy"
 
-#ifdef __cplusplus
-}
-#endif
 #endif

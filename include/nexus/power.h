@@ -23,13 +23,6 @@ typedef struct nx_bus {
     nx_real conductance; // S: the most that the current rises with the voltage. It keeps the sag from ringing
 } nx_bus;
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+NX_API const nx_type nx_battery_sample_type, nx_bus_type;
 
-NX_API extern const nx_type nx_battery_sample_type, nx_bus_type;
-
-#ifdef __cplusplus
-}
-#endif
 #endif

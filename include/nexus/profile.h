@@ -4,10 +4,6 @@
 
 #include <nexus/run.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 typedef struct nx_profile_row {
     // "device" or "host" for a stage, "exchange" for moving a host stage's signals, "segment" for a CUDA kernel, and
     // "loop" for the rest.
@@ -16,6 +12,7 @@ typedef struct nx_profile_row {
     nx_texts prims;                // that share the row
     int64_t calls;
     double seconds;
+    uint64_t reserved[2];
 } nx_profile_row;
 
 typedef struct nx_profile {
@@ -32,7 +29,4 @@ typedef struct nx_profile {
 // or `trace`.
 NX_API const nx_profile *nx_run_profile(nx_run *run);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -1,4 +1,12 @@
 // Commanding PX4 from a script: QGroundControl plans, and the offboard client. See docs/px4-scripting.md.
+//
+//     NX_TRY(nx_px4_connect(run, NULL, &client, error));
+//     NX_TRY(nx_px4_takeoff(client, 5, error));
+//     while (!nx_px4_read(client)->at_target && !nx_run_over(run))
+//         NX_TRY(nx_run_step(run, 25, error));
+//     nx_px4_close(client);
+//
+// A client shares its run's thread.
 #ifndef NEXUS_PX4_H
 #define NEXUS_PX4_H
 
@@ -6,10 +14,6 @@
 #include <nexus/mavlink_link.h>
 
 #include <stdbool.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 // ---- Plans ----
 
@@ -58,17 +62,21 @@ typedef struct nx_px4_options {
     // z is always the height above the launch.
     const nx_geodetic *origin;
     const void *console; // the run's "px4_console" link, or null: with it, requests wait until PX4 has started
+    uint64_t reserved[4];
 } nx_px4_options;
 
+// It has arrived within 2 m across, 1 m up or down and 5 degrees.
 NX_API nx_px4_options nx_px4_defaults(void);
 
-// `options` may be null. Close the client before the run is destroyed.
-NX_API nx_status nx_px4_open(nx_mavlink_link *link, const nx_px4_options *options, nx_px4_client **client,
-                             nx_error *error);
-// The same, on a run's offboard link and console.
+// Makes a client on a run's offboard link and console. `options` may be null. Close it before the run is destroyed.
 NX_API nx_status nx_px4_connect(struct nx_run *run, const nx_px4_options *options, nx_px4_client **client,
                                 nx_error *error);
-NX_API void nx_px4_close(nx_px4_client *client); // takes null
+// The same on any link, as a component would.
+NX_API nx_status nx_px4_open(nx_mavlink_link *link, const nx_px4_options *options, nx_px4_client **client,
+                             nx_error *error);
+NX_API void nx_px4_close(nx_px4_client *client); // or nothing
+
+// ---- What PX4 says ----
 
 typedef enum nx_px4_mode {
     NX_PX4_OTHER_MODE, // or none heard yet
@@ -135,6 +143,8 @@ typedef struct nx_px4_text {
 // Takes the oldest of PX4's status texts, of which the client keeps 256. False if there is none.
 NX_API bool nx_px4_next_text(nx_px4_client *client, nx_px4_text *text);
 
+// ---- Flying ----
+
 // A mode flown by hand first starts neutral sticks. Offboard is refused until a setpoint streams.
 NX_API nx_status nx_px4_set_mode(nx_px4_client *client, nx_px4_mode mode, nx_error *error);
 // Arms once the parameters, the uploads and the mode are through and PX4 is ready, by command or with the sticks.
@@ -142,7 +152,7 @@ NX_API void nx_px4_arm(nx_px4_client *client, bool gesture);
 NX_API void nx_px4_disarm(nx_px4_client *client);
 // Sets MIS_TAKEOFF_ALT, enters Takeoff mode and arms.
 NX_API nx_status nx_px4_takeoff(nx_px4_client *client, double altitude, nx_error *error);
-NX_API void nx_px4_land(nx_px4_client *client);
+NX_API void nx_px4_land(nx_px4_client *client); // where it is
 // Flies there in Hold mode, once the take-off is over. A yaw of NaN leaves the heading to PX4.
 NX_API nx_status nx_px4_goto(nx_px4_client *client, const double position[3], double yaw, nx_error *error);
 
@@ -159,6 +169,8 @@ NX_API nx_status nx_px4_stream_attitude(nx_px4_client *client, double roll, doub
                                         nx_error *error);
 NX_API void nx_px4_stop_stream(nx_px4_client *client);
 
+// ---- Parameters ----
+
 typedef enum nx_px4_result {
     NX_PX4_PENDING,
     NX_PX4_CONFIRMED,
@@ -174,9 +186,12 @@ typedef struct nx_px4_param {
 
 // One call sets an integer or a float: the client first asks PX4 which it is.
 NX_API nx_status nx_px4_param_set(nx_px4_client *client, const char *name, double value, nx_error *error);
+// Asks for its value.
 NX_API nx_status nx_px4_param_get(nx_px4_client *client, const char *name, nx_error *error);
 // How the latest of those two calls went for that name.
 NX_API nx_px4_param nx_px4_param_result(const nx_px4_client *client, const char *name);
+
+// ---- Missions ----
 
 // Replaces one of PX4's lists, or all three. Items are copied, and an empty list clears PX4's.
 NX_API nx_status nx_px4_upload(nx_px4_client *client, nx_px4_list list, nx_px4_items items, nx_error *error);
@@ -184,7 +199,4 @@ NX_API nx_status nx_px4_upload_plan(nx_px4_client *client, const nx_px4_plan *pl
 // Once the upload is through: goes to item 0, enters Mission mode and arms.
 NX_API void nx_px4_start_mission(nx_px4_client *client);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -5,10 +5,6 @@
 #include <nexus/component.h>
 #include <nexus/worlds.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 // OpenCV's two models. The lens's axes are x right, y down and z forward, and the first pixel's centre is (0, 0).
 typedef enum nx_lens_model { NX_LENS_PINHOLE, NX_LENS_FISHEYE } nx_lens_model;
 
@@ -61,7 +57,4 @@ typedef enum nx_channel {
     NX_CHANNELS
 } nx_channel;
 
-#ifdef __cplusplus
-}
-#endif
 #endif

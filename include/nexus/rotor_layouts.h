@@ -7,10 +7,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum { NX_MOST_LAYOUT_ROTORS = 8 };
 
 typedef struct nx_rotor_place {
@@ -25,9 +21,7 @@ typedef struct nx_rotor_layout {
     nx_rotor_place places[NX_MOST_LAYOUT_ROTORS];
 } nx_rotor_layout;
 
+// All of them. They are constants.
 NX_API const nx_rotor_layout *nx_rotor_layouts(size_t *count);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

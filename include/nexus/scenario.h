@@ -1,5 +1,10 @@
 // Scenarios: a flight with events, varied attributes and checks, read from a YAML file. See docs/scenarios.md.
 //
+//     NX_TRY(nx_scenario_read("gusts.yaml", &scenario, error));
+//     nx_launch launch = nx_scenario_launch(scenario);
+//     nx_scenario_test(&launch, &result); // result.verdict, result.reason
+//     nx_scenario_destroy(scenario);
+//
 // A mistake of the file's fails with "<file>:<line>: ...", also where only building the run finds it.
 #ifndef NEXUS_SCENARIO_H
 #define NEXUS_SCENARIO_H
@@ -7,15 +12,12 @@
 #include <nexus/install.h>
 #include <nexus/run.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 // ---- Reading ----
 
 // It does not change once it is read, so threads may share it. It outlives whatever is made from it.
 typedef struct nx_scenario nx_scenario;
 
+// Reads and checks the file.
 NX_API nx_status nx_scenario_read(const char *path, nx_scenario **scenario, nx_error *error);
 // The same from memory. `path` names it in errors, and the files that it names count from that one's folder. It opens
 // none of them.
@@ -35,6 +37,7 @@ typedef struct nx_scenario_facts {
     int64_t grid_size;  // worlds that meet each point of its grids once; 1 with none
     bool has_peer;      // such as PX4, so a run has one world
     bool has_made_part; // by the launch's maker, which serves one run at a time
+    uint64_t reserved[4];
 } nx_scenario_facts;
 
 // Builds the run, and neither flies it nor leaves a file.
@@ -54,7 +57,7 @@ NX_API nx_status nx_flights_create(const nx_launch *launch, nx_flights **flights
 // Flies them to their ends, and finishes the run. A peer that fails is no failure of this call: its flight has no
 // verdict. Nor have those that the listener's wants_stop cuts short; nx_run_stats then says `stopped`.
 NX_API nx_status nx_flights_fly(nx_flights *flights, nx_error *error);
-NX_API nx_run *nx_flights_run(nx_flights *flights);
+NX_API nx_run *nx_flights_run(nx_flights *flights);  // which the flights own
 NX_API void nx_flights_destroy(nx_flights *flights); // or nothing
 
 // A column of the flights' table. The varied numbers come first, and then a metric for each check.
@@ -69,6 +72,7 @@ typedef struct nx_measure {
     bool by_ratio; // a varied number that is best seen in its logarithm
 } nx_measure;
 
+// They live as long as the flights.
 NX_API const nx_measure *nx_flights_measures(const nx_flights *flights, size_t *count);
 
 typedef struct nx_flight {
@@ -80,6 +84,7 @@ typedef struct nx_flight {
     // Null for a pass. Else the first check that failed, or "diverged", "stalled", "escaped", "timed_out",
     // "grounded", "going_down", "unfired_event", "px4_failsafe", "peer" or "stopped". It lasts as long as the process.
     const char *cause;
+    uint64_t reserved[1];
 } nx_flight;
 
 // Worlds are indexed from 0, whatever first_world is. `cells` is [world][measure], or null. A metric is NaN where the
@@ -112,13 +117,11 @@ typedef struct nx_test_result {
     char reason[NX_REASON_SIZE];
     char folder[NX_PATH_SIZE]; // that holds its recording, and its ULog; empty for a pass, and where nothing flew
     double wall_seconds;
+    uint64_t reserved[8];
 } nx_test_result;
 
 // Flies the launch's worlds, or with 0 those of nx_scenario_facts. A flight that did not pass is kept in the launch's
 // `run_dir`, which must be new or empty, or else in the cache's logs/. Whatever goes wrong is in the result.
 NX_API void nx_scenario_test(const nx_launch *launch, nx_test_result *result);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -7,10 +7,6 @@
 
 #include <stdio.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 // The descriptors of the components and peers that come with the library.
 NX_API const struct nx_component *const *nx_shipped_components(size_t *count);
 
@@ -20,7 +16,4 @@ NX_API nx_status nx_write_schema_plugin(const char *library, const char *folder,
 // Writes the reference page of every schema, in Markdown.
 NX_API nx_status nx_write_schema_reference(const char *library, FILE *stream, nx_error *error);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

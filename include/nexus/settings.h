@@ -1,12 +1,9 @@
-// A launch's members as a table, for what reads or writes all of them. <nexus/settings.inc> has the rows.
+// A launch's members as a table, for what reads or writes all of them. The flags of `nexus run`, the keys of a launch
+// file, Python's keywords, the receipt and its replay all come from it.
 #ifndef NEXUS_SETTINGS_H
 #define NEXUS_SETTINGS_H
 
 #include <nexus/run.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 typedef enum nx_setting_kind {
     NX_SETTING_TEXT,   // const char *
@@ -37,13 +34,16 @@ typedef struct nx_setting {
     const char *name, *flag; // "max_steps", "--max-steps"; the second may be null
     nx_setting_kind kind;
     nx_setting_care care;
-    size_t offset; // in nx_launch
+    size_t offset, size;         // in nx_launch
+    const char *value, *meaning; // for the help: "N", or null for a switch; one line, or null
+    const char *heading;         // of the group that it starts, or null
+    bool bounded;                // a flag refuses a number under `least`, which could be taken for "not given"
+    int least;
+    uint64_t reserved[2];
 } nx_setting;
 
+// The rows are constants, in the order of the help.
 NX_API const nx_setting *nx_settings(size_t *count);
 NX_API const nx_setting *nx_find_setting(const char *name); // or null
 
-#ifdef __cplusplus
-}
-#endif
 #endif

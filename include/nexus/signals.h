@@ -68,6 +68,11 @@ typedef struct nx_flow_sample {
     nx_real quality;  // from 0, for no flow, to 1
 } nx_flow_sample;
 
+// `cost` is an nx_real: the sum of a cost's terms over the ticks so far. The start pass is no tick, and adds nothing.
+NX_INLINE nx_real nx_add_cost(nx_real cost, const nx_world *world, nx_real term) {
+    return nx_select(nx_is_zero(world->tick), cost, cost + term);
+}
+
 // ---- The plant's ----
 
 // `gravity` is an nx_vec3 in world axes.
@@ -124,24 +129,19 @@ typedef struct nx_speed_target {
     nx_real speed, feedforward;
 } nx_speed_target;
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+// ---- Their types, for ports ----
 
-NX_API extern const nx_type nx_pose_twist_type, nx_position_type, nx_count_type;
-NX_API extern const nx_type nx_imu_sample_type, nx_mag_sample_type, nx_baro_sample_type, nx_gps_sample_type;
-NX_API extern const nx_type nx_gps_accuracy_type, nx_range_sample_type, nx_flow_sample_type;
-NX_API extern const nx_type nx_constant_type, nx_gravity_type, nx_environment_type, nx_mass_properties_type;
-NX_API extern const nx_type nx_motion_type, nx_wrench_type;
-NX_API extern const nx_type nx_hub_type, nx_spin_type, nx_shaft_type, nx_speed_target_type;
-
-#ifdef __cplusplus
-}
-#endif
+NX_API const nx_type nx_pose_twist_type, nx_position_type, nx_count_type;
+NX_API const nx_type nx_imu_sample_type, nx_mag_sample_type, nx_baro_sample_type, nx_gps_sample_type;
+NX_API const nx_type nx_gps_accuracy_type, nx_range_sample_type, nx_flow_sample_type;
+NX_API const nx_type nx_constant_type, nx_gravity_type, nx_environment_type, nx_mass_properties_type;
+NX_API const nx_type nx_motion_type, nx_wrench_type;
+NX_API const nx_type nx_hub_type, nx_spin_type, nx_shaft_type, nx_speed_target_type;
 
 #if NX_HOST
 #include <nexus/earth.h>
 
+// Where on Earth a sample lies, in a scene with that origin.
 NX_API nx_geodetic nx_gps_place(nx_geodetic origin, const nx_gps_sample *sample);
 #endif
 

@@ -1,15 +1,15 @@
 // Sweeps: many flights of one scenario, their table and report, and the replay of one. See docs/sweeps.md.
 //
+//     nx_launch launch = nx_scenario_launch(scenario);
+//     launch.worlds = 100000, launch.run_dir = "gusty";
+//     NX_TRY(nx_sweep(&launch, NULL, &result, error)); // result.rate, result.summary
+//
 // Where a call reads a scenario from a folder, `own` is a launch that gives what belongs to this machine and its user:
 // the device, libraries, pins, listener, maker and results. The folder's word is never taken for those.
 #ifndef NEXUS_SWEEP_H
 #define NEXUS_SWEEP_H
 
 #include <nexus/scenario.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 // ---- Sweeping ----
 
@@ -21,7 +21,7 @@ typedef struct nx_sweep_work {
     int64_t worlds_a_job; // that suit one core, or one GPU where the launch's device is that
 } nx_sweep_work;
 
-// All of it may be zero.
+// All of it may be zero, and a null pointer stands for that.
 typedef struct nx_sweep_options {
     int64_t chunk; // worlds that fly at once
     // Flies in this machine's place. It gives the text of nx_sweep_rows for some worlds from `work->first` on, which
@@ -29,6 +29,7 @@ typedef struct nx_sweep_options {
     nx_status (*next_rows)(void *self, const nx_sweep_work *work, const char **text, size_t *size, nx_error *error);
     void (*progress)(void *self, int64_t flown, int64_t worlds);
     void *self;
+    uint64_t reserved[4];
 } nx_sweep_options;
 
 typedef struct nx_sweep_result {
@@ -42,6 +43,7 @@ typedef struct nx_sweep_result {
     double wall_seconds;
     bool stopped;                   // by the listener, before its end
     char summary[4 * NX_PATH_SIZE]; // some lines for the user
+    uint64_t reserved[8];
 } nx_sweep_result;
 
 // Flies the launch's `worlds` into its `run_dir`, or goes on with the sweep that lies there. A launch with no scenario
@@ -60,6 +62,7 @@ typedef struct nx_replay_result {
     nx_test_result flight; // whose folder is kept, whatever the verdict
     bool compared;         // its hash is the one that the folder holds. A peer or another controller gives another
     char summary[4 * NX_PATH_SIZE];
+    uint64_t reserved[4];
 } nx_replay_result;
 
 // Flies one world of a sweep's folder alone, recorded. For a folder that a test or a replay kept, `world` may be -1.
@@ -75,7 +78,4 @@ NX_API nx_status nx_pack_scenario(const nx_launch *launch, char folder[NX_PATH_S
 // As nx_scenario_test, from such a folder.
 NX_API void nx_test_packed(const char *folder, const nx_launch *own, nx_test_result *result);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -62,6 +62,7 @@ typedef struct nx_task {
     float tick; // s
 } nx_task;
 
+// s since the episode began.
 NX_INLINE nx_real nx_episode_time(const nx_task *task) { return nx_to_real(task->world->tick) * nx_lit(task->tick); }
 
 // Call it last in each step, after any nx_end_world. `at_aim` is a success if the episode finishes in this step. The
@@ -87,6 +88,7 @@ enum { NX_GOAL_OBSERVATIONS = 15 };
 #define NX_GAP_LIMIT 2.f
 #define NX_GOAL_OBSERVATION "velocity[3]/2 rate[3]/4 down[3] gap[3]<2 integral[3]"
 
+// Smoothly, to under NX_GAP_LIMIT.
 NX_INLINE nx_vec3 nx_shorten_gap(nx_vec3 gap) {
     nx_real square = nx_fma(nx_dot(gap, gap), nx_lit(1 / (NX_GAP_LIMIT * NX_GAP_LIMIT)), nx_lit(1));
     return nx_scale(gap, nx_lit(1) / nx_sqrt(square));
@@ -115,13 +117,10 @@ NX_INLINE void nx_observe_action(const nx_real *action, size_t count, nx_real *o
 
 // ---- Declaring one ----
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+NX_API const nx_type nx_start_type, nx_score_type;
+NX_API const char *const nx_action_kinds[]; // "rates", "motors", null
 
-NX_API extern const nx_type nx_start_type, nx_score_type;
-NX_API extern const char *const nx_action_kinds[]; // "rates", "motors", null
-
+// The numbers in one action.
 NX_API size_t nx_action_count(nx_action_kind kind, const nx_vehicle *vehicle);
 // Call it first in the task's build.
 NX_API void nx_build_task(nx_task *task, const nx_build *build);
@@ -141,10 +140,6 @@ NX_API nx_conventions nx_conventions_of(const char *task, size_t observations, n
                                         const nx_vehicle *vehicle, float rate);
 // Those of the run's task, for a controller's build. False if it has none.
 NX_API bool nx_task_conventions(const nx_build *build, nx_conventions *conventions);
-
-#ifdef __cplusplus
-}
-#endif
 
 // Rows of a task's two tables. Its step's stage has `.rate = "nexus:rate"`.
 // clang-format off

@@ -1,5 +1,10 @@
 // Training a policy. docs/training.md tells more.
 //
+//     nx_training training = {sizeof training, .method = "bptt", .output = "hexa.safetensors"};
+//     NX_TRY(nx_trainer_create(&launch, &training, &trainer, error));
+//     nx_status status = nx_train_by_bptt(trainer, error);
+//     nx_trainer_destroy(trainer);
+//
 // A *trainer* is what every method shares: it guards the files, tells of progress, keeps the checkpoint, and then
 // evaluates and exports. A *method* improves the network in *iterations*:
 //
@@ -13,10 +18,6 @@
 
 #include <nexus/policy.h>
 #include <nexus/run.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 // Each member is the flag of `nexus train` of that name. A zero leaves it to the method.
 typedef struct nx_training {
@@ -55,6 +56,13 @@ typedef struct nx_trainer_facts {
 
 NX_API const nx_trainer_facts *nx_trainer_describe(const nx_trainer *trainer); // it lives as long as the trainer
 
+// The method bptt, from begin to finish or to a stop. It back-propagates through the simulator, on the CPU.
+NX_API nx_status nx_train_by_bptt(nx_trainer *trainer, nx_error *error);
+// The result, or how to resume, for the user. It lives as long as the trainer.
+NX_API const char *nx_trainer_summary(nx_trainer *trainer);
+
+// ---- Writing a method ----
+
 // A method calls this once, when it has chosen its own values. `settings` is any text that holds all of those that
 // decide its result: a checkpoint is refused unless it agrees. With `resume`, the facts then count what was done.
 NX_API nx_status nx_trainer_begin(nx_trainer *trainer, int64_t iterations, const char *settings, nx_error *error);
@@ -73,18 +81,10 @@ typedef enum nx_turn { NX_GO_ON, NX_SAVE, NX_SAVE_AND_STOP } nx_turn;
 
 // After each iteration, with its steps over all worlds and their mean reward.
 NX_API nx_turn nx_trainer_count(nx_trainer *trainer, int64_t steps, double reward);
+// Writes the checkpoint.
 NX_API nx_status nx_trainer_save(nx_trainer *trainer, const nx_saved_piece *pieces, size_t count, nx_error *error);
 
 // Writes both files, removes the checkpoint, and flies the policy from unseen starts.
 NX_API nx_status nx_trainer_finish(nx_trainer *trainer, const nx_layer *layers, size_t count, nx_error *error);
 
-// The result, or how to resume, for the user. It lives as long as the trainer.
-NX_API const char *nx_trainer_summary(nx_trainer *trainer);
-
-// The method bptt, from begin to finish or to a stop. It back-propagates through the simulator, on the CPU.
-NX_API nx_status nx_train_by_bptt(nx_trainer *trainer, nx_error *error);
-
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -82,11 +82,7 @@ NX_INLINE nx_reference nx_reference_ahead(const nx_trajectory *trajectory, const
     return nx_reference_of(then.position, then.heading, now);
 }
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-NX_API extern const nx_type nx_reference_type, nx_tracking_type;
+NX_API const nx_type nx_reference_type, nx_tracking_type;
 
 // For a controller's build function. Null where the guidance plans none; it then writes no `reference` either.
 NX_API const nx_trajectory *nx_find_trajectory(const nx_build *build);
@@ -97,7 +93,4 @@ NX_API nx_status nx_publish_trajectory(const nx_build *build, const nx_trajector
 struct nx_run;
 NX_API const nx_trajectory *nx_run_trajectory(const struct nx_run *run); // or null
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -8,10 +8,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 enum { NX_MAX_ROTORS = 32, NX_MAX_CHANNELS = 64 };
 
 // A placement in the vehicle frame, which sits at the base body's origin and points forward, right and down.
@@ -73,14 +69,11 @@ typedef struct nx_scene {
     const struct nx_obstacles *obstacles; // see <nexus/obstacles.h>; null where the ground is all there is
 } nx_scene;
 
-NX_API double nx_gravity_size(const nx_scene *scene);
+NX_API double nx_gravity_size(const nx_scene *scene);     // m/s^2
 NX_API double nx_reachable_thrust(const nx_rotor *rotor); // N
 NX_API double nx_total_lift(const nx_vehicle *vehicle);   // N along body -z, with every rotor at its reachable thrust
 
 // Refuses a vehicle whose `lift`, in N, leaves it too little to fly with.
 NX_API nx_status nx_check_lift(const nx_vehicle *vehicle, const nx_scene *scene, double lift, nx_error *error);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -1,13 +1,15 @@
-// A run's worlds between its steps: signals as arrays, live attributes, resets, snapshots and kept histories.
+// A run's worlds between its steps: signals as arrays, live attributes, scores, resets, snapshots and kept histories.
 // Worlds are indexed from 0, whatever first_world is. docs/worlds.md tells more.
+//
+//     launch.controller = "external"; // before nx_run_create
+//     const nx_signal *controls;
+//     NX_TRY(nx_run_signal(run, "controls", NULL, &controls, error));
+//     NX_TRY(nx_run_write_signal(run, controls, (nx_array){commands, controls->size, NX_DEVICE_CPU}, error));
+//     NX_TRY(nx_run_step(run, 5, error));
 #ifndef NEXUS_WORLDS_H
 #define NEXUS_WORLDS_H
 
 #include <nexus/run.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 // ---- Signals ----
 
@@ -44,9 +46,10 @@ NX_API nx_status nx_run_write_signal(nx_run *run, const nx_signal *signal, nx_ar
 // Memory for arrays, aligned to 256 bytes. It belongs to no run, and any thread may destroy it.
 typedef struct nx_buffer nx_buffer;
 
+// `size` is in bytes.
 NX_API nx_status nx_buffer_create(nx_device device, size_t size, nx_buffer **buffer, nx_error *error);
-NX_API nx_array nx_buffer_array(const nx_buffer *buffer);
-NX_API void nx_buffer_destroy(nx_buffer *buffer); // or nothing
+NX_API nx_array nx_buffer_array(const nx_buffer *buffer); // all of it
+NX_API void nx_buffer_destroy(nx_buffer *buffer);         // or nothing
 
 // ---- Choosing worlds ----
 
@@ -72,6 +75,18 @@ NX_API nx_status nx_run_set_attribute(nx_run *run, const char *path, nx_choice c
 NX_API nx_status nx_run_check_attribute(nx_run *run, const char *path, const double *values, size_t count,
                                         nx_error *error);
 
+// ---- Scores ----
+
+// How a run's worlds have done at its task, in their current episodes. All are zero with no task.
+typedef struct nx_scores {
+    int64_t episodes, successes;
+    double earned; // on average
+    bool has_aim;  // else the task knows no success
+    uint64_t reserved[4];
+} nx_scores;
+
+NX_API nx_status nx_run_scores(nx_run *run, nx_scores *scores, nx_error *error);
+
 // ---- Resets ----
 
 // Starts the chosen worlds' next episode, with new noise and new draws. Attributes set by hand stay. NX_ALL_WORLDS
@@ -82,10 +97,12 @@ NX_API nx_status nx_run_reset(nx_run *run, nx_choice chosen, nx_error *error);
 // ---- Snapshots ----
 
 // A snapshot restores into any run of the same flight and worlds, on any backend. A run that has a peer refuses.
-NX_API size_t nx_run_snapshot_size(const nx_run *run);
+NX_API size_t nx_run_snapshot_size(const nx_run *run); // bytes
+// Writes one into the caller's memory, which has that size.
 NX_API nx_status nx_run_snapshot(nx_run *run, void *bytes, size_t size, nx_error *error);
 // A snapshot that is refused changes nothing.
 NX_API nx_status nx_run_restore(nx_run *run, const void *bytes, size_t size, nx_error *error);
+// The same two, with a file.
 NX_API nx_status nx_run_snapshot_file(nx_run *run, const char *path, nx_error *error);
 NX_API nx_status nx_run_restore_file(nx_run *run, const char *path, nx_error *error);
 
@@ -97,15 +114,10 @@ typedef struct nx_rows {
     int64_t first, end;
 } nx_rows;
 
+// The rows that it holds now.
 NX_API nx_rows nx_run_kept_rows(const nx_run *run);
 // Writes rows of one history as nx_run_histories lays them out, during the run or after nx_run_finish.
 NX_API nx_status nx_run_read_history(nx_run *run, const char *key, nx_rows wanted, void *rows, size_t size,
                                      nx_error *error);
 
-// The JSON of the run's receipt. It lives as long as the run.
-NX_API const char *nx_run_receipt(const nx_run *run);
-
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -34,7 +34,7 @@ static int read_words(PyObject *sequence, void *to) {
 
 static int read_mounts(PyObject *list, PyObject *kept, nx_container *options) {
     options->mount_count = (size_t)PyList_Size(list);
-    nx_mount *mounts = nxpy_allocate(kept, options->mount_count, sizeof *mounts);
+    nx_bind_mount *mounts = nxpy_allocate(kept, options->mount_count, sizeof *mounts);
     options->mounts = mounts;
     for (size_t i = 0; mounts && i < options->mount_count; i++) {
         int read_only;

@@ -1,7 +1,7 @@
 // A launch's attributes, as `nexus describe` lists them.
 #include "binding.h"
 
-#include <nexus/describe.h>
+#include <nexus/inspect.h>
 
 static void add_row(void *rows, const nx_description *each) {
     PyObject **list = rows;

@@ -3,7 +3,6 @@
 
 #include <nexus/catalog.h>
 #include <nexus/component.h>
-#include <nexus/documents.h>
 #include <nexus/launch_file.h>
 #include <nexus/schemas.h>
 #include <nexus/settings.h>

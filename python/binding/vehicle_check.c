@@ -1,8 +1,8 @@
 // A vehicle's report, as `nexus check --json` prints it, and the usual layouts of rotors.
 #include "binding.h"
 
+#include <nexus/inspect.h>
 #include <nexus/rotor_layouts.h>
-#include <nexus/vehicle_check.h>
 
 #include <stdlib.h>
 

@@ -3,9 +3,9 @@
 #define NX_BACKEND_TRACE
 #define nx_trace nx_formula_apply // so that literals fold as a tick would compute them
 #include <nexus/air.h>
-#include <nexus/cost.h>
 #include <nexus/mount.h>
 #include <nexus/obstacles.h>
+#include <nexus/signals.h>
 
 #include <string.h>
 

@@ -1,22 +1,14 @@
-"""The nexus command under Python, which it hands over to for a vehicle that declares a Python class.
-
-python -P _command.py nexus run ...
-"""
+"""The nexus command under Python, which it hands over to for a vehicle that declares a Python class."""
 
 import io
-import os
 import sys
 import traceback
 
+from nexus_uav import _native
+from nexus_uav._parts import Maker, is_told_in_full
+
 
 def main() -> int:
-    # The command's own package answers, wherever else one is installed.
-    home = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-    if home not in sys.path:
-        sys.path.insert(0, home)
-    from nexus_uav import _native
-    from nexus_uav._parts import Maker, is_told_in_full
-
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)  # so what a component prints comes before the summary
     code, error = _native.run_command(sys.argv[1:], Maker())

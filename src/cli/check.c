@@ -1,7 +1,7 @@
 // `nexus check`: a vehicle's report, for people or as JSON.
 #include "cli/commands.h"
 
-#include <nexus/vehicle_check.h>
+#include <nexus/inspect.h>
 
 #include <jansson.h>
 #include <math.h>

@@ -2,36 +2,16 @@
 
 #include "cli/commands.h"
 
-#include <string.h>
-
 const cli_command *const cli_commands[] = {
-#define COMMAND(name) &(name),
+#define COMMAND(name, summary) &(name),
 #include "cli/commands.inc"
     NULL};
 
-static bool has_word(const char *words, const char *word) {
-    size_t length = strlen(word);
-    for (const char *at = words; at; at = strchr(at + 1, ' ')) {
-        at += *at == ' ';
-        if (strncmp(at, word, length) == 0 && (at[length] == ' ' || !at[length]))
-            return true;
-    }
-    return false;
-}
-
-const cli_flag *cli_next_flag(const cli_command *command, const cli_flag *flag) {
-    if (flag && flag->home != CLI_IN_OPTIONS)
-        return flag + 1 < command->flags + command->flag_count ? flag + 1 : NULL;
-    for (flag = flag ? flag + 1 : cli_launch_flags; flag < cli_launch_flags + cli_launch_flag_count; flag++)
-        if (flag->name && (has_word("--help -h --version", flag->name) || has_word(command->takes, "*") ||
-                           has_word(command->takes, flag->name)))
-            return flag;
-    return command->flags;
-}
-
 static int dispatch(const cli_options *options) {
-    if (options->help)
-        cli_print_help(stdout, options->command);
+    if (options->help && !options->named && options->given_count == 1)
+        cli_print_commands(stdout);
+    else if (options->help)
+        cli_print_help(options);
     else if (options->version)
         printf("nexus %s\n", nx_version());
     else
@@ -41,7 +21,7 @@ static int dispatch(const cli_options *options) {
 
 int cli_main(int argc, char **argv, const nx_maker *maker) {
     if (argc < 2) {
-        cli_print_help(stderr, &cli_run_command);
+        cli_print_commands(stderr);
         return CLI_BAD_USAGE;
     }
     cli_options options;

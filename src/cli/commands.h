@@ -25,19 +25,23 @@ typedef struct cli_command {
 #define CLI_FLAGS(table) .flags = (table), .flag_count = NX_COUNT(table)
 #define CLI_OWN(defaults) .own = &(defaults), .own_size = sizeof(defaults)
 
-#define COMMAND(name) extern const cli_command name;
+#define COMMAND(name, summary) extern const cli_command name;
 #include "cli/commands.inc"
 #undef COMMAND
 
 extern const cli_command *const cli_commands[]; // ends in null
 
-// The flag after `flag` that the command takes, or its first after null. Null after the last.
-const cli_flag *cli_next_flag(const cli_command *command, const cli_flag *flag);
-void cli_print_help(FILE *stream, const cli_command *command);
+// All that the command takes, up to one with no name, for the caller to free. Null if memory runs out.
+cli_flag *cli_flags_of(const cli_command *command);
+
+void cli_print_commands(FILE *stream);
+void cli_print_help(const cli_options *options); // of its command
 
 // Starts over as `script`, a path in the Python package. It gets "--flag=value" or "--switch" for each flag that was
 // given, and then "--" and the other words, if there are any. This returns only after a failure.
 int cli_become_python(const cli_options *options, const char *script);
+// The same with any words. `who` starts the error, as in "<who> runs in Python".
+nx_status cli_exec_python(const char *script, nx_texts words, const char *who, nx_error *error);
 
 // Puts each of the launch's flags that was given, and the maker and the listener, over what a scenario says.
 void cli_overrule(const cli_options *options, nx_launch *launch);

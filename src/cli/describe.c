@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 
-#include <nexus/describe.h>
+#include <nexus/inspect.h>
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 
-#include <nexus/doctor.h>
+#include <nexus/inspect.h>
 
 #include <string.h>
 

@@ -47,9 +47,8 @@ typedef struct cli_flag {
     CLI_FLAG_OF(flag, its_value, its_kind, text), .home = CLI_NOWHERE
 #define CLI_AT_LEAST(bound) .bounded = true, .least = (bound)
 
-// The flags of `nexus run`, which other commands take by name.
-extern const cli_flag cli_launch_flags[];
-extern const size_t cli_launch_flag_count;
+// `word` may go on with "=VALUE". Null if the list, which ends in a flag with no name, lacks it.
+const cli_flag *cli_flag_named(const cli_flag *flags, const char *word);
 
 static inline bool cli_repeats(const cli_flag *flag) { return flag->kind == CLI_TEXTS || flag->kind == CLI_WAYPOINT; }
 

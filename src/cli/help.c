@@ -1,7 +1,5 @@
 #include "cli/commands.h"
 
-#include <string.h>
-
 static void print_flag(FILE *stream, const cli_flag *flag) {
     enum { MEANING_COLUMN = 32 };
     int width =
@@ -13,24 +11,19 @@ static void print_flag(FILE *stream, const cli_flag *flag) {
     fprintf(stream, "%*s  %s\n", MEANING_COLUMN - 1 - width, "", flag->meaning);
 }
 
-static void print_commands(FILE *stream) {
-    enum { LINE = 100 };
-    int width = fprintf(stream, "\nCommands, each with --help:");
-    for (const cli_command *const *command = cli_commands; *command; command++) {
-        if (width + (int)strlen((*command)->name) + 2 > LINE)
-            width = fprintf(stream, "\n ");
-        width += fprintf(stream, " %s%s", (*command)->name, command[1] ? "," : "\n");
+void cli_print_help(const cli_options *options) {
+    fputs(options->command->usage, stdout);
+    for (const cli_flag *flag = options->flags; flag->name; flag++) {
+        if (flag->heading && (flag->home != CLI_IN_OPTIONS || options->command == &cli_run_command))
+            printf("\n%s:\n", flag->heading);
+        if (flag->meaning)
+            print_flag(stdout, flag);
     }
 }
 
-void cli_print_help(FILE *stream, const cli_command *command) {
-    fputs(command->usage, stream);
-    for (const cli_flag *flag = cli_next_flag(command, NULL); flag; flag = cli_next_flag(command, flag)) {
-        if (flag->heading && (flag->home != CLI_IN_OPTIONS || command == &cli_run_command))
-            fprintf(stream, "\n%s:\n", flag->heading);
-        if (flag->meaning)
-            print_flag(stream, flag);
-    }
-    if (command == &cli_run_command)
-        print_commands(stream);
+void cli_print_commands(FILE *stream) {
+    fputs("Usage: nexus COMMAND [flags], nexus COMMAND --help, or nexus --version\n\n", stream);
+#define COMMAND(command, summary) fprintf(stream, "  %-14s %s\n", (command).name, summary);
+#include "cli/commands.inc"
+    fputs("\nExample:\n  nexus run --vehicle quad --scene empty --controller pid --waypoint 0,0,2\n", stream);
 }

@@ -9,9 +9,8 @@
 static nx_status take_own(const nx_launch_file *file, cli_options *options, nx_error *error) {
     if (!options->stats_json)
         options->stats_json = file->stats_json;
-    for (size_t i = 0; i < cli_launch_flag_count && file->solver && !options->solver; i++)
-        if (cli_launch_flags[i].offset == offsetof(cli_options, solver))
-            return cli_store(&cli_launch_flags[i], file->solver, options, error);
+    if (file->solver && !options->solver)
+        return cli_store(cli_flag_named(options->flags, "--solver"), file->solver, options, error);
     return NX_OK;
 }
 

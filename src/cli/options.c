@@ -33,16 +33,19 @@ static void consider(suggestion *best, const char *known) {
     }
 }
 
-static nx_status unknown(const char *typed, const char *what, suggestion best, nx_error *error) {
+// A flag of `command`, or with null a command.
+static nx_status unknown(const char *typed, const char *command, suggestion best, nx_error *error) {
+    const char *what = command ? "flag" : "command";
     size_t before_value = strcspn(typed, "=");
     int length = before_value < 200 ? (int)before_value : 200;
     if (best.name)
         return nx_fail(error, NX_INVALID, "%.*s: unknown %s; did you mean %s?", length, typed, what, best.name);
-    return nx_fail(error, NX_INVALID, "%.*s: unknown %s; `nexus --help` lists them", length, typed, what);
+    return nx_fail(error, NX_INVALID, "%.*s: unknown %s; `nexus %s%s--help` lists them", length, typed, what,
+                   command ? command : "", command ? " " : "");
 }
 
 // Takes one word of the command line, or two.
-static nx_status find_command(char ***words, const cli_command **found, nx_error *error) {
+static nx_status find_command(char ***words, cli_options *options, nx_error *error) {
     const char *word = **words, *next = (*words)[1];
     suggestion best = suggest_for(word);
     char others[256] = "";
@@ -51,7 +54,8 @@ static nx_status find_command(char ***words, const cli_command **found, nx_error
         size_t length = strcspn(name, " "), listed = strlen(others);
         bool starts = strlen(word) == length && strncmp(word, name, length) == 0;
         if (starts && (!name[length] || (next && strcmp(next, name + length + 1) == 0))) {
-            *found = *command;
+            options->command = *command;
+            options->named = true;
             *words += name[length] ? 2 : 1;
             return NX_OK;
         }
@@ -68,35 +72,35 @@ static nx_status find_command(char ***words, const cli_command **found, nx_error
                        next && *next != '-' ? "the word after it is unknown" : "needs a second word", others);
     consider(&best, "--help");
     consider(&best, "--version");
-    return unknown(word, "command", best, error);
+    return unknown(word, NULL, best, error);
 }
 
-static const cli_flag *flag_named(const cli_command *command, const char *word) {
-    size_t length = strcspn(word, "=");
-    const cli_flag *flag = cli_next_flag(command, NULL);
-    while (flag && (strlen(flag->name) != length || strncmp(flag->name, word, length) != 0))
-        flag = cli_next_flag(command, flag);
-    return flag;
+static bool is_a_flag_of_any(const char *word) {
+    bool found = false;
+    for (const cli_command *const *command = cli_commands; *command && !found; command++) {
+        cli_flag *flags = cli_flags_of(*command);
+        found = cli_flag_named(flags, word) != NULL;
+        free(flags);
+    }
+    return found;
 }
 
-static nx_status find_flag(const char *word, const cli_command *command, const cli_flag **found, nx_error *error) {
+static nx_status find_flag(const char *word, const cli_options *options, const cli_flag **found, nx_error *error) {
     if (*word != '-' || strspn(word, "-0123456789.") > strspn(word, "-"))
         return nx_fail(error, NX_INVALID,
                        "\"%.200s\": belongs to no flag; put a flag before it, or quote a value that has spaces", word);
-    *found = flag_named(command, word);
+    *found = cli_flag_named(options->flags, word);
     if (*found)
         return NX_OK;
-    for (const cli_command *const *other = cli_commands; *other; other++) {
-        const cli_flag *foreign = flag_named(*other, word);
-        if (foreign)
-            return nx_fail(error, NX_INVALID, "%s: is not a flag of `nexus %s`; `nexus %s --help` lists those",
-                           foreign->name, command->name, command->name);
-    }
+    const char *command = options->command->name;
+    if (is_a_flag_of_any(word))
+        return nx_fail(error, NX_INVALID, "%.*s: is not a flag of `nexus %s`; `nexus %s --help` lists those",
+                       (int)strcspn(word, "="), word, command, command);
     suggestion best = suggest_for(word);
-    for (const cli_flag *flag = cli_next_flag(command, NULL); flag; flag = cli_next_flag(command, flag))
+    for (const cli_flag *flag = options->flags; flag->name; flag++)
         if (flag->kind != CLI_UNAVAILABLE)
             consider(&best, flag->name);
-    return unknown(word, "flag", best, error);
+    return unknown(word, command, best, error);
 }
 
 // Takes the flag's value from after its "=", or from the next word. One dash may start it, as in a negative number.
@@ -129,7 +133,7 @@ static nx_status give(const cli_flag *flag, const char *text, cli_options *optio
 static nx_status read_flag(char ***words, cli_options *options, nx_error *error) {
     const cli_flag *flag;
     const char *value;
-    NX_TRY(find_flag(**words, options->command, &flag, error));
+    NX_TRY(find_flag(**words, options, &flag, error));
     if (!cli_repeats(flag) && cli_was_given(options, flag->name))
         return nx_fail(error, NX_INVALID, "%s: is given twice; keep one", flag->name);
     NX_TRY(take_value(flag, words, &value, error));
@@ -143,7 +147,7 @@ static nx_status check_nothing_is_missing(const cli_options *options, nx_error *
     const cli_command *command = options->command;
     if (command->missing && !options->words.count)
         return nx_fail(error, NX_INVALID, "%s: %s", command->name, command->missing);
-    for (const cli_flag *flag = cli_next_flag(command, NULL); flag; flag = cli_next_flag(command, flag))
+    for (const cli_flag *flag = options->flags; flag->name; flag++)
         if (flag->missing && !cli_was_given(options, flag->name))
             return nx_fail(error, NX_INVALID, "%s: is missing; %s", flag->name, flag->missing);
     return NX_OK;
@@ -154,13 +158,14 @@ nx_status cli_parse(int argc, char **argv, cli_options *options, nx_error *error
     options->launch.rtf = NX_RTF_AUTO;
     char **words = argv + (argc > 0);
     if (*words && **words != '-')
-        NX_TRY(find_command(&words, &options->command, error));
+        NX_TRY(find_command(&words, options, error));
     const cli_command *command = options->command;
     const char **loose = (const char **)calloc((size_t)argc + 1, sizeof *loose);
     options->words.items = loose;
     options->given = calloc((size_t)argc + 1, sizeof *options->given);
     options->own = malloc(command->own_size + 1);
-    if (!loose || !options->given || !options->own)
+    options->flags = cli_flags_of(command);
+    if (!loose || !options->flags || !options->given || !options->own)
         return nx_out_of_memory(error);
     if (command->own)
         memcpy(options->own, command->own, command->own_size);

@@ -14,6 +14,8 @@ typedef struct cli_given {
 // Its texts point into argv.
 typedef struct cli_options {
     const struct cli_command *command;
+    bool named;             // else the command is the first, by default
+    struct cli_flag *flags; // of cli_flags_of
     nx_launch launch;
     const char *stats_json, *solver, *launch_file;
     bool help, version;

@@ -2,7 +2,7 @@
 #ifndef NX_CLI_REPORT_H
 #define NX_CLI_REPORT_H
 
-#include <nexus/environment.h>
+#include <nexus/worlds.h>
 
 typedef struct cli_report {
     const nx_launch *launch;
@@ -19,6 +19,11 @@ static inline bool cli_mission_cut_short(const cli_report *report) {
     return report->stats.has_mission && report->counts[NX_FLYING];
 }
 
+typedef struct cli_phrase {
+    char text[160];
+} cli_phrase;
+
+cli_phrase cli_place_of(const float position[3]); // "(1.000, 0.000, 2.000) m"
 // PX4 flew, but the run did not start it, and so has no console to count warnings on.
 bool cli_px4_is_elsewhere(const cli_report *report);
 // The first world's live value of the signal whose key ends so, if the run has one of that size.

@@ -94,7 +94,7 @@ static int run_with_files(const cli_options *options) { return cli_with_files(op
 const cli_command cli_run_command = {
     .name = "run",
     .usage = "Fly a drone that a USD file describes, in one world or in many.\n\n"
-             "Usage: nexus [run] --vehicle V --scene S [flags], or nexus --version\n\n"
+             "Usage: nexus [run] --vehicle V --scene S [flags]\n\n"
              "Example:\n"
              "  nexus run --vehicle quad --scene empty --controller pid --waypoint 0,0,2 --waypoint 3,0,2\n",
     .takes = "*",

@@ -3,6 +3,8 @@
 
 #include "cli/commands.h"
 
+#include <nexus/settings.h>
+
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
@@ -95,11 +97,11 @@ static bool is_given(const cli_options *options, const char *name) {
 }
 
 void cli_overrule(const cli_options *options, nx_launch *launch) {
-#define NX_SETTING(member, kind, care, flag, ...)                                                                      \
-    if (is_given(options, flag))                                                                                       \
-        launch->member = options->launch.member;
-#include <nexus/settings.inc>
-#undef NX_SETTING
+    size_t count;
+    const nx_setting *settings = nx_settings(&count);
+    for (const nx_setting *each = settings; each < settings + count; each++)
+        if (is_given(options, each->flag))
+            memcpy((char *)launch + each->offset, (const char *)&options->launch + each->offset, each->size);
     launch->maker = options->launch.maker;
     launch->listener = options->launch.listener;
 }

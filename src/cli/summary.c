@@ -1,26 +1,21 @@
+// The lines that `nexus run` prints when it is over.
 #include "cli/report.h"
 
 #include <nexus/power.h>
 #include <nexus/trajectory.h>
-#include <nexus/vehicle.h>
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-
-typedef struct phrase {
-    char text[160];
-} phrase;
 
 static const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
 
 // To the millimetre, with no "-0.000".
 static double rounded(float metres) { return round(metres * 1e3) / 1e3 + 0.0; }
 
-static phrase place_of(const float position[3]) {
-    phrase place;
+cli_phrase cli_place_of(const float position[3]) {
+    cli_phrase place;
     snprintf(place.text, sizeof place.text, "(%.3f, %.3f, %.3f) m", rounded(position[0]), rounded(position[1]),
              rounded(position[2]));
     return place;
@@ -79,8 +74,8 @@ static void print_scores(const nx_scores *scores) {
         printf("  earned      %.1f an episode\n", scores->earned);
 }
 
-static phrase which_world(const cli_report *report) {
-    phrase which = {""};
+static cli_phrase which_world(const cli_report *report) {
+    cli_phrase which = {""};
     if (report->stats.worlds > 1)
         snprintf(which.text, sizeof which.text, " (world %" PRId64 ")", report->stats.first_world);
     return which;
@@ -88,7 +83,7 @@ static phrase which_world(const cli_report *report) {
 
 static void print_outcome(const cli_report *report) {
     const nx_stats *stats = &report->stats;
-    phrase which = which_world(report);
+    cli_phrase which = which_world(report);
     bool laps = report->launch->repeat || (size_t)report->outcome.reached > stats->waypoint_count;
     if (stats->waypoint_count && laps)
         printf("  waypoints   %d reached, %zu a lap%s\n", report->outcome.reached, stats->waypoint_count, which.text);
@@ -100,7 +95,7 @@ static void print_outcome(const cli_report *report) {
         printf("  controls    %s\n", report->launch->controls);
     else if (stats->hovers)
         printf("  waypoints   none, so the mission was to hover; give some with --waypoint X,Y,Z\n");
-    printf("  position    %s%s\n", place_of(report->outcome.position).text, which.text);
+    printf("  position    %s%s\n", cli_place_of(report->outcome.position).text, which.text);
     printf("  state hash  %016" PRIx64 "%s\n", report->outcome.hash, which.text);
 }
 
@@ -174,7 +169,7 @@ static void print_reference(const cli_report *report) {
 static void print_missed_changes(const cli_report *report) {
     nx_texts changes = report->launch->at;
     for (size_t i = 0; i < changes.count; i++)
-        if (strtod(changes.items[i], NULL) >= report->stats.sim_seconds)
+        if (!nx_run_has_reached(report->run, changes.items[i]))
             printf("  too late    --at %s: the run had ended\n", changes.items[i]);
 }
 
@@ -202,103 +197,4 @@ void cli_print_summary(const cli_report *report) {
     for (size_t i = 0; i < count; i++)
         printf("  %-10s  %s\n", artifacts[i].name, artifacts[i].path);
     fflush(stdout);
-}
-
-// A signal has its own exit code, and a mission that repeats has no end but a stop.
-static nx_status check_stop(const cli_report *report, nx_error *error) {
-    const nx_stats *stats = &report->stats;
-    bool never_arrived = stats->waypoint_count && !report->outcome.reached;
-    if (!stats->by_autopilot || stats->stopped || !(stats->has_mission || never_arrived))
-        return NX_OK;
-    return nx_fail(error, NX_INVALID,
-                   "--max-steps %" PRId64 ": the run ended after %.3f s, before the autopilot had %s; allow more steps",
-                   report->launch->max_steps, stats->sim_seconds,
-                   stats->has_mission ? "finished the mission" : "reached a waypoint");
-}
-
-static bool has_nan_action(nx_run *run) {
-    const nx_signal *signal;
-    float action[NX_MAX_ROTORS] = {0};
-    if (nx_run_signal(run, "action", NULL, &signal, NULL) == NX_OK && signal->size <= sizeof action)
-        (void)nx_run_read_signal(run, signal, (nx_array){action, signal->size, NX_DEVICE_CPU}, NULL);
-    bool found = false;
-    for (size_t i = 0; i < NX_COUNT(action); i++)
-        found |= isnan(action[i]) != 0;
-    return found;
-}
-
-nx_status cli_check_ending(const cli_report *report, nx_error *error) {
-    const nx_outcome *outcome = &report->outcome;
-    size_t lap = report->stats.waypoint_count;
-    double seconds = report->stats.sim_seconds;
-    phrase place = place_of(outcome->position);
-    nx_tracking tracking;
-    if (report->stats.worlds > 1)
-        return NX_OK;
-    bool untouched = outcome->ending == NX_CRASHED && outcome->impact_speed == 0 && !outcome->struck;
-    if (report->launch->task && strcmp(report->launch->task, "none") != 0 &&
-        (untouched || outcome->ending == NX_ESCAPED))
-        return nx_fail(error, NX_INVALID,
-                       "the task %s ended the episode as %s after %.3f s, at %s; fly it with a --controller that keeps "
-                       "within its limits",
-                       report->launch->task, nx_ending_name(outcome->ending), seconds, place.text);
-    switch (outcome->ending) {
-    case NX_FLYING:
-        return check_stop(report, error);
-    case NX_CRASHED:
-        if (outcome->struck)
-            return nx_fail(error, NX_INVALID,
-                           "the vehicle crashed after %.3f s, at %s: a spinning propeller struck something; keep it "
-                           "clear of the ground and of obstacles by the propellers' nexus:radius",
-                           seconds, place.text);
-        if (outcome->limb)
-            return nx_fail(error, NX_INVALID,
-                           "the vehicle crashed after %.3f s: %s hit something at %.2f m/s, at %s, which is above "
-                           "nexus:crashSpeed; keep it clear, or raise nexus:crashSpeed on the vehicle's root prim",
-                           seconds, outcome->limb, outcome->impact_speed, place_of(outcome->limb_position).text);
-        return nx_fail(error, NX_INVALID,
-                       "the vehicle crashed after %.3f s, at %s: it hit something at %.2f m/s, which is above its "
-                       "nexus:crashSpeed; fly it more gently, or raise nexus:crashSpeed on the vehicle's root prim",
-                       seconds, place.text, outcome->impact_speed);
-    case NX_DIVERGED:
-        if (has_nan_action(report->run))
-            return nx_fail(error, NX_INVALID,
-                           "%s: its action was NaN after %.3f s, at %s; check its weights, and what it divides by",
-                           report->launch->policy ? report->launch->policy : "the policy", seconds, place.text);
-        return nx_fail(
-            error, NX_INVALID,
-            "the simulation diverged after %.3f s, at %s; look for NaN commands or setpoints and for extreme masses, "
-            "inertias or gains, or try a smaller --dt or more --substeps",
-            seconds, place.text);
-    case NX_ESCAPED:
-        return nx_fail(error, NX_INVALID,
-                       "the vehicle left its geofence after %.3f s, at %s; keep the mission inside it, or widen "
-                       "nexus:fenceMin and nexus:fenceMax on the guidance prim",
-                       seconds, place.text);
-    case NX_STALLED:
-        if (cli_read_signal(report, "/tracking", &tracking, sizeof tracking) && tracking.strayed)
-            return nx_fail(error, NX_INVALID,
-                           "the mission can't finish: after %.3f s, at %s, the vehicle is %.1f m from its reference; "
-                           "slow the reference, or raise nexus:strayDistance on the guidance prim",
-                           seconds, place.text, tracking.worst);
-        if (outcome->reached >= (lap ? (int64_t)lap : 1) && !report->launch->repeat)
-            return nx_fail(error, NX_INVALID,
-                           "the mission can't finish: after %.3f s, at %s, the vehicle has not settled at its last "
-                           "waypoint; check its thrust and gains, or raise nexus:settleTime on the guidance prim",
-                           seconds, place.text);
-        if (!lap)
-            return nx_fail(
-                error, NX_INVALID,
-                "the mission can't finish: after %.3f s, at %s, the vehicle has stopped getting closer to "
-                "where it should hover; check its thrust and gains, or raise nexus:stallTime on the guidance "
-                "prim",
-                seconds, place.text);
-        return nx_fail(error, NX_INVALID,
-                       "the mission can't finish: after %.3f s, at %s, the vehicle has stopped getting closer to "
-                       "waypoint %zu of %zu; move the waypoint within reach, or raise nexus:stallTime on the guidance "
-                       "prim",
-                       seconds, place.text, (size_t)outcome->reached % lap + 1, lap);
-    default:
-        return NX_OK;
-    }
 }

@@ -150,8 +150,7 @@ nx_status cli_store(const cli_flag *flag, const char *text, cli_options *options
 }
 
 void cli_free_options(cli_options *options) {
-    const cli_command *command = options->command;
-    for (const cli_flag *flag = cli_next_flag(command, NULL); flag; flag = cli_next_flag(command, flag))
+    for (const cli_flag *flag = options->flags; flag && flag->name; flag++)
         if (flag->kind == CLI_TEXTS && flag->home != CLI_NOWHERE && cli_was_given(options, flag->name))
             free((void *)((nx_texts *)place_of(flag, options))->items);
     free((void *)options->launch.waypoints);
@@ -159,4 +158,5 @@ void cli_free_options(cli_options *options) {
     free((void *)options->words.items);
     free(options->given);
     free(options->own);
+    free(options->flags);
 }

@@ -34,7 +34,7 @@ static nx_status describe(nx_arena *arena, const nx_part *part, const nx_port *p
                                      columns[i].offset + column_size(&columns[i])};
     }
     const nx_column *last = &columns[type->field_count];
-    *history = (nx_history){key, columns, type->field_count + 1, last->offset + column_size(last)};
+    *history = (nx_history){key, columns, type->field_count + 1, .row_size = last->offset + column_size(last)};
     return NX_OK;
 }
 

@@ -1,7 +1,5 @@
 #include "launch/settings.h"
 
-#include <nexus/settings.h>
-
 #include <arpa/inet.h>
 #include <math.h>
 #include <string.h>
@@ -10,24 +8,6 @@ const char *nx_version(void) { return NX_VERSION; }
 
 nx_launch nx_launch_defaults(void) {
     return (nx_launch){.size = sizeof(nx_launch), .worlds = 1, .seed = 42, .dt = 0.004, .substeps = 1, .max_steps = -1};
-}
-
-static const nx_setting SETTINGS[] = {
-#define NX_SETTING(member, kind, care, flag, ...)                                                                      \
-    {#member, flag, NX_SETTING_##kind, NX_CARE_##care, offsetof(nx_launch, member)},
-#include <nexus/settings.inc>
-};
-
-const nx_setting *nx_settings(size_t *count) {
-    *count = NX_COUNT(SETTINGS);
-    return SETTINGS;
-}
-
-const nx_setting *nx_find_setting(const char *name) {
-    for (size_t i = 0; i < NX_COUNT(SETTINGS); i++)
-        if (strcmp(SETTINGS[i].name, name) == 0)
-            return &SETTINGS[i];
-    return NULL;
 }
 
 int64_t nx_tick_ns(const nx_launch *launch) { return llround(launch->dt * 1e9); }
@@ -79,7 +59,8 @@ static nx_status check_flight(const nx_launch *launch, nx_error *error) {
     NX_TRY(check_range("--substeps", launch->substeps, 1, 100, error));
     if (launch->max_steps != -1)
         NX_TRY(check_range("--max-steps", (double)launch->max_steps, 0, INT32_MAX, error));
-    return launch->rtf == NX_RTF_AUTO ? NX_OK : check_range("--rtf", launch->rtf, 0, 1e9, error);
+    return launch->rtf == NX_RTF_AUTO || launch->rtf == 0 ? NX_OK
+                                                          : check_range("--rtf", launch->rtf, 0.001, 1e9, error);
 }
 
 static nx_status check_machine(const nx_launch *launch, nx_error *error) {

@@ -1,6 +1,5 @@
 // A force, a sensor, a controller and a cost. tests/twin_stages.py has each again, operation for operation.
 #include <nexus/air.h>
-#include <nexus/cost.h>
 #include <nexus/mount.h>
 #include <nexus/obstacles.h>
 #include <nexus/plugin.h>

@@ -2,8 +2,8 @@
 #ifndef NX_COMPONENTS_SENSOR_FRAMED_H
 #define NX_COMPONENTS_SENSOR_FRAMED_H
 
+#include <nexus/authored.h>
 #include <nexus/frames.h>
-#include <nexus/own_prim.h>
 
 typedef struct framed_attributes {
     nx_real rate, coldest, hottest;

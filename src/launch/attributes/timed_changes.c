@@ -3,6 +3,7 @@
 #include "core/timeline.h"
 #include "launch/attributes/attributes.h"
 #include "launch/attributes/own_attributes.h"
+#include "launch/run_state.h"
 #include "system/numbers.h"
 
 #include <math.h>
@@ -53,6 +54,13 @@ static nx_status read_time(request *asked, int64_t tick_ns, const char **assignm
     asked->tick = (int32_t)nx_tick_from(asked->time_ns, tick_ns);
     *assignment = text + length + 1 + strspn(text + length + 1, " ");
     return NX_OK;
+}
+
+bool nx_run_has_reached(const nx_run *run, const char *change) {
+    request asked = {.text = change};
+    const char *assignment;
+    int64_t tick_ns = run->built.assembly->tick_ns;
+    return read_time(&asked, tick_ns, &assignment, NULL) == NX_OK && asked.time_ns < run->loop.tick * tick_ns;
 }
 
 // The value goes to a place of its own, from which the timeline starts.

@@ -13,7 +13,7 @@
 #include "launch/sources.h"
 #include "model/airframe_reader.h"
 
-#include <nexus/vehicle_check.h>
+#include <nexus/inspect.h>
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "launch/attributes/prim_schemas.h"
 #include "launch/parts/adding.h"
 
-#include <nexus/own_prim.h>
+#include <nexus/authored.h>
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include <nexus/describe.h>
+#include <nexus/inspect.h>
 
 #include "core/float_mode.h"
 #include "launch/attributes/attributes.h"

@@ -1,4 +1,4 @@
-#include <nexus/doctor.h>
+#include <nexus/inspect.h>
 
 #include "backends/cpu/cpu.h"
 #include "backends/cuda/cuda.h"
@@ -57,7 +57,7 @@ void nx_doctor(const char *catalog, nx_finding findings[NX_FINDINGS]) {
     for (int i = 0; i < NX_FINDINGS; i++) {
         nx_finding *finding = &findings[i];
         nx_error error;
-        finding->topic = all[i].topic;
+        *finding = (nx_finding){.topic = all[i].topic};
         finding->present = all[i].examine(&state, finding->text, sizeof finding->text, &error) == NX_OK;
         if (!finding->present)
             (void)snprintf(finding->text, sizeof finding->text, "%s", error.message);

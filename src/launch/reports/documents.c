@@ -1,4 +1,4 @@
-#include <nexus/documents.h>
+#include <nexus/catalog.h>
 
 #include "launch/catalog/catalog_file.h"
 #include "launch/readers/json.h"

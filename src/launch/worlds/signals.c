@@ -19,7 +19,7 @@ typedef struct nx_known_signal {
 #define WORLD_COLUMN(member) {#member, NX_INT32, 0, offsetof(nx_world, member)}
 static const nx_column WORLD_COLUMNS[] = {WORLD_COLUMN(tick), WORLD_COLUMN(ending), WORLD_COLUMN(number),
                                           WORLD_COLUMN(episode)};
-static const nx_history WORLD = {"world", WORLD_COLUMNS, NX_COUNT(WORLD_COLUMNS), 0};
+static const nx_history WORLD = {"world", WORLD_COLUMNS, NX_COUNT(WORLD_COLUMNS), .row_size = 0};
 
 // ---- Finding one ----
 
