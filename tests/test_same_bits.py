@@ -78,6 +78,23 @@ def test_gcc_and_clang_train_the_same_weights(nexus, other, tmp_path, vehicle, t
     assert weights[0] == weights[1]
 
 
+@pytest.mark.parametrize(("count", "lanes"), [(1003, ()), (503, ("--lanes", 8)), (63, ("--lanes", 1))])
+@pytest.mark.parametrize("feature", ["air and battery", "tether", "estimator", "reference"])
+def test_a_fused_tick_has_the_bits_of_its_kernels(fly, feature, count, lanes):
+    """Seven worlds are too few to be fused. The quick ones finish first, while their neighbours fly on."""
+    vehicle, scene, flags = FEATURES[feature]
+    flags = (*flags, "--record", "--waypoint", "1,0,1", "--max-steps", 1500, "--vary", "pid.nexus:maxClimb=0.3:3")
+    few = worlds(fly(*flags, "--first-world", count - 7, "--worlds", 7, vehicle=vehicle, scene=scene))
+    assert worlds(fly(*flags, "--worlds", count, *lanes, vehicle=vehicle, scene=scene))[-7:] == few
+
+
+def test_so_has_that_of_a_lone_world(fly):
+    flags = (*batch("quad"), *WIND, "--repeat", "--max-steps", 40_000, "--at", "150:gps.nexus:silent=1")
+    fused, portable = (fly(*flags, env={"NEXUS_CPU": cpu}) for cpu in ("", "portable"))
+    assert fused.stats["control_steps"] == 40_000
+    assert fused.stats["state_hash"] == portable.stats["state_hash"]
+
+
 def test_the_table_holds_each_worlds_draw_and_outcome(fly):
     table = worlds(fly(*batch("quad"), "--worlds", 2000, "--first-world", 7))
     masses = sorted(float(world["/quad/airframe.physics:mass"]) for world in table)

@@ -116,6 +116,7 @@ static nx_status plan_course(nx_env *env, const nx_launch *launch, nx_error *err
     env->action.every = (uint32_t)nx_ticks_a_step(assembly, nx_find_task(assembly));
     env->request =
         (nx_course_request){&env->map, env->action.every, true, &env->action, &env->seen, 1, .output_count = 1};
+    env->request.tuned = launch->device != NX_DEVICE_CUDA;
     return nx_plan_course(&env->request, NX_PLAIN_COURSE, &env->arena, &env->course, error);
 }
 

@@ -167,13 +167,14 @@ static void check_variant(maker *self, const nx_routine *routine, const nx_store
 static void random_routines_give_their_graphs_bits(void **state) {
     (void)state;
     nx_float_mode mode = nx_enter_float_mode();
-    for (int32_t seed = 0; seed < 200; seed++) {
+    for (int32_t seed = 0; seed < 300; seed++) {
         nx_arena arena = {0};
         maker self = {.graph = {.arena = &arena, .keeps_slopes = true}, .draws = seed << 20};
         nx_store stores[STORES];
         make_graph(&self, seed % 2, stores);
         nx_routine routine;
-        nx_routine_request request = {&self.graph, stores, STORES, .in_place = seed % 2, .searches = SEARCHES};
+        nx_routine_request request = {&self.graph,          stores, STORES, .in_place = seed % 2, .searches = SEARCHES,
+                                      .tuned = seed % 4 > 1};
         assert_int_equal(nx_make_routine(request, &arena, &routine, NULL), NX_OK);
         for (nx_variant variant = 0; variant < NX_VARIANTS; variant++)
             if (is_usable(variant))

@@ -1,5 +1,6 @@
 #include "backends/cpu/cpu.h"
 
+#include "backends/cpu/fused.h"
 #include "backends/cpu/state.h"
 
 #include <stdio.h>
@@ -7,8 +8,9 @@
 #include <unistd.h>
 
 enum {
-    SHARED_WORK = 256, // block-ticks below which waking other threads costs more than it saves
-    TAKEN_WORK = 64,   // block-ticks that a thread takes at a time
+    SHARED_WORK = 256,  // block-ticks below which waking other threads costs more than it saves
+    FUSED_WORK = 20000, // block-ticks of a segment that take about as long as fusing it: 2 to 4 ms for a quad
+    TAKEN_WORK = 64,    // block-ticks that a thread takes at a time
 };
 
 void *nx_aligned_array(nx_arena *arena, size_t count, size_t size) {
@@ -18,16 +20,14 @@ void *nx_aligned_array(nx_arena *arena, size_t count, size_t size) {
 
 // ---- Running ----
 
-static nx_visit plan_visit(const nx_cpu *self, nx_worker *mine) {
+nx_visit nx_plan_visit(const nx_cpu *self, nx_worker *mine, size_t segment) {
     return (nx_visit){.layout = self->layout,
-                      .program = &mine->programs[self->segment],
+                      .program = &mine->programs[segment],
                       .derive = self->layout->varies ? &mine->derive : NULL,
                       .area = mine->area,
                       .spare = mine->spare,
                       .in_area = self->in_area,
                       .world = self->world,
-                      .ticks = self->ticks,
-                      .rows = self->rows,
                       .row_lane = (uint32_t)(self->layout->recorded_world & (self->lanes - 1)),
                       .row_plan = &self->row_plan,
                       .progress = &mine->progress};
@@ -35,16 +35,29 @@ static nx_visit plan_visit(const nx_cpu *self, nx_worker *mine) {
 
 static void work(void *context, int thread) {
     nx_cpu *self = context;
-    nx_visit visit = plan_visit(self, &self->workers[thread]);
+    nx_visit visit = nx_plan_visit(self, &self->workers[thread], self->segment);
+    visit.ticks = self->ticks;
     size_t take = 1 + TAKEN_WORK / self->ticks, recorded = self->layout->recorded_world / self->lanes, end;
     do {
         size_t block = atomic_fetch_add_explicit(&self->next_block, take, memory_order_relaxed);
         for (end = block + take; block < end && block < self->block_count; block++) {
             visit.block = nx_cell(self, block * self->lanes, 0);
+            visit.empty_lanes = block + 1 == self->block_count ? self->empty_lanes : 0;
             visit.rows = block == recorded ? self->rows : NULL;
             nx_visit_kernel->variants[self->variant](&visit, 1);
         }
     } while (end < self->block_count);
+}
+
+// Once, between ticks, so that a short flight never pays for it. If it fails, the kernels carry on.
+static void fuse_if_it_pays(nx_cpu *self) {
+    uint64_t *done = &self->work_done[self->segment], before = *done;
+    *done += self->block_count * self->ticks;
+    if (before >= FUSED_WORK || *done < FUSED_WORK)
+        return;
+    const nx_fused *fused = nx_fuse(&self->arena, self->layout, self->segment, self->variant, self->lone);
+    for (nx_worker *each = self->workers; each < self->workers + self->backend.threads; each++)
+        each->programs[self->segment].fused = fused;
 }
 
 static nx_status run(nx_backend *backend, size_t segment, uint32_t ticks, uint32_t *rows, nx_progress *progress,
@@ -55,8 +68,11 @@ static nx_status run(nx_backend *backend, size_t segment, uint32_t ticks, uint32
     self->ticks = ticks;
     self->rows = rows;
     *progress = (nx_progress){0};
+    fuse_if_it_pays(self);
     if (self->lone) {
-        nx_visit visit = plan_visit(self, self->workers);
+        nx_visit visit = nx_plan_visit(self, self->workers, segment);
+        visit.ticks = ticks;
+        visit.rows = rows;
         visit.progress = progress;
         nx_visit_kernel->variants[self->variant](&visit, 1);
         self->in_area = true;
@@ -68,7 +84,7 @@ static nx_status run(nx_backend *backend, size_t segment, uint32_t ticks, uint32
         nx_pool_run(self->pool, work, self);
     else
         work(self, 0);
-    self->in_area = self->block_count == 1;
+    self->in_area = self->block_count == 1 && !self->workers->programs[segment].fused;
     for (nx_worker *each = self->workers; each < self->workers + threads; each++) {
         progress->world_ticks += each->progress.world_ticks;
         progress->flying += each->progress.flying;
@@ -107,7 +123,7 @@ static bool plan_rows(nx_cpu *self) {
 bool nx_place_segment(nx_arena *arena, const nx_cpu *self, const nx_segment *segment, void *area, nx_program *program) {
     size_t slot_size = self->lanes * sizeof(float);
     nx_placed_call *placed = NX_NEW(arena, nx_placed_call, segment->call_count);
-    *program = (nx_program){placed, 0, segment->opens_tick};
+    *program = (nx_program){placed, .opens_tick = segment->opens_tick};
     const nx_call *end = segment->calls + segment->call_count;
     for (const nx_call *call = segment->calls; placed && call < end;) {
         size_t count = 1, size = call->instance->size;
@@ -127,19 +143,19 @@ bool nx_place_segment(nx_arena *arena, const nx_cpu *self, const nx_segment *seg
     return placed != NULL;
 }
 
-static bool equip(nx_cpu *self, nx_worker *each) {
+bool nx_equip_worker(nx_arena *arena, const nx_cpu *self, nx_worker *each) {
     const nx_layout *layout = self->layout;
-    uint32_t *area = each->area = nx_aligned_array(&self->arena, layout->slot_count * self->lanes, sizeof *area);
-    each->spare = nx_aligned_array(&self->arena, layout->slot_count * self->lanes, sizeof *area);
-    each->programs = NX_NEW(&self->arena, nx_program, layout->segment_count);
+    uint32_t *area = each->area = nx_aligned_array(arena, layout->slot_count * self->lanes, sizeof *area);
+    each->spare = nx_aligned_array(arena, layout->slot_count * self->lanes, sizeof *area);
+    each->programs = NX_NEW(arena, nx_program, layout->segment_count);
     if (!area || !each->spare || !each->programs)
         return false;
     for (size_t i = 0; i < layout->slot_count * self->lanes; i++)
         area[i] = layout->initial[i / self->lanes];
     for (size_t i = 0; i < layout->segment_count; i++)
-        if (!nx_place_segment(&self->arena, self, &layout->segments[i], area, &each->programs[i]))
+        if (!nx_place_segment(arena, self, &layout->segments[i], area, &each->programs[i]))
             return false;
-    return nx_place_segment(&self->arena, self, &layout->derive, area, &each->derive);
+    return nx_place_segment(arena, self, &layout->derive, area, &each->derive);
 }
 
 // Lanes past the last world hold worlds that have already ended.
@@ -177,12 +193,14 @@ static nx_status set_up(nx_cpu *self, nx_worlds worlds, nx_error *error) {
     self->world = nx_stored_index(layout, layout->world);
     self->workers = nx_aligned_array(&self->arena, (size_t)self->backend.threads, sizeof(nx_worker));
     for (int i = 0; i < self->backend.threads; i++)
-        if (!self->workers || !equip(self, &self->workers[i]))
+        if (!self->workers || !nx_equip_worker(&self->arena, self, &self->workers[i]))
             return nx_out_of_memory(error);
     self->lone = worlds.count == 1 && self->lanes == 1 ? self->workers[0].area : NULL;
-    if (!plan_rows(self))
+    self->work_done = NX_NEW(&self->arena, uint64_t, layout->segment_count);
+    if (!self->work_done || !plan_rows(self))
         return nx_out_of_memory(error);
     fill_blocks(self, worlds);
+    self->empty_lanes = (1u << self->lanes) - (2u << (worlds.count - 1) % self->lanes);
     return nx_pool_create(self->backend.threads, &self->pool, error);
 }
 

@@ -55,15 +55,19 @@ void nx_search_cells(const nx_search *search, const uint32_t *wanted, void *temp
         ((const nx_dense *)search)->by_lanes[lanes / 8](&call, 1);
         return;
     }
+    cell *cells = temporaries;
+    __builtin_memset(cells + NX_FOUND * lanes, 0, (size_t)search->found_count * lanes * sizeof *cells);
     for (size_t lane = 0; lane < lanes; lane++) {
-        cell *cells = (cell *)temporaries + lane;
-        float asked[NX_MAX_SEARCH_VALUES], found[NX_MAX_SEARCH_VALUES] = {0};
-        for (int i = 0; i < search->asked_count && wanted[lane]; i++)
+        if (!wanted[lane])
+            continue;
+        float asked[NX_MAX_SEARCH_VALUES], found[NX_MAX_SEARCH_VALUES];
+        for (int i = 0; i < search->asked_count; i++)
             // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the routine has written what it asks
-            asked[i] = nx_from_bits(cells[(NX_ASKED + i) * lanes]);
-        nx_run_search(search, wanted[lane], asked, found);
+            asked[i] = nx_from_bits(cells[(NX_ASKED + i) * lanes + lane]);
+        __builtin_memset(found, 0, (size_t)search->found_count * sizeof *found);
+        search->function(search->table, asked, found);
         for (int i = 0; i < search->found_count; i++)
-            cells[(NX_FOUND + i) * lanes] = nx_bits(found[i]);
+            cells[(NX_FOUND + i) * lanes + lane] = nx_bits(found[i]);
     }
 }
 #endif

@@ -142,6 +142,14 @@ static int compile_select(compiler *self, const nx_instruction *at) {
     return result;
 }
 
+// A register that holds a merge's unchanged value is stale from here on.
+static void compile_copy(compiler *self, const nx_instruction *at) {
+    nx_x86_store(self->x86, home_of(self, at->result), fetch(self, at->operands[0]));
+    int stale = register_of(self, at->result);
+    if (stale != NO_REGISTER)
+        self->now.holds[stale] = 0;
+}
+
 static void compile_search(compiler *self, const nx_instruction *at) {
     nx_x86_place wanted = {NX_X86_STACK, self->routine->temporary_count};
     nx_x86_store(self->x86, wanted, fetch(self, at->operands[0]));
@@ -181,7 +189,7 @@ static void compile_instruction(compiler *self, const nx_instruction *at, const 
         self->next_use[at->operands[i]] = after[i];
     }
     if (at->op == NX_DO_COPY) {
-        nx_x86_store(self->x86, home_of(self, at->result), fetch(self, at->operands[0]));
+        compile_copy(self, at);
     } else if (at->op == NX_DO_IF) {
         nx_x86_begin_region(self->x86, fetch(self, at->operands[0]));
         self->before_region = self->now;

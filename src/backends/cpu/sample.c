@@ -12,8 +12,10 @@ enum { TICKS = 16, TRIES = 3, BLOCK_STRIDE = 7919 };
 struct nx_sampler {
     const nx_cpu *cpu;
     const nx_segment *segment;
-    nx_program plain, marked, derive;
-    uint32_t *area, *spare, *start, *block, *rows;
+    nx_worker *worker; // its own, which runs kernels even where the run's are fused
+    nx_visit visit;
+    nx_program plain, marked;
+    uint32_t *start, *block, *rows;
     size_t area_size, turn;
     double *times, *next_time, *best; // [tick][mark]
     nx_sample sample;
@@ -33,7 +35,7 @@ static bool add_marks(nx_arena *arena, nx_sampler *self) {
     nx_placed_call *calls = NX_NEW(arena, nx_placed_call, count);
     for (size_t i = 0; calls && i < count; i++)
         calls[i] = i && i % 2 == 0 ? self->plain.calls[i / 2 - 1] : (nx_placed_call){.run = mark, .instances = self};
-    self->marked = (nx_program){calls, count, self->plain.opens_tick};
+    self->marked = (nx_program){calls, count, .opens_tick = self->plain.opens_tick};
     return calls != NULL;
 }
 
@@ -45,29 +47,25 @@ nx_sampler *nx_new_sampler(nx_arena *arena, nx_backend *cpu, size_t segment) {
     const nx_layout *layout = self->cpu->layout;
     self->segment = &layout->segments[segment];
     self->area_size = layout->slot_count * self->cpu->lanes * sizeof(uint32_t);
-    uint32_t **areas[] = {&self->area, &self->spare, &self->start, &self->block};
-    for (size_t i = 0; i < NX_COUNT(areas); i++)
-        if (!(*areas[i] = nx_aligned_array(arena, 1, self->area_size)))
-            return NULL;
+    self->start = nx_aligned_array(arena, 1, self->area_size);
+    self->block = nx_aligned_array(arena, 1, self->area_size);
+    self->worker = nx_aligned_array(arena, 1, sizeof *self->worker);
+    if (!self->start || !self->block || !self->worker || !nx_equip_worker(arena, self->cpu, self->worker))
+        return NULL;
+    self->visit = nx_plan_visit(self->cpu, self->worker, segment);
+    self->plain = *self->visit.program;
     size_t marks = self->segment->call_count + 2;
     self->rows = NX_NEW(arena, uint32_t, (size_t)TICKS * layout->stored_count);
     self->times = NX_NEW(arena, double, marks *TICKS);
     self->best = NX_NEW(arena, double, marks *TICKS);
     self->sample = (nx_sample){.calls = NX_NEW(arena, double, marks), .begins = NX_NEW(arena, double, marks)};
-    bool made = self->rows && self->times && self->best && self->sample.calls && self->sample.begins &&
-                nx_place_segment(arena, self->cpu, self->segment, self->area, &self->plain) &&
-                nx_place_segment(arena, self->cpu, &layout->derive, self->area, &self->derive) &&
-                add_marks(arena, self);
+    bool made =
+        self->rows && self->times && self->best && self->sample.calls && self->sample.begins && add_marks(arena, self);
     return made ? self : NULL;
 }
 
 static nx_progress visit_copy(nx_sampler *self, nx_visit visit) {
     nx_progress progress = {0};
-    visit.layout = self->cpu->layout;
-    visit.area = self->area;
-    visit.spare = self->spare;
-    visit.world = self->cpu->world;
-    visit.row_plan = &self->cpu->row_plan;
     visit.progress = &progress;
     nx_visit_kernel->variants[self->cpu->variant](&visit, 1);
     return progress;
@@ -76,14 +74,13 @@ static nx_progress visit_copy(nx_sampler *self, nx_visit visit) {
 // Fills the area by a visit of no ticks. False if no world of the block flies.
 static bool copy_a_block(nx_sampler *self, double clock_cost) {
     const nx_cpu *cpu = self->cpu;
-    memcpy(self->area, cpu->workers[0].area, self->area_size);
+    memcpy(self->visit.area, cpu->workers[0].area, self->area_size);
     if (cpu->lone)
         return true;
     const uint32_t *block = nx_cell(cpu, self->turn++ * BLOCK_STRIDE % cpu->block_count * cpu->lanes, 0);
-    nx_visit visit = {.program = &self->plain,
-                      .derive = cpu->layout->varies ? &self->derive : NULL,
-                      .block = self->block,
-                      .in_area = cpu->in_area};
+    nx_visit visit = self->visit;
+    visit.block = self->block;
+    visit.in_area = cpu->in_area;
     memcpy(self->block, block, cpu->layout->stored_count * cpu->lanes * sizeof *block);
     self->sample.visit = INFINITY;
     for (int i = 0; i < TRIES; i++) {
@@ -98,11 +95,14 @@ static bool copy_a_block(nx_sampler *self, double clock_cost) {
 // Gives the ticks that ran. A part of a tick cannot follow itself, so it runs again from the same start.
 static size_t try_once(nx_sampler *self) {
     bool whole = self->segment->whole_tick;
-    nx_visit visit = {.program = &self->marked, .in_area = true, .ticks = whole ? TICKS : 1};
+    nx_visit visit = self->visit;
+    visit.program = &self->marked;
+    visit.in_area = true;
+    visit.ticks = whole ? TICKS : 1;
     visit.rows = whole && self->cpu->layout->recorded ? self->rows : NULL;
     self->next_time = self->times;
     for (int i = 0; i < (whole ? 1 : TICKS / 4); i++) {
-        memcpy(self->area, self->start, self->area_size);
+        memcpy(visit.area, self->start, self->area_size);
         visit_copy(self, visit);
     }
     return (size_t)(self->next_time - self->times) / marks_a_tick(self);
@@ -132,7 +132,7 @@ static void work_out(nx_sampler *self, size_t ticks) {
 const nx_sample *nx_take_sample(nx_sampler *self, double clock_cost) {
     if (!copy_a_block(self, clock_cost))
         return NULL;
-    memcpy(self->start, self->area, self->area_size);
+    memcpy(self->start, self->visit.area, self->area_size);
     double quickest = INFINITY;
     size_t ticks = 0;
     for (int i = 0; i < TRIES; i++) {

@@ -23,12 +23,14 @@ typedef struct nx_cpu {
     const nx_layout *layout;
     nx_variant variant;
     size_t lanes, block_count, worlds;
-    uint32_t *blocks; // [block][stored slot][lane]
-    uint32_t *lone;   // one scalar world needs no block: it lives here, in worker 0's area
-    nx_slot world;    // the nx_world's place among the stored slots
-    bool in_area;     // there is one block, and worker 0's area holds it and what derives from it
+    uint32_t empty_lanes; // of the last block, a bit each
+    uint32_t *blocks;     // [block][stored slot][lane]
+    uint32_t *lone;       // one scalar world needs no block: it lives here, in worker 0's area
+    nx_slot world;        // the nx_world's place among the stored slots
+    bool in_area;         // there is one block, and worker 0's area holds it and what derives from it
     nx_worker *workers;
     nx_pool *pool;
+    uint64_t *work_done; // by segment, in block-ticks
     // The job in hand.
     size_t segment;
     uint32_t ticks, *rows;
@@ -50,6 +52,10 @@ static inline uint32_t *nx_cell(const nx_cpu *self, size_t world, nx_slot place)
 void *nx_aligned_array(nx_arena *arena, size_t count, size_t size); // on a cache line
 // The same for blocks of worlds. It refuses more than the machine has.
 nx_status nx_new_blocks(nx_arena *arena, size_t worlds, size_t count, size_t size, uint32_t **blocks, nx_error *error);
+
+bool nx_equip_worker(nx_arena *arena, const nx_cpu *self, nx_worker *each); // false if memory runs out
+// With no block, ticks or rows yet.
+nx_visit nx_plan_visit(const nx_cpu *self, nx_worker *mine, size_t segment);
 
 // Aims a segment's calls into a worker's area. False if memory runs out.
 bool nx_place_segment(nx_arena *arena, const nx_cpu *self, const nx_segment *segment, void *area, nx_program *program);

@@ -4,6 +4,7 @@
 #ifdef NX_BACKEND_TRACE
 NX_KERNEL(visit_block, nx_visit) { (void)self; }
 #else
+#include "backends/cpu/fused.h"
 
 // A slot's bits, whether it holds reals or integers.
 typedef nx_int slot __attribute__((may_alias));
@@ -56,9 +57,13 @@ static void store(const nx_visit *visit, nx_mask lanes) {
             block[i] = nx_int_select(lanes, area[stored[i]], block[i]);
 }
 
-static void take_row(const nx_visit *visit) {
+static void blend(slot *to, const slot *from, size_t count, nx_mask lanes) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = nx_int_select(lanes, from[i], to[i]);
+}
+
+static void take_row_from_area(const nx_visit *visit, uint32_t *row) {
     const nx_layout *layout = visit->layout;
-    uint32_t *row = visit->rows + (size_t)visit->progress->rows++ * layout->stored_count;
     const uint32_t *lane = (const uint32_t *)visit->area + visit->row_lane;
     const nx_slot *stored = layout->stored;
     nx_row_plan plan = NX_LANES == 1 ? *visit->row_plan : (nx_row_plan){0};
@@ -68,36 +73,62 @@ static void take_row(const nx_visit *visit) {
         __builtin_memcpy(&row[i], lane + (size_t)stored[i] * NX_LANES, sizeof *row);
 }
 
-// A lane whose world has ended is stored at once. It goes on computing, but nothing of that is kept.
+static void take_row_from_block(const nx_visit *visit, uint32_t *row) {
+    const uint32_t *lane = (const uint32_t *)visit->block + visit->row_lane;
+    for (size_t i = 0, count = visit->layout->stored_count; i < count; i++)
+        __builtin_memcpy(&row[i], lane + i * NX_LANES, sizeof *row);
+}
+
+#define MEMBER(world, name) ((world) + offsetof(nx_world, name) / sizeof(nx_int))
+
+// A lane whose world has ended goes on computing, but nothing of that is kept. Kernels work in the area, so such a
+// lane is stored at once. A fused tick works in the block, so such a lane waits in `spare` until the visit is over.
 NX_KERNEL(visit_block, nx_visit) {
-    slot *world = self->block ? (slot *)self->block + self->world : (slot *)self->area + self->layout->world;
-    slot *frozen = world + offsetof(nx_world, frozen) / sizeof(nx_int);
-    const slot *ending = (const slot *)self->area + self->layout->world + offsetof(nx_world, ending) / sizeof(nx_int);
+    const nx_fused *fused = self->program->fused;
+    bool in_block = fused && self->block;
+    void *banks[NX_FUSED_BANKS] = {self->area, in_block ? self->block : self->area};
+    size_t count = self->layout->stored_count;
+    slot *in_area = (slot *)self->area + self->layout->world;
+    slot *world = self->block ? (slot *)self->block + self->world : in_area;
+    const slot *ending = MEMBER(in_block ? world : in_area, ending);
     if (self->program->opens_tick)
-        *frozen = nx_flag(is_set(world + offsetof(nx_world, ending) / sizeof(nx_int)));
-    nx_mask live = nx_is_zero(*frozen);
+        *MEMBER(world, frozen) = nx_flag(is_set(MEMBER(world, ending)));
+    nx_mask live = nx_is_zero(*MEMBER(world, frozen)), waiting = nx_and(live, nx_not(live));
     uint32_t lanes = nx_lane_bits(live), tick = 0;
     if (!lanes)
         return;
-    if (self->block && !self->in_area)
+    if (in_block && (lanes | self->empty_lanes) != ALL_LANES)
+        blend(self->spare, self->block, count, waiting = nx_not(live));
+    if (self->block && !fused && !self->in_area)
         load(self);
-    if (self->derive && !self->in_area)
+    if (self->derive && fused && !self->in_area)
+        fused->derive.code(banks, NULL);
+    else if (self->derive && !self->in_area)
         run_program(self, self->derive, ALL_LANES);
     int64_t world_ticks = 0, flying = __builtin_popcount(lanes);
     for (; tick < self->ticks && lanes; tick++) {
-        run_program(self, self->program, lanes);
+        if (fused)
+            fused->tick.code(banks, NULL);
+        else
+            run_program(self, self->program, lanes);
         world_ticks += flying;
         if (self->rows && (lanes >> self->row_lane & 1))
-            take_row(self);
+            (in_block ? take_row_from_block : take_row_from_area)(self, self->rows + self->progress->rows++ * count);
         nx_mask ended = nx_and(live, is_set(ending));
-        if (nx_lane_bits(ended)) {
+        if (!nx_lane_bits(ended))
+            continue;
+        if (in_block)
+            blend(self->spare, self->block, count, ended);
+        else
             store(self, ended);
-            live = nx_and(live, nx_not(ended));
-            lanes = nx_lane_bits(live);
-            flying = __builtin_popcount(lanes);
-        }
+        waiting = nx_or(waiting, ended);
+        live = nx_and(live, nx_not(ended));
+        lanes = nx_lane_bits(live);
+        flying = __builtin_popcount(lanes);
     }
-    if (lanes)
+    if (in_block && nx_lane_bits(waiting))
+        blend(self->block, self->spare, count, waiting);
+    else if (!fused && lanes)
         store(self, live);
     self->progress->world_ticks += world_ticks;
     self->progress->flying += flying;

@@ -17,6 +17,7 @@ typedef struct nx_program {
     const nx_placed_call *calls;
     size_t count;
     bool opens_tick;
+    const struct nx_fused *fused; // does the same as the calls, or is null
 } nx_program;
 
 // Four neighbouring slots, and where a row takes the first. The next stretch overwrites those that are not stored.
@@ -38,6 +39,7 @@ typedef struct nx_visit {
     bool in_area;                       // the area already holds this block, as the last visit left it
     nx_slot world;                      // the place of the nx_world among the stored slots
     uint32_t ticks;
+    uint32_t empty_lanes;     // a bit for each that holds no world
     uint32_t *rows, row_lane; // null for no rows
     const nx_row_plan *row_plan;
     nx_progress *progress; // added to

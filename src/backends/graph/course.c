@@ -35,7 +35,8 @@ static nx_status finish_routine(planner *self, size_t routine) {
                                   self->store_count,
                                   cuts_of(self, routine),
                                   .in_place = routine > NX_LOOK && routine % 2 == NX_BACK,
-                                  self->request->map->ring->layout.searches};
+                                  self->request->map->ring->layout.searches,
+                                  .tuned = self->request->tuned && routine == NX_TICK};
     self->store_count = 0;
     return nx_make_routine(request, self->arena, &self->course->routines[routine], self->error);
 }

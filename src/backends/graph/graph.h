@@ -41,6 +41,7 @@ typedef struct nx_graph {
     // For adding nodes.
     bool keeps_slopes;                // else an NX_OP_SLOPE is just its value
     const nx_search *const *searches; // for a graph that keeps slopes
+    nx_traced unwanted;               // a mask of the worlds that take no region and no search
     uint32_t region_count;            // so the number of the region in hand
     nx_arena *arena;
     uint32_t capacity;
@@ -63,6 +64,7 @@ const char *nx_op_name(nx_op op); // "INT_ADD"
 nx_node_id nx_intern(nx_graph *graph, nx_node node);
 nx_node_id nx_node_of(nx_graph *graph, nx_traced value);
 nx_traced nx_traced_node(nx_graph *graph, nx_node_id id);
+nx_traced nx_where_wanted(const nx_graph *graph, nx_traced mask);
 // A merge of the region in hand. Make the operands of all its merges first, and then raise the graph's region_count.
 nx_traced nx_merge(nx_graph *graph, nx_traced runs, nx_traced changed, nx_traced unchanged);
 nx_node_id nx_end_of_merges(const nx_graph *graph, nx_node_id merge); // past the last of its region
@@ -74,6 +76,10 @@ void nx_forget_nodes(nx_graph *graph, nx_node_id first); // and all after it
 void nx_order_nodes(nx_graph *graph, nx_node_id first, nx_traced *outputs, size_t count);
 
 static inline nx_traced nx_literal(uint32_t bits) { return (nx_traced){NULL, bits}; }
+static inline nx_traced nx_is_set(nx_traced flag) {
+    nx_traced zero = nx_literal(0);
+    return nx_trace(NX_OP_NOT, nx_trace(NX_OP_INT_EQUAL, flag, zero, zero), zero, zero);
+}
 static inline bool nx_same(nx_traced a, nx_traced b) { return a.graph == b.graph && a.word == b.word; }
 
 #endif

@@ -95,6 +95,10 @@ nx_traced nx_trace(nx_op primitive, nx_traced a, nx_traced b, nx_traced c) {
     return (nx_traced){graph, nx_intern(graph, node)};
 }
 
+nx_traced nx_where_wanted(const nx_graph *graph, nx_traced mask) {
+    return binary(NX_OP_AND, mask, binary(NX_OP_NOT, graph->unwanted, nx_literal(0)));
+}
+
 nx_traced nx_replay(const nx_node *node, const nx_traced *values) {
     if (node->op == NX_OP_LITERAL)
         return nx_literal(node->value);

@@ -2,6 +2,8 @@
 // inside each region that needs it.
 #include "backends/graph/routine.h"
 
+#include "backends/graph/tuning.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,8 +22,6 @@ typedef struct scheduler {
     size_t instruction_room, home_room, literal_room;
     bool out_of_memory;
 } scheduler;
-
-#define UNPLACED nx_home_at(NX_TEMPORARIES, NX_MAX_CELLS - 2)
 
 // ---- Nodes as a machine sees them ----
 
@@ -101,9 +101,9 @@ static uint32_t add_value(scheduler *self, nx_home home) {
     return append(self, &self->made.homes, &self->made.value_count, &self->home_room, &home, sizeof home);
 }
 
-static uint32_t add(scheduler *self, nx_instruction instruction) {
-    return append(self, &self->made.instructions, &self->made.instruction_count, &self->instruction_room, &instruction,
-                  sizeof instruction);
+static void add(scheduler *self, nx_instruction instruction) {
+    append(self, &self->made.instructions, &self->made.instruction_count, &self->instruction_room, &instruction,
+           sizeof instruction);
 }
 
 static uint32_t copy(scheduler *self, uint32_t to, uint32_t from) {
@@ -129,7 +129,7 @@ static uint32_t value_of(scheduler *self, nx_node_id id) {
 
 static uint32_t new_value(scheduler *self, nx_node_id id) {
     uint32_t store = self->plans[id].store;
-    return self->plans[id].value = add_value(self, store ? self->request.stores[store - 1].home : UNPLACED);
+    return self->plans[id].value = add_value(self, store ? self->request.stores[store - 1].home : NX_UNPLACED);
 }
 
 static void add_search(scheduler *self, nx_instruction search) {
@@ -182,19 +182,17 @@ static nx_node_id add_region(scheduler *self, nx_node_id first) {
         self->plans[merge.operands[1]].region = first;
     }
     uint32_t mask = value_of(self, lower(self, first).operands[0]);
-    uint32_t opening = add(self, (nx_instruction){NX_DO_IF, 1, .operands = {mask}});
+    add(self, (nx_instruction){NX_DO_IF, 1, .operands = {mask}});
     add_inside_of_region(self, first);
     for (nx_node_id id = first; id < end; id++) {
         if (!is_needed_merge(self, id))
             continue;
         uint32_t merged = self->plans[id].value, changed = value_of(self, lower(self, id).operands[1]);
-        uint32_t chosen = add_value(self, UNPLACED);
+        uint32_t chosen = add_value(self, NX_UNPLACED);
         add(self, (nx_instruction){NX_OP_SELECT, 3, .result = chosen, .operands = {mask, changed, merged}});
         copy(self, merged, chosen);
     }
-    uint32_t closing = add(self, (nx_instruction){.op = NX_DO_END});
-    if (!self->out_of_memory)
-        self->made.instructions[opening].value = closing;
+    add(self, (nx_instruction){.op = NX_DO_END});
     return end;
 }
 
@@ -203,7 +201,7 @@ static void add_stores(scheduler *self) {
     for (size_t i = 0; i < self->request.store_count && self->request.in_place; i++) {
         nx_node_id id = past_aliases(self, stores[i].node);
         if (is_leaf(self, id) && self->nodes[id].op != NX_OP_LITERAL) // another store may overwrite it
-            self->plans[id].value = copy(self, add_value(self, UNPLACED), value_of(self, id));
+            self->plans[id].value = copy(self, add_value(self, NX_UNPLACED), value_of(self, id));
     }
     for (size_t i = 0; i < self->request.store_count; i++) {
         nx_node_id id = past_aliases(self, stores[i].node);
@@ -222,11 +220,11 @@ static bool place_temporaries(nx_routine *routine, nx_arena *scratch) {
     for (uint32_t at = 0; at < routine->instruction_count; at++) {
         const nx_instruction *each = &routine->instructions[at];
         for (int i = 0; i < each->operand_count; i++)
-            last_use[each->operands[i]] = homes[each->operands[i]] == UNPLACED ? at + 1 : 0;
+            last_use[each->operands[i]] = homes[each->operands[i]] == NX_UNPLACED ? at + 1 : 0;
     }
     for (uint32_t at = 0; at < routine->instruction_count; at++) {
         const nx_instruction *each = &routine->instructions[at];
-        if (homes[each->result] == UNPLACED)
+        if (homes[each->result] == NX_UNPLACED)
             homes[each->result] =
                 free_count ? free_cells[--free_count] : nx_home_at(NX_TEMPORARIES, routine->temporary_count++);
         for (int i = 0; i < each->operand_count; i++) {
@@ -237,6 +235,14 @@ static bool place_temporaries(nx_routine *routine, nx_arena *scratch) {
         }
     }
     return true;
+}
+
+static void close_regions(nx_routine *routine) {
+    for (uint32_t at = routine->instruction_count, end = 0; at-- > 0;) {
+        end = routine->instructions[at].op == NX_DO_END ? at : end;
+        if (routine->instructions[at].op == NX_DO_IF)
+            routine->instructions[at].value = end;
+    }
 }
 
 static void *keep(scheduler *self, nx_arena *arena, void *grown, size_t count, size_t size) {
@@ -257,7 +263,12 @@ static void schedule(scheduler *self, nx_arena *scratch) {
         else if (self->plans[id].outer && !is_leaf(self, id))
             add_node(self, id);
     }
+    uint32_t first_store = self->made.instruction_count;
     add_stores(self);
+    if (self->request.tuned && !self->out_of_memory)
+        self->out_of_memory =
+            !nx_interleave(&self->made, first_store, scratch) || !nx_drop_copies(&self->made, first_store, scratch);
+    close_regions(&self->made);
     self->out_of_memory = self->out_of_memory || !place_temporaries(&self->made, scratch);
 }
 

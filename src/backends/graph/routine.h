@@ -63,6 +63,7 @@ typedef struct nx_routine_request {
     nx_cuts cuts;
     bool in_place; // it may write cells that it reads, so it writes last
     const nx_search *const *searches;
+    bool tuned; // for a CPU; see graph/tuning.h
 } nx_routine_request;
 
 nx_status nx_make_routine(nx_routine_request request, nx_arena *arena, nx_routine *routine, nx_error *error);

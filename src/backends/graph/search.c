@@ -18,6 +18,7 @@ void nx_trace_search(const nx_search *search, nx_traced wanted, const nx_traced 
         search_literals(search, wanted.word, asked, found);
         return;
     }
+    wanted = nx_where_wanted(graph, wanted);
     nx_node_id last = nx_node_of(graph, nx_literal(0));
     for (int i = 0; i < search->asked_count; i++)
         last = nx_intern(graph, (nx_node){NX_OP_ASK, {last, nx_node_of(graph, asked[i])}, .value = (uint32_t)i});

@@ -11,10 +11,8 @@ typedef struct tracer {
 } tracer;
 
 static nx_traced where_it_runs(const tracer *self, const nx_call *call) {
-    if (call->when == NX_NO_SLOT)
-        return nx_literal(true);
-    nx_traced zero = nx_literal(0);
-    return nx_trace(NX_OP_NOT, nx_trace(NX_OP_INT_EQUAL, self->area[call->when], zero, zero), zero, zero);
+    return call->when == NX_NO_SLOT ? nx_literal(true)
+                                    : nx_where_wanted(self->graph, nx_is_set(self->area[call->when]));
 }
 
 static void trace_call(tracer *self, const nx_call *call) {
