@@ -196,7 +196,7 @@ def test_it_goes_on_with_nothing_that_has_changed(sweep, nexus, tmp_path):
         ("inputs/model.nxmodel", lambda text: text + b" ", "model.nxmodel: it is missing, or has changed"),
         ("scenario.yaml", lambda text: text.replace(b"0.5", b"0.4"), "scenario.yaml: it is missing, or has changed"),
         ("sweep.json", lambda text: text.replace(b'"0x', b'"0x1'), "world 0 flies otherwise here"),
-        ("sweep.json", lambda text: text.replace(b'version": 1', b'version": 2'), "a newer nexus wrote it"),
+        ("sweep.json", lambda text: text.replace(b'version": 1', b'version": 2'), "its table_version is 2"),
         ("flights.csv", lambda text: text.replace(b"\n7,", b"\n8,"), "flights.csv:9: it is not as the sweep wrote"),
     ]:
         copy = shutil.copytree(folder, tmp_path / "copy", dirs_exist_ok=True)

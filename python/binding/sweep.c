@@ -125,6 +125,22 @@ static PyObject *sweep_rows(PyObject *module, PyObject *args) {
 }
 
 // Gives the bytes of an nx_test_result.
+// As src/cli/cluster.c reads it, once it is JSON. That has no NaN, so a metric goes as its bits.
+static PyObject *describe_test(const nx_test_result *result) {
+    PyObject *metrics = PyList_New(0);
+    for (size_t i = 0; i < result->metric_count; i++) {
+        long long bits;
+        memcpy(&bits, &result->metrics[i].value, sizeof bits);
+        metrics = nxpy_append(metrics, Py_BuildValue("(ssL)", result->metrics[i].name, result->metrics[i].unit, bits));
+    }
+    return Py_BuildValue("{si s(LLL) sL sL sd sd sN sN sN}", "verdict", (int)result->verdict, "counts",
+                         (long long)result->counts[0], (long long)result->counts[1], (long long)result->counts[2],
+                         "world", (long long)result->world, "hash", (long long)result->hash, "sim_seconds",
+                         result->sim_seconds, "wall_seconds", result->wall_seconds, "metrics", metrics, "reason",
+                         PyUnicode_DecodeUTF8(result->reason, (Py_ssize_t)strlen(result->reason), "replace"), "kept",
+                         PyBool_FromLong(*result->folder));
+}
+
 static PyObject *test_packed(PyObject *module, PyObject *args) {
     call self;
     if (!READ_CALL(self, args, "") || !begin(&self, module, nx_launch_defaults()))
@@ -132,7 +148,7 @@ static PyObject *test_packed(PyObject *module, PyObject *args) {
     nx_test_result result;
     PyThreadState *thread = PyEval_SaveThread();
     nx_test_packed(self.path, &self.launch, &result);
-    return end(&self, thread, NX_OK) ? PyBytes_FromStringAndSize((const char *)&result, sizeof result) : NULL;
+    return end(&self, thread, NX_OK) ? describe_test(&result) : NULL;
 }
 
 int nxpy_add_sweep(PyObject *module) {

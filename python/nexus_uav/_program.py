@@ -27,15 +27,24 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 
 
+def _spell(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}; check the path, its permissions and the free space"
+    return str(error)
+
+
 def run_program(work: Callable[[Given], int | None], words: list[str], *mistakes: type[Exception]) -> int:
     """Gives the exit code. A failure of the system, or one of `mistakes`, is told in one line."""
     end = words.index("--") if "--" in words else len(words)
     flags = [(name, value) for name, _, value in (word.partition("=") for word in words[:end])]
     told: tuple[type[Exception], ...] = (OSError, *mistakes)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))  # so that drafts are removed
     try:
         return work(Given(flags, words[end + 1 :])) or 0
     except told as error:
-        print(f"nexus: {printable(str(error))}", file=sys.stderr)
+        print(f"nexus: {printable(_spell(error))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from ._files import whole_file
 from ._settings import SOLVERS
 from .sim import Sim
 
@@ -39,7 +40,11 @@ def save_run_artifacts(sim: Sim, args: argparse.Namespace, stats: Mapping[str, A
     """Writes `stats`, or else the run's results, where --stats-json says."""
     if path := getattr(args, "stats_json", None):
         text = json.dumps(sim.results() if stats is None else dict(stats), indent=2, default=_plain)
-        Path(path).write_text(text, encoding="utf-8")
+        if os.path.islink(path) or Path(path).is_char_device() or Path(path).is_fifo():  # such as /dev/stdout
+            Path(path).write_text(text, encoding="utf-8")
+        else:
+            with whole_file(Path(path), replace=True) as file:
+                file.write(text.encode())
 
 
 def _plain(value: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._history_file import load_history as load_history
 
 
 class History:

@@ -4,8 +4,8 @@ import importlib.util
 import keyword
 import re
 import shlex
-import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -35,16 +35,12 @@ def write_package(template: Path, name: str, title: str) -> None:
     def filled(text: str) -> str:
         return text.replace("@name@", name).replace("@Name@", title)
 
-    folder = Path(name)
-    folder.mkdir()
-    try:
+    with tempfile.TemporaryDirectory(prefix=".nexus-", dir=".") as draft:  # so that it appears whole
         for source in template.rglob("*.in"):
-            path = folder / filled(str(source.relative_to(template).with_suffix("")))
+            path = Path(draft, name, filled(str(source.relative_to(template).with_suffix(""))))
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(filled(source.read_text(encoding="utf-8")), encoding="utf-8")
-    except OSError:
-        shutil.rmtree(folder)
-        raise
+        Path(draft, name).rename(name)
 
 
 def main() -> None:

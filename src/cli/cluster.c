@@ -1,14 +1,15 @@
 // `nexus test --ray`. Each scenario is packed into the folder that would keep its failure. A Python child sends those
-// to the cluster, and answers with a header and an nx_test_result for each.
+// to the cluster, and answers with a line of JSON for each.
 #include "cli/commands.h"
 #include "cli/signals.h"
 #include "cli/suite.h"
+#include <nexus/files.h>
 
 #include <nexus/sweep.h>
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
+#include <jansson.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -18,38 +19,59 @@
 
 enum { LISTEN_MS = 100 };
 
-typedef struct answer {
-    int64_t index, size;
-    nx_test_result result;
-} answer;
+// For json_load_callback. It gives one byte, so that it never takes any of the next answer.
+static size_t read_byte(void *byte, size_t room, void *pipe) {
+    (void)room;
+    while (!cli_caught_signal())
+        if (poll(&(struct pollfd){*(int *)pipe, POLLIN, 0}, 1, LISTEN_MS) > 0)
+            return read(*(int *)pipe, byte, 1) == 1;
+    return 0;
+}
 
-static bool read_answer(int pipe, answer *next) {
-    for (size_t have = 0; have < sizeof *next;) {
-        if (cli_caught_signal())
+static bool read_metrics(json_t *metrics, nx_test_result *result) {
+    result->metric_count = json_array_size(metrics);
+    for (size_t i = 0; i < result->metric_count; i++) {
+        const char *name, *unit;
+        json_int_t bits;
+        if (i == NX_MOST_CHECKS || json_unpack(json_array_get(metrics, i), "[ssI]", &name, &unit, &bits) != 0)
             return false;
-        if (poll(&(struct pollfd){pipe, POLLIN, 0}, 1, LISTEN_MS) < 1)
-            continue;
-        ssize_t count = read(pipe, (char *)next + have, sizeof *next - have);
-        if (count < 1)
-            return false;
-        have += (size_t)count;
+        snprintf(result->metrics[i].name, sizeof result->metrics[i].name, "%s", name);
+        snprintf(result->metrics[i].unit, sizeof result->metrics[i].unit, "%s", unit);
+        memcpy(&result->metrics[i].value, &bits, sizeof bits);
     }
-    nx_test_result *result = &next->result; // another machine wrote it
-    result->reason[sizeof result->reason - 1] = '\0';
-    for (size_t i = 0; i < NX_MOST_CHECKS; i++)
-        result->metrics[i].name[sizeof result->metrics[i].name - 1] =
-            result->metrics[i].unit[sizeof result->metrics[i].unit - 1] = '\0';
-    return next->size == sizeof *result && result->verdict <= NX_PASSED && result->metric_count <= NX_MOST_CHECKS;
+    return true;
+}
+
+// Another machine wrote it.
+static bool take_answer(cli_suite *suite, json_t *answer, const char *const *folders) {
+    nx_test_result result = {0};
+    json_int_t index, counts[3], world, hash;
+    json_t *metrics;
+    const char *reason;
+    int verdict, kept;
+    if (json_unpack(answer, "{sI si s[III] sI sI sF sF so ss sb}", "index", &index, "verdict", &verdict, "counts",
+                    counts, counts + 1, counts + 2, "world", &world, "hash", &hash, "sim_seconds", &result.sim_seconds,
+                    "wall_seconds", &result.wall_seconds, "metrics", &metrics, "reason", &reason, "kept", &kept) != 0 ||
+        (uint64_t)index >= suite->count || (unsigned)verdict > NX_PASSED || !read_metrics(metrics, &result))
+        return false;
+    result.verdict = (nx_verdict)verdict;
+    for (size_t i = 0; i < NX_COUNT(counts); i++)
+        result.counts[i] = counts[i];
+    result.world = world;
+    result.hash = (uint64_t)hash;
+    snprintf(result.reason, sizeof result.reason, "%s", reason);
+    snprintf(result.folder, sizeof result.folder, "%s", kept ? folders[index] : "");
+    suite->cases[index].result = result;
+    suite->cases[index].done = true;
+    cli_print_row(suite, &suite->cases[index]);
+    return true;
 }
 
 static void take_answers(cli_suite *suite, int pipe, const char *const *folders) {
-    for (answer next; read_answer(pipe, &next) && (uint64_t)next.index < suite->count;) {
-        cli_case *taken = &suite->cases[next.index];
-        taken->result = next.result;
-        if (*next.result.folder)
-            snprintf(taken->result.folder, sizeof taken->result.folder, "%s", folders[next.index]);
-        taken->done = true;
-        cli_print_row(suite, taken);
+    for (bool taken = true; taken;) {
+        json_t *answer = json_load_callback(read_byte, &pipe, JSON_DISABLE_EOF_CHECK, NULL);
+        taken = take_answer(suite, answer, folders);
+        json_decref(answer);
     }
 }
 
@@ -77,11 +99,6 @@ static nx_status ask_cluster(cli_suite *suite, cli_options options, const char *
     return NX_OK;
 }
 
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
-    (void)about, (void)kind, (void)place;
-    return remove(path);
-}
-
 nx_status cli_fly_on_cluster(cli_suite *suite, const cli_options *options, nx_error *error) {
     const char **words = (const char **)calloc(suite->count + 1, sizeof *words);
     char (*folders)[NX_PATH_SIZE] = calloc(suite->count, sizeof *folders);
@@ -95,7 +112,7 @@ nx_status cli_fly_on_cluster(cli_suite *suite, const cli_options *options, nx_er
         status = ask_cluster(suite, *options, words, error);
     for (size_t i = 0; folders && i < suite->count; i++)
         if (*folders[i] && !*suite->cases[i].result.folder)
-            nftw(folders[i], remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+            nx_remove_all(folders[i]);
     free((void *)words);
     free(folders);
     return status;

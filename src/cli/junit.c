@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <nexus/files.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -99,17 +101,16 @@ static void put_suite(FILE *file, const cli_suite *suite) {
 }
 
 nx_status cli_write_junit(const cli_suite *suite, const char *path, nx_error *error) {
-    char draft[NX_PATH_SIZE + 32];
-    snprintf(draft, sizeof draft, "%s.%d.part", path, getpid());
-    FILE *file = fopen(draft, "we");
-    if (file)
-        put_suite(file, suite);
-    bool failed = !file || ferror(file);
-    if (!(file && fclose(file) != 0) && !failed && rename(draft, path) == 0)
-        return NX_OK;
-    nx_status status =
-        nx_fail(error, NX_SYSTEM, "--junit %s: it cannot be written (%s); name a file in a folder that exists", path,
-                strerror(errno));
-    unlink(draft);
-    return status;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    if (stream)
+        put_suite(stream, suite);
+    bool written = stream && fclose(stream) == 0 && nx_replace_file(path, text, size, NULL) == NX_OK;
+    int cause = errno;
+    free(text);
+    return written ? NX_OK
+                   : nx_fail(error, NX_SYSTEM,
+                             "--junit %s: it cannot be written (%s); name a file in a folder that exists and has room",
+                             path, strerror(cause));
 }

@@ -1,12 +1,14 @@
 // --stats-json
 #include "cli/report.h"
 
+#include <nexus/files.h>
 #include <nexus/trajectory.h>
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -90,9 +92,20 @@ static json_t *figures(const cli_report *report) {
     return all;
 }
 
+// A link or a device, such as /dev/stdout, is written through. False leaves the cause in errno.
+static bool save(const json_t *all, const char *path) {
+    struct stat about;
+    if (lstat(path, &about) == 0 && !S_ISREG(about.st_mode))
+        return json_dump_file(all, path, JSON_INDENT(2)) == 0;
+    char *text = json_dumps(all, JSON_INDENT(2));
+    bool saved = text && nx_replace_file(path, text, strlen(text), NULL) == NX_OK;
+    free(text);
+    return saved;
+}
+
 nx_status cli_write_stats(const cli_report *report, const char *path, nx_error *error) {
     json_t *all = figures(report);
-    int failed = json_dump_file(all, path, JSON_INDENT(2)), cause = errno;
+    int failed = !save(all, path), cause = errno;
     json_decref(all);
     return failed ? cannot_write(path, cause, error) : NX_OK;
 }

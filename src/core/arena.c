@@ -1,8 +1,8 @@
 #include "core/arena.h"
 
+#include "core/format.h"
 #include <stdarg.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 // One calloc each, so that sanitizers see every bound.
@@ -27,12 +27,12 @@ void *nx_arena_array(nx_arena *arena, size_t count, size_t size) {
 char *nx_arena_format(nx_arena *arena, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = nx_format_list(NULL, 0, format, arguments);
     va_end(arguments);
     char *text = length < 0 ? NULL : NX_NEW(arena, char, (size_t)length + 1);
     if (text) {
         va_start(arguments, format);
-        (void)vsnprintf(text, (size_t)length + 1, format, arguments);
+        (void)nx_format_list(text, (size_t)length + 1, format, arguments);
         va_end(arguments);
     }
     return text;

@@ -1,7 +1,7 @@
 #include <nexus/error.h>
 
+#include "core/format.h"
 #include <stdarg.h>
-#include <stdio.h>
 
 nx_status(nx_fail)(nx_error *error, nx_status status, const char *format, ...) {
     if (!error)
@@ -10,7 +10,7 @@ nx_status(nx_fail)(nx_error *error, nx_status status, const char *format, ...) {
     nx_error failure = {.status = status};
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(failure.message, sizeof failure.message, format, arguments);
+    (void)nx_format_list(failure.message, sizeof failure.message, format, arguments);
     va_end(arguments);
     *error = failure;
     return status;

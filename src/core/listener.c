@@ -1,10 +1,9 @@
 #include "core/listener.h"
-
-#include <stdio.h>
+#include "core/format.h"
 
 void nx_tell_list(nx_listener listener, const char *format, va_list arguments) {
     char line[1024];
-    (void)vsnprintf(line, sizeof line, format, arguments);
+    (void)nx_format_list(line, sizeof line, format, arguments);
     if (listener.note)
         listener.note(listener.self, line);
 }

@@ -1,7 +1,7 @@
 #include "core/logger.h"
 
+#include "core/format.h"
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 static void add(const nx_logger *logger, nx_log_entry entry) {
@@ -15,7 +15,7 @@ void nx_log_text(const nx_logger *logger, nx_level level, const char *format, ..
     char line[NX_LONGEST_LOG_LINE + 1] = "";
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(line, sizeof line, format, arguments);
+    (void)nx_format_list(line, sizeof line, format, arguments);
     va_end(arguments);
     uint32_t kind = (uint32_t)level < NX_LEVEL_ERROR ? level : NX_LEVEL_ERROR;
     add(logger, (nx_log_entry){.kind = kind, "logs", logger->path, line, strlen(line)});

@@ -34,7 +34,8 @@ struct nx_run {
     nx_decoder **decoders; // by history
     struct nx_known_signal *signals;
     const struct nx_named_state *state;
-    uint64_t fingerprint;
+    const struct nx_identity *identity;
+    const uint64_t *slot_names;
     bool finished; // or failed
 };
 

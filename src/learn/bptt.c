@@ -3,6 +3,8 @@
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/state.h"
 #include "core/float_mode.h"
+#include "core/format.h"
+#include "launch/parts/agility.h"
 #include "launch/rollouts/closed_loop.h"
 #include "launch/run_state.h"
 #include "learn/network.h"
@@ -13,7 +15,7 @@
 #include <stdio.h>
 
 enum { WORLDS = 32, ITERATIONS = 500, MOST_WORLDS = 1 << 16, WIDEST_BLOCK = 16 };
-static const double WINDOW_S = 0.8, LEARNING_RATE = 0.008;
+static const double SHORTEST_WINDOW_S = 0.8, LONGEST_WINDOW_S = 2, LEARNING_RATE = 0.008;
 static const double EPISODE_S = 4; // most of a longer one would be spent at the goal
 static const float WARM_UP = 20, MEAN_SHARE = 0.3f, SQUARE_SHARE = 0.03f;
 static const float LONGEST_ADJOINT = 8; // times the usual, so that one tumbling world does not steer the rest
@@ -75,6 +77,13 @@ static void think_back(void *context, nx_feedback_place at, const void *action, 
 
 // ---- Setting up ----
 
+// s. A window must show what an action leads to, or the policy never learns to brake. The time to tilt goes with the
+// root of the authority; the two numbers fit `race` on vehicles from 1.5 to 120 kg.
+static double choose_window(const nx_trainer *trainer) {
+    double window = 11 / sqrt(nx_tilt_authority(&trainer->run->built)) - 0.5;
+    return fmin(fmax(window, SHORTEST_WINDOW_S), LONGEST_WINDOW_S);
+}
+
 static nx_status choose_settings(bptt *self, nx_error *error) {
     const nx_trainer *trainer = self->trainer;
     const nx_training *asked = &trainer->training;
@@ -87,7 +96,7 @@ static nx_status choose_settings(bptt *self, nx_error *error) {
                        "--worlds %" PRId64 ": bptt flies whole blocks; give a multiple of %d, up to %d", worlds,
                        WIDEST_BLOCK, MOST_WORLDS);
     self->worlds = (size_t)worlds;
-    self->horizon = asked->horizon ? (size_t)asked->horizon : (size_t)fmin(ceil(WINDOW_S * rate), 1000);
+    self->horizon = asked->horizon ? (size_t)asked->horizon : (size_t)fmin(ceil(choose_window(trainer) * rate), 1000);
     self->iterations = asked->iterations ? asked->iterations : ITERATIONS;
     self->learning_rate = asked->learning_rate != 0 ? asked->learning_rate : LEARNING_RATE;
     self->windows = (int64_t)ceil(fmin(EPISODE_S, trainer->duration) * rate / (double)self->horizon);
@@ -139,32 +148,45 @@ static nx_status allocate(bptt *self, nx_error *error) {
 
 // ---- Checkpoints ----
 
-typedef nx_status piece_mover(nx_trainer *, const nx_saved_piece *, size_t, nx_error *);
+#define WORLDS_PIECE "worlds"
 
-static nx_status move_pieces(bptt *self, piece_mover *move, nx_error *error) {
-    const nx_learner *learner = &self->learner;
+typedef struct pieces {
     char names[NX_MAX_LAYERS][32];
-    nx_saved_piece pieces[NX_MAX_LAYERS + 4] = {{"worlds", self->snapshot, nx_run_snapshot_size(self->run)},
-                                                {"progress", &self->progress, sizeof self->progress},
-                                                {"means", learner->means, learner->floats * sizeof(float)},
-                                                {"squares", learner->squares, learner->floats * sizeof(float)}};
+    nx_saved_piece all[NX_MAX_LAYERS + 4];
+    size_t count;
+} pieces;
+
+// All but the worlds.
+static void list_pieces(bptt *self, pieces *list) {
+    const nx_learner *learner = &self->learner;
+    *list = (pieces){.all = {{"progress", &self->progress, sizeof self->progress},
+                             {"means", learner->means, learner->floats * sizeof(float)},
+                             {"squares", learner->squares, learner->floats * sizeof(float)}},
+                     .count = 3};
     for (size_t i = 0; i < learner->layer_count; i++) {
-        (void)snprintf(names[i], sizeof names[i], "layers.%zu", i);
-        pieces[4 + i] =
-            (nx_saved_piece){names[i], learner->layers[i]->rows, nx_dense_floats(learner->layers[i]) * sizeof(float)};
+        (void)snprintf(list->names[i], sizeof list->names[i], "layers.%zu", i);
+        list->all[list->count++] = (nx_saved_piece){list->names[i], learner->layers[i]->rows,
+                                                    nx_dense_floats(learner->layers[i]) * sizeof(float)};
     }
-    return move(self->trainer, pieces, 4 + learner->layer_count, error);
 }
 
 static nx_status save(bptt *self, nx_error *error) {
+    pieces list;
+    list_pieces(self, &list);
+    list.all[list.count++] = (nx_saved_piece){WORLDS_PIECE, self->snapshot, nx_run_snapshot_size(self->run)};
     NX_TRY(nx_run_snapshot(self->run, self->snapshot, nx_run_snapshot_size(self->run), error));
-    return move_pieces(self, nx_trainer_save, error);
+    return nx_trainer_save(self->trainer, list.all, list.count, error);
 }
 
 static nx_status restore(bptt *self, nx_error *error) {
-    NX_TRY(move_pieces(self, nx_trainer_restore, error));
+    pieces list;
+    list_pieces(self, &list);
+    NX_TRY(nx_trainer_restore(self->trainer, list.all, list.count, error));
     nx_transpose_layers(&self->learner);
-    return nx_run_restore(self->run, self->snapshot, nx_run_snapshot_size(self->run), error);
+    const void *snapshot;
+    size_t size;
+    NX_TRY(nx_find_saved_piece(self->trainer, WORLDS_PIECE, &snapshot, &size, error));
+    return nx_run_restore(self->run, snapshot, size, error);
 }
 
 // ---- An iteration ----
@@ -216,8 +238,8 @@ static nx_status train(bptt *self, nx_error *error) {
     NX_TRY(open_rollout(self, error));
     NX_TRY(allocate(self, error));
     char settings[128];
-    (void)snprintf(settings, sizeof settings, "--worlds %zu --horizon %zu --learning-rate %.9g", self->worlds,
-                   self->horizon, self->learning_rate);
+    (void)nx_format(settings, sizeof settings, "--worlds %zu --horizon %zu --learning-rate %.9g", self->worlds,
+                    self->horizon, self->learning_rate);
     NX_TRY(nx_trainer_begin(self->trainer, self->iterations, settings, error));
     NX_TRY(facts->done ? restore(self, error) : NX_OK);
     while (facts->done < facts->iterations) {

@@ -1,39 +1,33 @@
 // A checkpoint is a safetensors file: a method's pieces as bytes, and in its metadata what they belong to.
-#include "core/float_mode.h"
 #include "core/hash.h"
 #include "core/listener.h"
-#include "launch/run_state.h"
-#include "launch/worlds/fingerprint.h"
+#include "launch/readers/json.h"
+#include "launch/snapshots/identity.h"
 #include "learn/trainer.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define KEY "nexus.checkpoint"
 enum { VERSION = 1, MOST_BYTES = INT32_MAX };
 
-static nx_status describe_flight(nx_trainer *self, char text[17], nx_error *error) {
-    nx_float_mode mode = nx_enter_float_mode();
-    nx_status status =
-        self->run->fingerprint ? NX_OK : nx_fingerprint(&self->run->built, &self->run->fingerprint, error);
-    nx_leave_float_mode(mode);
-    (void)snprintf(text, 17, "%016" PRIx64, self->run->fingerprint);
-    return status;
-}
+static json_t *hex(uint64_t hash) { return json_sprintf("%016" PRIx64, hash); }
 
 static json_int_t checksum(const void *bytes, size_t size) { return (json_int_t)(nx_hash_bytes(0, bytes, size) >> 32); }
 
 nx_status nx_trainer_save(nx_trainer *self, const nx_saved_piece *pieces, size_t count, nx_error *error) {
-    char flight[17];
-    NX_TRY(describe_flight(self, flight, error));
+    const nx_identity *flight;
+    NX_TRY(nx_identify(self->run, &flight, error));
     json_t *sums = json_object();
     for (size_t i = 0; i < count; i++)
         json_object_set_new(sums, pieces[i].name, json_integer(checksum(pieces[i].bytes, pieces[i].size)));
     json_t *about =
-        json_pack("{s:i, s:o, s:o*, s:s, s:s, s:I, s:I, s:f}", "version", VERSION, "sums", sums, "command",
-                  json_string(self->training.command), "settings", self->settings, "flight", flight, "done",
-                  (json_int_t)self->facts.done, "steps", (json_int_t)self->facts.steps, "seconds", self->facts.seconds);
+        json_pack("{s:i, s:o, s:o*, s:s, s:s, s:o, s:o, s:I, s:I, s:f}", "version", VERSION, "sums", sums, "command",
+                  json_string(self->training.command), "settings", self->settings, "nexus", flight->release, "flight",
+                  hex(flight->fingerprint), "inputs", hex(flight->inputs), "done", (json_int_t)self->facts.done,
+                  "steps", (json_int_t)self->facts.steps, "seconds", self->facts.seconds);
     char *note = json_dumps(about, 0);
     nx_tensor *tensors = calloc(count + 1, sizeof *tensors);
     for (size_t i = 0; tensors && i < count; i++)
@@ -47,15 +41,25 @@ nx_status nx_trainer_save(nx_trainer *self, const nx_saved_piece *pieces, size_t
     return status;
 }
 
+static nx_identity identity_in(const json_t *about) {
+    nx_identity flight = {strtoull(nx_json_text(about, "flight"), NULL, 16),
+                          strtoull(nx_json_text(about, "inputs"), NULL, 16), ""};
+    (void)snprintf(flight.release, sizeof flight.release, "%s", nx_json_text(about, "nexus"));
+    return flight;
+}
+
 nx_status nx_open_checkpoint(nx_trainer *self, nx_error *error) {
-    const char *path = self->facts.checkpoint, *settings, *its_flight, *command = "the keywords that it began with";
+    const char *path = self->facts.checkpoint, *settings, *command = "the keywords that it began with";
     NX_TRY(nx_read_tensor_file(&self->arena, path, MOST_BYTES, &self->resumed, error));
     const char *note = nx_tensor_note(&self->resumed, KEY);
-    json_int_t version, done, steps;
-    if (json_unpack(note ? nx_parse_object(&self->arena, note, strlen(note)) : NULL,
-                    "{s:I, s:o, s?s, s:s, s:s, s:I, s:I, s:F}", "version", &version, "sums", &self->sums, "command",
-                    &command, "settings", &settings, "flight", &its_flight, "done", &done, "steps", &steps, "seconds",
-                    &self->facts.seconds) != 0 ||
+    json_t *about = note ? nx_parse_object(&self->arena, note, strlen(note)) : NULL;
+    json_int_t version = json_integer_value(json_object_get(about, "version")), done, steps;
+    if (version > VERSION)
+        return nx_fail(error, NX_UNSUPPORTED,
+                       "%s: it is a checkpoint of version %lld, and this nexus reads %d; upgrade nexus", path, version,
+                       VERSION);
+    if (json_unpack(about, "{s:o, s?s, s:s, s:I, s:I, s:F}", "sums", &self->sums, "command", &command, "settings",
+                    &settings, "done", &done, "steps", &steps, "seconds", &self->facts.seconds) != 0 ||
         version != VERSION || done < 1 || steps < 0 || steps > INT64_MAX / 2)
         return nx_fail(error, NX_INVALID,
                        "%s: it is no checkpoint of version %d; start again with --overwrite in place of --resume", path,
@@ -63,13 +67,12 @@ nx_status nx_open_checkpoint(nx_trainer *self, nx_error *error) {
     if (strcmp(settings, self->settings) != 0)
         return nx_fail(error, NX_INVALID, "%s: it was made with \"%.300s\", and not \"%.300s\"; resume with %.300s",
                        path, settings, self->settings, command);
-    char flight[17];
-    NX_TRY(describe_flight(self, flight, error));
-    if (strcmp(flight, its_flight) != 0)
-        return nx_fail(
-            error, NX_INVALID,
-            "%s: it was made with another vehicle, task, seed, attribute or version of nexus; resume with %.600s", path,
-            command);
+    const nx_identity then = identity_in(about), *now;
+    NX_TRY(nx_identify(self->run, &now, error));
+    if (!nx_is_same_flight(&then, now))
+        return nx_fail(error, NX_INVALID,
+                       "%s: it was made with another vehicle, task, seed or attribute; resume with %.600s", path,
+                       command);
     self->facts.done = done;
     self->facts.steps = steps;
     nx_tell(self->listener, "resuming from %s, after %lld of %" PRId64 " iterations", path, done,
@@ -77,21 +80,32 @@ nx_status nx_open_checkpoint(nx_trainer *self, nx_error *error) {
     return NX_OK;
 }
 
-nx_status nx_trainer_restore(nx_trainer *self, const nx_saved_piece *pieces, size_t count, nx_error *error) {
+static nx_status refuse_piece(const nx_trainer *self, const char *name, nx_error *error) {
+    return nx_fail(error, NX_INVALID,
+                   "%s: its %s is damaged, or of another size; start again with --overwrite in place of --resume",
+                   self->facts.checkpoint, name);
+}
+
+nx_status nx_find_saved_piece(nx_trainer *self, const char *name, const void **bytes, size_t *size, nx_error *error) {
     if (!self->resumed.header)
         return nx_fail(error, NX_INVALID,
                        "%s: the training does not resume, so there is nothing to restore; start afresh",
                        self->facts.checkpoint);
+    nx_tensor tensor;
+    NX_TRY(nx_find_tensor(&self->resumed, name, false, &tensor, error));
+    *bytes = tensor.values;
+    *size = tensor.shape[0];
+    bool whole = !tensor.shape[1] && checksum(*bytes, *size) == json_integer_value(json_object_get(self->sums, name));
+    return whole ? NX_OK : refuse_piece(self, name, error);
+}
+
+nx_status nx_trainer_restore(nx_trainer *self, const nx_saved_piece *pieces, size_t count, nx_error *error) {
     for (const nx_saved_piece *piece = pieces; piece < pieces + count; piece++) {
-        nx_tensor tensor;
-        NX_TRY(nx_find_tensor(&self->resumed, piece->name, false, &tensor, error));
-        if (tensor.shape[0] != piece->size || tensor.shape[1] ||
-            checksum(tensor.values, piece->size) != json_integer_value(json_object_get(self->sums, piece->name)))
-            return nx_fail(
-                error, NX_INVALID,
-                "%s: its %s is damaged, or not of %zu bytes; start again with --overwrite in place of --resume",
-                self->facts.checkpoint, piece->name, piece->size);
-        memcpy(piece->bytes, tensor.values, piece->size);
+        const void *bytes;
+        size_t size;
+        NX_TRY(nx_find_saved_piece(self, piece->name, &bytes, &size, error));
+        NX_TRY(size == piece->size ? NX_OK : refuse_piece(self, piece->name, error));
+        memcpy(piece->bytes, bytes, size);
     }
     return NX_OK;
 }

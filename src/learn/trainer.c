@@ -5,6 +5,7 @@
 #include "launch/parts/task_parts.h"
 #include "launch/run_state.h"
 #include "system/file.h"
+#include "system/numbers.h"
 
 #include <nexus/environment.h>
 
@@ -261,6 +262,7 @@ nx_status nx_trainer_finish(nx_trainer *self, const nx_layer *layers, size_t cou
     NX_TRY(origin ? nx_arena_adopt(&self->arena, origin, free, error) : nx_out_of_memory(error));
     policy.origin = origin;
     NX_TRY(nx_write_policy(&policy, NX_SAFETENSORS, self->training.output, error));
+    (void)unlink(self->facts.onnx); // an older one must not pass for this policy's, if the next write fails
     NX_TRY(nx_write_policy(&policy, NX_ONNX, self->facts.onnx, error));
     (void)unlink(self->facts.checkpoint);
     return evaluate(self, error);
@@ -305,11 +307,15 @@ const char *nx_trainer_summary(nx_trainer *self) {
     FILE *to = open_memstream(&text, &size);
     if (!to)
         return "";
+    locale_t plain = nx_plain_locale(), callers = uselocale(plain);
     if (facts->episodes)
         put_result(self, to);
     else
         (void)fprintf(to, "Stopped after %" PRId64 " of %" PRId64 " iterations. Add --resume to go on from %s.",
                       facts->done, facts->iterations, facts->checkpoint);
+    uselocale(callers);
+    if (plain)
+        freelocale(plain);
     (void)fclose(to);
     return text && nx_arena_adopt(&self->arena, text, free, NULL) == NX_OK ? text : "";
 }

@@ -29,5 +29,7 @@ struct nx_trainer {
 
 // Refuses to go on from a checkpoint of another training.
 nx_status nx_open_checkpoint(nx_trainer *self, nx_error *error);
+// For a piece whose size may differ between releases.
+nx_status nx_find_saved_piece(nx_trainer *self, const char *name, const void **bytes, size_t *size, nx_error *error);
 
 #endif

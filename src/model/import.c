@@ -3,10 +3,10 @@
 
 #include "model/importer_process.h"
 #include "model/sites.h"
+#include "system/cache.h"
 #include "system/file.h"
 #include "system/sha256.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -14,12 +14,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum { MAX_CACHED_FILES = 256, DRAFT_LIFE_S = 3600 };
-#define MAX_CACHED_BYTES (INT64_C(2) << 30)
+static const nx_allowance BESIDE_A_NEW_ONE = {.entries = 255, .bytes = INT64_C(2) << 30};
 #define SUFFIX ".nxmodel"
 
 nx_status nx_make_absolute(nx_arena *arena, const char **path, nx_error *error) {
@@ -94,73 +92,36 @@ const nx_source *nx_changed_source(const nx_source *sources, size_t count) {
     return NULL;
 }
 
-typedef struct cached_file {
-    const char *name;
-    time_t used;
-    int64_t size;
-} cached_file;
-
-static int newest_first(const void *a, const void *b) {
-    time_t first = ((const cached_file *)a)->used, second = ((const cached_file *)b)->used;
-    return (first < second) - (first > second);
-}
-
-static int is_ours(const struct dirent *entry) { return strstr(entry->d_name, SUFFIX) != NULL; }
-
-// Removes the least recently used files past the limits, and so in time the drafts of killed runs.
-static void make_room(nx_arena *arena, const char *folder) {
-    struct dirent **entries;
-    int count = scandir(folder, &entries, is_ours, NULL);
-    if (count < 0)
-        return;
-    cached_file *files = NX_NEW(arena, cached_file, (size_t)count);
-    size_t found = 0;
-    for (int i = 0; i < count; i++) {
-        const char *name = nx_arena_format(arena, "%s/%s", folder, entries[i]->d_name);
-        struct stat about;
-        if (files && name && lstat(name, &about) == 0)
-            files[found++] = (cached_file){name, about.st_mtime, about.st_size};
-        free(entries[i]);
-    }
-    free(entries);
-    if (found)
-        qsort(files, found, sizeof *files, newest_first);
-    int64_t total = 0;
-    for (size_t i = 0; i < found; i++) {
-        total += files[i].size;
-        bool is_draft = strcmp(strrchr(files[i].name, '.'), SUFFIX) != 0;
-        bool in_writing = is_draft && time(NULL) - files[i].used < DRAFT_LIFE_S;
-        if ((i + 1 >= MAX_CACHED_FILES || total > MAX_CACHED_BYTES) && !in_writing)
-            unlink(files[i].name);
-    }
-}
-
-static nx_status cannot_write(const char *folder, nx_error *error) {
-    return nx_fail(error, NX_SYSTEM,
-                   "%s: the cache cannot be written (%s); make it writable, or name another cache folder", folder,
-                   strerror(errno));
+// For a cache that cannot be written, which then costs only time.
+static nx_status import_to_memory(nx_model *model, nx_arena *arena, const nx_import *import, nx_error *error) {
+    int file = memfd_create("model", MFD_CLOEXEC);
+    const char *path = file < 0 ? NULL : nx_arena_format(arena, "/proc/%d/fd/%d", getpid(), file);
+    nx_status status = path ? nx_run_importer(arena, import, path, error) : nx_out_of_memory(error);
+    if (status == NX_OK)
+        status = nx_model_open(model, path, error);
+    nx_close_descriptor(&file);
+    return status;
 }
 
 // The draft is mapped before it is renamed, so that a concurrent run cannot swap it.
 static nx_status rebuild(nx_model *model, nx_arena *arena, const nx_import *import, const char *folder,
                          const char *path, nx_error *error) {
-    char *draft = nx_arena_format(arena, "%s.XXXXXX", path);
+    char *draft = nx_arena_format(arena, "%s.XXXXXX" NX_DRAFT_SUFFIX, path);
     if (!draft)
         return nx_out_of_memory(error);
     (void)nx_make_folders(folder, NULL); // a failure shows when the draft is created
-    make_room(arena, folder);
-    int file = mkstemp(draft);
+    nx_prune(folder, BESIDE_A_NEW_ONE);
+    int file = mkostemps(draft, (int)strlen(NX_DRAFT_SUFFIX), O_CLOEXEC);
     if (file < 0)
-        return cannot_write(folder, error);
-    close(file);
+        return import_to_memory(model, arena, import, error);
     nx_status status = nx_run_importer(arena, import, draft, error);
+    bool is_full = status == NX_SYSTEM && (lseek(file, 0, SEEK_END) < 0 || !nx_write_all(file, "", 1));
+    close(file);
     if (status == NX_OK)
         status = nx_model_open(model, draft, error);
-    if (status == NX_OK && rename(draft, path) != 0)
-        status = cannot_write(folder, error);
-    if (status != NX_OK)
+    if (status != NX_OK || rename(draft, path) != 0)
         unlink(draft);
-    return status;
+    return is_full ? import_to_memory(model, arena, import, error) : status;
 }
 
 static nx_status import_through_cache(nx_model *model, nx_arena *arena, nx_import import, nx_error *error) {
@@ -171,7 +132,7 @@ static nx_status import_through_cache(nx_model *model, nx_arena *arena, nx_impor
         return nx_out_of_memory(error);
     if (nx_model_open(model, path, NULL) == NX_OK && !nx_changed_source(model->sources, model->source_count) &&
         !nx_changed_source(model->tools, model->tool_count) && !nx_has_new_entry_points(model, arena)) {
-        (void)utimensat(AT_FDCWD, path, NULL, 0); // marks it as used, where the cache is writable
+        nx_mark_used(path);
         return NX_OK;
     }
     nx_model_close(model);

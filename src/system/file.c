@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -76,15 +78,84 @@ nx_status nx_make_folders(const char *path, nx_error *error) {
     return cause ? nx_unusable_folder(path, cause, error) : NX_OK;
 }
 
-nx_status nx_replace_file(const char *path, const void *bytes, size_t size, nx_error *error) {
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
+    (void)about, (void)kind, (void)place;
+    (void)remove(path);
+    return 0;
+}
+
+bool nx_remove_all(const char *path) {
+    (void)nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    return lstat(path, &(struct stat){0}) != 0 && errno == ENOENT;
+}
+
+// ---- Replacing a file ----
+
+bool nx_is_draft(const char *path) {
+    const char *suffix = strrchr(path, '.');
+    return suffix && strcmp(suffix, NX_DRAFT_SUFFIX) == 0;
+}
+
+static int open_folder_of(const char *path, int flags) {
+    char copy[PATH_MAX];
+    (void)snprintf(copy, sizeof copy, "%s", path);
+    return open(dirname(copy), flags | O_CLOEXEC, 0666);
+}
+
+// Not every folder can be opened or synced, and the file is whole under either name.
+static void sync_name(const char *path) {
+    int folder = open_folder_of(path, O_RDONLY | O_DIRECTORY);
+    (void)fsync(folder);
+    nx_close_descriptor(&folder);
+}
+
+bool nx_commit_file(int file, const char *draft, const char *path) {
+    if (fdatasync(file) != 0 || rename(draft, path) != 0)
+        return false;
+    sync_name(path);
+    return true;
+}
+
+// A `nameless` draft gets its name once it is whole, so that a kill leaves no part of it.
+static bool write_draft(const char *draft, const void *bytes, size_t size, bool nameless, bool synced) {
+    (void)unlink(draft);
+    int file = nameless ? open_folder_of(draft, O_WRONLY | O_TMPFILE)
+                        : open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0)
+        return false;
+    char own[32];
+    (void)snprintf(own, sizeof own, "/proc/self/fd/%d", file);
+    bool written = nx_write_all(file, bytes, size) && (!synced || fdatasync(file) == 0) &&
+                   (!nameless || linkat(AT_FDCWD, own, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) == 0);
+    return close(file) == 0 && written;
+}
+
+static nx_status replace(const char *path, const void *bytes, size_t size, bool synced, nx_error *error) {
     char draft[PATH_MAX + 32];
-    (void)snprintf(draft, sizeof draft, "%.*s.%d.part", PATH_MAX, path, gettid());
-    FILE *file = fopen(draft, "wbe");
-    bool written = file && fwrite(bytes, 1, size, file) == size;
-    if (file && fclose(file) == 0 && written && rename(draft, path) == 0)
+    (void)snprintf(draft, sizeof draft, "%.*s.%d" NX_DRAFT_SUFFIX, PATH_MAX, path, gettid());
+    // NFS and FAT have no nameless files.
+    if ((write_draft(draft, bytes, size, true, synced) || write_draft(draft, bytes, size, false, synced)) &&
+        rename(draft, path) == 0)
         return NX_OK;
     int cause = errno;
     (void)unlink(draft);
-    return nx_fail(error, NX_SYSTEM, "%s: it cannot be written (%s); name another file, or free some disk", path,
-                   strerror(cause));
+    nx_fail(error, NX_SYSTEM, "%s: it cannot be written (%s); name another file, or free some disk", path,
+            strerror(cause));
+    errno = cause;
+    return NX_SYSTEM;
+}
+
+nx_status nx_replace_file_unsynced(const char *path, const void *bytes, size_t size, nx_error *error) {
+    return replace(path, bytes, size, false, error);
+}
+
+nx_status nx_replace_file(const char *path, const void *bytes, size_t size, nx_error *error) {
+    struct stat about;
+    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode) && !S_ISDIR(about.st_mode)) {
+        errno = EINVAL;
+        return nx_fail(error, NX_INVALID, "%s: it is a pipe or a device; name a regular file", path);
+    }
+    NX_TRY(replace(path, bytes, size, true, error));
+    sync_name(path);
+    return NX_OK;
 }

@@ -1,8 +1,8 @@
-// Opening the files that users name, and making folders.
+// Opening the files that users name, writing files, and making folders.
 #ifndef NX_SYSTEM_FILE_H
 #define NX_SYSTEM_FILE_H
 
-#include <nexus/error.h>
+#include <nexus/files.h>
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -20,8 +20,14 @@ bool nx_write_all(int file, const void *bytes, size_t size);
 // Leaves -1, and takes it.
 void nx_close_descriptor(int *descriptor);
 
-// Writes a draft beside `path` and renames it, so that a reader sees the old file or the new, and never a part.
-nx_status nx_replace_file(const char *path, const void *bytes, size_t size, nx_error *error);
+// As nx_replace_file, but it does not wait for the disk. For what a run can make again.
+nx_status nx_replace_file_unsynced(const char *path, const void *bytes, size_t size, nx_error *error);
+// Waits until the disk has the open `file`, renames its `draft` to `path`, and waits for that. False leaves an errno.
+bool nx_commit_file(int file, const char *draft, const char *path);
+
+// A file is a draft until it is whole.
+#define NX_DRAFT_SUFFIX ".part"
+bool nx_is_draft(const char *path);
 
 // Makes `path` and its parents, where they are missing.
 nx_status nx_make_folders(const char *path, nx_error *error);

@@ -1,6 +1,7 @@
 #include "system/http.h"
 
 #define CURL_DISABLE_TYPECHECK
+#include "core/format.h"
 #include <curl/curl.h>
 
 #include <dlfcn.h>
@@ -152,7 +153,7 @@ static CURLcode perform(exchange *self, CURLM *multi) {
         if (request->cancelled && request->cancelled(request->user))
             return CURLE_OK;
         if (request->stall_limit && has_stalled(self)) {
-            (void)snprintf(self->reason, sizeof self->reason, "it stalled for %g s", request->stall_limit);
+            (void)nx_format(self->reason, sizeof self->reason, "it stalled for %g s", request->stall_limit);
             return CURLE_OPERATION_TIMEDOUT;
         }
         http->multi_poll(multi, NULL, 0, CANCEL_CHECK_MS, NULL);

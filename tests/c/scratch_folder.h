@@ -2,7 +2,8 @@
 #ifndef NX_TESTS_SCRATCH_FOLDER_H
 #define NX_TESTS_SCRATCH_FOLDER_H
 
-#include <ftw.h>
+#include <nexus/files.h>
+
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -10,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -19,13 +21,8 @@ static inline int enter_scratch_folder(void **state) {
     return mkdtemp(path) && chdir(path) == 0 && (*state = realpath(path, NULL)) ? 0 : -1;
 }
 
-static inline int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
-    (void)about, (void)kind, (void)place;
-    return remove(path);
-}
-
 static inline int leave_scratch_folder(void **state) {
-    int failed = chdir("/") || nftw(*state, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    int failed = chdir("/") || !nx_remove_all(*state);
     free(*state);
     return -failed;
 }

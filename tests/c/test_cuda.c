@@ -79,9 +79,9 @@ NX_KERNEL(shuffle, shuffler) {
 #include <stdarg.h>
 
 #include <cmocka.h>
-#include <ftw.h>
 #include <glob.h>
 #include <math.h>
+#include <nexus/files.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -513,11 +513,6 @@ static int set_up(void **state) {
     return mkdtemp(self->folder) == NULL;
 }
 
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *walk) {
-    (void)about, (void)kind, (void)walk;
-    return remove(path);
-}
-
 static int tear_down(void **state) {
     fixture *self = *state;
     if (self->cpu)
@@ -525,7 +520,7 @@ static int tear_down(void **state) {
     if (self->gpu)
         self->gpu->destroy(self->gpu);
     nx_leave_float_mode(self->mode);
-    int failed = nftw(self->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    int failed = !nx_remove_all(self->folder);
     nx_arena_free(&self->arena);
     free(self);
     return failed;

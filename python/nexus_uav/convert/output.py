@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import Any
 
 from pxr import Tf
 
+from .._files import whole_file
 from .._native import RunError
 from .._program import printable
 from ..vehicle_check import check_vehicle
@@ -40,30 +42,25 @@ def check_free(path: Path) -> None:
         raise Refusal(path, "its folder is missing or can't be written", "name another")
 
 
-def _put_new(draft: Path, path: Path) -> None:
-    try:
-        os.link(draft, path)
-    except PermissionError:  # as on a memory card, whose FAT has no links
-        path.touch(exist_ok=False)
-        draft.replace(path)
-
-
 @contextmanager
 def saved(layer: Layer) -> Iterator[None]:
     """The files appear whole, over nothing, and go again if the block fails."""
     files = [(layer.meshes, layer.meshes_path)] * bool(layer.meshes.rootPrims) + [(layer.text, layer.path)]
     made = []
     try:
-        with tempfile.TemporaryDirectory(prefix=".nexus-", dir=layer.path.parent) as folder:
+        with tempfile.TemporaryDirectory(prefix="nexus-layer-") as folder:
             for content, path in files:
                 draft = Path(folder, f"draft{path.suffix}")
                 try:
                     content.Export(str(draft))
-                    _put_new(draft, path)
+                    with draft.open("rb") as source, whole_file(path, replace=False) as file:
+                        shutil.copyfileobj(source, file)
                 except FileExistsError:
                     raise Refusal(path, "it exists already", "name a new file, or remove that one") from None
-                except Tf.ErrorException:
-                    raise Refusal(path, "it cannot be written", "check the space on its disk") from None
+                except (Tf.ErrorException, OSError):
+                    raise Refusal(
+                        path, "it cannot be written", f"check the space on its disk, and in {draft.parents[1]}"
+                    ) from None
                 made.append(path)
         yield
     except BaseException:

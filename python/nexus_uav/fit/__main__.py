@@ -10,6 +10,7 @@ from pathlib import Path
 if __name__ == "__main__":
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its matrices are small, and its idle threads spin
 
+from nexus_uav._files import whole_file
 from nexus_uav._native import RunError
 from nexus_uav._program import Given, printable, run_program
 from nexus_uav.fit.fitting import Request, Result, fit
@@ -54,11 +55,9 @@ def _choose_output(given: str | None) -> Path:
 
 def _write(path: Path, text: str) -> None:
     try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
+        with whole_file(path, replace=False) as file:
+            file.write(text.encode())
     except OSError as error:
-        if not isinstance(error, FileExistsError):
-            path.unlink(missing_ok=True)
         raise Refusal(f"-o {path}", f"it cannot be written ({error.strerror})", "name another") from None
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from .. import _native
+from .._files import whole_file
 from ..config import Catalog
 
 SECTIONS = {"vehicle": "vehicles", "scene": "scenes", "policy": "policies"}
@@ -18,18 +19,8 @@ COMMENT = re.compile(r"""(?:"(?:\\.|[^"])*"|'[^']*')|(?<!\S)(#.*)""")  # a quote
 
 
 def replace_file(path: Path, content: BinaryIO) -> None:
-    """A reader sees the old file or the new, and never a part."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        with draft.open("wb") as file:
-            shutil.copyfileobj(content, file)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with whole_file(path, replace=True) as file:
+        shutil.copyfileobj(content, file)
 
 
 def _scalar(text: str) -> str:

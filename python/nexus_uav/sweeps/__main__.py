@@ -1,9 +1,8 @@
 """`nexus sweep` with --ray or --parquet, and the cluster's side of `nexus test --ray`."""
 
+import json
 import logging
 import os
-import signal
-import struct
 import sys
 from pathlib import Path
 from typing import Any
@@ -45,12 +44,11 @@ def fly_suite(given: Given) -> None:
         os.dup2(2, 1)  # for whatever Ray prints
         for index, result, kept in cluster.test(given.words[1:], given.every("--library")):
             write_files(Path(given.words[1 + index]), kept)
-            answers.write(struct.pack("=qq", index, len(result)) + result)
+            answers.write(json.dumps(result | {"index": index}).encode() + b"\n")
             answers.flush()
 
 
 def work(given: Given) -> int | None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     logging.basicConfig(format="nexus: %(message)s")
     logger.setLevel(logging.INFO)
     if len(given.words) > 1:  # "test", and then its folders

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from .. import _native
+from .._files import whole_file
 from ._calls import call, import_extra
 
 Files = dict[str, bytes]  # by their paths within a folder
@@ -28,7 +29,8 @@ def write_files(folder: Path, files: Files) -> None:
         if not path.resolve().is_relative_to(folder.resolve()):
             raise ValueError(f"{name}: a worker named a file outside its folder; install this nexus on every worker")
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+        with whole_file(path, replace=True) as file:
+            file.write(content)
 
 
 # ---- On a worker ----
@@ -49,7 +51,7 @@ def fly_rows(shipped: tuple[str, Files, list[bytes]], settings: dict[str, Any]) 
         return call(_native.sweep_rows, folder, settings | plugins)
 
 
-def fly_test(shipped: tuple[str, Files, list[bytes]], settings: dict[str, Any]) -> tuple[bytes, Files]:
+def fly_test(shipped: tuple[str, Files, list[bytes]], settings: dict[str, Any]) -> tuple[dict[str, Any], Files]:
     with _unpacked(*shipped) as (folder, plugins):
         result = call(_native.test_packed, folder, settings | plugins | {"run_dir": folder / "kept"})
         return result, read_files(folder / "kept", ["**/*"])
@@ -122,8 +124,8 @@ class Cluster:
         self._rows = self._rows or self._fly_rows(folder, libraries, first, end, size)
         return next(self._rows)
 
-    def test(self, folders: Sequence[str], libraries: Sequence[str]) -> Iterator[tuple[int, bytes, Files]]:
-        """As each packed scenario ends: its index, its nx_test_result, and what was kept of its flight."""
+    def test(self, folders: Sequence[str], libraries: Sequence[str]) -> Iterator[tuple[int, dict[str, Any], Files]]:
+        """As each packed scenario ends: its index, its result, and what was kept of its flight."""
         for folder in folders:
             self._start(fly_test, self._ship(folder, libraries))
         jobs = list(self._pending)

@@ -1,9 +1,9 @@
 """A sweep's table as Parquet, a block at a time."""
 
 import json
-import os
 from pathlib import Path
 
+from .._files import whole_file
 from ._calls import import_extra
 
 BLOCK_BYTES = 16 << 20
@@ -21,11 +21,10 @@ def write_parquet(table: Path) -> None:
     }
     schema = arrow.schema(types, metadata={"nexus.sweep": about})
     reading = csv.ReadOptions(block_size=BLOCK_BYTES, column_names=list(types), skip_rows=1)
-    draft = table.with_name(f"flights.parquet.{os.getpid()}.part")
-    try:
-        with table.open("rb") as text, draft.open("wb") as file, parquet.ParquetWriter(file, schema) as writer:
-            for block in csv.open_csv(text, reading, convert_options=csv.ConvertOptions(column_types=schema)):
-                writer.write_batch(block)
-        draft.replace(table.with_suffix(".parquet"))
-    finally:
-        draft.unlink(missing_ok=True)
+    with (
+        table.open("rb") as text,
+        whole_file(table.with_suffix(".parquet"), replace=True) as file,
+        parquet.ParquetWriter(file, schema) as writer,
+    ):
+        for block in csv.open_csv(text, reading, convert_options=csv.ConvertOptions(column_types=schema)):
+            writer.write_batch(block)

@@ -12,9 +12,11 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import Failure
+from .._history_file import load_history
+from .errors import Failure, check_version
 
-VERSION = 2
+VERSION = 1
+FRAMES_VERSION = 1
 MODEL_FILE = "model.nxmodel"
 BLOCK_ROWS = 4096
 OPENING = struct.Struct("<4sI")
@@ -61,8 +63,7 @@ class Sensor(NamedTuple):
 
 class Head:
     def __init__(self, said: dict[str, Any], folder: Path, rrd: Path | None = None) -> None:
-        if said["feed_version"] != VERSION:
-            raise Failure(folder, f"its feed has version {said['feed_version']}", "use the nexus that flew it")
+        check_version(folder, "feed", said["feed_version"], VERSION)
         self.folder = folder
         self.rrd = rrd
         self.receipt: dict[str, Any] = said["receipt"]
@@ -75,9 +76,9 @@ class Head:
         self.bodies = [
             Body(b["key"], b["prim"], b["rotor"], np.reshape(b["stage_to_body"], (3, 4))) for b in said["bodies"]
         ]
-        self.sensors = [_sensor(sensor) for sensor in said.get("frames", ())]
+        self.sensors = [_sensor(sensor) for sensor in said["frames"]]
         self.waypoints: Array = np.array(said["waypoints"], float).reshape(-1, 3)
-        self.reference: Array = np.array(said.get("reference") or self.waypoints, float).reshape(-1, 3)
+        self.reference: Array = np.array(said["reference"] or self.waypoints, float).reshape(-1, 3)
 
     def file(self, name: str) -> Path:
         """A feed names no file outside its run's folder."""
@@ -154,8 +155,17 @@ def _history(said: dict[str, Any]) -> History:
 
 
 def _sensor(said: dict[str, Any]) -> Sensor:
+    check_version(said["key"], "frames", said["version"], FRAMES_VERSION)
     channels = {each["name"]: np.dtype((each["type"], tuple(each["shape"]))) for each in said["channels"]}
     return Sensor(said["key"], said["prim"], said["far"], said["intrinsics"] or {}, said["labels"], channels)
+
+
+def _rows_in(path: Path) -> Array:
+    try:
+        return load_history(path)
+    except ValueError as error:
+        wrong, _, remedy = str(error).removeprefix(f"{path}: ").partition("; ")
+        raise Failure(path, wrong, remedy or "copy the run's folder again") from None
 
 
 def _contents(source: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
@@ -263,7 +273,7 @@ def _recorded(head: Head, source: BinaryIO) -> Iterator[Message]:
     for tag, content in _contents(source):
         if tag == b"JUMP":
             jumps.add(content)
-    whole = {each.key: np.load(head.file(f"histories/{each.key}.npy"), mmap_mode="r") for each in head.histories}
+    whole = {each.key: _rows_in(head.file(f"histories/{each.key}.npy")) for each in head.histories}
     count = min(map(len, whole.values()))  # a killed run may have written a block to some files alone
     for start in range(0, count, BLOCK_ROWS):
         stop = min(start + BLOCK_ROWS, count)

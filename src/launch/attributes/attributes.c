@@ -1,5 +1,6 @@
 #include "launch/attributes/attributes.h"
 
+#include "core/format.h"
 #include "launch/registry/registry.h"
 
 #include <math.h>
@@ -47,7 +48,7 @@ nx_status nx_check_number(const char *where, const char *prim, const nx_attribut
         return NX_OK;
     char bounds[64] = "";
     if (attribute->range == NX_BETWEEN)
-        (void)snprintf(bounds, sizeof bounds, " from %g to %g", attribute->low, attribute->high);
+        (void)nx_format(bounds, sizeof bounds, " from %g to %g", attribute->low, attribute->high);
     return nx_fail(error, NX_INVALID, "%s%s.%s: %g is out of range; give a %s number%s%s%s%s", where, prim,
                    attribute->name, value, attribute->type == NX_INT ? "whole" : "finite", ranges[attribute->range],
                    bounds, attribute->unit ? ", in " : "", attribute->unit ? attribute->unit : "");

@@ -5,6 +5,7 @@
 #include "launch/catalog/url.h"
 #include "launch/install.h"
 #include "launch/readers/paths.h"
+#include "system/cache.h"
 #include "system/sha256.h"
 
 #include <errno.h>
@@ -75,14 +76,26 @@ nx_status nx_cached_path(nx_arena *arena, const nx_asset *asset, const char *cac
     return *path ? NX_OK : nx_out_of_memory(error);
 }
 
+// A folder that the user names is the user's to tidy.
+static void make_room(nx_arena *arena, const char *cache) {
+    const char *root,
+        *own = nx_cache_dir(arena, &root, NULL) == NX_OK ? nx_arena_format(arena, "%s/assets", root) : NULL;
+    if (own && strcmp(own, cache) == 0)
+        nx_prune(cache, (nx_allowance){.entries = SIZE_MAX, .bytes = INT64_C(10) << 30, .safe_days = 30});
+}
+
 static nx_status locate_remote(nx_arena *arena, const nx_asset *asset, const nx_launch *launch, const char **path,
                                nx_error *error) {
     const char *cache = launch->asset_cache;
     NX_TRY(cache ? NX_OK : asset_cache_dir(arena, &cache, error));
     NX_TRY(nx_cached_path(arena, asset, cache, path, error));
     bool was_there = access(*path, F_OK) == 0;
-    if (was_there && nx_file_has_hash(*path, asset->sha256))
+    if (was_there && nx_file_has_hash(*path, asset->sha256)) {
+        const char *folder = nx_arena_format(arena, "%s/%s", cache, asset->sha256);
+        nx_mark_used(folder ? folder : *path);
         return NX_OK;
+    }
+    make_room(arena, cache);
     if (was_there)
         nx_tell(launch->listener, "%s: this cached copy is damaged, so it is downloaded again", *path);
     return nx_download(arena, asset, cache, *path, launch->listener, error);

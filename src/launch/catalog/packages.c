@@ -2,7 +2,7 @@
 
 #include "launch/install.h"
 #include "model/importer_process.h"
-#include "system/file.h"
+#include "system/cache.h"
 #include "system/sha256.h"
 
 #include <errno.h>
@@ -44,11 +44,10 @@ static nx_status ask_python(const char *package_dir, const char *python, const c
                    python);
 }
 
-// A cache that cannot be written costs only time.
-static void save(json_t *index, const char *folder, const char *path) {
+static void save(nx_arena *arena, json_t *index, const char *path) {
     char *text = json_dumps(index, 0);
-    if (text && nx_make_folders(folder, NULL) == NX_OK)
-        (void)nx_replace_file(path, text, strlen(text), NULL);
+    if (text)
+        nx_write_cached(arena, path, text, strlen(text), (nx_allowance){.entries = 64, .bytes = 64 << 20});
     free(text);
 }
 
@@ -62,16 +61,17 @@ nx_status nx_find_package_catalogs(nx_arena *arena, const char *package_dir, jso
         return nx_out_of_memory(error);
     char key[NX_SHA256_SIZE];
     nx_sha256(install, strlen(install), key);
-    const char *folder = nx_arena_format(arena, "%s/packages", cache);
-    const char *path = nx_arena_format(arena, "%s/packages/%s.json", cache, key);
+    const char *path = nx_arena_format(arena, "%s/packages/%s.index", cache, key);
     const char *script = nx_arena_format(arena, "%s/importer/sites.py", package_dir);
-    if (!folder || !path || !script)
+    if (!path || !script)
         return nx_out_of_memory(error);
-    json_t *index = json_load_file(path, 0, NULL);
+    size_t size;
+    const char *text = nx_read_cached(arena, path, &size);
+    json_t *index = text ? json_loadb(text, size, 0, NULL) : NULL;
     if (!is_current(index)) {
         json_decref(index);
         NX_TRY(ask_python(package_dir, python, script, &index, error));
-        save(index, folder, path);
+        save(arena, index, path);
     }
     NX_TRY(nx_json_adopt(arena, index, error));
     *catalogs = json_object_get(index, "catalogs");

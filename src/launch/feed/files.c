@@ -81,6 +81,6 @@ nx_status nx_make_feed_files(nx_feed *self, const nx_launch *launch, nx_error *e
         return nx_out_of_memory(error);
     if (launch->record && !(outlets->copy = fopen(outlets->copy_path, "wbe")))
         return nx_unusable_folder(run->folder, errno, error);
-    NX_TRY(nx_replace_file(model, run->model.bytes, run->model.size, error));
+    NX_TRY(nx_replace_file_unsynced(model, run->model.bytes, run->model.size, error));
     return outlets->saver.process ? make_rrd(self, error) : NX_OK;
 }

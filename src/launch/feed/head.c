@@ -10,7 +10,7 @@
 
 #include <jansson.h>
 
-enum { FEED_VERSION = 2 };
+enum { FEED_VERSION = 1 };
 
 static const char *unit_of(const nx_history_source *source, const nx_column *column) {
     static const struct {

@@ -1,5 +1,6 @@
 #include "launch/frames/files.h"
 
+#include "core/format.h"
 #include "launch/frames/formats.h"
 #include "peers/frames_description.h"
 #include "system/file.h"
@@ -9,7 +10,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <locale.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,22 +52,15 @@ static nx_status write_frame(const nx_frame_files *self, int64_t index, const wa
         NX_TRY(points ? nx_write_ply(text, frame, error) : nx_write_png(text, frame, channel, error));
     }
     const float *high = frame->placing.position, *low = frame->placing.position_low, *turn = frame->placing.rotation;
-    (void)snprintf(text, sizeof text, "%" PRId64 ",%.15g,%.15g,%.12g,%.12g,%.12g,%.9g,%.9g,%.9g,%.9g\n", index,
-                   frame->time, waiting->timeline, (double)high[0] + low[0], (double)high[1] + low[1],
-                   (double)high[2] + low[2], turn[0], turn[1], turn[2], turn[3]);
+    (void)nx_format(text, sizeof text, "%" PRId64 ",%.15g,%.15g,%.12g,%.12g,%.12g,%.9g,%.9g,%.9g,%.9g\n", index,
+                    frame->time, waiting->timeline, (double)high[0] + low[0], (double)high[1] + low[1],
+                    (double)high[2] + low[2], turn[0], turn[1], turn[2], turn[3]);
     return add_line(self, text, error);
 }
 
 static nx_status write_waiting(void *files, int64_t index, nx_error *error) {
     const nx_frame_files *self = files;
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); // whatever the host's decimal mark
-    if (!plain)
-        return nx_out_of_memory(error);
-    uselocale(plain);
-    nx_status status = write_frame(self, index, &self->queue[index % QUEUE], error);
-    uselocale(LC_GLOBAL_LOCALE);
-    freelocale(plain);
-    return status;
+    return write_frame(self, index, &self->queue[index % QUEUE], error);
 }
 
 static nx_status write_description(nx_arena *arena, const nx_frame_files *self, nx_error *error) {
@@ -74,7 +68,8 @@ static nx_status write_description(nx_arena *arena, const nx_frame_files *self, 
     char *text = json_dumps(description, JSON_INDENT(2));
     json_decref(description);
     const char *path = nx_arena_format(arena, "%s/sensor.json", self->folder);
-    nx_status status = text && path ? nx_replace_file(path, text, strlen(text), error) : nx_out_of_memory(error);
+    nx_status status =
+        text && path ? nx_replace_file_unsynced(path, text, strlen(text), error) : nx_out_of_memory(error);
     free(text);
     return status;
 }

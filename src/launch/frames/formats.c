@@ -20,7 +20,7 @@ nx_status nx_write_png(const char *path, const nx_world_frame *frame, nx_channel
     png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
     void *bytes = malloc(size);
     bool made = bytes && png_image_write_to_memory(&image, bytes, &size, 0, frame->channels[channel], 0, NULL);
-    nx_status status = made ? nx_replace_file(path, bytes, size, error) : nx_out_of_memory(error);
+    nx_status status = made ? nx_replace_file_unsynced(path, bytes, size, error) : nx_out_of_memory(error);
     free(bytes);
     return status;
 }
@@ -48,7 +48,7 @@ nx_status nx_write_ply(const char *path, const nx_world_frame *frame, nx_error *
         end = ranges ? mempcpy(end, &ranges[ray], sizeof *ranges) : end;
         end = labels ? mempcpy(end, &labels[ray], sizeof *labels) : end;
     }
-    nx_status status = nx_replace_file(path, bytes, (size_t)(end - bytes), error);
+    nx_status status = nx_replace_file_unsynced(path, bytes, (size_t)(end - bytes), error);
     free(bytes);
     return status;
 }

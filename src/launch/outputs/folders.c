@@ -1,5 +1,6 @@
 #include "launch/outputs/folders.h"
 
+#include "system/cache.h"
 #include "system/file.h"
 
 #include <dirent.h>
@@ -48,11 +49,34 @@ static nx_status take_folder(nx_arena *arena, const char *path, const char **fol
     return *folder ? NX_OK : nx_out_of_memory(error);
 }
 
+// Every run leaves a receipt. One that left more, such as a recording, is its user's to remove.
+static bool holds_only_a_receipt(const char *path) {
+    DIR *folder = opendir(path);
+    bool bare = folder != NULL;
+    for (const struct dirent *entry; bare && (entry = readdir(folder));)
+        bare = !entry->d_name[strspn(entry->d_name, ".")] || strcmp(entry->d_name, NX_RECEIPT_FILE) == 0;
+    if (folder)
+        closedir(folder);
+    return bare;
+}
+
+// At most once a day, since it looks into every folder.
+static void prune_logs(nx_arena *arena, const char *cache_dir, time_t now) {
+    const char *logs = nx_arena_format(arena, "%s/logs", cache_dir);
+    const char *mark = nx_arena_format(arena, "%s/logs.pruned", cache_dir);
+    struct stat about;
+    if (!logs || !mark || (stat(mark, &about) == 0 && llabs(now - about.st_mtime) < 24LL * 3600) ||
+        nx_replace_file_unsynced(mark, "", 0, NULL) != NX_OK)
+        return;
+    nx_prune(logs, (nx_allowance){.entries = 1000, .bytes = INT64_MAX, .safe_days = 7, holds_only_a_receipt});
+}
+
 // logs/<YYYYmmdd-HHMMSS>-<pid>[-n]
 static nx_status take_new_folder(nx_arena *arena, const char *cache_dir, const char **folder, nx_error *error) {
     time_t now = time(NULL);
     struct tm local = {0};
     char stamp[32] = "";
+    prune_logs(arena, cache_dir, now);
     tzset();
     localtime_r(&now, &local);
     (void)strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &local);

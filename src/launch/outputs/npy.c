@@ -15,6 +15,8 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "rows are written as t
 // Format 1.0: the magic, two bytes of length, then a Python dict. The shape leads, so that the count of rows has a
 // fixed place within one page, where a kill cannot tear its write.
 #define MAGIC "\x93NUMPY\x01\x00"
+// NumPy allows no other key, so our own version is a comment after the dict.
+#define AFTER_COLUMNS "]} # nexus history 1"
 #define BEFORE_COUNT "{'shape': ("
 
 enum {
@@ -67,11 +69,11 @@ static size_t format_header(char header[LONGEST_HEADER], const nx_history *histo
         const char *format = column->length ? "('%s', '%s', (%zu,)), " : "('%s', '%s'), ";
         int length =
             snprintf(at, (size_t)(end - at), format, column->name, NUMBERS[column->number].code, column->length);
-        if (length >= end - at - ALIGNMENT)
+        if (length >= end - at - ALIGNMENT - (int)sizeof AFTER_COLUMNS)
             return 0;
         at += length;
     }
-    at = stpcpy(at, "]}");
+    at = stpcpy(at, AFTER_COLUMNS);
     while ((at + 1 - header) % ALIGNMENT)
         *at++ = ' ';
     *at++ = '\n';
@@ -99,7 +101,7 @@ static nx_status cannot_write(const char *path, nx_error *error) {
 static nx_status start_file(nx_arena *arena, nx_npy *npy, const char *path, const char *header, nx_error *error) {
     const char *slash = strrchr(path, '/');
     const char *folder = nx_arena_format(arena, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
-    const char *draft = nx_arena_format(arena, "%s.part", path);
+    const char *draft = nx_arena_format(arena, "%s" NX_DRAFT_SUFFIX, path);
     if (!folder || !draft)
         return nx_out_of_memory(error);
     NX_TRY(nx_make_folders(folder, error));

@@ -3,6 +3,7 @@
 #include "launch/attributes/attributes.h"
 #include "launch/attributes/own_attributes.h"
 #include "launch/worlds/outcomes.h"
+#include "system/file.h"
 #include "system/numbers.h"
 
 #include <errno.h>
@@ -57,12 +58,14 @@ static nx_status print_table(nx_run *run, FILE *stream, nx_error *error) {
 
 nx_status nx_write_world_table(nx_run *run, nx_error *error) {
     const char *path = nx_arena_format(&run->arena, "%s/worlds.csv", run->folder);
-    if (!path)
+    const char *draft = nx_arena_format(&run->arena, "%s/worlds.csv" NX_DRAFT_SUFFIX, run->folder);
+    if (!path || !draft)
         return nx_out_of_memory(error);
-    FILE *stream = fopen(path, "we");
+    FILE *stream = fopen(draft, "we");
     nx_status status = stream ? print_table(run, stream, error) : NX_OK;
     bool failed = !stream || ferror(stream);
-    if ((stream && fclose(stream) != 0) || failed)
-        return nx_fail(error, NX_SYSTEM, "%s: it cannot be written (%s); free some disk", path, strerror(errno));
+    if ((stream && fclose(stream) != 0) || failed || (status == NX_OK && rename(draft, path) != 0))
+        status = nx_fail(error, NX_SYSTEM, "%s: it cannot be written (%s); free some disk", path, strerror(errno));
+    (void)remove(draft);
     return status;
 }

@@ -175,7 +175,7 @@ static nx_status write_with(nx_run *run, const char *before, const json_t *membe
         return nx_out_of_memory(error);
     run->receipt = kept;
     bool is_gone = before && access(run->folder, F_OK) != 0; // a script may have removed the folder
-    return is_gone ? NX_OK : nx_replace_file(path, kept, strlen(kept), error);
+    return is_gone ? NX_OK : nx_replace_file_unsynced(path, kept, strlen(kept), error);
 }
 
 nx_status nx_write_receipt(nx_run *run, nx_error *error) { return write_with(run, NULL, run->draft, error); }
@@ -190,7 +190,7 @@ nx_status nx_close_receipt(nx_run *run, bool cut_short, nx_error *error) {
     if (json_object_update(run->draft, ending) != 0)
         return nx_out_of_memory(error);
     NX_TRY(write_with(run, run->receipt, ending, error));
-    return run->sources.old ? nx_check_same_result(run->sources.old, run->draft, error) : NX_OK;
+    return run->sources.old ? nx_check_same_result(run->sources.old, run->draft, run->pace.listener, error) : NX_OK;
 }
 
 nx_status nx_print_plan(nx_run *run, char **json, nx_error *error) {

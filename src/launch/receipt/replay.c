@@ -163,15 +163,19 @@ static bool has_same_settings(json_t *then, json_t *now) {
     return true;
 }
 
-nx_status nx_check_same_result(const nx_old_receipt *old, json_t *now, nx_error *error) {
+nx_status nx_check_same_result(const nx_old_receipt *old, json_t *now, nx_listener listener, nx_error *error) {
     const json_t *then = json_object_get(old->root, "result"), *result = json_object_get(now, "result");
     if (!then || json_is_true(json_object_get(result, "cut_short")) ||
         json_object_size(json_object_get(now, "peers")) ||
         !has_same_settings(old->launch, json_object_get(now, "launch")) || nx_json_agree(then, result, "hash"))
         return NX_OK;
+    if (!nx_json_agree(old->root, now, "version")) {
+        nx_tell(listener, "%s: this flight ended with other bits than that one; nexus %.40s gives the same", old->path,
+                nx_json_text(old->root, "version"));
+        return NX_OK;
+    }
     return nx_fail(error, NX_INVALID,
                    "%s: this flight ended with the hash %s, and that one with %.16s; if a script steered or changed "
-                   "that run, do the same from Sim.from_receipt, and otherwise use nexus %.40s",
-                   old->path, nx_json_text(result, "hash"), nx_json_text(then, "hash"),
-                   nx_json_text(old->root, "version"));
+                   "that run, do the same from Sim.from_receipt, and otherwise use the same build of nexus",
+                   old->path, nx_json_text(result, "hash"), nx_json_text(then, "hash"));
 }

@@ -15,6 +15,6 @@ nx_status nx_check_same_pins(const nx_old_receipt *old, json_t *now, nx_error *e
 // Once they have started: tells of what a peer keeps between runs, where that differs.
 void nx_note_other_stores(const nx_old_receipt *old, json_t *now, nx_listener listener);
 // Fails if the run ended otherwise, though it had the same settings and no peer.
-nx_status nx_check_same_result(const nx_old_receipt *old, json_t *now, nx_error *error);
+nx_status nx_check_same_result(const nx_old_receipt *old, json_t *now, nx_listener listener, nx_error *error);
 
 #endif

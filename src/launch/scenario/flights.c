@@ -7,9 +7,9 @@
 #include "launch/scenario/watch.h"
 #include "launch/worlds/outcomes.h"
 
-#include <ftw.h>
+#include <nexus/files.h>
+
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,19 +47,13 @@ nx_status nx_flights_create(const nx_launch *given, nx_flights **flights, nx_err
 
 nx_run *nx_flights_run(nx_flights *flights) { return flights->run; }
 
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
-    (void)about, (void)kind, (void)place;
-    (void)remove(path);
-    return 0;
-}
-
 void nx_flights_destroy(nx_flights *flights) {
     if (!flights)
         return;
     nx_pilot_leaves(&flights->pilot);
     if (flights->run && !flights->keeps_folder) {
         nx_run_finish(flights->run, NULL);
-        nftw(flights->run->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+        nx_remove_all(flights->run->folder);
     }
     nx_run_destroy(flights->run);
     free(flights);

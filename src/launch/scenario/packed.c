@@ -44,7 +44,8 @@ nx_status nx_read_record(nx_arena *arena, const char *folder, const char *name, 
         NX_TRY(nx_json_adopt(arena, *record, error));
     json_int_t found = json_integer_value(json_object_get(*record, version_key));
     if (found > version)
-        return nx_fail(error, NX_UNSUPPORTED, "%s: a newer nexus wrote it; upgrade this one", place.path);
+        return nx_fail(error, NX_UNSUPPORTED, "%s: its %s is %lld, and this nexus reads %d; upgrade nexus", place.path,
+                       version_key, found, version);
     return found == version
                ? NX_OK
                : nx_fail(error, NX_INVALID, "%s: it is not as nexus wrote it; copy the folder again", place.path);

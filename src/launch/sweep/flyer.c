@@ -157,7 +157,6 @@ static nx_status list_code(nx_arena *brief, nx_launch launch, json_t *code, nx_e
     launch.listener.note = NULL;
     launch.rtf = 0;
     NX_TRY(nx_build_scenario(brief, &launch, &run, error));
-    NX_TRY(add_code(code, "nexus", nx_version(), error));
     for (const nx_source *each = run->model.cited; each < run->model.cited + run->model.cited_count; each++)
         NX_TRY(strcmp(each->use, "module") == 0 ? add_code(code, nx_file_name(each->path), each->sha256, error)
                                                 : NX_OK);

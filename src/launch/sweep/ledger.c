@@ -76,8 +76,40 @@ static const char *find_stranger(json_t *code, const json_t *other) {
     return NULL;
 }
 
-nx_status nx_expect_same_flyer(nx_arena *arena, const char *folder, const nx_flyer *flyer, int64_t *worlds,
-                               nx_error *error) {
+static bool is_of_this_release(const json_t *record) {
+    return strcmp(nx_json_text(record, "version"), nx_version()) == 0;
+}
+
+const char *nx_release_of_row(const json_t *record, int64_t world) {
+    NX_EACH_JSON(earlier, json_object_get(record, "earlier")) {
+        if (world < json_integer_value(json_object_get(earlier, "end")))
+            return nx_json_text(earlier, "version");
+    }
+    return nx_json_text(record, "version");
+}
+
+// The releases that flew the table's `rows` before this one, each with the end of its worlds.
+static nx_status list_earlier(nx_arena *arena, const char *folder, int64_t rows, json_t **earlier, nx_error *error) {
+    NX_TRY(nx_json_adopt(arena, *earlier = json_array(), error));
+    if (!nx_holds(folder, NX_SWEEP_FILE))
+        return NX_OK;
+    json_t *record;
+    NX_TRY(nx_read_record(arena, folder, NX_SWEEP_FILE, "table_version", NX_TABLE_VERSION, &record, error));
+    json_int_t listed = 0;
+    NX_EACH_JSON(each, json_object_get(record, "earlier")) {
+        json_int_t end = json_integer_value(json_object_get(each, "end"));
+        if (listed < rows)
+            json_array_append_new(*earlier, json_pack("{ss sI}", "version", nx_json_text(each, "version"), "end",
+                                                      listed = end < rows ? end : rows));
+    }
+    if (listed < rows && !is_of_this_release(record))
+        json_array_append_new(
+            *earlier, json_pack("{ss sI}", "version", nx_json_text(record, "version"), "end", (json_int_t)rows));
+    return NX_OK;
+}
+
+nx_status nx_expect_same_flyer(nx_arena *arena, const char *folder, const nx_flyer *flyer, bool or_later,
+                               int64_t *worlds, nx_error *error) {
     json_t *record;
     NX_TRY(nx_read_record(arena, folder, NX_SWEEP_FILE, "table_version", NX_TABLE_VERSION, &record, error));
     *worlds = json_integer_value(json_object_get(record, "worlds"));
@@ -87,7 +119,8 @@ nx_status nx_expect_same_flyer(nx_arena *arena, const char *folder, const nx_fly
         return nx_fail(error, NX_EXISTS,
                        "%s: %.200s is not the one that began its sweep; use that one, or name a new --run-dir", folder,
                        changed);
-    if (strtoull(nx_json_text(record, "first_hash"), NULL, 16) == flyer->first_hash)
+    if (is_of_this_release(record) ? strtoull(nx_json_text(record, "first_hash"), NULL, 16) == flyer->first_hash
+                                   : or_later)
         return NX_OK;
     return nx_fail(error, NX_INVALID,
                    "%s: world 0 flies otherwise here than where its sweep began; use the same build of nexus %.40s "
@@ -95,16 +128,16 @@ nx_status nx_expect_same_flyer(nx_arena *arena, const char *folder, const nx_fly
                    folder, nx_json_text(record, "version"));
 }
 
-static json_t *describe(const nx_flyer *flyer, int64_t worlds) {
+static json_t *describe(const nx_flyer *flyer, int64_t worlds, json_t *earlier) {
     json_t *all = json_array();
     for (const nx_measure *each = flyer->columns.measures; each < flyer->columns.measures + flyer->columns.width;
          each++)
         all = nx_json_put(all, NULL,
                           json_pack("{ss ss ss? so so}", "name", each->name, "unit", each->unit, "check", each->check,
                                     "low", nx_json_number(each->low), "high", nx_json_number(each->high)));
-    return json_pack("{si ss sI so sO so}", "table_version", NX_TABLE_VERSION, "version", nx_version(), "worlds",
-                     (json_int_t)worlds, "first_hash", json_sprintf("0x%016" PRIx64, flyer->first_hash), "code",
-                     flyer->code, "measures", all);
+    return json_pack("{si ss sO sI so sO so}", "table_version", NX_TABLE_VERSION, "version", nx_version(), "earlier",
+                     earlier, "worlds", (json_int_t)worlds, "first_hash",
+                     json_sprintf("0x%016" PRIx64, flyer->first_hash), "code", flyer->code, "measures", all);
 }
 
 // ---- Reading the table ----
@@ -148,6 +181,11 @@ static nx_status take_stock(nx_ledger *self, const char *header, size_t *sound, 
     int cause = ferror(stream) ? errno : 0;
     (void)fclose(stream);
     NX_TRY(cause ? nx_cannot_read(place.path, cause, error) : NX_OK);
+    if (!*sound && size > strlen(header)) // a kill tears only the last line
+        return nx_fail(
+            error, NX_INVALID,
+            "%s:1: these are not the sweep's columns; restore that line, or remove the file to fly it all again",
+            place.path);
     if (is_whole && (*sound < size || nx_holds(self->folder, NX_DRAFT_FILE)))
         return nx_fail(error, NX_INVALID,
                        "%s:%" PRId64 ": it is not as the sweep wrote it; rename it " NX_DRAFT_FILE
@@ -212,7 +250,13 @@ nx_status nx_open_table(nx_arena *arena, nx_ledger *self, const nx_flyer *flyer,
     size_t sound = 0;
     NX_TRY(take_stock(self, header, &sound, error));
     bool is_whole = nx_counted(&self->tally) == worlds && nx_holds(self->folder, NX_TABLE_FILE);
-    NX_TRY(nx_write_record(self->folder, NX_SWEEP_FILE, describe(flyer, worlds), error));
+    json_t *earlier;
+    NX_TRY(list_earlier(arena, self->folder, nx_counted(&self->tally), &earlier, error));
+    NX_EACH_JSON(each, earlier) {
+        nx_tell(flyer->launch.listener, "%s: nexus %.40s flew its worlds below %lld, and this is %s", self->folder,
+                nx_json_text(each, "version"), json_integer_value(json_object_get(each, "end")), nx_version());
+    }
+    NX_TRY(nx_write_record(self->folder, NX_SWEEP_FILE, describe(flyer, worlds, earlier), error));
     return is_whole ? NX_OK : reopen(self, header, sound, flyer->launch.listener, error);
 }
 
@@ -252,6 +296,7 @@ static nx_status write_chunk(const addition *self, nx_error *error) {
             if (!nx_write_all(ledger->table, ledger->text + i * slice_room(columns), now.lengths[i]))
                 return cannot_write(ledger->folder, NX_DRAFT_FILE, error);
     }
+    (void)sync_file_range(ledger->table, 0, 0, SYNC_FILE_RANGE_WRITE); // so that the end has little to wait for
     return NX_OK;
 }
 
@@ -283,9 +328,9 @@ nx_status nx_add_text(nx_ledger *ledger, const char *text, size_t size, nx_error
 }
 
 nx_status nx_close_table(nx_ledger *ledger, nx_error *error) {
-    int table = ledger->table;
-    ledger->table = -1;
-    bool failed = table >= 0 && (close(table) != 0 || rename(nx_place_in(ledger->folder, NX_DRAFT_FILE).path,
-                                                             nx_place_in(ledger->folder, NX_TABLE_FILE).path) != 0);
-    return failed ? cannot_write(ledger->folder, NX_TABLE_FILE, error) : NX_OK;
+    bool failed = ledger->table >= 0 && !nx_commit_file(ledger->table, nx_place_in(ledger->folder, NX_DRAFT_FILE).path,
+                                                        nx_place_in(ledger->folder, NX_TABLE_FILE).path);
+    nx_status status = failed ? cannot_write(ledger->folder, NX_TABLE_FILE, error) : NX_OK;
+    nx_close_descriptor(&ledger->table);
+    return status;
 }

@@ -25,10 +25,10 @@ typedef struct nx_ledger {
 // Takes the `named` folder, which is new, empty or a sweep's, or with null a new one in the cache's logs/. It is held
 // until the arena is freed.
 nx_status nx_claim_ledger(nx_arena *arena, const char *named, nx_ledger **ledger, nx_error *error);
-// Fails unless the flyer has the code, and flies as the build did, that began the folder's sweep. Gives that one's
-// count of worlds.
-nx_status nx_expect_same_flyer(nx_arena *arena, const char *folder, const nx_flyer *flyer, int64_t *worlds,
-                               nx_error *error);
+// Fails unless the flyer has the code that began the folder's sweep, and flies as that build did `or_later` is of
+// another release. Gives the sweep's count of worlds.
+nx_status nx_expect_same_flyer(nx_arena *arena, const char *folder, const nx_flyer *flyer, bool or_later,
+                               int64_t *worlds, nx_error *error);
 // Counts the rows that the table holds, and readies it for those up to `worlds`.
 nx_status nx_open_table(nx_arena *arena, nx_ledger *self, const nx_flyer *flyer, int64_t worlds, nx_error *error);
 
@@ -38,6 +38,8 @@ nx_status nx_add_text(nx_ledger *ledger, const char *text, size_t size, nx_error
 // Gives a whole table its name.
 nx_status nx_close_table(nx_ledger *ledger, nx_error *error);
 
+// The version of nexus that flew a world, by the folder's NX_SWEEP_FILE.
+const char *nx_release_of_row(const json_t *record, int64_t world);
 // One world's row of a folder's table, which may be unfinished or in another order.
 nx_status nx_find_row(const char *folder, const nx_columns *columns, int64_t world, nx_row *row, nx_error *error);
 

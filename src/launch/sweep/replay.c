@@ -18,7 +18,8 @@ typedef struct replay {
     nx_columns columns, then_columns; // PX4 leaves out what varied of another controller
     bool is_altered;                  // by another controller
     bool has_hash;
-    nx_row then; // with no cells where the folder has no table
+    const char *release; // of the nexus that flew it then
+    nx_row then;         // with no cells where the folder has no table
     float *cells;
     nx_replay_result *result;
 } replay;
@@ -39,6 +40,7 @@ static nx_status recall_row(replay *self, int64_t world, nx_error *error) {
     if (!(self->then.cells = NX_NEW(&self->arena, float, self->then_columns.width)))
         return nx_out_of_memory(error);
     self->has_hash = true;
+    self->release = nx_release_of_row(record, world);
     return nx_find_row(self->folder, &self->then_columns, world, &self->then, error);
 }
 
@@ -49,6 +51,7 @@ static nx_status recall_receipt(replay *self, int64_t world, nx_error *error) {
     const json_t *result = json_object_get(receipt, "result");
     self->then.world = json_integer_value(json_object_get(json_object_get(receipt, "launch"), "first_world"));
     self->then.flight.hash = strtoull(nx_json_text(result, "hash"), NULL, 16);
+    self->release = nx_json_text(receipt, "version");
     self->has_hash = json_is_false(json_object_get(result, "cut_short"));
     if (world < 0 || world == self->then.world)
         return NX_OK;
@@ -80,6 +83,11 @@ static nx_status set_up(replay *self, int64_t world, const nx_launch *own, nx_er
 
 // ---- Flying it ----
 
+// Another release may round otherwise, or lay its state out anew.
+static bool may_differ(const replay *self) {
+    return strcmp(self->release, nx_version()) != 0 && self->result->flight.hash != self->then.flight.hash;
+}
+
 static nx_status fly(replay *self, nx_flights *flights, nx_error *error) {
     nx_test_result *flight = &self->result->flight;
     nx_run *run = nx_flights_run(flights);
@@ -92,7 +100,8 @@ static nx_status fly(replay *self, nx_flights *flights, nx_error *error) {
     NX_TRY(nx_describe_flight(flights, 0, flight, error));
     flight->counts[row.verdict] = 1;
     flight->wall_seconds = nx_run_stats(run).wall_seconds;
-    self->result->compared = self->has_hash && !self->is_altered && !self->facts.has_peer && !nx_run_stats(run).stopped;
+    self->result->compared =
+        self->has_hash && !self->is_altered && !self->facts.has_peer && !nx_run_stats(run).stopped && !may_differ(self);
     return NX_OK;
 }
 
@@ -156,6 +165,7 @@ static void put_summary(FILE *out, const void *subject) {
            self->result->compared ? "the same as then"
            : self->is_altered     ? "not compared, as another controller flew"
            : self->facts.has_peer ? "not compared, as a peer does not repeat bit for bit"
+           : may_differ(self)     ? "not the same as then, when another release of nexus flew it"
                                   : "not compared, as a flight was cut short");
     nx_put_word(out, flight->folder, nx_put_plain);
     nx_put(out, "\n");

@@ -91,7 +91,7 @@ static nx_status set_up(sweep *self, nx_launch own, nx_error *error) {
     NX_TRY(nx_open_flyer(&self->arena, &launch, &self->flyer, error));
     int64_t worlds = 0;
     if (nx_holds(folder, NX_SWEEP_FILE))
-        NX_TRY(nx_expect_same_flyer(&self->arena, folder, self->flyer, &worlds, error));
+        NX_TRY(nx_expect_same_flyer(&self->arena, folder, self->flyer, true, &worlds, error));
     worlds = own.worlds ? own.worlds : worlds;
     NX_TRY(worlds < 1 ? NX_OK : nx_fill_grids(&worlds, self->flyer->facts.grid_size, NULL, error));
     NX_TRY(check_worlds(worlds, 1, error));
@@ -227,7 +227,7 @@ static nx_status fly_rows(nx_arena *arena, const char *folder, const nx_launch *
     NX_TRY(nx_unpack(arena, folder, own, &launch, error));
     NX_TRY(check_worlds(own->worlds, 1, error));
     NX_TRY(nx_open_flyer(arena, &launch, &flyer, error));
-    NX_TRY(nx_expect_same_flyer(arena, folder, flyer, &worlds, error));
+    NX_TRY(nx_expect_same_flyer(arena, folder, flyer, false, &worlds, error));
     NX_TRY(nx_make_chunk(arena, &flyer->columns, (size_t)own->worlds, &chunk, error));
     chunk.first = own->first_world;
     NX_TRY(nx_fly_chunk(flyer, &chunk, error));

@@ -1,4 +1,4 @@
-#include "launch/worlds/fingerprint.h"
+#include "launch/snapshots/fingerprint.h"
 
 #include "backends/graph/graph.h"
 #include "core/hash.h"
