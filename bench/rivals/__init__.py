@@ -1,80 +1,86 @@
-"""Time the rival simulators, each in an environment of its own that is made on first use."""
+"""Asks the rivals for their figures. Each runs NAME_cases.py in an environment of its own, made on first use."""
 
+import functools
 import json
 import os
+import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
+
+from rows import Rival
+from timing import ROOT, Settings, need, scratch
 
 SCRIPTS = Path(__file__).resolve().parent
-ENVIRONMENTS = SCRIPTS.parents[1] / "build" / "rivals"
-REQUIREMENTS = {
-    "casadi": "casadi==3.8.2",
-    "crazyflow": "crazyflow==0.4.0",
-    "mujoco": "mujoco==4.2.0",
-    "ruckig": "ruckig==0.19.4",
-}
+ENVIRONMENTS = ROOT / "build/rivals"
+VERSIONS = {"casadi": "3.8.2", "crazyflow": "0.4.0", "mujoco": "4.2.0", "nexus_uav": "0.6.1", "ruckig": "0.19.4"}
+PYTHONS = {"nexus_uav": "python3.12"}  # for those that take no other
+CRAZYFLOW_BATCHES = (16, 64, 256, 1024, 4096)
 
 
-class CrazyflowFigures(TypedDict):
-    """Position-controlled flight, with no sensors."""
-
-    version: str
-    jax_version: str
-    one_world_ns_per_tick: float
-    best_world_ticks_per_s: float
-    best_worlds: int
-    world_ticks_per_s: dict[str, float]  # by the number of worlds
-    loop_seconds: dict[str, float]  # of a write, a tick and a read, likewise
-
-
-class MujocoFigures(TypedDict):
-    """Nanoseconds for a bare step, with no controller or sensors."""
-
-    version: str
-    quad_jointed_ns: float
-    quad_one_body_ns: float
-    hexa_jointed_ns: float
-    hexa_one_body_ns: float
+def python_with(rival: str) -> Path:
+    folder, version = ENVIRONMENTS / rival, VERSIONS[rival]
+    if not any(folder.glob(f"lib/*/site-packages/{rival}-{version}.dist-info")):  # which pip installs last
+        base = PYTHONS.get(rival, sys.executable)
+        need(shutil.which(base), f"{rival} takes {base}, which is not on the PATH")
+        print(f"  Installing {rival} {version} into {folder}", flush=True)
+        subprocess.run([base, "-m", "venv", "--clear", folder], check=True)
+        subprocess.run([folder / "bin/python", "-Im", "pip", "install", "--quiet", f"{rival}=={version}"], check=True)
+    return folder / "bin/python"
 
 
-class RivalFigures(TypedDict):
-    crazyflow: CrazyflowFigures
-    mujoco: MujocoFigures
+class Server:
+    """A rival's process, on the caller's cores. It ends when its input does."""
+
+    def __init__(self, rival: str, *, on_nexus: bool = False, **variables: object) -> None:
+        """`on_nexus` runs the rival's cases in this environment."""
+        python = [sys.executable, "-BP"] if on_nexus else [python_with(rival), "-BI"]
+        command, self.log = [*python, SCRIPTS / "serve.py", rival], scratch(f"{rival}.log")
+        environment = os.environ | {name: str(value) for name, value in variables.items()}
+        self.began, pipe = time.perf_counter(), subprocess.PIPE
+        with self.log.open("w") as log:
+            self.process: Any = subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, stderr=log, text=True, cwd=Settings.folder, env=environment
+            )
+
+    def ask(self, case: object, *arguments: object) -> Any:
+        print(json.dumps([case, *arguments], default=str), file=self.process.stdin, flush=True)
+        if not (answer := self.process.stdout.readline()).strip():
+            raise RuntimeError(f"the rival failed at {case}:\n{self.log.read_text()[-2000:]}")
+        return json.loads(answer)
 
 
-def measure_rivals(core: int) -> RivalFigures:
-    """Time each rival in turn on one core, which must be in `os.sched_getaffinity(0)`.
-
-    Raises `subprocess.CalledProcessError` if one fails to install or to fly; its own message is then on stderr.
-    """
-    return {"crazyflow": _measure("crazyflow", core), "mujoco": _measure("mujoco", core)}
-
-
-def _measure(rival: str, core: int) -> Any:
-    command: list[Path | str] = [_python_with(rival), "-I", SCRIPTS / f"{rival}_rate.py"]
-    result = subprocess.run(
-        command,
-        cwd=ENVIRONMENTS / rival,  # MuJoCo leaves a log file there
-        capture_output=True,
-        text=True,
-        check=False,
-        preexec_fn=lambda: os.sched_setaffinity(0, {core}),  # before the rival sizes its thread pools
-    )
-    if result.returncode != 0:
-        sys.stderr.write(result.stderr)
-    result.check_returncode()
-    return json.loads(result.stdout)
+def started(rival: str, *arguments: object, then: tuple[object, ...] = (), **options: Any) -> tuple[float, Any]:
+    """The seconds from a new process to its first tick, and its answer to the case `then`."""
+    fresh = Server(rival, **options)
+    fresh.ask("first_tick", *arguments)
+    result = time.perf_counter() - fresh.began, then and fresh.ask(*then)
+    fresh.process.communicate()
+    return result
 
 
-def _python_with(rival: str) -> Path:
-    """The interpreter of the rival's environment, which is made afresh if it is missing, half made or out of date."""
-    folder, requirement = ENVIRONMENTS / rival, REQUIREMENTS[rival]
-    python, stamp = folder / "bin" / "python", folder / f"{requirement}.installed"
-    if not (python.exists() and stamp.exists()):
-        print(f"Installing {requirement} into {folder}", file=sys.stderr)
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-        subprocess.run([python, "-I", "-m", "pip", "install", "--quiet", requirement], check=True, stdout=sys.stderr)
-        stamp.touch()
-    return python
+@functools.cache
+def server(rival: str, cores: int) -> Server:
+    """One for each number of cores, since a rival sizes its thread pools as it starts."""
+    return Server(rival)
+
+
+def ask(rival: str, case: str, *arguments: object) -> Any:
+    return server(rival, len(os.sched_getaffinity(0))).ask(case, *arguments)
+
+
+ask_once = functools.cache(ask)
+
+
+def crazyflow(worlds: int) -> Rival:
+    """Seconds of a world-tick. For a large batch it may take its best size, and fly that again and again."""
+    if worlds < 1000:
+        return Rival("Crazyflow", ask_once("crazyflow", "world_tick", worlds))
+    return Rival("Crazyflow's best", min(ask_once("crazyflow", "world_tick", each) for each in CRAZYFLOW_BATCHES))
+
+
+def mujoco(design: str) -> Rival:
+    """Seconds of a world-tick."""
+    return Rival("MuJoCo", ask_once("mujoco", "world_tick", design))

@@ -1,26 +1,18 @@
-"""Train `goto` in Crazyflow as `nexus train` does by bptt, and print one JSON object.
+"""Trains `goto` in Crazyflow as `nexus train` does by bptt.
 
 The task, the network, the method and the tick are the same. The vehicle is Crazyflow's own.
 """
 
-# mypy: disable-error-code="import-not-found"
-import json
-import os
-import sys
 import time
-from contextlib import redirect_stdout
 from functools import partial
 from typing import Any
 
-# As in crazyflow_rate.py: it lets XLA compile a small batch's loops as one kernel.
-os.environ["XLA_FLAGS"] = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=10000000"
-with redirect_stdout(sys.stderr):  # importing Crazyflow prints notices
-    import crazyflow
-    import jax
-    import jax.numpy as jnp
-    import optax
-    from crazyflow.sim import functional
-    from jax.scipy.spatial.transform import Rotation
+import crazyflow
+import jax
+import jax.numpy as jnp
+import optax
+from crazyflow.sim import functional
+from jax.scipy.spatial.transform import Rotation
 
 WORLDS, HORIZON, ITERATIONS, WINDOWS, LEARNING_RATE = 32, 40, 500, 5, 0.008
 WIDTHS, TICKS, RATE, UNSEEN, EPISODE = (19, 64, 64, 4), 5, 50, 1000, 500
@@ -133,15 +125,11 @@ def evaluate(task: Task, layers: Any, key: Any) -> Any:
     return (jnp.linalg.norm(worlds["goal"] - worlds["states"].pos[:, 0], axis=-1) < 0.1).mean()
 
 
-def timed(function: Any, *arguments: Any) -> tuple[Any, float]:
-    """Its result, and its seconds once compiled."""
-    compiled = jax.jit(function).lower(*arguments).compile()
+def seconds_to_learn() -> float:
+    """Once compiled."""
+    compiled = jax.jit(partial(train, Task(WORLDS))).lower(jax.random.key(1)).compile()
     began = time.perf_counter()
-    return jax.block_until_ready(compiled(*arguments)), time.perf_counter() - began
-
-
-if __name__ == "__main__":
-    with redirect_stdout(sys.stderr):
-        learned, training_s = timed(partial(train, Task(WORLDS)), jax.random.key(1))
-        success, evaluation_s = timed(partial(evaluate, Task(UNSEEN)), learned, jax.random.key(2))
-    print(json.dumps({"success": float(success), "training_s": training_s, "evaluation_s": evaluation_s}))
+    learned = jax.block_until_ready(compiled(jax.random.key(1)))
+    seconds = time.perf_counter() - began
+    assert jax.jit(partial(evaluate, Task(UNSEEN)))(learned, jax.random.key(2)) >= 0.99, "it did not learn"
+    return seconds
