@@ -6,9 +6,10 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
+from ._layouts import Array
 from ._logger import Logger
 from ._samples import SimTime
-from ._signals import Array, Signal
+from ._signals import Signal
 
 Point = tuple[float, float, float]
 

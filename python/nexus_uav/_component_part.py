@@ -10,12 +10,13 @@ import numpy as np
 
 from ._component import Component, Model, Rotor, Stage, Tick
 from ._holders import claim, release
+from ._layouts import Array, Layout, Port
 from ._logger import Logger
 from ._native import RunError
 from ._requests import Context, Descriptor, News, Request, Step, construct, news_of
 from ._samples import SpeedTarget, Wrench
 from ._scripted import ROLES, attributes_of
-from ._signals import Array, Layout, Mistake, Port, Signal, _Object, in_stage
+from ._signals import Mistake, Signal, _Object, in_stage
 from .frames import FramesCell
 
 if TYPE_CHECKING:

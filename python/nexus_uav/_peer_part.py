@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from ._component import Component, Pin
 from ._container import run_context
+from ._layouts import Layout, value_of
 from ._native import RunError
 from ._requests import Context, Descriptor, News, Request, construct, member, module_folders, news_of
-from ._signals import Layout, Mistake, value_of
+from ._signals import Mistake
 from .frames import Frames
 
 if TYPE_CHECKING:

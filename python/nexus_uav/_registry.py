@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pkgutil
 from collections.abc import Mapping
 
 GROUP = "nexus.registry"
@@ -10,6 +9,8 @@ GROUP = "nexus.registry"
 
 def load(target: type | str) -> type:
     """`target` is a class, or "module:Class"."""
+    import pkgutil  # slow to import
+
     found: type = pkgutil.resolve_name(target) if isinstance(target, str) else target
     return found
 

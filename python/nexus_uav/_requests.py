@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _native
-from ._signals import Mistake, Port
+from ._layouts import Port
+from ._signals import Mistake
 
 Context = dict[str, Any]
 Step = Callable[[int, bytes | None], bool]  # takes the tick's number and the reset worlds' mask; true ends the run

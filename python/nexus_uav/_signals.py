@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import builtins
 import copy
-import functools
 import math
 import typing
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ._samples import PLANT_TYPES, SHIPPED_TYPES, Image, PointCloud, Sample, check_range, sample_type, stored_type
+from ._layouts import Array, Layout, Port, Shape, as_number_type, as_sample_type
+from ._samples import PLANT_TYPES, Image, PointCloud, check_range, stored_type
 
-Array = np.ndarray[Any, np.dtype[Any]]
-Shape = tuple[int, ...]
 EACH_WORLD = -1
 
 in_stage: ContextVar[str | None] = ContextVar("in_stage", default=None)  # the name of the one that a run is calling
@@ -29,51 +27,6 @@ class Mistake(ValueError):
 
 class SignalMistake(Mistake):
     """One that names its signal, and leaves the prim for the run to add."""
-
-
-class Layout(NamedTuple):
-    """An nx_type, as the row that Python holds of one world."""
-
-    name: str
-    fields: list[tuple[str | None, str, int]]  # name, NumPy's code, length; a plain value has one, with no name
-    size: int
-
-    def __str__(self) -> str:
-        if self.fields and self.fields[0][0] is None:
-            number = np.dtype(self.fields[0][1])
-            return f"{self.size // number.itemsize} {number}"
-        return f"{self.name}({', '.join(str(name) for name, _, _ in self.fields)})" if self.fields else self.name
-
-
-class Port(NamedTuple):
-    name: str
-    kind: str  # "output", "input", "list" or "update"
-    layout: Layout
-    optional: bool
-    array: Array | None
-
-
-def _number_type(given: Any, shaped: bool) -> tuple[np.dtype[Any], Shape] | None:
-    """NumPy's or Warp's number, vector or matrix, as a number and the shape of one value."""
-    if given in (float, int, bool):
-        return (np.dtype({float: "f4", int: "i4", bool: "?"}[given]), ()) if shaped else None
-    if isinstance(given, np.dtype):
-        return None if given.names else (given.base, given.shape)
-    if isinstance(given, type) and issubclass(given, np.number | np.bool_):
-        return np.dtype(given), ()
-    scalar = getattr(given, "_wp_scalar_type_", given)
-    if getattr(scalar, "__module__", "").startswith("warp.") and hasattr(scalar, "_type_"):
-        return np.dtype(scalar.__name__), tuple(getattr(given, "_shape_", ()))
-    return None
-
-
-@functools.cache
-def _sample_type(given: Any) -> type[Sample] | None:
-    if isinstance(given, type):
-        return given if issubclass(given, Sample) else None
-    if hasattr(given, "numpy_dtype"):  # a Warp struct
-        return sample_type(given.cls.__name__, given.numpy_dtype())
-    return sample_type("Sample", given) if isinstance(given, np.dtype) and given.names else None
 
 
 class Signal:
@@ -92,9 +45,9 @@ class Signal:
     def __new__(cls, name: str, type: Any, *, shape: Sequence[int] | None = None, default: Any = None) -> Signal:
         if typing.get_origin(type) is list:
             return object.__new__(_List)
-        if _number_type(type, shape is not None):
+        if as_number_type(type, shape is not None):
             return object.__new__(_Numbers)
-        return object.__new__(_Samples if _sample_type(type) else _Object)
+        return object.__new__(_Samples if as_sample_type(type) else _Object)
 
     def __init__(self, name: str, type: Any, *, shape: Sequence[int] | None = None, default: Any = None) -> None:
         if not (isinstance(name, str) and name.isidentifier()):
@@ -205,7 +158,7 @@ class _Values(Signal):
 
 class _Numbers(_Values):
     def _prepare(self) -> None:
-        found = _number_type(self.type, self.shape is not None)
+        found = as_number_type(self.type, self.shape is not None)
         assert found
         self._number, inner = found
         self._kinds = "biuf" if self._number.kind == "f" else "biu"
@@ -261,7 +214,7 @@ class _Numbers(_Values):
 
 class _Samples(_Values):
     def _prepare(self) -> None:
-        found = _sample_type(self.type)
+        found = as_sample_type(self.type)
         assert found
         self._class = found
         if self.shape and len(self.shape) > 1:
@@ -415,21 +368,3 @@ class _List(Signal):
         self._entries, self.writers = [self._new_entry() for _ in value], tuple(value)
         for entry, each in zip(self._entries, value.values(), strict=True):
             entry.write(each)
-
-
-@functools.cache
-def _class_of(name: str, fields: tuple[tuple[str | None, str, int], ...]) -> type[Sample]:
-    for known in (*SHIPPED_TYPES, *PLANT_TYPES):
-        if PLANT_TYPES.get(known, known.__name__) == name:
-            return known
-    return sample_type(name, [(field, code, (length,) if length else ()) for field, code, length in fields])
-
-
-def value_of(layout: Layout, row: bytearray) -> Any:
-    """One world's value, as `read` gives it."""
-    if not layout.fields and layout.name not in PLANT_TYPES.values():
-        return np.frombuffer(row, np.float32)
-    if layout.fields and layout.fields[0][0] is None:
-        numbers = np.frombuffer(row, layout.fields[0][1])
-        return numbers if len(numbers) > 1 or layout.fields[0][2] else numbers[0]
-    return _class_of(layout.name, tuple(layout.fields))._over(np.frombuffer(row, np.float32))

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._layouts import Layout
 from .._samples import Sample
-from .._signals import Layout, Signal, _Numbers, _Samples
+from .._signals import Signal, _Numbers, _Samples
 from ._math import flag
 from ._numbers import Int, Mask, Real, Scalar
 from ._records import Kind, Record, Vec3, build, convert, kind_named, leaves, scalars_of
