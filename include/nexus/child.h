@@ -18,9 +18,6 @@ typedef struct nx_bind_mount {
     const char *target; // in the container; null for the same path
     bool read_only;
 } nx_bind_mount;
-#ifndef NEXUS_MOUNT_H
-#define nx_mount nx_bind_mount
-#endif
 
 // A list of texts ends in null, and may be null. Each of the context's serial ends appears as /dev/serial/<name>.
 typedef struct nx_container {

@@ -34,6 +34,7 @@
 #include <nexus/settings.h>       // A launch's members as a table
 #include <nexus/catalog.h>        // Names of vehicles, scenes and policies
 #include <nexus/schemas.h>        // The USD schemas, as a plugin or a page
+#include <nexus/files.h>          // Writing and removing files as the library does
 #include <nexus/install.h>        // Where the package lies
 #include <nexus/rotor_layouts.h>  // The usual layouts of rotors
 

@@ -1,9 +1,7 @@
 // A run's life: create, step, finish.
-#include "backends/cpu/cpu.h"
-#include "backends/cuda/cuda.h"
 #include "core/float_mode.h"
-#include "core/listener.h"
 #include "launch/builder.h"
+#include "launch/devices.h"
 #include "launch/feed/feed.h"
 #include "launch/frames/frames.h"
 #include "launch/install.h"
@@ -24,60 +22,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-// Fewer worlds than this are done on the CPU before a GPU has started.
-enum { WORLDS_FOR_A_GPU = 16384 };
-// The same for the rays of a frame.
-enum { RAYS_FOR_A_GPU = 65536 };
-
-static nx_status open_gpu(nx_run *run, nx_worlds worlds, nx_listener listener, nx_error *error) {
-    const char *cache_dir, *package_dir;
-    NX_TRY(nx_cache_dir(&run->arena, &cache_dir, error));
-    NX_TRY(nx_package_dir(&run->arena, &package_dir, error));
-    run->device = run->render_device = NX_DEVICE_CUDA;
-    return nx_cuda_backend(worlds, cache_dir, package_dir, listener, &run->loop.backend, error);
-}
-
-static bool may_choose_gpu(const nx_launch *launch) {
-    return launch->device == NX_DEVICE_AUTO && !launch->lanes && !launch->threads;
-}
-
-static nx_status open_backend(nx_run *run, const nx_launch *launch, nx_error *error) {
-    run->built.ring.layout.recorded = run->feed || launch->keep_rows;
-    run->built.ring.layout.recorded_world = (size_t)launch->recorded_world;
-    nx_worlds worlds = {&run->built.ring.layout, (size_t)launch->worlds, (uint32_t)launch->first_world};
-    if (launch->device == NX_DEVICE_CUDA)
-        return open_gpu(run, worlds, launch->listener, error);
-    if (may_choose_gpu(launch) && launch->worlds >= WORLDS_FOR_A_GPU) {
-        nx_error failure = {0};
-        if (open_gpu(run, worlds, launch->listener, &failure) == NX_OK)
-            return NX_OK;
-        if (failure.status != NX_UNSUPPORTED) // there is one, but it is full, say
-            nx_tell(launch->listener, "%.*s, so it is flying on the CPU, which gives the same bits",
-                    (int)strcspn(failure.message, ";"), failure.message);
-    }
-    nx_variant variant;
-    NX_TRY(nx_cpu_variant(launch->lanes || launch->worlds > 1 ? launch->lanes : 1, &variant, error));
-    run->device = run->render_device = NX_DEVICE_CPU;
-    return nx_cpu_backend(worlds, variant, launch->threads, &run->loop.backend, error);
-}
-
-// Worlds on the CPU may still render on a GPU. One with a peer always stays, since each tick waits for that.
-static nx_status open_devices(nx_run *run, nx_launch launch, nx_error *error) {
-    bool asked = launch.device == NX_DEVICE_CUDA && run->built.framer && nx_first_peer(run->built.assembly);
-    bool worthwhile = may_choose_gpu(&launch) && nx_rays_a_frame(run) >= RAYS_FOR_A_GPU;
-    launch.device = asked ? NX_DEVICE_CPU : launch.device;
-    NX_TRY(open_backend(run, &launch, error));
-    if (run->device == NX_DEVICE_CUDA || !(asked || worthwhile))
-        return NX_OK;
-    const char *package_dir;
-    char name[256];
-    NX_TRY(nx_package_dir(&run->arena, &package_dir, error));
-    nx_status status = nx_describe_gpu(package_dir, name, sizeof name, asked ? error : NULL);
-    run->render_device = status == NX_OK ? NX_DEVICE_CUDA : NX_DEVICE_CPU;
-    return asked ? status : NX_OK;
-}
 
 static nx_status start_recording(nx_run *run, const nx_launch *launch, nx_error *error) {
     run->recorder = (nx_recorder){.width = run->built.ring.layout.stored_count, .kept = launch->keep_rows};
@@ -147,19 +91,17 @@ nx_status nx_start_bare_run(nx_run *run, const nx_launch *launch, nx_error *erro
     run->pace = (nx_pace){.last_tick = INT32_MAX, .self_contained = true};
     run->plain = true;
     NX_TRY(nx_list_histories(run->built.assembly, &run->histories, error));
-    NX_TRY(open_backend(run, launch, error));
+    NX_TRY(nx_open_backend(run, launch, error));
     return nx_loop_start(&run->loop, error);
 }
 
 // The folder comes late, so that a launch that is refused leaves none.
 static nx_status set_up(nx_run *run, const nx_launch *given, nx_error *error) {
-    run->outside.instance_lock = -1;
-    NX_TRY(nx_check_launch(given, error));
     nx_launch own = *given, *launch = &own;
     NX_TRY(nx_open_feed(run, launch, error));
     NX_TRY(build(run, launch, error));
     NX_TRY(launch->trace ? nx_check_trace_path(launch->trace, error) : NX_OK);
-    NX_TRY(open_devices(run, *launch, error));
+    NX_TRY(nx_open_devices(run, *launch, error));
     NX_TRY(nx_draft_receipt(run, given, launch, error));
     NX_TRY(nx_open_frames(run, launch, error));
     NX_TRY(nx_prepare_outside(&run->outside, error));
@@ -183,62 +125,66 @@ static nx_status set_up(nx_run *run, const nx_launch *given, nx_error *error) {
     return nx_update_feed(run->feed, error);
 }
 
-static nx_status check_and_build(nx_run *run, nx_launch *launch, nx_error *error) {
-    run->outside.instance_lock = -1;
-    NX_TRY(nx_check_launch(launch, error));
-    return build(run, launch, error);
+static nx_status set_up_blind(nx_run *run, const nx_launch *given, nx_error *error) {
+    run->blind = true;
+    return set_up(run, given, error);
 }
 
-nx_status nx_build_only(nx_launch launch, nx_run **run, nx_error *error) {
-    if (!(*run = calloc(1, sizeof **run)))
-        return nx_out_of_memory(error);
-    nx_float_mode mode = (*run)->loop.callers_mode = nx_enter_float_mode();
-    nx_status status = check_and_build(*run, &launch, error);
-    nx_leave_float_mode(mode);
-    return status;
-}
-
-static nx_status plan(nx_run *run, const nx_launch *given, char **json, nx_error *error) {
+static nx_status set_up_ring(nx_run *run, const nx_launch *given, nx_error *error) {
     nx_launch launch = *given;
-    NX_TRY(check_and_build(run, &launch, error));
-    NX_TRY(open_devices(run, launch, error));
-    NX_TRY(nx_draft_receipt(run, given, &launch, error));
-    return nx_print_plan(run, json, error);
+    return build(run, &launch, error);
 }
 
-nx_status nx_plan(const nx_launch *launch, char **json, nx_error *error) {
-    *json = NULL;
-    nx_run *run = calloc(1, sizeof *run);
-    if (!run)
-        return nx_out_of_memory(error);
-    run->loop.callers_mode = nx_enter_float_mode();
-    nx_status status = plan(run, launch, json, error);
-    nx_leave_float_mode(run->loop.callers_mode);
-    nx_run_destroy(run);
-    return status;
+static nx_status set_up_plan(nx_run *run, const nx_launch *given, nx_error *error) {
+    nx_launch launch = *given;
+    NX_TRY(build(run, &launch, error));
+    NX_TRY(nx_open_devices(run, launch, error));
+    return nx_draft_receipt(run, given, &launch, error);
 }
 
-static nx_status create(const nx_launch *launch, bool blind, nx_run **run, nx_error *error) {
+typedef nx_status set_up_function(nx_run *run, const nx_launch *given, nx_error *error);
+
+// It leaves a run to destroy even after a failure.
+static nx_status make(set_up_function *fill, const nx_launch *launch, nx_run **run, nx_error *error) {
     nx_run *made = *run = calloc(1, sizeof *made);
     if (!made)
         return nx_out_of_memory(error);
-    made->blind = blind;
+    made->outside.instance_lock = -1;
     made->loop.callers_mode = nx_enter_float_mode();
-    nx_status status = set_up(made, launch, error);
+    nx_status status = nx_check_launch(launch, error);
+    status = status == NX_OK ? fill(made, launch, error) : status;
     nx_leave_float_mode(made->loop.callers_mode);
+    return status;
+}
+
+static nx_status create(set_up_function *fill, const nx_launch *launch, nx_run **run, nx_error *error) {
+    nx_status status = make(fill, launch, run, error);
     if (status != NX_OK) {
-        nx_run_destroy(made);
+        nx_run_destroy(*run);
         *run = NULL;
     }
     return status;
 }
 
 nx_status nx_run_create(const nx_launch *launch, nx_run **run, nx_error *error) {
-    return create(launch, false, run, error);
+    return create(set_up, launch, run, error);
 }
 
 nx_status nx_create_blind_run(const nx_launch *launch, nx_run **run, nx_error *error) {
-    return create(launch, true, run, error);
+    return create(set_up_blind, launch, run, error);
+}
+
+nx_status nx_build_only(nx_launch launch, nx_run **run, nx_error *error) {
+    return make(set_up_ring, &launch, run, error);
+}
+
+nx_status nx_plan(const nx_launch *launch, char **json, nx_error *error) {
+    *json = NULL;
+    nx_run *run;
+    NX_TRY(create(set_up_plan, launch, &run, error));
+    nx_status status = nx_print_plan(run, json, error);
+    nx_run_destroy(run);
+    return status;
 }
 
 static nx_status finish_recording(nx_run *run, nx_error *error) {

@@ -68,7 +68,7 @@ static void the_description_reaches_the_engine(void **state) {
     peer.context.serial_count = 1;
     nx_container container = {.image = "radio",
                               .entrypoint = WORDS("/bin/env"),
-                              .mounts = &(nx_mount){P_tmpdir, "/a:b", true},
+                              .mounts = &(nx_bind_mount){P_tmpdir, "/a:b", true},
                               .mount_count = 1,
                               .devices = WORDS("/dev/zero"),
                               .labels = WORDS("team=a=b"),
@@ -132,7 +132,7 @@ static void a_container_that_cannot_start_is_refused_and_removed(void **state) {
         assert_contains(peer.error.message, *step + 1);
         assert_int_equal(count_requests("DELETE"), ++removals);
     }
-    nx_container mounted = {.image = "radio", .mounts = &(nx_mount){.source = "engine"}, .mount_count = 1};
+    nx_container mounted = {.image = "radio", .mounts = &(nx_bind_mount){.source = "engine"}, .mount_count = 1};
     assert_refused(start((nx_child_description){.container = &mounted}), NX_NOT_FOUND, "cannot mount \"engine\"");
     assert_refused(start((nx_child_description){.container = &radio, .argv = WORDS("\xff")}), NX_INVALID, "UTF-8");
     for (const char *const *name = WORDS("", "a b", "a?b", "a/../b"); *name; name++)

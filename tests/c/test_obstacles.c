@@ -1,5 +1,5 @@
 // Rays and distances against brute force, and the searches' text as a GPU gets it.
-#include "scratch_folder.h"
+#include "statuses.h"
 
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/source.h"
@@ -11,13 +11,6 @@
 #include <dlfcn.h>
 #include <spawn.h>
 #include <sys/wait.h>
-
-#define ASSERT_OK(call)                                                                                                \
-    do {                                                                                                               \
-        nx_error error;                                                                                                \
-        if ((call) != NX_OK)                                                                                           \
-            fail_msg("%s", error.message);                                                                             \
-    } while (0)
 
 enum { SOLIDS = 24, TRIANGLES = 300, SAMPLES = 40 };
 
@@ -69,7 +62,7 @@ static void fill(jumble *self) {
     self->colliders[SOLIDS] =
         (nx_collider){&prim, {NX_SHAPE_MESH, .mesh = &soup, .points = points}, NX_NO_MATERIAL, .enabled = true};
     nx_scenery scenery = {.colliders = self->colliders, .surface_count = SOLIDS + 1};
-    ASSERT_OK(nx_make_searches(&scenery, &self->arena, &self->searches, &error));
+    OK(nx_make_searches(&scenery, &self->arena, &self->searches, &error));
 }
 
 static bool is_inside(const jumble *self, int solid, nx_dvec point) {
@@ -193,7 +186,7 @@ static nx_run *create_yard(void) {
     launch.set = (nx_texts){settings, 1};
     launch.device = NX_DEVICE_CPU;
     nx_run *run;
-    ASSERT_OK(nx_run_create(&launch, &run, &error));
+    OK(nx_run_create(&launch, &run, &error));
     return run;
 }
 
@@ -218,7 +211,7 @@ static void *compile_for_host(const nx_layout *layout, const char *folder, nx_ar
                               "%sword " #name "(word a, word b = 0, word c = 0) { return primitive(%d, a, b, c); }\n", \
                               prelude, NX_OP_##name);
     NX_PRIMITIVES(DEFINE)
-    ASSERT_OK(nx_cuda_source(layout, prelude, &text, &error));
+    OK(nx_cuda_source(layout, prelude, &text, &error));
     char *source = nx_arena_format(arena, "%s/yard.cpp", folder),
          *library = nx_arena_format(arena, "%s/yard.so", folder);
     write_bytes(source, text, strlen(text));
@@ -249,16 +242,16 @@ static void the_source_for_a_gpu_flies_the_same_bits_on_the_host(void **state) {
              *theirs = NX_NEW(&run->arena, uint32_t, layout->stored_count);
     nx_backend *backend = run->loop.backend;
     nx_span all = {.count = layout->stored_count, .worlds = 1};
-    ASSERT_OK(nx_run_step(run, 1, &error));
-    ASSERT_OK(backend->gather(backend, all, theirs, &error));
-    ASSERT_OK(nx_run_step(run, TICKS, &error));
-    ASSERT_OK(backend->gather(backend, all, ours, &error));
+    OK(nx_run_step(run, 1, &error));
+    OK(backend->gather(backend, all, theirs, &error));
+    OK(nx_run_step(run, TICKS, &error));
+    OK(backend->gather(backend, all, ours, &error));
     nx_float_mode mode = nx_enter_float_mode();
     kernel(theirs, 1, TICKS, NULL, &(nx_progress){0});
     nx_leave_float_mode(mode);
     assert_memory_equal(ours, theirs, layout->stored_count * sizeof *ours);
     nx_outcome outcome;
-    ASSERT_OK(nx_run_outcomes(run, 0, 1, &outcome, &error));
+    OK(nx_run_outcomes(run, 0, 1, &outcome, &error));
     assert_true(outcome.position[1] < -4 && outcome.position[1] > -5);
     dlclose(library);
     nx_run_destroy(run);
@@ -291,8 +284,8 @@ static void nvrtc_compiles_that_source(void **state) {
     nx_run *run = create_yard();
     char *source;
     const void *cubin;
-    ASSERT_OK(nx_cuda_source(&run->built.ring.layout, nx_cuda_prelude, &source, &error));
-    ASSERT_OK(nx_compile(&compiler, source, *state, &run->arena, &cubin, &error));
+    OK(nx_cuda_source(&run->built.ring.layout, nx_cuda_prelude, &source, &error));
+    OK(nx_compile(&compiler, source, *state, &run->arena, &cubin, &error));
     assert_memory_equal(cubin, "\177ELF", 4);
     free(source);
     nx_run_destroy(run);

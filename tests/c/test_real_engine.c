@@ -55,7 +55,7 @@ static void an_image_builds_once_and_a_bad_one_says_why(void **state) {
 
 static void a_brief_container_leaves_its_status_console_and_files(void **state) {
     nx_container container = plain;
-    container.mounts = &(nx_mount){*state, "/out", false};
+    container.mounts = &(nx_bind_mount){*state, "/out", false};
     container.mount_count = 1;
     assert_ok(start((nx_child_description){.argv = WORDS("echo $A > file; echo no antenna >&2; exit 3"),
                                            .environment = WORDS("A=a b"),

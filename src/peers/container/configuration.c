@@ -27,7 +27,7 @@ static json_t *bind_mount(const char *source, const char *target, bool read_only
 static json_t *mount_list(nx_arena *arena, const nx_context *context, const nx_container *container) {
     json_t *list = json_array();
     for (size_t i = 0; i < container->mount_count; i++) {
-        const nx_mount *mount = &container->mounts[i];
+        const nx_bind_mount *mount = &container->mounts[i];
         list = append(list, bind_mount(mount->source, mount->target ? mount->target : mount->source, mount->read_only));
     }
     // A pseudo-terminal opens only through its own file system, so a copy of its device node would be useless.

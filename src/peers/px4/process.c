@@ -42,7 +42,7 @@ static nx_status launch(nx_px4_process *process, const nx_context *context, cons
                           contained ? NULL : etc,     NULL};
     nx_container container = {.image = program->image,
                               .entrypoint = (const char *[]){"/bin/sh", "-c", container_command, NULL},
-                              .mounts = &(nx_mount){work, CONTAINER_WORK, false},
+                              .mounts = &(nx_bind_mount){work, CONTAINER_WORK, false},
                               .mount_count = 1,
                               .network = "host"};
     nx_child_description description = {.argv = argv,
