@@ -87,6 +87,11 @@ def params(*settings, vehicle="quad"):
     return f"/{vehicle}/Px4Sitl", f"string[] nexus:params = {json.dumps(settings)}"
 
 
+def turned(sensor, degrees):
+    order = 'uniform token[] xformOpOrder = ["xformOp:rotateXYZ"]'
+    return f"/quad/airframe/{sensor}", f"float3 xformOp:rotateXYZ = {degrees}\n{order}"
+
+
 def ulog(flight):
     (path,) = flight.folder.glob("px4_sitl/*/*.ulg")
     log = pytest.importorskip("pyulog").ULog(str(path))

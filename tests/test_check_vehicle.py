@@ -142,12 +142,12 @@ def test_a_first_edit_that_cannot_fly_is_one_error(tmp_path, old, new_text, word
     assert (report["vehicle"] is None) == ("cells" in old)
 
 
-def test_px4_must_be_told_of_a_turned_imu(tmp_path):
+def test_px4_takes_a_turned_imu_as_it_is(tmp_path):
     turn = 'float xformOp:rotateZ = 90\nuniform token[] xformOpOrder = ["xformOp:rotateZ"]'
     layer = write(tmp_path / "turned.usda", over("/quad/airframe/Imu", turn))
-    assert "Imu: it is turned by 90 degrees" in found(check_vehicle("quad", layer=layer), fatal=False)
+    assert check_vehicle("quad", layer=layer)["findings"] == []
     told = write(tmp_path / "told.usda", over("/quad/Px4Sitl", 'string[] nexus:params = ["SENS_BOARD_ROT=6"]'))
-    assert check_vehicle("quad", layer=[layer, told])["findings"] == []
+    assert "SENS_BOARD_ROT would turn them twice" in found(check_vehicle("quad", layer=[layer, told]), fatal=True)
 
 
 def test_the_motors_are_held_against_a_named_airframe():

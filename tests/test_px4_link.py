@@ -20,7 +20,8 @@ import pytest
 
 import px4_rig
 from nexus_uav import Sim
-from px4_rig import FAKE, FOR_EVER, HOP, Client, open_sockets, params, until
+from px4_rig import FAKE, FOR_EVER, HOP, Client, open_sockets, params, turned, until
+from usd_text import applying
 from vehicles import ring, write_vehicle
 
 autopilot, launch, layer = px4_rig.autopilot, px4_rig.launch, px4_rig.layer
@@ -28,6 +29,8 @@ own_network, real_px4 = px4_rig.own_network, px4_rig.real_px4
 MOCK = Path(__file__).with_name("px4_mock.py")
 QUICK = ("--set", "/quad/Controller.nexus:startTimeout=2", "--set", "/quad/Controller.nexus:silenceTimeout=0.5")
 POSE = "vehicle/body/airframe"
+FLOW = ("/quad/airframe/Flow", "float nexus:noise = 0", applying("NexusOpticalFlowAPI"), "def Sphere")
+QUIET = ("--set", "imu.nexus:accNoise=0", "--set", "imu.nexus:gyroNoise=0", "--set", "mag.nexus:noise=0,0,0")
 
 
 @pytest.fixture
@@ -81,6 +84,37 @@ def test_sensors_arrive_in_px4s_units(fly, mock, layer, plain):
     assert (truth["lat"], truth["lon"]) == pytest.approx((1000 / 110574.3 * 1e7, 30e7), abs=3)  # WGS84 at the equator
     assert gps["alt"] == pytest.approx(150_000, abs=1000)
     assert gps["vd"] == pytest.approx(heard(flight, "HIL_STATE_QUATERNION")[-1]["vz"], abs=15)
+
+
+def test_turned_sensors_arrive_on_the_vehicles_axes(fly, mock, layer, plain):
+    def samples(*opinions):
+        spinning = ("--start", "0,0,1", "--set", "/quad/airframe.physics:angularVelocity=40,-70,100")
+        spinning += ("--set", "/quad/airframe.physics:velocity=1,2,0", "--layer", plain["quad"])
+        flight = fly("--max-steps", 40, *spinning, *layer(FLOW, *opinions), *QUIET, controller=None, env=mock)
+        sensors, flow = heard(flight, "HIL_SENSOR")[30], heard(flight, "HIL_OPTICAL_FLOW")[-1]
+        flows = [flow[f"integrated_{name}"] * 50 for name in ("x", "y", "xgyro", "ygyro")]
+        return [sensors[axis + kind] for axis in "xyz" for kind in ("acc", "gyro", "mag")] + flows
+
+    square = samples()
+    assert min(map(abs, square[-4:])) > 0.1
+    askew = turned("Imu", (30, 170, -100)), turned("Mag", (90, 0, 45)), turned("Flow", (0, 0, 60))
+    assert samples(*askew) == pytest.approx(square, abs=0.01)
+
+
+def test_a_flow_sensor_that_does_not_look_down_is_refused(refusal, layer):
+    assert "Flow: PX4 takes an optical flow sensor" in refusal(*FAKE, *layer(FLOW, turned("Flow", (0, 90, 0))))
+
+
+def test_runs_that_share_no_cache_and_no_ports_take_two_instances(launch, mock, tmp_path):
+    """PX4's files in /tmp are all that they share. The mock, like a PX4 that is starting, locks none."""
+    runs, instances = [], []
+    for name in "ab":
+        with px4_rig.loopback_only() as alone:
+            if not alone:
+                pytest.skip("needs a network namespace")
+            runs.append(launch(*FOR_EVER, "--rtf", 1, env=mock | {"NEXUS_CACHE_DIR": str(tmp_path / name)}))
+            instances.append(runs[-1].instance)
+    assert instances[0] != instances[1]
 
 
 def test_the_imu_stays_inside_px4s_sixteen_bits(fly, mock):

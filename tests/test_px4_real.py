@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import px4_rig
-from px4_rig import FOR_EVER, HOP, PIN, Client, params, ulog, until
+from px4_rig import FOR_EVER, HOP, PIN, Client, params, turned, ulog, until
 from vehicles import ring, sensor, write_vehicle
 
 launch, layer, real_px4 = px4_rig.launch, px4_rig.layer, px4_rig.real_px4
@@ -87,6 +87,12 @@ def test_it_holds_its_course_at_a_large_declination(px4, layer, site):
     assert np.degrees(np.interp(4e6, estimate["timestamp"], estimate["heading"])) == pytest.approx(90, abs=4)
     assert np.abs(flight[POSE]["position"][-5000:] - (0, 0, 3)).max() < 0.6
     assert ulog(flight).initial_parameters["EKF2_MAG_TYPE"] == 0
+
+
+def test_it_flies_with_its_imu_and_magnetometer_turned(px4, layer):
+    flight = px4(*TRIP, *layer(turned("Imu", (30, 170, -100)), turned("Mag", (90, 0, 45))))
+    assert flight.stats["final_position"][:2] == pytest.approx((20, -10), abs=0.5)
+    assert_estimate_is_true(flight)
 
 
 @pytest.mark.parametrize("tick", [0.01, 0.003, 0.002, 0.001])

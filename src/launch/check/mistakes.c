@@ -154,36 +154,13 @@ static void check_units(nx_inspection *self) {
             self->report.vehicle->prim, area, span);
 }
 
-static bool tells_px4_of_a_turn(const nx_inspection *self) {
-    const nx_prim *sitl = nx_prim_declaring(self, "px4_sitl");
-    const nx_property *params = sitl ? nx_find_property(sitl, "nexus:params") : NULL;
-    for (size_t i = 0; params && params->kind == NX_VALUE_TEXTS && i < params->count; i++)
-        if (strstr(params->texts[i], "SENS_BOARD_") || strstr(params->texts[i], "CAL_MAG"))
-            return true;
-    return !sitl; // another program starts it, with parameters of its own
-}
-
-static void check_turn(nx_inspection *self, const char *sensor) {
-    const nx_prim *prim = nx_find_prim(&self->model.vehicle, sensor);
-    nx_frame site;
-    if (!prim || tells_px4_of_a_turn(self) || nx_airframe_site(&self->built.airframe, prim, &site, NULL) != NX_OK)
-        return;
-    double degrees = 2 * acos(fmin(fabs(site.rotation[3]), 1)) * 180 / M_PI;
-    if (degrees > 5)
-        nx_find_mistake(self, false,
-                        "%s: it is turned by %.0f degrees, and PX4 takes it to be square with the vehicle; take that "
-                        "rotation off its prim, or give SENS_BOARD_ROT or CAL_MAG0_ROT in nexus:params",
-                        sensor, degrees);
-}
-
 static void check_px4_sensors(nx_inspection *self) {
     static const struct {
         const char *name, *schema, *noises[2];
-        bool has_axes;
-    } needed[] = {{"imu", "NexusImuAPI", {"nexus:accNoise", "nexus:gyroNoise"}, true},
-                  {"mag", "NexusMagAPI", {"nexus:noise"}, true},
-                  {"baro", "NexusBaroAPI", {"nexus:noise"}, false},
-                  {"gps", "NexusGpsAPI", {NULL}, false}};
+    } needed[] = {{"imu", "NexusImuAPI", {"nexus:accNoise", "nexus:gyroNoise"}},
+                  {"mag", "NexusMagAPI", {"nexus:noise"}},
+                  {"baro", "NexusBaroAPI", {"nexus:noise"}},
+                  {"gps", "NexusGpsAPI", {NULL}}};
     for (size_t i = 0; i < NX_COUNT(needed); i++) {
         const nx_part *sensor = nx_part_named(self, needed[i].name, NULL);
         if (!sensor) {
@@ -196,8 +173,6 @@ static void check_px4_sensors(nx_inspection *self) {
             if (nx_part_number(self, sensor, needed[i].noises[n]) == 0)
                 nx_find_mistake(self, false, "%s.%s: PX4 calls a sensor with no noise stale; give it some",
                                 sensor->declared.prim, needed[i].noises[n]);
-        if (needed[i].has_axes)
-            check_turn(self, sensor->declared.prim);
     }
 }
 

@@ -1,7 +1,5 @@
 #include "peers/px4/equipment.h"
 
-#include "peers/px4/hil_frames.h"
-
 #include <nexus/authored.h>
 
 #include <math.h>
@@ -32,6 +30,11 @@ static void put_place(nx_px4_parameters *parameters, const char *start, const nx
     }
 }
 
+static bool looks_down(const nx_authored *sensor) {
+    const double *turn = sensor->site.rotation;
+    return 1 - 2 * (turn[0] * turn[0] + turn[1] * turn[1]) > NX_PX4_ALIGNED;
+}
+
 // Of the rangefinders, PX4's estimator takes the one that looks down.
 static nx_status find_sensor(const nx_build *build, const char *signal, nx_authored *found) {
     if (strcmp(signal, "range") != 0) {
@@ -42,8 +45,7 @@ static nx_status find_sensor(const nx_build *build, const char *signal, nx_autho
     nx_authored each;
     for (size_t i = 0; (each = nx_authored_entry(build, signal, i)).prim; i++) {
         NX_TRY(nx_check_on_base(build, &each, signal));
-        const double *turn = each.site.rotation;
-        if (!found->prim && 1 - 2 * (turn[0] * turn[0] + turn[1] * turn[1]) > NX_PX4_ALIGNED)
+        if (!found->prim && looks_down(&each))
             *found = each;
     }
     return NX_OK;
@@ -64,6 +66,36 @@ nx_status nx_describe_sensors(const nx_build *build, nx_px4_parameters *paramete
     }
     if (longest + margin > default_horizon)
         nx_put_parameter(parameters, "EKF2_DELAY_MAX", longest + margin);
+    return NX_OK;
+}
+
+static nx_quat turn_of(const nx_build *build, const char *signal) {
+    nx_authored sensor = nx_authored_writer(build, signal);
+    const double *turn = sensor.site.rotation;
+    return (nx_quat){(float)turn[0], (float)turn[1], (float)turn[2], (float)turn[3]};
+}
+
+nx_status nx_find_turns(const nx_build *build, nx_hil_turns *turns) {
+    *turns = (nx_hil_turns){turn_of(build, "imu"), turn_of(build, "mag"), turn_of(build, "flow")};
+    nx_authored flow = nx_authored_writer(build, "flow");
+    if (looks_down(&flow))
+        return NX_OK;
+    return nx_fail(build->error, NX_UNSUPPORTED,
+                   "%s: PX4 takes an optical flow sensor to look straight down; turn it about its z alone", flow.prim);
+}
+
+nx_status nx_check_turned_once(const nx_build *build, const nx_px4_parameters *declared) {
+    static const struct {
+        const char *signal, *parameter;
+    } turns[] = {{"imu", "SENS_BOARD_ROT"}, {"mag", "CAL_MAG0_ROT"}, {"flow", "SENS_FLOW_ROT"}};
+    for (size_t i = 0; i < NX_COUNT(turns); i++) {
+        const nx_px4_parameter *turn = nx_find_parameter(declared, turns[i].parameter);
+        if (turn && turn->value > 0 && nx_is_turned(turn_of(build, turns[i].signal)))
+            return nx_fail(build->error, NX_INVALID,
+                           "%s.nexus:params: PX4 gets the samples of %s on the vehicle's axes, so %s would turn them "
+                           "twice; remove it",
+                           build->prim, nx_authored_writer(build, turns[i].signal).prim, turn->name);
+    }
     return NX_OK;
 }
 

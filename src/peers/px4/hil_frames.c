@@ -31,6 +31,10 @@ static void append(nx_hil_frames *frames, const nx_mavlink_frame *frame) {
     frames->size += frame->size;
 }
 
+static nx_vec3 on_vehicle_axes(nx_quat turn, nx_vec3 sample) {
+    return nx_is_turned(turn) ? nx_times(nx_rotation(turn), sample) : sample;
+}
+
 // A sensor that has been silent from the start has a negative time.
 static bool is_new(int64_t *sent, nx_int time) {
     int64_t before = *sent;
@@ -89,11 +93,12 @@ static void append_range(nx_hil_frames *frames, const nx_range_sample *range, si
 }
 
 static void append_flow(nx_hil_frames *frames, const nx_flow_sample *flow, int64_t time_us) {
+    nx_vec3 seen = on_vehicle_axes(frames->turns.flow, nx_vec(flow->flow[0], flow->flow[1], 0));
+    nx_vec3 turn = on_vehicle_axes(frames->turns.flow, flow->turn);
     append(frames, NX_MAVLINK_PACK(&frames->writer, hil_optical_flow, .time_usec = (uint64_t)time_us,
                                    .integration_time_us = (uint32_t)to_int32(flow->interval * 1e6),
-                                   .integrated_x = flow->flow[0], .integrated_y = flow->flow[1],
-                                   .integrated_xgyro = flow->turn.x, .integrated_ygyro = flow->turn.y,
-                                   .integrated_zgyro = flow->turn.z, .distance = flow->distance,
+                                   .integrated_x = seen.x, .integrated_y = seen.y, .integrated_xgyro = turn.x,
+                                   .integrated_ygyro = turn.y, .integrated_zgyro = turn.z, .distance = flow->distance,
                                    .quality = (uint8_t)to_int16(flow->quality * UINT8_MAX)));
 }
 
@@ -117,19 +122,22 @@ static void append_truth(nx_hil_frames *frames, const nx_pose_twist *pose, int64
 static void read_sensors(nx_hil_frames *frames, const nx_hil_inputs *in) {
     mavlink_hil_sensor_t *sensor = &frames->sensor;
     if (in->imu) {
+        nx_vec3 accel = on_vehicle_axes(frames->turns.imu, in->imu->accel);
+        nx_vec3 gyro = on_vehicle_axes(frames->turns.imu, in->imu->gyro);
         sensor->fields_updated |= IMU_FIELDS;
-        sensor->xacc = (float)clamp(in->imu->accel.x, accel_limit);
-        sensor->yacc = (float)clamp(in->imu->accel.y, accel_limit);
-        sensor->zacc = (float)clamp(in->imu->accel.z, accel_limit);
-        sensor->xgyro = (float)clamp(in->imu->gyro.x, gyro_limit);
-        sensor->ygyro = (float)clamp(in->imu->gyro.y, gyro_limit);
-        sensor->zgyro = (float)clamp(in->imu->gyro.z, gyro_limit);
+        sensor->xacc = (float)clamp(accel.x, accel_limit);
+        sensor->yacc = (float)clamp(accel.y, accel_limit);
+        sensor->zacc = (float)clamp(accel.z, accel_limit);
+        sensor->xgyro = (float)clamp(gyro.x, gyro_limit);
+        sensor->ygyro = (float)clamp(gyro.y, gyro_limit);
+        sensor->zgyro = (float)clamp(gyro.z, gyro_limit);
     }
     if (in->mag && is_new(&frames->mag_time, in->mag->time)) {
+        nx_vec3 field = on_vehicle_axes(frames->turns.mag, in->mag->field);
         sensor->fields_updated |= MAG_FIELDS;
-        sensor->xmag = in->mag->field.x;
-        sensor->ymag = in->mag->field.y;
-        sensor->zmag = in->mag->field.z;
+        sensor->xmag = field.x;
+        sensor->ymag = field.y;
+        sensor->zmag = field.z;
     }
     if (in->baro && is_new(&frames->baro_time, in->baro->time)) {
         sensor->fields_updated |= BARO_FIELDS;

@@ -22,8 +22,14 @@ typedef struct nx_hil_inputs {
     const nx_gps_accuracy *gps_accuracy;
 } nx_hil_inputs;
 
+// From a sensor's axes to the vehicle's. PX4 takes each of these to be square with the vehicle, so we turn its samples.
+typedef struct nx_hil_turns {
+    nx_quat imu, mag, flow;
+} nx_hil_turns;
+
 typedef struct nx_hil_frames {
     nx_geodetic origin;
+    nx_hil_turns turns;
     nx_mavlink_writer writer;
     mavlink_hil_sensor_t sensor;                                                        // the latest
     int64_t mag_time, baro_time, gps_time, flow_time, range_times[NX_PX4_RANGEFINDERS]; // of the samples last sent
@@ -31,6 +37,8 @@ typedef struct nx_hil_frames {
     size_t size;
     uint8_t bytes[(4 + NX_PX4_RANGEFINDERS) * MAVLINK_MAX_PACKET_LEN];
 } nx_hil_frames;
+
+static inline bool nx_is_turned(nx_quat turn) { return turn.x != 0 || turn.y != 0 || turn.z != 0; }
 
 nx_hil_frames nx_new_hil_frames(nx_geodetic origin);
 // Fills `bytes`. Null inputs hold the last IMU sample, and send nothing else.

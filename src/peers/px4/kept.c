@@ -42,7 +42,7 @@ static nx_status read_upload(nx_px4_kept *kept, int kind, nx_error *error) {
     int file;
     size_t size;
     NX_TRY(nx_open_file(path, &file, &size, error));
-    nx_px4_upload *upload = &kept->uploads[kind];
+    nx_kept_items *upload = &kept->uploads[kind];
     upload->count = size / sizeof *upload->items;
     bool sound = size % sizeof *upload->items == 0 && upload->count <= UINT16_MAX &&
                  (upload->items = malloc(size + 1)) && read(file, upload->items, size) == (ssize_t)size;
@@ -66,7 +66,7 @@ nx_status nx_keep_parameter(nx_px4_kept *kept, nx_px4_parameter parameter, nx_er
     return nx_replace_file(path, text, print_parameters(&kept->parameters, text), error);
 }
 
-nx_status nx_keep_upload(const nx_px4_kept *kept, int kind, nx_px4_upload upload, nx_error *error) {
+nx_status nx_keep_upload(const nx_px4_kept *kept, int kind, nx_kept_items upload, nx_error *error) {
     char path[PATH_MAX];
     path_of(kept, nx_upload_names[kind], path);
     return nx_replace_file(path, upload.items, upload.count * sizeof *upload.items, error);
@@ -74,7 +74,7 @@ nx_status nx_keep_upload(const nx_px4_kept *kept, int kind, nx_px4_upload upload
 
 static nx_status put_in_receipt(const nx_px4_kept *kept, const nx_context *context, nx_error *error) {
     for (int kind = 0; kind < NX_UPLOAD_KINDS; kind++) {
-        const nx_px4_upload *upload = &kept->uploads[kind];
+        const nx_kept_items *upload = &kept->uploads[kind];
         if (!upload->count)
             continue;
         char name[32], hash[NX_SHA256_SIZE];

@@ -1,7 +1,6 @@
 #include "peers/px4/process.h"
 
 #include "core/arena.h"
-#include "peers/px4/lock.h"
 #include "peers/px4/work_folder.h"
 #include "peers/serial.h"
 #include "system/file.h"
@@ -52,7 +51,6 @@ static nx_status launch(nx_px4_process *process, const nx_context *context, cons
                                         .user = reader,
                                         .container = contained ? &container : NULL};
     NX_TRY(nx_link_serial_ends(context, contained, error));
-    process->bare = !contained;
     return nx_child_start(context, &description, &process->child, error);
 }
 
@@ -92,8 +90,6 @@ nx_status nx_end_px4(nx_px4_process *process, nx_error *error) {
     nx_status status = nx_child_stop(process->child, error);
     nx_child_destroy(process->child);
     process->child = NULL;
-    if (process->bare)
-        nx_remove_px4_lock(context);
     if (process->router)
         nx_close_descriptor(&process->router->far_end);
     NX_TRY(nx_tidy_work_folder(context, error));

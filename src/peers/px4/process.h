@@ -13,7 +13,6 @@ typedef struct nx_px4_process {
     const nx_context *context;
     nx_px4_router *router;
     nx_context child_context;
-    bool bare;
 } nx_px4_process;
 
 nx_status nx_start_px4(nx_px4_process *process, const nx_context *context, const nx_px4_program *program,

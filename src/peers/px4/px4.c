@@ -54,6 +54,7 @@ static nx_status build_px4(void *instance, const nx_build *build) {
         if (rotor->channel >= NX_PX4_CONTROLS)
             return nx_fail(build->error, NX_INVALID, "%s.nexus:channel: PX4 has no output %d; use 0 to %d", rotor->prim,
                            rotor->channel, NX_PX4_CONTROLS - 1);
+    NX_TRY(nx_find_turns(build, &self->hil.frames.turns));
     return nx_describe_sensors(build, &self->hil.sensor_parameters);
 }
 

@@ -23,6 +23,7 @@ typedef struct px4_sitl {
     nx_px4_settings settings;
     nx_px4_parameters defaults, declared;
     nx_px4_program program;
+    nx_px4_lock lock;
     nx_px4_process process;
     nx_console_reader reader;
     nx_px4_store store;
@@ -112,6 +113,7 @@ static nx_status build_sitl(void *instance, const nx_build *build) {
     NX_TRY(check_airframe(self->settings.airframe, build));
     NX_TRY(read_declared(self, build));
     NX_TRY(check_imu_rate(self, build));
+    NX_TRY(nx_check_turned_once(build, &self->declared));
     put_run_defaults(&self->defaults, build->tick);
     if (nx_authored_writer(build, "battery").prim)
         nx_describe_battery(&self->declared, &self->defaults);
@@ -126,7 +128,8 @@ static nx_status check_pin(void *instance, nx_context *context, nx_error *error)
 }
 
 static nx_status reserve(void *instance, nx_context *context, nx_error *error) {
-    return ((px4_sitl *)instance)->program.image[0] ? NX_OK : nx_check_px4_lock(context, error);
+    px4_sitl *self = instance;
+    return self->program.image[0] ? NX_OK : nx_take_px4_lock(&self->lock, context->instance, error);
 }
 
 static nx_status start(void *instance, nx_context *context, nx_error *error) {
@@ -193,6 +196,7 @@ static nx_status boot(void *instance, nx_tick *tick, nx_error *error) {
         nx_move_to_core(&self->core, nx_child_pid(self->process.child));
     }
     NX_TRY(await_rest(self, tick->number == 1, error));
+    NX_TRY(nx_check_px4_store(&self->store, error));
     self->reader.console.started = self->reader.booted && nx_restore_uploads(&self->store);
     self->hil->booting = !self->reader.console.started;
     if (self->reader.console.started)
@@ -237,6 +241,7 @@ static nx_status stop(void *instance, nx_context *context, nx_error *error) {
     nx_release_core(&self->core);
     nx_status ended = nx_end_px4(&self->process, status == NX_OK ? error : NULL);
     status = status == NX_OK ? ended : status;
+    nx_release_px4_lock(&self->lock);
     nx_status stored = nx_close_px4_store(&self->store, status == NX_OK ? error : NULL);
     if (self->context)
         nx_set_figure(context, "px4_warnings", self->reader.console.warnings, NULL);

@@ -21,7 +21,7 @@ static bool read_parameter(const char *id, float bits, int type, nx_px4_paramete
 
 static void expect_upload(nx_px4_store *store, int kind, size_t count) {
     free(store->arriving.items);
-    store->arriving = (nx_px4_upload){calloc(count + 1, sizeof *store->arriving.items), count};
+    store->arriving = (nx_kept_items){calloc(count + 1, sizeof *store->arriving.items), count};
     store->arriving_kind = store->arriving.items ? kind : -1;
 }
 
@@ -66,7 +66,7 @@ static void send_frame(nx_px4_store *store, const nx_mavlink_frame *frame) {
 }
 
 static void send_item(nx_px4_store *store, size_t index) {
-    const nx_px4_upload *upload = &store->kept.uploads[store->restored];
+    const nx_kept_items *upload = &store->kept.uploads[store->restored];
     if (index >= upload->count)
         return;
     mavlink_mission_item_int_t item = upload->items[index];
@@ -77,7 +77,8 @@ static void send_item(nx_px4_store *store, size_t index) {
 static void take_ack(nx_px4_store *store, mavlink_mission_ack_t ack) {
     if (store->restoring && ack.target_system == OWN_SYSTEM) {
         if (ack.type != MAV_MISSION_ACCEPTED)
-            nx_note(store->context, "%s: PX4 refused the stored %s", store->context->prim,
+            nx_fail(&store->failure, NX_PEER,
+                    "%s: PX4 refused the %s that an earlier run stored; add --clean to drop it", store->context->prim,
                     nx_upload_names[store->restored]);
         store->restoring = false;
         store->restored++;
@@ -151,10 +152,14 @@ bool nx_restore_uploads(nx_px4_store *store) {
     return false;
 }
 
+nx_status nx_check_px4_store(const nx_px4_store *store, nx_error *error) {
+    return store->failure.status == NX_OK ? NX_OK : nx_fail(error, store->failure.status, "%s", store->failure.message);
+}
+
 nx_status nx_close_px4_store(nx_px4_store *store, nx_error *error) {
     if (store->router)
         store->router->watch = NULL;
     free(store->arriving.items);
     nx_free_kept(&store->kept);
-    return store->failure.status == NX_OK ? NX_OK : nx_fail(error, store->failure.status, "%s", store->failure.message);
+    return nx_check_px4_store(store, error);
 }

@@ -14,7 +14,7 @@ typedef struct nx_px4_store {
     nx_px4_router *router;
     nx_mavlink_writer writer;
     nx_px4_parameters asked; // by an outside program, and not yet acknowledged
-    nx_px4_upload arriving;
+    nx_kept_items arriving;
     int arriving_kind; // -1 for none
     int restored;      // how many kinds PX4 has back
     bool restoring;
@@ -26,7 +26,8 @@ nx_status nx_open_px4_store(nx_px4_store *store, const nx_context *context, cons
                             nx_error *error);
 // Once a tick after PX4 has booted, until it gives true: uploads what was kept.
 bool nx_restore_uploads(nx_px4_store *store);
-// Fails if something could not be kept.
+// Both fail if something could not be kept, or PX4 would not take it back.
+nx_status nx_check_px4_store(const nx_px4_store *store, nx_error *error);
 nx_status nx_close_px4_store(nx_px4_store *store, nx_error *error);
 
 #endif
