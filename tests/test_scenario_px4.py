@@ -16,13 +16,15 @@ from scenario_rig import EXAMPLES, NO_CRASH, PX4
 judge, own_network, real_px4, autopilot = scenario_rig.judge, px4_rig.own_network, px4_rig.real_px4, px4_rig.autopilot
 pytestmark = pytest.mark.usefixtures("own_network")
 FAILSAFE = "px4_params: {FAKE_FAILSAFE_AT: 6}\n"
-EXPECTED = f"{FAILSAFE}checks:\n  px4_failsafe: true\n"
+EXPECTED = f"{FAILSAFE}checks:\n  px4_failsafe: has come\n"
 
 CASES = [
     ("checks: {px4_enters: Mission, no_px4_warning: true, arrives_within: 30}", "pass", ""),
     ("checks: {px4_enters: RTL}", "fail", "5: px4_enters RTL: PX4's modes while armed were Mission"),
     ("checks: {arrives_within: 3}", "fail", "5: arrives_within 3: it reached its last waypoint after"),
-    ("checks: {px4_failsafe: true}", "fail", "5: px4_failsafe: PX4 fell into no failsafe"),
+    ("checks: {px4_failsafe: any}", "fail", "5: px4_failsafe any: PX4 fell into no failsafe"),
+    (FAILSAFE + "checks: {px4_failsafe: battery}", "fail", "had another cause: FAKE_FAILSAFE_AT has come"),
+    (FAILSAFE + "checks: {px4_failsafe: any}", "pass", ""),
     (FAILSAFE + NO_CRASH, "fail", "6: PX4 fell into a failsafe at 3.9 s"),
     (f"{EXPECTED}  px4_enters: [Mission, RTL]", "pass", ""),
     (f"{EXPECTED}  px4_enters: [RTL, Mission]", "fail", "8: px4_enters: PX4's modes while armed were Mission, RTL"),
@@ -43,6 +45,10 @@ def test_px4s_checks_and_faults(judge, more, verdict, words):
     assert words in run.reason
     assert run.kept.exists() == (verdict != "pass")
     assert "(with a fake)" in run.done.stdout
+
+
+def test_an_expected_failsafe_needs_its_cause(judge):
+    assert "5: px4_failsafe names no cause" in judge(PX4 + "checks: {px4_failsafe: true}", flags=FAKE).reason
 
 
 def test_a_px4_that_never_arms_or_never_finishes_gives_no_verdict(judge):

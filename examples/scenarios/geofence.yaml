@@ -16,7 +16,7 @@ events:
     set: {scene.nexus:wind: [3, 0, 0]}
 
 checks:
-  px4_failsafe: true
+  px4_failsafe: geofence
   px4_enters: RTL
   distance_below: 45 m
   ends_within: {distance: 3 m, of: [0, 0]}

@@ -9,7 +9,7 @@ events:
     set: {gps.nexus:silent: 1}
 
 checks:
-  px4_failsafe: true
+  px4_failsafe: position
   px4_enters: Land
   no_crash: true
   lands_softer_than: 2 m/s

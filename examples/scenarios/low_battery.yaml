@@ -14,7 +14,7 @@ px4_params:
   RTL_RETURN_ALT: 10
 
 checks:
-  px4_failsafe: true
+  px4_failsafe: battery
   px4_enters: RTL
   ends_within: {distance: 3 m, of: [0, 0]}
   lands_softer_than: 1.5 m/s

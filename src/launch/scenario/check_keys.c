@@ -134,12 +134,24 @@ static nx_status read_exceptions(nx_check *check, nx_error *error) {
     return NX_OK;
 }
 
+static nx_status read_cause(nx_check *check, nx_error *error) {
+    const nx_yaml *cause = check->where;
+    NX_TRY(nx_yaml_expect(cause, NX_YAML_TEXT, error));
+    if (!cause->text[strspn(cause->text, " ")] || nx_read_truth(cause, &(bool){false}, NULL) == NX_OK)
+        return nx_yaml_fail(cause, error,
+                            "px4_failsafe names no cause; give a part of PX4's words for it, such as battery, or write "
+                            "any");
+    check->allowed = strcasecmp(cause->text, "any") == 0 ? NULL : cause;
+    return NX_OK;
+}
+
 static nx_status read_check(const nx_scenario *scenario, nx_check *check, nx_error *error) {
     switch (check->kind) {
     case NX_NO_CRASH:
     case NX_STAYS_GROUNDED:
-    case NX_FAILS_SAFE:
         return expect_true(check->where, error);
+    case NX_FAILS_SAFE:
+        return read_cause(check, error);
     case NX_STAYS_INSIDE:
         return read_box(check, error);
     case NX_ENDS_WITHIN:

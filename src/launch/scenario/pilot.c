@@ -34,12 +34,26 @@ nx_status nx_seat_pilot(nx_pilot *self, const nx_scenario *scenario, nx_run *run
     return nx_px4_connect(run, NULL, &self->client, error);
 }
 
+// What PX4 warns of as it flies a failsafe out is no cause of it. Its words may come a moment after its heartbeat.
+static void note_cause(nx_pilot *self, double seconds) {
+    const double lag = 1; // s
+    if (self->px4.armed && !self->px4.failsafe)
+        self->cause_until = seconds + lag;
+    if (self->px4.failsafe && seconds <= self->cause_until)
+        memcpy(self->cause, self->px4.warning, sizeof self->cause);
+}
+
+bool nx_pilot_heard_cause(const nx_pilot *self, const nx_check *check) {
+    return !check->allowed || strcasestr(self->cause, check->allowed->text);
+}
+
 void nx_pilot_listens(nx_pilot *self, double seconds) {
     for (nx_px4_text text; nx_px4_next_text(self->client, &text);)
         if (text.severity <= WARNING_SEVERITY)
             hear_warning(self, text.text);
     self->px4 = *nx_px4_read(self->client);
     self->has_armed |= self->px4.armed;
+    note_cause(self, seconds);
     if (self->asking && self->px4.armed && self->px4.mode == self->asking->mode)
         self->obeyed |= 1ULL << (self->asking - self->scenario->events);
     if (!self->px4.armed || self->px4.mode == self->mode)

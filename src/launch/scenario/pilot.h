@@ -17,11 +17,15 @@ typedef struct nx_pilot {
     char modes[256];
     int warnings; // that differ, and that no exception excuses
     char warned[768];
+    char cause[NX_PX4_REASON_SIZE]; // of a failsafe: what PX4 warned of up to then
+    double cause_until;             // s
 } nx_pilot;
 
 // `self` must not move while the run lives. It takes no seat in a run that has no PX4.
 nx_status nx_seat_pilot(nx_pilot *self, const nx_scenario *scenario, nx_run *run, nx_error *error);
 void nx_pilot_listens(nx_pilot *self, double seconds);
+// Whether PX4 gave the cause that px4_failsafe names.
+bool nx_pilot_heard_cause(const nx_pilot *self, const nx_check *check);
 nx_status nx_pilot_asks(nx_pilot *self, const nx_event *event, nx_error *error);
 void nx_pilot_leaves(nx_pilot *self);
 

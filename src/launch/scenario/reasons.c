@@ -38,7 +38,7 @@ static void tell_check(const account *self, const nx_check *check, float metric)
     const nx_check_rule *rule = &nx_check_rules[check->kind];
     const nx_pilot *pilot = &self->flights->pilot;
     const char *limit = check->where->text && check->kind != NX_NO_CRASH && check->kind != NX_STAYS_GROUNDED &&
-                                check->kind < NX_FAILS_SAFE
+                                check->kind <= NX_FAILS_SAFE
                             ? check->where->text
                             : "";
     char name[96];
@@ -47,6 +47,9 @@ static void tell_check(const account *self, const nx_check *check, float metric)
         add_line(self, check->where, "%s: %s %s", name, rule->told, pilot->warned);
     else if (check->kind == NX_ENTERS_MODES)
         add_line(self, check->where, "%s: %s %s", name, rule->absent, pilot->modes);
+    else if (check->kind == NX_FAILS_SAFE && !isnan(nx_flights_figure(self->flights, "px4_failsafe_ms")))
+        add_line(self, check->where, "%s: PX4's failsafe had another cause: %s", name,
+                 *pilot->cause ? pilot->cause : "it gave none");
     else if (isnan(metric))
         add_line(self, check->where, "%s: %s", name, rule->absent);
     else
@@ -92,9 +95,10 @@ static void tell_ending(const account *self) {
         add_line(self, key_or_root(self, "duration"), "the mission had not finished%s by %g s; raise `duration`",
                  nx_run_stats(self->flights->run).has_mission ? "" : " one lap", self->seconds);
     else if (self->flights->peer_ending == NX_PEER_FAILED_SAFE)
-        add_line(self, key_or_root(self, "checks"),
-                 "PX4 fell into a failsafe at %.1f s, in %s mode: %s; if it should, add `px4_failsafe: true`",
-                 self->seconds, nx_px4_mode_name(px4->mode), *px4->warning ? px4->warning : "it gave no reason");
+        add_line(
+            self, key_or_root(self, "checks"),
+            "PX4 fell into a failsafe at %.1f s, in %s mode: %s; if it should, add `px4_failsafe:` with a word of that",
+            self->seconds, nx_px4_mode_name(px4->mode), *px4->warning ? px4->warning : "it gave no reason");
 }
 
 static void tell_events(nx_run *run, size_t world, const uint32_t *stored, void *context) {

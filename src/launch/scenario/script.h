@@ -48,7 +48,7 @@ typedef struct nx_check {
     bool has_place; // the file gave the gauge's
     nx_px4_mode modes[NX_MOST_MODES];
     size_t mode_count;
-    const nx_yaml *allowed; // the first of the texts that excuse a warning, or null
+    const nx_yaml *allowed; // the first of the texts that excuse a warning, or a failsafe's cause; or null
 } nx_check;
 
 typedef struct nx_comparison {

@@ -169,7 +169,7 @@ static float measure(const bench *self, const nx_check *check, const uint32_t *s
     case NX_ENTERS_MODES:
         return (float)self->flights->pilot.entered_at;
     case NX_FAILS_SAFE:
-        return self->failsafe_at;
+        return nx_pilot_heard_cause(&self->flights->pilot, check) ? self->failsafe_at : NAN;
     case NX_NO_WARNING:
         return (float)self->flights->pilot.warnings;
     default:
