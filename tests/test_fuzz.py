@@ -1,32 +1,35 @@
-"""Each reader of a file takes damaged ones: it accepts or refuses them, and never crashes, hangs or runs out of memory.
+"""Each reader in C takes damaged inputs: it accepts or refuses them, and never crashes, hangs or leaks.
 
-NEXUS_FUZZ_ROUNDS gives each reader that many, and NEXUS_FUZZ_SEED others. `make sanitize` makes the most of them.
+These tests make the samples, and the program of tests/fuzz/ damages and reads them. `make fuzz` builds that with
+libFuzzer, and gives each test NEXUS_FUZZ_SECONDS. Otherwise each has NEXUS_FUZZ_ROUNDS inputs, by NEXUS_FUZZ_SEED.
 """
 
-import contextlib
-import hashlib
 import json
 import os
-import random
+import re
 import shutil
+import struct
 import subprocess
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
-import mutations
 from camera_rig import RING, SMALL, camera, lidar, room, thermal
 from conftest import ROOT
-from nexus_uav import Sim
+from nexus_uav.importer.model_file import HEADER
+from px4_rig import loopback_only
 from scenes import mesh_lines, sheet, write_scene
 from test_rendering import instancer, sky, textured
 from usd_text import ASSETS, BODY, over, write
 from vehicles import collider, prim
 
-ROUNDS = int(os.environ.get("NEXUS_FUZZ_ROUNDS", "8"))
-SEED = os.environ.get("NEXUS_FUZZ_SEED", "")
+BUILD = Path(os.environ["NEXUS_COMMAND"]).parents[1] if "NEXUS_COMMAND" in os.environ else ROOT / "build/main"
+PROGRAM = Path(os.environ.get("NEXUS_FUZZER", BUILD / "nexus_uav/tests/fuzz"))
+SECONDS = os.environ.get("NEXUS_FUZZ_SECONDS")
+ROUNDS = int(os.environ.get("NEXUS_FUZZ_ROUNDS", "30"))
+SEED = int(os.environ.get("NEXUS_FUZZ_SEED", "1"))
 MASS = f"{BODY}.physics:mass"
-BRIEFLY = ("--max-steps", 12, "--threads", 1, "--device", "cpu", "--run-dir", "out")
 
 FLIGHT = {"model": "quad.nxmodel", "controller": "pid", "waypoints": [[0, 0, 2], [1, 0, 2]], "start": [0, 0, 2]}
 FLIGHT |= {"estimator": "ekf", "guidance": "mission", "seed": 7, "set": {"scene.nexus:gustPeriod": 7}}
@@ -105,169 +108,155 @@ def seeing(nexus, tmp_path_factory):
     return compose(nexus, folder / "seeing.nxmodel", ROOT / "examples/vehicles/gimbal.usda", scene, "--layer", layer)
 
 
+def spell(sample):
+    return sample if isinstance(sample, bytes) else json.dumps(sample).encode()
+
+
 @pytest.fixture
-def command(nexus, quad, tmp_path):
-    """Runs in a folder that holds quad.nxmodel. PX4 is pinned to nothing, so no damaged file starts it."""
+def fuzz(tmp_path, quad, request):
+    """Runs a target on its samples, in a folder that holds quad.nxmodel and, as flight.yaml, the other arguments."""
+    if not PROGRAM.exists():
+        pytest.skip("needs a build with the C tests")
     shutil.copy(quad, tmp_path)
-    env = {"NEXUS_PX4_SITL_REF": str(tmp_path / "no_px4"), "NEXUS_ASSET_CACHE": str(tmp_path / "assets")}
-    env["ASAN_OPTIONS"] = f"{os.environ.get('ASAN_OPTIONS', '')}:abort_on_error=1:hard_rss_limit_mb=2048"
 
-    def run(*words, **options):
-        shutil.rmtree(tmp_path / "out", ignore_errors=True)
-        return nexus(*words, cwd=tmp_path, env=env, timeout=20, errors="replace", **options)
-
-    return run
-
-
-@pytest.fixture
-def fuzz(tmp_path, request):
-    """Writes the sample as `name`, and then damaged copies, and has `read` run a command on each."""
-
-    def run(name, sample, damage, read):
-        path, faults = tmp_path / name, []
-        path.write_bytes(sample)
-        done = read()
-        assert done.returncode == 0, done.stdout + done.stderr
-        for number in range(ROUNDS):
-            path.write_bytes(damaged := damage(random.Random(f"{request.node.name} {SEED} {number}"), sample))
-            try:
-                done = read()
-                if done.returncode == 0 or (done.returncode in (1, 2) and done.stdout + done.stderr):
-                    continue
-                fault = f"status {done.returncode}\n{done.stderr[:1500]}"
-            except subprocess.TimeoutExpired:
-                fault = "it hangs"
-            (kept := tmp_path / f"fault{number}-{path.name}").write_bytes(damaged)
-            kept.with_name(f"fault{number}.txt").write_text(fault)
-            faults.append(f"{kept}: {fault}")
-        assert not faults, "\n".join(faults)
+    def run(target, *samples, rounds=ROUNDS, **launch):
+        (tmp_path / "flight.yaml").write_bytes(spell({"model": "quad.nxmodel"} | launch))
+        (tmp_path / "seeds").mkdir()
+        for number, sample in enumerate(samples):
+            (tmp_path / f"seeds/{number}").write_bytes(spell(sample))
+        words = [PROGRAM, f"--target={target}", f"-seed={SEED}", f"-runs={rounds}", "seeds"]
+        if SECONDS:
+            corpus = PROGRAM.with_name("corpus") / request.node.name  # which the next time starts from
+            corpus.mkdir(parents=True, exist_ok=True)
+            words[3:4] = f"-max_total_time={SECONDS}", "-timeout=20", "-len_control=0", corpus
+        with loopback_only():
+            env = os.environ | {"NEXUS_CPU": "portable"}  # the kernels that sanitizers see
+            done = subprocess.run(words, cwd=tmp_path, env=env, capture_output=True, errors="replace", check=False)
+        told = re.sub(r"(?m)^(#\d+\t|INFO|\tNEW_FUNC).*\n", "", done.stderr)
+        assert done.returncode == 0, f"in {tmp_path}:\n{told[:4000]}"
+        if SECONDS:
+            print(request.node.name, re.search(r"#\d+\s+DONE.*", done.stderr)[0])
+        else:
+            assert int(done.stdout), "no damaged input got past the first checks"
 
     return run
+
+
+# ---- Files ----
 
 
 @pytest.mark.parametrize("model", ["quad", "seeing"])
-def test_model_files(fuzz, command, request, model):
-    flight = ("run", "--model", "m.nxmodel", "--controller", "pid", "--start", "0,0,2", "--record", *BRIEFLY)
-    fuzz("m.nxmodel", request.getfixturevalue(model).read_bytes(), mutations.of_model, lambda: command(*flight))
+def test_model_files(fuzz, request, model):
+    data = request.getfixturevalue(model).read_bytes()
+    end = HEADER.size + HEADER.unpack_from(data)[2]
+    opened = data[HEADER.size : end] + b"\0" + data[end:]
+    fuzz("model", opened, model="input", controller="pid", start=[0, 0, 2], output={"record": model == "seeing"})
 
 
-def test_launch_files(fuzz, command):
-    fuzz("l.yaml", mutations.spell(LAUNCH), mutations.of_yaml, lambda: command("run", "--launch", "l.yaml", *BRIEFLY))
+def test_launch_files(fuzz):
+    block = b"model: quad.nxmodel # a note\ncontroller: &c 'pid'\nwaypoints:\n  - [0, 0, 2]\nruntime:\n  dt: 4e-3\n"
+    fuzz("launch", LAUNCH, block)
 
 
-def test_receipts(fuzz, command, tmp_path):
-    (tmp_path / "l.yaml").write_bytes(mutations.spell(LAUNCH))
-    command("run", "--launch", "l.yaml", *BRIEFLY)
-    receipt = json.loads((tmp_path / "out/receipt.json").read_text())
-    del receipt["declarations"][1:]  # they would draw most of the damage
-    sample = mutations.spell(receipt)
-    fuzz("r.json", sample, mutations.of_json, lambda: command("run", "--receipt", "r.json", *BRIEFLY))
+def test_receipts(fuzz, nexus, tmp_path):
+    (tmp_path / "l.yaml").write_bytes(spell(LAUNCH))
+    nexus("run", "--launch", "l.yaml", "--max-steps", 12, "--run-dir", "first", cwd=tmp_path)
+    receipt = json.loads((tmp_path / "first/receipt.json").read_text())
+    del receipt["declarations"][1:]
+    fuzz("receipt", receipt)
 
 
-def test_catalogs(fuzz, command, tmp_path):
-    layer = write(tmp_path / "layer.usda", "")
-    digest = hashlib.sha256(layer.read_bytes()).hexdigest()
-    layers = ["layer.usda", {"path": "layer.usda", "sha256": digest}, {"url": "file:layer.usda", "sha256": digest}]
+def test_catalogs(fuzz, tmp_path):
+    pinned = {"sha256": "ab" * 32}
+    layers = ["layer.usda", {"path": "layer.usda"} | pinned, {"url": "file:layer%20a.usda"} | pinned]
     catalog = {
         "assets": {"base": tmp_path.as_uri()},
-        "vehicles": {"frame": {"base": "quad", "layers": layers}, "survey": {"base": "frame"}},
-        "scenes": {"yard": {"usd": {"name": "yard", "sha256": digest}, "start": [1.5, 2, 0]}},
-        "policies": {"hover": {"url": "file:p.safetensors", "sha256": digest, "filename": "p.safetensors"}},
+        "vehicles": {"own": {"usd": "a.usda"}, "frame": {"base": "own", "layers": layers}, "survey": {"base": "frame"}},
+        "scenes": {"yard": {"usd": {"name": "yard"} | pinned, "start": [1.5, 2, 0]}},
+        "policies": {"hover": {"url": "https://a:b@assets.invalid/p?c#d", "filename": "p.safetensors"} | pinned},
     }
-
-    def read():
-        """The scene is missing, which ends the plan after it has found the vehicle's files, and before any import."""
-        done = command("plan", "--catalog", "c.yaml", "--vehicle", "survey", "--scene", "yard", "--controller", "pid")
-        return command("list", "--catalog", "c.yaml", "--json") if done.returncode == 1 else done
-
-    fuzz("c.yaml", mutations.spell(catalog), mutations.of_yaml, read)
+    fuzz("catalog", catalog, (ASSETS / "catalog.yaml").read_bytes())
 
 
-def test_scenarios(fuzz, command, tmp_path):
-    def read():
-        """Only a short one flies, since any duration is fair. A verdict against it is no refusal."""
-        is_short = b'"duration": "0.05 s"' in (tmp_path / "s.yaml").read_bytes()
-        done = command("test", "s.yaml", "--worlds", 2, "--keep", "out") if is_short else None
-        return done if done and done.returncode not in (0, 1) else command("test", "s.yaml", "--check")
-
-    fuzz("s.yaml", mutations.spell(SCENARIO), mutations.of_yaml, read)
+def test_scenarios(fuzz):
+    fuzz("scenario", SCENARIO, (ROOT / "examples/scenarios/gusts.yaml").read_bytes())
 
 
-def test_plans(fuzz, command):
-    planning = ("plan", "--model", "quad.nxmodel", "--plan", "a.plan")
-    fuzz("a.plan", mutations.spell(PLAN), mutations.of_json, lambda: command(*planning))
+def test_plans(fuzz):
+    fuzz("text", PLAN, plan="input")
 
 
-def test_controls(fuzz, command):
-    sample = b"t,u0,u1,u2,u3\n0,0.5,0.5,0.5,0.5\n0.01,0.6,0.5,0.6,0.5\n0.03,1,1,0,0\n"
-    flight = ("run", "--model", "quad.nxmodel", "--controls", "u.csv", *BRIEFLY)
-    fuzz("u.csv", sample, mutations.of_csv, lambda: command(*flight))
+def test_controls(fuzz):
+    plain = b"t,u0,u1,u2,u3\n0,0.5,0.5,0.5,0.5\n0.01,0.6,0.5,0.6,0.5\n0.03,1,1,0,0\n"
+    saved = b'\xef\xbb\xbf# geodeticOrigin 47 8 400\r\n"t";u0;u1;u2;u3;note\r\n0;0,5;1;0;nan;"a""b"\r\n'
+    fuzz("text", plain, saved, controls="input")
 
 
-def test_policies(fuzz, command):
-    sample = (ASSETS / "policies/quad.safetensors").read_bytes()
-    flight = ("run", "--model", "quad.nxmodel", "--controller", "policy", "--policy", "p", "--waypoint", "0,0,2")
-    fuzz("p", sample, mutations.of_tensors, lambda: command(*flight, *BRIEFLY))
+def test_policies(fuzz):
+    data = (ASSETS / "policies/quad.safetensors").read_bytes()
+    end = 8 + int.from_bytes(data[:8], "little")
+    fuzz("policy", data[8:end] + b"\0" + data[end:], data, controller="policy", policy="input", waypoints=[[0, 0, 2]])
 
 
-def test_checkpoints(fuzz, command, tmp_path):
-    training = (
-        "train",
-        "--model",
-        "quad.nxmodel",
-        "--task",
-        "goto",
-        "--set",
-        "goto.nexus:duration=0.04",
-        "--hidden",
-        4,
-    )
-    training += (
-        "--iterations",
-        3,
-        "--horizon",
-        2,
-        "--worlds",
-        16,
-        "--threads",
-        1,
-        "-o",
-        "p.safetensors",
-        "--overwrite",
-    )
-    # A folder in the place of the policy's draft fails it at its end, which leaves its checkpoint.
-    command(*training, "--checkpoint-every", 1e-9, preexec_fn=lambda: os.mkdir(f"p.safetensors.{os.getpid()}.part"))
-    sample = (tmp_path / "p.checkpoint").read_bytes()
-    fuzz("p.checkpoint", sample, mutations.of_tensors, lambda: command(*training, "--resume"))
+def test_checkpoints(fuzz):
+    fuzz("checkpoint", task="goto", runtime={"worlds": 16}, set={"goto.nexus:duration": 0.04})
+
+
+@pytest.mark.parametrize("model", ["quad", "seeing"])
+def test_snapshots(fuzz, request, model):
+    fuzz("snapshot", **FLIGHT | {"model": str(request.getfixturevalue(model)), "runtime": {"worlds": 2}})
 
 
 @pytest.mark.parametrize("name", ["sweep.json", "scenario.json", "flights.csv"])
-def test_sweep_folders(fuzz, command, tmp_path, name):
-    (tmp_path / "s.yaml").write_bytes(mutations.spell(SCENARIO))
-    command("sweep", "s.yaml", "--worlds", 4, "--threads", 1, "--run-dir", "first")
-
-    def read():
-        shutil.rmtree(tmp_path / "swept", ignore_errors=True)
-        shutil.copytree(tmp_path / "first", tmp_path / "swept")
-        shutil.copy(tmp_path / name, tmp_path / "swept")
-        done = command("sweep", "swept", "--worlds", 8, "--threads", 1)
-        return command("replay", "swept", "--world", 1, "--run-dir", "out") if done.returncode in (0, 1) else done
-
-    damage = mutations.of_csv if name.endswith(".csv") else mutations.of_json
-    fuzz(name, (tmp_path / "first" / name).read_bytes(), damage, read)
+def test_sweep_folders(fuzz, nexus, tmp_path, name):
+    (tmp_path / "s.yaml").write_bytes(spell(SCENARIO))
+    nexus("sweep", "s.yaml", "--worlds", 4, "--threads", 1, "--run-dir", "first", cwd=tmp_path)
+    fuzz(name, (tmp_path / "first" / name).read_bytes())
 
 
-@pytest.mark.parametrize("model", ["quad", "seeing"])
-def test_snapshots(request, model):
-    """In this process. The command reads a snapshot only as part of a checkpoint."""
-    options = {"controller": "pid", "estimator": "ekf", "waypoints": [(0, 0, 2), (1, 0, 2)], "start": (0, 0, 2)}
-    with Sim(model=request.getfixturevalue(model), worlds=2, threads=1, device="cpu", **options) as sim:
-        sim.step(3)
-        sample = bytes(sim.snapshot())
-        for number in range(ROUNDS):
-            with contextlib.suppress(ValueError, RuntimeError, NotImplementedError):
-                sim.restore(mutations.of_snapshot(random.Random(f"{model} {SEED} {number}"), sample))
-                sim.step(12)
-                sim.results(), sim.outcomes()
-        sim.restore(sample)
-        assert bytes(sim.snapshot()) == sample
+# ---- Links ----
+
+FROM_AUTOPILOT, TO_AUTOPILOT, TICKS, OTHER, PAST_255, UNFRAMED = 0, 1, 2, 3, 4, 8
+# The numbers of the messages that we read.
+MESSAGES = (0, 1, 11, 20, 21, 22, 23, 33, 39, 40, 41, 42, 44, 45, 46, 47, 49, 51, 69, 70, 73, 75, 76, 77, 82, 84, 86)
+MESSAGES += (93, 245, 253, 410)
+
+
+def step(kind, number, rest=b""):
+    """See tests/fuzz/mavlink.c."""
+    return bytes([kind + PAST_255 * (number > 255), number % 256, len(rest)]) + rest
+
+
+def each_message(before, after):
+    ways = [step(way, message, b"\1" + bytes(62)) for message in MESSAGES for way in (FROM_AUTOPILOT, TO_AUTOPILOT)]
+    return [before + b"".join(ways[first::8]) + after for first in range(8)]
+
+
+def test_the_client_and_the_fake(fuzz):
+    calls = [step(OTHER, call, struct.pack("<4d", 1, 0.5, 0.5, 0)) + step(TICKS, 40) for call in range(10)]
+    flights = [calls[1] + each + step(OTHER, 7 + 10 * mode) + step(TICKS, 63) for mode, each in enumerate(calls)]
+    flights += [step(FROM_AUTOPILOT, 245, b"\0\x09")]  # a landed state that has no name
+    fuzz("px4_client", *flights, *each_message(calls[0], step(TICKS, 63)), rounds=10 * ROUNDS)
+
+
+def test_the_hil_link_and_the_router(fuzz):
+    value = struct.pack("<f", 7.5)
+    kept = step(TO_AUTOPILOT, 23, value + b"\1\1" + b"A".ljust(16, b"\0") + b"\x09")
+    kept += step(FROM_AUTOPILOT, 22, value + bytes(4) + b"A".ljust(16, b"\0") + b"\x09")
+    kept += step(TO_AUTOPILOT, 44, b"\1") + step(TO_AUTOPILOT, 73, bytes(38)) + step(FROM_AUTOPILOT, 47, bytes(4))
+    others = step(OTHER, 93, b"\1" * 81) + step(OTHER + UNFRAMED, 0, b"WARN  [a] Preflight Fail: b") + step(TICKS, 9)
+    fuzz("px4_links", *each_message(kept, others), rounds=2 * ROUNDS)
+
+
+@pytest.mark.parametrize("target", ["render_answers", "render_requests"])
+def test_the_render_link(fuzz, nexus, tmp_path, target):
+    sensor = camera("int nexus:width = 4", "int nexus:height = 3", "bool nexus:depth = 1", "bool nexus:labels = 1")
+    layer = write(tmp_path / "camera.usda", over(BODY, sensor))
+    model = compose(nexus, tmp_path / "camera.nxmodel", "quad", "empty", "--layer", layer)
+    frames = [{"type": "frame", "id": number, "size": 4 * 3 * 11} for number in (1, 2)]
+    messages = [{"type": "hello", "version": 1, "key": "key"}, {"type": "ready", "name": "a"}, *frames]
+    messages += [{"type": "error", "message": "b"}]
+    if target == "render_requests":
+        messages = [{"type": "render", "id": 1, "sensor": 0, "size": 56}]
+    sample = spell({"messages": messages}) + bytes(300)
+    fuzz(target, sample, model=str(model), controller="pid", renderer="custom_renderer")

@@ -15,6 +15,7 @@ from ..fit.flight import (
 
 MAGIC = b"ULog\x01\x12\x35"
 MOST_MIB = 1024
+MOST_RETURNS = 16
 TOPICS = """
     actuator_motors battery_status estimator_selector_status estimator_sensor_bias sensor_combined vehicle_air_data
     vehicle_attitude vehicle_imu_status vehicle_land_detected vehicle_local_position vehicle_rates_setpoint
@@ -27,6 +28,18 @@ def elements(name: str, count: int = 3) -> list[str]:
     return [f"{name}[{i}]" for i in range(count)]
 
 
+class _File(io.BufferedReader):
+    """pyulog steps back from a message that runs past the end by more than it has read, and can do so for ever."""
+
+    returns = 0  # from the end
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        self.returns += not self.peek(1)
+        if self.returns > MOST_RETURNS:
+            raise EOFError("its head does not end")
+        return super().seek(offset, whence)
+
+
 class Log:
     def __init__(self, path: Path) -> None:
         try:
@@ -34,8 +47,8 @@ class Log:
         except ImportError:
             raise Refusal(path, "a ULog needs pyulog", "run: pip install pyulog") from None
         try:
-            with contextlib.redirect_stdout(io.StringIO()):  # it prints its doubts
-                self.ulog = ULog(str(path), TOPICS)
+            with contextlib.redirect_stdout(io.StringIO()), _File(io.FileIO(path)) as file:  # it prints its doubts
+                self.ulog = ULog(file, TOPICS)
         except Exception as error:  # damage shows as errors of many kinds, which differ by version
             raise Refusal(path, f"it is a damaged ULog ({error!r:.80})", DAMAGED) from None
         self.path = path
@@ -65,13 +78,18 @@ class Log:
         raise Refusal(self.path, f"it has too few samples of {topic}", remedy)
 
     def setting(self, name: str, default: float) -> float:
-        return float(self.ulog.initial_parameters.get(name, default))
+        return self._number(name, self.ulog.initial_parameters.get(name, default))
+
+    def _number(self, name: str, value: object) -> float:
+        if isinstance(value, int | float) and abs(value) < 1e10:
+            return float(value)
+        raise Refusal(self.path, f"it is a damaged ULog, whose {name} is {value!r:.40}", DAMAGED)
 
     def parameter(self, name: str, default: float, times: Array) -> Array:
         values = np.full(len(times), self.setting(name, default))
         for microseconds, changed, value in self.ulog.changed_parameters:
             if changed == name:
-                values[times >= microseconds / 1e6] = value
+                values[times >= microseconds / 1e6] = self._number(name, value)
         return values
 
 

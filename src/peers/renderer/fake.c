@@ -40,7 +40,7 @@ static bool answer(const nx_outside_renderer *self, nx_render_link *link) {
     json_decref(head);
     for (char unread[4096]; size && nx_link_receive_bytes(link, unread, size < sizeof unread ? size : sizeof unread);)
         size -= size < sizeof unread ? size : sizeof unread;
-    return is_request ? send_frame(link, self->sensors[sensor], id)
+    return is_request ? (size_t)sensor < self->sensor_count && send_frame(link, self->sensors[sensor], id)
                       : nx_link_send_head(link, json_pack("{ss ss}", "type", "ready", "name", "fake"), 0);
 }
 

@@ -54,8 +54,10 @@ static void hear_telemetry(nx_px4_state *state, const mavlink_message_t *message
         hear_heartbeat(state, message);
     if (message->msgid == MAVLINK_MSG_ID_GLOBAL_POSITION_INT)
         hear_position(state, message);
-    if (message->msgid == MAVLINK_MSG_ID_EXTENDED_SYS_STATE)
-        state->landed_state = mavlink_msg_extended_sys_state_get_landed_state(message);
+    if (message->msgid == MAVLINK_MSG_ID_EXTENDED_SYS_STATE) {
+        uint8_t landed = mavlink_msg_extended_sys_state_get_landed_state(message);
+        state->landed_state = landed <= NX_PX4_LANDING ? landed : NX_PX4_UNKNOWN;
+    }
 }
 
 static void receive(void *client, const uint8_t *bytes, size_t size) {

@@ -1,0 +1,38 @@
+# The program `fuzz`, and the builds of `make fuzz` and `make race`.
+set(NEXUS_INSTRUMENT "" CACHE STRING "fuzz for libFuzzer, with clang and NEXUS_SANITIZE; or race for ThreadSanitizer")
+set(NEXUS_KERNELS_FROM "" CACHE PATH "An up-to-date build tree, whose kernels serve every backend but the scalar one")
+
+if(NEXUS_KERNELS_FROM)
+    get_target_property(own nexus_objects SOURCES)
+    set(borrowed ${own})
+    list(FILTER own EXCLUDE REGEX "^${PROJECT_BINARY_DIR}/kernels/")
+    list(REMOVE_ITEM borrowed ${own})
+    list(TRANSFORM borrowed REPLACE ".*/(.*)" "${NEXUS_KERNELS_FROM}/CMakeFiles/nexus_objects.dir/kernels/\\1.o")
+    set_target_properties(nexus_objects PROPERTIES SOURCES "${own}")
+    target_link_libraries(nexus_objects INTERFACE ${borrowed})
+endif()
+
+if(NEXUS_INSTRUMENT STREQUAL race)
+    target_compile_options(nexus_objects PUBLIC -fsanitize=thread -O1 -g1)
+    target_compile_options(nexus_command_objects PUBLIC -fsanitize=thread -O1 -g1)
+    target_link_options(nexus_objects INTERFACE -fsanitize=thread)
+    target_link_options(nexus INTERFACE -fsanitize=thread)
+    add_custom_target(nexus_race DEPENDS nexus_package test_child test_serial test_threads)
+elseif(NEXUS_INSTRUMENT STREQUAL fuzz)
+    # clang 14 counts NULL + 0, the end of an empty table, as a pointer's overflow.
+    target_compile_options(nexus_objects PUBLIC -fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
+endif()
+
+if(NEXUS_TESTS)
+    file(GLOB sources CONFIGURE_DEPENDS tests/fuzz/*.c)
+    add_executable(fuzz ${sources})
+    nexus_add_kernels(fuzz)
+    target_link_libraries(fuzz PRIVATE nexus_objects)
+    # tests/fuzz/fence.c stands in for these.
+    target_link_options(fuzz PRIVATE LINKER:--wrap=posix_spawn,--wrap=posix_spawnp,--wrap=dlopen)
+    set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${NEXUS_PACKAGE_DIR}/tests)
+    if(NEXUS_INSTRUMENT STREQUAL fuzz)
+        target_compile_definitions(fuzz PRIVATE WITH_LIBFUZZER)
+        target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+    endif()
+endif()
