@@ -10,11 +10,12 @@ import pytest
 from camera_rig import RING, SMALL, camera, lidar
 from px4_rig import FAKE, HOP, loopback_only
 from sweep_rig import PLANTED
+from test_fuzz import compose
 from usd_text import BODY, over, write
 
 BUILD = Path(os.environ["NEXUS_RACE_BUILD"])
-# Embree and TBB order their own threads by means that the sanitizer cannot see.
-OPTIONS = {"TSAN_OPTIONS": "halt_on_error=1:exitcode=66:second_deadlock_stack=1:ignore_noninstrumented_modules=1"}
+OPTIONS = "halt_on_error=1:exitcode=66:second_deadlock_stack=1"
+UNSEEN = "race:libnexus-embree.so\nrace:libnexus-tbb.so\n"  # these order their threads in code that is not watched
 THREADS = ("--threads", 3, "--device", "cpu")
 PID = ("run", "--model", "quad.nxmodel", "--controller", "pid", *HOP)
 
@@ -23,9 +24,9 @@ PID = ("run", "--model", "quad.nxmodel", "--controller", "pid", *HOP)
 def models(nexus, tmp_path_factory):
     folder = tmp_path_factory.mktemp("models")
     late = "float nexus:delay = 0.05"
-    layer = write(folder / "sensors.usda", over(BODY, camera(*SMALL, late) + lidar(*RING)))
+    layer = write(folder / "sensors.usda", over(BODY, f"{camera(*SMALL, late)}\n{lidar(*RING)}"))
     for name, flags in (("quad", ()), ("seeing", ("--layer", layer))):
-        nexus("compose", "--vehicle", "quad", "--scene", "empty", *flags, "-o", folder / f"{name}.nxmodel")
+        compose(nexus, folder / f"{name}.nxmodel", "quad", "empty", *flags)
     return folder
 
 
@@ -33,9 +34,11 @@ def models(nexus, tmp_path_factory):
 def watch(models, tmp_path):
     for model in models.glob("*.nxmodel"):
         (tmp_path / model.name).symlink_to(model)
+    (tmp_path / "unseen").write_text(UNSEEN)
+    usual = {"TSAN_OPTIONS": f"{OPTIONS}:suppressions='{tmp_path}/unseen'", "NEXUS_TEST_MODEL": models / "quad.nxmodel"}
 
     def run(*args, program="bin/nexus", code=0, **env):
-        env = os.environ | OPTIONS | {"NEXUS_TEST_MODEL": str(models / "quad.nxmodel")} | env
+        env = {**os.environ, **usual, **env}
         with loopback_only():
             words = [BUILD / program, *map(str, args)]
             done = subprocess.run(words, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=120)

@@ -195,7 +195,7 @@ def test_controls(fuzz):
 def test_policies(fuzz):
     data = (ASSETS / "policies/quad.safetensors").read_bytes()
     end = 8 + int.from_bytes(data[:8], "little")
-    fuzz("policy", data[8:end] + b"\0" + data[end:], data, controller="policy", policy="input", waypoints=[[0, 0, 2]])
+    fuzz("policy", data[8:end] + b"\0" + data[end:], data, controller="policy", policy="./input", waypoints=[[0, 0, 2]])
 
 
 def test_checkpoints(fuzz):

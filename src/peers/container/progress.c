@@ -47,14 +47,18 @@ static void take_download(progress *self, const json_t *event) {
     nx_note(self->context, "%s: pulled %.0f of %.0f MB", self->subject, done / 1e6, size / 1e6);
 }
 
+static void keep_output(progress *self, const char *text, size_t size) {
+    size_t length = strlen(self->output), lost = length + size < sizeof self->output ? 0 : size;
+    memmove(self->output, self->output + lost, length - lost);
+    *(char *)mempcpy(self->output + length - lost, text, size) = '\0';
+}
+
+// A message's later lines are indented.
 static void take_output(progress *self, const char *text) {
     if (self->context && strncasecmp(text, "step ", 5) == 0)
         nx_note(self->context, "%s: %.*s", self->subject, (int)strcspn(text, "\r\n"), text);
-    for (size_t length = strlen(self->output); *text; text++) {
-        if (length == sizeof self->output - 1)
-            memmove(self->output, self->output + 1, length--);
-        self->output[length++] = *text;
-    }
+    for (; *text; text++)
+        keep_output(self, *text == '\n' ? "\n    " : text, *text == '\n' ? 5 : 1);
 }
 
 static void take_event(progress *self) {
@@ -94,7 +98,7 @@ static bool cancelled(void *user) {
 }
 
 static void trim(char *text) {
-    for (size_t length = strlen(text); length > 0 && text[length - 1] == '\n';)
+    for (size_t length = strlen(text); length > 0 && strchr("\n ", text[length - 1]);)
         text[--length] = '\0';
 }
 
@@ -113,5 +117,5 @@ nx_status nx_engine_follow(const nx_engine_client *engine, const nx_context *con
     trim(self.failure);
     trim(self.output);
     return nx_fail(error, NX_PEER, "%s: could not %s (%s); %s%s%s", engine->about.address, call.purpose, self.failure,
-                   call.remedy, *self.output ? ". Its output ends:\n" : "", self.output);
+                   call.remedy, *self.output ? ". Its output ends:\n    " : "", self.output);
 }
