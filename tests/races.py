@@ -35,7 +35,11 @@ def watch(models, tmp_path):
     for model in models.glob("*.nxmodel"):
         (tmp_path / model.name).symlink_to(model)
     (tmp_path / "unseen").write_text(UNSEEN)
-    usual = {"TSAN_OPTIONS": f"{OPTIONS}:suppressions='{tmp_path}/unseen'", "NEXUS_TEST_MODEL": models / "quad.nxmodel"}
+    usual = {"TZ": "UTC0"}  # without which glibc reads it again and again, under a lock that is not watched
+    usual |= {
+        "TSAN_OPTIONS": f"{OPTIONS}:suppressions='{tmp_path}/unseen'",
+        "NEXUS_TEST_MODEL": models / "quad.nxmodel",
+    }
 
     def run(*args, program="bin/nexus", code=0, **env):
         env = {**os.environ, **usual, **env}
