@@ -1,30 +1,19 @@
 """Reading files that others wrote: within limits, and with the place of each mistake."""
 
 import math
-import stat
 from pathlib import Path
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 import numpy as np
 
+from ..importer.limits import check_file
 from .notes import Refusal
 from .robot import Array
 
 MOST_XML_BYTES, MOST_MESH_BYTES = 16 << 20, 512 << 20
 MOST_ELEMENTS, MOST_DEPTH = 200_000, 100
 PLACE = " place"  # an attribute that no file can have
-
-
-def check_size(path: Path, most: int) -> None:
-    try:
-        status = path.stat()
-    except OSError as error:
-        raise Refusal(path, f"it cannot be read ({error.strerror})", "check the path") from None
-    if not stat.S_ISREG(status.st_mode):
-        raise Refusal(path, "it is no plain file", "name one")
-    if status.st_size > most:
-        raise Refusal(path, f"it is over {most >> 20} MiB", "simplify it, or split it")
 
 
 class _Reader:
@@ -36,6 +25,7 @@ class _Reader:
         self.parser.buffer_text = True
         self.parser.StartElementHandler, self.parser.EndElementHandler = self.start, self.end
         self.parser.CharacterDataHandler = self.builder.data
+        self.parser.specified_attributes = True  # a DTD's default would be copied to each element
         self.parser.EntityDeclHandler = self.refuse_entity
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
@@ -61,7 +51,7 @@ def unexpanded(place: object, path: Path) -> Refusal:
 
 
 def read_xml(path: Path, most: int = MOST_XML_BYTES) -> Element:
-    check_size(path, most)
+    check_file(path, most)
     reader = _Reader(path)
     try:
         reader.parser.Parse(path.read_bytes().lstrip(), True)

@@ -4,7 +4,6 @@ import codecs
 import functools
 import importlib
 import io
-import json
 import logging
 import re
 import warnings
@@ -14,12 +13,13 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from .markup import MOST_MESH_BYTES, check_size, number, read_xml, text
+from ..importer.limits import check_file
+from .markup import MOST_MESH_BYTES, number, read_xml, text
+from .mesh_limits import MOST_TEXELS, MOST_TRIANGLES, screen_collada, screen_gltf, too_large
 from .notes import Notes, Refusal
 from .robot import Colour, Piece
 
 SUFFIXES = (".gltf", ".glb", ".obj", ".stl", ".dae", ".ply")
-MOST_TRIANGLES, MOST_INSTANCES = 1 << 24, 100_000
 
 
 class Mesh(NamedTuple):
@@ -36,42 +36,18 @@ def _library(name: str) -> Any:
         raise Refusal("import", "meshes need the extra `import`", "pip install trimesh pycollada") from None
 
 
-def _too_large(path: Path) -> Refusal:
-    return Refusal(path, f"it has over {MOST_TRIANGLES} triangles or {MOST_INSTANCES} parts", "simplify it")
-
-
-def _screen_gltf(path: Path) -> Mesh:
-    with path.open("rb") as file:
-        header = file.read(20) if path.suffix.lower() == ".glb" else b""
-        document = json.loads(file.read(min(int.from_bytes(header[12:16], "little"), MOST_MESH_BYTES) or -1))
-    if packed := [name for name in document.get("extensionsRequired", []) if re.search("draco|meshopt|instanc", name)]:
-        raise Refusal(path, f"it needs {packed[0]}, which is not read", "export it without that")
-    counts = sum(abs(each["count"]) for each in document.get("accessors", []))
-    if counts > 12 * MOST_TRIANGLES or len(document.get("nodes", [])) > MOST_INSTANCES:
-        raise _too_large(path)
-    for uri in (
-        each["uri"] for each in document.get("buffers", []) if not each.get("uri", "data:").startswith("data:")
-    ):
-        if "://" in uri:
-            raise Refusal(
-                path, f"its buffer is at {uri}, and nothing is fetched", "put it beside the file, or use .glb"
-            )
-        check_size(path.parent / unquote(uri), MOST_MESH_BYTES)
-    return Mesh([], 1, "y")
-
-
-def _screen_collada(path: Path) -> Mesh:
-    _library("collada")
-    root = read_xml(path, MOST_MESH_BYTES)
-    nodes = {f"#{node.get('id')}": node for node in root.iter("node")}
-    pending, count = root.findall("library_visual_scenes/visual_scene/node"), 0
-    while pending:  # nodes that instance each other multiply
-        node, count = pending.pop(), count + 1
-        instances = [nodes[url] for each in node.findall("instance_node") if (url := text(each, "@url")) in nodes]
-        pending += node.findall("node") + instances
-        if count + len(pending) > MOST_INSTANCES:
-            raise _too_large(path)
-    return Mesh([], number(root, "asset/unit@meter", 1), "z" if text(root, "asset/up_axis") == "Z_UP" else "y")
+def _screened(path: Path) -> Mesh:
+    """With no pieces yet."""
+    suffix = path.suffix.lower()
+    if suffix == ".dae":
+        _library("collada")
+        root = read_xml(path, MOST_MESH_BYTES)
+        screen_collada(path, root)
+        return Mesh([], number(root, "asset/unit@meter", 1), "z" if text(root, "asset/up_axis") == "Z_UP" else "y")
+    if suffix in (".gltf", ".glb"):
+        screen_gltf(path)
+        return Mesh([], 1, "y")
+    return Mesh([])
 
 
 def _as_utf8(content: bytes) -> bytes:
@@ -101,13 +77,30 @@ def _resolver(path: Path) -> Any:
     class Resolver(_library("trimesh.resolvers").FilePathResolver):  # type: ignore[misc]
         def get(self, name: str) -> bytes:
             file = path.parent / unquote(name.strip().replace("\\", "/"))
-            check_size(file, MOST_MESH_BYTES)
+            check_file(file, MOST_MESH_BYTES)
             return _content(file)
 
     return Resolver(str(path))
 
 
-def _colour(visual: Any, notes: Notes, name: str) -> Colour | None:
+class _Means:
+    """The mean colours of a file's textures. Each is decoded once, and let go."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._texels = path, 0
+        self._known: dict[int, Any] = {}
+
+    def of(self, image: Any) -> Any:
+        if id(image) not in self._known:
+            self._texels += image.width * image.height
+            if self._texels > MOST_TEXELS:
+                raise Refusal(self._path, f"its textures have over {MOST_TEXELS} texels", "export it without them")
+            self._known[id(image)] = (np.array(image.convert("RGB").resize((1, 1)).getpixel((0, 0))) / 255) ** 2.2
+            image.close()
+        return self._known[id(image)]
+
+
+def _colour(visual: Any, means: _Means, notes: Notes, name: str) -> Colour | None:
     if visual.kind in ("vertex", "face"):
         return tuple((np.asarray(visual.face_colors)[:, :3].mean(axis=0) / 255).tolist())
     material = getattr(visual, "material", None)
@@ -117,7 +110,7 @@ def _colour(visual: Any, notes: Notes, name: str) -> Colour | None:
     if image := getattr(material, "baseColorTexture", None) or getattr(material, "image", None):
         notes.leave_out("textures, of which the mean colour is kept", name)
         tint = colour if getattr(material, "baseColorFactor", None) is not None else 1
-        colour = tint * (np.array(image.convert("RGB").resize((1, 1)).getpixel((0, 0))) / 255) ** 2.2
+        colour = tint * means.of(image)
     return tuple(colour.tolist())
 
 
@@ -130,23 +123,22 @@ def _pieces(path: Path, notes: Notes) -> list[Piece]:
     if len(solid) < len(placed):
         notes.leave_out("points and lines", path.name)
     if sum(len(mesh.faces) for *_, mesh in solid) > MOST_TRIANGLES:
-        raise _too_large(path)
-    pieces = []
+        raise too_large(path)
+    pieces, means = [], _Means(path)
     for node, pose, mesh in (each for each in solid if len(each[2].faces)):
         points, indices = np.unique(mesh.vertices @ pose[:3, :3].T + pose[:3, 3], axis=0, return_inverse=True)
         triangles = indices.ravel()[mesh.faces][:, :: -1 if np.linalg.det(pose) < 0 else 1]
-        pieces.append(Piece(str(node), points, triangles, _colour(mesh.visual, notes, path.name)))
+        pieces.append(Piece(str(node), points, triangles, _colour(mesh.visual, means, notes, path.name)))
     return pieces
 
 
 def read_mesh(path: Path, notes: Notes) -> Mesh:
     suffix = path.suffix.lower()
-    check_size(path, MOST_MESH_BYTES)
+    check_file(path, MOST_MESH_BYTES)
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)
-    screen = {".gltf": _screen_gltf, ".glb": _screen_gltf, ".dae": _screen_collada}.get(suffix, lambda _: Mesh([]))
     try:
         with warnings.catch_warnings(action="ignore"):
-            mesh = screen(path)._replace(pieces=_pieces(path, notes))
+            mesh = _screened(path)._replace(pieces=_pieces(path, notes))
     except Refusal:
         raise
     except Exception as error:  # the loaders raise whatever they meet

@@ -3,10 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-
-class Refusal(Exception):
-    def __init__(self, where: object, wrong: str, remedy: str) -> None:
-        super().__init__(f"{where}: {wrong}; {remedy}")
+from ..importer.errors import Refusal as Refusal
 
 
 class Value(NamedTuple):

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from pxr import Gf, Sdf, Tf, Usd, UsdGeom, UsdPhysics
+from pxr import Gf, Sdf, Usd, UsdGeom, UsdPhysics
 
+from ..importer.compose import Composed
+from ..importer.files import Files
 from ..vehicle_check import check_vehicle
 from . import powertrain
 from .layer import Layer, apply, put
-from .markup import MOST_MESH_BYTES, check_size
 from .notes import Notes, Refusal, Value
 from .powertrain import Duty
 from .robot import Robot, Rotor
@@ -41,12 +42,7 @@ def _body_of(prim: Usd.Prim) -> Usd.Prim:
 
 
 def _open(path: Path) -> Usd.Stage:
-    check_size(path, 4 * MOST_MESH_BYTES)
-    try:
-        stage = Usd.Stage.Open(str(path.absolute()))
-    except Tf.ErrorException as error:
-        cause = " ".join(error.args[0].commentary.split())[:300]
-        raise Refusal(path, f"OpenUSD cannot read it ({cause})", "correct that, or export it again") from None
+    stage = Composed(Files(), str(path.absolute())).stage
     if any("NexusPropellerAPI" in prim.GetPrimTypeInfo().GetAppliedAPISchemas() for prim in stage.Traverse()):
         raise Refusal(path, "it has Nexus propellers already", "give it to `nexus check --vehicle` as it is")
     return stage

@@ -35,7 +35,9 @@ def run(
     start: list[float] | None, plugins: list[str], output: str, vehicle: str, scene: str, *layers: str
 ) -> tuple[int, str]:
     from nexus_uav.importer.errors import Refusal, Status
+    from nexus_uav.importer.limits import cap_memory
 
+    cap_memory()
     try:
         from nexus_uav.importer.convert import convert
 
@@ -44,6 +46,8 @@ def run(
         return refusal.status, str(refusal)
     except ImportError as error:
         return Status.SYSTEM, f"{sys.executable}: {error}; install usd-core and numpy there, or set NEXUS_PYTHON"
+    except MemoryError:
+        return Status.SYSTEM, f"{vehicle}, {scene}: unpacked, they take more memory than there is; simplify them"
     except OSError as error:
         return Status.SYSTEM, f"{error.filename or output}: {error.strerror}; check its permissions and the free space"
     except Exception as error:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from pxr import Sdf, Tf, Usd
 
-from .errors import Refusal, Status, usd_reason
+from .errors import Refusal, usd_reason
+from .expansion import Expansion, too_deep
 from .files import Files
-from .model_file import MAX_DEPTH, MAX_PRIMS
+from .limits import MAX_DEPTH, MAX_LAYERS, MAX_PRIMS, too_much
 
 LIVE = Usd.TraverseInstanceProxies(Usd.PrimDefaultPredicate)
 
@@ -15,17 +16,23 @@ LIVE = Usd.TraverseInstanceProxies(Usd.PrimDefaultPredicate)
 class Composed:
     """The vehicle's file or the scene's, with the layers over it."""
 
-    def __init__(self, files: Files, path: str, layers: Sequence[str]) -> None:
+    def __init__(self, files: Files, path: str, layers: Sequence[str] = ()) -> None:
         self.path = path
         self.asset = files.open(path)
+        if len(layers) > MAX_LAYERS:
+            raise too_much(layers[MAX_LAYERS], f"it makes over {MAX_LAYERS} layers", "merge some")
+        over = dict.fromkeys(files.open(layer) for layer in reversed(layers))
+        Expansion(files).check((*over, self.asset))
         session = Sdf.Layer.CreateAnonymous()
-        session.subLayerPaths = list(dict.fromkeys(files.open(layer).identifier for layer in reversed(layers)))
+        session.subLayerPaths = [layer.identifier for layer in over]
         try:
             self.stage = Usd.Stage.Open(self.asset, session)
         except Tf.ErrorException as error:  # a file that cannot be parsed
-            raise files.failure_in(usd_reason(error)) or error from None
+            refusal = Refusal(path, f"it cannot be composed ({usd_reason(error)[:300]})", "check it with usdchecker")
+            raise files.failure_in(usd_reason(error)) or refusal from None
         self.own_layers = self.stage.GetLayerStack(includeSessionLayers=False)
-        self.layers = [layer for layer in self.stage.GetLayerStack() if layer not in (session, *self.own_layers)]
+        own = {session, *self.own_layers}
+        self.layers = [layer for layer in self.stage.GetLayerStack() if layer not in own]
         self.own_roots = {spec.path for layer in self.own_layers for spec in layer.rootPrims}
         self.roots = list(self.stage.GetPseudoRoot().GetChildren())
 
@@ -41,9 +48,10 @@ class Composed:
 
     def check_size(self) -> None:
         for count, prim in enumerate(self.prims()):
-            if count == MAX_PRIMS or prim.GetPath().pathElementCount > MAX_DEPTH:
-                wrong = f"has over {MAX_PRIMS} prims" if count == MAX_PRIMS else f"nests prims over {MAX_DEPTH} deep"
-                raise Refusal(self.path, wrong, "merge or deactivate some", Status.UNSUPPORTED)
+            if count == MAX_PRIMS:
+                raise too_much(self.path, f"has over {MAX_PRIMS} prims", "merge or deactivate some")
+            if prim.GetPath().pathElementCount > MAX_DEPTH:
+                raise too_deep(self.path)
 
     def root_path(self) -> str | None:
         if self.asset.defaultPrim:

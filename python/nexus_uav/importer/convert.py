@@ -53,7 +53,7 @@ class Import:
         self.vehicle.leave_to(self.scene)
         self.scene.leave_to(self.vehicle)
         check(self.vehicle, self.scene, self.files)
-        self.model = ModelFile()
+        self.model = ModelFile(f"{vehicle}, {scene}")
         visuals = self._visuals()
         self.index: dict[str, object] = {
             "vehicle": flatten(self.vehicle, self.model, visuals.add_to_vehicle if visuals else None),
@@ -102,7 +102,7 @@ def convert(
         if not changed:
             sources = [(path, use, done.files.fingerprints[file_of(path)].sha256) for path, use in done.uses]
             index = {"sources": sources, "tools": tools, "schemas": known_schemas(), **done.index}
-            done.model.write(output, index | installed.index(done.model), f"{vehicle}, {scene}")
+            done.model.write(output, index | installed.index(done.model))
             return
         unsure += changed
         del done

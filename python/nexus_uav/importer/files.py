@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pxr import Ar, Sdf, Tf
 
 from .errors import Refusal, Status, usd_reason
+from .limits import MAX_FILE_SIZE, MAX_FILES, check_brackets, check_file, too_much
 
 
 class Fingerprint(NamedTuple):
@@ -30,6 +31,8 @@ def file_of(identifier: str) -> str:
 def parse(path: str) -> Sdf.Layer:
     with open(file_of(path), "rb") as file:
         start = file.read(16)
+        if start.removeprefix(codecs.BOM_UTF8).startswith(b"#"):
+            check_brackets(file.name)
         if start.startswith(codecs.BOM_UTF8):  # which OpenUSD refuses; composition finds this layer by its path
             layer = Sdf.Layer.New(Sdf.FileFormat.FindById("usda"), path)
             layer.ImportFromString((start + file.read()).decode("utf-8-sig"))
@@ -61,6 +64,7 @@ class Files:
         self.fingerprints: dict[str, Fingerprint] = {}
         self.failures: dict[str, Refusal] = {}  # these count only if composition needs the file
         self._layers: dict[str, Sdf.Layer] = {}
+        self._named: dict[tuple[Sdf.Layer, str], str] = {}  # the whole path of each asset that a layer composes
 
     def open(self, path: str) -> Sdf.Layer:
         self.preload(path)
@@ -75,13 +79,20 @@ class Files:
             path, referrer = pending.pop()
             if path in self._layers or path in self.failures:
                 continue
+            if len(self._layers) == MAX_FILES:
+                remedy = "merge some, or look for a cycle through a symbolic link"
+                raise too_much(first, f"it is made of over {MAX_FILES} files", remedy)
             try:
                 layer = self._layers[path] = self._open_one(path, referrer)
             except Refusal as refusal:
                 self.failures[path] = refusal.with_traceback(None)
                 continue
-            assets = [asset for asset in layer.GetCompositionAssetDependencies() if asset]
-            pending += [(anchored(layer, asset), path) for asset in assets]
+            for asset in filter(None, layer.GetCompositionAssetDependencies()):
+                self._named[layer, asset] = anchored(layer, asset)
+                pending.append((self._named[layer, asset], path))
+
+    def named_in(self, layer: Sdf.Layer, asset: str) -> Sdf.Layer | None:
+        return self._layers.get(self._named.get((layer, asset), ""))
 
     def _open_one(self, path: str, referrer: str) -> Sdf.Layer:
         if is_address(path):
@@ -96,8 +107,7 @@ class Files:
         if not os.path.isfile(file) or not Sdf.FileFormat.FindByExtension(file):
             raise Refusal(path, "is not a USD file", "name a .usda, .usdc, .usd or .usdz file")
         try:
-            if file not in self.fingerprints:
-                self.fingerprints[file] = fingerprint(file)
+            self.take(file)
             return parse(path)
         except OSError as error:
             raise Refusal(path, f"cannot be read ({error.strerror})", "check its permissions", Status.SYSTEM) from None
@@ -105,6 +115,12 @@ class Files:
             raise Refusal(path, "is not UTF-8 text", "save it as UTF-8") from None
         except Tf.ErrorException as error:
             raise parse_error(path, usd_reason(error)) from None
+
+    def take(self, file: str) -> None:
+        """Hashes a file, before it is first read."""
+        if file not in self.fingerprints:
+            check_file(file, MAX_FILE_SIZE)
+            self.fingerprints[file] = fingerprint(file)
 
     def failure_in(self, message: str) -> Refusal | None:
         """Why a file that OpenUSD's message names could not be opened."""

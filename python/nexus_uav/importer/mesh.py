@@ -2,19 +2,25 @@
 
 import functools
 import itertools
+from collections import deque
+from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from pxr import Usd
 
-from .errors import Refusal, Status
+from .errors import Refusal
+from .limits import too_much
 from .values import value_of, where
 
 Indices = NDArray[np.int32]
 Reals = NDArray[np.float64]
 Number = TypeVar("Number", bound=np.generic)
+Corner = tuple[float, float, int]  # on its face's plane, with its place in the face
 MAX_CONCAVE_CORNERS = 4096
+TRIES_A_CORNER = 32
+MAX_TRIANGLES = 1 << 25
 CHUNK = 1 << 18  # triangles that are worked on at once, in float64
 
 
@@ -23,21 +29,38 @@ def turn(a: Reals, b: Reals, c: Reals, normal: Reals) -> Reals:
     return np.asarray((np.cross(b - a, c - a) * normal).sum(axis=-1))
 
 
-def clip_ears(points: Reals, face: Indices, normal: Reals) -> list[Indices]:
-    triangles, misses = [], 0
-    while len(face) > 3:
-        a, b, c = ear = points[face[:3]]
-        rest = points[face[3:]]
-        rest = rest[(rest[:, None] != ear).any(axis=2).all(axis=1)]  # a face with a hole visits two corners twice
-        inside = (turn(a, b, rest, normal) >= 0) & (turn(b, c, rest, normal) >= 0) & (turn(c, a, rest, normal) >= 0)
-        if (turn(a, b, c, normal) > 0 and not inside.any()) or misses >= len(
-            face
-        ):  # one that crosses itself has no ear
-            triangles.append(face[:3])
-            face, misses = np.delete(face, 1), 0
+def is_ear(a: Corner, b: Corner, c: Corner, others: Iterable[Corner]) -> bool:
+    (ax, ay, _), (bx, by, _), (cx, cy, _) = a, b, c
+    if (bx - ax) * (cy - ay) <= (by - ay) * (cx - ax):
+        return False
+    return not any(
+        (bx - ax) * (y - ay) >= (by - ay) * (x - ax)
+        and (cx - bx) * (y - by) >= (cy - by) * (x - bx)
+        and (ax - cx) * (y - cy) >= (ay - cy) * (x - cx)
+        and (x, y) not in ((ax, ay), (bx, by), (cx, cy))  # a face with a hole visits two corners twice
+        for x, y, _ in others
+    )
+
+
+def clip_ears(outline: Reals, normal: Reals) -> list[tuple[int, ...]] | None:
+    """None if the ears are too hard to find."""
+    up = int(np.abs(normal).argmax())
+    axes = [(up + 1) % 3, (up + 2) % 3][:: 1 if normal[up] > 0 else -1]
+    face = deque((x, y, index) for index, (x, y) in enumerate(outline[:, axes].tolist()))
+    triangles: list[tuple[int, ...]] = []
+    misses = 0
+    for _ in range(TRIES_A_CORNER * len(face) + MAX_CONCAVE_CORNERS):
+        if len(face) == 3:
+            return [*triangles, tuple(index for _, _, index in face)]
+        a, b, c = face[0], face[1], face[2]
+        if misses >= len(face) or is_ear(a, b, c, itertools.islice(face, 3, None)):  # one that crosses itself has none
+            triangles.append((a[2], b[2], c[2]))
+            del face[1]
+            misses = 0
         else:
-            face, misses = np.roll(face, -1), misses + 1
-    return [*triangles, face]
+            face.rotate(-1)
+            misses += 1
+    return None
 
 
 class Triangles(NamedTuple):
@@ -75,9 +98,10 @@ def triangulate(
     for face, normal in (folded_faces(points, indices[corners], faces) if (counts > 3).any() else {}).items():
         if counts[face] > MAX_CONCAVE_CORNERS:
             wrong = f"has a concave face of over {MAX_CONCAVE_CORNERS} corners"
-            raise Refusal(where(prim), wrong, "export it as triangles", Status.UNSUPPORTED)
+            raise too_much(where(prim), wrong, "export it as triangles")
         outline = points[indices[starts[face] : starts[face] + counts[face]]].astype(np.float64)
-        ears = clip_ears(outline, np.arange(len(outline), dtype=np.int32), normal)
+        if not (ears := clip_ears(outline, normal)):
+            raise too_much(where(prim), f"its face {face} crosses or winds about itself", "export it as triangles")
         corners[firsts[face] : firsts[face] + sizes[face]] = starts[face] + np.array(ears)
     return corners, faces
 
@@ -88,6 +112,8 @@ def array_of(prim: Usd.Prim, name: str, kind: type[Number]) -> NDArray[Number]:
 
 @functools.lru_cache(maxsize=1)  # what is drawn of a mesh is read straight after the mesh
 def read_triangles(prim: Usd.Prim) -> Triangles:
+    if len(value_of(prim, "faceVertexIndices") or ()) > 3 * MAX_TRIANGLES:
+        raise too_much(where(prim), f"has corners for over {MAX_TRIANGLES} triangles", "simplify it, or split it")
     points = array_of(prim, "points", np.float32).reshape(-1, 3)
     counts = array_of(prim, "faceVertexCounts", np.int32)
     indices = array_of(prim, "faceVertexIndices", np.int32)

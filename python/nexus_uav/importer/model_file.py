@@ -7,14 +7,10 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .errors import Refusal, Status
+from .limits import MAX_FILE_SIZE, MAX_INDEX_SIZE, too_much
 
 VERSION = 1
 HEADER = struct.Struct("<8sIIQ64s")
-MAX_INDEX_SIZE = 128 << 20
-MAX_FILE_SIZE = 4 << 30
-MAX_PRIMS = 200_000
-MAX_DEPTH = 256
 
 
 class Kind(enum.IntEnum):
@@ -36,7 +32,8 @@ class Property(NamedTuple):
 
 
 class ModelFile:
-    def __init__(self) -> None:
+    def __init__(self, where: str) -> None:
+        self._where = where
         self._offsets: dict[bytes, int] = {}
         self._size = 0
         self._properties: dict[Property, int] = {}
@@ -47,7 +44,13 @@ class ModelFile:
         if array not in self._offsets:
             self._offsets[array] = self._size
             self._size += len(array)
+            self._check_size(0)
         return self._offsets[array]
+
+    def _check_size(self, index_size: int) -> None:
+        if index_size > MAX_INDEX_SIZE or HEADER.size + index_size + self._size > MAX_FILE_SIZE:
+            wrong = f"the model would pass {MAX_FILE_SIZE >> 30} GiB, or its index {MAX_INDEX_SIZE >> 20} MiB"
+            raise too_much(self._where, wrong, "simplify the meshes, or deactivate some prims")
 
     def add_numbers(self, numbers: Sequence[float]) -> int:
         return self.add_array(struct.pack(f"<{len(numbers)}d", *numbers))
@@ -59,14 +62,12 @@ class ModelFile:
         entry = (self.add_array(points), len(points) // 12, self.add_array(triangles), len(triangles) // 12)
         return self._meshes.setdefault(entry, len(self._meshes))
 
-    def write(self, path: str, index: dict[str, object], where: str) -> None:
+    def write(self, path: str, index: dict[str, object]) -> None:
         index = index | {"properties": list(self._properties), "meshes": list(self._meshes)}
         text = json.dumps(index, separators=(",", ":"), allow_nan=False, ensure_ascii=False).encode()
         text += b" " * (-len(text) % 8)
         size = HEADER.size + len(text) + self._size
-        if len(text) > MAX_INDEX_SIZE or size > MAX_FILE_SIZE:
-            wrong = "the model would pass 4 GiB, or its index 128 MiB"
-            raise Refusal(where, wrong, "simplify the meshes, or deactivate some prims", Status.UNSUPPORTED)
+        self._check_size(len(text))
         digest = hashlib.sha256(text)
         for array in self._offsets:
             digest.update(array)

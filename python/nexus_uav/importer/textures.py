@@ -1,9 +1,11 @@
 """Image files as the renderer reads them: each with its halvings, in packed linear colour."""
 
 import io
+import os
 import zipfile
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from contextlib import ExitStack
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +13,12 @@ from PIL import Image
 from pxr import Ar, Usd
 
 from .errors import Refusal, Status
-from .files import Files, anchored, file_of, fingerprint, is_address
+from .files import Files, anchored, file_of, is_address
+from .limits import too_much
 from .values import resolve
 
 MAX_SIDE = 8192
+MAX_IMAGE_SIZE = 512 << 20  # of its file
 MAX_TEXELS = 2**29  # of all textures, with their halvings
 BAND = 2**18  # texels that are worked on at once
 FORMATS = ("PNG", "JPEG", "BMP", "TGA", "TIFF", "WEBP")
@@ -46,13 +50,20 @@ class Reading(NamedTuple):
 
 
 def read_bytes(path: str) -> bytes:
+    """Of a file, or of a member of packages, which hold theirs uncompressed."""
     outer, inner = Ar.SplitPackageRelativePathOuter(path)
-    with open(outer, "rb") as file:
-        content = file.read()
-    while inner:
-        name, inner = Ar.SplitPackageRelativePathOuter(inner)
-        content = zipfile.ZipFile(io.BytesIO(content)).read(name)
-    return content
+    with ExitStack() as opened:
+        file: IO[bytes] = opened.enter_context(open(outer, "rb"))
+        size = os.path.getsize(outer)
+        while inner:
+            name, inner = Ar.SplitPackageRelativePathOuter(inner)
+            package = zipfile.ZipFile(file)
+            if (member := package.getinfo(name)).compress_type != zipfile.ZIP_STORED:
+                raise Refusal(path, "it is compressed, which a .usdz does not allow", "pack it again with usdzip")
+            file, size = opened.enter_context(package.open(member)), member.file_size
+        if size > MAX_IMAGE_SIZE:
+            raise too_much(path, f"this texture's file is over {MAX_IMAGE_SIZE >> 20} MiB", "scale it down")
+        return file.read(size)
 
 
 def level_sizes(width: int, height: int) -> list[tuple[int, int]]:
@@ -121,7 +132,7 @@ class Textures:
     def __init__(self, files: Files) -> None:
         self.files: set[str] = set()
         self.sizes: list[tuple[int, int]] = []
-        self._hashed = files.fingerprints
+        self._all = files
         self._known: dict[tuple[str, Reading], int] = {}
         self._due: list[tuple[Texture, Reading, slice]] = []
         self._count = 0
@@ -156,11 +167,15 @@ class Textures:
             raise texture.refusal("is an address", "download it, and name the copy", Status.INVALID)
         if "<UDIM>" in texture.path:
             raise texture.refusal("is a set of UDIM tiles, which are not read", "bake them into one image")
+        file = file_of(texture.path)
+        missing = texture.refusal("is missing", "put it there, or correct the path", Status.NOT_FOUND)
+        if not os.path.isfile(file):
+            raise missing
+        self._all.take(file)
+        self.files.add(file)
         try:
-            file = file_of(texture.path)
-            if file not in self._hashed:
-                self._hashed[file] = fingerprint(file)
-            self.files.add(file)
             return texture._replace(content=read_bytes(texture.path))
-        except (FileNotFoundError, IsADirectoryError, KeyError):
-            raise texture.refusal("is missing", "put it there, or correct the path", Status.NOT_FOUND) from None
+        except KeyError:
+            raise missing from None
+        except zipfile.BadZipFile:
+            raise texture.refusal("is in a damaged package", "pack it again", Status.INVALID) from None

@@ -30,6 +30,7 @@ UNSIMULATED_LENS |= {"cameraProjectionType", "physicalDistortionCoefficients"}  
 KEPT_NAMES = SHAPE_SIZES | LENS | UNSIMULATED_LENS | {"horizontalApertureOffset", "verticalApertureOffset"}
 OPEN_NAMESPACES = ("xformOp:", "primvars:", "inputs:", "outputs:")
 QUATERNIONS = (Gf.Quatd, Gf.Quatf, Gf.Quath)
+WORTH_NUMPY = 256  # items of an array; it is slow to load
 
 
 def where(prim: Usd.Prim) -> str:
@@ -112,12 +113,17 @@ def with_value(
     """An asset's path is relative to `layer`."""
     if value is None:
         return entry
-    items = list(value) if type_name.isArray else [value]
+    items = value if type_name.isArray else [value]
     if type_name.scalarType == Sdf.ValueTypeNames.Asset:
         paths = (anchored(layer, item.path) if layer else item.path for item in items)
         return entry._replace(kind=Kind.TEXTS, value=tuple(paths))
     if isinstance(type_name.scalarType.defaultValue, str | Sdf.PathExpression):
         return entry._replace(kind=Kind.TEXTS, value=tuple(map(str, items)))
+    if len(items) > WORTH_NUMPY and not isinstance(items[0], (*QUATERNIONS, Sdf.TimeCode)):
+        import numpy as np
+
+        array = np.asarray(items).astype("<f8")
+        return entry._replace(kind=Kind.NUMBERS, value=(model.add_array(array.tobytes()), array.size))
     numbers = list(numbers_in(items))
     return entry._replace(kind=Kind.NUMBERS, value=(model.add_numbers(numbers), len(numbers)))
 

@@ -11,6 +11,7 @@ from . import animation, values
 from .errors import Refusal, Status
 from .files import Files
 from .flatten import Inherited, inherit
+from .limits import MAX_PRIMS, too_much
 from .looks import Look, numbers, read_look
 from .mesh import array_of
 from .model_file import ModelFile
@@ -129,6 +130,8 @@ class Visuals:
         self._pieces: list[list[object]] = []
         self._lights: dict[str, object] = {}
         self._copies = 0
+        self._walks: dict[tuple[Usd.Prim, int], int] = {}
+        self._walked = 0
         self._refusal = ""
 
     def add_to_vehicle(self, prim: Usd.Prim, own: Inherited) -> None:
@@ -155,7 +158,12 @@ class Visuals:
         return {"skins": self._skins, "pieces": self._pieces, **textures, **self._lights, **refusal}
 
     def _add(self, prim: Usd.Prim, own: Inherited, of_vehicle: bool) -> None:
-        for piece in self._pieces_of(prim, own, 0):
+        if own.drawn and prim.GetTypeName() == "PointInstancer":
+            self._walked += self._walk(prim, 0)
+            if self._walked > MAX_PRIMS:
+                wrong = f"with it, prototypes hold over {MAX_PRIMS} prims, counting each for every PointInstancer"
+                raise too_much(values.where(prim), wrong, "merge some")
+        for piece in self._pieces_of(prim, own):
             self._refusal = self._refusal or piece.look.refusal
             self._copies += len(piece.transforms)
             self._check_count(prim, self._copies)
@@ -172,13 +180,27 @@ class Visuals:
                 [of_vehicle, own.position, prototype, *look, self._model.add_array(rows.tobytes()), len(rows)]
             )
 
+    def _walk(self, prim: Usd.Prim, nesting: int) -> int:
+        """How many prims `_prototype` may visit. Instancers that share a prototype multiply that."""
+        if (prim, nesting) not in self._walks:
+            if prim.GetTypeName() != "PointInstancer":
+                below = [self._walk(child, nesting) for child in prim.GetFilteredChildren(IN_PROTOTYPE)]
+            elif nesting == MAX_NESTING:
+                wrong = f"nests PointInstancers over {MAX_NESTING} deep"
+                raise Refusal(values.where(prim), wrong, "check its prototypes")
+            else:
+                prototypes = map(prim.GetStage().GetPrimAtPath, prim.GetRelationship("prototypes").GetTargets())
+                below = [self._walk(each, nesting + 1) for each in prototypes if each]
+            self._walks[prim, nesting] = 1 + sum(below)
+        return self._walks[prim, nesting]
+
     @staticmethod
     def _check_count(prim: Usd.Prim, copies: int) -> None:
         if copies > MAX_COPIES:
             wrong = f"with it, over {MAX_COPIES} shapes are drawn"
-            raise Refusal(values.where(prim), wrong, "merge some, or thin them out", Status.UNSUPPORTED)
+            raise too_much(values.where(prim), wrong, "merge some, or thin them out")
 
-    def _pieces_of(self, prim: Usd.Prim, own: Inherited, nesting: int) -> Iterator[Piece]:
+    def _pieces_of(self, prim: Usd.Prim, own: Inherited) -> Iterator[Piece]:
         """In the prim's own coordinates."""
         check_still(prim, own)
         if not own.drawn:
@@ -187,7 +209,7 @@ class Visuals:
         if self._textured:
             check_binding(prim)
         if prim.GetTypeName() == "PointInstancer":
-            yield from self._instanced(prim, nesting)
+            yield from self._instanced(prim)
         elif prim.GetTypeName() == "Mesh":
             yield from self._mesh(prim)
         elif prim.GetTypeName() in SHAPES:
@@ -227,9 +249,8 @@ class Visuals:
             if self._skin_of[key] >= 0:
                 yield from self._piece(prim, self._skin_of[key], look)
 
-    def _instanced(self, prim: Usd.Prim, nesting: int) -> Iterator[Piece]:
-        if nesting == MAX_NESTING:
-            raise Refusal(values.where(prim), f"nests PointInstancers over {MAX_NESTING} deep", "check its prototypes")
+    def _instanced(self, prim: Usd.Prim) -> Iterator[Piece]:
+        self._check_count(prim, len(values.value_of(prim, "protoIndices") or ()))
         transforms, indices = placed_instances(prim)
         finishes = read_finishes(prim, "displayColor", len(indices)) if len(indices) else np.zeros((0, 8))
         for index, path in enumerate(prim.GetRelationship("prototypes").GetTargets()):
@@ -238,19 +259,19 @@ class Visuals:
             chosen = indices == index
             above = Inherited(-1, Gf.Matrix4d(1), True, "default")
             for piece in (
-                self._prototype(prototype, above, nesting + 1) if chosen.any() and prototype.IsActive() else ()
+                self._prototype(prototype, above) if chosen.any() and prototype.IsActive() else ()
             ):
                 self._check_count(prim, len(piece.transforms) * int(chosen.sum()))
                 own = np.where(np.isnan(piece.finishes), finishes[chosen, None], piece.finishes)
                 placed = piece.transforms @ transforms[chosen, None]
                 yield piece._replace(transforms=placed.reshape(-1, 4, 4), finishes=own.reshape(-1, 8))
 
-    def _prototype(self, prim: Usd.Prim, above: Inherited, nesting: int) -> Iterator[Piece]:
+    def _prototype(self, prim: Usd.Prim, above: Inherited) -> Iterator[Piece]:
         own = inherit(prim, -1, above)
-        for piece in self._pieces_of(prim, own, nesting):
+        for piece in self._pieces_of(prim, own):
             yield piece._replace(transforms=piece.transforms @ np.array(own.transform))
         for child in prim.GetFilteredChildren(IN_PROTOTYPE) if prim.GetTypeName() != "PointInstancer" else ():
-            yield from self._prototype(child, own, nesting)
+            yield from self._prototype(child, own)
 
 
 def faces_of(mesh: Usd.Prim, part: Usd.Prim, subsets: list[Usd.Prim]) -> Array:

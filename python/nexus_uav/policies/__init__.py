@@ -1,5 +1,6 @@
 """The networks that the controller `policy` runs in a host stage. binding/network.c is the other side."""
 
+import functools
 import importlib
 import os
 import warnings
@@ -16,6 +17,8 @@ from nexus_uav._signals import Mistake
 
 KEY = "nexus.policy"
 MOST_INPUTS = 1024
+MOST_WORK_BYTES = 1 << 30  # that ONNX Runtime takes for all that its networks work out
+ROWS_AT_ONCE = 4096
 STANDARD_DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
 
 Rows = NDArray[np.float32]
@@ -48,13 +51,24 @@ def _messages(message: Any) -> Iterator[Any]:
 
 
 def _check_self_contained(path: str, onnx: Any, model: Any) -> None:
-    """So that it reads no other file, and runs no operator but the standard's."""
+    """So that it reads no other file, runs no operator but the standard's, and ends."""
     for each in _messages(model):
         if isinstance(each, onnx.TensorProto) and (each.data_location or each.external_data):
             raise Mistake(f"{path}: its weights are in another file; export it whole, with external_data=False")
         if isinstance(each, onnx.NodeProto) and each.domain not in STANDARD_DOMAINS:
             name = printable(f"{each.domain}.{each.op_type}")[:100]
             raise Mistake(f"{path}: its operator {name} is not in the ONNX standard; export it without that")
+        if isinstance(each, onnx.FunctionProto) or (isinstance(each, onnx.NodeProto) and each.op_type == "Loop"):
+            raise Mistake(f"{path}: it has a Loop or a function of its own; export it with those written out")
+        if isinstance(each, onnx.SparseTensorProto):
+            raise Mistake(f"{path}: some of its weights are sparse; export them dense")
+
+
+@functools.cache
+def _cap_memory(runtime: Any) -> None:
+    """Of the sessions that ask for the shared allocator. A few operators can fill any memory."""
+    place = runtime.OrtMemoryInfo("Cpu", runtime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, runtime.OrtMemType.DEFAULT)
+    runtime.create_and_register_allocator(place, runtime.OrtArenaCfg({"max_mem": MOST_WORK_BYTES}))
 
 
 def _open_onnx(path: str) -> Network:
@@ -68,7 +82,12 @@ def _open_onnx(path: str) -> Network:
     options.log_severity_level = 4  # its failures are raised too
     options.add_session_config_entry("session.load_model_format", "ONNX")
     options.add_session_config_entry("session.load_config_from_model", "0")
-    session = runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    _cap_memory(runtime)
+    # Folding takes its memory elsewhere.
+    session = runtime.InferenceSession(
+        content, options, providers=["CPUExecutionProvider"], disabled_optimizers=["ConstantFolding"]
+    )
     taken, *others = session.get_inputs()
     if others or taken.type != "tensor(float)" or len(taken.shape) not in (1, 2):
         raise Mistake(f"{path}: its inputs are not one float32 array of observations; export a policy with no memory")
@@ -108,6 +127,9 @@ def _find_sizes(path: str, network: Network, likely: int) -> tuple[int, int]:
                 return inputs, np.size(network.run(np.zeros((1, inputs), np.float32)))
             except Exception as error:
                 failure = _reason(error)
+                if "Available memory" in str(error):
+                    wrong = f"it takes over {MOST_WORK_BYTES >> 30} GiB of memory to run"
+                    raise Mistake(f"{path}: {wrong}; export a smaller network") from None
     raise Mistake(
         f"{path}: it runs on no row of float32 ({failure}); export the actor alone, from observation to action"
     )
@@ -148,6 +170,8 @@ def open_network(
     run_rows = _for_all_worlds(path, network.run, inputs)
 
     def run(observations: bytearray) -> bytes:
-        return np.asarray(run_rows(np.frombuffer(observations, np.float32).reshape(-1, inputs)), np.float32).tobytes()
+        rows = np.frombuffer(observations, np.float32).reshape(-1, inputs)
+        parts = (run_rows(rows[first : first + ROWS_AT_ONCE]) for first in range(0, len(rows), ROWS_AT_ONCE))
+        return b"".join([np.asarray(part, np.float32).tobytes() for part in parts])
 
     return inputs, outputs, network.description, run
