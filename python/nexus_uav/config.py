@@ -1,5 +1,6 @@
 """Catalogs and launch files, as objects. The library reads both, and says what they mean."""
 
+import copy
 import json
 import os
 from collections.abc import Callable, Mapping
@@ -119,6 +120,7 @@ class LaunchConfig:
     pins: dict[str, str] = field(default_factory=dict)
     runtime: Runtime = field(default_factory=Runtime)
     output: Output = field(default_factory=Output)
+    _asked: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)  # by its file
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
@@ -131,6 +133,8 @@ class LaunchConfig:
     @classmethod
     def _read(cls, where: PathLike, text: str | None) -> Self:
         given = json.loads(_native.launch_json(os.fsencode(where), text))
+
+        asks = given.pop("asks", ())
 
         def take(*names: str) -> dict[str, Any]:
             return {name: given.pop(name) for name in names if name in given}
@@ -145,7 +149,21 @@ class LaunchConfig:
             raise ValueError(
                 f"{where}: a LaunchConfig has no place for `{key}`; use Sim.from_launch, or give it to Sim"
             )
-        return cls(**own, runtime=Runtime(**runtime), output=Output(**output))
+        config = cls(**own, runtime=Runtime(**runtime), output=Output(**output))
+        if text is None:
+            config._asked = {name: copy.copy((own | runtime)[name]) for name in asks}
+        return config
+
+    def check_consent(self, overrides: Mapping[str, Any]) -> None:
+        """As for `Sim.from_launch`, a file alone starts no program and deletes nothing."""
+        for name, asked in self._asked.items():
+            now = (vars(self) | vars(self.runtime))[name]
+            stands = asked.items() & now.items() if name == "pins" else asked == now
+            if stands and name not in overrides:
+                raise ValueError(
+                    f"Sim.from_config: its file asks for {name}={asked!r}, and a file alone may start no program and "
+                    f"delete nothing; if you agree to that, give {name}= yourself"
+                )
 
     def set_vehicle(self, vehicle: PathLike) -> Self:
         self.vehicle = os.fspath(vehicle)

@@ -138,6 +138,7 @@ class Sim:
 
     @classmethod
     def from_config(cls, config: LaunchConfig, **overrides: Any) -> Self:
+        config.check_consent(overrides)
         files: dict[str, Any] = {
             name: getattr(config, name) for name in ("vehicle", "scene", "catalog", "layer", "pins")
         }

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define PREFIX "nexus."
 #define SUFFIX ".ref"
@@ -54,6 +55,13 @@ static bool needs_completing(const char *ref) {
     return *ref == '~' || ((dots == 1 || dots == 2) && (ref[dots] == '/' || !ref[dots]));
 }
 
+// A project is looked for in the folders above, and those may include /tmp.
+static bool is_planted(const char *folder, const struct stat *file) {
+    struct stat about;
+    return stat(folder, &about) == 0 && (about.st_mode & S_IWOTH) && file->st_uid != geteuid() &&
+           file->st_uid != about.st_uid;
+}
+
 static nx_status read_file(nx_arena *arena, const char *folder, const char *peer_name, nx_pin *pin, nx_error *error) {
     if (!folder)
         NX_TRY(nx_working_dir(arena, &folder, error));
@@ -63,6 +71,11 @@ static nx_status read_file(nx_arena *arena, const char *folder, const char *peer
     struct stat about;
     if (lstat(path, &about) != 0)
         return NX_OK;
+    if (is_planted(folder, &about))
+        return nx_fail(error, NX_INVALID,
+                       "%s: another user put it in a folder that all can write to, and it names a program to run; "
+                       "work in a folder of your own, with its own catalog",
+                       path);
     char *text;
     size_t size;
     NX_TRY(nx_read_text_file(arena, path, &text, &size, error));

@@ -117,9 +117,10 @@ static nx_status await(pid_t child, int pipe, const char *python, const char *fi
     if (!ended)
         return nx_fail(error, NX_UNSUPPORTED, "%s: not imported within %d s; simplify the files", files, TIME_LIMIT_S);
     if (WIFSIGNALED(result))
-        return nx_fail(error, NX_SYSTEM,
-                       "%s: the importer was stopped (%s); check the files for damage or extreme nesting", files,
-                       strsignal(WTERMSIG(result)));
+        return nx_fail(
+            error, NX_SYSTEM,
+            "%s: the importer was stopped (%s); check the files for damage, and that there is memory for them", files,
+            strsignal(WTERMSIG(result)));
     // A host that ignores SIGCHLD gets no exit status, which leaves the message to go by.
     int code = waited < 0 && *line ? NX_INVALID : WEXITSTATUS(result);
     if (code == NX_OK)

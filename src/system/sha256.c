@@ -11,6 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { LARGEST_GIB = 4 };
+
 static void finish(SHA256_CTX *context, char hex[NX_SHA256_SIZE]) {
     unsigned char digest[SHA256_DIGEST_LENGTH];
     SHA256_Final(digest, context);
@@ -32,10 +34,14 @@ nx_status nx_sha256_file(const char *path, char hex[NX_SHA256_SIZE], nx_error *e
     SHA256_CTX context;
     SHA256_Init(&context);
     char block[1 << 15];
-    ssize_t count;
-    while ((count = read(file, block, sizeof block)) > 0)
+    ssize_t count = 0;
+    size_t most = (size_t)LARGEST_GIB << 30, done = size > most ? size : 0; // one in /proc may never end
+    for (; done <= most && (count = read(file, block, sizeof block)) > 0; done += (size_t)count)
         SHA256_Update(&context, block, (size_t)count);
     nx_status status = count < 0 ? nx_cannot_read(path, errno, error) : NX_OK;
+    if (done > most)
+        status =
+            nx_fail(error, NX_UNSUPPORTED, "%s: it is over %d GiB; check that it is the right file", path, LARGEST_GIB);
     close(file);
     finish(&context, hex);
     return status;

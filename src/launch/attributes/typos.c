@@ -330,3 +330,41 @@ static nx_status check_each(const nx_model *model, prim_check *check, nx_error *
 
 nx_status nx_check_schemas(const nx_model *model, nx_error *error) { return check_each(model, check_schemas, error); }
 nx_status nx_check_properties(const nx_model *model, nx_error *error) { return check_each(model, check_prim, error); }
+
+// ---- All of them ----
+
+typedef struct telling {
+    nx_listener listener;
+    const char *first;
+    int left;
+} telling;
+
+static void tell(telling *to, nx_status status, const nx_error *typo) {
+    if (status == NX_OK || to->left == 0)
+        return;
+    // The run may have failed earlier, and left the model unfit to be judged.
+    to->left = to->first && strcmp(to->first, typo->message) != 0 ? 0 : to->left - 1;
+    to->first = NULL;
+    if (to->left)
+        to->listener.note(to->listener.self, typo->message);
+}
+
+static void tell_of_stage(telling *to, const nx_model *model, const nx_usd_stage *stage, bool of_schemas) {
+    nx_error typo;
+    for (size_t i = 0; i < stage->prim_count && to->left; i++) {
+        const nx_prim *prim = stage->prims[i];
+        tell(to, (of_schemas ? check_schemas : check_prim)(model, stage, prim, &typo), &typo);
+        for (size_t s = 0; of_schemas && s < prim->schema_count; s++)
+            tell(to, check_schema(model, stage, prim, prim->schemas[s], &typo), &typo);
+        for (size_t p = 0; !of_schemas && p < prim->property_count; p++)
+            tell(to, check_property(model, prim, &prim->properties[p], &typo), &typo);
+    }
+}
+
+void nx_tell_typos(const nx_model *model, const char *refusal, nx_listener listener) {
+    enum { MOST_TOLD = 200 };
+    telling to = {listener, refusal, MOST_TOLD};
+    bool of_schemas = nx_check_schemas(model, NULL) != NX_OK; // whose attributes would all seem wrong too
+    tell_of_stage(&to, model, &model->vehicle, of_schemas);
+    tell_of_stage(&to, model, &model->scene, of_schemas);
+}

@@ -4,8 +4,12 @@
 
 #include "model/model.h"
 
+#include <nexus/run.h>
+
 nx_status nx_check_schemas(const nx_model *model, nx_error *error);
 nx_status nx_check_properties(const nx_model *model, nx_error *error);
+// Where `refusal` is the error of one of those two, tells all the mistakes that it can find, some of them twice.
+void nx_tell_typos(const nx_model *model, const char *refusal, nx_listener listener);
 
 // Whether an applied schema may be that of a package that is not installed. Other tools' families are not.
 bool nx_is_unknown_schema(const nx_model *model, const char *applied);

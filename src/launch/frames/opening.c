@@ -1,6 +1,7 @@
 // The imagers' renderers and memory, from the end of the build to the end of the run.
 #include "backends/cpu/pool.h"
 #include "core/look.h"
+#include "core/memory.h"
 #include "launch/buffer.h"
 #include "launch/frames/files.h"
 #include "launch/frames/frames.h"
@@ -10,7 +11,6 @@
 #include <nexus/signals.h>
 
 #include <math.h>
-#include <unistd.h>
 
 static const double GIB = 1 << 30, MOST_MEMORY = 32; // GiB
 
@@ -73,7 +73,7 @@ static size_t saved_a_world(const nx_imager *self) {
 static nx_status check_memory(const nx_framer *framer, nx_error *error) {
     double most = MOST_MEMORY, needed = 0;
     if (framer->run->device == NX_DEVICE_CPU)
-        most = fmin(most, (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) / 2 / GIB);
+        most = fmin(most, nx_usable_memory() / 2 / GIB);
     for (size_t i = 0; i < framer->count; i++) {
         const nx_imager *self = framer->imagers[i];
         needed +=

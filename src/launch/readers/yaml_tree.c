@@ -60,6 +60,8 @@ static nx_status refuse_pasted(const reader *r, size_t size) {
         at.line += *next == '\n';
         if (before == '\n' && memcmp(next, "``", 2) == 0)
             return nx_yaml_fail(&at, r->error, "``` is Markdown, and not YAML; remove the lines that have it");
+        if (before == '\n' && end - next > 3 && memcmp(next, "%TAG", 4) == 0) // libyaml compares each with all others
+            return nx_yaml_fail(&at, r->error, "tags have no meaning here; remove the line with %%TAG");
         if (!in_text && before && strchr("\n :-,", before) && memcmp(next, "\xc2\xa0", 2) == 0)
             return nx_yaml_fail(&at, r->error, "this line has a no-break space; type a plain space in its place");
     }
@@ -90,7 +92,9 @@ static nx_status add_weight(reader *r, const nx_yaml *value, size_t weight) {
     r->weight += weight;
     if (r->weight <= MAX_WEIGHT)
         return NX_OK;
-    return nx_yaml_fail(value, r->error, "the file holds too much, with its aliases written out; shorten it");
+    return nx_yaml_fail(value, r->error,
+                        "the file holds too much, over %d MiB with its aliases written out; shorten it",
+                        MAX_WEIGHT >> 20);
 }
 
 static nx_status read_scalar(reader *r, nx_yaml *value) {
@@ -135,26 +139,57 @@ static nx_status read_key(reader *r, const nx_yaml *mapping, nx_yaml *key, int d
     return advance(r);
 }
 
+static nx_status new_item(reader *r, nx_yaml *parent, nx_yaml **item) {
+    if (parent->count++ == MAX_ITEMS)
+        return nx_yaml_fail(parent, r->error, "a list or a mapping has over %d values; shorten it", MAX_ITEMS);
+    return (*item = NX_NEW(r->arena, nx_yaml, 1)) ? NX_OK : nx_out_of_memory(r->error);
+}
+
+// `<<: *other` adds what the mapping lacks of that one. Of a list of them, the earlier is stronger.
+static nx_status merge(reader *r, nx_yaml *mapping, const nx_yaml **link, const nx_yaml *merged) {
+    bool is_list = merged->kind == NX_YAML_LIST;
+    for (const nx_yaml *other = is_list ? merged->first : merged; other; other = other->next) {
+        if (other->kind != NX_YAML_MAPPING)
+            return nx_yaml_fail(merged, r->error, "`<<` merges mappings, and this is none; write `<<: *anchor`");
+        for (const nx_yaml *value = other->first; value; value = value->next) {
+            if (nx_yaml_find(mapping, value->key))
+                continue;
+            nx_yaml *copy = NULL;
+            NX_TRY(new_item(r, mapping, &copy));
+            *copy = *value;
+            copy->next = NULL;
+            *link = copy;
+            link = &copy->next;
+        }
+    }
+    return NX_OK;
+}
+
 static nx_status read_items(reader *r, nx_yaml *parent, nx_yaml_kind kind, int depth) {
     if (depth > MAX_DEPTH)
         return nx_yaml_fail(parent, r->error, "values nest over %d deep; flatten them", MAX_DEPTH);
     parent->kind = kind;
-    for (const nx_yaml **link = &parent->first;; parent->count++) {
+    const nx_yaml *merged = NULL;
+    for (const nx_yaml **link = &parent->first;;) {
         NX_TRY(advance(r));
         if (r->event.type == YAML_SEQUENCE_END_EVENT || r->event.type == YAML_MAPPING_END_EVENT)
-            return NX_OK;
-        if (parent->count == MAX_ITEMS)
-            return nx_yaml_fail(parent, r->error, "a list or a mapping has over %d values; shorten it", MAX_ITEMS);
-        nx_yaml key = {0}, *item = NX_NEW(r->arena, nx_yaml, 1);
-        if (!item)
-            return nx_out_of_memory(r->error);
+            return merged ? merge(r, parent, link, merged) : NX_OK;
+        nx_yaml key = {0}, *item = NULL;
+        NX_TRY(new_item(r, parent, &item));
         if (kind == NX_YAML_MAPPING)
             NX_TRY(read_key(r, parent, &key, depth));
         NX_TRY(read_value(r, item, depth));
         item->key = key.text;
         item->line = key.text ? key.line : item->line;
-        *link = item;
-        link = &item->next;
+        if (key.text && strcmp(key.text, "<<") == 0) {
+            if (merged)
+                return nx_yaml_fail(item, r->error, "`<<` is already given; write `<<: [*first, *second]`");
+            merged = item;
+            parent->count--;
+        } else {
+            *link = item;
+            link = &item->next;
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 // Filling a launch from a launch file and a receipt. The caller is stronger than the first, and that than the second.
 #include <nexus/launch_file.h>
 
+#include "launch/receipt/consent.h"
 #include "launch/receipt/old_receipt.h"
 #include "launch/receipt/setting_values.h"
 #include "model/import.h"
@@ -18,7 +19,7 @@ typedef struct filler {
     size_t count;
     bool *taken;           // by setting: a stronger source has given it
     const nx_yaml **lines; // by setting: its value in the launch file
-    bool describes;        // the file, and so launches nothing
+    json_t *asks;          // where the file is only described: the settings that a launch would need consent for
     nx_error *error;
 } filler;
 
@@ -38,13 +39,6 @@ static bool is_displaced(const filler *self, const nx_setting *setting) {
     return false;
 }
 
-static bool is_assigned_in(nx_texts texts, const char *assignment) {
-    for (size_t i = 0; i < texts.count; i++)
-        if (strncmp(texts.items[i], assignment, strcspn(assignment, "=") + 1) == 0)
-            return true;
-    return false;
-}
-
 // The weaker source's assignments stay, where the stronger has none to the same name.
 static nx_status merge(filler *self, nx_texts weaker, nx_texts *stronger) {
     const char **items = NX_NEW(&self->arena, const char *, weaker.count + stronger->count);
@@ -52,7 +46,7 @@ static nx_status merge(filler *self, nx_texts weaker, nx_texts *stronger) {
         return nx_out_of_memory(self->error);
     size_t count = 0;
     for (size_t i = 0; i < weaker.count; i++)
-        if (!is_assigned_in(*stronger, weaker.items[i]))
+        if (!nx_is_assigned_in(*stronger, weaker.items[i]))
             items[count++] = weaker.items[i];
     for (size_t i = 0; i < stronger->count; i++)
         items[count++] = stronger->items[i];
@@ -74,16 +68,6 @@ static nx_status take(filler *self, const nx_setting *setting, const nx_yaml *va
     return merge(self, nx_setting_texts(setting, &own), (nx_texts *)((char *)self->launch + setting->offset));
 }
 
-// A file may ask for what runs code or deletes data, and only the caller can give it. `text` may be null.
-static nx_status ask_consent(const filler *self, const char *path, const nx_setting *setting, const char *text) {
-    if (self->taken[setting - self->settings])
-        return NX_OK;
-    return nx_fail(self->error, NX_INVALID,
-                   "%s: it asks for %s%s%.400s, and a file alone may load no code and delete nothing; if you agree "
-                   "to that, give %s yourself",
-                   path, setting->flag, text ? " " : "", text ? text : "", setting->flag);
-}
-
 // ---- The launch file ----
 
 static bool is_key(const nx_yaml *value, const char *key) { return strcmp(value->key, key) == 0; }
@@ -93,11 +77,21 @@ static nx_status read_own(filler *self, const nx_yaml *value, const char **text)
     return value->kind == NX_YAML_NULL ? NX_OK : nx_yaml_expect(value, NX_YAML_TEXT, self->error);
 }
 
+static nx_status read_stats_json(filler *self, const nx_yaml *value) {
+    NX_TRY(read_own(self, value, &self->file.stats_json));
+    const char *place = self->file.stats_json, *suffix = place ? strrchr(place, '.') : NULL;
+    if (!place || self->asks)
+        return NX_OK;
+    if (!suffix || strcmp(suffix, ".json") != 0) // it replaces what is there
+        return nx_yaml_fail(value, self->error, "%s is no JSON file; end its name in .json", place);
+    return nx_check_place(&self->arena, value->file, "--stats-json", place, self->error);
+}
+
 static nx_status read_key(filler *self, const nx_yaml *value, const char *folder) {
     if (is_key(value, "solver"))
         return read_own(self, value, &self->file.solver);
     if (is_key(value, "stats_json") || is_key(value, "stats-json"))
-        return read_own(self, value, &self->file.stats_json);
+        return read_stats_json(self, value);
     const nx_setting *setting = nx_setting_of_key(value->key);
     if (!setting)
         return nx_refuse_setting(value, self->error);
@@ -106,13 +100,15 @@ static nx_status read_key(filler *self, const nx_yaml *value, const char *folder
         return nx_yaml_fail(value, self->error, "`%s` is already given on line %zu; keep one of them", value->key,
                             (*line)->line);
     *line = value->kind == NX_YAML_NULL ? NULL : value;
-    if (setting->care != NX_CARE_CONSENT || self->describes)
-        return take(self, setting, value, folder);
     nx_launch asked = {0};
-    NX_TRY(nx_read_setting(&self->arena, setting, value, NULL, &asked, self->error));
-    nx_texts texts = nx_setting_texts(setting, &asked);
-    bool asks = setting->kind == NX_SETTING_SWITCH ? *((const char *)&asked + setting->offset) : texts.count > 0;
-    return asks ? ask_consent(self, value->file, setting, texts.count ? texts.items[0] : NULL) : NX_OK;
+    NX_TRY(nx_read_setting(&self->arena, setting, value, is_open(self, setting) ? folder : NULL, &asked, self->error));
+    nx_status status = nx_check_consent(&self->arena, value->file, setting, &asked, self->launch,
+                                        self->taken[setting - self->settings], self->asks ? NULL : self->error);
+    if (!self->asks)
+        NX_TRY(status);
+    else if (status != NX_OK && json_array_append_new(self->asks, json_string(setting->name)) != 0)
+        return nx_out_of_memory(self->error);
+    return take(self, setting, value, folder);
 }
 
 // With `text`, that is the file, and its paths stay as they are.
@@ -178,7 +174,8 @@ static nx_status read_receipt(filler *self) {
                            receipt->path, key, nx_json_text(receipt->root, "version"));
         if (setting->care == NX_CARE_CONSENT) {
             const char *text = json_string_value(json_is_array(json) ? json_array_get(json, 0) : json);
-            NX_TRY(text || json_is_true(json) ? ask_consent(self, receipt->path, setting, text) : NX_OK);
+            if ((text || json_is_true(json)) && !self->taken[setting - self->settings])
+                return nx_refuse_consent(receipt->path, setting->flag, text, self->error);
             continue;
         }
         nx_yaml value;
@@ -230,10 +227,11 @@ nx_status nx_fill_launch(nx_launch *launch, const char *path, nx_texts given, nx
 }
 
 static nx_status describe(filler *self, const char *path, const char *text, char **json) {
-    self->describes = true;
+    NX_TRY(nx_json_adopt(&self->arena, self->asks = json_array(), self->error));
     NX_TRY(begin(self, (nx_texts){0}));
     NX_TRY(read_launch_file(self, path, text));
-    json_t *all = json_pack("{ss* ss*}", "solver", self->file.solver, "stats_json", self->file.stats_json);
+    json_t *all = json_pack("{ss* ss* sO*}", "solver", self->file.solver, "stats_json", self->file.stats_json, "asks",
+                            json_array_size(self->asks) ? self->asks : NULL);
     for (size_t i = 0; i < self->count; i++)
         if (self->lines[i])
             all = nx_json_put(all, self->settings[i].name, nx_setting_json(NULL, &self->settings[i], self->launch));

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_RECEIPT_MIB = 64 };
+enum { MAX_RECEIPT_MIB = 16 };
 #define REMEDY "name the " NX_RECEIPT_FILE " of a run's folder, unedited"
 
 static nx_status load(nx_arena *arena, const char *path, json_t **root, nx_error *error) {
