@@ -318,7 +318,7 @@ BAD_VEHICLES = {
     "address": ('def "a" (references = @omniverse://host.invalid/a.usd@) {}', "a.usd: is an address"),
     "referenced prim": ('def "a" (references = @part.usda@</nothing>) {}', "</nothing>"),
     "in an instance": ('def "a" (instanceable = true\n references = @outer.usda@) {}', "gone.usda: no such file"),
-    "cycle": ('def "a" (references = @vehicle.usda@) {}', "Cycle"),
+    "cycle": ('def "a" (references = @vehicle.usda@) {}', "in a cycle"),
     "dangling": (over("ghost", "float physics:mass = 1"), "vehicle.usda: /drone/ghost: is an `over`"),
     "lost target": ('def "a" (references = @outer.usda@</joint>) {}', "its target /outer lies outside"),
     "instancer": ('def PointInstancer "p" { rel prototypes = </drone/body>\n}', "/drone/p: a PointInstancer cannot"),

@@ -10,8 +10,8 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the model file's arrays are little-endian");
 
-enum { MAX_INDEX_SIZE = 128 << 20 };
-#define MAX_FILE_SIZE (UINT64_C(4) << 30)
+enum { MAX_FILE_GIB = 4, MAX_INDEX_SIZE = 128 << 20 };
+#define MAX_FILE_SIZE ((uint64_t)MAX_FILE_GIB << 30)
 #define REMEDY "import the USD files again"
 
 typedef struct file_header {

@@ -12,7 +12,8 @@ from .meshes import SUFFIXES, RobotMeshes
 from .notes import Value
 from .robot import Array, Colour, Joint, Link, Robot, Shape
 
-MOST_LINKS, MOST_SHAPES = 1000, 10_000
+MOST_LINKS = 1000
+MOST_SHAPES = 10_000
 ENDLESS = 1e6  # a joint's limit past this is none
 JOINT_KINDS = {"fixed": "Fixed", "revolute": "Revolute", "continuous": "Revolute", "prismatic": "Prismatic"}
 JOINT_KINDS["ball"] = "Spherical"

@@ -11,8 +11,10 @@ from ..importer.limits import check_file
 from .notes import Refusal
 from .robot import Array
 
-MOST_XML_BYTES, MOST_MESH_BYTES = 16 << 20, 512 << 20
-MOST_ELEMENTS, MOST_DEPTH = 200_000, 100
+MOST_XML_BYTES = 16 << 20
+MOST_MESH_BYTES = 512 << 20
+MOST_ELEMENTS = 200_000
+MOST_DEPTH = 100
 PLACE = " place"  # an attribute that no file can have
 
 

@@ -11,7 +11,9 @@ from ..importer.limits import check_file
 from .markup import MOST_DEPTH, MOST_MESH_BYTES, text
 from .notes import Refusal
 
-MOST_TRIANGLES, MOST_PARTS, MOST_TEXELS = 1 << 24, 100_000, 1 << 32
+MOST_TRIANGLES = 1 << 24
+MOST_PARTS = 100_000
+MOST_TEXELS = 1 << 32
 
 
 def too_large(path: Path) -> Refusal:

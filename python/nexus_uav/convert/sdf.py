@@ -12,7 +12,8 @@ from .links import LinkReader, colour_in
 from .markup import flag, mistake, needed, numbers, read_xml, text
 from .robot import Array, Link, Robot, pose_of
 
-MOST_MODELS, MOST_FRAME_DEPTH = 100, 200
+MOST_MODELS = 100
+MOST_FRAME_DEPTH = 200
 OF_A_MODEL = {"link", "joint", "frame", "plugin", "model", "include", "pose", "static", "self_collide", "enable_wind"}
 OF_A_LINK = {"pose", "inertial", "visual", "collision", "sensor", "gravity", "self_collide", "enable_wind", "kinematic"}
 

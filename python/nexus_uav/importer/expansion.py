@@ -94,6 +94,7 @@ class Expansion:
         for arc in (arc for key in ARCS if key in keys for arc in spec.GetInfo(key).GetAppliedItems()):
             if isinstance(arc, Sdf.Path):
                 yield stack, arc
-            elif layer := self._files.named_in(spec.layer, arc.assetPath) if arc.assetPath else stack[-1]:
-                if path := arc.primPath or layer.GetDefaultPrimAsPath():
-                    yield (layer,) if arc.assetPath else stack, path
+                continue
+            layer = self._files.named_in(spec.layer, arc.assetPath) if arc.assetPath else stack[-1]
+            if layer and (path := arc.primPath or layer.GetDefaultPrimAsPath()):
+                yield (layer,) if arc.assetPath else stack, path

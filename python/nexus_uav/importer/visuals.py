@@ -258,9 +258,7 @@ class Visuals:
                 raise Refusal(values.where(prim), f"its prototype {path} is no prim", "correct its prototypes")
             chosen = indices == index
             above = Inherited(-1, Gf.Matrix4d(1), True, "default")
-            for piece in (
-                self._prototype(prototype, above) if chosen.any() and prototype.IsActive() else ()
-            ):
+            for piece in self._prototype(prototype, above) if chosen.any() and prototype.IsActive() else ():
                 self._check_count(prim, len(piece.transforms) * int(chosen.sum()))
                 own = np.where(np.isnan(piece.finishes), finishes[chosen, None], piece.finishes)
                 placed = piece.transforms @ transforms[chosen, None]

@@ -105,10 +105,12 @@ def _open_torchscript(path: str) -> Network:
         if not any(name.endswith("/constants.pkl") for name in archive.namelist()):
             raise Mistake(f"{path}: it is no TorchScript, but perhaps a checkpoint; give what torch.jit.save exports")
     torch = _import_extra(path, "torch", "torch")
+    # PyTorch 2.16 has no public way left: torch.jit.load is gone, and torch.load refuses these archives.
+    if not (load := getattr(getattr(torch.jit, "_serialization", torch.jit), "load", None)):
+        raise Mistake(f"{path}: PyTorch {torch.__version__} loads no TorchScript; give its ONNX export")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that TorchScript is deprecated
-        # By the name of its home, as PyTorch 2.16 has dropped the alias torch.jit.load.
-        module = torch.jit._serialization.load(path, map_location="cpu").eval()
+        module = load(path, map_location="cpu").eval()
 
     def run(rows: Rows) -> Any:
         with torch.no_grad():
