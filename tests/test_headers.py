@@ -50,7 +50,7 @@ def test_each_compiles_alone_and_so_do_all_together(compiler, tmp_path):
 
 def test_the_index_names_every_header():
     listed = re.findall(r"^#include <nexus/(.*)> +// \w", (INCLUDE / "nexus/nexus.h").read_text(), re.MULTILINE)
-    assert sorted([*listed, "nexus.h", "documents.h"]) == [header.name for header in HEADERS]
+    assert sorted([*listed, "nexus.h"]) == [header.name for header in HEADERS]
 
 
 def test_structs_with_reserved_room_keep_their_sizes():

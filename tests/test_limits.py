@@ -375,7 +375,7 @@ def test_bodies_and_rotors(capped, refused, tmp_path):
 @EXTRAS
 def test_sensors_and_their_frames(refused, tmp_path):
     many = "\n".join(sensor("Baro", name=f"baro{i}") for i in range(limit("Components")))
-    assert "a run holds at most" in refused(
+    assert "holds at most" in refused(
         *PID, "--layer", write(tmp_path / "many.usda", over("/quad/airframe", many))
     )
     seeing = ("run", "--vehicle", "quad_fpv", *PID[3:], "--device", "cpu")

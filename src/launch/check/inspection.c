@@ -3,6 +3,7 @@
 
 #include "core/float_mode.h"
 #include "launch/attributes/attributes.h"
+#include "launch/attributes/typos.h"
 #include "launch/builder.h"
 #include "launch/parts/actuator_parts.h"
 #include "launch/parts/controllers.h"
@@ -19,6 +20,7 @@
 #include <string.h>
 
 static void take_note(void *self, const char *line) { nx_find_mistake(self, false, "%s", line); }
+static void take_typo(void *self, const char *line) { nx_find_mistake(self, true, "%s", line); }
 
 const nx_prim *nx_prim_declaring(const nx_inspection *self, const char *name) {
     const nx_usd_stage *stage = &self->model.vehicle;
@@ -57,13 +59,14 @@ static void judge_values(nx_inspection *self, const nx_prim *prim) {
     }
 }
 
-// The builder stops at its first mistake, so each value is then judged alone, by the builder's own tests.
+// The builder stops at its first mistake, so each name and each value is then judged alone, by the builder's own tests.
 static nx_status take_refusal(nx_inspection *self, nx_status status, const nx_error *refusal, nx_error *error) {
     if (status == NX_SYSTEM)
         return nx_fail(error, status, "%s", refusal->message);
     if (status == NX_OK)
         return NX_OK;
     nx_find_mistake(self, true, "%s", refusal->message);
+    nx_tell_typos(&self->model, refusal->message, (nx_listener){.note = take_typo, .self = self});
     for (size_t i = 0; i < self->model.vehicle.prim_count; i++)
         judge_values(self, self->model.vehicle.prims[i]);
     return NX_OK;

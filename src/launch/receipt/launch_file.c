@@ -6,8 +6,6 @@
 #include "launch/receipt/setting_values.h"
 #include "model/import.h"
 
-#include <nexus/documents.h>
-
 #include <libgen.h>
 #include <stdlib.h>
 

@@ -1,1 +1,0 @@
-#include <nexus/launch_file.h>
