@@ -69,10 +69,12 @@ NX_KERNEL(derive_propeller, propeller) {
     }
 }
 
-// Whether an obstacle may lie within range of the hub.
-NX_INLINE nx_mask may_meet_obstacle(const propeller *self, nx_vec3 arm) {
-    nx_real spare = self->clearance ? nx_max(*self->clearance - self->by_ground->range, nx_lit(0)) : nx_lit(0);
-    return nx_at_most(spare * spare, nx_dot(arm, arm));
+// Whether either end of the wake lies outside the limb's clearance.
+NX_INLINE nx_mask may_meet_obstacle(const propeller *self, nx_vec3 arm, nx_vec3 axis) {
+    if (!self->clearance)
+        return nx_is_zero(nx_int_lit(0));
+    nx_vec3 end = nx_add_scaled(arm, axis, self->by_ground->range * nx_lit(-self->side));
+    return nx_at_most(*self->clearance * nx_abs(*self->clearance), nx_max(nx_dot(arm, arm), nx_dot(end, end)));
 }
 
 // Cheeseman and Bennett's 1 / (1 - (R / 4 d)^2), with d the length of the wake.
@@ -81,7 +83,8 @@ NX_INLINE nx_real ground_gain(const propeller *self, nx_vec3 arm, nx_vec3 axis) 
     const nx_motion *motion = self->motion;
     nx_vec3 hub = nx_add_times(motion->position, motion->rotation, arm);
     nx_vec3 wake = nx_scale(nx_times(motion->rotation, axis), nx_lit(-self->side));
-    nx_real distance = nx_cast_ray_if(self->obstacles, may_meet_obstacle(self, arm), hub, wake, law->range).distance;
+    nx_real distance =
+        nx_cast_ray_if(self->obstacles, may_meet_obstacle(self, arm, axis), hub, wake, law->range).distance;
     nx_real length = nx_max(distance, law->nearest), square = length * length;
     return nx_select(nx_less(distance, law->range), square / nx_fma(-law->quarter_radius, law->quarter_radius, square),
                      nx_lit(1));
