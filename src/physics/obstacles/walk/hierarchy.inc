@@ -44,11 +44,16 @@ LARGE int next_item(walker *w, double limit, int *item) {
         double remote = remoteness(w, at);
         while (remote <= limit && !at->count) {
             double first = remoteness(w, &nodes[at->first]), second = remoteness(w, &nodes[at->first + 1]);
-            int nearer = second < first;
-            if ((nearer ? first : second) <= limit)
-                w->stack[w->depth++] = at->first + !nearer;
-            remote = nearer ? second : first;
-            at = &nodes[at->first + nearer];
+            // Branches, since a processor runs ahead through those, and would wait for a computed child.
+            if (second < first) {
+                if (first <= limit)
+                    w->stack[w->depth++] = at->first;
+                remote = second, at = &nodes[at->first + 1];
+            } else {
+                if (second <= limit)
+                    w->stack[w->depth++] = at->first + 1;
+                remote = first, at = &nodes[at->first];
+            }
         }
         if (remote <= limit)
             w->leaf = at, w->item = at->first, w->end = at->first + at->count;
