@@ -1,8 +1,9 @@
 // A shot on the CPU: threads take its tiles in turn.
-#include "render/cpu.h"
+#include "render/sight.h"
 
 #include "backends/cpu/cpu.h"
 #include "backends/cpu/pool.h"
+#include "render/packets.h"
 #include "render/trees.h"
 
 #include <stdatomic.h>
@@ -12,8 +13,7 @@
 enum { TILES_FOR_ONE_THREAD = 2 }; // so few are done before another has woken
 
 typedef struct nx_cpu_sight {
-    nx_tile_function *draw;
-    size_t lanes;
+    const nx_packets *packets;
     void *scratch;
     size_t scratch_size;
 } nx_cpu_sight;
@@ -53,7 +53,7 @@ static void run_pass(const nx_sight *sight, const nx_cpu_job *work, nx_pass pass
     size_t width = pass == NX_PASS_BEAMS ? NX_TILE_WIDTH * NX_TILE_HEIGHT : NX_TILE_WIDTH;
     size_t across = pass == NX_PASS_GREY ? 1 : ((size_t)work->work.sight.width + width - 1) / width;
     size_t down = pass == NX_PASS_GREY ? 1 : ((size_t)work->work.sight.height + NX_TILE_HEIGHT - 1) / NX_TILE_HEIGHT;
-    tiling all = {work, sight->cpu->draw, pass, width, across, down, worlds * across * down, 0};
+    tiling all = {work, sight->cpu->packets->draw, pass, width, across, down, worlds * across * down, 0};
     if (all.count <= TILES_FOR_ONE_THREAD)
         draw_tiles(&all, 0);
     else
@@ -73,7 +73,7 @@ static nx_status make_trees(nx_sight *sight, nx_error *error) {
         return NX_OK;
     nx_trees *trees = NX_NEW(&visual->late, nx_trees, 1);
     NX_TRY(trees ? nx_arena_adopt(&visual->late, trees, nx_free_trees, error) : nx_out_of_memory(error));
-    NX_TRY(nx_build_trees(visual, sight->cpu->lanes, trees, error));
+    NX_TRY(nx_build_trees(visual, sight->cpu->packets->rays, trees, error));
     visual->cpu_trees = trees;
     return NX_OK;
 }
@@ -96,7 +96,7 @@ static nx_status make_sun_map(nx_sight *sight, nx_error *error) {
                 .sight = {.width = size[0], .height = size[1]},
                 .placings = &nowhere,
                 .heights = visual->cpu_heights};
-    run_pass(sight, &(nx_cpu_job){work, visual}, NX_PASS_SUN_MAP, 1);
+    run_pass(sight, &(nx_cpu_job){.work = work}, NX_PASS_SUN_MAP, 1);
     nx_status status = nx_arena_adopt(&visual->late, visual, release_map, error);
     visual->cpu_heights = status == NX_OK ? visual->cpu_heights : NULL;
     return status;
@@ -109,14 +109,12 @@ static nx_status set_up(nx_sight *sight, nx_error *error) {
     NX_TRY(self ? nx_arena_adopt(&sight->late, self, release, error) : nx_out_of_memory(error));
     nx_variant variant;
     NX_TRY(nx_cpu_variant(0, &variant, error));
-    self->lanes = nx_lanes_of(variant);
-    self->draw = nx_draw_tile_portable;
+    self->packets = &nx_packets_portable;
 #ifdef __x86_64__
-    self->draw = variant == NX_AVX512 ? nx_draw_tile_avx512 : variant == NX_AVX2 ? nx_draw_tile_avx2 : self->draw;
+    self->packets = variant == NX_AVX512 ? &nx_packets_avx512 : variant == NX_AVX2 ? &nx_packets_avx2 : self->packets;
 #endif
     NX_TRY(nx_prepare_visual(sight, make_pool, error));
     NX_TRY(nx_prepare_visual(sight, asks_embree(sight) ? nx_make_cpu_scenes : make_trees, error));
-
     sight->cpu_ready = true;
     return NX_OK;
 }
@@ -140,7 +138,7 @@ nx_status nx_render_on_cpu(nx_sight *sight, const nx_shot *shot, job work, nx_er
         work.heights = visual->cpu_heights;
     }
     work.beams = sight->beams;
-    nx_cpu_job whole = {work, visual};
+    nx_cpu_job whole = {work, visual->embree.Intersect1, asks_embree(sight) ? visual->cpu_scenes : NULL};
     run_pass(sight, &whole, work.beams ? NX_PASS_BEAMS : NX_PASS_CENTRES, shot->worlds);
     if (work.tones)
         run_pass(sight, &whole, NX_PASS_RIMS, shot->worlds);

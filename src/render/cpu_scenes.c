@@ -1,5 +1,5 @@
 // The visual scene as Embree's scenes, for embree_rays.inc: one for each group, and one for each skin.
-#include "render/cpu.h"
+#include "render/sight.h"
 
 typedef struct scene_list {
     const nx_embree *embree;

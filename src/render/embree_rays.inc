@@ -17,21 +17,26 @@ static void intersect(const struct RTCIntersectFunctionNArguments *given) {
     if (!any(meet_primitive(asked->scene, asked->own->first + (int)index, asked->cast, lane() == asked->lane, &found)))
         return;
     one->ray.tfar = found.t[asked->lane];
-    one->hit = (struct RTCHit){.primID = (unsigned)found.face[asked->lane], index, {RTC_INVALID_GEOMETRY_ID}};
+    one->hit.u = one->hit.v = 0;
+    one->hit.primID = (unsigned)found.face[asked->lane], one->hit.geomID = index;
+    one->hit.instID[0] = RTC_INVALID_GEOMETRY_ID;
 }
 
-LARGE void ask_embree(const nx_visual *visual, int index, const rays *cast, mask active, hit *found) {
-    query asked = {.scene = &visual->tables, &visual->tables.groups[index], cast, 0};
+LARGE void ask_embree(const nx_cpu_job *self, int index, const rays *cast, mask active, hit *found) {
+    query asked;
+    asked.scene = &self->work.scene, asked.own = &asked.scene->groups[index], asked.cast = cast;
     rtcInitRayQueryContext(&asked.context);
-    struct RTCIntersectArguments how = {RTC_RAY_QUERY_FLAG_INCOHERENT, RTC_FEATURE_FLAG_ALL, &asked.context,
-                                        .intersect = intersect};
+    struct RTCIntersectArguments how;
+    rtcInitIntersectArguments(&how);
+    how.context = &asked.context, how.intersect = intersect;
     vec o = plus(spread(cast->anchor), cast->origin), d = cast->direction;
     for (unsigned left = lane_bits(active & (dot(o, o) + dot(d, d) < 1e30f)); left; left &= left - 1) {
         int i = asked.lane = lowest_bit(left);
-        struct RTCRayHit one = {
-            {o.x[i], o.y[i], o.z[i], cast->near[i], d.x[i], d.y[i], d.z[i], 0, found->t[i], ~0U, 0, 0},
-            {.geomID = RTC_INVALID_GEOMETRY_ID, {RTC_INVALID_GEOMETRY_ID}}};
-        visual->embree.Intersect1(visual->cpu_scenes[index], &one, &how);
+        struct RTCRay ray = {o.x[i], o.y[i], o.z[i], cast->near[i], d.x[i], d.y[i], d.z[i], 0, found->t[i], ~0U, 0, 0};
+        struct RTCRayHit one;
+        one.ray = ray;
+        one.hit.geomID = one.hit.instID[0] = RTC_INVALID_GEOMETRY_ID;
+        self->intersect(self->scenes[index], &one, &how);
         if (one.hit.geomID == RTC_INVALID_GEOMETRY_ID)
             continue;
         unsigned shape = one.hit.instID[0] == RTC_INVALID_GEOMETRY_ID ? one.hit.geomID : one.hit.instID[0];

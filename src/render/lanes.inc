@@ -72,6 +72,8 @@ SMALL float least_lane(real a) {
 SMALL float one_lane(real a, int which) {
 #ifdef NX_BACKEND_AVX512
     return _mm512_permutexvar_ps((__m512i)same(which), a)[0];
+#elif defined(NX_BACKEND_AVX2)
+    return _mm256_permutevar8x32_ps(a, (__m256i)same(which))[0];
 #else
     return a[which];
 #endif
@@ -81,6 +83,8 @@ SMALL float one_lane(real a, int which) {
 SMALL whole greater_bytes(whole a, whole b) {
 #if defined(NX_BACKEND_AVX512)
     return (whole)_mm512_max_epu8((__m512i)a, (__m512i)b);
+#elif defined(NX_BACKEND_AVX2)
+    return (whole)_mm256_max_epu8((__m256i)a, (__m256i)b);
 #else
     typedef unsigned char bytes __attribute__((vector_size(sizeof(whole))));
     whole first = (whole)((bytes)a > (bytes)b);
@@ -117,6 +121,11 @@ SMALL void gather_pairs(const int *table, whole index, whole pair[2]) {
     whole front = (whole)_mm512_i32gather_epi64(_mm512_castsi512_si256((__m512i)index), table, 4);
     whole back = (whole)_mm512_i32gather_epi64(_mm512_extracti64x4_epi64((__m512i)index, 1), table, 4);
     pair[0] = SHUFFLED(front, back, EVEN), pair[1] = SHUFFLED(front, back, ODD);
+#elif defined(NX_BACKEND_AVX2)
+    const long long *words = (const long long *)table;
+    whole front = (whole)_mm256_i32gather_epi64(words, _mm256_castsi256_si128((__m256i)index), 4);
+    whole back = (whole)_mm256_i32gather_epi64(words, _mm256_extracti128_si256((__m256i)index, 1), 4);
+    pair[0] = SHUFFLED(front, back, EVEN), pair[1] = SHUFFLED(front, back, ODD);
 #else
     pair[0] = gather(table, index), pair[1] = gather(table + 1, index);
 #endif
@@ -146,7 +155,7 @@ SMALL bool is_in_fours(whole index, mask wanted) {
 
 LARGE void put_words(void *array, whole index, whole words, mask wanted) {
     if (!is_in_fours(index, wanted)) {
-        put_each(array, 4, index, words, wanted);
+        put_each((char *)array, 4, index, words, wanted);
         return;
     }
     UNROLLED
@@ -167,18 +176,16 @@ SMALL void put_colours(unsigned char *array, whole index, whole colours, mask wa
         memcpy(array + 3 * (size_t)index[i], (const int *)&packed + i, 12);
 }
 
-// Each lane's record of 16 words, as 16 packets. Lanes that are not `wanted` get some lane's.
+// Each lane's record of 16 words, as 16 packets that lie `stride` apart. Lanes that are not `wanted` get some lane's.
 #define FRONT_HALVES(i) ((i) / 2 + (i) % 2 * LANES)
 #define BACK_HALVES(i) (FRONT_HALVES(i) + LANES / 2)
-LARGE void fetch_records(const void *table, whole index, mask wanted, void *fetched) {
-    typedef whole __attribute__((may_alias)) words;
-    const int (*records)[16] = table;
-    words *out = fetched;
-    int first = index[lowest_bit(lane_bits(wanted))];
+LARGE void fetch_apart(const void *table, whole index, mask wanted, whole *out, int stride) {
+    const int (*records)[16] = (const int (*)[16])table;
+    int first = index[lowest_bit(lane_bits(wanted) | 1U << (LANES - 1))];
     if (!any(wanted & (index != first))) {
         UNROLLED
         for (int i = 0; i < 16; i++)
-            out[i] = same(records[first][i]);
+            out[i * stride] = same(records[first][i]);
         return;
     }
     for (int part = 0; part < 16; part += LANES) {
@@ -199,6 +206,10 @@ LARGE void fetch_records(const void *table, whole index, mask wanted, void *fetc
         }
         UNROLLED
         for (int i = 0; i < LANES; i++)
-            out[part + i] = rows[i];
+            out[(part + i) * stride] = rows[i];
     }
+}
+
+SMALL void fetch_records(const void *table, whole index, mask wanted, void *fetched) {
+    fetch_apart(table, index, wanted, (whole *)fetched, 1);
 }

@@ -1,19 +1,25 @@
 // The tracing code on the CPU. It is compiled once for each set of instructions.
-#include "render/cpu.h"
+#include "render/packets.h"
+
+#include <nexus/kernel.h>
 
 #include <math.h>
 #include <string.h>
 
 #if defined(NX_BACKEND_AVX512)
-#define DRAW_TILE nx_draw_tile_avx512
+#define PACKETS nx_packets_avx512
 #elif defined(NX_BACKEND_AVX2)
-#define DRAW_TILE nx_draw_tile_avx2
+#define PACKETS nx_packets_avx2
 #else
-#define DRAW_TILE nx_draw_tile_portable
+#define PACKETS nx_packets_portable
 #endif
 
 // clang-format off
+#ifdef __cplusplus
+#include "render/pairs.inc"
+#else
 #include "render/lanes.inc"
+#endif
 #include "render/trace/vectors.inc"
 #include "render/trace/primitives.inc"
 #include "render/trace/walk.inc"
@@ -54,7 +60,7 @@ static int list_edges(unsigned (*rows)[2], int strong, int column, int top, int 
 static void smooth_band(const eye *from, tile own, int top, bool of_rim) {
     int places[2][NX_TILE_WIDTH * BAND], counts[2] = {0};
     for (int column = own.left; column < own.right; column += LANES) {
-        unsigned rows[BAND][2] = {0}, found = 0, all = (1U << LANES) - 1;
+        unsigned rows[BAND][2] = {0}, found = 0, all = ~0U >> (32 - LANES);
         unsigned sides = lane_bits((column + lane() == own.left) | (column + lane() == own.right - 1));
         for (int row = top; row < at_most(top + BAND, own.bottom); row++) {
             unsigned rim = row == own.top || row == own.bottom - 1 ? all : sides, wanted = of_rim ? rim : all & ~rim;
@@ -72,7 +78,9 @@ static void smooth_band(const eye *from, tile own, int top, bool of_rim) {
 }
 
 static void draw_packets(eye from, tile own, nx_pass pass) {
-    shortcut near_by[2] = {{.z = -1}, {.z = -1}};
+    shortcut near_by[2];
+    memset(near_by, 0, sizeof near_by);
+    near_by[0].z = near_by[1].z = -1;
     from.shortcuts[0] = &near_by[0], from.shortcuts[1] = &near_by[1];
     for (int top = own.top; top < own.bottom; top += BAND)
         for (int x = own.left; x < own.right; x += PACKET_WIDTH)
@@ -97,7 +105,7 @@ static void turn_grey(const eye *from) {
         shot->grey[from->first_pixel + (size_t)i] = grey_of(kelvin[i], coldest, hottest);
 }
 
-void DRAW_TILE(const nx_cpu_job *self, nx_pass pass, size_t world, int column, int row) {
+static void draw_tile(const nx_cpu_job *self, nx_pass pass, size_t world, int column, int row) {
     const job *shot = &self->work;
     eye from = eye_of(shot, world);
     tile own = {column, row, at_most(column + NX_TILE_WIDTH, shot->sight.width),
@@ -117,3 +125,5 @@ void DRAW_TILE(const nx_cpu_job *self, nx_pass pass, size_t world, int column, i
             smooth_band(&from, own, top, pass == NX_PASS_RIMS);
     }
 }
+
+const nx_packets PACKETS = {draw_tile, LANES};

@@ -27,6 +27,9 @@ void nx_lend_scratch(job *work, size_t worlds, void *scratch);
 typedef nx_status nx_preparation(nx_sight *sight, nx_error *error);
 nx_status nx_prepare_visual(nx_sight *sight, nx_preparation *prepare, nx_error *error);
 
+// Fills in visual->cpu_scenes. A hit's geometry, or its instance if it has one, is its shape's index in its group.
+nx_status nx_make_cpu_scenes(nx_sight *sight, nx_error *error);
+
 bool nx_uses_sun_map(const job *work);
 
 #endif

@@ -14,7 +14,7 @@ SMALL void meet_tree(const eye *from, int index, const rays *cast, mask active, 
     const tables *scene = &from->shot->scene;
 #ifndef __CUDACC__
     if (!scene->roots) {
-        ask_embree(((const nx_cpu_job *)from->shot)->visual, index, cast, active, found);
+        ask_embree((const nx_cpu_job *)from->shot, index, cast, active, found);
         return;
     }
 #endif
