@@ -116,7 +116,7 @@ def test_the_bits_are_those_of_every_other_machine_and_version(fly, plain, vehic
 HASHES = {
     "air and battery": "ced1effdeb2f1d1d",
     "joints and contact": "2f10dc74b8a9d189",
-    "tether": "bd7090aa3a819487",
+    "tether": "006f3b0d7227f6b0",
     "estimator": "349dc0d37b1795bd",
     "reference": "c7dfe1b0eb01617a",
     "sampled plans": "3009f9a4ef65c862",

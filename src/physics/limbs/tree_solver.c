@@ -14,7 +14,8 @@ NX_INLINE nx_touch_rows *open_solver(const nx_tree *self, nx_solver *solver) {
 }
 
 typedef struct toucher {
-    size_t limb;
+    size_t limb, index; // the second among the touchers
+    nx_mask near;
     nx_real mass;       // of its tree
     nx_spatial applied; // of its touches' impulses, what has passed up the tree
     nx_touch_rows *slots;
@@ -57,18 +58,23 @@ NX_OUTLINED void pass_touches_up(nx_solver *solver, toucher *limb) {
     whole = (nx_spatial){nx_scale(whole.angular, limb->mass), nx_scale(whole.linear, limb->mass)};
     nx_spatial added = nx_spatial_add_scaled(whole, limb->applied, nx_lit(-1));
     limb->applied = whole;
-    nx_add_shares(solver->tree, limb->limb, &added, NULL, solver->shares);
+    // Worlds where the limb is not near keep every bit, as they do where it is passed over.
+    const nx_path *path = &solver->tree->paths[limb->limb];
+    nx_real shares[NX_MAX_FREEDOMS];
+    for (size_t i = 0; i < path->count; i++)
+        shares[path->at[i]] = solver->shares[path->at[i]];
+    nx_add_shares(solver->tree, limb->limb, &added, NULL, shares);
+    for (size_t i = 0; i < path->count; i++)
+        solver->shares[path->at[i]] = nx_select(limb->near, shares[path->at[i]], solver->shares[path->at[i]]);
 }
 
-NX_INLINE nx_touch touch_of(const nx_tree *self, size_t index, size_t slot) {
-    nx_touch touch = self->touches[index][slot];
-    return self->again ? touch : nx_touch_if(nx_not(nx_is_zero(*self->near[index])), touch);
+NX_INLINE nx_touch touch_of(const nx_tree *self, const toucher *limb, size_t slot) {
+    return nx_touch_if(limb->near, self->touches[limb->index][slot]);
 }
 
 // Gives the limb's hardest impact.
-NX_INLINE nx_real add_touches(nx_solver *solver, size_t index, toucher *limb) {
+NX_INLINE nx_real add_touches(nx_solver *solver, toucher *limb) {
     const nx_tree *self = solver->tree;
-    limb->limb = self->toucher_limbs[index];
     limb->mass = nx_lit(0);
     limb->applied = nx_spatial_zero();
     for (size_t i = 0; i < self->limbs; i++)
@@ -79,9 +85,9 @@ NX_INLINE nx_real add_touches(nx_solver *solver, size_t index, toucher *limb) {
     find_compliance(self, limb, mobility.compliance);
     nx_real impact = nx_lit(0);
     for (size_t k = 0; k < self->law.touch_count; k++) {
-        nx_touch touch = touch_of(self, index, k);
+        nx_touch touch = touch_of(self, limb, k);
         nx_vec3 arm = nx_from_anchor(self, limb->limb, nx_add(self->mass[limb->limb]->centre, touch.arm));
-        nx_vec3 last = self->again ? nx_vec_zero() : self->pushes[index * self->law.touch_count + k];
+        nx_vec3 last = self->again ? nx_vec_zero() : self->pushes[limb->index * self->law.touch_count + k];
         nx_make_touch_rows(&self->law, &mobility, touch, arm, last, &limb->slots[k]);
         impact = nx_max(limb->slots[k].law.impact, impact);
     }
@@ -112,21 +118,40 @@ NX_INLINE void judge_impact(const nx_tree *self, size_t limb, nx_real impact) {
 }
 
 NX_INLINE void relax_touches(nx_solver *solver, int pass, toucher *limb) {
-    // NOLINTNEXTLINE(clang-analyzer-core.*): the count of touchers never changes
     nx_spatial twist = solver->twists[limb->limb];
     add_twist(solver->tree, limb->limb, solver->shares, &twist);
     nx_relax_touches(&solver->tree->law, pass, limb->slots, twist);
     pass_touches_up(solver, limb);
 }
 
-NX_INLINE void report_touches(const nx_tree *self, size_t index, const toucher *limb) {
+// Added to a force, it changes no bit.
+NX_INLINE nx_vec3 no_impulse(void) { return nx_vec(nx_lit(-0.f), nx_lit(-0.f), nx_lit(-0.f)); }
+
+NX_INLINE void report_touches(const nx_tree *self, const toucher *limb) {
     for (size_t k = 0; k < self->law.touch_count; k++) {
-        nx_vec3 impulse = nx_impulse_of_rows(&limb->slots[k]);
+        nx_vec3 impulse = nx_vec_select(limb->near, nx_impulse_of_rows(&limb->slots[k]), no_impulse());
         if (!self->again)
-            self->pushes[index * self->law.touch_count + k] = impulse;
-        nx_report_touch(self->contact[index], self->motion[limb->limb], touch_of(self, index, k),
+            self->pushes[limb->index * self->law.touch_count + k] = impulse;
+        nx_report_touch(self->contact[limb->index], self->motion[limb->limb], touch_of(self, limb, k),
                         nx_scale(impulse, limb->mass * nx_lit(self->tick_rate)));
     }
+}
+
+// Gives the count of the limbs that are near something, in some world. The others bear nothing.
+NX_INLINE size_t list_touchers(const nx_tree *self, nx_touch_rows *slots, toucher *limbs) {
+    size_t count = 0;
+    for (size_t i = 0; i < self->touchers; i++) {
+        toucher *limb = &limbs[count];
+        limb->near = nx_not(nx_is_zero(self->again ? nx_int_lit(1) : *self->near[i]));
+        limb->limb = self->toucher_limbs[i], limb->index = i;
+        limb->slots = slots + i * self->law.touch_count;
+        if (nx_may_have(limb->near))
+            count++;
+        else
+            for (size_t k = 0; k < self->law.touch_count; k++)
+                self->pushes[i * self->law.touch_count + k] = no_impulse();
+    }
+    return count;
 }
 
 NX_INLINE nx_mask binds(const nx_tree *self, size_t joint, nx_real speed) {
@@ -160,23 +185,22 @@ NX_KERNEL(solve_touches, nx_tree) {
     nx_solver solver;
     toucher limbs[NX_MAX_LIMBS];
     nx_mask held[NX_MAX_LIMBS];
-    nx_touch_rows *slots = open_solver(self, &solver);
+    size_t count = list_touchers(self, open_solver(self, &solver), limbs);
     nx_find_twists(self, solver.twists);
     nx_add_rows(&solver);
     find_held(self, held);
-    for (size_t i = 0; i < self->touchers; i++) {
-        limbs[i].slots = slots + i * self->law.touch_count;
-        nx_real impact = add_touches(&solver, i, &limbs[i]);
+    for (size_t i = 0; i < count; i++) {
+        nx_real impact = add_touches(&solver, &limbs[i]);
         judge_impact(self, limbs[i].limb, nx_select(held[self->plans[limbs[i].limb].root], impact, nx_lit(0)));
     }
     for (int pass = 0; pass < nx_touch_passes(&self->law); pass++) {
         nx_relax_rows(&solver);
-        for (size_t i = 0; i < self->touchers; i++)
+        for (size_t i = 0; i < count; i++)
             relax_touches(&solver, pass, &limbs[i]);
     }
     nx_apply_impulses(&solver);
-    for (size_t i = 0; i < self->touchers; i++)
-        report_touches(self, i, &limbs[i]);
+    for (size_t i = 0; i < count; i++)
+        report_touches(self, &limbs[i]);
 }
 
 // The limbs were swept along their courses from before the kick. A blow, a tether that snaps taut or a stiff drive may
