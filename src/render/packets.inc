@@ -60,7 +60,7 @@ static int list_edges(unsigned (*rows)[2], int strong, int column, int top, int 
 static void smooth_band(const eye *from, tile own, int top, bool of_rim) {
     int places[2][NX_TILE_WIDTH * BAND], counts[2] = {0};
     for (int column = own.left; column < own.right; column += LANES) {
-        unsigned rows[BAND][2] = {0}, found = 0, all = ~0U >> (32 - LANES);
+        unsigned rows[BAND][2] = {{0}}, found = 0, all = ~0U >> (32 - LANES);
         unsigned sides = lane_bits((column + lane() == own.left) | (column + lane() == own.right - 1));
         for (int row = top; row < at_most(top + BAND, own.bottom); row++) {
             unsigned rim = row == own.top || row == own.bottom - 1 ? all : sides, wanted = of_rim ? rim : all & ~rim;
