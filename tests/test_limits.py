@@ -468,7 +468,7 @@ def theirs(tmp_path, monkeypatch):
         ("pins: {px4_sitl: ./program}", "--pin", "px4_sitl=./program"),
         ("catalog: nexus.catalog.yaml", "--catalog", "../theirs/nexus.catalog.yaml"),
         ("listen: 192.0.2.1", "--listen", "127.0.0.1"),
-        ("run_dir: ../flight", "--run-dir", "../flight"),
+        ("trace: ../trace.json", "--trace", "../trace.json"),
         ("trace: .profile", "--trace", "trace.json"),
     ],
 )
@@ -480,7 +480,7 @@ def test_a_launch_file_needs_your_flag(nexus, theirs, line, flag, value):
 
 
 def test_a_launch_file_is_at_home_in_its_own_project(nexus, theirs):
-    launch = save(theirs / "launch.yaml", f"{LAUNCH}catalog: nexus.catalog.yaml\nrun_dir: ./runs/a\nlisten: 127.0.0.1")
+    launch = save(theirs / "launch.yaml", f"{LAUNCH}catalog: nexus.catalog.yaml\ntrace: ./t.json\nrun_dir: ../a\nlisten: 127.0.0.1")
     assert nexus("run", "--launch", launch, cwd=theirs).returncode == 0
 
 

@@ -78,20 +78,35 @@ def paint(prim: Sdf.PrimSpec, colour: Colour | None) -> None:
         put(prim, {"primvars:displayColor": Value([tuple(round(each, 3) for each in colour)])})
 
 
+class Names:
+    """Those of one prim's children. Histories fold the case of some, so that does not tell two apart."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._numbers = {each.lower(): 1 for each in taken}  # the last that was put after each
+
+    def take(self, text: str) -> str:
+        name = stem = re.sub(r"^(?=\d|$)", "_", re.sub(r"[^A-Za-z0-9_]+", "_", text)[:80])
+        while name.lower() in self._numbers:
+            self._numbers[stem.lower()] += 1
+            name = f"{stem}_{self._numbers[stem.lower()]}"
+        self._numbers[name.lower()] = 1
+        return name
+
+
 def free_name(text: str, taken: Iterable[str]) -> str:
-    """A prim's name. Histories fold the case of some, so that does not tell two apart."""
-    stem = re.sub(r"^(?=\d|$)", "_", re.sub(r"[^A-Za-z0-9_]+", "_", text)[:80])
-    name, number, used = stem, 1, {each.lower() for each in taken}
-    while name.lower() in used:
-        number += 1
-        name = f"{stem}_{number}"
-    return name
+    return Names(taken).take(text)
 
 
 def define(
-    parent: Sdf.PrimSpec, name: str, kind: str, schemas: Iterable[str] = (), values: Values | None = None
+    parent: Sdf.PrimSpec,
+    name: str,
+    kind: str,
+    schemas: Iterable[str] = (),
+    values: Values | None = None,
+    names: Names | None = None,
 ) -> Sdf.PrimSpec:
-    prim = Sdf.PrimSpec(parent, free_name(name, parent.nameChildren.keys()), Sdf.SpecifierDef, kind)
+    """Whoever adds thousands to one parent keeps its `names`."""
+    prim = Sdf.PrimSpec(parent, (names or Names(parent.nameChildren.keys())).take(name), Sdf.SpecifierDef, kind)
     if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
         prim.SetInfo("displayName", printable(name))
     if listed := list(schemas):

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from pxr import Sdf
 
-from .layer import Layer, define, paint, place, put
+from .layer import Layer, Names, define, paint, place, put
 from .meshes import Mesh, joined, read_mesh
 from .notes import Notes, Refusal, Value
 from .robot import Piece
@@ -57,8 +57,9 @@ def write_scene(layer: Layer, path: Path, up: str | None, units: str | None, not
         plane = define(root, "ground", "Plane", ["PhysicsCollisionAPI"], {"purpose": Value("guide")})
         place(plane, np.array([0, 0, ground]))
         notes.assume(f"the ground is at its lowest point, z = {ground:.4g} m")
+    names = Names(root.nameChildren.keys())
     for piece in pieces:
-        prim = define(root, piece.name, "Mesh", ["PhysicsCollisionAPI"])
+        prim = define(root, piece.name, "Mesh", ["PhysicsCollisionAPI"], names=names)
         layer.use_piece(prim, piece)
         paint(prim, piece.colour)
     size = " x ".join(f"{each:.4g}" for each in np.ptp(whole.points, axis=0))

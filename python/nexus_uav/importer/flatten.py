@@ -11,6 +11,7 @@ from .errors import Refusal, Status, usd_reason
 from .model_file import ModelFile
 
 SHADING_TYPES = ("Shader", "NodeGraph")
+THREE_ROWS = 3 * 4 * 8  # bytes of a matrix
 Draw = Callable[[Usd.Prim, "Inherited"], None]  # is given each prim
 
 
@@ -82,7 +83,7 @@ class Flattener:
             parent,
             values.schemas(prim),
             [self._model.add_property(entry) for entry in values.properties(prim, self._model)],
-            self._model.add_numbers([number for axis in range(3) for number in placed.GetColumn(axis)]),
+            self._model.add_array(bytes(memoryview(placed.GetTranspose()))[:THREE_ROWS]),
             own.drawn,
             self._mesh(prim) if prim.GetTypeName() == "Mesh" else -1,
         ]

@@ -24,11 +24,6 @@ MAX_TRIANGLES = 1 << 25
 CHUNK = 1 << 18  # triangles that are worked on at once, in float64
 
 
-def turn(a: Reals, b: Reals, c: Reals, normal: Reals) -> Reals:
-    """Positive where a, b, c run counter-clockwise about the normal."""
-    return np.asarray((np.cross(b - a, c - a) * normal).sum(axis=-1))
-
-
 def is_ear(a: Corner, b: Corner, c: Corner, others: Iterable[Corner]) -> bool:
     (ax, ay, _), (bx, by, _), (cx, cy, _) = a, b, c
     if (bx - ax) * (cy - ay) <= (by - ay) * (cx - ax):
@@ -79,8 +74,10 @@ def folded_faces(points: NDArray[np.float32], vertices: Indices, faces: Indices)
     for start, end in itertools.pairwise([*dict.fromkeys(starts), len(faces)]):
         a, b, c = points[vertices[start:end].T].astype(np.float64)
         _, firsts, own = np.unique(faces[start:end], return_index=True, return_inverse=True)
-        normals = np.add.reduceat(np.cross(b - a, c - a), firsts)[own]
-        folded |= {int(faces[start + i]): normals[i].copy() for i in np.flatnonzero(turn(a, b, c, normals) < 0)}
+        areas = np.cross(b - a, c - a)
+        normals = np.add.reduceat(areas, firsts)[own]
+        backward = np.flatnonzero((areas * normals).sum(axis=1) < 0)
+        folded |= {int(faces[start + i]): normals[i].copy() for i in backward}
     return folded
 
 
@@ -88,9 +85,12 @@ def triangulate(
     prim: Usd.Prim, points: NDArray[np.float32], counts: Indices, indices: Indices
 ) -> tuple[Indices, Indices]:
     """Corners and faces: a fan for each face, unless the fan would fold over itself."""
+    holes = array_of(prim, "holeIndices", np.int32)
+    if not len(holes) and (counts == 3).all():
+        return np.arange(len(indices), dtype=np.int32).reshape(-1, 3), np.arange(len(counts), dtype=np.int32)
     starts = np.cumsum(counts, dtype=np.int32) - counts
     sizes = np.maximum(counts - 2, 0)
-    sizes[np.isin(np.arange(len(counts)), array_of(prim, "holeIndices", np.int32))] = 0
+    sizes[holes[(holes >= 0) & (holes < len(counts))]] = 0
     firsts = np.cumsum(sizes, dtype=np.int32) - sizes
     faces = np.repeat(np.arange(len(counts), dtype=np.int32), sizes)
     second = starts[faces] + np.arange(len(faces), dtype=np.int32) - firsts[faces] + 1

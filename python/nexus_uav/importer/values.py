@@ -94,8 +94,8 @@ def numbers_in(value: Any) -> Iterator[float]:
     elif isinstance(value, QUATERNIONS):
         yield from (value.real, *value.imaginary)
     else:
-        for part in value:
-            yield from numbers_in(part)
+        for index in range(len(value)):  # an iterator of OpenUSD's ends with a C++ exception, which is slow
+            yield from numbers_in(value[index])
 
 
 def read_attribute(attribute: Usd.Attribute, defined: bool, model: ModelFile) -> Property:
@@ -171,12 +171,12 @@ def transform(prim: Usd.Prim, above: Gf.Matrix4d) -> Gf.Matrix4d:
     order = value_of(prim, "xformOpOrder") if is_placed else None
     if not order:
         return above
-    for name in order:
+    for name in (order[index] for index in range(len(order))):
         if name != "!resetXformStack!" and not prim.HasAttribute(name.removeprefix("!invert!")):
             raise Refusal(where(prim), f"its xformOpOrder names {name}, which it lacks", "author that, or remove it")
     matrix = Gf.Matrix4d(1) if xformable.GetResetXformStack() else above
     for op in xformable.GetOrderedXformOps():
         matrix = op.GetOpTransform(resolve(op.GetAttr())[1]) * matrix
-    if not all(map(math.isfinite, numbers_in(matrix))):
+    if not all(map(math.isfinite, memoryview(matrix).cast("B").cast("d"))):
         raise Refusal(where(prim), "its transform is not finite", "correct its xformOp values")
     return matrix

@@ -67,7 +67,7 @@ nx_status nx_check_consent(nx_arena *arena, const char *path, const nx_setting *
         return NX_OK;
     if (is_named(setting, "listen") && strncmp(text, "127.", strlen("127.")) != 0)
         return refuse(path, setting->flag, text, "open no port to other machines", error);
-    if (setting->kind == NX_SETTING_PLACE)
+    if (setting->kind == NX_SETTING_PLACE && !is_named(setting, "run_dir")) // which is new, and holds our names alone
         return nx_check_place(arena, path, setting->flag ? setting->flag : setting->name, text, error);
     return is_named(setting, "catalog") ? check_catalog(arena, path, text, error) : NX_OK;
 }
