@@ -16,10 +16,10 @@ typedef struct nxpy_state {
 
 // Each file adds its types and functions through one of these, listed in module.c. It gives 0, or -1 and an exception.
 typedef int nxpy_adder(PyObject *module);
-nxpy_adder nxpy_add_reading, nxpy_add_arrays, nxpy_add_worlds, nxpy_add_documents, nxpy_add_px4_plan,
-    nxpy_add_px4_client, nxpy_add_scenario;
-nxpy_adder nxpy_add_frames, nxpy_add_container, nxpy_add_command, nxpy_add_logger;
-nxpy_adder nxpy_add_errors, nxpy_add_run, nxpy_add_rollouts, nxpy_add_environment;
+nxpy_adder nxpy_add_errors, nxpy_add_run, nxpy_add_container, nxpy_add_command, nxpy_add_reading, nxpy_add_arrays,
+    nxpy_add_frames, nxpy_add_worlds, nxpy_add_documents, nxpy_add_px4_plan, nxpy_add_px4_client, nxpy_add_logger,
+    nxpy_add_formulas, nxpy_add_inspect, nxpy_add_rollouts, nxpy_add_scenario, nxpy_add_environment, nxpy_add_trainer,
+    nxpy_add_sweep;
 
 // Makes a type and adds it to the module. `kept`, unless null, is the member of the state that takes a reference.
 int nxpy_add_type(PyObject *module, PyType_Spec *spec, PyObject **kept);
@@ -110,9 +110,8 @@ bool nxpy_is_inherited(PyObject *self);
 // Destroys the rollouts that Python has let go of, and once the run has stopped, the library's side of the rest.
 void nxpy_sweep_rollouts(nxpy_run *run);
 
-// ---- scenario.c, sweep.c ----
+// ---- scenario.c ----
 
-nxpy_adder nxpy_add_sweep;
 // A list of (name, value).
 PyObject *nxpy_list_metrics(const nx_test_result *result);
 

@@ -2,10 +2,10 @@
 #include "parts.h"
 
 static nxpy_adder *const ADDERS[] = {
-    nxpy_add_errors,     nxpy_add_run,      nxpy_add_container,   nxpy_add_command,   nxpy_add_reading,
-    nxpy_add_arrays,     nxpy_add_frames,   nxpy_add_worlds,      nxpy_add_documents, nxpy_add_px4_plan,
-    nxpy_add_px4_client, nxpy_add_logger,   nxpy_add_formulas,    nxpy_add_describe,  nxpy_add_vehicle_check,
-    nxpy_add_rollouts,   nxpy_add_scenario, nxpy_add_environment, nxpy_add_trainer,   nxpy_add_sweep,
+    nxpy_add_errors,     nxpy_add_run,         nxpy_add_container, nxpy_add_command,   nxpy_add_reading,
+    nxpy_add_arrays,     nxpy_add_frames,      nxpy_add_worlds,    nxpy_add_documents, nxpy_add_px4_plan,
+    nxpy_add_px4_client, nxpy_add_logger,      nxpy_add_formulas,  nxpy_add_inspect,   nxpy_add_rollouts,
+    nxpy_add_scenario,   nxpy_add_environment, nxpy_add_trainer,   nxpy_add_sweep,
 };
 
 enum { STATE_OBJECTS = sizeof(nxpy_state) / sizeof(PyObject *) };

@@ -59,7 +59,6 @@ int nxpy_read_attributes(PyObject *kept, PyObject *described, nx_component *comp
 
 #define NXPY_SCENE "nexus.scene" // a capsule that holds while its part is made
 
-nxpy_adder nxpy_add_formulas, nxpy_add_describe, nxpy_add_vehicle_check;
 int nxpy_as_formula(PyObject *capsule, nx_formula **formula); // a converter for "O&"
 
 // ---- part_formulas.c ----
@@ -95,10 +94,6 @@ PyObject *nxpy_wrap_frames(const nx_frames *frames); // None for null
 // An nx_maker's open_network, by the nexus_uav._parts.Maker `maker`.
 nx_status nxpy_open_network(PyObject *maker, PyObject *kept, const char *path, bool scripted,
                             struct nx_network *network, nx_error *error);
-
-// ---- trainer.c ----
-
-nxpy_adder nxpy_add_trainer;
 
 // ---- logger.c ----
 

@@ -42,7 +42,7 @@ typedef struct cli_flag {
 // Held by a member of the command's own struct.
 #define CLI_OWN_FLAG(flag, its_value, its_kind, own, member, text)                                                     \
     CLI_FLAG_OF(flag, its_value, its_kind, text), .home = CLI_IN_OWN, .offset = offsetof(own, member)
-// Checked, and left for cli_become_python to pass on.
+// Checked, and left for cli_was_given to find or for cli_become_python to pass on.
 #define CLI_PASSED_FLAG(flag, its_value, its_kind, text)                                                               \
     CLI_FLAG_OF(flag, its_value, its_kind, text), .home = CLI_NOWHERE
 #define CLI_AT_LEAST(bound) .bounded = true, .least = (bound)

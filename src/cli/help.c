@@ -1,14 +1,13 @@
 #include "cli/commands.h"
 
-static void print_flag(FILE *stream, const cli_flag *flag) {
+static void print_flag(const cli_flag *flag) {
     enum { MEANING_COLUMN = 32 };
-    int width =
-        fprintf(stream, "  %s %s%s", flag->name, flag->value ? flag->value : "", cli_repeats(flag) ? " ..." : "");
+    int width = printf("  %s %s%s", flag->name, flag->value ? flag->value : "", cli_repeats(flag) ? " ..." : "");
     if (width >= MEANING_COLUMN) {
-        fputc('\n', stream);
+        putchar('\n');
         width = 0;
     }
-    fprintf(stream, "%*s  %s\n", MEANING_COLUMN - 1 - width, "", flag->meaning);
+    printf("%*s  %s\n", MEANING_COLUMN - 1 - width, "", flag->meaning);
 }
 
 void cli_print_help(const cli_options *options) {
@@ -17,7 +16,7 @@ void cli_print_help(const cli_options *options) {
         if (flag->heading && (flag->home != CLI_IN_OPTIONS || options->command == &cli_run_command))
             printf("\n%s:\n", flag->heading);
         if (flag->meaning)
-            print_flag(stdout, flag);
+            print_flag(flag);
     }
 }
 

@@ -6,14 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct list_options {
-    bool json;
-} list_options;
-
-static const list_options defaults;
-
-static const cli_flag flags[] = {
-    {CLI_OWN_FLAG("--json", NULL, CLI_SWITCH, list_options, json, "print the entries as JSON")}};
+static const cli_flag flags[] = {{CLI_PASSED_FLAG("--json", NULL, CLI_SWITCH, "print the entries as JSON")}};
 
 static const char *text_of(const json_t *entry, const char *key) {
     return json_string_value(json_object_get(entry, key));
@@ -55,7 +48,7 @@ static int list(const cli_options *options) {
     nx_status status = nx_list_entries(&options->launch, &json, &error);
     if (status != NX_OK)
         return cli_exit_code(status, &error);
-    json_t *all = ((const list_options *)options->own)->json ? NULL : json_loads(json, 0, NULL);
+    json_t *all = cli_was_given(options, "--json") ? NULL : json_loads(json, 0, NULL);
     if (all)
         print_entries(json_object_get(all, "entries"));
     else
@@ -74,6 +67,5 @@ const cli_command cli_list_command = {
         "  nexus list\n\n",
     .takes = "--catalog",
     CLI_FLAGS(flags),
-    CLI_OWN(defaults),
     .run = list,
 };

@@ -5,14 +5,8 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-typedef struct plan_options {
-    bool json;
-} plan_options;
-
-static const plan_options defaults;
-
 static const cli_flag flags[] = {
-    {CLI_OWN_FLAG("--json", NULL, CLI_SWITCH, plan_options, json, "print one JSON object, which --receipt takes")}};
+    {CLI_PASSED_FLAG("--json", NULL, CLI_SWITCH, "print one JSON object, which --receipt takes")}};
 
 static void print_stage(json_t *row) {
     const char *texts[] = {"class", "stage", "prim"};
@@ -44,7 +38,7 @@ static int plan_launch(const cli_options *options) {
     nx_status status = nx_plan(&options->launch, &json, &error);
     if (status != NX_OK)
         return cli_exit_code(status, &error);
-    json_t *plan = ((const plan_options *)options->own)->json ? NULL : json_loads(json, 0, NULL);
+    json_t *plan = cli_was_given(options, "--json") ? NULL : json_loads(json, 0, NULL);
     if (plan)
         print_plan(plan);
     else
@@ -65,6 +59,5 @@ const cli_command cli_plan_command = {
              "  nexus plan --vehicle quad --scene empty --controller pid\n\n",
     .takes = "*",
     CLI_FLAGS(flags),
-    CLI_OWN(defaults),
     .run = plan,
 };
