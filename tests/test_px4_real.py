@@ -198,6 +198,16 @@ def test_mavsdk_flies_it_on_wall_time_at_full_speed(launch, layer):
     assert_estimate_is_true(flight)
 
 
+def test_a_stored_fence_that_px4_refuses_fails_the_run(launch, tmp_path):
+    env = {"NEXUS_CACHE_DIR": str(tmp_path / "cache")}
+    launch("--max-steps", 200, env=env).finish()
+    (store,) = tmp_path.glob("cache/px4_sitl/store/*/*")
+    item = pytest.importorskip("pymavlink.dialects.v20.common").MAVLink_mission_item_int_message.unpacker
+    unknown_command = item.pack(0, 0, 0, 0, 0, 0, 0, 0, 60000, 1, 1, 0, 0, 1, 1)
+    (store / "fence").write_bytes(unknown_command.ljust(40, b"\0"))
+    assert "PX4 refused the fence" in launch("--max-steps", 2000, env=env).finish(code=1).done.stderr
+
+
 def test_the_store_keeps_what_was_sent_from_outside(launch, tmp_path):
     env = {"NEXUS_CACHE_DIR": str(tmp_path / "cache")}
     items = [

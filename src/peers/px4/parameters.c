@@ -1,5 +1,6 @@
 #include "peers/px4/parameters.h"
 
+#include "core/format.h"
 #include "system/numbers.h"
 
 #include <float.h>
@@ -54,9 +55,6 @@ void nx_put_optional_parameter(nx_px4_parameters *parameters, const char *name, 
 bool nx_is_whole(double value) { return value == floor(value) && value >= INT32_MIN && value <= INT32_MAX; }
 
 const char *nx_value_text(double value, char text[NX_VALUE_SIZE]) {
-    (void)snprintf(text, NX_VALUE_SIZE, nx_is_whole(value) ? "%.0f" : "%.9g", value);
-    char *comma = strchr(text, ','); // the process's locale may have one
-    if (comma)
-        *comma = '.';
+    (void)nx_format(text, NX_VALUE_SIZE, nx_is_whole(value) ? "%.0f" : "%.9g", value);
     return text;
 }

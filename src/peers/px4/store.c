@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 enum { OWN_SYSTEM = 254 };
+enum { MOST_ERRORS = 1000 }; // one a tick, for as long as PX4 is busy with a ground station's transfer
 
 // ---- Watching ----
 
@@ -76,11 +77,13 @@ static void send_item(nx_px4_store *store, size_t index) {
 
 static void take_ack(nx_px4_store *store, mavlink_mission_ack_t ack) {
     if (store->restoring && ack.target_system == OWN_SYSTEM) {
+        store->restoring = false;
+        if (ack.type == MAV_MISSION_ERROR && ++store->errors < MOST_ERRORS)
+            return;
         if (ack.type != MAV_MISSION_ACCEPTED)
             nx_fail(&store->failure, NX_PEER,
                     "%s: PX4 refused the %s that an earlier run stored; add --clean to drop it", store->context->prim,
                     nx_upload_names[store->restored]);
-        store->restoring = false;
         store->restored++;
         return;
     }

@@ -17,6 +17,7 @@ typedef struct nx_px4_store {
     nx_kept_items arriving;
     int arriving_kind; // -1 for none
     int restored;      // how many kinds PX4 has back
+    int errors;        // that it has answered those with
     bool restoring;
     nx_error failure;
 } nx_px4_store;

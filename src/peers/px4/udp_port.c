@@ -37,8 +37,9 @@ static nx_udp_client *make_room(nx_udp_port *udp) {
 // The kernel queues a report, with its destination, for each datagram that found nobody.
 static void read_refusals(nx_udp_port *udp, double now) {
     struct sockaddr_in address = {0};
-    while (recvmsg(udp->socket, &(struct msghdr){.msg_name = &address, .msg_namelen = sizeof address}, MSG_ERRQUEUE) >=
-           0) {
+    struct iovec room = {&(char){0}, 1}; // with none, QEMU reports success for ever
+    struct msghdr report = {.msg_name = &address, .msg_namelen = sizeof address, .msg_iov = &room, .msg_iovlen = 1};
+    while (recvmsg(udp->socket, &report, MSG_ERRQUEUE) >= 0) {
         nx_udp_client *client = find_client(udp, address);
         if (client)
             client->resume = now + retry_after;
