@@ -5,18 +5,12 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
-    SHARED_WORK = 256,  // block-ticks below which waking other threads costs more than it saves
-    FUSED_WORK = 20000, // block-ticks of a segment that take about as long as fusing it: 2 to 4 ms for a quad
-    TAKEN_WORK = 64,    // block-ticks that a thread takes at a time
+    SHARED_WORK = 100000, // block-ticks times stored slots, or about 70 us. Less is done before another thread wakes
+    FUSED_WORK = 20000,   // block-ticks of a segment that take about as long as fusing it: 2 to 4 ms for a quad
+    TAKEN_WORK = 64,      // block-ticks that a thread takes at a time
 };
-
-void *nx_aligned_array(nx_arena *arena, size_t count, size_t size) {
-    char *bytes = size && count > SIZE_MAX / 2 / size ? NULL : nx_arena_array(arena, count * size + NX_CACHE_LINE, 1);
-    return bytes ? bytes + (NX_CACHE_LINE - (uintptr_t)bytes % NX_CACHE_LINE) % NX_CACHE_LINE : NULL;
-}
 
 // ---- Running ----
 
@@ -33,42 +27,37 @@ nx_visit nx_plan_visit(const nx_cpu *self, nx_worker *mine, size_t segment) {
                       .progress = &mine->progress};
 }
 
-static void work(void *context, int thread) {
+static void visit_block(void *context, int thread, size_t block) {
     nx_cpu *self = context;
-    nx_visit visit = nx_plan_visit(self, &self->workers[thread], self->segment);
-    visit.ticks = self->ticks;
-    size_t take = 1 + TAKEN_WORK / self->ticks, recorded = self->layout->recorded_world / self->lanes, end;
-    do {
-        size_t block = atomic_fetch_add_explicit(&self->next_block, take, memory_order_relaxed);
-        for (end = block + take; block < end && block < self->block_count; block++) {
-            visit.block = nx_cell(self, block * self->lanes, 0);
-            visit.empty_lanes = block + 1 == self->block_count ? self->empty_lanes : 0;
-            visit.rows = block == recorded ? self->rows : NULL;
-            nx_visit_kernel->variants[self->variant](&visit, 1);
-        }
-    } while (end < self->block_count);
+    size_t block_bytes = self->layout->stored_count * self->lanes * sizeof *self->blocks;
+    bool is_last = block + 1 == self->block_count;
+    nx_visit *visit = &self->workers[thread].visit;
+    visit->block = nx_cell(self, block * self->lanes, 0);
+    visit->empty_lanes = is_last ? self->empty_lanes : 0;
+    visit->rows = self->layout->recorded_world - block * self->lanes < self->lanes ? self->rows : NULL;
+    if (!is_last && nx_outgrows_caches(self->block_count * block_bytes))
+        nx_fetch_ahead((char *)visit->block + block_bytes, block_bytes);
+    nx_visit_kernel->variants[self->variant](visit, 1);
 }
 
 // Once, between ticks, so that a short flight never pays for it. If it fails, the kernels carry on.
-static void fuse_if_it_pays(nx_cpu *self) {
-    uint64_t *done = &self->work_done[self->segment], before = *done;
-    *done += self->block_count * self->ticks;
+static void fuse_if_it_pays(nx_cpu *self, size_t segment, uint32_t ticks) {
+    uint64_t *done = &self->work_done[segment], before = *done;
+    *done += self->block_count * ticks;
     if (before >= FUSED_WORK || *done < FUSED_WORK)
         return;
-    const nx_fused *fused = nx_fuse(&self->arena, self->layout, self->segment, self->variant, self->lone);
+    const nx_fused *fused = nx_fuse(&self->arena, self->layout, segment, self->variant, self->lone);
     for (nx_worker *each = self->workers; each < self->workers + self->backend.threads; each++)
-        each->programs[self->segment].fused = fused;
+        each->programs[segment].fused = fused;
 }
 
 static nx_status run(nx_backend *backend, size_t segment, uint32_t ticks, uint32_t *rows, nx_progress *progress,
                      nx_error *error) {
     (void)error;
     nx_cpu *self = (nx_cpu *)backend;
-    self->segment = segment;
-    self->ticks = ticks;
     self->rows = rows;
     *progress = (nx_progress){0};
-    fuse_if_it_pays(self);
+    fuse_if_it_pays(self, segment, ticks);
     if (self->lone) {
         nx_visit visit = nx_plan_visit(self, self->workers, segment);
         visit.ticks = ticks;
@@ -78,12 +67,12 @@ static nx_status run(nx_backend *backend, size_t segment, uint32_t ticks, uint32
         self->in_area = true;
         return NX_OK;
     }
-    atomic_store_explicit(&self->next_block, 0, memory_order_relaxed);
-    int threads = self->block_count * ticks < SHARED_WORK ? 1 : backend->threads;
-    if (threads > 1)
-        nx_pool_run(self->pool, work, self);
-    else
-        work(self, 0);
+    int threads = self->block_count * ticks < SHARED_WORK / self->layout->stored_count ? 1 : backend->threads;
+    for (nx_worker *each = self->workers; each < self->workers + threads; each++) {
+        each->visit = nx_plan_visit(self, each, segment);
+        each->visit.ticks = ticks;
+    }
+    nx_pool_share(threads > 1 ? self->pool : NULL, self->block_count, 1 + TAKEN_WORK / ticks, visit_block, self);
     self->in_area = self->block_count == 1 && !self->workers->programs[segment].fused;
     for (nx_worker *each = self->workers; each < self->workers + threads; each++) {
         progress->world_ticks += each->progress.world_ticks;
@@ -173,17 +162,6 @@ static void fill_blocks(nx_cpu *self, nx_worlds worlds) {
             *NX_WORLD_CELL(self, world, frozen) = 1;
         }
     }
-}
-
-nx_status nx_new_blocks(nx_arena *arena, size_t worlds, size_t count, size_t size, uint32_t **blocks, nx_error *error) {
-    // The kernel would grant more than it has, and kill the process as the blocks fill.
-    double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    double needed = (double)count * (double)size;
-    *blocks = needed < 0.9 * memory ? nx_aligned_array(arena, count, size) : NULL;
-    if (*blocks)
-        return NX_OK;
-    return nx_fail(error, NX_SYSTEM, "--worlds %zu: they need %.1f GB, which this machine lacks; fly fewer at a time",
-                   worlds, needed / 1e9);
 }
 
 static nx_status set_up(nx_cpu *self, nx_worlds worlds, nx_error *error) {

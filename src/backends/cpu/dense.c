@@ -73,7 +73,7 @@ NX_KERNEL(dense_of_one, nx_dense_call) {
 }
 
 #if NX_HOST
-#include "backends/cpu/state.h"
+#include "backends/cpu/memory.h"
 #include "backends/cpu/transpose.h"
 
 const nx_kernel *const nx_dense_of_lanes = &dense_of_lanes, *const nx_dense_of_one = &dense_of_one;

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -84,8 +85,34 @@ void nx_pool_run(nx_pool *pool, nx_job *job, void *context) {
     pool->context = context;
     wake_all(pool);
     job(context, 0);
+    int awake = 0;
     for (int i = 0; i < pool->started; i++)
+        awake += sem_trywait(&pool->members[i].go) != 0;
+    while (awake--)
         wait_for(&pool->finished);
+}
+
+typedef struct items {
+    nx_item_job *job;
+    void *context;
+    size_t count, at_a_time;
+    atomic_size_t next;
+} items;
+
+static void take_items(void *context, int thread) {
+    items *self = context;
+    for (size_t end = 0; end < self->count;) {
+        size_t item = atomic_fetch_add_explicit(&self->next, self->at_a_time, memory_order_relaxed);
+        for (end = item + self->at_a_time; item < end && item < self->count; item++)
+            self->job(self->context, thread, item);
+    }
+}
+
+void nx_pool_share(nx_pool *pool, size_t count, size_t at_a_time, nx_item_job *job, void *context) {
+    if (pool)
+        nx_pool_run(pool, take_items, &(items){job, context, count, at_a_time, 0});
+    for (size_t item = 0; !pool && item < count; item++)
+        job(context, 0, item);
 }
 
 void nx_pool_destroy(nx_pool *pool) {

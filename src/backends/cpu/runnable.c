@@ -2,7 +2,7 @@
 #include "backends/cpu/runnable.h"
 
 #include "backends/cpu/cpu.h"
-#include "backends/cpu/state.h"
+#include "backends/cpu/memory.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -27,6 +27,13 @@ void nx_free_runnable(nx_runnable *runnable); // or a zeroed one
 
 static inline size_t nx_temporary_cells(const nx_routine *routine) { return (size_t)routine->temporary_count + 1; }
 
+static inline size_t nx_most_temporary_cells(const nx_routine *routines, size_t count) {
+    size_t most = 0;
+    for (size_t i = 0; i < count; i++)
+        most = nx_temporary_cells(&routines[i]) > most ? nx_temporary_cells(&routines[i]) : most;
+    return most;
+}
+
 // Banks and temporaries are aligned to their cells. With null for the second, it takes them from the stack.
 static inline void nx_run_routine(const nx_runnable *runnable, void *const *banks, void *temporaries) {
     if (runnable->code)

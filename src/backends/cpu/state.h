@@ -2,17 +2,14 @@
 #ifndef NX_BACKENDS_CPU_STATE_H
 #define NX_BACKENDS_CPU_STATE_H
 
+#include "backends/cpu/memory.h"
 #include "backends/cpu/pool.h"
 #include "backends/cpu/visit.h"
-#include "core/arena.h"
-
-#include <stdatomic.h>
-
-enum { NX_CACHE_LINE = 64 };
 
 // What one thread works with.
 typedef struct nx_worker {
     _Alignas(NX_CACHE_LINE) nx_progress progress;
+    nx_visit visit; // in hand
     void *area, *spare;
     nx_program derive, *programs;
 } nx_worker;
@@ -28,14 +25,11 @@ typedef struct nx_cpu {
     uint32_t *lone;       // one scalar world needs no block: it lives here, in worker 0's area
     nx_slot world;        // the nx_world's place among the stored slots
     bool in_area;         // there is one block, and worker 0's area holds it and what derives from it
+    nx_row_plan row_plan;
     nx_worker *workers;
     nx_pool *pool;
     uint64_t *work_done; // by segment, in block-ticks
-    // The job in hand.
-    size_t segment;
-    uint32_t ticks, *rows;
-    nx_row_plan row_plan;
-    atomic_size_t next_block;
+    uint32_t *rows;      // of the job in hand
 } nx_cpu;
 
 static inline uint32_t *nx_cell(const nx_cpu *self, size_t world, nx_slot place) {
@@ -48,10 +42,6 @@ static inline uint32_t *nx_cell(const nx_cpu *self, size_t world, nx_slot place)
 
 #define NX_WORLD_CELL(self, which, member)                                                                             \
     nx_cell(self, which, (self)->world + (nx_slot)(offsetof(nx_world, member) / sizeof(nx_int)))
-
-void *nx_aligned_array(nx_arena *arena, size_t count, size_t size); // on a cache line
-// The same for blocks of worlds. It refuses more than the machine has.
-nx_status nx_new_blocks(nx_arena *arena, size_t worlds, size_t count, size_t size, uint32_t **blocks, nx_error *error);
 
 bool nx_equip_worker(nx_arena *arena, const nx_cpu *self, nx_worker *each); // false if memory runs out
 // With no block, ticks or rows yet.

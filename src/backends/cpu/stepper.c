@@ -1,17 +1,15 @@
 #include "backends/cpu/stepper.h"
 
 #include "backends/cpu/cpu.h"
+#include "backends/cpu/memory.h"
+#include "backends/cpu/pool.h"
 #include "backends/cpu/runnable.h"
-#include "backends/cpu/state.h"
 #include "backends/cpu/transpose.h"
 #include "core/float_mode.h"
 
-#include <sys/mman.h>
-
 enum {
-    HUGE_PAGE = 2 << 20, // bytes
-    SHARED_BLOCKS = 64,  // below this, waking other threads costs more than it saves
-    TAKEN_BLOCKS = 16,   // that a thread takes at a time
+    SHARED_BLOCKS = 64, // below this, waking other threads costs more than it saves
+    TAKEN_BLOCKS = 16,  // that a thread takes at a time
 };
 
 // One thread's banks, each [cell][lane].
@@ -35,7 +33,6 @@ typedef struct cpu_stepper {
     const uint32_t *action;
     nx_env_results results;
     int64_t episode;
-    atomic_size_t next_block;
 } cpu_stepper;
 
 typedef struct block {
@@ -114,24 +111,18 @@ static void restart_lanes(const cpu_stepper *self, const workplace *mine, block 
     }
 }
 
-// Each tick fetches its share of the next block. GCC would drop a call to a function that does nothing else.
-NX_INLINE void fetch_ahead(const cpu_stepper *self, block at, uint32_t tick, uint32_t ticks) {
-    size_t size = block_words(self) * sizeof *at.state, share = size / ticks;
-    const char *next = (const char *)at.state + size + tick * share;
-    for (size_t i = 0; i < share; i += NX_CACHE_LINE)
-        __builtin_prefetch(next + i, 0, 2);
-}
-
 static void fly_step(const cpu_stepper *self, const workplace *mine, block at) {
     size_t actions = self->plan->actions;
     nx_transpose(self->action + at.first * actions, actions, at.worlds, actions, at.steady, self->lanes);
     uint32_t *before = at.state, ticks = self->plan->course->request->ticks;
+    size_t share = block_words(self) * sizeof *at.state / ticks; // of the next block, that each tick fetches
+    const char *next_block = (const char *)(at.state + block_words(self));
     if (ticks == 1)
         before = memcpy(mine->states[0], before, self->state_cells * self->lanes * sizeof *before);
     for (uint32_t tick = 1; tick <= ticks; tick++) {
         uint32_t *after = tick == ticks ? at.state : mine->states[tick % 2];
         if (self->outgrows_caches && at.first + self->lanes < self->plan->worlds)
-            fetch_ahead(self, at, tick - 1, ticks);
+            nx_fetch_ahead(next_block + (tick - 1) * share, share);
         run(&self->tick, mine, at.steady, before, after);
         before = after;
     }
@@ -171,23 +162,14 @@ static void step_block(const cpu_stepper *self, const workplace *mine, block at)
             at.state[i + lane] = at.state[i];
 }
 
-static void work(void *context, int thread) {
+static void work(void *context, int thread, size_t index) {
     cpu_stepper *self = context;
-    size_t end;
-    do {
-        size_t index = atomic_fetch_add_explicit(&self->next_block, TAKEN_BLOCKS, memory_order_relaxed);
-        for (end = index + TAKEN_BLOCKS; index < end && index < self->block_count; index++)
-            (self->action ? step_block : reset_block)(self, &self->places[thread], block_at(self, index));
-    } while (end < self->block_count);
+    (self->action ? step_block : reset_block)(self, &self->places[thread], block_at(self, index));
 }
 
 static nx_status do_job(cpu_stepper *self) {
-    atomic_store_explicit(&self->next_block, 0, memory_order_relaxed);
     nx_float_mode mode = nx_enter_float_mode();
-    if (self->threads > 1)
-        nx_pool_run(self->pool, work, self);
-    else
-        work(self, 0);
+    nx_pool_share(self->threads > 1 ? self->pool : NULL, self->block_count, TAKEN_BLOCKS, work, self);
     nx_leave_float_mode(mode);
     return NX_OK;
 }
@@ -228,15 +210,11 @@ static void *new_bank(cpu_stepper *self, size_t cells) {
 
 static bool equip(cpu_stepper *self, workplace *each) {
     const nx_course *course = self->plan->course;
-    size_t temporaries = 0;
-    for (size_t i = 0; i < course->routine_count; i++)
-        if (nx_temporary_cells(&course->routines[i]) > temporaries)
-            temporaries = nx_temporary_cells(&course->routines[i]);
     *each = (workplace){new_bank(self, course->request->map->ring->layout.stored_count),
                         {new_bank(self, self->state_cells), new_bank(self, self->state_cells)},
                         new_bank(self, self->steady_cells),
                         new_bank(self, course->cells[NX_SEEN]),
-                        new_bank(self, temporaries)};
+                        new_bank(self, nx_most_temporary_cells(course->routines, course->routine_count))};
     return each->stored && each->states[0] && each->states[1] && each->steady && each->seen && each->temporaries;
 }
 
@@ -247,11 +225,7 @@ static nx_status set_up(cpu_stepper *self, nx_variant variant, nx_error *error) 
     self->look = nx_make_runnable(&routines[NX_LOOK], variant, &self->arena);
     NX_TRY(nx_new_blocks(&self->arena, self->plan->worlds, self->block_count, block_words(self) * sizeof(uint32_t),
                          &self->blocks, error));
-    size_t size = self->block_count * block_words(self) * sizeof(uint32_t);
-    self->outgrows_caches = size > (size_t)2 * HUGE_PAGE;
-    if (self->outgrows_caches) // fetching ahead gains nothing while each small page must be looked up
-        (void)madvise((char *)self->blocks + -(uintptr_t)self->blocks % HUGE_PAGE,
-                      size / HUGE_PAGE * HUGE_PAGE - HUGE_PAGE, MADV_HUGEPAGE);
+    self->outgrows_caches = nx_outgrows_caches(self->block_count * block_words(self) * sizeof(uint32_t));
     self->places = NX_NEW(&self->arena, workplace, (size_t)self->threads);
     for (int i = 0; i < self->threads; i++)
         if (!self->places || !equip(self, &self->places[i]))
