@@ -39,14 +39,13 @@ NX_INLINE uint32_t nx_lane_bits(nx_mask mask) { return mask; }
 
 typedef nx_int nx_mask; // all ones or all zeros
 
+#ifdef NX_BACKEND_AVX2
+
 NX_INLINE nx_mask nx_less(nx_real a, nx_real b) { return a < b; }
 NX_INLINE nx_mask nx_at_most(nx_real a, nx_real b) { return a <= b; }
 NX_INLINE nx_mask nx_equal(nx_real a, nx_real b) { return a == b; }
 NX_INLINE nx_mask nx_int_less(nx_int a, nx_int b) { return a < b; }
 NX_INLINE nx_mask nx_int_equal(nx_int a, nx_int b) { return a == b; }
-
-#ifdef NX_BACKEND_AVX2
-
 NX_INLINE nx_real nx_fma(nx_real a, nx_real b, nx_real c) { return _mm256_fmadd_ps(a, b, c); }
 NX_INLINE nx_real nx_sqrt(nx_real a) { return _mm256_sqrt_ps(a); }
 NX_INLINE nx_real nx_min(nx_real a, nx_real b) { return _mm256_min_ps(a, b); }
@@ -55,6 +54,22 @@ NX_INLINE nx_real nx_select(nx_mask mask, nx_real yes, nx_real no) { return _mm2
 NX_INLINE uint32_t nx_lane_bits(nx_mask mask) { return (uint32_t)_mm256_movemask_ps((__m256)mask); }
 
 #else
+
+// The lanes fill two of NEON's or SSE's registers. GCC compares and converts such a vector a lane at a time, but it
+// vectorises these loops.
+#define NX_BY_LANE(type, value)                                                                                        \
+    type result = {0};                                                                                                 \
+    for (int lane = 0; lane < NX_LANES; lane++)                                                                        \
+        result[lane] = (value);                                                                                        \
+    return result
+
+NX_INLINE nx_mask nx_less(nx_real a, nx_real b) { NX_BY_LANE(nx_mask, -(a[lane] < b[lane])); }
+NX_INLINE nx_mask nx_at_most(nx_real a, nx_real b) { NX_BY_LANE(nx_mask, -(a[lane] <= b[lane])); }
+NX_INLINE nx_mask nx_equal(nx_real a, nx_real b) { NX_BY_LANE(nx_mask, -(a[lane] == b[lane])); }
+NX_INLINE nx_mask nx_int_less(nx_int a, nx_int b) { NX_BY_LANE(nx_mask, -(a[lane] < b[lane])); }
+NX_INLINE nx_mask nx_int_equal(nx_int a, nx_int b) { NX_BY_LANE(nx_mask, -(a[lane] == b[lane])); }
+NX_INLINE nx_real nx_to_real(nx_int a) { NX_BY_LANE(nx_real, (float)a[lane]); }
+NX_INLINE nx_int nx_truncate_in_range(nx_real a) { NX_BY_LANE(nx_int, (int32_t)a[lane]); }
 
 NX_INLINE nx_real nx_fma(nx_real a, nx_real b, nx_real c) {
     for (int lane = 0; lane < NX_LANES; lane++)
@@ -72,8 +87,8 @@ NX_INLINE nx_real nx_select(nx_mask mask, nx_real yes, nx_real no) {
     return (nx_real)((mask & (nx_int)yes) | (~mask & (nx_int)no));
 }
 
-NX_INLINE nx_real nx_min(nx_real a, nx_real b) { return nx_select(a < b, a, b); }
-NX_INLINE nx_real nx_max(nx_real a, nx_real b) { return nx_select(a > b, a, b); }
+NX_INLINE nx_real nx_min(nx_real a, nx_real b) { return nx_select(nx_less(a, b), a, b); }
+NX_INLINE nx_real nx_max(nx_real a, nx_real b) { return nx_select(nx_less(b, a), a, b); }
 
 NX_INLINE uint32_t nx_lane_bits(nx_mask mask) {
     uint32_t bits = 0;
@@ -104,7 +119,9 @@ NX_INLINE nx_int nx_int_select(nx_mask mask, nx_int yes, nx_int no) {
     return nx_bits(nx_select(mask, nx_from_bits(yes), nx_from_bits(no)));
 }
 
+#ifndef NX_BACKEND_PORTABLE
 NX_INLINE nx_real nx_to_real(nx_int a) { return __builtin_convertvector(a, nx_real); }
 NX_INLINE nx_int nx_truncate_in_range(nx_real a) { return __builtin_convertvector(a, nx_int); }
+#endif
 
 #endif
