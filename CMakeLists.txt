@@ -11,10 +11,14 @@ option(NEXUS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitize
 option(NEXUS_TESTS "Build the C tests" OFF)
 set(NEXUS_DOWNLOADS ${PROJECT_BINARY_DIR}/downloads CACHE PATH "Where the packages of tools/pins.toml are unpacked")
 set(NEXUS_PACKAGE_DIR ${PROJECT_BINARY_DIR}/nexus_uav)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    set(NEXUS_SYSTEM_LIBRARIES ON) # the pins are for x86-64
+endif()
 
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
 include(cmake/NexusFlags.cmake)
 include(cmake/NexusKernels.cmake)
+include(cmake/NexusIntrinsics.cmake)
 include(cmake/NexusLibraries.cmake)
 include(cmake/NexusMavlink.cmake)
 
@@ -65,7 +69,9 @@ target_link_libraries(nexus_command PRIVATE nexus_command_objects)
 set_target_properties(nexus_command PROPERTIES OUTPUT_NAME nexus RUNTIME_OUTPUT_DIRECTORY bin)
 
 include(cmake/NexusPackage.cmake)
-include(cmake/NexusBinding.cmake)
+if(NOT CMAKE_CROSSCOMPILING)
+    include(cmake/NexusBinding.cmake)
+endif()
 
 # examples/NAME.c becomes BUILD/examples/NAME, the target examples_NAME; bench/ likewise.
 foreach(folder examples bench)
@@ -85,6 +91,9 @@ if(NEXUS_TESTS)
     # So that clang-tidy covers the example plugin, which is built as a package of its own.
     add_library(rangefinder OBJECT EXCLUDE_FROM_ALL examples/rangefinder/src/rangefinder.c)
     target_include_directories(rangefinder PRIVATE include)
+
+    add_executable(resume EXCLUDE_FROM_ALL tests/c/resume.c) # for tests/emulated.py
+    target_link_libraries(resume PRIVATE nexus)
 
     enable_testing()
     add_test(NAME example_fly_batch COMMAND examples_fly_batch)
@@ -106,3 +115,5 @@ if(NEXUS_TESTS)
     set_tests_properties(${tests} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77
                          ENVIRONMENT "NEXUS_PYTHON=${Python_EXECUTABLE};NEXUS_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
 endif()
+
+include(cmake/NexusInstruments.cmake OPTIONAL)

@@ -11,6 +11,9 @@ set(CMAKE_CXX_IMPLICIT_LINK_LIBRARIES "")
 
 add_compile_definitions(_GNU_SOURCE NX_VERSION="${PROJECT_VERSION}")
 add_compile_options(-O2 -Wall -Wextra -Wshadow -fno-semantic-interposition)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    add_compile_options(-fsigned-char) # so that text is read as it is where the tests run
+endif()
 add_link_options(LINKER:--as-needed)
 
 if(NEXUS_SANITIZE)

@@ -1,3 +1,7 @@
+# Functions run in their caller's scope, which may be another folder's.
+set(NEXUS_AVX2_FLAGS -mavx2 -mfma CACHE INTERNAL "")
+set(NEXUS_AVX512_FLAGS -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma CACHE INTERNAL "")
+
 # nexus_add_kernels(TARGET SOURCE...)
 #
 # Each SOURCE is a C file that TARGET already compiles: that copy is the scalar backend's, and holds the host code.
@@ -18,9 +22,9 @@ function(nexus_add_kernels target)
             continue()
         endif()
         if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-            _nexus_add_backend(${target} ${source} FMA c -mavx2 -mfma)
-            _nexus_add_backend(${target} ${source} AVX2 c -mavx2 -mfma)
-            _nexus_add_backend(${target} ${source} AVX512 c -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
+            _nexus_add_backend(${target} ${source} FMA c ${NEXUS_AVX2_FLAGS})
+            _nexus_add_backend(${target} ${source} AVX2 c ${NEXUS_AVX2_FLAGS})
+            _nexus_add_backend(${target} ${source} AVX512 c ${NEXUS_AVX512_FLAGS})
         endif()
         _nexus_add_backend(${target} ${source} PORTABLE c -ftree-vectorize)
         # A trace runs once, and optimising it would take a third of the build.
@@ -33,12 +37,14 @@ function(_nexus_add_backend target source backend extension)
     cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${CMAKE_SOURCE_DIR} OUTPUT_VARIABLE name)
     string(MAKE_C_IDENTIFIER ${name} name)
     set(wrapper ${CMAKE_CURRENT_BINARY_DIR}/kernels/${name}.${backend}.${extension})
-    file(CONFIGURE OUTPUT ${wrapper} CONTENT "#include \"@source@\"\n" @ONLY)
+    set(precompiled "${NEXUS_${backend}_PRECOMPILED}")
+    string(REGEX REPLACE "(.+)\\.gch$" "#include \"\\1\"\n" prelude "${precompiled}")
+    file(CONFIGURE OUTPUT ${wrapper} CONTENT "@prelude@#include \"@source@\"\n" @ONLY)
     target_sources(${target} PRIVATE ${wrapper})
     # Kernels also run on the caller's thread, whose stack may be small. Sanitizers pad every frame.
     if(NOT NEXUS_SANITIZE)
         list(APPEND ARGN -Wframe-larger-than=131072)
     endif()
-    set_source_files_properties(${wrapper} TARGET_DIRECTORY ${target} PROPERTIES
+    set_source_files_properties(${wrapper} TARGET_DIRECTORY ${target} PROPERTIES OBJECT_DEPENDS "${precompiled}"
                                 COMPILE_DEFINITIONS NX_BACKEND_${backend} COMPILE_OPTIONS "${ARGN}")
 endfunction()

@@ -9,7 +9,6 @@ import zipfile
 from pathlib import Path
 
 PINS = Path(__file__).with_name("pins.toml")
-CONDA_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 
 
 def unpack_wheel(package: str, pin: dict[str, str], folder: Path) -> None:
@@ -23,14 +22,14 @@ def unpack_wheel(package: str, pin: dict[str, str], folder: Path) -> None:
         wheel.extractall(folder)
 
 
-def unpack_conda(package: str, pin: dict[str, str], platform: str, folder: Path) -> None:
+def unpack_conda(package: str, pin: dict[str, str], folder: Path) -> None:
     # Imported here: a build against the system's libraries does not need py-rattler, and asyncio is slow to load.
     import asyncio
 
     from rattler import Channel, Client
     from rattler.package_streaming import download_and_extract
 
-    url = f"{Channel('conda-forge').base_url}{platform}/{package}-{pin['release']}.conda"
+    url = f"{Channel('conda-forge').base_url}linux-64/{package}-{pin['release']}.conda"
     sha256, _ = asyncio.run(download_and_extract(Client.default_client(), url, folder))
     if sha256.hex() != pin["sha256"]:
         raise ValueError(f"its SHA-256 is {sha256.hex()}, not the pinned {pin['sha256']}")
@@ -38,11 +37,7 @@ def unpack_conda(package: str, pin: dict[str, str], platform: str, folder: Path)
 
 def fetch(package: str, downloads: Path) -> Path:
     pins = tomllib.loads(PINS.read_text())
-    machine = os.uname().machine
-    platform = CONDA_PLATFORMS.get(machine, machine)
-    pin = pins["pypi"].get(package) or pins["conda-forge"][package].get(platform)
-    if pin is None:
-        raise LookupError(f"no build is pinned for {platform}")
+    pin = pins["pypi"].get(package) or pins["conda-forge"][package]
     folder = downloads / f"{package}-{pin['sha256'][:16]}"
     if not folder.is_dir():
         downloads.mkdir(parents=True, exist_ok=True)
@@ -51,7 +46,7 @@ def fetch(package: str, downloads: Path) -> Path:
             if package in pins["pypi"]:
                 unpack_wheel(package, pin, unpacked)
             else:
-                unpack_conda(package, pin, platform, unpacked)
+                unpack_conda(package, pin, unpacked)
             unpacked.rename(folder)
     return folder
 

@@ -6,6 +6,11 @@
 #include <stdio.h>
 
 nx_status nx_open_embree(nx_embree *self, const char *package_dir, int threads, const char *where, nx_error *error) {
+    if (!NX_EMBREE[0])
+        return nx_fail(error, NX_UNSUPPORTED,
+                       "%s: the built-in renderer needs Embree 4, which this build lacks; install that and build "
+                       "nexus again",
+                       where);
     char path[PATH_MAX], settings[32];
     (void)snprintf(path, sizeof path, "%s/%s", NX_EMBREE[0] == '/' ? "" : package_dir, NX_EMBREE);
     void *library = dlopen(path, NX_OPEN_FOR_GOOD); // its builders' threads outlive a device

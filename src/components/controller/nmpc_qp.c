@@ -32,11 +32,11 @@ typedef struct nx_qp_solver {
 } solver;
 
 static const char *missing_instructions(void) {
-#ifdef TARGET_X64_INTEL_SKYLAKE_X
+#if defined(__x86_64__) && defined(TARGET_X64_INTEL_SKYLAKE_X)
     if (!__builtin_cpu_supports("avx512vl"))
         return "AVX-512";
 #endif
-#ifdef TARGET_NEED_FEATURE_AVX2
+#if defined(__x86_64__) && defined(TARGET_NEED_FEATURE_AVX2)
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))
         return "AVX2, FMA and BMI2";
 #endif
@@ -44,6 +44,11 @@ static const char *missing_instructions(void) {
 }
 
 static nx_status load(solver *self, const char *package_dir, const char *prim, nx_error *error) {
+    if (!NX_BLASFEO[0])
+        return nx_fail(error, NX_UNSUPPORTED,
+                       "%s: nmpc needs BLASFEO, which this build lacks; give --controller pid, or install BLASFEO as "
+                       "a shared library and build nexus again",
+                       prim);
     if (missing_instructions())
         return nx_fail(error, NX_UNSUPPORTED,
                        "%s: nmpc's BLASFEO needs a processor with %s; give --controller pid, or build with "
