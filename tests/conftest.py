@@ -1,5 +1,6 @@
 """Fixtures that run the command as a user would."""
 
+import gc
 import itertools
 import json
 import os
@@ -21,8 +22,18 @@ ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 COMMAND = os.environ.get("NEXUS_COMMAND", str(ROOT / ".venv/bin/nexus"))
 
-# A shell starts background jobs with Ctrl-C ignored, which the tests that send it, and their children, would inherit.
+# Background jobs ignore Ctrl-C, and nohup a hang-up, which the children of the tests that send them would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+def pytest_configure():
+    """Python's collector would walk the imported modules and the tests again and again."""
+    gc.set_threshold(20_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -90,10 +101,11 @@ def fly(nexus, tmp_path):
     """Runs `nexus run` and expects it to exit with `code`. The vehicle and the scene default to bundled ones."""
     numbers = itertools.count()
 
-    def run(*args, vehicle="quad", scene="empty", controller="pid", code=0, **options):
+    def run(*args, vehicle="quad", scene="empty", model=None, controller="pid", code=0, **options):
         folder = tmp_path / f"run{next(numbers)}"
         stats = folder.with_suffix(".json")
-        files = ("--vehicle", vehicle, "--scene", scene, "--run-dir", folder, "--stats-json", stats)
+        sources = ("--model", model) if model else ("--vehicle", vehicle, "--scene", scene)
+        files = (*sources, "--run-dir", folder, "--stats-json", stats)
         done = nexus("run", *files, *with_controller(args, controller), **options)
         assert done.returncode == code, done.stderr
         return Flight(done, folder, json.loads(stats.read_text()))

@@ -1,4 +1,4 @@
-"""Runs the importer in forks of one process that has loaded OpenUSD, which is most of an import's time.
+"""Runs the importer in forks of one process that has loaded it and OpenUSD, which is most of an import's time.
 
 Every test gets it, unless it sets NEXUS_PYTHON itself. PYTEST_DONT_REWRITE
 """
@@ -28,11 +28,17 @@ posix.write(2, reply[:-1])
 posix._exit(reply[-1])
 """
 SERVER = """
-import ctypes, hashlib, json, marshal, os, pathlib, runpy, signal, socket, sys, typing
+import ctypes, gc, marshal, os, pathlib, runpy, signal, socket, sys, types
 ctypes.CDLL(None).prctl(1, signal.SIGKILL)  # PR_SET_PDEATHSIG
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
-import numpy
-from pxr import Ar, Gf, Plug, Sdf, Tf, Usd, UsdGeom, UsdShade
+from pxr import Usd, Work
+Work.SetConcurrencyLimit(1)  # a fork keeps no threads
+sys.modules["nexus_uav"] = types.ModuleType("nexus_uav")
+sys.modules["nexus_uav"].__path__ = [sys.argv[2]]
+from nexus_uav.importer import convert, visuals
+convert.register_schemas(pathlib.Path(sys.argv[2]))
+Usd.Stage.CreateInMemory().DefinePrim("/first", "Cube")
+gc.freeze()
 listener = socket.socket(fileno=int(sys.argv[1]))
 while True:
     link = listener.accept()[0]
@@ -49,7 +55,7 @@ while True:
 
 
 @pytest.fixture(scope="session", autouse=True)
-def warm_importer(tmp_path_factory):
+def warm_importer(tmp_path_factory, nexus):
     folder = tmp_path_factory.mktemp("warm")
     switch, client = folder / "python", folder / "client.py"
     switch.write_text(SWITCH.format(python=shlex.quote(PYTHON), client=shlex.quote(str(client))))
@@ -58,7 +64,8 @@ def warm_importer(tmp_path_factory):
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(str(folder / "link"))
         listener.listen()
-        server = subprocess.Popen([PYTHON, "-I", "-c", SERVER, str(listener.fileno())], pass_fds=[listener.fileno()])
+        command = [PYTHON, "-I", "-c", SERVER, str(listener.fileno()), nexus("config").stdout.strip()]
+        server = subprocess.Popen(command, pass_fds=[listener.fileno()])
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NEXUS_PYTHON", str(switch))
         yield

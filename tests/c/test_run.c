@@ -50,18 +50,14 @@ static void fly(nx_launch launch, int64_t stride, nx_outcome *outcomes) {
     nx_run_destroy(run);
 }
 
-static nx_outcome alone[WORLDS];
+static nx_outcome alone[WORLDS]; // each flown by itself, in one run
 
 static int fly_each_alone(void **state) {
     if (enter_scratch_folder(state) || setenv("NEXUS_CACHE_DIR", *state, 1))
         return -1;
-    for (int world = 0; world < WORLDS; world++) {
-        char folder[16];
-        nx_launch launch = mission(world, 1);
-        (void)snprintf(folder, sizeof folder, "%d", world);
-        launch.run_dir = folder;
-        fly(launch, INT64_MAX, &alone[world]);
-    }
+    nx_launch launch = mission(0, WORLDS);
+    launch.lanes = launch.threads = 1;
+    fly(launch, INT64_MAX, alone);
     return 0;
 }
 
@@ -89,6 +85,18 @@ static void assert_batch_matches(nx_launch launch, int64_t stride) {
     for (int64_t i = 0; i < launch.worlds; i++)
         if (batch[i].hash != alone[launch.first_world + i].hash)
             fail_msg("world %d differs", (int)(launch.first_world + i));
+}
+
+// Building a run takes longer than its flight. One world in 13 still covers every lane, and the last world.
+static void a_run_of_one_world(void **state) {
+    (void)state;
+    for (int world = WORLDS - 1; world >= 0; world -= getenv("NEXUS_TEST_EVERY_WORLD") ? 1 : 13) {
+        char folder[16];
+        nx_launch launch = mission(world, 1);
+        (void)snprintf(folder, sizeof folder, "%d", world);
+        launch.run_dir = folder;
+        assert_batch_matches(launch, INT64_MAX);
+    }
 }
 
 static void assert_lanes_match(int lanes, int threads) {
@@ -170,6 +178,7 @@ static void a_live_value_is_read_by_its_key(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_worlds_differ_and_take_off_and_land),
+        cmocka_unit_test(a_run_of_one_world),
         cmocka_unit_test(scalar_worlds_on_three_threads),
         cmocka_unit_test(eight_lanes),
         cmocka_unit_test(sixteen_lanes),
