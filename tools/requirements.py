@@ -10,7 +10,8 @@ def main() -> None:
     project, groups = pyproject["project"], pyproject["dependency-groups"]
     jobs = {
         **groups,
-        "build": pyproject["build-system"]["requires"] + groups["build"] + project["dependencies"],
+        "build": pyproject["build-system"]["requires"] + groups["build"],
+        "run": project["dependencies"],
         **project["optional-dependencies"],
     }
     print(*jobs[sys.argv[1]], sep="\n")
