@@ -116,4 +116,4 @@ if(NEXUS_TESTS)
                          ENVIRONMENT "NEXUS_PYTHON=${Python_EXECUTABLE};NEXUS_CACHE_DIR=${PROJECT_BINARY_DIR}/cache")
 endif()
 
-include(cmake/NexusInstruments.cmake OPTIONAL)
+include(cmake/NexusInstruments.cmake)
