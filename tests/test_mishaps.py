@@ -1,0 +1,285 @@
+"""A full disk, a kill, a cache that is damaged, shared or read-only, odd paths and a decimal comma.
+
+Nothing is lost, nothing is left running, and the next run works. NEXUS_MISHAP_ROUNDS asks for more moments.
+"""
+
+import contextlib
+import json
+import locale
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+import nexus_uav
+import px4_rig
+from conftest import COMMAND
+from mishaps import COMMANDS, QUICK, SAMPLES, assert_done, assert_nothing_runs, assert_whole, clear, contents, lay_out
+from warm_importer import PYTHON
+
+own_network = px4_rig.own_network
+ROUNDS = int(os.environ.get("NEXUS_MISHAP_ROUNDS", "1"))
+PAGE = 4096
+SLOW = [pytest.mark.extras, pytest.mark.hands_over]
+every_command = pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[] if name in QUICK else SLOW) for name in COMMANDS]
+)
+HOVER = ("run", "--vehicle", "quad", "--scene", "empty", "--controller", "pid", "--max-steps", "50")
+
+
+class Trial:
+    """A command in a working folder, with a cache and temporary files beside it. `seen` is where this process sees them."""
+
+    def __init__(self, name, inputs, place, seen=None, enter=()):
+        self.command, self.inputs, self.place, self.seen, self.enter = (
+            COMMANDS[name],
+            inputs,
+            place,
+            seen or place,
+            enter,
+        )
+        self.work = self.seen / "work"
+        own = {"NEXUS_CACHE_DIR": place / "cache", "TMPDIR": place / "tmp", "HOME": place, "NEXUS_PYTHON": PYTHON}
+        self.env = os.environ | {key: str(value) for key, value in own.items()}
+        self.repeats = name not in ("fake", "process")
+
+    def afresh(self):
+        for name in "work", "cache", "tmp":
+            shutil.rmtree(self.seen / name, ignore_errors=True)
+        shutil.copytree(self.inputs, self.work)
+        (self.seen / "tmp").mkdir()
+        return self
+
+    def start(self):
+        words = [*self.enter, "env", "-C", self.place / "work", *self.command.words]
+        pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(words, env=self.env, errors="replace", start_new_session=True, **pipes)
+
+    def finish(self, child):
+        said = child.communicate(timeout=120)
+        assert_nothing_runs(self.place / "cache")
+        return subprocess.CompletedProcess(child.args, child.returncode, *said)
+
+    def succeed(self):
+        clear(self.work, self.command)
+        assert_done(self.finish(self.start()), self.work, self.command)
+        return self.results()
+
+    def results(self):
+        return contents(self.work) if self.repeats else set(contents(self.work))
+
+
+@pytest.fixture
+def inputs(name, tmp_path, request):
+    if name in ("fake", "process"):
+        request.getfixturevalue("own_network")
+    return lay_out(tmp_path / "inputs", name)
+
+
+# ---- A full disk ----
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A tmpfs in a mount namespace of its own: its place there and here, and the words that enter it."""
+    (place := tmp_path / "disk").mkdir()
+    hold = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=32m none "$0" && echo && exec cat', place]
+    if not shutil.which("unshare") or not shutil.which("nsenter"):
+        pytest.skip("needs unshare and nsenter")
+    with subprocess.Popen(hold, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("needs a mount namespace")
+        yield (
+            place,
+            Path(f"/proc/{holder.pid}/root{place}"),
+            ("nsenter", f"-t{holder.pid}", "-U", "-m", "--preserve-credentials"),
+        )
+
+
+def free_pages(disk):
+    return os.statvfs(disk).f_bavail * os.statvfs(disk).f_frsize // PAGE
+
+
+@every_command
+def test_a_full_disk(name, inputs, small_disk):
+    trial, rng = Trial(name, inputs, *small_disk).afresh(), random.Random(name)
+    room = free_pages(trial.seen)
+    expected = trial.succeed()
+    needed = max(room - free_pages(trial.seen), 4)
+    for turn in range(ROUNDS):
+        with (trial.afresh().seen / "ballast").open("wb") as ballast:
+            os.posix_fallocate(ballast.fileno(), 0, (room - int((turn + rng.random()) / ROUNDS * needed)) * PAGE)
+        done = trial.finish(trial.start())
+        (trial.seen / "ballast").unlink()
+        assert_whole(trial.work)
+        assert not list((trial.seen / "tmp").iterdir())
+        if done.returncode == 0:
+            assert trial.results() == expected
+        else:
+            assert done.returncode > 0
+            assert "space" in done.stdout + done.stderr, done.stdout + done.stderr
+            assert "Traceback" not in done.stderr or name == "script", done.stderr
+        assert trial.succeed() == expected
+
+
+# ---- A kill ----
+
+
+@every_command
+def test_a_kill(name, inputs, tmp_path):
+    trial, rng = Trial(name, inputs, tmp_path).afresh(), random.Random(name)
+    began = time.monotonic()
+    child = trial.start()
+    child.wait()
+    seconds = time.monotonic() - began
+    assert_done(trial.finish(child), trial.work, trial.command)
+    expected = trial.results()
+    signals = signal.SIGKILL, signal.SIGTERM, signal.SIGINT
+    for turn in range(ROUNDS):
+        number = signals[(turn + len(name)) % 3]
+        child = trial.afresh().start()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            child.wait((turn + rng.random()) / ROUNDS * seconds)
+        if child.returncode is None:
+            (os.killpg if number == signal.SIGINT else os.kill)(child.pid, number)  # as Ctrl-C reaches a whole group
+        done = trial.finish(child)
+        left = list((trial.seen / "tmp").iterdir())
+        assert number == signal.SIGKILL or not left, (number, left, done.stderr)
+        assert_whole(trial.work, drafts=number == signal.SIGKILL or name == "script")
+        assert trial.succeed() == expected
+
+
+# ---- The cache ----
+
+
+def hash_of_a_hover(nexus, cache, *more, **options):
+    stats = cache.with_name("stats.json")
+    done = nexus(*HOVER, "--stats-json", stats, *more, env={"NEXUS_CACHE_DIR": str(cache)}, **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(stats.read_text())["state_hash"]
+
+
+def flip_a_bit(data, rng):
+    place = rng.randrange(len(data))
+    return data[:place] + bytes([data[place] ^ 1 << rng.randrange(8)]) + data[place + 1 :]
+
+
+DAMAGE = [flip_a_bit, lambda data, rng: data[: rng.randrange(len(data))], lambda data, _: bytes(len(data))]
+
+
+def test_damaged_cached_files_are_made_again(nexus, tmp_path):
+    """Those of downloads and of CUDA have theirs in test_downloads.py and test_cuda.c."""
+    cache, rng = tmp_path / "cache", random.Random(0)
+    expected = hash_of_a_hover(nexus, cache)
+    sound = {path: path.read_bytes() for path in cache.glob("[mp]*/*")}
+    assert {path.parent.name for path in sound} == {"models", "packages"}
+    for damage in DAMAGE * ROUNDS:
+        for path, data in sound.items():
+            path.write_bytes(damage(data, rng))
+        assert hash_of_a_hover(nexus, cache) == expected
+        assert {path: path.read_bytes() for path in sound} == sound
+
+
+def test_eight_runs_share_a_cold_cache(tmp_path):
+    env = os.environ | {"NEXUS_CACHE_DIR": str(tmp_path)}
+    runs = [subprocess.Popen([COMMAND, *HOVER], env=env, stdout=subprocess.DEVNULL) for _ in range(8)]
+    assert [run.wait(120) for run in runs] == [0] * 8
+    hashes = [json.loads(path.read_text())["result"]["hash"] for path in tmp_path.glob("logs/*/receipt.json")]
+    assert hashes == hashes[:1] * 8
+    assert [len(list(tmp_path.glob(f"{folder}/*"))) for folder in ("models", "packages")] == [1, 1]
+
+
+def test_a_read_only_cache_costs_only_time_or_is_named(nexus, tmp_path):
+    (cache := tmp_path / "cache").mkdir(0o555)
+    # Root ignores modes until it gives up that right. The warm importer would not see this run's files.
+    plain = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] * (os.getuid() == 0) + [COMMAND]
+    if not shutil.which(plain[0]):
+        pytest.skip("as root, it needs setpriv")
+    env = {"NEXUS_CACHE_DIR": str(cache), "NEXUS_PYTHON": PYTHON}
+    done = nexus(*plain[1:], *HOVER, "--run-dir", tmp_path / "run", command=plain[0], env=env)
+    assert done.returncode == 0, done.stderr
+    done = nexus(*plain[1:], "run", "--model", SAMPLES / "model/1/quad.nxmodel", *HOVER[5:], command=plain[0], env=env)
+    assert "Permission denied" in done.stderr
+    assert "NEXUS_CACHE_DIR" in done.stderr
+    assert not list(cache.iterdir())
+
+
+def test_the_cache_is_pruned_of_all_but_results(nexus, tmp_path):
+    def put(name, days):
+        (path := tmp_path / "cache" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+        for each in path, path.parent:
+            os.utime(each, (time.time() - days * 86400,) * 2)
+        return path
+
+    for number in range(1000):
+        put(f"logs/recent-{number}/receipt.json", 0)
+    for number in range(64):
+        put(f"packages/{number}.index", 1)
+    gone = [put("logs/a/receipt.json", 8), put("models/killed.part", 2), put("packages/oldest.index", 9)]
+    kept = [put("logs/b/receipt.json", 6), put("logs/c/receipt.json", 400), put("logs/c/nexus.rrd", 400)]
+    kept.append(put("models/being-written.part", 0))
+    hash_of_a_hover(nexus, tmp_path / "cache")
+    assert [path for path in gone + kept if path.exists()] == kept
+
+
+# ---- Paths ----
+
+PLACES = {"marks": """-é 中 'a' "b" $c;#%41&*[1]\\""", "latin-1": os.fsdecode(b"caf\xe9")}
+
+
+@pytest.mark.parametrize("place", PLACES)
+@every_command
+def test_odd_paths(name, place, inputs, tmp_path):
+    """Of the working folder, the cache, the home and the temporary files."""
+    trial = Trial(name, inputs, tmp_path / PLACES[place]).afresh()
+    done = trial.finish(trial.start())
+    if place == "latin-1" and "UTF-8" in done.stdout + done.stderr:  # which OpenUSD and JSON need
+        assert done.returncode > 0
+        assert "Traceback" not in done.stderr or name == "script", done.stderr
+    else:
+        assert_done(done, trial.work, trial.command)
+    assert_whole(trial.work)
+
+
+# ---- A decimal comma ----
+
+
+@pytest.fixture
+def german(tmp_path, monkeypatch):
+    if not shutil.which("localedef"):
+        pytest.skip("needs localedef")
+    source = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3;3\nEND LC_NUMERIC\n'
+    subprocess.run(["localedef", "-c", tmp_path / "comma"], input=source, text=True, capture_output=True, check=False)
+    if not (tmp_path / "comma/LC_NUMERIC").exists():
+        pytest.skip("needs localedef's charmaps")
+    monkeypatch.setenv("LOCPATH", str(tmp_path))
+    yield lambda: locale.setlocale(locale.LC_NUMERIC, "comma")
+    locale.setlocale(locale.LC_NUMERIC, "C")
+
+
+def test_a_host_with_a_decimal_comma_gets_the_same_files_and_words(german, tmp_path, monkeypatch):
+    def work():
+        shutil.rmtree(tmp_path / "work", ignore_errors=True)
+        monkeypatch.chdir(lay_out(tmp_path / "work", "record"))
+        flight = {"model": "seeing.nxmodel", "controller": "pid", "set": {"/quad.nexus:crashSpeed": "2.5"}}
+        varied = {"vary": {"/quad/airframe.physics:mass": (1.25, 1.5)}, "max_steps": 30}
+        with nexus_uav.Sim(**flight, **varied, record=True, run_dir="run", trace="trace.json") as sim:
+            sim.run()
+        with pytest.raises(ValueError, match=r"-0\.5 is out of range"):
+            nexus_uav.Sim(**flight | {"set": {"/quad.nexus:crashSpeed": -0.5}}).__enter__()
+        nexus_uav.sweep("low.yaml", 40, run_dir="swept")
+        reason = nexus_uav.replay("sample", 0, run_dir="again").reason
+        assert_whole(Path())
+        texts = "run/receipt.json", "run/frames/cam/frames.csv", "swept/sweep.json", "swept/report.html"
+        return reason, contents(Path()), [Path(name).read_text() for name in texts]
+
+    expected = work()
+    german()
+    assert locale.localeconv()["decimal_point"] == ","
+    assert work() == expected
