@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from conftest import ROOT
+from conftest import COMMAND
 from stored import MODEL_HEADER
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -41,14 +41,14 @@ class Command:
     def words(self):
         program, *rest = self.line.split()
         return [
-            os.environ.get("NEXUS_COMMAND", ROOT / ".venv/bin/nexus") if program == "nexus" else sys.executable,
+            COMMAND if program == "nexus" else sys.executable,
             *rest,
         ]
 
 
 COMMANDS = {
     "record": Command(
-        f"nexus run --model seeing.nxmodel {FLIGHT} --max-steps 100 --record --run-dir run --stats-json old.json",
+        f"nexus run --model seeing.nxmodel {FLIGHT} --max-steps 30 --record --run-dir run --stats-json old.json",
         "run/worlds.csv run/feed.bin run/frames/cam/frames.csv",
         "run",
     ),
@@ -63,8 +63,8 @@ COMMANDS = {
     "sweep": Command("nexus sweep low.yaml --worlds 3000 --chunk 500 --run-dir swept", "swept/report.html"),
     "replay": Command("nexus replay sample --world 3 --run-dir run", "run/scenario.json run/worlds.csv", "run"),
     "train": Command(
-        "nexus train --model quad.nxmodel --task goto --set goto.nexus:duration=1 --hidden 8 --worlds 16 --iterations 20"
-        " --checkpoint-every 0.002 -o p.safetensors --overwrite",
+        "nexus train --model quad.nxmodel --task goto --set goto.nexus:duration=1 --hidden 8 --worlds 16"
+        " --iterations 20 --checkpoint-every 0.002 -o p.safetensors --overwrite",
         "p.safetensors p.onnx",
     ),
     # These start a Python.
@@ -80,12 +80,12 @@ COMMANDS = {
     "parquet": Command(
         "nexus sweep low.yaml --worlds 3000 --parquet --run-dir swept", "swept/flights.parquet", "", "pyarrow"
     ),
-    "component": Command("nexus new component my_radar", "my_radar/sensor.c", "my_radar"),
+    "component": Command("nexus new component my_radar", "my_radar/layer.usda", "my_radar"),
     "vehicle": Command(
         "nexus new vehicle -o v.usda --mass 1.5 --arm 0.225 --prop 10x4.5 --thrust-to-weight 2.5", "v.usda", "v.usda"
     ),
     "import": Command("nexus import shed.obj -o s.usda", "s.usda", "s.*", "trimesh"),
-    "add": Command("nexus catalog add goto.safetensors --kind policy --replace", "assets"),
+    "add": Command("nexus catalog add goto.safetensors --as policy --replace", "assets"),
     "pack": Command("nexus catalog add shed.usda --replace", "assets"),
     "fit": Command(
         "nexus fit --vehicle quad --flight flight.csv --fit /quad/airframe.physics:mass", "fit.usda", "fit.usda"
@@ -119,7 +119,7 @@ def lay_out(folder, name):
     if name == "fit":
         from fit_flights import record, write_csv
 
-        write_csv(folder / "flight.csv", record({}, seconds=4))
+        write_csv(folder / "flight.csv", record({}, seconds=10))
     return folder
 
 

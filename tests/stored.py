@@ -6,11 +6,20 @@ import struct
 
 import numpy as np
 
-from mutations import hash_of
-
 EARLIER = "0.0.0"  # the release that the samples name
 MODEL_HEADER = struct.Struct("<8sIIQ64s")
 RELEASE = slice(80, 104)  # in a snapshot
+
+
+def hash_of(data):
+    """As nx_hash_bytes."""
+    x = 0
+    for (word,) in struct.iter_unpack("<Q", data + bytes(8 - len(data) % 8)):
+        x = ((x ^ word) + 0x9E3779B97F4A7C15) % 2**64
+        x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        x = (x ^ x >> 27) * 0x94D049BB133111EB % 2**64
+        x ^= x >> 31
+    return x
 
 
 def edit_model(data, edit):

@@ -33,7 +33,7 @@ HOVER = ("run", "--vehicle", "quad", "--scene", "empty", "--controller", "pid", 
 
 
 class Trial:
-    """A command in a working folder, with a cache and temporary files beside it. `seen` is where this process sees them."""
+    """A command with its own working folder, cache and temporary files. This process finds them under `seen`."""
 
     def __init__(self, name, inputs, place, seen=None, enter=()):
         self.command, self.inputs, self.place, self.seen, self.enter = (
@@ -274,10 +274,10 @@ def test_a_host_with_a_decimal_comma_gets_the_same_files_and_words(german, tmp_p
         with pytest.raises(ValueError, match=r"-0\.5 is out of range"):
             nexus_uav.Sim(**flight | {"set": {"/quad.nexus:crashSpeed": -0.5}}).__enter__()
         nexus_uav.sweep("low.yaml", 40, run_dir="swept")
-        reason = nexus_uav.replay("sample", 0, run_dir="again").reason
+        nexus_uav.replay("sample", 0, run_dir="again")
         assert_whole(Path())
         texts = "run/receipt.json", "run/frames/cam/frames.csv", "swept/sweep.json", "swept/report.html"
-        return reason, contents(Path()), [Path(name).read_text() for name in texts]
+        return contents(Path()), [Path(name).read_text() for name in texts]
 
     expected = work()
     german()

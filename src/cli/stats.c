@@ -2,6 +2,7 @@
 #include "cli/report.h"
 
 #include <nexus/files.h>
+#include <nexus/settings.h>
 #include <nexus/trajectory.h>
 
 #include <errno.h>
@@ -39,11 +40,16 @@ static bool is_same_file(const char *path, const char *other) {
 }
 
 static bool is_an_input(const char *path, const nx_launch *launch) {
-    const char *inputs[] = {launch->vehicle, launch->scene,    launch->model,
-                            launch->catalog, launch->controls, launch->plan};
+    size_t count;
+    const nx_setting *all = nx_settings(&count);
     bool found = false;
-    for (size_t i = 0; i < NX_COUNT(inputs) + launch->layers.count; i++)
-        found |= is_same_file(path, i < NX_COUNT(inputs) ? inputs[i] : launch->layers.items[i - NX_COUNT(inputs)]);
+    for (const nx_setting *each = all; each < all + count; each++) {
+        const void *value = (const char *)launch + each->offset;
+        bool is_one = each->kind == NX_SETTING_FILE || each->kind == NX_SETTING_USD || each->kind == NX_SETTING_POLICY;
+        nx_texts files = each->kind == NX_SETTING_FILES ? *(const nx_texts *)value : (nx_texts){value, is_one};
+        for (size_t i = 0; i < files.count; i++)
+            found |= is_same_file(path, files.items[i]);
+    }
     return found;
 }
 
@@ -92,7 +98,8 @@ static json_t *figures(const cli_report *report) {
     return all;
 }
 
-// A link or a device, such as /dev/stdout, is written through. False leaves the cause in errno.
+// A link, a device such as /dev/stdout, and a file that can't be replaced are written in place. False leaves the cause
+// in errno.
 static bool save(const json_t *all, const char *path) {
     struct stat about;
     if (lstat(path, &about) == 0 && !S_ISREG(about.st_mode))
@@ -100,7 +107,7 @@ static bool save(const json_t *all, const char *path) {
     char *text = json_dumps(all, JSON_INDENT(2));
     bool saved = text && nx_replace_file(path, text, strlen(text), NULL) == NX_OK;
     free(text);
-    return saved;
+    return saved || ((errno == EACCES || errno == EBUSY) && json_dump_file(all, path, JSON_INDENT(2)) == 0);
 }
 
 nx_status cli_write_stats(const cli_report *report, const char *path, nx_error *error) {

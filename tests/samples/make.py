@@ -15,9 +15,8 @@ sys.path.insert(0, str(SAMPLES.parent))
 
 import nexus_uav  # noqa: E402
 from camera_rig import RING, camera, lidar, room  # noqa: E402
-from mutations import hash_of  # noqa: E402
 from scenes import write_scene  # noqa: E402
-from stored import EARLIER, earlier_snapshot, edit_feed, edit_model, edit_tensor_file, slots_of  # noqa: E402
+from stored import EARLIER, earlier_snapshot, edit_feed, edit_model, edit_tensor_file, hash_of, slots_of  # noqa: E402
 from test_samples import FLIGHTS, TRAINING, positions  # noqa: E402
 
 SCENARIO = """\

@@ -1,6 +1,7 @@
 """Saving what was converted, and telling the user what comes next."""
 
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -36,6 +37,9 @@ def checked(path: Path) -> dict[str, Any]:
 def check_free(path: Path) -> None:
     if path.suffix != ".usda":
         raise Refusal(path, "it is written as text", "end its name in .usda")
+    for place in path.absolute(), Path(tempfile.gettempdir()):
+        if re.search("[\ud800-\udfff]", str(place)):
+            raise Refusal(place, "its path is not UTF-8, which OpenUSD needs", "rename it")
     if os.path.lexists(path):
         raise Refusal(path, "it exists already", "name a new file, or remove that one")
     if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):

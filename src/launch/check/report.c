@@ -1,4 +1,5 @@
 // A vehicle's report as JSON, where what can't be worked out is null.
+#include "core/format.h"
 #include "launch/check/inspection.h"
 #include "launch/readers/json.h"
 
@@ -30,7 +31,7 @@ void nx_find_mistake(nx_inspection *self, bool fatal, const char *format, ...) {
     char message[sizeof((nx_error *)0)->message];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
+    (void)nx_format_list(message, sizeof message, format, arguments);
     va_end(arguments);
     json_t *finding = json_pack("{sb so}", "fatal", fatal, "message", text(message));
     self->has_fatal |= fatal;

@@ -1,6 +1,7 @@
 // From a profiler's measurements to the profile and its table.
 #include "launch/profile/profiler_state.h"
 
+#include "core/format.h"
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -63,7 +64,7 @@ static void print(nx_profiler *self, const char *format, ...) {
     size_t used = strlen(self->table);
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(self->table + used, sizeof self->table - used, format, arguments);
+    (void)nx_format_list(self->table + used, sizeof self->table - used, format, arguments);
     va_end(arguments);
 }
 

@@ -198,19 +198,17 @@ static nx_status find_input(nx_arena *arena, const char *folder, const json_t *i
 
 static nx_status take_settings(nx_arena *arena, const char *folder, const json_t *record, const nx_launch *own,
                                nx_launch *launch, nx_error *error) {
-#define NX_SETTING(member, kind, care, ...)                                                                            \
-    if (NX_CARE_##care != NX_CARE_FLIGHT)                                                                              \
-        launch->member = own->member;
-#include <nexus/settings.inc>
-#undef NX_SETTING
+    size_t count;
+    const nx_setting *all = nx_settings(&count);
+    for (const nx_setting *each = all; each < all + count; each++)
+        if (each->care != NX_CARE_FLIGHT)
+            memcpy((char *)launch + each->offset, (const char *)own + each->offset, each->size);
     launch->listener = own->listener;
     launch->maker = own->maker;
     launch->registry = own->registry;
     launch->registry_count = own->registry_count;
     launch->vehicle = launch->scene = NULL;
     launch->layers = (nx_texts){0};
-    size_t count;
-    const nx_setting *all = nx_settings(&count);
     for (const nx_setting *each = all; each < all + count; each++) {
         const json_t *input = json_object_get(json_object_get(record, INPUTS), each->name);
         const char **path = (const char **)((char *)launch + each->offset);
