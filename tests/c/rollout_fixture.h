@@ -3,7 +3,7 @@
 #ifndef NX_TESTS_ROLLOUT_FIXTURE_H
 #define NX_TESTS_ROLLOUT_FIXTURE_H
 
-#include "statuses.h"
+#include "run_fixture.h"
 
 #include "core/arena.h"
 
@@ -91,19 +91,6 @@ static inline nx_launch quad(int64_t worlds, const char *controller) {
     launch.worlds = worlds;
     launch.device = NX_DEVICE_CPU;
     return launch;
-}
-
-static inline nx_run *create(nx_launch launch) {
-    nx_run *run;
-    nx_error error;
-    nx_status status = nx_run_create(&launch, &run, &error);
-    if (status == NX_UNSUPPORTED && launch.device == NX_DEVICE_CUDA) {
-        print_message("%s\n", error.message);
-        skip();
-    }
-    if (status != NX_OK)
-        fail_msg("%s", error.message);
-    return run;
 }
 
 #endif

@@ -67,6 +67,8 @@ NX_KERNEL(shuffle, shuffler) {
 }
 
 #if NX_HOST
+#include "statuses.h"
+
 #include "backends/cpu/cpu.h"
 #include "backends/cuda/cache.h"
 #include "backends/cuda/compiler.h"
@@ -75,20 +77,10 @@ NX_KERNEL(shuffle, shuffler) {
 #include "backends/cuda/source.h"
 #include "core/float_mode.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
 #include <glob.h>
 #include <math.h>
-#include <nexus/files.h>
 #include <spawn.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 typedef struct fixture {
     nx_arena arena;
@@ -98,13 +90,6 @@ typedef struct fixture {
     uint32_t draws;
     nx_float_mode mode;
 } fixture;
-
-#define ASSERT_OK(call)                                                                                                \
-    do {                                                                                                               \
-        nx_error error;                                                                                                \
-        if ((call) != NX_OK)                                                                                           \
-            fail_msg("%s", error.message);                                                                             \
-    } while (0)
 
 static uint32_t draw(fixture *self) { return nx_random_bits((nx_noise){1, 2}, (nx_int)self->draws++); }
 
@@ -131,7 +116,7 @@ static void open_gpu_or_skip(fixture *self, nx_worlds worlds) {
 
 static uint32_t *gathered(fixture *self, nx_backend *backend, nx_span span) {
     uint32_t *values = NX_NEW(&self->arena, uint32_t, span.worlds *span.count);
-    ASSERT_OK(backend->gather(backend, span, values, &error));
+    OK(backend->gather(backend, span, values, &error));
     return values;
 }
 
@@ -202,15 +187,15 @@ static void lay_out_random_rings(fixture *self) {
 }
 
 static void assert_rings_run_as_on_the_cpu(fixture *self, nx_backend *other) {
-    ASSERT_OK(nx_cpu_backend((nx_worlds){&self->layout, WORLDS, FIRST_WORLD}, NX_SCALAR, 1, &self->cpu, &error));
+    OK(nx_cpu_backend((nx_worlds){&self->layout, WORLDS, FIRST_WORLD}, NX_SCALAR, 1, &self->cpu, &error));
     const nx_span all = {0, SCRATCH, 0, WORLDS};
     nx_progress want, got;
     uint32_t rows = 0;
     for (size_t i = 0; i < SEGMENTS; i++) {
         bool whole = self->layout.segments[i].whole_tick;
         uint32_t wanted_rows[TICKS][SCRATCH] = {{0}}, got_rows[TICKS][SCRATCH] = {{0}}, ticks = whole ? TICKS : 1;
-        ASSERT_OK(self->cpu->run(self->cpu, i, ticks, whole ? *wanted_rows : NULL, &want, &error));
-        ASSERT_OK(other->run(other, i, ticks, whole ? *got_rows : NULL, &got, &error));
+        OK(self->cpu->run(self->cpu, i, ticks, whole ? *wanted_rows : NULL, &want, &error));
+        OK(other->run(other, i, ticks, whole ? *got_rows : NULL, &got, &error));
         assert_memory_equal(gathered(self, other, all), gathered(self, self->cpu, all), WORLDS * sizeof *got_rows);
         assert_memory_equal(got_rows, wanted_rows, sizeof got_rows);
         assert_memory_equal(&got, &want, whole ? sizeof got : offsetof(nx_progress, rows));
@@ -271,7 +256,7 @@ static nx_status gather_on_host(nx_backend *backend, nx_span span, uint32_t *val
 
 static char *source_of(fixture *self, const char *prelude) {
     char *source;
-    ASSERT_OK(nx_cuda_source(&self->layout, prelude, &source, &error));
+    OK(nx_cuda_source(&self->layout, prelude, &source, &error));
     char *copy = nx_arena_format(&self->arena, "%s", source);
     free(source);
     return copy;
@@ -319,7 +304,7 @@ static void samples_are_written_in_every_tick_and_unchanged_slots_never(void **s
     calls[1].when = DECIDING;
     nx_segment segment = {calls, NX_COUNT(calls), true, true};
     nx_plan plan;
-    ASSERT_OK(nx_plan_segment(&self->layout, &segment, &self->arena, &plan, &error));
+    OK(nx_plan_segment(&self->layout, &segment, &self->arena, &plan, &error));
     const nx_holding holdings[] = {NX_CARRIED, NX_UNCHANGED, NX_RESIDENT, NX_RESIDENT, NX_RESIDENT};
     assert_memory_equal(plan.holdings + MIXED, holdings, sizeof holdings);
     self->layout.segments = &segment;
@@ -397,7 +382,7 @@ static void primitives_and_functions_give_the_scalar_bits(void **state) {
     const size_t count = 100003; // more than one piece of a gather
     lay_out_calculator(self);
     open_gpu_or_skip(self, (nx_worlds){&self->layout, count, 0});
-    ASSERT_OK(nx_cpu_backend((nx_worlds){&self->layout, count, 0}, NX_SCALAR, 1, &self->cpu, &error));
+    OK(nx_cpu_backend((nx_worlds){&self->layout, count, 0}, NX_SCALAR, 1, &self->cpu, &error));
     const nx_span all = {0, self->layout.stored_count, 0, count};
     results *inputs = (results *)gathered(self, self->cpu, all), *outputs[2];
     for (size_t world = 0; world < count; world++) {
@@ -407,8 +392,8 @@ static void primitives_and_functions_give_the_scalar_bits(void **state) {
     }
     for (int i = 0; i < 2; i++) {
         nx_backend *backend = i ? self->gpu : self->cpu;
-        ASSERT_OK(backend->scatter(backend, all, (uint32_t *)inputs, &error));
-        ASSERT_OK(backend->run(backend, 0, 1, NULL, &(nx_progress){0}, &error));
+        OK(backend->scatter(backend, all, (uint32_t *)inputs, &error));
+        OK(backend->run(backend, 0, 1, NULL, &(nx_progress){0}, &error));
         outputs[i] = (results *)gathered(self, backend, all);
     }
     int faults[REALS + INTS] = {0}, total = 0;
@@ -434,8 +419,8 @@ static void rings_run_on_the_gpu_as_on_the_cpu(void **state) {
     // Some worlds are frozen by now.
     const nx_span some = {MIXED, 3, 7, WORLDS - 20}, all = {0, SCRATCH, 0, WORLDS};
     const uint32_t *values = gathered(self, self->cpu, (nx_span){0, 3, 0, WORLDS});
-    ASSERT_OK(self->cpu->scatter(self->cpu, some, values, &error));
-    ASSERT_OK(self->gpu->scatter(self->gpu, some, values, &error));
+    OK(self->cpu->scatter(self->cpu, some, values, &error));
+    OK(self->gpu->scatter(self->gpu, some, values, &error));
     assert_memory_equal(gathered(self, self->gpu, all), gathered(self, self->cpu, all),
                         sizeof *values * WORLDS * SCRATCH);
     assert_memory_equal(gathered(self, self->gpu, some), gathered(self, self->cpu, some),
@@ -459,7 +444,7 @@ static void too_many_worlds_are_refused_with_a_remedy(void **state) {
 
 static struct stat compile_to_cache(fixture *self, const nx_compiler *compiler, const char *source, glob_t *files) {
     const void *cubin;
-    ASSERT_OK(nx_compile(compiler, source, self->folder, &self->arena, &cubin, &error));
+    OK(nx_compile(compiler, source, self->folder, &self->arena, &cubin, &error));
     assert_memory_equal(cubin, "\177ELF", 4);
     globfree(files);
     assert_int_equal(glob(nx_arena_format(&self->arena, "%s/kernels/*", self->folder), 0, NULL, files), 0);
@@ -500,7 +485,7 @@ static void only_a_long_compilation_is_announced(void **state) {
     for (int i = 0; i < 3; i++) { // the last is cached
         const void *cubin;
         const char *source = nx_arena_format(&self->arena, "%*s", i ? 1000000 : 0, "__global__ void idle() {}");
-        ASSERT_OK(nx_compile(&compiler, source, self->folder, &self->arena, &cubin, &error));
+        OK(nx_compile(&compiler, source, self->folder, &self->arena, &cubin, &error));
         assert_int_equal(notes, i > 0);
     }
 }

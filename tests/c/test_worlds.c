@@ -1,6 +1,6 @@
 // Signals of all worlds, live attributes, resets, snapshots and kept histories. Most tests run once for each backend.
 // $NEXUS_TEST_MODEL names a model file of the bundled quad, for a machine that has no importer.
-#include "statuses.h"
+#include "run_fixture.h"
 
 #include "backends/cuda/driver.h"
 
@@ -44,19 +44,6 @@ static nx_launch quad(const machine *on, int64_t worlds, const char *controller)
     launch.lanes = on->lanes;
     launch.threads = on->threads;
     return launch;
-}
-
-static nx_run *create(nx_launch launch) {
-    nx_run *run;
-    nx_error error;
-    nx_status status = nx_run_create(&launch, &run, &error);
-    if (status == NX_UNSUPPORTED && launch.device == NX_DEVICE_CUDA) {
-        print_message("%s\n", error.message);
-        skip();
-    }
-    if (status != NX_OK)
-        fail_msg("%s", error.message);
-    return run;
 }
 
 static void step(nx_run *run, int64_t ticks) { OK(nx_run_step(run, ticks, &error)); }
