@@ -94,6 +94,16 @@ def test_the_list_of_commands_fits_a_small_terminal_and_each_has_its_own_help(ne
     assert nexus("--seed", "1", "--help").stdout == nexus("run", "--help").stdout
 
 
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [("a\nnexus: b", r"a\nnexus: b"), ("\x1b[2J\r\t\x7f", r"\x1b[2J\r\t\x7f"), ("\x9b1mé→", r"\x9b1mé→")],
+)
+@pytest.mark.parametrize("flag", ["--worlds", "--controls", "--estimator"])
+def test_control_characters_in_a_value_are_spelt_out(nexus, flag, typed, shown):
+    [line] = nexus(*FLIGHT[:4], flag, typed).stderr.splitlines()
+    assert shown in line
+
+
 def test_no_arguments_show_the_help(nexus):
     done = nexus()
     assert (done.returncode, done.stderr) == (2, nexus("-h").stdout)

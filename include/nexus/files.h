@@ -7,10 +7,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 // Whatever fails, be it the power, `path` holds the old file or the new, and never a part. A link there is replaced,
 // and a device or a pipe is refused. After a failure errno holds its cause.
 NX_API nx_status nx_replace_file(const char *path, const void *bytes, size_t size, nx_error *error);
@@ -19,7 +15,4 @@ NX_API nx_status nx_replace_file(const char *path, const void *bytes, size_t siz
 // left.
 NX_API bool nx_remove_all(const char *path);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

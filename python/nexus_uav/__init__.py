@@ -8,6 +8,7 @@ from ._native import VERSION as __version__
 _NAMES = {
     "_component": "Component Model Peer Pin Stage Tick",
     "_container": "ContainerPeer ensure_image",
+    "_history_file": "load_history",
     "_logger": "Logger",
     "_messages": "logger",
     "_native": "RunError",

@@ -6,6 +6,7 @@ from ._component import Stage as Stage
 from ._component import Tick as Tick
 from ._container import ContainerPeer as ContainerPeer
 from ._container import ensure_image as ensure_image
+from ._history_file import load_history as load_history
 from ._logger import Logger as Logger
 from ._messages import logger as logger
 from ._native import RunError as RunError

@@ -52,6 +52,7 @@ static void handle(int number, void (*handler)(int)) {
 }
 
 void cli_catch_signals(void) {
+    handle(SIGXFSZ, ignore); // so that a write past `ulimit -f` fails as on a full disk
     handle(SIGALRM, on_alarm);
     handle(SIGINT, on_stop_signal);
     handle(SIGTERM, on_stop_signal);

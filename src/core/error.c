@@ -1,18 +1,21 @@
 #include <nexus/error.h>
 
 #include "core/format.h"
+#include "core/printable.h"
+
 #include <stdarg.h>
 
 nx_status(nx_fail)(nx_error *error, nx_status status, const char *format, ...) {
     if (!error)
         return status;
     // Formatted apart, so that a caller can wrap error->message in more context.
-    nx_error failure = {.status = status};
+    char raw[sizeof error->message];
     va_list arguments;
     va_start(arguments, format);
-    (void)nx_format_list(failure.message, sizeof failure.message, format, arguments);
+    (void)nx_format_list(raw, sizeof raw, format, arguments);
     va_end(arguments);
-    *error = failure;
+    *error = (nx_error){.status = status};
+    nx_copy_printable(error->message, sizeof error->message, raw);
     return status;
 }
 

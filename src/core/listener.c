@@ -1,9 +1,12 @@
 #include "core/listener.h"
+
 #include "core/format.h"
+#include "core/printable.h"
 
 void nx_tell_list(nx_listener listener, const char *format, va_list arguments) {
-    char line[1024];
-    (void)nx_format_list(line, sizeof line, format, arguments);
+    char raw[1024], line[sizeof raw];
+    (void)nx_format_list(raw, sizeof raw, format, arguments);
+    nx_copy_printable(line, sizeof line, raw);
     if (listener.note)
         listener.note(listener.self, line);
 }
