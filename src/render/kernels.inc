@@ -71,10 +71,8 @@ extern "C" __global__ void nx_turn_grey(job work) {
     int pixels = work.sight.width * work.sight.height, thread = threadIdx.y * LANES + lane();
     float coldest = work.coldest, hottest = work.hottest;
     if (coldest == hottest) {
-        coldest = hottest = work.kelvin[first];
-        for (int i = thread; i < pixels; i += LANES * LANES)
-            coldest = least(coldest, work.kelvin[first + i]), hottest = most(hottest, work.kelvin[first + i]);
-        extremes[0][threadIdx.y] = least_lane(coldest), extremes[1][threadIdx.y] = least_lane(-hottest);
+        find_extremes(work.kelvin + first, pixels, threadIdx.y * LANES, LANES * LANES, &coldest, &hottest);
+        extremes[0][threadIdx.y] = coldest, extremes[1][threadIdx.y] = -hottest;
         __syncthreads();
         coldest = least_lane(extremes[0][lane()]), hottest = -least_lane(extremes[1][lane()]);
     }

@@ -96,11 +96,8 @@ static void turn_grey(const eye *from) {
     const float *kelvin = shot->kelvin + from->first_pixel;
     int pixels = shot->sight.width * shot->sight.height;
     float coldest = shot->coldest, hottest = shot->hottest;
-    if (shot->coldest == shot->hottest) {
-        coldest = hottest = kelvin[0];
-        for (int i = 0; i < pixels; i++)
-            coldest = kelvin[i] < coldest ? kelvin[i] : coldest, hottest = kelvin[i] > hottest ? kelvin[i] : hottest;
-    }
+    if (coldest == hottest)
+        find_extremes(kelvin, pixels, 0, LANES, &coldest, &hottest);
     for (int i = 0; i < pixels; i++)
         shot->grey[from->first_pixel + (size_t)i] = grey_of(kelvin[i], coldest, hottest);
 }

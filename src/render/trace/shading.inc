@@ -102,6 +102,17 @@ SMALL real kelvin_of(const tables *scene, real radiance) {
     return low + (high - low) * (place - to_real(step));
 }
 
+// The coldest and the hottest of an image's packets from `first` on, `step` pixels apart, and of its first pixel.
+SMALL void find_extremes(const float *kelvin, int pixels, int first, int step, float *coldest, float *hottest) {
+    real low = lit(kelvin[0]), high = low;
+    for (; first < pixels; first += step) {
+        whole pixel = first + lane();
+        real own = from_bits(gather((const int *)kelvin, pick_whole(pixel < pixels, pixel, same(0))));
+        low = least(own, low), high = most(own, high);
+    }
+    *coldest = least_lane(low), *hottest = -least_lane(-high);
+}
+
 SMALL unsigned char grey_of(float kelvin, float coldest, float hottest) {
     float share = (kelvin - coldest) / (hottest - coldest + 1e-6f);
     return (unsigned char)(share > 1 ? 255 : share > 0 ? share * 255 + 0.5f : 0);
