@@ -263,6 +263,16 @@ def test_a_solid_state_lidar_fires_its_pattern_once_a_scan(rig):
         check_scan(sim.read("lidar"), 0.11 + 1e-9 * np.array(fired), directions_of(left, up), (5, 0, 0))
 
 
+def test_a_lidars_window_turns_with_its_start_and_its_echoes_have_a_least_range(rig, caplog):
+    limits = {"startAzimuthOffsetDeg": 180, "validStartAzimuthDeg": 280, "validEndAzimuthDeg": 80}
+    limits |= {"minDistBetweenEchosM": 6.5, "intensityScalePercent": 100, "minReflectionRangeM": 200}
+    with rig(lidar(*RING, *EXACT, *(f"float {CORE}{name} = {value}" for name, value in limits.items()))) as sim:
+        scan = sim.read("lidar")
+    assert (scan.points[:, 0] < 0).all()
+    assert scan.ranges.min() >= 6.5
+    assert "intensityScalePercent: a scan has ranges and no intensities" in caplog.text
+
+
 def test_a_lidar_keeps_to_its_ranges_and_azimuths(rig):
     limits = {"nearRangeM": 6.5, "farRangeM": 9, "validStartAzimuthDeg": 270, "validEndAzimuthDeg": 90}
     lines = [f"float {CORE}{name} = {value}" for name, value in limits.items()]
@@ -318,6 +328,7 @@ REFUSED = {
     f"did you mean {CORE}farRangeM?": lidar(f"float {CORE}farRange = 50"),
     "a second emitter state is not simulated": lidar(f"float[] {CORE}emitterState:s002:azimuthDeg = [0]"),
     '"GAUSSIAN_BEAM" is not simulated': lidar(f'token {CORE}rayType = "GAUSSIAN_BEAM"'),
+    "losing weak returns past 55 m is not simulated": lidar(f"float {CORE}minReflectionRangeM = 55"),
     "give a finite number for each of the 4 emitters": lidar(*RING, f"uint {CORE}numberOfEmitters = 4"),
     "a scan has 12800000 rays": lidar(f"uint {CORE}reportRateBaseHz = 1000000"),
     "Cam.physicalDistortionCoefficients: they are not read": camera("float[] physicalDistortionCoefficients = [-0.3]"),

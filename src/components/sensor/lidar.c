@@ -16,7 +16,7 @@ typedef struct pattern {
     bool rotary, instant;
     double sense;                        // 1 where azimuths count to the left, else -1
     double period;                       // s
-    double start, from, to;              // degrees of azimuth: of the first column, and of the rays that it keeps
+    double start, from, to;              // degrees of azimuth: of the first column; and from that, of the rays kept
     double azimuth_bias, elevation_bias; // degrees
 } pattern;
 
@@ -129,8 +129,8 @@ static bool aim(const pattern *self, size_t column, size_t emitter, nx_beam_ray 
         azimuth = self->azimuths ? azimuth : 2 * (double)bank - 3;
         elevation = -15 + 25 * (double)(emitter % BANK) / (BANK - 1);
     }
-    azimuth += self->start + (self->rotary ? 360 * share : 0);
-    double left = self->sense * (azimuth + self->azimuth_bias) * DEGREE,
+    azimuth += self->rotary ? 360 * share : 0;
+    double left = self->sense * (azimuth + self->start + self->azimuth_bias) * DEGREE,
            up = (elevation + self->elevation_bias) * DEGREE;
     double side = self->sense * entry(self->side_offsets, emitter);
     *ray = (nx_beam_ray){
@@ -171,19 +171,35 @@ static nx_status read_limit(const nx_build *build, const char *name, double *lim
     return NX_OK;
 }
 
+// Every surface in range returns a ray, which is right only if the detector sees a dark one at the far limit.
+static nx_status refuse_weak_returns(const nx_build *build, double far) {
+    double reflectance = 0.1, seen_to = INFINITY;
+    NX_TRY(read_number(build, CORE "minReflectance", 0, &reflectance));
+    NX_TRY(read_number(build, CORE "minReflectionRangeM", 0, &seen_to));
+    if (reflectance == 0 || seen_to >= far)
+        return NX_OK;
+    return nx_fail(build->error, NX_UNSUPPORTED,
+                   "%s." CORE "minReflectionRangeM: losing weak returns past %g m is not simulated; lower farRangeM to "
+                   "that, or remove this to see every surface up to %g m",
+                   build->prim, seen_to, far);
+}
+
 static nx_status read_ranges(const nx_build *build, nx_frames_plan *plan) {
-    double near = 0.3, far = 200, hidden = 0, nearest = 0, farthest = INFINITY, deviations[3] = {0.02, 0.005, 0};
+    double near = 0.3, far = 200, hidden = 0, echo = 0, nearest = 0, farthest = INFINITY,
+           deviations[3] = {0.02, 0.005, 0};
     NX_TRY(read_number(build, CORE "nearRangeM", 0, &near));
     NX_TRY(read_number(build, CORE "farRangeM", 0, &far));
     NX_TRY(read_number(build, CORE "rangeOffsetM", 0, &hidden));
+    NX_TRY(read_number(build, CORE "minDistBetweenEchosM", 0, &echo)); // the first is measured from the sensor
     NX_TRY(read_limit(build, CORE "rangesMinM", &nearest));
     NX_TRY(read_limit(build, CORE "rangesMaxM", &farthest));
-    plan->optics.near = fmax(near, fmax(hidden, nearest));
+    plan->optics.near = fmax(fmax(near, echo), fmax(hidden, nearest));
     plan->optics.far = fmin(far, farthest);
     if (!(plan->optics.near < plan->optics.far))
         return nx_fail(build->error, NX_INVALID,
                        "%s." CORE "farRangeM: %g m is not past the least range, %g m; raise it", build->prim,
                        plan->optics.far, plan->optics.near);
+    NX_TRY(refuse_weak_returns(build, plan->optics.far));
     NX_TRY(read_number(build, CORE "rangeAccuracyM", 0, &deviations[0]));
     NX_TRY(read_number(build, CORE "azimuthErrorStd", 0, &deviations[1]));
     NX_TRY(read_number(build, CORE "elevationErrorStd", 0, &deviations[2]));

@@ -11,18 +11,19 @@ static const char *const READ[] = {
     "rotPatternFiringResDeg", "instantLidar", "nearRangeM", "farRangeM", "rangeOffsetM", "rangeAccuracyM",
     "startAzimuthOffsetDeg", "validStartAzimuthDeg", "validEndAzimuthDeg", "azimuthErrorMean", "azimuthErrorStd",
     "elevationErrorMean", "elevationErrorStd", "numberOfEmitters", "rayType", "emitterStatesFile", "rangeCount",
-    "rangesMinM", "rangesMaxM"};
+    "rangesMinM", "rangesMaxM", "minDistBetweenEchosM", "minReflectance", "minReflectionRangeM"};
 static const char *const READ_OF_EMITTERS[] = {
     "azimuthDeg", "elevationDeg", "fireTimeNs", "horOffsetM", "vertOffsetM"};
 
-// These are about the strength of returns, later returns, and the form of Isaac Sim's output.
+// These are about the strength of returns, later returns, and the form of Isaac Sim's output. None moves or drops a
+// first return that the detector can see.
 static const char *const PASSED_OVER[] = {
     "accumulateOutputs", "aspectRatio", "auxOutputType", "avgPowerW", "beamWaistHorM", "beamWaistVerM",
     "bitDepthResolution", "calibrationGain", "customFrameOfReferenceTrafo", "divergenceHorDeg", "divergenceVerDeg",
     "effectiveApertureSizeM", "elementsCoordsType", "focusDistM", "includeInvalidPoints",
     "intensityMappingDecoding", "intensityMappingEncoding", "intensityMappingType", "intensityProcessing",
-    "intensityScalePercent", "maxAzimuthROI", "maxReturns", "minAzimuthROI", "minDistBetweenEchosM",
-    "minReflectance", "minReflectionRangeM", "Msquared", "numberOfChannels", "numLines", "numRaysPerLine",
+    "intensityScalePercent", "maxAzimuthROI", "maxReturns", "minAzimuthROI",
+    "Msquared", "numberOfChannels", "numLines", "numRaysPerLine",
     "outputFrameOfReference", "outputMotionCompensationState", "partialOutputs", "peakPowerW", "pixelPitch",
     "pulseTimeNs", "quantumEfficiency", "rangeResolutionM", "reflectionPowerFraction", "skipDroppingInvalidPoints",
     "stateResolutionStep", "transmissionPowerFraction", "waveLengthNm"};

@@ -56,6 +56,21 @@ static void note_bladeless_rotor(const nx_builder *b) {
     }
 }
 
+// Isaac Sim's lidars all author these, and they move no point, so this is no error.
+static void note_lidar_intensity(const nx_usd_stage *stage, nx_listener listener) {
+    static const char prefix[] = "omni:sensor:Core:intensity";
+    for (size_t i = 0; i < stage->prim_count; i++) {
+        const nx_prim *prim = stage->prims[i];
+        for (size_t k = 0; k < prim->property_count; k++) {
+            if (strncmp(prim->properties[k].name, prefix, strlen(prefix)) == 0) {
+                nx_tell(listener, "%s.%s: a scan has ranges and no intensities, so this has no effect; remove it",
+                        prim->path, prim->properties[k].name);
+                return;
+            }
+        }
+    }
+}
+
 static bool can_change(const nx_built *built, const nx_part *part, const char *name) {
     for (const nx_live *live = built->live; live; live = live->next)
         if (live->part == part && strcmp(live->attribute->name, name) == 0)
@@ -97,6 +112,7 @@ void nx_give_plant_hints(const nx_builder *b) {
         note_idle_mesh(stages[i], listener);
     }
     note_bladeless_rotor(b);
+    note_lidar_intensity(&model->vehicle, listener);
     for (const nx_live *live = b->built->live; live; live = live->next)
         if (live->part->declared.component->attributes == nx_scene_part.attributes &&
             strcmp(live->attribute->name, "nexus:gust") == 0)
