@@ -78,6 +78,19 @@ def test_environments_differ_unless_they_are_seeded(make):
     assert (same(), same(seed=1), same(first_episode=0)) == (False, True, True)
 
 
+def test_a_large_batch_reuses_only_memory_that_nobody_holds():
+    envs, actions = gymnasium.make_vec("nexus/Goto-v0", 16_384), np.zeros((16_384, 4), np.float32)
+    envs.reset(seed=0)
+    row = envs.step(actions)[0][5, :3]
+    before, places = row.copy(), set()
+    for _ in range(8):
+        observation, *_, info = envs.step(actions)
+        assert not info["final_obs"][~info["_final_obs"]].any()
+        places.add(observation.ctypes.data)
+    np.testing.assert_array_equal(row, before)
+    assert len(places) <= 4
+
+
 def test_gymnasiums_statistics_count_whole_episodes():
     envs = gymnasium.make_vec("nexus/Goto-v0", 2, set={"goto.nexus:duration": 0.1})
     envs = gymnasium.wrappers.vector.RecordEpisodeStatistics(envs)

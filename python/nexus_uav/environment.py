@@ -3,7 +3,10 @@
 import difflib
 import importlib
 import inspect
+import math
 import operator
+import weakref
+from collections import deque
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
@@ -46,6 +49,18 @@ class _OnCpu:
     def __init__(self) -> None:
         self.empty, self.zeros = np.empty, np.zeros
         self.types = [np.dtype(name) for name in _TYPES]
+        self._unused: deque[Any] = deque(maxlen=4)
+
+    def observations(self, shape: tuple[int, int], *, zeroed: bool) -> Any:
+        """Large ones reuse the memory of those that nobody holds any more: new pages cost a quarter of a step."""
+        if math.prod(shape) < 1 << 18:
+            return (np.zeros if zeroed else np.empty)(shape, np.float32)
+        memory = self._unused.pop() if self._unused else np.empty(shape, np.float32)
+        owner = np.frombuffer(memory.data, np.float32)  # the base of every view
+        weakref.finalize(owner, self._unused.append, memory)
+        if zeroed:
+            owner.view(np.uint8).fill(0)
+        return owner.reshape(shape)
 
     def action(self, values: Any) -> Any:
         return np.asarray(values, np.float32, "C")
@@ -84,6 +99,9 @@ class _OnGpu:
 
     def zeros(self, shape: Any, dtype: Any) -> Any:
         return self._torch.zeros(shape, dtype=dtype, device=self._device)
+
+    def observations(self, shape: tuple[int, int], *, zeroed: bool) -> Any:
+        return (self.zeros if zeroed else self.empty)(shape, self._torch.float32)
 
     def action(self, values: Any) -> Any:
         return self._torch.as_tensor(values, dtype=self._torch.float32, device=self._device).contiguous()
@@ -185,9 +203,9 @@ class Environment:
     def new_step(self) -> Step:
         """Arrays for `step` to fill."""
         empty, (rows, number), (row, _), (_, flag) = self._arrays.empty, *self._layout[:3]
-        final, ending = self._arrays.zeros(rows, number), empty(*self._layout[5])
+        seen, final = self._arrays.observations(rows, zeroed=False), self._arrays.observations(rows, zeroed=True)
         flags = empty(row, flag), empty(row, flag)
-        return Step(empty(rows, number), empty(row, number), *flags, final, ending, empty(row, flag))
+        return Step(seen, empty(row, number), *flags, final, empty(*self._layout[5]), empty(row, flag))
 
     def reset(self, seed: int | None = None, *, out: Any = None) -> Any:
         """Starts an episode in every world, and gives its observation. A seed decides all that follows."""
