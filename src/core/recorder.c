@@ -1,5 +1,7 @@
 #include "core/recorder.h"
 
+#include "core/memory.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -19,7 +21,7 @@ static size_t size_of(const nx_recorder *recorder, int64_t rows) {
 static nx_status resize(nx_recorder *recorder, int64_t capacity, nx_error *error) {
     size_t size = size_of(recorder, capacity);
     void *rows = MAP_FAILED;
-    if (size / (size_t)sysconf(_SC_PAGESIZE) < (size_t)sysconf(_SC_PHYS_PAGES) / 2)
+    if (size < NX_MOST_ROW_BYTES || (double)size < nx_usable_memory() / 2)
         rows = recorder->rows ? mremap(recorder->rows, size_of(recorder, recorder->capacity), size, MREMAP_MAYMOVE)
                               : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (rows == MAP_FAILED)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 // Of a routine, outside its regions. Longer code outgrows the processor's cache of decoded instructions, and kernels,
-// which loop, are quicker. AVX-512 has twice the registers, and so fewer loads and stores on top of these.
+// which loop, are quicker. With 16 lanes the kernels wait for memory more, and so gain later.
 enum { MOST_INSTRUCTIONS = 2800, MOST_FOR_AVX512 = 5600 };
 
 typedef struct fuser {

@@ -227,12 +227,23 @@ static const uint32_t *spread_literals(const nx_routine *routine, size_t copies,
     return words;
 }
 
-static bool encode(const nx_routine *routine, int lanes, nx_arena *arena, void *code, size_t size) {
+// One lane takes it too where the CPU has it, for its 32 registers.
+static bool takes_avx512(nx_variant variant) {
+    nx_variant widest = variant;
+    if (variant == NX_FMA)
+        (void)nx_cpu_variant(0, &widest, NULL);
+    return widest == NX_AVX512;
+}
+
+static bool encode(const nx_routine *routine, nx_variant variant, nx_arena *arena, void *code, size_t size) {
     nx_arena scratch = {0};
-    compiler self = {.routine = routine, .lanes = lanes, .register_count = lanes == 16 ? MOST_REGISTERS : 16};
+    int lanes = (int)nx_lanes_of(variant);
+    bool avx512 = takes_avx512(variant);
+    compiler self = {.routine = routine, .lanes = lanes, .register_count = avx512 ? MOST_REGISTERS : 16};
     self.next_use = NX_NEW(&scratch, uint32_t, routine->value_count + OWN_LITERALS);
     self.after = nx_arena_array(&scratch, routine->instruction_count, sizeof *self.after);
-    nx_x86_frame frame = {lanes, nx_temporary_cells(routine), spread_literals(routine, lanes == 8 ? 8 : 1, arena)};
+    nx_x86_frame frame = {lanes, avx512, nx_temporary_cells(routine),
+                          spread_literals(routine, lanes == 8 ? 8 : 1, arena)};
     if (self.next_use && self.after && frame.literals && (self.x86 = nx_x86_open(code, size, frame))) {
         find_uses(&self);
         for (uint32_t at = 0; at < routine->instruction_count; at++)
@@ -243,13 +254,13 @@ static bool encode(const nx_routine *routine, int lanes, nx_arena *arena, void *
 }
 
 // The memory is writable first and executable afterwards, never both.
-static void compile(nx_runnable *runnable, int lanes, nx_arena *arena) {
+static void compile(nx_runnable *runnable, nx_variant variant, nx_arena *arena) {
     enum { MOST_BYTES_AN_INSTRUCTION = 512, MOST_BYTES_OF_A_FRAME = 8192 }; // pages that stay untouched cost nothing
     size_t size = (size_t)runnable->routine->instruction_count * MOST_BYTES_AN_INSTRUCTION + MOST_BYTES_OF_A_FRAME;
     void *code = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (code == MAP_FAILED)
         return;
-    if (encode(runnable->routine, lanes, arena, code, size) && mprotect(code, size, PROT_READ | PROT_EXEC) == 0) {
+    if (encode(runnable->routine, variant, arena, code, size) && mprotect(code, size, PROT_READ | PROT_EXEC) == 0) {
         runnable->code = (void (*)(void *const *, void *))code;
         runnable->code_size = size;
     } else {
@@ -262,7 +273,7 @@ nx_runnable nx_make_runnable(const nx_routine *routine, nx_variant variant, nx_a
     nx_runnable made = {.routine = routine, .interpret = nx_interpreter->variants[variant]};
 #ifdef __x86_64__
     if (variant >= NX_FMA)
-        compile(&made, (int)nx_lanes_of(variant), arena);
+        compile(&made, variant, arena);
 #else
     (void)arena;
 #endif

@@ -43,11 +43,13 @@ template <int COUNT> struct mirrors {
 
 struct nx_x86 : Xbyak::CodeGenerator {
     int lanes;
+    bool has_opmasks;
     size_t region_start = 0;
     mirrors<BASE_COUNT> bases;
     mirrors<OPMASKS> opmasks;
 
-    nx_x86(void *code, size_t size, int lane_count) : CodeGenerator(size, code), lanes(lane_count) {}
+    nx_x86(void *code, size_t size, nx_x86_frame frame)
+        : CodeGenerator(size, code), lanes(frame.lanes), has_opmasks(frame.has_opmasks) {}
 
     Xmm vector(int index) const {
         return Xmm(lanes == 16 ? Operand::ZMM : lanes == 8 ? Operand::YMM : Operand::XMM, index);
@@ -105,7 +107,7 @@ struct nx_x86 : Xbyak::CodeGenerator {
     }
 
     void compare(nx_op op, const Xmm &to, const Xmm &a, const Operand &b) {
-        if (lanes != 16)
+        if (!has_opmasks)
             return compare_into(op, to, a, b);
         Opmask result(1 + opmasks.take(to.getIdx()));
         compare_into(op, result, a, b);
@@ -141,7 +143,7 @@ nx_x86 *nx_x86_open(void *code, size_t size, nx_x86_frame frame) {
     Xbyak::ClearError();
     nx_x86 *self;
     try { // Xbyak's containers allocate too, and with no labels, only here
-        self = new nx_x86(code, size, frame.lanes);
+        self = new nx_x86(code, size, frame);
     } catch (const std::bad_alloc &) {
         return nullptr;
     }
@@ -224,7 +226,7 @@ void nx_x86_fma(nx_x86 *self, bool adds_to, uint32_t negates, int to, int a, nx_
 
 void nx_x86_select(nx_x86 *self, int to, int mask, nx_x86_place yes, int no) {
     self->with(yes, [&](const Operand &chosen) {
-        if (self->lanes == 16)
+        if (self->has_opmasks)
             self->vblendmps(self->vector(to) | self->opmask(mask), self->vector(no), chosen);
         else
             self->vblendvps(self->vector(to), self->vector(no), chosen, self->vector(mask));
@@ -233,13 +235,11 @@ void nx_x86_select(nx_x86 *self, int to, int mask, nx_x86_place yes, int no) {
 }
 
 void nx_x86_begin_region(nx_x86 *self, int mask) {
-    if (self->lanes == 16) {
-        Opmask lanes = self->opmask(mask);
-        self->kortestw(lanes, lanes);
-    } else {
+    if (self->has_opmasks)
+        self->kmovw(self->eax, self->opmask(mask));
+    else
         self->vmovmskps(self->eax, self->vector(mask));
-        self->test(self->eax, (1 << self->lanes) - 1);
-    }
+    self->test(self->eax, (1 << self->lanes) - 1);
     self->jz(self->getCurr() + PAGE); // far enough to take four bytes, which the region's end fills in
     self->region_start = self->getSize();
 }

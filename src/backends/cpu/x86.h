@@ -23,6 +23,7 @@ typedef struct nx_x86_place {
 // The frame of a function that takes an array of banks, and its temporaries or null for the stack.
 typedef struct nx_x86_frame {
     int lanes;
+    bool has_opmasks; // and 32 vector registers, as AVX-512 does
     size_t stack_cells;
     const void *literals; // a word each, or with 8 lanes a vector
 } nx_x86_frame;
