@@ -158,6 +158,11 @@ def test_launch_files(fuzz):
     fuzz("launch", LAUNCH, block)
 
 
+def test_a_mission_under_px4_is_freed_when_the_rest_is_refused(nexus, quad):
+    """LeakSanitizer's finding would be an abort, under `make sanitize`."""
+    assert nexus("run", "--model", quad, "--waypoint", "0,0,2", "--vary", f"{MASS}=2:1x").returncode == 1
+
+
 def test_receipts(fuzz, nexus, tmp_path):
     (tmp_path / "l.yaml").write_bytes(spell(LAUNCH))
     nexus("run", "--launch", "l.yaml", "--max-steps", 12, "--run-dir", "first", cwd=tmp_path)
@@ -202,9 +207,23 @@ def test_checkpoints(fuzz):
     fuzz("checkpoint", rounds=ROUNDS // 3, task="goto", runtime={"worlds": 16}, set={"goto.nexus:duration": 0.04})
 
 
-@pytest.mark.parametrize("model", ["quad", "seeing"])
-def test_snapshots(fuzz, request, model):
-    fuzz("snapshot", **FLIGHT | {"model": str(request.getfixturevalue(model)), "runtime": {"worlds": 2}})
+LATE = {"gps.nexus:delay": 0.1, "imu.nexus:delay": 0.008, "scene.nexus:turbulence": 1}
+FEW_PLANS = {"mpc.nexus:samples": 2, "mpc.nexus:refined": 1, "mpc.nexus:steps": 4}
+STATEFUL = {
+    "pid": FLIGHT | {"set": LATE, "at": LAUNCH["at"], "repeat": True},
+    "seeing": FLIGHT,
+    "mpc": FLIGHT | {"controller": "mpc", "guidance": "jerk_limited", "set": FEW_PLANS},
+    "nmpc": FLIGHT | {"controller": "nmpc", "guidance": "min_snap", "set": {"nmpc.nexus:nodes": 5}},
+    "race": {"task": "race"},
+    "policy": {"controller": "policy", "waypoints": FLIGHT["waypoints"]},
+}
+
+
+@pytest.mark.parametrize("name", STATEFUL)
+def test_snapshots(fuzz, request, name):
+    model = request.getfixturevalue("seeing" if name == "seeing" else "quad")
+    rounds = ROUNDS // 3 if "mpc" in name else ROUNDS
+    fuzz("snapshot", rounds=rounds, **STATEFUL[name] | {"model": str(model), "runtime": {"worlds": 2}})
 
 
 @pytest.mark.parametrize("name", ["sweep.json", "scenario.json", "flights.csv"])

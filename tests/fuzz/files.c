@@ -4,6 +4,7 @@
 #include "core/hash.h"
 #include "launch/catalog/catalog.h"
 #include "launch/catalog/url.h"
+#include "launch/run_state.h"
 #include "model/model.h"
 #include "system/sha256.h"
 
@@ -165,13 +166,21 @@ static nx_status read_scenario(slice input, nx_error *error) {
 
 static nx_run *restored;
 
-static void take_snapshot(void) {
+static void start_again(void) {
     nx_launch launch = usual_launch();
-    REQUIRE(nx_run_create(&launch, &restored, NULL) == NX_OK && nx_run_step(restored, 3, NULL) == NX_OK);
-    REQUIRE(nx_run_snapshot_file(restored, "seeds/snapshot", NULL) == NX_OK);
+    nx_error error;
+    nx_run_destroy(restored);
+    require_ok(nx_run_create(&launch, &restored, &error), &error);
+}
+
+static void take_snapshot(void) {
+    start_again();
+    REQUIRE(nx_run_step(restored, 3, NULL) == NX_OK && nx_run_snapshot_file(restored, "seeds/own", NULL) == NX_OK);
 }
 
 static nx_status restore_snapshot(slice input, nx_error *error) {
+    if (restored->finished) // by the last input
+        start_again();
     uint8_t *snapshot = copy_of(input);
     seal_snapshot(snapshot, input.size);
     nx_status status = nx_run_restore(restored, snapshot, input.size, error);

@@ -61,6 +61,16 @@ static nx_status check_ending(const px4_mission *self, nx_error *error) {
     return NX_OK;
 }
 
+static void keep_items(px4_mission *self) {
+    nx_px4_plan read = self->plan;
+    for (nx_px4_list list = 0; list < NX_PX4_LISTS; list++) {
+        for (size_t i = 0; i < read.lists[list].count; i++)
+            self->items[list][i] = read.lists[list].items[i];
+        self->plan.lists[list].items = self->items[list];
+    }
+    nx_px4_free_plan(&read);
+}
+
 static nx_status build_mission(void *instance, const nx_build *build) {
     px4_mission *self = instance;
     self->prim = build->prim;
@@ -68,14 +78,12 @@ static nx_status build_mission(void *instance, const nx_build *build) {
     self->origin = build->scene->origin;
     self->start = nx_geodetic_at(self->origin, build->vehicle->start);
     NX_TRY(has_plan(self) ? read_plan(self, build) : plan_waypoints(self, build));
+    keep_items(self);
     nx_px4_items mission = items_of(self);
     for (self->last_flown = (int)mission.count - 1; self->last_flown >= 0; self->last_flown--)
         if (nx_px4_flies_to_place(&mission.items[self->last_flown]) || nx_px4_lands(&mission.items[self->last_flown]))
             break;
-    nx_status status = check_ending(self, build->error);
-    if (status != NX_OK)
-        nx_px4_free_plan(&self->plan);
-    return status;
+    return check_ending(self, build->error);
 }
 
 // The feed's head has the waypoints of a mission that is no plan.
@@ -115,7 +123,6 @@ static nx_status close_mission(void *instance, nx_context *context, nx_error *er
     px4_mission *self = instance;
     nx_px4_close(self->client);
     self->client = NULL;
-    nx_px4_free_plan(&self->plan);
     return NX_OK;
 }
 

@@ -15,7 +15,7 @@ typedef struct px4_mission {
 
     const char *prim;
     nx_px4_plan plan;
-    size_t plan_items;         // which outlasts the plan; 0 for waypoints
+    size_t plan_items;         // 0 for waypoints
     int last_flown;            // the number of the last item that moves the vehicle
     nx_geodetic origin, start; // the scene's, and the vehicle's true one
     const nx_context *context;
@@ -36,6 +36,9 @@ typedef struct px4_mission {
         nx_geodetic place;
         double gap; // m to the item
     } gain;         // the latest progress
+
+    // The plan's. They are not on the heap, since nothing closes a component whose run fails to build.
+    nx_px4_item items[NX_PX4_LISTS][NX_PX4_MOST_ITEMS];
 } px4_mission;
 
 static inline bool has_plan(const px4_mission *self) { return self->plan_path && *self->plan_path; }
