@@ -44,8 +44,9 @@ static nx_status check_header(const file_header *header, size_t size, const char
     if (memcmp(header->magic, "NXMODEL\n", sizeof header->magic) != 0)
         return nx_fail(error, NX_INVALID, "%s: not a model file; name one that `nexus compose` wrote", path);
     if (header->version != NX_MODEL_VERSION)
-        return nx_fail(error, NX_UNSUPPORTED, "%s: a model file of version %u, and this build reads %d; " REMEDY, path,
-                       header->version, NX_MODEL_VERSION);
+        return nx_fail(error, NX_UNSUPPORTED, "%s: a model file of version %u, and this build reads %d; %s", path,
+                       header->version, NX_MODEL_VERSION,
+                       header->version > NX_MODEL_VERSION ? "upgrade nexus, or " REMEDY : REMEDY);
     if (header->file_size > size)
         return nx_fail(error, NX_INVALID, "%s: the model file is cut short; copy it again, or " REMEDY, path);
     char sha256[NX_SHA256_SIZE];

@@ -70,7 +70,9 @@ def _content(path: Path) -> bytes:
         if not re.search(b"(?i)endsolid", written := _as_utf8(content)):
             raise Refusal(path, "it is cut short, or is no STL", "copy or export it again")
         return written
-    return _as_utf8(content) if suffix in (".obj", ".mtl", ".gltf") else content
+    if suffix in (".obj", ".mtl"):
+        return _as_utf8(content).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return _as_utf8(content) if suffix == ".gltf" else content
 
 
 def _resolver(path: Path) -> Any:

@@ -1,5 +1,6 @@
 #include "launch/readers/yaml_tree.h"
 
+#include "core/format.h"
 #include "launch/readers/name_list.h"
 #include "launch/readers/paths.h"
 
@@ -7,7 +8,6 @@
 
 #include <stdarg.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <string.h>
 #include <yaml.h>
 
@@ -36,7 +36,7 @@ nx_status nx_yaml_fail(const nx_yaml *at, nx_error *error, const char *format, .
     char message[sizeof error->message];
     va_list values;
     va_start(values, format);
-    (void)vsnprintf(message, sizeof message, format, values);
+    (void)nx_format_list(message, sizeof message, format, values);
     va_end(values);
     return nx_fail(error, NX_INVALID, "%s:%zu: %s", at->file, at->line, message);
 }
@@ -139,10 +139,14 @@ static nx_status read_key(reader *r, const nx_yaml *mapping, nx_yaml *key, int d
     return advance(r);
 }
 
-static nx_status new_item(reader *r, nx_yaml *parent, nx_yaml **item) {
-    if (parent->count++ == MAX_ITEMS)
-        return nx_yaml_fail(parent, r->error, "a list or a mapping has over %d values; shorten it", MAX_ITEMS);
-    return (*item = NX_NEW(r->arena, nx_yaml, 1)) ? NX_OK : nx_out_of_memory(r->error);
+// Null after a failure.
+static nx_yaml *new_item(reader *r, nx_yaml *parent, nx_status *status) {
+    nx_yaml *item = NX_NEW(r->arena, nx_yaml, 1);
+    *status = parent->count++ == MAX_ITEMS
+                  ? nx_yaml_fail(parent, r->error, "a list or a mapping has over %d values; shorten it", MAX_ITEMS)
+              : item ? NX_OK
+                     : nx_out_of_memory(r->error);
+    return *status == NX_OK ? item : NULL;
 }
 
 // `<<: *other` adds what the mapping lacks of that one. Of a list of them, the earlier is stronger.
@@ -154,8 +158,10 @@ static nx_status merge(reader *r, nx_yaml *mapping, const nx_yaml **link, const 
         for (const nx_yaml *value = other->first; value; value = value->next) {
             if (nx_yaml_find(mapping, value->key))
                 continue;
-            nx_yaml *copy = NULL;
-            NX_TRY(new_item(r, mapping, &copy));
+            nx_status status;
+            nx_yaml *copy = new_item(r, mapping, &status);
+            if (!copy)
+                return status;
             *copy = *value;
             copy->next = NULL;
             *link = copy;
@@ -174,8 +180,10 @@ static nx_status read_items(reader *r, nx_yaml *parent, nx_yaml_kind kind, int d
         NX_TRY(advance(r));
         if (r->event.type == YAML_SEQUENCE_END_EVENT || r->event.type == YAML_MAPPING_END_EVENT)
             return merged ? merge(r, parent, link, merged) : NX_OK;
-        nx_yaml key = {0}, *item = NULL;
-        NX_TRY(new_item(r, parent, &item));
+        nx_status status;
+        nx_yaml key = {0}, *item = new_item(r, parent, &status);
+        if (!item)
+            return status;
         if (kind == NX_YAML_MAPPING)
             NX_TRY(read_key(r, parent, &key, depth));
         NX_TRY(read_value(r, item, depth));

@@ -218,17 +218,6 @@ nx_status nx_read_setting(nx_arena *arena, const nx_setting *setting, const nx_y
     return NX_OK;
 }
 
-nx_status nx_read_settings(nx_arena *arena, const nx_yaml *mapping, const char *folder, nx_launch *launch,
-                           nx_error *error) {
-    NX_TRY(nx_yaml_expect(mapping, NX_YAML_MAPPING, error));
-    for (const nx_yaml *value = mapping->first; value; value = value->next) {
-        const nx_setting *setting = nx_setting_of_key(value->key);
-        NX_TRY(setting ? nx_read_setting(arena, setting, value, folder, launch, error)
-                       : nx_refuse_setting(value, error));
-    }
-    return NX_OK;
-}
-
 // ---- As JSON ----
 
 static json_t *text_json(nx_arena *arena, const nx_setting *setting, const char *text) {

@@ -14,9 +14,6 @@ const nx_setting *nx_setting_of_key(const char *key);
 // file is only there; with a null folder it stays as it is.
 nx_status nx_read_setting(nx_arena *arena, const nx_setting *setting, const nx_yaml *value, const char *folder,
                           nx_launch *launch, nx_error *error);
-// The same for each key of a mapping. A key that is no setting is an error.
-nx_status nx_read_settings(nx_arena *arena, const nx_yaml *mapping, const char *folder, nx_launch *launch,
-                           nx_error *error);
 nx_status nx_refuse_setting(const nx_yaml *value, nx_error *error);
 
 // Whether that value of the setting is the path of a file to read, and not a name or other text.
