@@ -239,7 +239,7 @@ FAR = '<mesh filename="https://models.invalid/a.stl"/>'
         ("a.sdf", '<sdf><model name="a"><include><uri>model://b</uri></include></model></sdf>', "--path"),
         ("a.sdf", '<sdf><model name="a"><link name="l"><pose relative_to="l"/></link></model></sdf>', "of itself"),
         ("a.sdf", '<sdf><world name="w"/></sdf>', "it is a world"),
-        ("a.usda", "#usda 1.0\ndef {", "OpenUSD cannot read it"),
+        ("a.usda", "#usda 1.0\ndef {", "a.usda:2: cannot be parsed"),
         ("a.sdf", f'<sdf><model name="a">{FRAME.replace("0.05 0 0 0", "0.05 0 1.57 0")}</model></sdf>', "push upward"),
         ("a.step", "", "no kind of file"),
         ("a.usda", "#usda 1.0\n", "upright revolute joints"),

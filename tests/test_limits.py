@@ -375,9 +375,7 @@ def test_bodies_and_rotors(capped, refused, tmp_path):
 @EXTRAS
 def test_sensors_and_their_frames(refused, tmp_path):
     many = "\n".join(sensor("Baro", name=f"baro{i}") for i in range(limit("Components")))
-    assert "holds at most" in refused(
-        *PID, "--layer", write(tmp_path / "many.usda", over("/quad/airframe", many))
-    )
+    assert "holds at most" in refused(*PID, "--layer", write(tmp_path / "many.usda", over("/quad/airframe", many)))
     seeing = ("run", "--vehicle", "quad_fpv", *PID[3:], "--device", "cpu")
     assert "GiB" in refused(*seeing, "--worlds", 20_000)
     side = limit("An image or a scan")
@@ -480,7 +478,10 @@ def test_a_launch_file_needs_your_flag(nexus, theirs, line, flag, value):
 
 
 def test_a_launch_file_is_at_home_in_its_own_project(nexus, theirs):
-    launch = save(theirs / "launch.yaml", f"{LAUNCH}catalog: nexus.catalog.yaml\ntrace: ./t.json\nrun_dir: ../a\nlisten: 127.0.0.1")
+    launch = save(
+        theirs / "launch.yaml",
+        f"{LAUNCH}catalog: nexus.catalog.yaml\ntrace: ./t.json\nrun_dir: ../a\nlisten: 127.0.0.1",
+    )
     assert nexus("run", "--launch", launch, cwd=theirs).returncode == 0
 
 
