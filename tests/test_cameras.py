@@ -212,6 +212,10 @@ def test_a_thermal_camera_follows_planck(rig):
     assert_allclose(planck(frame.kelvin[middles]), radiance, rtol=3e-4)
     grey = np.clip(frame.kelvin[middles] - 273.15, 0, 100) * 2.55
     assert_allclose(frame.pixels[middles], np.repeat(grey[:, None], 3, axis=1), atol=0.51)
+    with rig(thermal("int nexus:width = 62", "int nexus:height = 46"), scene=scene) as sim:
+        frame = sim.read("thermal_camera")
+    spanned = 255 * (frame.kelvin - frame.kelvin.min()) / np.ptp(frame.kelvin)
+    assert_allclose(frame.pixels[..., 0], spanned, atol=0.51)
 
 
 # ---- Lidar ----
