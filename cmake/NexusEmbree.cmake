@@ -27,7 +27,8 @@ set(packets ${PROJECT_SOURCE_DIR}/src/render/packets.inc)
 set(packet_flags -isystem${embree_headers} -ffp-contract=fast -fno-strict-aliasing)
 _nexus_add_backend(nexus_objects ${packets} PORTABLE c ${packet_flags} -O1)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-    _nexus_add_backend(nexus_objects ${packets} AVX2 c ${packet_flags} ${NEXUS_AVX2_FLAGS})
+    _nexus_add_backend(nexus_objects ${packets} AVX2 cpp ${packet_flags} ${NEXUS_AVX2_FLAGS} -mtune=icelake-server
+                       -fno-exceptions -fno-rtti)
     _nexus_add_backend(nexus_objects ${packets} AVX512 c ${packet_flags} ${NEXUS_AVX512_FLAGS}
                        -mtune=icelake-server -mprefer-vector-width=512)
 endif()
