@@ -6,7 +6,7 @@
 # make extras-test install PyTorch and the other large extras, and run the tests that need them
 # make dist        build the source archive and, from it, the wheel, into dist/
 # make dist-test   install those, and the git repository, into clean environments, and fly them
-# make bench       print our figures beside the rivals'
+# make bench       time nexus beside its rivals, and rewrite docs/speed.md; PARTS="flying joints" for some
 # make lint        check format, static analysis, types and includes
 # make sanitize    run the tests under ASan and UBSan
 # make race        run the threaded paths under ThreadSanitizer
@@ -124,14 +124,10 @@ dist: .venv/.needs-build .venv/.needs-dist
 dist-test: tested dist
 	$(SHARE_DOWNLOADS) .venv/bin/python -m pytest -q tests/dist_installs.py
 
-BENCHES := run frames mechanisms obstacles python_stages python_gradients fit trajectories nmpc mpc environments catalog converters training ppo sweeps rendering
-
-bench: tested .venv/.needs-torch
+bench: tested .venv/.needs-bench .venv/.needs-torch
 	$(CONFIGURE) -B build/main
 	$(NINJA) -C build/main nexus_bench
-	set -e; for name in $(BENCHES); do \
-	    echo; NEXUS_PYTHON="$(CURDIR)/.venv/bin/python" .venv/bin/python bench/$$name.py; \
-	done
+	NEXUS_PYTHON="$(CURDIR)/.venv/bin/python" .venv/bin/python bench $(PARTS)
 
 # The command hands Python components over to an interpreter, which cannot load a sanitized library.
 sanitize: tested

@@ -64,6 +64,7 @@ def test_a_part_keeps_the_rows_that_it_could_not_time(bench, trouble, side_by_si
     assert after | {"joints": None} == before | {"joints": None}
 
 
+@pytest.mark.extras
 def test_the_chart_names_each_work_that_has_a_ratio(bench, tmp_path):
     pytest.importorskip("matplotlib")
     rows = [{"Work": "`a` & b", "Rival": "R: 1 s", "Ratio": "1,200"}, {"Work": "alone"}]
