@@ -90,7 +90,7 @@ def layers(tmp_path):
 def program(tmp_path, monkeypatch):
     def pin(text):
         path = tmp_path / "my renderer"
-        path.write_text(f"#!{sys.executable}\n{text}\n")
+        path.write_text(f'#!/bin/sh\n"exec" "{sys.executable}" "$0" "$@"\n{text}\n')  # a #! line can't hold a space
         path.chmod(0o755)
         monkeypatch.setenv("NEXUS_CUSTOM_RENDERER_REF", str(path))
 
