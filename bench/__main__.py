@@ -10,11 +10,11 @@ import harness
 import page
 import timing
 
-# From `px4` on no part asks a rival, since PX4's parts leave the network, which installing one needs.
-USUAL = ("flying", "joints", "scenes", "stepping", "starting", "gradients", "nmpc", "planners", "learning")
-USUAL += ("cameras", "sweeps", "converters", "recording", "gpu", "px4")
+# The parts that fly PX4 run last, since they leave the network, which installing a rival needs.
+ORDER = ("flying", "joints", "scenes", "stepping", "starting", "gradients", "nmpc", "planners", "learning", "cameras")
+ORDER += ("sweeps", "converters", "recording", "soak", "gpu", "gpu_soak", "px4", "px4_soak", "px4_container")
 BY_NAME = ("soak", "gpu_soak", "px4_soak", "px4_container")
-ORDER = USUAL + BY_NAME
+USUAL = [part for part in ORDER if part not in BY_NAME]
 PAGE = timing.ROOT / "docs/speed.md"
 
 
@@ -22,7 +22,7 @@ def options() -> argparse.Namespace:
     parts = f"The usual parts: {', '.join(USUAL)}. Only by name: {', '.join(BY_NAME)}."
     parser = argparse.ArgumentParser("python bench", description=__doc__, epilog=parts)
     add = parser.add_argument
-    add("parts", nargs="*", metavar="PART", help="run only these")
+    add("parts", nargs="*", metavar="PART", help="run only these; PART.BENCH runs one function of bench/parts/PART.py")
     add("--repeats", type=int, default=timing.Settings.repeats, metavar="N", help="the most tries of a timing")
     add("--rows", type=Path, metavar="F", help="write the rows to this file, and leave the page alone")
     add("--merge", type=Path, metavar="F", help="time nothing, and put that file's rows on the page")
@@ -32,7 +32,7 @@ def options() -> argparse.Namespace:
     asked = parser.parse_args()
     if asked.rehearse and not asked.rows:
         parser.error("--rehearse gives no figures for the page; add --rows F")
-    if unknown := set(asked.parts) - set(ORDER):
+    if unknown := {name.partition(".")[0] for name in asked.parts} - set(ORDER):
         parser.error(f"no part is named {', '.join(sorted(unknown))}. {parts}")
     return asked
 
@@ -50,8 +50,10 @@ def run(asked: argparse.Namespace) -> list[str]:
     """Gives the parts that failed."""
     journal, failed = asked.rows or timing.scratch("rows.jsonl"), []
     journal.write_text("")
-    for part in filter((asked.parts or USUAL).__contains__, ORDER):
-        failed += [] if harness.run_part(part, journal) else [part]
+    chosen = [name.partition(".") for name in asked.parts or USUAL]
+    for part in sorted({part for part, _, _ in chosen}, key=ORDER.index):
+        only = [bench for own, _, bench in chosen if own == part and bench]
+        failed += [] if harness.run_part(part, journal, only) else [part]
         if not asked.rows:
             publish(journal)
     return failed

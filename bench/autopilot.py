@@ -37,7 +37,7 @@ def need_px4() -> None:
 
 def fly(launch: Launch) -> Any:
     """Its stats."""
-    return stats_of(launch | {"run_dir": scratch("run")}, "--clean")
+    return stats_of(launch, "--run-dir", scratch("run"), "--clean")
 
 
 def ticks_at_rest() -> Iterator[bytes]:

@@ -52,8 +52,8 @@ def c_api(work: str, launch: Launch, count: int) -> Any:
     return json.loads(run(C_API, work, file_of(launch), count))
 
 
-def by_command(launch: Launch) -> Flown:
-    stats = stats_of(launch)
+def by_command(launch: Launch, *flags: object) -> Flown:
+    stats = stats_of(launch, *flags)
     ended = sum(stats[ending] for ending in ("crashed", "diverged", "stalled", "escaped"))
     ticks = (stats["worlds"] - ended) * stats["control_steps"]
     return Flown(ticks / stats["world_ticks_per_s"], ticks, stats["reached"], int(stats["state_hash"], 16))
@@ -86,7 +86,7 @@ def costs(launch: Launch, interfaces: tuple[str, ...] = INTERFACES) -> dict[str,
     """Seconds of a world-tick, by interface. They take turns, so that all meet the same machine."""
     if launch.get("lanes") == 8:
         need("avx2" in Path("/proc/cpuinfo").read_text(), "this processor has no AVX2")
-    rounds = tries(lambda: [WAYS[each](launch) for each in interfaces], patience=len(interfaces) * 0.6)
+    rounds = tries(lambda: [WAYS[each](launch) for each in interfaces], patience=len(interfaces) * 0.4)
     cost_of(launch, rounds[0])
     return {each: cost_of(launch, list(own)) for each, own in zip(interfaces, zip(*rounds, strict=True), strict=True)}
 

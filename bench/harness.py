@@ -5,6 +5,7 @@ import json
 import sys
 import time
 import traceback
+from collections.abc import Collection
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -48,8 +49,8 @@ def side_by_side(jobs: list[tuple[str, int, Path]]) -> list[int]:
     return [child.exitcode if child.exitcode in (DONE, KEPT) else FAILED for child in children]
 
 
-def run_part(part: str, journal: Path) -> bool:
-    """Gives whether no bench failed.
+def run_part(part: str, journal: Path, only: Collection[str] = ()) -> bool:
+    """Gives whether no bench failed. `only` names some of them.
 
     A part may name its CORES, which are 1 by default and all for None, and ask that its benches run SIDE_BY_SIDE.
     """
@@ -57,13 +58,14 @@ def run_part(part: str, journal: Path) -> bool:
     began = time.perf_counter()
     try:
         module = importlib.import_module(f"parts.{part}")
-        jobs = [(part, place, journal) for place in range(len(module.BENCHES))]
+        names = [bench.__name__ for bench in module.BENCHES]
+        jobs = [(part, names.index(name), journal) for name in only or names]
         with pinned(getattr(module, "CORES", 1) or len(ALL_CORES)):
             ends = side_by_side(jobs) if getattr(module, "SIDE_BY_SIDE", False) else [run_bench(*job) for job in jobs]
     except Exception:
         traceback.print_exc()
         ends = [FAILED]
-    if set(ends) == {DONE}:
+    if set(ends) == {DONE} and not only:
         note(journal, part=part, whole=True)
     print(f"  ({time.perf_counter() - began:.0f} s)", flush=True)
     return FAILED not in ends

@@ -96,11 +96,11 @@ def grid(triangles: int, half: float, level: float) -> tuple[np.ndarray, np.ndar
 
 @functools.cache
 def hills(triangles: int, level: float, solid: bool = True) -> Path:
-    """One mesh with no instancing, in the ground's place."""
+    """One mesh with no instancing. A solid one takes the ground's place."""
     from pxr import Usd, UsdGeom, UsdPhysics, Vt
 
     (points, corners), path = grid(triangles, 100, level), scratch("hills.usdc")
-    stage = Usd.Stage.Open(str(write_scene(scratch("bare.usda"), ground=False)))
+    stage = Usd.Stage.Open(str(write_scene(scratch("bare.usda"), ground=not solid)))
     mesh = UsdGeom.Mesh.Define(stage, "/scene/hills")
     mesh.CreatePointsAttr(Vt.Vec3fArray.FromNumpy(points))
     mesh.CreateFaceVertexCountsAttr(Vt.IntArray.FromNumpy(np.full(len(corners), 3, np.int32)))

@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 NEXUS = Path(os.environ.get("NEXUS_COMMAND", ROOT / ".venv/bin/nexus"))
 C_API = Path(os.environ.get("NEXUS_C_API_BENCH", ROOT / "build/main/bench/c_api"))
 ALL_CORES = sorted(os.sched_getaffinity(0))
-PATIENCE = 1.0  # s, after which a timing is not tried again
+PATIENCE = 0.7  # s, after which a timing is not tried again
 TIMEOUT = 900  # s, of any child
 NUMBERS = itertools.count()
 
@@ -95,9 +95,9 @@ def cold_seconds(*words: object) -> float:
     return best(lambda: run(*words, NEXUS_CACHE_DIR=scratch("cache")))
 
 
-def warm_seconds(*words: object) -> float:
-    run(*words)
-    return best(run, *words)
+def warm_seconds(*words: object, **variables: object) -> float:
+    run(*words, **variables)
+    return best(run, *words, **variables)
 
 
 STARTS = {"nothing cached": cold_seconds, "cached": warm_seconds}

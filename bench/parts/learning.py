@@ -94,7 +94,7 @@ def bptt() -> Iterator[Row]:
         ("The same behind `ekf`, 10% heavier, in 3 m/s", 0.25, GUSTY),
     ):
         error = max(final_error(policy, **options) for policy in policies)
-        yield Row(work, "those, and the bundled policy", {PYTHON: error}, "m", most=most)
+        yield Row(work, counted(len(policies), "network"), {PYTHON: error}, "m", most=most)
     rival, whole = (
         Rival("Crazyflow, once compiled", ask("crazyflow", "training")),
         max(each.whole for each in trainings),
@@ -105,7 +105,7 @@ def bptt() -> Iterator[Row]:
 def other_trainings() -> Iterator[Row]:
     for work, size, flags, options in (
         ("`goto`", "16 × 16 network", ("--hidden", "16,16"), {}),
-        ("`goto`", "256 × 256 network", ("--hidden", "256,256"), {}),
+        ("`goto`", "128 × 128 network", ("--hidden", "128,128"), {}),
         ("`goto`, motor commands", NETWORK, (), {"action": "motors"}),
         ("`goto`, with 12 rotors", NETWORK, (), {"vehicle": subjects.twelve_rotors()["vehicle"]}),
         ("`track`", NETWORK, (), {"task": "track"}),
@@ -128,14 +128,10 @@ def ppo_rows(seeds: range, *flags: object, most: float, rival: Rival | None = No
     yield Row(f"{work}, the whole command", counted(1, "seed"), {COMMAND: trainings[0].whole}, "s")
 
 
-def ppo() -> Iterator[Row]:
-    yield from ppo_rows(SEEDS[:1], "--device", "cpu", most=45)
-
-
 def policies() -> Iterator[Row]:
     with pinned(1):
         for worlds in (1, 4096):
             yield flight_row("The tour under `policy`, on one core", tour(subjects.quad(), worlds, controller="policy"))
 
 
-BENCHES = (environments, bptt, other_trainings, ppo, policies)
+BENCHES = (environments, bptt, other_trainings, policies)

@@ -25,7 +25,7 @@ A10G = Rival("`nexus-uav`, published for an A10G", 0.63)
 
 
 def typical(attempt: Callable[[], float]) -> dict[str, float]:
-    return {COMMAND: median(tries(attempt, patience=5))}
+    return {COMMAND: median(tries(attempt, patience=3))}
 
 
 def speed(launch: Launch) -> dict[str, float]:
@@ -77,14 +77,14 @@ def ceiling() -> Iterator[Row]:
         stats = fly(QUAD | {"max_steps": TICKS})
         return float(stats["rtf"] / do_nothing_speed(Path(stats["run_dir"]), ticks))
 
-    ours = {COMMAND: median(tries(share, patience=15))}
+    ours = {COMMAND: median(tries(share, patience=10))}
     yield Row("At rest, over a plant that only sends ready-made ticks", "80 s", ours, "×", least=0.95)
 
 
 def logging() -> Iterator[Row]:
     need_px4()
     launch = QUAD | {"waypoints": TOUR, "repeat": True, "max_steps": 30_000}
-    bare, logged = zip(*tries(lambda: [fly(launch | {"log": on})["rtf"] for on in (False, True)], 15), strict=True)
+    bare, logged = zip(*tries(lambda: [fly(launch | {"log": on})["rtf"] for on in (False, True)], 10), strict=True)
     yield Row("The speed that `--log` takes", "2 min", {COMMAND: 100 * (1 - max(logged) / max(bare))}, "%", most=10)
 
 

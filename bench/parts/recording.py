@@ -20,11 +20,11 @@ MINUTE = 15_000  # ticks
 
 
 def whole_command(ticks: int, output: str) -> float:
-    launch = tour(subjects.plain(), ticks=ticks, run_dir=scratch("run"), **{output: True})
-    spent, flown = timed(by_command, launch)
+    launch, folder = tour(subjects.plain(), ticks=ticks), scratch("run")
+    spent, flown = timed(by_command, launch, f"--{output}", "--run-dir", folder)
     cost_of(launch, [flown])
-    assert sum(file.stat().st_size for file in launch["run_dir"].rglob("*")) > 10 * ticks, "it wrote too little"
-    shutil.rmtree(launch["run_dir"])
+    assert sum(file.stat().st_size for file in folder.rglob("*")) > 10 * ticks, "it wrote too little"
+    shutil.rmtree(folder)
     return spent
 
 
@@ -38,8 +38,9 @@ def recordings() -> Iterator[Row]:
 
 def ten_hours() -> Iterator[Row]:
     """The writer does all its work, but the file goes to /dev/null: an hour is 1.3 GB."""
-    launch, resident = tour(subjects.plain(), ticks=600 * MINUTE, rrd_out=os.devnull), []
-    with subprocess.Popen([NEXUS, "run", "--launch", file_of(launch)], stdout=subprocess.DEVNULL) as flight:
+    launch, resident = tour(subjects.plain(), ticks=600 * MINUTE), []
+    command = [NEXUS, "run", "--launch", file_of(launch), "--rrd-out", os.devnull]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as flight:
         while flight.poll() is None:
             with contextlib.suppress(OSError, IndexError):  # it has not begun, or has ended
                 writer = Path(f"/proc/{flight.pid}/task/{flight.pid}/children").read_text().split()[0]

@@ -12,12 +12,17 @@ from parts.gradients import FITTED
 from parts.learning import SEEDS, ppo_rows
 from parts.planners import slalom
 from parts.recording import ten_hours
+from parts.starting import script_on_both
 from parts.sweeps import million
 from rows import COMMAND, PYTHON, Row, counted
 from timing import scratch
 
 CORES = 2
 SLALOMS, DRAWN_VEHICLES, FITS = 100, 40, 30
+
+
+def cold_rival() -> Iterator[Row]:
+    yield script_on_both("nothing cached", WARP_CACHE_PATH=scratch("warp"))
 
 
 def ppo_seeds() -> Iterator[Row]:
@@ -57,4 +62,4 @@ def fit_intervals() -> Iterator[Row]:
         yield Row(f"`nexus fit`'s intervals that hold the truth, in {air}", counted(FITS, "flight"), held, "%")
 
 
-BENCHES = (million, ppo_seeds, mpc_seeds, data_sheets, fit_intervals, ten_hours)
+BENCHES = (million, cold_rival, ppo_seeds, mpc_seeds, data_sheets, fit_intervals, ten_hours)

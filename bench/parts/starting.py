@@ -10,12 +10,13 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import subjects
 from flights import c_api, file_of, tour
 from rivals import started
 from rows import COMMAND, PYTHON, C, Rival, Row, counted
-from timing import C_API, NEXUS, STARTS, Settings, best, need, nexus, run, scratch, tries
+from timing import C_API, NEXUS, STARTS, Settings, best, nexus, run, scratch, tries, warm_seconds
 
 ONE_TICK = ("--scene", "empty", "--controller", "pid", "--max-steps", "1")
 MOST = {"nothing cached": 0.5, "cached": 0.02}  # s
@@ -58,16 +59,23 @@ def from_python() -> Iterator[Row]:
         yield Row(f"A script, {state}, against Crazyflow", counted(1), ours, "s", crazyflow)
 
 
-def one_script() -> Iterator[Row]:
+def script_on_both(state: str, **variables: object) -> Row:
     """The same file runs on nexus-uav and here."""
-    folder, warp = subjects.SHARED / "vehicles", scratch("warp")
-    need(folder.exists(), "its vehicle is in ../shared, which is not here")
-    for state in STARTS:  # the first fills the rival's cache
-        start, tick = started("nexus_uav", folder, then=("tick", folder, 150), WARP_CACHE_PATH=warp)
-        ours = our_script(state, "nexus_uav", folder)
-        yield Row(f"One script on both, {state}", counted(1), ours, "s", Rival("`nexus-uav`", start))
-    ours = {PYTHON: started("nexus_uav", folder, then=("tick", folder, 2500), on_nexus=True)[1]}
-    yield Row("A tick of that script", counted(1), ours, "s", Rival("`nexus-uav`", tick))
+    theirs = Rival("`nexus-uav`", started("nexus_uav", plain_folder(), **variables)[0])
+    ours = our_script(state, "nexus_uav", plain_folder())
+    return Row(f"One script on both, {state}", counted(1), ours, "s", theirs)
+
+
+def plain_folder() -> Path:
+    return Path(subjects.plain()["vehicle"]).parent
+
+
+def one_script() -> Iterator[Row]:
+    folder = plain_folder()
+    _, theirs = started("nexus_uav", folder, then=("tick", folder, 150))  # which fills its cache
+    _, ours = started("nexus_uav", folder, then=("tick", folder, 2500), on_nexus=True)
+    yield script_on_both("cached")
+    yield Row("A tick of that script", counted(1), {PYTHON: ours}, "s", Rival("`nexus-uav`", theirs))
 
 
 def memory() -> Iterator[Row]:
@@ -87,7 +95,7 @@ def catalogs() -> Iterator[Row]:
         (about / "entry_points.txt").write_text(f"[nexus.catalog]\nfleet = fleet{number}\n")
     nexus("run", "--vehicle", "quad", *ONE_TICK, "--run-dir", first)
     path = os.pathsep.join([str(site), os.environ.get("PYTHONPATH", "")])
-    named = best(nexus, "run", "--vehicle", "drone0_0", *ONE_TICK, PYTHONPATH=path)
+    named = warm_seconds(NEXUS, "run", "--vehicle", "drone0_0", *ONE_TICK, PYTHONPATH=path)
     yield Row("A name from a catalog, cached", counted(PACKAGES, "package"), {COMMAND: named}, "s", most=0.02)
     yield Row("A receipt, cached", counted(1), {COMMAND: best(nexus, "run", "--receipt", first)}, "s", most=0.02)
 

@@ -16,7 +16,7 @@ from timing import Settings, scratch, seconds, tries
 from twin_stages import TWINS, build_twins, sail
 
 GOAL = (0.0, 0.0, 1.0)  # m
-BUILDS = 20  # for each repeat: where a run lies in memory matters as much as a drag does
+BUILDS = 12  # for each repeat: where a run lies in memory matters as much as a drag does
 
 
 def stepper(sim: Sim) -> Callable[[], object]:
@@ -120,9 +120,11 @@ def device_stage() -> Iterator[Row]:
 
     def world_tick(worlds: int, ticks: int, drag: Launch) -> float:
         with Sim("quad", worlds=worlds, keep_rows=1, **flight, **drag) as sim:
-            return min(seconds(sim.step, ticks) for _ in range(5)) / worlds / ticks
+            spent = min(seconds(sim.step, ticks) for _ in range(5))
+            assert not sim.over
+        return spent / worlds / ticks
 
-    for worlds, ticks in ((1, 1000), (4096, 25)):
+    for worlds, ticks in ((1, 400), (4096, 25)):
         builds = [[world_tick(worlds, ticks, drag) for drag in drags] for _ in range(BUILDS * Settings.repeats)]
         ours = {name: median(each[i] - each[0] for each in builds) for i, name in enumerate((C, PYTHON), 1)}
         yield Row("What a drag as a device stage adds to a world-tick", counted(worlds), ours, "s")

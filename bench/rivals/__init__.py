@@ -17,7 +17,7 @@ SCRIPTS = Path(__file__).resolve().parent
 ENVIRONMENTS = ROOT / "build/rivals"
 VERSIONS = {"casadi": "3.8.2", "crazyflow": "0.4.0", "mujoco": "4.2.0", "nexus_uav": "0.6.1", "ruckig": "0.19.4"}
 PYTHONS = {"nexus_uav": "python3.12"}  # for those that take no other
-CRAZYFLOW_BATCHES = (16, 64, 256, 1024, 4096)
+CRAZYFLOW_BATCHES = (64, 256, 1024, 4096)
 
 
 def python_with(rival: str) -> Path:
