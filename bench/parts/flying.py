@@ -6,7 +6,7 @@ import subjects
 from flights import costs, flight_row, relative, tour
 from rivals import crazyflow, mujoco
 from rows import COMMAND, Row, counted
-from timing import pinned
+from timing import ROOT, pinned
 
 SIZES = (1, 4096, 40_960)
 
@@ -39,8 +39,9 @@ def more_physics() -> Iterator[Row]:
         yield flight_row("Bundled quad in wind", windy, crazyflow(worlds), times=6 if worlds == 4096 else None)
     for worlds in SIZES:
         yield flight_row("The same behind `ekf`", tour(subjects.quad(), worlds, set=subjects.WIND, estimator="ekf"))
+    dc_quad = subjects.vehicle(ROOT / "examples/vehicles/dc_quad.usda", "/dc_quad/airframe")
     for worlds in SIZES[:2]:
-        yield flight_row("`dc_quad`", tour(subjects.example("dc_quad"), worlds), crazyflow(worlds))
+        yield flight_row("`dc_quad`", tour(dc_quad, worlds), crazyflow(worlds))
 
 
 def more_rotors() -> Iterator[Row]:

@@ -8,12 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+
 import subjects
 from autopilot import QUAD, TICKS, do_nothing_speed, fly, need_px4, ticks_at_rest
-from fit_flights import TRUTH, WIND
+from fit_flights import TRUTH, WIND, misses
 from flights import TOUR, Launch, file_of
-from parts.gradients import fit_seconds
-from rows import COMMAND, REAL_TIME, Rival, Row, counted
+from nexus_uav.fit.fitting import Request, fit
+from parts.gradients import FITTED, fit_seconds
+from rows import COMMAND, PYTHON, REAL_TIME, Rival, Row, counted
 from timing import NEXUS, ROOT, best, nexus, scratch, tries
 from usd_text import over
 
@@ -114,6 +117,9 @@ def fitting() -> Iterator[Row]:
 
     log = as_a_real_vehicle_logs(fly_px4(scratch("run"), TRUTH | WIND, 110), scratch("flight.ulg"))
     yield Row("`nexus fit` on its ULog", "2 min", {COMMAND: fit_seconds(log)}, "s")
+    miss, interval, _ = np.abs(misses(fit(Request(log, FITTED, {"vehicle": "quad"}))))
+    assert (miss < interval).all(), "an interval does not hold the truth"
+    yield Row("That fit's worst miss of eight numbers", "2 min", {PYTHON: 100 * miss.max()}, "%")
 
 
 BENCHES = (missions, ceiling, logging, camera, suite, fitting)

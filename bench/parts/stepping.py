@@ -1,5 +1,6 @@
 """What a script pays: a call a tick, arrays of all worlds, snapshots, and stages of its own."""
 
+import time
 import timeit
 from collections.abc import Callable, Iterator
 from statistics import median
@@ -12,7 +13,7 @@ from flights import ONE_CORE, Launch, by_python, c_api, cost_of, sim_of, tour
 from nexus_uav import Component, PoseTwist, Signal, Sim, Stage
 from rivals import ask_once, mujoco
 from rows import PYTHON, C, Rival, Row, counted
-from timing import Settings, scratch, seconds, tries
+from timing import Settings, scratch, tries
 from twin_stages import TWINS, build_twins, sail
 
 GOAL = (0.0, 0.0, 1.0)  # m
@@ -120,7 +121,7 @@ def device_stage() -> Iterator[Row]:
 
     def world_tick(worlds: int, ticks: int, drag: Launch) -> float:
         with Sim("quad", worlds=worlds, keep_rows=1, **flight, **drag) as sim:
-            spent = min(seconds(sim.step, ticks) for _ in range(5))
+            spent = min(timeit.repeat(lambda: sim.step(ticks), timer=time.process_time, number=1))
             assert not sim.over
         return spent / worlds / ticks
 

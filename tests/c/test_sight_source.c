@@ -1,5 +1,5 @@
-// The renderer's kernels pass through NVRTC, which needs no GPU. bench/rendering.py holds their frames against the
-// CPU's.
+// The renderer's kernels pass through NVRTC, which needs no GPU. bench/parts/gpu_soak.py holds their frames against
+// the CPU's.
 #include "backends/cuda/compiler.h"
 #include "render/cuda_source.h"
 
