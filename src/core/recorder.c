@@ -17,12 +17,18 @@ static size_t size_of(const nx_recorder *recorder, int64_t rows) {
     return (size_t)rows * recorder->width * sizeof *recorder->rows;
 }
 
+// Linux keeps a mapping on the bounds of huge pages only if its size is a multiple of one.
+static size_t mapped_size(const nx_recorder *recorder, int64_t rows) {
+    size_t size = size_of(recorder, rows), page = 2 << 20;
+    return size < page ? size : (size + page - 1) / page * page;
+}
+
 // Mapped, so that growing copies nothing; and in huge pages, since faults on small ones would cost more than ticks.
 static nx_status resize(nx_recorder *recorder, int64_t capacity, nx_error *error) {
-    size_t size = size_of(recorder, capacity);
+    size_t size = mapped_size(recorder, capacity);
     void *rows = MAP_FAILED;
     if (size < NX_MOST_ROW_BYTES || (double)size < nx_usable_memory() / 2)
-        rows = recorder->rows ? mremap(recorder->rows, size_of(recorder, recorder->capacity), size, MREMAP_MAYMOVE)
+        rows = recorder->rows ? mremap(recorder->rows, mapped_size(recorder, recorder->capacity), size, MREMAP_MAYMOVE)
                               : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (rows == MAP_FAILED)
         return nx_fail(error, NX_SYSTEM, "keep_rows: the histories have outgrown the memory at %lld rows; keep fewer",
@@ -37,7 +43,7 @@ nx_status nx_open_recorder(nx_recorder *recorder, nx_error *error) { return resi
 
 void nx_free_recorder(nx_recorder *recorder) {
     if (recorder->rows)
-        munmap(recorder->rows, size_of(recorder, recorder->capacity));
+        munmap(recorder->rows, mapped_size(recorder, recorder->capacity));
     if (recorder->spill)
         (void)fclose(recorder->spill);
 }

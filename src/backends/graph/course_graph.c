@@ -20,8 +20,6 @@ typedef struct tracer {
     uint32_t row_cells;
 } tracer;
 
-static nx_traced apply(nx_op op, nx_traced a, nx_traced b) { return nx_trace(op, a, b, nx_literal(0)); }
-
 static void take_stored(tracer *self, const nx_traced *area) {
     for (nx_slot place = 0; area && place < self->layout->stored_count; place++)
         self->stored[place] = area[self->layout->stored[place]];
@@ -33,14 +31,14 @@ static void take_stored(tracer *self, const nx_traced *area) {
 static nx_traced given_or_own(tracer *self, size_t input, nx_target target, nx_traced own) {
     uint32_t first = self->course->inputs[input].first;
     nx_traced zero = nx_literal(0), one = nx_literal((uint32_t)nx_bits(1));
-    nx_traced absent = apply(NX_OP_INT_EQUAL, nx_read_cell(self->graph, NX_GIVEN, first - 1), zero);
+    nx_traced absent = nx_binary(NX_OP_INT_EQUAL, nx_read_cell(self->graph, NX_GIVEN, first - 1), zero);
     nx_traced given = nx_read_cell(self->graph, NX_GIVEN, first + target.value);
     if (target.scale != 1)
-        given = apply(NX_OP_MUL, given, nx_literal((uint32_t)nx_bits(target.scale)));
+        given = nx_binary(NX_OP_MUL, given, nx_literal((uint32_t)nx_bits(target.scale)));
     nx_traced value = nx_trace(NX_OP_SELECT, absent, own, given);
     if (!self->request->inputs[input].differentiated)
         return value;
-    return nx_trace(NX_OP_SLOPE, value, apply(NX_OP_ADD, given, nx_trace(NX_OP_SELECT, absent, own, zero)), one);
+    return nx_trace(NX_OP_SLOPE, value, nx_binary(NX_OP_ADD, given, nx_trace(NX_OP_SELECT, absent, own, zero)), one);
 }
 
 static void set_inputs(tracer *self, bool attributes) {
@@ -113,7 +111,7 @@ static void open_rows(tracer *self, nx_traced *looked_at, nx_traced *ticked) {
 // The state stays as the beginning left it, so the looks follow from the inputs with no link between.
 static void trace_flat_tick(tracer *self, nx_traced *area, nx_traced *ticked) {
     const nx_layout *layout = self->layout;
-    nx_traced flying = apply(NX_OP_INT_EQUAL, area[NX_WORLD_SLOT(layout, ending)], nx_literal(NX_FLYING));
+    nx_traced flying = nx_binary(NX_OP_INT_EQUAL, area[NX_WORLD_SLOT(layout, ending)], nx_literal(NX_FLYING));
     memcpy(ticked, area, layout->slot_count * sizeof *area);
     nx_trace_pass(self->graph, layout, &self->map->ring->tick, ticked);
     for (const nx_slot *slot = layout->stored; slot < layout->stored + layout->stored_count; slot++)

@@ -9,8 +9,7 @@
 #define ZERO nx_literal(0)
 
 static nx_traced real(float value) { return nx_literal((uint32_t)nx_bits(value)); }
-static nx_traced apply(nx_op op, nx_traced a, nx_traced b) { return nx_trace(op, a, b, ZERO); }
-static nx_traced negated(nx_traced a) { return apply(NX_OP_NEGATE, a, ZERO); }
+static nx_traced negated(nx_traced a) { return nx_binary(NX_OP_NEGATE, a, ZERO); }
 static nx_traced pick(nx_traced mask, nx_traced yes, nx_traced no) { return nx_trace(NX_OP_SELECT, mask, yes, no); }
 static bool is_zero(nx_traced a) { return !a.graph && !(a.word & ~SIGN); }
 static bool is_finite_bits(uint32_t bits) { return (bits & 0x7f800000) != 0x7f800000; }
@@ -30,8 +29,8 @@ nx_traced nx_accumulate(nx_traced a, nx_traced b) {
         return is_zero(b) ? a : b;
     bool less_a = strip_sign(&a), less_b = strip_sign(&b);
     if (less_a != less_b)
-        return less_a ? apply(NX_OP_SUB, b, a) : apply(NX_OP_SUB, a, b);
-    return less_a ? negated(apply(NX_OP_ADD, a, b)) : apply(NX_OP_ADD, a, b);
+        return less_a ? nx_binary(NX_OP_SUB, b, a) : nx_binary(NX_OP_SUB, a, b);
+    return less_a ? negated(nx_binary(NX_OP_ADD, a, b)) : nx_binary(NX_OP_ADD, a, b);
 }
 
 // sum + change * slope. With `guarded`, no change gives none though the slope is infinite or NaN.
@@ -40,16 +39,16 @@ static nx_traced add_product(nx_traced sum, nx_traced change, nx_traced slope, b
         return nx_accumulate(sum, slope.word & SIGN ? negated(change) : change);
     bool less = strip_sign(&change);
     if (guarded && (slope.graph || !is_finite_bits(slope.word)))
-        slope = pick(apply(NX_OP_EQUAL, change, ZERO), ZERO, slope);
+        slope = pick(nx_binary(NX_OP_EQUAL, change, ZERO), ZERO, slope);
     if (!is_zero(sum))
         return nx_trace(NX_OP_FMA, less ? negated(change) : change, slope, sum);
-    return less ? negated(apply(NX_OP_MUL, change, slope)) : apply(NX_OP_MUL, change, slope);
+    return less ? negated(nx_binary(NX_OP_MUL, change, slope)) : nx_binary(NX_OP_MUL, change, slope);
 }
 
 // For slopes that vanish where a function saturates. A tangent may have overflowed by then, and must still give none.
 static nx_traced add_saturating(nx_traced sum, nx_traced change, nx_traced slope, bool forward) {
     if (forward && slope.graph)
-        change = pick(apply(NX_OP_EQUAL, slope, ZERO), ZERO, change);
+        change = pick(nx_binary(NX_OP_EQUAL, slope, ZERO), ZERO, change);
     return add_product(sum, change, slope, true);
 }
 
@@ -94,9 +93,10 @@ bool nx_has_slope(const nx_graph *graph, nx_node_id id, int operand) {
 
 // Work on a real's bits has a slope where it leaves all but the sign as it was.
 static nx_traced add_through_bits(nx_traced sum, nx_traced change, nx_traced from, nx_traced result) {
-    nx_traced flipped = apply(NX_OP_INT_XOR, from, result);
-    nx_traced kept = apply(NX_OP_INT_EQUAL, apply(NX_OP_INT_AND, flipped, nx_literal(~SIGN)), ZERO);
-    return add_where(sum, apply(NX_OP_INT_XOR, change, apply(NX_OP_INT_AND, flipped, nx_literal(SIGN))), kept, true);
+    nx_traced flipped = nx_binary(NX_OP_INT_XOR, from, result);
+    nx_traced kept = nx_binary(NX_OP_INT_EQUAL, nx_binary(NX_OP_INT_AND, flipped, nx_literal(~SIGN)), ZERO);
+    return add_where(sum, nx_binary(NX_OP_INT_XOR, change, nx_binary(NX_OP_INT_AND, flipped, nx_literal(SIGN))), kept,
+                     true);
 }
 
 // sum + change * the slope of node `id` against its operand `i`. `wild` is null going forward; see find_wild.
@@ -114,21 +114,22 @@ static nx_traced add_through(nx_graph *graph, nx_node_id id, int i, nx_traced ch
         return i == 2 ? nx_accumulate(sum, change)
                       : add_product(sum, change, x[1 - i], wild && wild[node.operands[1 - i]]);
     case NX_OP_DIV: {
-        nx_traced inverse = apply(NX_OP_DIV, real(1), x[1]);
+        nx_traced inverse = nx_binary(NX_OP_DIV, real(1), x[1]);
         return i == 0 ? add_saturating(sum, change, inverse, !wild)
-                      : add_saturating(sum, negated(change), apply(NX_OP_MUL, result, inverse), !wild);
+                      : add_saturating(sum, negated(change), nx_binary(NX_OP_MUL, result, inverse), !wild);
     }
     case NX_OP_SQRT:
         return add_product(sum, change,
-                           pick(apply(NX_OP_EQUAL, result, ZERO), ZERO, apply(NX_OP_DIV, real(0.5f), result)), true);
+                           pick(nx_binary(NX_OP_EQUAL, result, ZERO), ZERO, nx_binary(NX_OP_DIV, real(0.5f), result)),
+                           true);
     case NX_OP_ABS: {
-        nx_traced rising = pick(apply(NX_OP_LESS, ZERO, x[0]), real(1), ZERO);
-        return add_product(sum, change, pick(apply(NX_OP_LESS, x[0], ZERO), real(-1), rising), false);
+        nx_traced rising = pick(nx_binary(NX_OP_LESS, ZERO, x[0]), real(1), ZERO);
+        return add_product(sum, change, pick(nx_binary(NX_OP_LESS, x[0], ZERO), real(-1), rising), false);
     }
     case NX_OP_MIN:
-        return add_where(sum, change, apply(NX_OP_LESS, x[0], x[1]), i == 0);
+        return add_where(sum, change, nx_binary(NX_OP_LESS, x[0], x[1]), i == 0);
     case NX_OP_MAX:
-        return add_where(sum, change, apply(NX_OP_LESS, x[1], x[0]), i == 0);
+        return add_where(sum, change, nx_binary(NX_OP_LESS, x[1], x[0]), i == 0);
     case NX_OP_SELECT:
         return add_where(sum, change, x[0], i == 1);
     case NX_OP_SLOPE:

@@ -64,7 +64,7 @@ const char *nx_op_name(nx_op op); // "INT_ADD"
 nx_node_id nx_intern(nx_graph *graph, nx_node node);
 nx_node_id nx_node_of(nx_graph *graph, nx_traced value);
 nx_traced nx_traced_node(nx_graph *graph, nx_node_id id);
-nx_traced nx_where_wanted(const nx_graph *graph, nx_traced mask);
+nx_traced nx_where_wanted(const nx_graph *graph, nx_traced mask); // less the graph's `unwanted`
 // A merge of the region in hand. Make the operands of all its merges first, and then raise the graph's region_count.
 nx_traced nx_merge(nx_graph *graph, nx_traced runs, nx_traced changed, nx_traced unchanged);
 nx_node_id nx_end_of_merges(const nx_graph *graph, nx_node_id merge); // past the last of its region
@@ -76,9 +76,9 @@ void nx_forget_nodes(nx_graph *graph, nx_node_id first); // and all after it
 void nx_order_nodes(nx_graph *graph, nx_node_id first, nx_traced *outputs, size_t count);
 
 static inline nx_traced nx_literal(uint32_t bits) { return (nx_traced){NULL, bits}; }
+static inline nx_traced nx_binary(nx_op op, nx_traced a, nx_traced b) { return nx_trace(op, a, b, nx_literal(0)); }
 static inline nx_traced nx_is_set(nx_traced flag) {
-    nx_traced zero = nx_literal(0);
-    return nx_trace(NX_OP_NOT, nx_trace(NX_OP_INT_EQUAL, flag, zero, zero), zero, zero);
+    return nx_binary(NX_OP_NOT, nx_binary(NX_OP_INT_EQUAL, flag, nx_literal(0)), nx_literal(0));
 }
 static inline bool nx_same(nx_traced a, nx_traced b) { return a.graph == b.graph && a.word == b.word; }
 

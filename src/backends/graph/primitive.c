@@ -16,8 +16,6 @@ bool nx_commutes(nx_op op) {
 static bool is(nx_traced value, uint32_t bits) { return nx_same(value, nx_literal(bits)); }
 static bool flushed(nx_traced value) { return value.graph && value.graph->nodes[value.word].flushed; }
 
-static nx_traced binary(nx_op op, nx_traced a, nx_traced b) { return nx_trace(op, a, b, nx_literal(0)); }
-
 static bool gives(nx_traced *result, nx_traced value) {
     *result = value;
     return true;
@@ -28,18 +26,18 @@ static bool simplify_by_one(nx_traced a, nx_traced b, nx_traced *result) {
     if (!flushed(a))
         return false;
     if (is(b, SIGN | ONE))
-        return gives(result, binary(NX_OP_NEGATE, a, nx_literal(0)));
+        return gives(result, nx_binary(NX_OP_NEGATE, a, nx_literal(0)));
     return is(b, ONE) && gives(result, a);
 }
 
 static bool simplify_fma(nx_traced a, nx_traced b, nx_traced c, nx_traced *result) {
     if (is(b, ONE))
-        return gives(result, binary(NX_OP_ADD, a, c));
+        return gives(result, nx_binary(NX_OP_ADD, a, c));
     if (is(b, SIGN | ONE))
-        return gives(result, binary(NX_OP_SUB, c, a));
+        return gives(result, nx_binary(NX_OP_SUB, c, a));
     if (!a.graph && (is(a, 0) || is(a, SIGN) || is(b, 0) || is(b, SIGN))) // both are literals, so the product is exact
-        return gives(result, binary(NX_OP_ADD, binary(NX_OP_MUL, a, b), c));
-    return is(c, SIGN) && gives(result, binary(NX_OP_MUL, a, b));
+        return gives(result, nx_binary(NX_OP_ADD, nx_binary(NX_OP_MUL, a, b), c));
+    return is(c, SIGN) && gives(result, nx_binary(NX_OP_MUL, a, b));
 }
 
 // Where operands commute, a lone literal is `b`.
@@ -96,7 +94,7 @@ nx_traced nx_trace(nx_op primitive, nx_traced a, nx_traced b, nx_traced c) {
 }
 
 nx_traced nx_where_wanted(const nx_graph *graph, nx_traced mask) {
-    return binary(NX_OP_AND, mask, binary(NX_OP_NOT, graph->unwanted, nx_literal(0)));
+    return nx_binary(NX_OP_AND, mask, nx_binary(NX_OP_NOT, graph->unwanted, nx_literal(0)));
 }
 
 nx_traced nx_replay(const nx_node *node, const nx_traced *values) {

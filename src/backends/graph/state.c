@@ -164,12 +164,10 @@ void nx_settle_state(const nx_state_map *map, const bool *set, nx_graph *graph, 
 
 // ---- Remainders ----
 
-static nx_traced apply(nx_op op, nx_traced a, nx_traced b) { return nx_trace(op, a, b, nx_literal(0)); }
-
 static nx_traced restated(nx_restatement of, const nx_traced *area) {
     if (of.weights == NX_NO_SLOT)
         return area[of.source];
-    nx_traced sum = apply(NX_OP_MUL, area[of.weights], area[of.source]);
+    nx_traced sum = nx_binary(NX_OP_MUL, area[of.weights], area[of.source]);
     for (nx_slot i = 1; i < 3; i++)
         sum = nx_trace(NX_OP_FMA, area[of.weights + i], area[of.source + i], sum);
     return sum;
@@ -179,14 +177,14 @@ static nx_traced restated(nx_restatement of, const nx_traced *area) {
 void nx_take_remainders(const nx_state_map *map, const nx_traced *area, nx_traced *remainders) {
     for (size_t i = 0; i < map->restatement_count; i++) {
         nx_traced value = area[map->restatements[i].slot], near = restated(map->restatements[i], area);
-        remainders[2 * i] = apply(NX_OP_SUB, value, near);
-        remainders[2 * i + 1] = apply(NX_OP_SUB, value, apply(NX_OP_ADD, near, remainders[2 * i]));
+        remainders[2 * i] = nx_binary(NX_OP_SUB, value, near);
+        remainders[2 * i + 1] = nx_binary(NX_OP_SUB, value, nx_binary(NX_OP_ADD, near, remainders[2 * i]));
     }
 }
 
 void nx_put_remainders(const nx_state_map *map, const nx_traced *remainders, nx_traced *area) {
     for (size_t i = 0; i < map->restatement_count; i++) {
-        nx_traced most = apply(NX_OP_ADD, restated(map->restatements[i], area), remainders[2 * i]);
-        area[map->restatements[i].slot] = apply(NX_OP_ADD, most, remainders[2 * i + 1]);
+        nx_traced most = nx_binary(NX_OP_ADD, restated(map->restatements[i], area), remainders[2 * i]);
+        area[map->restatements[i].slot] = nx_binary(NX_OP_ADD, most, remainders[2 * i + 1]);
     }
 }
