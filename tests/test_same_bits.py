@@ -78,7 +78,7 @@ def test_gcc_and_clang_train_the_same_weights(nexus, other, tmp_path, vehicle, t
     assert weights[0] == weights[1]
 
 
-@pytest.mark.parametrize(("count", "lanes"), [(1003, ()), (503, ("--lanes", 8)), (63, ("--lanes", 1))])
+@pytest.mark.parametrize(("count", "lanes"), [(2003, ()), (1003, ("--lanes", 8)), (127, ("--lanes", 1))])
 @pytest.mark.parametrize("feature", ["air and battery", "tether", "estimator", "reference"])
 def test_a_fused_tick_has_the_bits_of_its_kernels(fly, feature, count, lanes):
     """Seven worlds are too few to be fused. The quick ones finish first, while their neighbours fly on."""
@@ -89,9 +89,9 @@ def test_a_fused_tick_has_the_bits_of_its_kernels(fly, feature, count, lanes):
 
 
 def test_so_has_that_of_a_lone_world(fly):
-    flags = (*batch("quad"), *WIND, "--repeat", "--max-steps", 40_000, "--at", "150:gps.nexus:silent=1")
+    flags = (*batch("quad"), *WIND, "--repeat", "--max-steps", 70_000, "--at", "250:gps.nexus:silent=1")
     fused, portable = (fly(*flags, env={"NEXUS_CPU": cpu}) for cpu in ("", "portable"))
-    assert fused.stats["control_steps"] == 40_000
+    assert fused.stats["control_steps"] == 70_000
     assert fused.stats["state_hash"] == portable.stats["state_hash"]
 
 

@@ -28,6 +28,7 @@ NX_KERNEL(end_at_own_number, toy) {
 #include "scratch_folder.h"
 
 #include "backends/cpu/cpu.h"
+#include "backends/cpu/state.h"
 #include "core/loop.h"
 #include "core/seeds.h"
 #include "core/view.h"
@@ -238,6 +239,20 @@ static void a_rate_does_not_drift(void **state) {
         assert_int_equal(whole(r, 0, part, "calls"), 1 + tick * 24 / 250);
 }
 
+static bool is_fused(const rig *r) { return ((nx_cpu *)r->loop.backend)->workers->programs[r->ring.whole_tick].fused; }
+
+static void a_long_flight_is_fused_on_the_way(void **state) {
+    rig *r = open_rig(state, 1);
+    nx_part *part = add_counter(r, 24);
+    start(r, 17);
+    advance(r, 1000);
+    assert_false(is_fused(r));
+    advance(r, 49000);
+    assert_int_equal(is_fused(r), ((nx_cpu *)r->loop.backend)->variant >= NX_FMA);
+    for (size_t world = 0; world < 17; world++)
+        assert_int_equal(whole(r, world, part, "calls"), 1 + 50000 * 24 / 250);
+}
+
 static void lanes_keep_rates_of_their_own(void **state) {
     rig *r = open_rig(state, 1);
     nx_part *part = add_counter(r, 0);
@@ -325,6 +340,7 @@ int main(void) {
         rig_test(an_array_is_never_padded),
         rig_test(a_connection_picks_one_writer_and_a_list_takes_all),
         rig_test(a_rate_does_not_drift),
+        rig_test(a_long_flight_is_fused_on_the_way),
         rig_test(lanes_keep_rates_of_their_own),
         rig_test(a_host_stage_runs_once_for_all_worlds_at_its_rate_and_can_end_the_run),
         rig_test(a_sensors_host_stage_skips_the_start_and_its_failure_fails_the_tick),

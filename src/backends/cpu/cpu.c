@@ -8,7 +8,7 @@
 
 enum {
     SHARED_WORK = 100000, // block-ticks times stored slots, or about 70 us. Less is done before another thread wakes
-    FUSED_WORK = 20000,   // block-ticks of a segment that take about as long as fusing it: 2 to 4 ms for a quad
+    FUSED_WORK = 50000,   // block-ticks of a segment in which fusing it would have saved its cost: 3 to 5 ms
     TAKEN_WORK = 64,      // block-ticks that a thread takes at a time
 };
 
