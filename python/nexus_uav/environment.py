@@ -51,7 +51,7 @@ class _OnCpu:
         self.types = [np.dtype(name) for name in _TYPES]
         self._unused: deque[Any] = deque(maxlen=4)
 
-    def observations(self, shape: tuple[int, int], *, zeroed: bool) -> Any:
+    def observations(self, shape: tuple[int, ...], *, zeroed: bool) -> Any:
         """Large ones reuse the memory of those that nobody holds any more: new pages cost a quarter of a step."""
         if math.prod(shape) < 1 << 18:
             return (np.zeros if zeroed else np.empty)(shape, np.float32)
@@ -100,7 +100,7 @@ class _OnGpu:
     def zeros(self, shape: Any, dtype: Any) -> Any:
         return self._torch.zeros(shape, dtype=dtype, device=self._device)
 
-    def observations(self, shape: tuple[int, int], *, zeroed: bool) -> Any:
+    def observations(self, shape: tuple[int, ...], *, zeroed: bool) -> Any:
         return (self.zeros if zeroed else self.empty)(shape, self._torch.float32)
 
     def action(self, values: Any) -> Any:
