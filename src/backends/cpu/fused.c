@@ -4,7 +4,7 @@
 
 // Of a routine, outside its regions. Longer code outgrows the processor's cache of decoded instructions, and kernels,
 // which loop, are quicker. With 16 lanes the kernels wait for memory more, and so gain later.
-enum { MOST_INSTRUCTIONS = 2800, MOST_FOR_AVX512 = 5600 };
+enum { MOST_INSTRUCTIONS = 2400, MOST_FOR_AVX512 = 5600 };
 
 typedef struct fuser {
     const nx_layout *layout;

@@ -19,11 +19,17 @@ typedef struct registers {
     bool saved[MOST_REGISTERS];     // its home holds it too
 } registers;
 
+typedef struct region {
+    registers before;
+    size_t start;
+} region;
+
 typedef struct compiler {
     const nx_routine *routine;
     nx_x86 *x86;
     int lanes, register_count;
-    registers now, before_region;
+    registers now;
+    region open;
     uint32_t pinned;      // a bit for each register that the instruction in hand reads
     uint32_t *next_use;   // by value
     uint32_t (*after)[4]; // by instruction: the next use of each operand, and then of the result
@@ -150,25 +156,44 @@ static void compile_copy(compiler *self, const nx_instruction *at) {
         self->now.holds[stale] = 0;
 }
 
-static void compile_search(compiler *self, const nx_instruction *at) {
-    nx_x86_place wanted = {NX_X86_STACK, self->routine->temporary_count};
-    nx_x86_store(self->x86, wanted, fetch(self, at->operands[0]));
-    for (int which = 0; which < self->register_count; which++)
-        vacate(self, which);
-    nx_x86_call(self->x86, (uintptr_t)nx_search_cells, self->routine->searches[at->value], wanted);
+static region begin_region(compiler *self, int mask) {
+    return (region){self->now, nx_x86_begin_region(self->x86, mask)};
 }
 
 // Leaves the registers as they are where the region is skipped.
-static void end_region(compiler *self) {
+static void end_region(compiler *self, region ended) {
     for (int which = 0; which < self->register_count; which++) {
-        uint32_t value = self->before_region.holds[which];
+        uint32_t value = ended.before.holds[which];
         if (self->next_use[value] == NEVER)
-            self->before_region.holds[which] = 0;
+            ended.before.holds[which] = 0;
         else if (self->now.holds[which] != value)
             nx_x86_load(self->x86, which, home_of(self, value));
     }
-    self->now = self->before_region;
-    nx_x86_end_region(self->x86);
+    self->now = ended.before;
+    nx_x86_end_region(self->x86, ended.start);
+}
+
+static void call_search(compiler *self, const nx_search *search, int mask) {
+    nx_x86_place wanted = {NX_X86_STACK, self->routine->temporary_count};
+    nx_x86_store(self->x86, wanted, mask);
+    for (int which = 0; which < self->register_count; which++)
+        vacate(self, which);
+    nx_x86_call(self->x86, (uintptr_t)nx_search_cells, search, wanted);
+}
+
+// Where no lane wants it, the mask is all zeros, as the answer must be.
+static void compile_search(compiler *self, const nx_instruction *at) {
+    const nx_search *search = self->routine->searches[at->value];
+    int mask = fetch(self, at->operands[0]);
+    if (home_of(self, at->operands[0]).bank == NX_X86_LITERALS) { // which is 1, not all ones
+        call_search(self, search, mask);
+        return;
+    }
+    for (int i = 0; i < search->found_count; i++)
+        nx_x86_store(self->x86, (nx_x86_place){NX_X86_STACK, NX_FOUND + (uint32_t)i}, mask);
+    region call = begin_region(self, mask);
+    call_search(self, search, mask);
+    end_region(self, call);
 }
 
 static void compile_primitive(compiler *self, const nx_instruction *at) {
@@ -191,10 +216,9 @@ static void compile_instruction(compiler *self, const nx_instruction *at, const 
     if (at->op == NX_DO_COPY) {
         compile_copy(self, at);
     } else if (at->op == NX_DO_IF) {
-        nx_x86_begin_region(self->x86, fetch(self, at->operands[0]));
-        self->before_region = self->now;
+        self->open = begin_region(self, fetch(self, at->operands[0]));
     } else if (at->op == NX_DO_END) {
-        end_region(self);
+        end_region(self, self->open);
     } else if (at->op == NX_OP_SEARCH) {
         compile_search(self, at);
     } else {

@@ -44,7 +44,6 @@ template <int COUNT> struct mirrors {
 struct nx_x86 : Xbyak::CodeGenerator {
     int lanes;
     bool has_opmasks;
-    size_t region_start = 0;
     mirrors<BASE_COUNT> bases;
     mirrors<OPMASKS> opmasks;
 
@@ -157,14 +156,14 @@ nx_x86 *nx_x86_open(void *code, size_t size, nx_x86_frame frame) {
     self->mov(self->r15, self->rsi);
     self->test(self->rsi, self->rsi);
     self->jnz(self->getCurr() + PAGE);
-    self->region_start = self->getSize();
+    size_t start = self->getSize();
     size_t bytes = frame.stack_cells * frame.lanes * sizeof(float);
     for (size_t depth = PAGE; depth <= bytes; depth += PAGE) // so that no frame leaps over the stack's guard page
         self->test(self->ptr[self->rsp - depth], self->eax);
     self->sub(self->rsp, static_cast<uint32_t>(bytes));
     self->and_(self->rsp, -64);
     self->mov(self->r15, self->rsp);
-    nx_x86_end_region(self);
+    nx_x86_end_region(self, start);
     self->and_(self->rsp, -16);
     return self;
 }
@@ -234,19 +233,19 @@ void nx_x86_select(nx_x86 *self, int to, int mask, nx_x86_place yes, int no) {
     self->opmasks.forget(to);
 }
 
-void nx_x86_begin_region(nx_x86 *self, int mask) {
+size_t nx_x86_begin_region(nx_x86 *self, int mask) {
     if (self->has_opmasks)
         self->kmovw(self->eax, self->opmask(mask));
     else
         self->vmovmskps(self->eax, self->vector(mask));
     self->test(self->eax, (1 << self->lanes) - 1);
     self->jz(self->getCurr() + PAGE); // far enough to take four bytes, which the region's end fills in
-    self->region_start = self->getSize();
+    return self->getSize();
 }
 
-void nx_x86_end_region(nx_x86 *self) {
+void nx_x86_end_region(nx_x86 *self, size_t start) {
     if (Xbyak::GetError() == Xbyak::ERR_NONE)
-        self->rewrite(self->region_start - 4, self->getSize() - self->region_start, 4);
+        self->rewrite(start - 4, self->getSize() - start, 4);
     self->forget_mirrors();
 }
 

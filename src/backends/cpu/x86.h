@@ -42,8 +42,9 @@ void nx_x86_apply(nx_x86 *self, nx_op op, int to, int a, nx_x86_place b);
 // to = a b + to, or else to = to a + b. `negates` is an instruction's.
 void nx_x86_fma(nx_x86 *self, bool adds_to, uint32_t negates, int to, int a, nx_x86_place b);
 void nx_x86_select(nx_x86 *self, int to, int mask, nx_x86_place yes, int no);
-void nx_x86_begin_region(nx_x86 *self, int mask);
-void nx_x86_end_region(nx_x86 *self);
+// What lies between these two is skipped if no lane of the mask is set. The second takes what the first gives.
+size_t nx_x86_begin_region(nx_x86 *self, int mask);
+void nx_x86_end_region(nx_x86 *self, size_t start);
 // function(argument, &wanted, stack, lanes), which keeps no vector register.
 void nx_x86_call(nx_x86 *self, uintptr_t function, const void *argument, nx_x86_place wanted);
 
