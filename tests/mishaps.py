@@ -67,7 +67,6 @@ COMMANDS = {
         " --iterations 20 --checkpoint-every 0.002 -o p.safetensors --overwrite",
         "p.safetensors p.onnx",
     ),
-    # These start a Python.
     "script": Command("python script.py", "old.snapshot run/worlds.csv", "run"),
     "compose": Command("nexus compose --vehicle quad --scene empty -o seeing.nxmodel", "seeing.nxmodel"),
     "log": Command(f"nexus run --model quad.nxmodel {FLIGHT} --log --run-dir run", "run/nexus.rrd", "run", "rerun"),
@@ -91,7 +90,7 @@ COMMANDS = {
         "nexus fit --vehicle quad --flight flight.csv --fit /quad/airframe.physics:mass", "fit.usda", "fit.usda"
     ),
 }
-QUICK = ("record", "fake", "test", "sweep", "replay", "train")
+QUICK = ("record", "fake", "test", "sweep")
 
 
 def lay_out(folder, name):

@@ -185,6 +185,7 @@ def test_damaged_cached_files_are_made_again(nexus, tmp_path):
         assert {path: path.read_bytes() for path in sound} == sound
 
 
+@pytest.mark.extras  # test_import.c has four
 def test_eight_runs_share_a_cold_cache(tmp_path):
     env = os.environ | {"NEXUS_CACHE_DIR": str(tmp_path)}
     runs = [subprocess.Popen([COMMAND, *HOVER], env=env, stdout=subprocess.DEVNULL) for _ in range(8)]
@@ -233,7 +234,7 @@ def test_the_cache_is_pruned_of_all_but_results(nexus, tmp_path):
 PLACES = {"marks": """-é 中 'a' "b" $c;#%41&*[1]\\""", "latin-1": os.fsdecode(b"caf\xe9")}
 
 
-@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("place", ["marks", pytest.param("latin-1", marks=pytest.mark.extras)])
 @every_command
 def test_odd_paths(name, place, inputs, tmp_path):
     """Of the working folder, the cache, the home and the temporary files."""

@@ -4,6 +4,7 @@
 #include "launch/readers/json.h"
 #include "launch/snapshots/identity.h"
 #include "learn/trainer.h"
+#include "system/numbers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -48,11 +49,30 @@ static nx_identity identity_in(const json_t *about) {
     return flight;
 }
 
+// Gives null for a file that has no note of ours.
+static nx_status read_note(nx_trainer *self, json_t **about, nx_error *error) {
+    if (!self->resumed.header)
+        NX_TRY(nx_read_tensor_file(&self->arena, self->facts.checkpoint, MOST_BYTES, &self->resumed, error));
+    const char *note = nx_tensor_note(&self->resumed, KEY);
+    *about = note ? nx_parse_object(&self->arena, note, strlen(note)) : NULL;
+    return NX_OK;
+}
+
+nx_status nx_recall_setting(nx_trainer *self, const char *flag, double *value, nx_error *error) {
+    json_t *about = NULL;
+    NX_TRY(self->training.resume ? read_note(self, &about, error) : NX_OK);
+    const char *found = strstr(nx_json_text(about, "settings"), flag), *text = found ? found + strlen(flag) : "";
+    double number = 0;
+    text += *text == ' ';
+    if (nx_parse_numbers(text, strcspn(text, " "), &number, 1, &(size_t){0}) && number > 0 && number <= 1e9)
+        *value = number;
+    return NX_OK;
+}
+
 nx_status nx_open_checkpoint(nx_trainer *self, nx_error *error) {
     const char *path = self->facts.checkpoint, *settings, *command = "the keywords that it began with";
-    NX_TRY(nx_read_tensor_file(&self->arena, path, MOST_BYTES, &self->resumed, error));
-    const char *note = nx_tensor_note(&self->resumed, KEY);
-    json_t *about = note ? nx_parse_object(&self->arena, note, strlen(note)) : NULL;
+    json_t *about;
+    NX_TRY(read_note(self, &about, error));
     json_int_t version = json_integer_value(json_object_get(about, "version")), done, steps;
     if (version > VERSION)
         return nx_fail(error, NX_UNSUPPORTED,

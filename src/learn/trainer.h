@@ -27,6 +27,9 @@ struct nx_trainer {
     bool has_aim;
 };
 
+// Where the training resumes, gives the number that its checkpoint has for `flag`, so that a default may change
+// between releases. Else it leaves `value`.
+nx_status nx_recall_setting(nx_trainer *self, const char *flag, double *value, nx_error *error);
 // Refuses to go on from a checkpoint of another training.
 nx_status nx_open_checkpoint(nx_trainer *self, nx_error *error);
 // For a piece whose size may differ between releases.

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .errors import Failure
+from .errors import Failure, check_version
 from .feed import Array
 
 HEADER = struct.Struct("<8sIIQ64s")
+MAGIC, LARGEST_FILE = b"NXMODEL\n", 4 << 30
 NUMBERS = 1
 Y_UP_TO_Z_UP = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
 
@@ -32,10 +33,16 @@ class Prim:
 
 class Model:
     def __init__(self, path: Path) -> None:
+        header = b""
+        if path.is_file():  # a pipe would hang, and a large file of another kind is never read
+            with path.open("rb") as file:
+                header = file.read(HEADER.size)
+        magic, version, index_size, size, _ = HEADER.unpack(header.ljust(HEADER.size))
+        if magic == MAGIC:
+            check_version(path, "model file", version, 1)
+        if magic != MAGIC or size != path.stat().st_size or size > LARGEST_FILE:
+            raise Failure(path, "is not a whole model file", "fly the run again")
         content = path.read_bytes()
-        magic, version, index_size, size, _ = HEADER.unpack_from(content.ljust(HEADER.size))
-        if (magic, version, size) != (b"NXMODEL\n", 1, len(content)):
-            raise Failure(path, "is not a whole model file of version 1", "fly the run again")
         self._index = json.loads(content[HEADER.size : HEADER.size + index_size])
         self._arrays = memoryview(content)[HEADER.size + index_size :]
         self._values = [

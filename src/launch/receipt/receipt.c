@@ -30,6 +30,18 @@ static json_t *files(const nx_model *model) {
     return add_files(add_files(json_array(), model->sources, model->source_count), model->cited, model->cited_count);
 }
 
+static nx_status check_paths(const nx_source *files, size_t count, nx_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        json_t *text = json_string(files[i].path);
+        bool is_text = text != NULL;
+        json_decref(text);
+        if (!is_text)
+            return nx_fail(error, NX_INVALID, "%s: this path is not UTF-8, which a receipt needs; rename it",
+                           files[i].path);
+    }
+    return NX_OK;
+}
+
 static nx_status take_setting(nx_run *run, const nx_setting *setting, nx_launch *launch, nx_error *error) {
     const char **text = (const char **)((char *)launch + setting->offset);
     if (setting->kind == NX_SETTING_POLICY && *text && !nx_names_file(setting, *text))
@@ -137,6 +149,7 @@ nx_status nx_draft_receipt(nx_run *run, const nx_launch *given, const nx_launch 
     const char *working_dir = NULL;
     (void)nx_working_dir(&run->arena, &working_dir, NULL); // a run with whole paths needs none
     NX_TRY(cite_plugins(run, error));
+    NX_TRY(check_paths(run->model.cited, run->model.cited_count, error));
     json_t *settings = nx_settings_json(&run->arena, given), *home = json_string(working_dir);
     json_t *receipt =
         json_pack("{si ss ss? ss? so so so so so so?}", "receipt_version", NX_RECEIPT_VERSION, "version", nx_version(),
