@@ -104,6 +104,12 @@ def test_control_characters_in_a_value_are_spelt_out(nexus, flag, typed, shown):
     assert shown in line
 
 
+def test_stats_do_not_replace_the_launch_file(nexus, tmp_path):
+    (file := tmp_path / "launch.yaml").write_text("seed: 1\n")
+    assert "is a file that this run reads" in nexus(*FLIGHT, "--launch", file, "--stats-json", file).stderr
+    assert file.read_text() == "seed: 1\n"
+
+
 def test_no_arguments_show_the_help(nexus):
     done = nexus()
     assert (done.returncode, done.stderr) == (2, nexus("-h").stdout)

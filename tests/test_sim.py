@@ -198,6 +198,14 @@ def test_mistakes_are_named(options, error, words):
         pass
 
 
+def test_a_launch_file_gives_the_count_of_worlds(tmp_path):
+    (tmp_path / "three.yaml").write_text("{vehicle: quad, scene: empty, controller: pid, worlds: 3}")
+    with Sim.from_launch(tmp_path / "three.yaml") as sim:
+        sim.step(5)
+        sim.reset([False, False, True])
+        assert sim.outcomes()["ticks"].tolist() == [5, 5, 0]
+
+
 def test_a_sim_is_entered_once_at_a_time():
     sim = quad(max_steps=5)
     assert sim.results() == {}

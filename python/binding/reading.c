@@ -1,7 +1,6 @@
 // Reading a run: its figures, its lists, its histories and how its worlds ended.
 #include "binding.h"
 
-#include <nexus/environment.h>
 #include <nexus/profile.h>
 #include <nexus/worlds.h>
 
@@ -170,6 +169,19 @@ static PyObject *outcomes(PyObject *module, PyObject *args) {
     return result;
 }
 
+// Gives (world, signal) where the first world that diverged had a NaN handed to it. None too while the run is busy.
+static PyObject *first_nan(PyObject *module, PyObject *object) {
+    (void)module;
+    nx_run *run = nxpy_idle_run(object);
+    int64_t counts[NX_ENDINGS];
+    size_t first[NX_ENDINGS];
+    PyErr_Clear();
+    if (!run || nxpy_is_inherited(object) || nx_run_endings(run, counts, first, NULL) != NX_OK || !counts[NX_DIVERGED])
+        Py_RETURN_NONE;
+    const char *signal = nx_run_nan_signal(run, first[NX_DIVERGED]);
+    return signal ? Py_BuildValue("ns", (Py_ssize_t)first[NX_DIVERGED], signal) : Py_NewRef(Py_None);
+}
+
 static PyObject *outcome_layout(void) {
 #define FIELD(name, format) #name, (format), offsetof(nx_outcome, name)
     return Py_BuildValue("([(ssn)(ssn)(ssn)(ssn)(ssn)(ssn)]n)", FIELD(ending, "i"), FIELD(ticks, "i"),
@@ -186,21 +198,14 @@ static PyObject *ending_names(void) {
 
 int nxpy_add_reading(PyObject *module) {
     static const PyMethodDef functions[] = {
-        {NXPY_FUNCTION(stats, METH_O)},
-        {NXPY_FUNCTION(profile, METH_O)},
-        {NXPY_FUNCTION(sim_seconds, METH_O)},
-        {NXPY_FUNCTION(folder, METH_O)},
-        {NXPY_FUNCTION(receipt, METH_O)},
-        {NXPY_FUNCTION(ports, METH_O)},
-        {NXPY_FUNCTION(artifacts, METH_O)},
-        {NXPY_FUNCTION(figures, METH_O)},
-        {NXPY_FUNCTION(histories, METH_O)},
-        {NXPY_FUNCTION(read_row, METH_VARARGS)},
-        {NXPY_FUNCTION(kept_rows, METH_O)},
-        {NXPY_FUNCTION(read_history, METH_VARARGS)},
-        {NXPY_FUNCTION(outcomes, METH_VARARGS)},
-        {NXPY_FUNCTION(scores, METH_O)},
-        {0},
+        {NXPY_FUNCTION(stats, METH_O)},          {NXPY_FUNCTION(profile, METH_O)},
+        {NXPY_FUNCTION(sim_seconds, METH_O)},    {NXPY_FUNCTION(folder, METH_O)},
+        {NXPY_FUNCTION(receipt, METH_O)},        {NXPY_FUNCTION(ports, METH_O)},
+        {NXPY_FUNCTION(artifacts, METH_O)},      {NXPY_FUNCTION(figures, METH_O)},
+        {NXPY_FUNCTION(histories, METH_O)},      {NXPY_FUNCTION(read_row, METH_VARARGS)},
+        {NXPY_FUNCTION(kept_rows, METH_O)},      {NXPY_FUNCTION(read_history, METH_VARARGS)},
+        {NXPY_FUNCTION(outcomes, METH_VARARGS)}, {NXPY_FUNCTION(scores, METH_O)},
+        {NXPY_FUNCTION(first_nan, METH_O)},      {0},
     };
     if (nxpy_add_object(module, "OUTCOME", outcome_layout()) < 0 ||
         nxpy_add_object(module, "ENDINGS", ending_names()) < 0)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .gradients import COUNTERS, STATE, Arrays, Term, places_of
 
 if TYPE_CHECKING:
-    from .sim import Sim
+    from ._worlds import Worlds
 
 VECTORS = ("position", "attitude", "velocity", "rate")
 ROTORS = "state/rotor_speeds"
@@ -36,12 +36,12 @@ class Linearization:
     rows: dict[str, slice]  # by piece
     at: Arrays  # each piece, and "controls"
 
-    def deviation(self, sim: "Sim") -> NDArray[np.float64]:
+    def deviation(self, sim: "Worlds") -> NDArray[np.float64]:
         """Each world's x as it stands."""
         return _deviation(self.at, {piece: sim.state(piece) for piece in self.rows})
 
 
-def linearize(sim: "Sim", at: Mapping[str, Any], ticks: int, also: Iterable[str]) -> Linearization:
+def linearize(sim: "Worlds", at: Mapping[str, Any], ticks: int, also: Iterable[str]) -> Linearization:
     widths = sim.state_pieces()
     wanted = list(dict.fromkeys([*filter(widths.__contains__, PLAIN_PIECES), *also]))
     if COUNTERS in wanted:
@@ -79,7 +79,7 @@ def linearize(sim: "Sim", at: Mapping[str, Any], ticks: int, also: Iterable[str]
     )
 
 
-def _operating_point(sim: "Sim", given: list[str], at: Mapping[str, Any], places: Mapping[str, slice]) -> Arrays:
+def _operating_point(sim: "Worlds", given: list[str], at: Mapping[str, Any], places: Mapping[str, slice]) -> Arrays:
     """A world's first tick is unlike the rest: it fills a delay's queue. So one that has had none is given one."""
     outputs: list[str | Term] = [STATE, COUNTERS, "controls", Term("world", "tick")]
     point = sim.rollout(0, given, outputs)(at)
@@ -92,7 +92,7 @@ def _operating_point(sim: "Sim", given: list[str], at: Mapping[str, Any], places
     return point
 
 
-def _felt_by(sim: "Sim", ticks: int, point: Arrays, wanted: list[str], places: Mapping[str, slice]) -> list[str]:
+def _felt_by(sim: "Worlds", ticks: int, point: Arrays, wanted: list[str], places: Mapping[str, slice]) -> list[str]:
     """Those pieces, and all that they have a slope against through any number of steps."""
     step, felt = sim.rollout(ticks, [STATE, COUNTERS, Term("controls", constant=True)], STATE), list(wanted)
     random, adjoint = np.random.default_rng(0), np.zeros(point[STATE].shape[1])

@@ -45,7 +45,7 @@ static nx_status explain_divergence(const cli_report *report, const char *when, 
                        report->launch->policy ? report->launch->policy : "the policy", when);
     if (signal)
         return nx_fail(error, NX_INVALID,
-                       "the simulation diverged %s, on a NaN in its %s; check what writes that signal", when, signal);
+                       "the simulation diverged %s, with a NaN in its %s; check what writes that signal", when, signal);
     return nx_fail(error, NX_INVALID,
                    "the simulation diverged %s; look for NaN commands and for extreme masses, inertias or gains, or "
                    "try a smaller --dt or more --substeps",

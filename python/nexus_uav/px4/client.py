@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from .. import _native
+from .._open_sims import open_sims
 from .._settings import PathLike, check_choice
-from ..sim import Sim, open_sims
+from ..sim import Sim
 from .plan import MissionItem, Plan, read_plan
 from .udp import UdpLink, parse_address
 

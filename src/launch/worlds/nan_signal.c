@@ -28,10 +28,14 @@ static bool has_nan(nx_run *run, const char *signal, size_t world) {
     return found;
 }
 
+// A world finishes the tick in which it diverges, so controls that follow from an estimate are then NaN too.
 const char *nx_run_nan_signal(nx_run *run, size_t world) {
     if (has_nan(run, "action", world))
         return "action";
-    if (has_nan(run, "estimate", world)) // from which the other two would follow
-        return NULL;
-    return has_nan(run, "setpoint", world) ? "setpoint" : has_nan(run, "controls", world) ? "controls" : NULL;
+    if (has_nan(run, "setpoint", world))
+        return "setpoint";
+    for (size_t i = 0; i < run->histories.count; i++)
+        if (strcmp(run->histories.sources[i].port->name, "estimate") == 0)
+            return NULL;
+    return has_nan(run, "controls", world) ? "controls" : NULL;
 }
