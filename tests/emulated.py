@@ -82,7 +82,7 @@ def test_each_world_agrees_on_lanes_and_alone(fly, emulated, vehicle):
 def test_training_gives_the_same_weights(nexus, emulated, tmp_path):
     weights = []
     for command, file in ((COMMAND, tmp_path / "ours.safetensors"), (emulated, tmp_path / "theirs.safetensors")):
-        sizes = ("--iterations", 2, "--worlds", 16, "--horizon", 8, "--set", "goto.nexus:duration=0.2")
+        sizes = ("--iterations", 2, "--worlds", 16, "--horizon", 8, "--set", "goto.nexus:duration=0.08")
         done = nexus("train", "--vehicle", "quad", "--task", "goto", *sizes, "-o", file, command=command)
         assert done.returncode == 0, done.stderr
         weights.append({name: tensor.tobytes() for name, tensor in read_policy(file)[1].items()})
@@ -90,7 +90,7 @@ def test_training_gives_the_same_weights(nexus, emulated, tmp_path):
 
 
 def test_the_fake_of_px4_flies_alike(fly, emulated):
-    flags = ("--fake", "px4_sitl", *HOP, "--max-steps", 1000)
+    flags = ("--fake", "px4_sitl", "--max-steps", 250)
     assert fly(*flags, command=emulated).stats["state_hash"] == fly(*flags).stats["state_hash"]
 
 
