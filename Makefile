@@ -81,8 +81,13 @@ c-tests:
 	$(CTEST) --test-dir build/$(BUILD) > build/$(BUILD)/ctest.log || { cat build/$(BUILD)/ctest.log; exit 1; }
 	echo; sed -n '/tests passed/,$${/./s/^/C: /p}' build/$(BUILD)/ctest.log
 
+# Some tests make a network of their own, which a user without root may do only inside a user namespace.
+UNSHARE := unshare --map-current-user --keep-caps --net
+UNSHARES = $(shell test "$$(id -u)" != 0 && $(UNSHARE) true 2> /dev/null && echo yes)
+
 python-tests:
-	$(PYTEST) -m "$(MARKS)" $(SELECT)
+	$(PYTEST) -m "$(MARKS)$(if $(UNSHARES), and not own_network)" $(SELECT)
+	$(if $(UNSHARES),$(UNSHARE) env $(PYTEST) -m "$(MARKS) and own_network" $$(grep -l own_network tests/test_*.py))
 
 compare: tested
 	$(if $(HAVE_OTHER),$(BUILD_OTHER))

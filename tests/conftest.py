@@ -32,6 +32,11 @@ def pytest_configure():
     gc.set_threshold(20_000)
 
 
+def pytest_itemcollected(item):
+    if "own_network" in item.fixturenames:
+        item.add_marker("own_network")
+
+
 def pytest_collection_finish():
     gc.freeze()
 
