@@ -1,5 +1,6 @@
 """The same bits on other processors, under QEMU. `make arm` runs those of aarch64, and `make compare` the others."""
 
+import itertools
 import platform
 import re
 import shlex
@@ -108,8 +109,9 @@ def test_a_snapshot_crosses_to_aarch64(compose, tmp_path):
 
 @X86
 def test_pictures_and_scans_are_alike(fly, emulated):
-    small = ("--set", "FpvCam.nexus:width=64", "--set", "FpvCam.nexus:height=36", "--set", "Thermal.nexus:width=64")
-    flags = (*HOP, *small, "--set", "Thermal.nexus:height=48", "--max-steps", 25, "--record")
+    sizes = itertools.product(("FpvCam", "Thermal"), ("width=64", "height=48"))
+    small = [f"--set=/quad/gimbal_head/{camera}.nexus:{size}" for camera, size in sizes]
+    flags = (*HOP, *small, "--start", "0,0,1", "--max-steps", 25, "--record")
     flights = [fly(*flags, vehicle="quad_fpv", scene="slalom", command=command) for command in (COMMAND, emulated)]
     for channel in ("pixels", "grey"):
         ours, theirs = (np.asarray(Image.open(first_frame(flight, channel)), float) for flight in flights)
