@@ -48,7 +48,8 @@ class Command:
 
 COMMANDS = {
     "record": Command(
-        f"nexus run --model seeing.nxmodel {FLIGHT} --max-steps 30 --record --run-dir run --stats-json old.json",
+        f"nexus run --model seeing.nxmodel {FLIGHT} --max-steps 30 --record --run-dir run --stats-json old.json"
+        " --trace trace.json",
         "run/worlds.csv run/feed.bin run/frames/cam/frames.csv",
         "run",
     ),

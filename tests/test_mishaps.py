@@ -10,6 +10,7 @@ import os
 import random
 import shutil
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -227,6 +228,22 @@ def test_the_cache_is_pruned_of_all_but_results(nexus, tmp_path):
     kept.append(put("models/being-written.part", 0))
     hash_of_a_hover(nexus, tmp_path / "cache")
     assert [path for path in gone + kept if path.exists()] == kept
+
+
+def test_old_downloads_go_only_when_the_cache_is_large(nexus, tmp_path):
+    """The files are sparse. The download then fails, as nothing listens on that port."""
+    for name, days in ("new", 0), ("used", 20), ("unused", 40):
+        (folder := tmp_path / "cache/assets" / name).mkdir(parents=True)
+        with (folder / "a.usdz").open("wb") as file:
+            file.truncate(6 << 30)
+        os.utime(folder, (time.time() - days * 86400,) * 2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        usd = {"url": f"https://127.0.0.1:{closed.getsockname()[1]}/a.usdz", "sha256": "1" * 64}
+        (tmp_path / "nexus.catalog.yaml").write_text(json.dumps({"vehicles": {"far": {"usd": usd}}}))
+        env = {"NEXUS_CACHE_DIR": str(tmp_path / "cache"), "NEXUS_ASSET_CACHE": "", "no_proxy": "127.0.0.1"}
+        nexus("run", "--vehicle", "far", *HOVER[3:], env=env, cwd=tmp_path)
+    assert sorted(path.name for path in tmp_path.glob("cache/assets/*")) == ["new", "used"]
 
 
 # ---- Paths ----

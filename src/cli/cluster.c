@@ -100,17 +100,18 @@ static nx_status ask_cluster(cli_suite *suite, cli_options options, const char *
 }
 
 nx_status cli_fly_on_cluster(cli_suite *suite, const cli_options *options, nx_error *error) {
-    const char **words = (const char **)calloc(suite->count + 1, sizeof *words);
-    char (*folders)[NX_PATH_SIZE] = calloc(suite->count, sizeof *folders);
+    const size_t count = suite->count;
+    const char **words = (const char **)calloc(count + 1, sizeof *words);
+    char (*folders)[NX_PATH_SIZE] = calloc(count, sizeof *folders);
     nx_status status = words && folders ? NX_OK : nx_out_of_memory(error);
-    for (size_t i = 0; i < suite->count && status == NX_OK; i++) {
+    for (size_t i = 0; i < count && status == NX_OK; i++) {
         words[0] = "test";
         words[i + 1] = folders[i];
         status = nx_pack_scenario(&suite->cases[i].launch, folders[i], error);
     }
     if (status == NX_OK)
         status = ask_cluster(suite, *options, words, error);
-    for (size_t i = 0; folders && i < suite->count; i++)
+    for (size_t i = 0; folders && i < count; i++)
         if (*folders[i] && !*suite->cases[i].result.folder)
             nx_remove_all(folders[i]);
     free((void *)words);

@@ -31,13 +31,17 @@ static int is_named(const struct dirent *found) { return found->d_name[0] != '.'
 // Of the files right inside.
 static int64_t size_of_folder(const char *path) {
     int64_t size = 0;
-    DIR *folder = opendir(path);
+    int file = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *folder = file < 0 ? NULL : fdopendir(file);
+    if (!folder) {
+        nx_close_descriptor(&file);
+        return 0;
+    }
     struct stat about;
-    for (const struct dirent *found; folder && (found = readdir(folder));)
-        if (fstatat(dirfd(folder), found->d_name, &about, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(about.st_mode))
+    for (const struct dirent *found; (found = readdir(folder));)
+        if (fstatat(file, found->d_name, &about, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(about.st_mode))
             size += about.st_size;
-    if (folder)
-        closedir(folder);
+    closedir(folder);
     return size;
 }
 

@@ -105,7 +105,8 @@ static int open_folder_of(const char *path, int flags) {
 // Not every folder can be opened or synced, and the file is whole under either name.
 static void sync_name(const char *path) {
     int folder = open_folder_of(path, O_RDONLY | O_DIRECTORY);
-    (void)fsync(folder);
+    if (folder >= 0)
+        (void)fsync(folder);
     nx_close_descriptor(&folder);
 }
 

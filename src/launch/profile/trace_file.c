@@ -2,8 +2,11 @@
 
 #include "core/pace.h"
 
+#include <nexus/files.h>
+
 #include <errno.h>
 #include <jansson.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +26,9 @@ typedef struct span {
 struct nx_trace_file {
     const char *path;
     FILE *file;
+    const char *whole_path; // of a regular file, whose `text` is gathered in memory so that it is replaced whole
+    char *text;
+    size_t size;
     double zero;
     span *spans;
     size_t count, left_out;
@@ -52,13 +58,28 @@ nx_status nx_check_trace_path(const char *path, nx_error *error) {
                : nx_fail(error, NX_INVALID, "--trace: %s holds something other than a trace; name another file", path);
 }
 
+// A pipe or a device stays open. False leaves the cause in errno.
+static bool open_stream(nx_arena *arena, nx_trace_file *self) {
+    struct stat about;
+    char whole[PATH_MAX];
+    if (!(self->file = fopen(self->path, "ae")))
+        return false;
+    if (fstat(fileno(self->file), &about) != 0 || !S_ISREG(about.st_mode) || !realpath(self->path, whole))
+        return true;
+    (void)fclose(self->file);
+    if (!about.st_size)
+        (void)remove(whole);
+    self->whole_path = nx_arena_format(arena, "%s", whole);
+    return self->whole_path && (self->file = open_memstream(&self->text, &self->size));
+}
+
 nx_status nx_open_trace(nx_arena *arena, const char *path, nx_trace_file **trace, nx_error *error) {
     NX_TRY(nx_check_trace_path(path, error));
     nx_trace_file *self = NX_NEW(arena, nx_trace_file, 1);
     if (!self || !(self->path = nx_arena_format(arena, "%s", path)) ||
         !(self->spans = NX_NEW(arena, span, NX_TRACE_MOST_SPANS)))
         return nx_out_of_memory(error);
-    if (!(self->file = fopen(path, "we")))
+    if (!open_stream(arena, self))
         return cannot_write(path, errno, error);
     self->zero = nx_wall_seconds();
     *trace = self;
@@ -121,5 +142,8 @@ nx_status nx_close_trace(nx_trace_file *self, nx_error *error) {
     if (fclose(self->file) != 0 && !cause)
         cause = errno;
     self->file = NULL;
+    if (!cause && self->whole_path && nx_replace_file(self->whole_path, self->text, self->size, NULL) != NX_OK)
+        cause = errno;
+    free(self->text);
     return cause ? cannot_write(self->path, cause, error) : NX_OK;
 }
