@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 import px4_rig
-from nexus_uav import Sim, _native
+from nexus_uav import MissionGuidance, Sim, _native
 from packages import prim, schema
 from usd_text import ASSETS, BODY, over, write
 
@@ -258,3 +258,15 @@ def test_a_plan_starts_nothing_and_can_be_flown(nexus, run, tmp_path, cache_dir)
     assert set(cache_dir.glob("logs/*")) == before
     planned, flown = json.loads((tmp_path / "plan.json").read_text()), run("--receipt", "plan.json")
     assert {key for key in planned | flown if planned.get(key) != flown.get(key)} <= {"ring", "result", "working_dir"}
+
+
+def test_a_script_takes_a_launch_files_profile_and_recorded_world(tmp_path, capsys):
+    path = tmp_path / "launch.yaml"
+    path.write_text("{vehicle: quad, scene: empty, controller: pid, worlds: 2, recorded-world: 1, profile: true}")
+    mission = MissionGuidance(waypoints=[(0, 0, 2), (0, 0, 3)])
+    with Sim.from_launch(path, guidance=mission, live=MASS) as sim:
+        sim.set(MASS, 20, worlds=[0])  # too heavy to lift off
+        sim.sleep(6)
+        assert mission.reached >= 1
+        assert sim.results()["profile"]["rows"]
+    assert "device" in capsys.readouterr().err

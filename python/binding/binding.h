@@ -69,6 +69,7 @@ typedef struct nxpy_run {
     bool stopped;         // Run.stop has finished it
     bool busy;            // a call is in the library; read and written under the GIL
 
+    int64_t recorded_world;
     uint64_t changes;              // calls that may have changed its worlds
     struct nxpy_rollout *rollouts; // a list
 } nxpy_run;

@@ -17,6 +17,11 @@ static PyObject *stats(PyObject *module, PyObject *object) {
         of.device == NX_DEVICE_CUDA ? "cuda" : "cpu", "backend", of.backend, "lanes", of.lanes, "threads", of.threads);
 }
 
+static PyObject *recorded_world(PyObject *module, PyObject *object) {
+    (void)module;
+    return nxpy_readable_run(object) ? PyLong_FromLongLong(((nxpy_run *)object)->recorded_world) : NULL;
+}
+
 static PyObject *scores(PyObject *module, PyObject *object) {
     nx_run *run = nxpy_idle_run(object);
     nx_scores of;
@@ -198,14 +203,23 @@ static PyObject *ending_names(void) {
 
 int nxpy_add_reading(PyObject *module) {
     static const PyMethodDef functions[] = {
-        {NXPY_FUNCTION(stats, METH_O)},          {NXPY_FUNCTION(profile, METH_O)},
-        {NXPY_FUNCTION(sim_seconds, METH_O)},    {NXPY_FUNCTION(folder, METH_O)},
-        {NXPY_FUNCTION(receipt, METH_O)},        {NXPY_FUNCTION(ports, METH_O)},
-        {NXPY_FUNCTION(artifacts, METH_O)},      {NXPY_FUNCTION(figures, METH_O)},
-        {NXPY_FUNCTION(histories, METH_O)},      {NXPY_FUNCTION(read_row, METH_VARARGS)},
-        {NXPY_FUNCTION(kept_rows, METH_O)},      {NXPY_FUNCTION(read_history, METH_VARARGS)},
-        {NXPY_FUNCTION(outcomes, METH_VARARGS)}, {NXPY_FUNCTION(scores, METH_O)},
-        {NXPY_FUNCTION(first_nan, METH_O)},      {0},
+        {NXPY_FUNCTION(stats, METH_O)},
+        {NXPY_FUNCTION(profile, METH_O)},
+        {NXPY_FUNCTION(sim_seconds, METH_O)},
+        {NXPY_FUNCTION(folder, METH_O)},
+        {NXPY_FUNCTION(receipt, METH_O)},
+        {NXPY_FUNCTION(ports, METH_O)},
+        {NXPY_FUNCTION(artifacts, METH_O)},
+        {NXPY_FUNCTION(figures, METH_O)},
+        {NXPY_FUNCTION(histories, METH_O)},
+        {NXPY_FUNCTION(read_row, METH_VARARGS)},
+        {NXPY_FUNCTION(kept_rows, METH_O)},
+        {NXPY_FUNCTION(read_history, METH_VARARGS)},
+        {NXPY_FUNCTION(outcomes, METH_VARARGS)},
+        {NXPY_FUNCTION(scores, METH_O)},
+        {NXPY_FUNCTION(first_nan, METH_O)},
+        {NXPY_FUNCTION(recorded_world, METH_O)},
+        {0},
     };
     if (nxpy_add_object(module, "OUTCOME", outcome_layout()) < 0 ||
         nxpy_add_object(module, "ENDINGS", ending_names()) < 0)

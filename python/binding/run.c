@@ -77,6 +77,7 @@ static PyObject *new_run(PyTypeObject *type, PyObject *args, PyObject *keywords)
     nx_launch launch;
     if (self->kept && nxpy_read_launch(PyType_GetModuleState(type), settings, self->kept, &launch) == 0) {
         launch.listener = nxpy_listener(self->note);
+        self->recorded_world = launch.recorded_world;
         nx_error error;
         nx_status status;
         NXPY_UNLOCKED(self, status = nx_run_create(&launch, &self->run, &error));

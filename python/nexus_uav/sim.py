@@ -203,6 +203,7 @@ class Sim(Worlds):
             release(self._maker)
             raise
         self._take(run)
+        self._profiled = bool(_native.profile(run))  # a launch file may have asked
         self._frames: dict[str, Frames] = {}
         self._framed = {name for key in _native.frames_keys(run) for name in (key, key.rpartition("/")[2])}
         self._open_ports = self.ports  # for another thread to read while this one steps
@@ -211,7 +212,7 @@ class Sim(Worlds):
         open_sims.add(self)
         for part in self._flight_stack.values():
             if isinstance(part, Shipped):
-                part._join(run, launch["recorded_world"])
+                part._join(run, _native.recorded_world(run))
         return self
 
     def __exit__(self, kind: object, pending: BaseException | None, traceback: object) -> None:
@@ -221,7 +222,7 @@ class Sim(Worlds):
             if pending is None:
                 raise
             pending.add_note(f"Stopping the run then failed too: {error}")
-        if self._launch["profile"]:
+        if self._profiled:
             sys.stderr.write(_native.profile(self._run)["table"])
 
     def stop(self) -> None:
@@ -230,7 +231,7 @@ class Sim(Worlds):
             open_sims.discard(self)
             first_time = self._at_exit.detach()
             self._run.stop()
-            if first_time and (found := _native.first_nan(self._run)):  # type: ignore[attr-defined]
+            if first_time and (found := _native.first_nan(self._run)):
                 logger.warning("world %d diverged with a NaN in its %s; check what writes that signal", *found)
 
     # ---- Flying ----
