@@ -24,6 +24,7 @@ RANGE_AND_FLOW = over(
     f'def Sphere "Range" ({applying("NexusRangefinderAPI")}) {{}}\n'
     f'def Sphere "Flow" ({applying("NexusOpticalFlowAPI")}) {{}}',
 )
+CAPPED = over("/quad/Physics/pitch", "float drive:angular:physics:maxForce = 0.02")
 # A vehicle, a scene and a layer.
 MODELS = {
     "plain": ("quad", "empty", without_realism("quad")),
@@ -32,6 +33,7 @@ MODELS = {
     "yard": ("quad", YARD, ""),
     "ranging": ("quad", YARD, RANGE_AND_FLOW),
     "gimbal": (VEHICLES / "stabilised_gimbal.usda", "empty", ""),
+    "capped_drive": (VEHICLES / "gimbal.usda", "empty", CAPPED),
     "slung_load": (VEHICLES / "slung_load.usda", "empty", ""),
     "tilt_rotor": (VEHICLES / "tilt_rotor.usda", "empty", ""),
 }
@@ -44,6 +46,7 @@ FLIGHTS = {
     "yard": ("yard", {"start": (0, 4, 0.6)}),
     "range_and_flow": ("ranging", {"start": (0, 4, 0.6)}),
     "gimbal": ("gimbal", {}),
+    "capped_drive": ("capped_drive", {}),
     "slung_load": ("slung_load", {"set": WEATHER}),
     "tilt_rotor": ("tilt_rotor", {}),
     "python_stages": ("plain", {"components": (sail, probe, miss), "set": WEATHER}),
