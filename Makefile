@@ -70,7 +70,9 @@ test: tested
 
 # Steps of `test` and of `sanitize`.
 BUILD := main
+OPTIONS :=
 MARKS := not extras
+SELECT :=
 
 c-build:
 	echo "Building the tests"
