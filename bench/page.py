@@ -11,10 +11,11 @@ Tables = dict[str, list[Cells]]  # by part
 
 BLOCK = re.compile(r"<!-- (\w+) -->\n(.*?)<!-- end -->", re.S)
 HEADLINE = {  # a part, a work and a size, and what the headline calls them
-    ("flying", "Plain quad, no sensors", "1 world"): "A tick of one world",
-    ("flying", "Plain quad", "4,096 worlds"): "World-ticks of 4,096 worlds with four sensors, on one core",
+    ("flying", "Plain quad, no sensors", "1 world"): "A tick of one plain quad, with no sensors",
+    ("flying", "Bundled quad", "1 world"): "The same with four sensors and their errors, drag and a battery",
+    ("flying", "Plain quad", "4,096 worlds"): "World-ticks of 4,096 plain quads with four sensors, on one core",
     ("flying", "Bundled quad in wind", "4,096 worlds"): "The same with wind, drag, a battery and sensor errors",
-    ("gpu", "Plain quad", "1,000,000 worlds"): "World-ticks of a million worlds with four sensors, on an H100",
+    ("gpu", "Plain quad", "1,000,000 worlds"): "World-ticks of a million plain quads with four sensors, on an H100",
     ("gradients", "Bundled quad, 10 ticks", "1,024 worlds"): "World-ticks of a gradient, on one core",
     ("learning", "Gymnasium steps", "4,096 worlds"): "Gymnasium steps of 4,096 worlds, on two cores",
     ("learning", "`bptt` on `goto`, the whole command", "64 × 64 network"): "Training a go-to policy, on two cores",

@@ -8,11 +8,10 @@ import numpy as np
 
 from flights import Launch
 from scenes import write_scene
-from timing import ROOT, Settings, need, nexus, scratch
+from timing import ROOT, Settings, nexus, scratch
 from usd_text import over, write
 from vehicles import BODY, mass_lines, prim, ring, sensor, write_vehicle
 
-SHARED = ROOT.parent / "shared"
 SENSORS = ("Imu", "Mag", "Baro", "Gps")
 WIND = [
     f"scene.nexus:{each}" for each in ("wind=3,1,0", "roughness=0.03", "gust=2,0,0", "gustPeriod=8", "turbulence=0.3")
@@ -44,9 +43,11 @@ def without(*paths: str) -> Path:
     return Path(made.realPath)
 
 
+@functools.cache
 def plain(sensors: bool = True) -> Launch:
-    need((SHARED / "vehicles/quad.usda").exists(), "the plain quad is in ../shared, which is not here")
-    return vehicle(SHARED / "vehicles/quad.usda", "/vehicle/airframe", 2, sensors)
+    rated = [sensor(name, f"float nexus:rate = {rate}") for name, rate in zip(SENSORS, (0, 50, 50, 10), strict=True)]
+    file = write_vehicle(scratch("plain.usda"), rotors=ring(aero_hforce=8e-5), sensors=rated)
+    return vehicle(file, "/vehicle/base", 2, sensors)
 
 
 def quad() -> Launch:

@@ -6,7 +6,7 @@ import trimesh
 
 import subjects
 from rows import COMMAND, Row, counted
-from timing import NEXUS, best, need, nexus, scratch, warm_seconds
+from timing import NEXUS, ROOT, best, need, nexus, scratch, warm_seconds
 
 SHEET = ("--mass", 1.5, "--arm", 0.3, "--prop", "8x4.5", "--kv", 920, "--cells", 4)
 
@@ -32,7 +32,7 @@ def meshes() -> Iterator[Row]:
 
 
 def vehicles() -> Iterator[Row]:
-    models = subjects.SHARED / "data/models"
+    models = ROOT.parent / "shared/data/models"
     need(models.exists(), "its models are in ../shared, which is not here")
     yield Row("`nexus import` of a Gazebo model", "x500", writing("import", models / "gazebo/x500"), "s")
     yield Row("`nexus import` of a URDF", "Crazyflie", writing("import", models / "urdf/cf2x.urdf"), "s")

@@ -27,7 +27,7 @@ CORES, SIDE_BY_SIDE = None, True
 DEVICE, SHRINK = ("cpu", 4096) if Settings.rehearse else ("cuda", 1)
 MILLION, MEBI, CAMERAS, SAMPLES = (size // SHRINK for size in (10**6, 1 << 20, 8192, 1 << 21))
 TURN = 25  # s, after which a bench fails, and the next has the GPU
-MASSES = {"plain": "/vehicle/airframe.physics:mass=1.6:2.4", "quad": "/quad/airframe.physics:mass=1.16:1.74"}
+MASSES = {"plain": "/vehicle/base.physics:mass=1.6:2.4", "quad": "/quad/airframe.physics:mass=1.16:1.74"}
 
 
 def need_gpu() -> None:

@@ -16,7 +16,7 @@ import subjects
 from flights import c_api, file_of, tour
 from rivals import started
 from rows import COMMAND, PYTHON, C, Rival, Row, counted
-from timing import C_API, NEXUS, STARTS, Settings, best, nexus, run, scratch, tries, warm_seconds
+from timing import C_API, NEXUS, ROOT, STARTS, Settings, best, need, nexus, run, scratch, tries, warm_seconds
 
 ONE_TICK = ("--scene", "empty", "--controller", "pid", "--max-steps", "1")
 MOST = {"nothing cached": 0.5, "cached": 0.02}  # s
@@ -67,7 +67,9 @@ def script_on_both(state: str, **variables: object) -> Row:
 
 
 def plain_folder() -> Path:
-    return Path(subjects.plain()["vehicle"]).parent
+    folder = ROOT.parent / "shared/vehicles"
+    need(folder.exists(), "a vehicle and a scene that nexus-uav flies are in ../shared, which is not here")
+    return folder
 
 
 def one_script() -> Iterator[Row]:
