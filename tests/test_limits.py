@@ -39,7 +39,7 @@ CONSTANTS = {
     "Mechanisms": "kinds.h:NX_MAX_LIMBS kinds.h:NX_MAX_FREEDOMS kinds.h:NX_MAX_TETHERS",
     "Components": "assembly.h:NX_MAX_PARTS assembly.h:NX_MAX_SLOTS",
     "Cameras and lidars": "imager.h:NX_MOST_IMAGERS",
-    "Colliders": "scenery.h:NX_MAX_PIECES filters.c:MAX_GROUPS",
+    "Colliders": "scenery.h:NX_MAX_PIECES filters.c:MOST_AUTHORED",
     "Triangles of a scene's colliders": "scenery.c:MAX_TRIANGLES",
     "Drawn shapes": "visuals.py:MAX_COPIES visuals.py:MAX_NESTING",
     "A mesh": "mesh.py:MAX_TRIANGLES mesh.py:MAX_CONCAVE_CORNERS",
@@ -70,7 +70,7 @@ CONSTANTS = {
     "A mesh to import": "markup.py:MOST_MESH_BYTES mesh_limits.py:MOST_TRIANGLES mesh_limits.py:MOST_PARTS "
     "mesh_limits.py:MOST_TEXELS",
 }
-RANGES = ("Worlds", "Ticks", "A tick", "Threads")
+RANGES = ("Worlds", "Ticks", "A world's number; its episode's", "A tick", "Threads")
 FLIGHT = ("run", "--vehicle", "quad", "--scene", "empty", "--max-steps", 1)
 PID = (*FLIGHT, "--controller", "pid")
 
@@ -191,6 +191,8 @@ def test_python_refuses_them_too(capped, keyword):
 
 def test_flags_past_their_ranges(refused):
     highest = {"--worlds": limit("Worlds"), "--max-steps": limit("Ticks"), "--threads": limit("Threads")}
+    numbers = (limit("A world's number; its episode's", index) for index in (0, 1))
+    highest |= dict(zip(("--first-world", "--first-episode"), numbers, strict=True))
     for flag, most in (highest | {"--substeps": limit("A tick", 2)}).items():
         assert f" to {most}\n" in refused(*PID[:5], "--controller", "pid", flag, most + 1)
     assert f"from {limit('A tick'):g} to {limit('A tick', 1)}" in refused(*PID, "--dt", 1e-9)

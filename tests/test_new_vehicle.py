@@ -119,3 +119,11 @@ def test_nothing_is_overwritten(tmp_path):
     assert "exists already" in new(tmp_path / "v.usda", **USUAL).error
     assert "exists already" in new(tmp_path / "link.usda", **USUAL).error
     assert (tmp_path / "v.usda").read_text() == "mine"
+
+
+@pytest.mark.hands_over
+def test_a_name_beside_an_output_is_taken(nexus, tmp_path):
+    sheet = "--mass 1.5 --arm 225mm --prop 10x4.5 --thrust-to-weight 2".split()  # noqa: SIM905
+    done = nexus("new", "vehicle", "drone", *sheet, "-o", "mine.usda", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert [path.name for path in tmp_path.glob("*.usda")] == ["mine.usda"]

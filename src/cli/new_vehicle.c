@@ -4,7 +4,7 @@
 
 static const cli_flag flags[] = {
     CLI_DATA_SHEET_FLAGS,
-    {CLI_PASSED_FLAG("-o", "F.usda", CLI_TEXT, "the new file, in place of NAME.usda")},
+    {CLI_PASSED_FLAG("-o", "F.usda", CLI_TEXT, "the new file, if not NAME.usda")},
 };
 
 static int write_vehicle(const cli_options *options) { return cli_become_python(options, "convert/new_vehicle.py"); }

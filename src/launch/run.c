@@ -256,9 +256,13 @@ nx_status nx_run_advance(nx_run *run, int64_t ticks, double seconds, nx_error *e
 }
 
 nx_status nx_run_step(nx_run *run, int64_t ticks, nx_error *error) {
+    if (ticks < 0)
+        return nx_fail(error, NX_INVALID, "nx_run_step: %lld ticks is no count; give 0 or more", (long long)ticks);
     return nx_run_advance(run, ticks, INFINITY, error);
 }
 nx_status nx_run_fly(nx_run *run, double seconds, nx_error *error) {
+    if (!(seconds >= 0))
+        return nx_fail(error, NX_INVALID, "nx_run_fly: %g s is no duration; give 0 or more, or INFINITY", seconds);
     return nx_run_advance(run, INT64_MAX, seconds, error);
 }
 bool nx_run_over(const nx_run *run) { return run->finished || nx_pace_over(&run->pace, &run->loop); }

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MAX_GROUPS = 256 };
+enum { MOST_AUTHORED = 255, MAX_GROUPS = MOST_AUTHORED + 1 }; // the first holds what no other does
 
 typedef struct group_set {
     uint64_t words[MAX_GROUPS / 64];
@@ -81,7 +81,7 @@ static nx_status find_groups(const nx_model *model, groups *found, nx_error *err
             continue;
         if (found->count == MAX_GROUPS)
             return nx_fail(error, NX_UNSUPPORTED, "%s: a run takes at most %d collision groups; use fewer", prim->path,
-                           MAX_GROUPS - 1);
+                           MOST_AUTHORED);
         NX_TRY(check_collection(prim, error));
         const char *name = nx_prim_text(prim, "physics:mergeGroup", "");
         size_t first = *name ? 1 : found->count;

@@ -18,8 +18,8 @@ COMMENTS = 'Each value that the numbers do not give has a comment that starts "E
 
 def _choose_output(given: Given) -> Path:
     output = given.one("-o")
-    if bool(output) == bool(given.words):
-        raise Refusal("new vehicle", "it needs one name", "write `nexus new vehicle NAME`, or give -o F.usda alone")
+    if not output and not given.words:
+        raise Refusal("new vehicle", "it needs a name", "write `nexus new vehicle NAME`, or give -o F.usda")
     name = output or given.words[0]
     path = Path(name if output or Path(name).suffix.startswith(".usd") else f"{name}.usda")
     check_free(path)

@@ -124,7 +124,7 @@ nx_status nx_apply_timed_changes(nx_model *model, nx_built *built, nx_texts text
         return NX_OK;
     if (texts.count > MOST_CHANGES)
         return nx_fail(error, NX_INVALID,
-                       "--at: it is given %zu times; give at most %d, or set live attributes from a script",
+                       "--at: they make %zu changes; make at most %d, or set live attributes from a script",
                        texts.count, MOST_CHANGES);
     nx_assembly *assembly = built->assembly;
     request *requests = NX_NEW(assembly->arena, request, texts.count);
