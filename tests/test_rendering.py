@@ -568,3 +568,11 @@ def test_a_vehicle_that_sees_nothing_needs_no_texture_and_loads_no_embree(rig):
     maps = subprocess.run([sys.executable, "-c", script, scene], check=True, capture_output=True, text=True).stdout
     assert "libnexus.so" in maps
     assert "embree" not in maps
+
+
+@pytest.mark.parametrize("kind", ["SphereLight", "RectLight", "DistantLight", "DomeLight"])
+def test_a_note_names_the_first_light_that_has_no_effect(rig, caplog, kind):
+    picture(rig, *HEAD_ON, prim(kind, "off", 'token visibility = "invisible"'))
+    assert "has no effect" not in caplog.text
+    picture(rig, *HEAD_ON, prim(kind, "lamp"), prim("DiskLight", "second"))
+    assert re.findall(r"/(\w+): cameras see only by", caplog.text) == ["lamp"]

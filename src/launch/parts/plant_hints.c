@@ -71,6 +71,28 @@ static void note_lidar_intensity(const nx_usd_stage *stage, nx_listener listener
     }
 }
 
+static bool has_colour_camera(const nx_usd_stage *vehicle) {
+    for (size_t i = 0; i < vehicle->prim_count; i++)
+        if (nx_has_schema(vehicle->prims[i], "NexusCameraAPI"))
+            return true;
+    return false;
+}
+
+// Gives whether there is one. The schema LightAPI is built into every type of light.
+static bool note_unused_light(const nx_usd_stage *stage, const nx_visuals *visuals, nx_listener listener) {
+    for (size_t i = 0; i < stage->prim_count; i++) {
+        const nx_prim *prim = stage->prims[i];
+        if (prim->drawn && nx_has_schema(prim, "LightAPI") && prim != visuals->sun.prim && prim != visuals->sky.prim) {
+            nx_tell(listener,
+                    "%s: cameras see only by the scene's first DistantLight and first DomeLight, or their defaults, "
+                    "so this light has no effect; light the scene with those two, and make the others invisible",
+                    prim->path);
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool can_change(const nx_built *built, const nx_part *part, const char *name) {
     for (const nx_live *live = built->live; live; live = live->next)
         if (live->part == part && strcmp(live->attribute->name, name) == 0)
@@ -113,6 +135,9 @@ void nx_give_plant_hints(const nx_builder *b) {
     }
     note_bladeless_rotor(b);
     note_lidar_intensity(&model->vehicle, listener);
+    if (model->visuals && has_colour_camera(&model->vehicle) &&
+        !note_unused_light(&model->scene, model->visuals, listener))
+        (void)note_unused_light(&model->vehicle, model->visuals, listener);
     for (const nx_live *live = b->built->live; live; live = live->next)
         if (live->part->declared.component->attributes == nx_scene_part.attributes &&
             strcmp(live->attribute->name, "nexus:gust") == 0)
