@@ -241,6 +241,7 @@ static void retreat(nx_walker *self, uint32_t tick, bool feeds_all) {
     const nx_course_request *request = self->course->request;
     feed(self, tick, tick + 1, feeds_all);
     self->banks[NX_BEFORE] = state_at(self, tick);
+    self->banks[NX_AFTER] = state_at(self, tick + 1);
     run_where_flying(self, NX_TICK + NX_BACK, NX_LATER, NX_EARLIER);
     if (begins_action(self, tick))
         think_back(self, tick);

@@ -16,6 +16,7 @@ typedef struct planner {
     nx_store *stores;   // of the routine in hand
     size_t store_count;
     uint32_t *slopes; // by link: the cell of its adjoint or tangent
+    nx_home *taped;   // by node: the cuts of a tick's reverse
     nx_error *error;
 } planner;
 
@@ -30,13 +31,15 @@ static nx_cuts cuts_of(const planner *self, size_t routine) {
 }
 
 static nx_status finish_routine(planner *self, size_t routine) {
+    nx_cuts cuts = routine == NX_TICK + NX_BACK ? (nx_cuts){self->taped, self->traced.count} : cuts_of(self, routine);
     nx_routine_request request = {self->graph,
                                   self->stores,
                                   self->store_count,
-                                  cuts_of(self, routine),
+                                  cuts,
                                   .in_place = routine > NX_LOOK && routine % 2 == NX_BACK,
                                   self->request->map->ring->layout.searches,
-                                  .tuned = self->request->tuned && routine == NX_TICK};
+                                  .tuned = self->request->tuned && routine == NX_TICK &&
+                                           self->course->kind != NX_TANGENT_COURSE};
     self->store_count = 0;
     return nx_make_routine(request, self->arena, &self->course->routines[routine], self->error);
 }
@@ -162,6 +165,16 @@ static void seed(planner *self, nx_node_id id, nx_bank bank, uint32_t cell) {
     self->changes[id] = nx_accumulate(self->changes[id], nx_read_cell(self->graph, bank, cell));
 }
 
+// On a CPU's tape the state after a tick lies at hand. Reading it spares work, and cuts the tick's long chain in two.
+static void cut_at_next_state(planner *self) {
+    nx_cuts known = self->traced.cuts;
+    for (nx_node_id id = 0; id < self->traced.count; id++)
+        self->taped[id] = nx_is_cut(known, id) ? known.homes[id] : NX_NO_HOME;
+    for (const nx_link *link = self->links; self->request->tuned && link < self->end; link++)
+        if (link->in_state && !nx_is_cut(known, link->next) && nx_operand_count(self->graph->nodes[link->next].op))
+            self->taped[link->next] = nx_home_at(NX_AFTER, nx_cell_of(known.homes[link->read]));
+}
+
 static nx_status plan_tick_back(planner *self) {
     clear_changes(self);
     for (const nx_link *link = self->links; link < self->end; link++)
@@ -171,6 +184,7 @@ static nx_status plan_tick_back(planner *self) {
     for (const nx_link *link = self->links; link < self->end; link++)
         if (link->moves)
             store(self, NX_EARLIER, slope_cell(self, link), self->changes[link->read]);
+    cut_at_next_state(self);
     return finish_routine(self, NX_TICK + NX_BACK);
 }
 
@@ -243,8 +257,9 @@ static nx_status plan(planner *self, nx_arena *scratch) {
     self->changes = NX_NEW(scratch, nx_traced, self->traced.count);
     self->stores = NX_NEW(scratch, nx_store, 2 * ((size_t)self->traced.count + NX_MAX_SLOTS));
     self->slopes = NX_NEW(scratch, uint32_t, self->traced.link_count);
+    self->taped = NX_NEW(scratch, nx_home, self->traced.count);
     self->course->places = NX_NEW(self->arena, nx_slot, self->traced.link_count);
-    if (!self->changes || !self->stores || !self->slopes || !self->course->places)
+    if (!self->changes || !self->stores || !self->slopes || !self->taped || !self->course->places)
         return nx_out_of_memory(self->error);
     list_places(self);
     return plan_routines(self);

@@ -51,7 +51,7 @@ typedef struct nx_course_request {
     size_t input_count, output_count;
     uint32_t columns; // the differentiated values of all inputs
     bool may_be_flat; // its roller runs a flat course
-    bool tuned;       // its tick is for a CPU, and worth graph/tuning.h's passes
+    bool tuned;       // for a CPU: its tick takes graph/tuning.h's passes, and the reverse reads NX_AFTER too
     // A long run on the CPU asks this now and then, from the caller's thread, and gives up at a true.
     bool (*wants_stop)(void *asked);
     void *asked;

@@ -110,6 +110,7 @@ static nx_status read_plan(nx_rollout *self, const nx_rollout_plan *plan, nx_err
                                         (uint32_t)plan->ticks,
                                         .from_start = plan->from_start,
                                         .may_be_flat = self->run->device != NX_DEVICE_CUDA,
+                                        .tuned = self->run->device != NX_DEVICE_CUDA,
                                         .wants_stop = wants_stop,
                                         self};
     NX_TRY(add_terms(self, plan->inputs, plan->input_count, &self->inputs, error));
