@@ -6,7 +6,9 @@ import os
 import pytest
 
 from conftest import COMMAND, ROOT
+from scenes import write_scene
 from test_policy import read_policy
+from vehicles import collider
 
 MISSION = ("--waypoint", "0.5,0.2,1", "--waypoint", "0.8,0,0", "--record")
 
@@ -86,6 +88,15 @@ def test_a_fused_tick_has_the_bits_of_its_kernels(fly, feature, count, lanes):
     flags = (*flags, "--record", "--waypoint", "1,0,1", "--max-steps", 1500, "--vary", "pid.nexus:maxClimb=0.3:3")
     few = worlds(fly(*flags, "--first-world", count - 7, "--worlds", 7, vehicle=vehicle, scene=scene))
     assert worlds(fly(*flags, "--worlds", count, *lanes, vehicle=vehicle, scene=scene))[-7:] == few
+
+
+def test_so_has_one_that_lands_on_an_obstacle_and_takes_off_again(fly, tmp_path):
+    scene = write_scene(tmp_path / "block.usda", collider("Cube", "block", "double size = 1", at=(1.5, 0, 0)))
+    route = [word for point in ("0,0,1", "1.5,0,1", "1.5,0,0.5", "1.5,0,1.5") for word in ("--waypoint", point)]
+    flags = (*route, "--record", "--max-steps", 3000, "--vary", "pid.nexus:maxClimb=0.5:3")
+    few = worlds(fly(*flags, "--first-world", 56, "--worlds", 7, scene=scene))
+    assert all(float(world["impact_speed"]) > 0 for world in few)
+    assert worlds(fly(*flags, "--worlds", 63, "--lanes", 1, scene=scene))[-7:] == few
 
 
 def test_so_has_that_of_a_lone_world(fly):

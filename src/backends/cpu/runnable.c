@@ -29,7 +29,8 @@ typedef struct compiler {
     nx_x86 *x86;
     int lanes, register_count;
     registers now;
-    region open;
+    region open, search; // a search may lie inside a region
+    bool has_searched;
     uint32_t pinned;      // a bit for each register that the instruction in hand reads
     uint32_t *next_use;   // by value
     uint32_t (*after)[4]; // by instruction: the next use of each operand, and then of the result
@@ -148,8 +149,14 @@ static int compile_select(compiler *self, const nx_instruction *at) {
     return result;
 }
 
-// A register that holds a merge's unchanged value is stale from here on.
+// A register that holds a merge's unchanged value is stale from here on. An answer needs no second cell yet.
 static void compile_copy(compiler *self, const nx_instruction *at) {
+    nx_x86_place from = home_of(self, at->operands[0]);
+    if (self->has_searched && from.bank == NX_X86_STACK && from.index < NX_FOUND + NX_MAX_SEARCH_VALUES &&
+        home_of(self, at->result).bank == NX_X86_STACK) {
+        hold(self, fetch(self, at->operands[0]), at->result, false);
+        return;
+    }
     nx_x86_store(self->x86, home_of(self, at->result), fetch(self, at->operands[0]));
     int stale = register_of(self, at->result);
     if (stale != NO_REGISTER)
@@ -173,27 +180,28 @@ static void end_region(compiler *self, region ended) {
     nx_x86_end_region(self->x86, ended.start);
 }
 
-static void call_search(compiler *self, const nx_search *search, int mask) {
-    nx_x86_place wanted = {NX_X86_STACK, self->routine->temporary_count};
-    nx_x86_store(self->x86, wanted, mask);
-    for (int which = 0; which < self->register_count; which++)
-        vacate(self, which);
-    nx_x86_call(self->x86, (uintptr_t)nx_search_cells, search, wanted);
+static bool may_skip(const compiler *self, const nx_instruction *search) {
+    return home_of(self, search->operands[0]).bank != NX_X86_LITERALS; // which is 1, not all ones
 }
 
-// Where no lane wants it, the mask is all zeros, as the answer must be.
-static void compile_search(compiler *self, const nx_instruction *at) {
-    const nx_search *search = self->routine->searches[at->value];
+// Ahead of the copies of its question. Where no lane wants it, the mask is all zeros, as the answer must be.
+static void begin_search(compiler *self, const nx_instruction *at) {
+    self->pinned = 0;
     int mask = fetch(self, at->operands[0]);
-    if (home_of(self, at->operands[0]).bank == NX_X86_LITERALS) { // which is 1, not all ones
-        call_search(self, search, mask);
-        return;
-    }
-    for (int i = 0; i < search->found_count; i++)
+    for (int i = 0; i < self->routine->searches[at->value]->found_count; i++)
         nx_x86_store(self->x86, (nx_x86_place){NX_X86_STACK, NX_FOUND + (uint32_t)i}, mask);
-    region call = begin_region(self, mask);
-    call_search(self, search, mask);
-    end_region(self, call);
+    self->search = begin_region(self, mask);
+}
+
+static void compile_search(compiler *self, const nx_instruction *at) {
+    nx_x86_place wanted = {NX_X86_STACK, self->routine->temporary_count};
+    nx_x86_store(self->x86, wanted, fetch(self, at->operands[0]));
+    for (int which = 0; which < self->register_count; which++)
+        vacate(self, which);
+    nx_x86_call(self->x86, (uintptr_t)nx_search_cells, self->routine->searches[at->value], wanted);
+    if (may_skip(self, at))
+        end_region(self, self->search);
+    self->has_searched = true;
 }
 
 static void compile_primitive(compiler *self, const nx_instruction *at) {
@@ -242,6 +250,18 @@ static void find_uses(compiler *self) {
     }
 }
 
+static void compile_instructions(compiler *self) {
+    const nx_instruction *first = self->routine->instructions, *end = first + self->routine->instruction_count;
+    for (const nx_instruction *at = first, *search = first; at < end; at++) {
+        while (search < end && (search < at || search->op != NX_OP_SEARCH))
+            search++;
+        if (search < end && search - at == self->routine->searches[search->value]->asked_count &&
+            may_skip(self, search))
+            begin_search(self, search);
+        compile_instruction(self, at, self->after[at - first]);
+    }
+}
+
 static const uint32_t *spread_literals(const nx_routine *routine, size_t copies, nx_arena *arena) {
     static const uint32_t own[OWN_LITERALS] = {[SIGN_BIT] = 0x80000000, [ALL_BUT_SIGN] = INT32_MAX, [ALL_BITS] = ~0u};
     size_t count = routine->literal_count;
@@ -270,8 +290,7 @@ static bool encode(const nx_routine *routine, nx_variant variant, nx_arena *aren
                           spread_literals(routine, lanes == 8 ? 8 : 1, arena)};
     if (self.next_use && self.after && frame.literals && (self.x86 = nx_x86_open(code, size, frame))) {
         find_uses(&self);
-        for (uint32_t at = 0; at < routine->instruction_count; at++)
-            compile_instruction(&self, &routine->instructions[at], self.after[at]);
+        compile_instructions(&self);
     }
     nx_arena_free(&scratch);
     return self.x86 && nx_x86_close(self.x86);

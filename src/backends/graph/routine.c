@@ -1,5 +1,6 @@
 // A node that the stores need whatever the masks say is *outer*, and is worked out once. Any other is worked out
-// inside each region that needs it.
+// inside each region that needs it. In a tuned routine that goes for a merge too: its own region only keeps the
+// changed value, and those that need it select. So a tick that skips them all pays nothing for it.
 #include "backends/graph/routine.h"
 
 #include "backends/graph/tuning.h"
@@ -11,6 +12,7 @@ typedef struct node_plan {
     bool needed, outer;
     nx_node_id region; // the first merge of the last region found to need it
     uint32_t value;    // that holds it now
+    uint32_t changed;  // of a merge that is not outer: the value that its region leaves
     uint32_t store;    // 1 + the store whose cell is its home, or 0
 } node_plan;
 
@@ -68,10 +70,11 @@ static void find_needs(scheduler *self) {
         if (!self->plans[id].needed || is_leaf(self, id))
             continue;
         nx_instruction user = lower(self, id);
-        self->plans[id].outer |= user.op == NX_OP_MERGE;
+        bool merges = user.op == NX_OP_MERGE;
+        self->plans[id].outer |= merges && !self->request.tuned;
         for (int i = 0; i < user.operand_count; i++) {
             self->plans[user.operands[i]].needed = true;
-            self->plans[user.operands[i]].outer |= self->plans[id].outer && (user.op != NX_OP_MERGE || i != 1);
+            self->plans[user.operands[i]].outer |= merges && i < 2 ? i == 0 : self->plans[id].outer;
         }
     }
     for (nx_node_id id = 0; id < self->request.graph->node_count; id++) // the next search overwrites an answer
@@ -149,6 +152,9 @@ static void add_node(scheduler *self, nx_node_id id) {
     } else if (made.op != NX_OP_ASK) {
         for (int i = 0; i < (int)NX_COUNT(made.operands); i++)
             made.operands[i] = i < made.operand_count ? value_of(self, made.operands[i]) : 0;
+        if (made.op == NX_OP_MERGE)
+            made = (nx_instruction){NX_OP_SELECT, 3,
+                                    .operands = {made.operands[0], self->plans[id].changed, made.operands[2]}};
         made.result = new_value(self, id);
         add(self, made);
     }
@@ -164,7 +170,8 @@ static void add_inside_of_region(scheduler *self, nx_node_id first) {
             continue;
         nx_instruction user = lower(self, id);
         for (int i = 0; i < user.operand_count; i++)
-            self->plans[user.operands[i]].region = first;
+            if (user.op != NX_OP_MERGE || i != 1)
+                self->plans[user.operands[i]].region = first;
     }
     for (nx_node_id id = 0; id < first; id++)
         if (self->plans[id].region == first && !self->plans[id].outer && !is_leaf(self, id))
@@ -178,7 +185,8 @@ static nx_node_id add_region(scheduler *self, nx_node_id first) {
         if (!is_needed_merge(self, id))
             continue;
         nx_instruction merge = lower(self, id);
-        copy(self, new_value(self, id), value_of(self, merge.operands[2]));
+        if (self->plans[id].outer)
+            copy(self, new_value(self, id), value_of(self, merge.operands[2]));
         self->plans[merge.operands[1]].region = first;
     }
     uint32_t mask = value_of(self, lower(self, first).operands[0]);
@@ -189,6 +197,10 @@ static nx_node_id add_region(scheduler *self, nx_node_id first) {
             continue;
         uint32_t merged = self->plans[id].value, changed = value_of(self, lower(self, id).operands[1]);
         uint32_t chosen = add_value(self, NX_UNPLACED);
+        if (!self->plans[id].outer) {
+            self->plans[id].changed = copy(self, chosen, changed);
+            continue;
+        }
         add(self, (nx_instruction){NX_OP_SELECT, 3, .result = chosen, .operands = {mask, changed, merged}});
         copy(self, merged, chosen);
     }
