@@ -21,6 +21,7 @@ nx_visit nx_plan_visit(const nx_cpu *self, nx_worker *mine, size_t segment) {
                       .area = mine->area,
                       .spare = mine->spare,
                       .in_area = self->in_area,
+                      .heavy_ticks = self->heavy_ticks + segment * self->block_count,
                       .world = self->world,
                       .row_lane = (uint32_t)(self->layout->recorded_world & (self->lanes - 1)),
                       .row_plan = &self->row_plan,
@@ -33,6 +34,7 @@ static void visit_block(void *context, int thread, size_t block) {
     bool is_last = block + 1 == self->block_count;
     nx_visit *visit = &self->workers[thread].visit;
     visit->block = nx_cell(self, block * self->lanes, 0);
+    visit->heavy_ticks = self->heavy_ticks + self->segment * self->block_count + block;
     visit->empty_lanes = is_last ? self->empty_lanes : 0;
     visit->rows = self->layout->recorded_world - block * self->lanes < self->lanes ? self->rows : NULL;
     if (!is_last && nx_outgrows_caches(self->block_count * block_bytes))
@@ -55,6 +57,7 @@ static nx_status run(nx_backend *backend, size_t segment, uint32_t ticks, uint32
                      nx_error *error) {
     (void)error;
     nx_cpu *self = (nx_cpu *)backend;
+    self->segment = segment;
     self->rows = rows;
     *progress = (nx_progress){0};
     fuse_if_it_pays(self, segment, ticks);
@@ -175,7 +178,8 @@ static nx_status set_up(nx_cpu *self, nx_worlds worlds, nx_error *error) {
             return nx_out_of_memory(error);
     self->lone = worlds.count == 1 && self->lanes == 1 ? self->workers[0].area : NULL;
     self->work_done = NX_NEW(&self->arena, uint64_t, layout->segment_count);
-    if (!self->work_done || !plan_rows(self))
+    self->heavy_ticks = NX_NEW(&self->arena, uint8_t, layout->segment_count * self->block_count);
+    if (!self->work_done || !self->heavy_ticks || !plan_rows(self))
         return nx_out_of_memory(error);
     fill_blocks(self, worlds);
     self->empty_lanes = (1u << self->lanes) - (2u << (worlds.count - 1) % self->lanes);

@@ -13,6 +13,7 @@ typedef struct fuser {
     nx_home *homes;           // by slot
     nx_traced *area, *before; // likewise
     nx_store *stores;
+    uint32_t most_instructions;
 } fuser;
 
 static nx_traced read_slot(fuser *self, nx_slot slot) {
@@ -32,14 +33,20 @@ static void load(fuser *self, bool lone) {
     }
 }
 
-// The routine writes the stored slots that the segment changes, and with `all` the others too.
+static bool is_heavy_flag(const fuser *self, nx_slot slot) {
+    return nx_bank_of(self->homes[slot]) == NX_FUSED_AREA &&
+           self->graph.region_sizes[slot] > self->most_instructions / 2;
+}
+
+// The routine writes the stored slots and heavy flags that the segment changes, and with `all` the other slots too.
 static bool trace_routine(fuser *self, const nx_segment *segment, bool all, nx_routine *routine) {
     const nx_layout *layout = self->layout;
     memcpy(self->before, self->area, layout->slot_count * sizeof *self->area);
     nx_trace_calls(&self->graph, layout, segment, self->area);
     nx_routine_request request = {&self->graph, self->stores, .in_place = true, layout->searches, .tuned = true};
     for (nx_slot slot = 0; slot < layout->slot_count; slot++) {
-        if (nx_same(self->area[slot], self->before[slot]) || (!all && nx_bank_of(self->homes[slot]) == NX_FUSED_AREA))
+        bool is_kept = all || nx_bank_of(self->homes[slot]) == NX_FUSED_BLOCK || is_heavy_flag(self, slot);
+        if (!is_kept || nx_same(self->area[slot], self->before[slot]))
             continue;
         self->stores[request.store_count++] = (nx_store){self->homes[slot], nx_node_of(&self->graph, self->area[slot])};
         self->area[slot] = read_slot(self, slot);
@@ -54,19 +61,28 @@ static bool trace_routines(fuser *self, const nx_segment *segment, bool lone, nx
         return false;
     nx_slot stopped = segment->opens_tick ? NX_WORLD_SLOT(layout, ending) : NX_WORLD_SLOT(layout, frozen);
     self->graph.unwanted = lone ? nx_literal(false) : nx_is_set(self->area[stopped]);
-    return trace_routine(self, segment, false, &made->tick_routine);
+    made->heavy_flags = NX_NEW(self->arena, nx_slot, segment->call_count + layout->derive.call_count);
+    if (!made->heavy_flags || !trace_routine(self, segment, false, &made->tick_routine))
+        return false;
+    for (nx_slot slot = 0; slot < layout->slot_count; slot++)
+        if (is_heavy_flag(self, slot))
+            made->heavy_flags[made->heavy_count++] = slot;
+    return true;
 }
 
-static bool trace(nx_arena *arena, const nx_layout *layout, const nx_segment *segment, bool lone, nx_fused *made) {
+static bool trace(nx_arena *arena, const nx_layout *layout, const nx_segment *segment, bool lone,
+                  uint32_t most_instructions, nx_fused *made) {
     nx_arena scratch = {0};
     fuser self = {layout,
                   arena,
-                  {.arena = &scratch},
+                  {.region_sizes = NX_NEW(&scratch, uint32_t, layout->slot_count), .arena = &scratch},
                   NX_NEW(&scratch, nx_home, layout->slot_count),
                   NX_NEW(&scratch, nx_traced, layout->slot_count),
                   NX_NEW(&scratch, nx_traced, layout->slot_count),
-                  NX_NEW(&scratch, nx_store, layout->slot_count)};
-    bool traced = self.homes && self.area && self.before && self.stores && trace_routines(&self, segment, lone, made);
+                  NX_NEW(&scratch, nx_store, layout->slot_count),
+                  most_instructions};
+    bool traced = self.graph.region_sizes && self.homes && self.area && self.before && self.stores &&
+                  trace_routines(&self, segment, lone, made);
     nx_arena_free(&scratch);
     return traced;
 }
@@ -79,12 +95,12 @@ static bool is_in_the_tick(const nx_layout *layout, size_t segment) {
     return opened;
 }
 
-static bool is_short(const nx_routine *routine, nx_variant variant) {
+static bool is_short(const nx_routine *routine, uint32_t most) {
     uint32_t count = 0;
     for (uint32_t at = 0; at < routine->instruction_count; at++, count++)
         if (routine->instructions[at].op == NX_DO_IF)
             at = routine->instructions[at].value;
-    return count <= (variant == NX_AVX512 ? MOST_FOR_AVX512 : MOST_INSTRUCTIONS);
+    return count <= most;
 }
 
 static void release(void *fused) {
@@ -94,8 +110,9 @@ static void release(void *fused) {
 
 const nx_fused *nx_fuse(nx_arena *arena, const nx_layout *layout, size_t segment, nx_variant variant, bool lone) {
     nx_fused *made = variant >= NX_FMA && is_in_the_tick(layout, segment) ? NX_NEW(arena, nx_fused, 1) : NULL;
-    if (!made || !trace(arena, layout, &layout->segments[segment], lone, made) ||
-        !is_short(&made->tick_routine, variant) || nx_arena_adopt(arena, made, release, NULL) != NX_OK)
+    uint32_t most = variant == NX_AVX512 ? MOST_FOR_AVX512 : MOST_INSTRUCTIONS;
+    if (!made || !trace(arena, layout, &layout->segments[segment], lone, most, made) ||
+        !is_short(&made->tick_routine, most) || nx_arena_adopt(arena, made, release, NULL) != NX_OK)
         return NULL;
     made->derive = nx_make_runnable(&made->derive_routine, variant, arena);
     made->tick = nx_make_runnable(&made->tick_routine, variant, arena);

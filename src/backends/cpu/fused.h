@@ -10,6 +10,8 @@ enum { NX_FUSED_AREA, NX_FUSED_BLOCK, NX_FUSED_BANKS }; // the first holds what 
 typedef struct nx_fused {
     nx_routine derive_routine, tick_routine;
     nx_runnable derive, tick;
+    // The `when` slots of the regions that their kernels run quicker, such as contact. A tick leaves them in the area.
+    nx_slot *heavy_flags, heavy_count;
 } nx_fused;
 
 // Null where kernels serve better, or no code can be made. A `lone` world's stored slots lie in its area.

@@ -28,8 +28,10 @@ typedef struct nx_cpu {
     nx_row_plan row_plan;
     nx_worker *workers;
     nx_pool *pool;
-    uint64_t *work_done; // by segment, in block-ticks
-    uint32_t *rows;      // of the job in hand
+    uint64_t *work_done;  // by segment, in block-ticks
+    uint8_t *heavy_ticks; // [segment][block], for visits
+    size_t segment;       // of the job in hand, as are the rows
+    uint32_t *rows;
 } nx_cpu;
 
 static inline uint32_t *nx_cell(const nx_cpu *self, size_t world, nx_slot place) {

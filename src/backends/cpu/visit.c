@@ -36,12 +36,18 @@ NX_INLINE void run_program(const nx_visit *visit, const nx_program *program, uin
     }
 }
 
-static void load(const nx_visit *visit) {
+static void load(const nx_visit *visit, nx_mask live) {
     slot *area = visit->area;
     const slot *block = visit->block;
     const nx_slot *stored = visit->layout->stored;
     for (size_t i = 0, count = visit->layout->stored_count; i < count; i++)
         area[stored[i]] = block[i];
+    // Kernels search for every lane, so the idle ones follow a live one, rather than lie inside some obstacle.
+    uint32_t lanes = nx_lane_bits(live);
+    for (size_t i = 0; lanes != ALL_LANES && visit->layout->search_count && i < visit->layout->stored_count; i++) {
+        int32_t leader = ((const int32_t *)visit->block)[i * NX_LANES + (size_t)__builtin_ctz(lanes)];
+        area[stored[i]] = nx_int_select(live, block[i], nx_int_lit(leader));
+    }
 }
 
 static void store(const nx_visit *visit, nx_mask lanes) {
@@ -79,13 +85,25 @@ static void take_row_from_block(const nx_visit *visit, uint32_t *row) {
         __builtin_memcpy(&row[i], lane + i * NX_LANES, sizeof *row);
 }
 
+// After so many heavy ticks in a row a block goes back to its kernels, until the next light one.
+enum { HEAVY_TICKS = 8 };
+
+NX_INLINE uint8_t count_heavy_tick(const nx_visit *visit, const nx_fused *fused, uint32_t lanes, uint8_t count) {
+    for (nx_slot i = 0; i < fused->heavy_count; i++)
+        if (nx_lane_bits(is_set((slot *)visit->area + fused->heavy_flags[i])) & lanes)
+            return count + (count < HEAVY_TICKS);
+    return 0;
+}
+
 #define MEMBER(world, name) ((world) + offsetof(nx_world, name) / sizeof(nx_int))
 
 // A lane whose world has ended goes on computing, but nothing of that is kept. Kernels work in the area, so such a
 // lane is stored at once. A fused tick works in the block, so such a lane waits in `spare` until the visit is over.
-NX_KERNEL(visit_block, nx_visit) {
-    const nx_fused *fused = self->program->fused;
-    bool in_block = fused && self->block;
+// Goes on from `tick` for as long as one of those two ways suits, and gives the tick that it has reached.
+NX_INLINE uint32_t run_one_way(const nx_visit *self, uint32_t tick) {
+    uint8_t heavy_ticks = *self->heavy_ticks;
+    const nx_fused *offered = self->program->fused, *fused = heavy_ticks < HEAVY_TICKS ? offered : NULL;
+    bool in_block = fused && self->block, is_loaded = self->in_area && !tick;
     void *banks[NX_FUSED_BANKS] = {self->area, in_block ? self->block : self->area};
     size_t count = self->layout->stored_count;
     slot *in_area = (slot *)self->area + self->layout->world;
@@ -94,23 +112,27 @@ NX_KERNEL(visit_block, nx_visit) {
     if (self->program->opens_tick)
         *MEMBER(world, frozen) = nx_flag(is_set(MEMBER(world, ending)));
     nx_mask live = nx_is_zero(*MEMBER(world, frozen)), waiting = nx_and(live, nx_not(live));
-    uint32_t lanes = nx_lane_bits(live), tick = 0;
+    uint32_t lanes = nx_lane_bits(live);
     if (!lanes)
-        return;
+        return self->ticks;
     if (in_block && (lanes | self->empty_lanes) != ALL_LANES)
         blend(self->spare, self->block, count, waiting = nx_not(live));
-    if (self->block && !fused && !self->in_area)
-        load(self);
-    if (self->derive && fused && !self->in_area)
+    if (self->block && !fused && !is_loaded)
+        load(self, live);
+    if (self->derive && fused && !is_loaded)
         fused->derive.code(banks, NULL);
-    else if (self->derive && !self->in_area)
+    else if (self->derive && !is_loaded)
         run_program(self, self->derive, ALL_LANES);
     int64_t world_ticks = 0, flying = __builtin_popcount(lanes);
-    for (; tick < self->ticks && lanes; tick++) {
+    for (bool suits = true; tick < self->ticks && lanes && suits; tick++) {
         if (fused)
             fused->tick.code(banks, NULL);
         else
             run_program(self, self->program, lanes);
+        if (offered) {
+            heavy_ticks = count_heavy_tick(self, offered, lanes, heavy_ticks);
+            suits = (heavy_ticks < HEAVY_TICKS) == (fused != NULL);
+        }
         world_ticks += flying;
         if (self->rows && (lanes >> self->row_lane & 1))
             (in_block ? take_row_from_block : take_row_from_area)(self, self->rows + self->progress->rows++ * count);
@@ -131,9 +153,19 @@ NX_KERNEL(visit_block, nx_visit) {
     else if (!fused && lanes)
         store(self, live);
     self->progress->world_ticks += world_ticks;
-    self->progress->flying += flying;
+    self->progress->flying += tick == self->ticks ? flying : 0;
+    if (heavy_ticks != *self->heavy_ticks) // threads share its cache line
+        *self->heavy_ticks = heavy_ticks;
     if (tick > self->progress->ticks)
         self->progress->ticks = tick;
+    return lanes ? tick : self->ticks;
+}
+
+NX_KERNEL(visit_block, nx_visit) {
+    uint32_t tick = 0;
+    do
+        tick = run_one_way(self, tick);
+    while (tick < self->ticks);
 }
 
 #if NX_HOST

@@ -37,7 +37,8 @@ typedef struct nx_visit {
     void *area, *spare;                 // each [slot][lane]
     void *block;                        // [stored slot][lane]; null for a lone world, which lives in the area
     bool in_area;                       // the area already holds this block, as the last visit left it
-    nx_slot world;                      // the place of the nx_world among the stored slots
+    uint8_t *heavy_ticks; // of this block in this segment: how many in a row have run a heavy region of `fused`
+    nx_slot world;        // the place of the nx_world among the stored slots
     uint32_t ticks;
     uint32_t empty_lanes;     // a bit for each that holds no world
     uint32_t *rows, row_lane; // null for no rows

@@ -43,6 +43,7 @@ typedef struct nx_graph {
     const nx_search *const *searches; // for a graph that keeps slopes
     nx_traced unwanted;               // a mask of the worlds that take no region and no search
     uint32_t region_count;            // so the number of the region in hand
+    uint32_t *region_sizes;           // or null. By the slot of a call's `when`: the nodes that it has brought
     nx_arena *arena;
     uint32_t capacity;
     uint32_t *table; // 2 * capacity entries, each 0 or a node's number + 1

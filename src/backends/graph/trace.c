@@ -30,6 +30,8 @@ static void trace_call(tracer *self, const nx_call *call) {
     nx_node_id first = graph->node_count;
     call->kernel->variants[NX_TRACE](instance, 1);
     nx_order_nodes(graph, first, self->area, self->layout->slot_count);
+    if (runs.graph && graph->region_sizes)
+        graph->region_sizes[call->when] += graph->node_count - first;
     for (nx_slot slot = 0; slot < self->layout->slot_count; slot++) {
         nx_traced *value = &self->area[slot];
         if (nx_same(*value, self->before[slot]))
