@@ -20,6 +20,8 @@ def search_folders() -> list[str]:
     """Where this Python looks for packages when it is not isolated, as the importer is."""
     named = [folder for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep) if os.path.isabs(folder)]
     own = [site.getusersitepackages()] if sys.base_prefix in site.PREFIXES else []
+    # JSON can't name a folder in a home that is not UTF-8, and a user who installed nothing there loses nothing.
+    own = [folder for folder in own if folder.encode(errors="ignore").decode() == folder or os.path.isdir(folder)]
     return list(dict.fromkeys(map(os.path.normpath, [*named, *own, *sys.path])))
 
 
