@@ -8,6 +8,7 @@ import time
 
 from pymavlink.dialects.v20 import common
 
+sys.excepthook = lambda kind, error, _: print(error, file=sys.stderr)  # a traceback would be taken for ours
 fault = os.environ.get("MOCK", "")
 instance = int(sys.argv[sys.argv.index("-i") + 1]) if "-i" in sys.argv else 0
 if fault == "never connects":
