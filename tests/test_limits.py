@@ -470,6 +470,9 @@ def theirs(tmp_path, monkeypatch):
         ("listen: 192.0.2.1", "--listen", "127.0.0.1"),
         ("trace: ../trace.json", "--trace", "../trace.json"),
         ("trace: .profile", "--trace", "trace.json"),
+        ("run_dir: ../new", "--run-dir", "../new"),
+        ("run_dir: new/.hidden/run", "--run-dir", "new"),
+        ("stats_json: ../stats.json", "--stats-json", "../stats.json"),
     ],
 )
 def test_a_launch_file_needs_your_flag(nexus, theirs, line, flag, value):
@@ -482,16 +485,44 @@ def test_a_launch_file_needs_your_flag(nexus, theirs, line, flag, value):
 def test_a_launch_file_is_at_home_in_its_own_project(nexus, theirs):
     launch = save(
         theirs / "launch.yaml",
-        f"{LAUNCH}catalog: nexus.catalog.yaml\ntrace: ./t.json\nrun_dir: ../a\nlisten: 127.0.0.1",
+        f"{LAUNCH}catalog: nexus.catalog.yaml\ntrace: ./t.json\nrun_dir: runs/a\nlisten: 127.0.0.1",
     )
     assert nexus("run", "--launch", launch, cwd=theirs).returncode == 0
 
 
-@pytest.mark.parametrize("place", ["notes.txt", "../notes.json"])
+@pytest.mark.parametrize("place", ["notes.txt", "../notes.json", "package.json"])
 def test_a_launch_files_figures_replace_no_other_file(nexus, theirs, place):
     save(place, "mine")
     assert nexus("run", "--launch", save(theirs / "launch.yaml", f"{LAUNCH}stats_json: {place}")).returncode == 1
     assert os.path.getsize(place) == len("mine")
+
+
+def test_a_launch_files_figures_replace_those_of_its_last_run(nexus, theirs):
+    os.mkdir("results")
+    os.symlink("results", "out")
+    launch = save(theirs / "launch.yaml", f"{LAUNCH}stats_json: out/stats.json")
+    assert [nexus("run", "--launch", launch).returncode for _ in range(2)] == [0, 0]
+    assert os.listdir("results") == ["stats.json"]
+
+
+@pytest.mark.parametrize(
+    ("line", "link", "target"),
+    [
+        ("stats_json: out/stats.json", "out", "../theirs"),
+        ("stats_json: stats.json", "stats.json", "../theirs/new.json"),
+        ("trace: trace.json", "trace.json", "../theirs/nexus.catalog.yaml"),
+        ("rrd_out: out/nexus.rrd", "out", "../theirs"),
+        ("run_dir: out/new/run", "out", "../theirs"),
+        ("trace: out/trace.json", "out", ".git"),
+    ],
+)
+def test_a_launch_file_writes_through_no_link_that_leads_out(nexus, theirs, line, link, target):
+    os.mkdir(".git")
+    os.symlink(target, link)
+    launch = save(theirs / "launch.yaml", LAUNCH + line)
+    before = set(theirs.parent.rglob("*"))
+    assert "where a link leads elsewhere" in nexus("run", "--launch", launch).stderr
+    assert set(theirs.parent.rglob("*")) == before
 
 
 @pytest.mark.parametrize(

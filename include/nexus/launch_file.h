@@ -11,6 +11,7 @@ typedef struct nx_launch_file {
 
 // Fills `launch` from the launch file `path`, which may be null, and then from the receipt that `launch->receipt`
 // names, if it does. The members that `given` names keep their values, and so do lists that have items.
+// It may name `stats_json` too, which the file may then have at any place.
 // Free `file` after the launch's last use. A failure leaves the launch as it was, and `file` null.
 NX_API nx_status nx_fill_launch(nx_launch *launch, const char *path, nx_texts given, nx_launch_file **file,
                                 nx_error *error);

@@ -30,6 +30,16 @@ typedef enum nx_setting_care {
     NX_CARE_LOCAL,   // it belongs to one machine or to the results: a replay leaves it to the user
 } nx_setting_care;
 
+// What it could do in a stranger's launch file, and so when a file may give it without the user's own flag.
+typedef enum nx_setting_risk {
+    NX_RISK_HARM,    // never: it loads code or deletes data
+    NX_RISK_PROGRAM, // for a peer that the user has pinned too
+    NX_RISK_CATALOG, // if it brings no pin file but the project's
+    NX_RISK_PORT,    // if it is on the loopback
+    NX_RISK_WRITE,   // if it is under the working directory, and is not hidden
+    NX_RISK_NONE,    // always
+} nx_setting_risk;
+
 typedef struct nx_setting {
     const char *name, *flag; // "max_steps", "--max-steps"; the second may be null
     nx_setting_kind kind;
@@ -39,7 +49,8 @@ typedef struct nx_setting {
     const char *heading;         // of the group that it starts, or null
     bool bounded;                // a flag refuses a number under `least`, which could be taken for "not given"
     int least;
-    uint64_t reserved[2];
+    nx_setting_risk risk;
+    uint32_t reserved[3];
 } nx_setting;
 
 // The rows are constants, in the order of the help.

@@ -17,12 +17,14 @@ static nx_status take_own(const nx_launch_file *file, cli_options *options, nx_e
 static nx_status fill(cli_options *options, nx_launch_file **file, nx_error *error) {
     size_t count, given = 0;
     const nx_setting *settings = nx_settings(&count);
-    const char **names = (const char **)calloc(count, sizeof *names);
+    const char **names = (const char **)calloc(count + 1, sizeof *names);
     if (!names)
         return nx_out_of_memory(error);
     for (size_t i = 0; i < count; i++)
         if (settings[i].flag && cli_was_given(options, settings[i].flag))
             names[given++] = settings[i].name;
+    if (options->stats_json)
+        names[given++] = "stats_json";
     nx_status status = nx_fill_launch(&options->launch, options->launch_file, (nx_texts){names, given}, file, error);
     free((void *)names);
     return status == NX_OK ? take_own(*file, options, error) : status;

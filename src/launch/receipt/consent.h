@@ -10,7 +10,8 @@
 // `given` says that the caller has given the setting.
 nx_status nx_check_consent(nx_arena *arena, const char *path, const nx_setting *setting, const nx_launch *asked,
                            const nx_launch *own, bool given, nx_error *error);
-// Fails unless `place`, where a file wants `flag` to write, is under the working directory, and is not hidden.
+// Fails unless `place`, where a file wants `flag` to write, is under the working directory and is not hidden, once its
+// links are followed.
 nx_status nx_check_place(nx_arena *arena, const char *path, const char *flag, const char *place, nx_error *error);
 // `text` is the flag's value, or null.
 nx_status nx_refuse_consent(const char *path, const char *flag, const char *text, nx_error *error);

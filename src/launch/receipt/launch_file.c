@@ -1,6 +1,7 @@
 // Filling a launch from a launch file and a receipt. The caller is stronger than the first, and that than the second.
 #include <nexus/launch_file.h>
 
+#include "launch/readers/paths.h"
 #include "launch/receipt/consent.h"
 #include "launch/receipt/old_receipt.h"
 #include "launch/receipt/setting_values.h"
@@ -8,6 +9,7 @@
 
 #include <libgen.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct filler {
     nx_launch_file file; // first, for the caller
@@ -16,6 +18,7 @@ typedef struct filler {
     const nx_setting *settings;
     size_t count;
     bool *taken;           // by setting: a stronger source has given it
+    bool has_stats_json;   // likewise
     const nx_yaml **lines; // by setting: its value in the launch file
     json_t *asks;          // where the file is only described: the settings that a launch would need consent for
     nx_error *error;
@@ -75,14 +78,32 @@ static nx_status read_own(filler *self, const nx_yaml *value, const char **text)
     return value->kind == NX_YAML_NULL ? NX_OK : nx_yaml_expect(value, NX_YAML_TEXT, self->error);
 }
 
+static bool holds_figures(nx_arena *arena, const char *path) {
+    char *text;
+    size_t size;
+    if (nx_read_text_file(arena, path, &text, &size, NULL) != NX_OK)
+        return false;
+    json_t *all = json_loadb(text, size, 0, NULL);
+    bool holds = !size || json_object_get(all, "control_steps");
+    json_decref(all);
+    return holds;
+}
+
 static nx_status read_stats_json(filler *self, const nx_yaml *value) {
     NX_TRY(read_own(self, value, &self->file.stats_json));
     const char *place = self->file.stats_json, *suffix = place ? strrchr(place, '.') : NULL;
-    if (!place || self->asks)
+    if (!place || self->asks || self->has_stats_json)
         return NX_OK;
-    if (!suffix || strcmp(suffix, ".json") != 0) // it replaces what is there
+    if (!suffix || strcmp(suffix, ".json") != 0)
         return nx_yaml_fail(value, self->error, "%s is no JSON file; end its name in .json", place);
-    return nx_check_place(&self->arena, value->file, "--stats-json", place, self->error);
+    // The command takes a leading ~ as it stands.
+    const char *typed = *place == '~' ? nx_arena_format(&self->arena, "./%s", place) : place;
+    NX_TRY(typed ? nx_check_place(&self->arena, value->file, "--stats-json", typed, self->error)
+                 : nx_out_of_memory(self->error));
+    if (access(place, F_OK) == 0 && !holds_figures(&self->arena, place))
+        return nx_yaml_fail(value, self->error, "%s holds something other than a run's figures; name another file",
+                            place);
+    return NX_OK;
 }
 
 static nx_status read_key(filler *self, const nx_yaml *value, const char *folder) {
@@ -193,10 +214,13 @@ static nx_status begin(filler *self, nx_texts given) {
         self->taken[i] = nx_setting_texts(&self->settings[i], self->launch).count > 0;
     for (size_t i = 0; i < given.count; i++) {
         const nx_setting *setting = nx_setting_of_key(given.items[i]);
-        if (!setting)
+        if (setting)
+            self->taken[setting - self->settings] = true;
+        else if (strcmp(given.items[i], "stats_json") == 0)
+            self->has_stats_json = true;
+        else
             return nx_fail(self->error, NX_INVALID, "%s: a launch has no such member; see <nexus/run.h>",
                            given.items[i]);
-        self->taken[setting - self->settings] = true;
     }
     return NX_OK;
 }
