@@ -100,6 +100,21 @@ def test_a_trace_stops_at_its_limit(tmp_path):
     assert json.loads(lines[0] + lines[-1])["otherData"]["spans_left_out"] > 0
 
 
+def test_a_trace_leaves_its_place_alone_until_the_end(nexus, tmp_path):
+    flight = "run", "--vehicle", "quad", "--scene", "empty", "--controller", "pid", *MISSION
+    done = nexus(*flight, "--trace", tmp_path / "missing/trace.json")
+    assert ("cannot be written (No such file" in done.stderr, done.stdout) == (True, "")
+    (folder := tmp_path / "traces").mkdir()
+    (trace := folder / "trace.json").touch()
+    sim = Sim("quad", scene="empty", controller="pid", trace=trace).__enter__()
+    sim.step()
+    assert trace.read_bytes() == b""
+    trace.unlink()
+    folder.rmdir()
+    with pytest.raises(Exception, match=r"trace\.json: it cannot be written \(No such file"):
+        sim.__exit__(None, None, None)
+
+
 def test_a_trace_replaces_only_a_trace(fly, refusal, tmp_path):
     layer, trace = tmp_path / "layer.usda", tmp_path / "trace.json"
     layer.write_text("#usda 1.0\n")

@@ -1,17 +1,20 @@
 #include "launch/profile/trace_file.h"
 
 #include "core/pace.h"
+#include "launch/readers/paths.h"
 
 #include <nexus/files.h>
 
 #include <errno.h>
 #include <jansson.h>
+#include <libgen.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define OPENING "{\"traceEvents\":["
 // Names are cut to this many bytes, and lists of prims to this many of theirs, which bounds the file.
@@ -58,19 +61,23 @@ nx_status nx_check_trace_path(const char *path, nx_error *error) {
                : nx_fail(error, NX_INVALID, "--trace: %s holds something other than a trace; name another file", path);
 }
 
-// A pipe or a device stays open. False leaves the cause in errno.
-static bool open_stream(nx_arena *arena, nx_trace_file *self) {
+// A pipe or a device is opened now. A file is left as it is until the end, so only its place is checked.
+static nx_status open_stream(nx_arena *arena, nx_trace_file *self, nx_error *error) {
     struct stat about;
-    char whole[PATH_MAX];
-    if (!(self->file = fopen(self->path, "ae")))
-        return false;
-    if (fstat(fileno(self->file), &about) != 0 || !S_ISREG(about.st_mode) || !realpath(self->path, whole))
-        return true;
-    (void)fclose(self->file);
-    if (!about.st_size)
-        (void)remove(whole);
-    self->whole_path = nx_arena_format(arena, "%s", whole);
-    return self->whole_path && (self->file = open_memstream(&self->text, &self->size));
+    bool exists = stat(self->path, &about) == 0;
+    if (exists && !S_ISREG(about.st_mode))
+        return (self->file = fopen(self->path, "ae")) ? NX_OK : cannot_write(self->path, errno, error);
+    char real[PATH_MAX];
+    if (exists ? !realpath(self->path, real) || access(real, W_OK) != 0 : errno != ENOENT)
+        return cannot_write(self->path, errno, error);
+    const char *here = "";
+    NX_TRY(exists || *self->path == '/' ? NX_OK : nx_working_dir(arena, &here, error));
+    if (!(self->whole_path = nx_arena_format(arena, "%s%s%s", here, *here ? "/" : "", exists ? real : self->path)))
+        return nx_out_of_memory(error);
+    (void)snprintf(real, sizeof real, "%s", self->whole_path);
+    if (access(dirname(real), W_OK | X_OK) != 0)
+        return cannot_write(self->path, errno, error);
+    return (self->file = open_memstream(&self->text, &self->size)) ? NX_OK : nx_out_of_memory(error);
 }
 
 nx_status nx_open_trace(nx_arena *arena, const char *path, nx_trace_file **trace, nx_error *error) {
@@ -79,8 +86,7 @@ nx_status nx_open_trace(nx_arena *arena, const char *path, nx_trace_file **trace
     if (!self || !(self->path = nx_arena_format(arena, "%s", path)) ||
         !(self->spans = NX_NEW(arena, span, NX_TRACE_MOST_SPANS)))
         return nx_out_of_memory(error);
-    if (!open_stream(arena, self))
-        return cannot_write(path, errno, error);
+    NX_TRY(open_stream(arena, self, error));
     self->zero = nx_wall_seconds();
     *trace = self;
     return NX_OK;
@@ -142,8 +148,9 @@ nx_status nx_close_trace(nx_trace_file *self, nx_error *error) {
     if (fclose(self->file) != 0 && !cause)
         cause = errno;
     self->file = NULL;
-    if (!cause && self->whole_path && nx_replace_file(self->whole_path, self->text, self->size, NULL) != NX_OK)
-        cause = errno;
+    nx_status status = cause ? cannot_write(self->path, cause, error) : NX_OK;
+    if (!cause && self->whole_path)
+        status = nx_replace_file(self->whole_path, self->text, self->size, error);
     free(self->text);
-    return cause ? cannot_write(self->path, cause, error) : NX_OK;
+    return status;
 }
