@@ -4,6 +4,7 @@
 #include "backends/cuda/compiler.h"
 #include "backends/cuda/source.h"
 #include "launch/run_state.h"
+#include "launch/snapshots/identity.h"
 
 #include <nexus/scenario.h>
 
@@ -87,6 +88,34 @@ static void a_world_alone_has_its_row_of_the_batch(void **state) {
     nx_scenario_destroy(scenario);
 }
 
+static nx_identity identity_with(const char *event) {
+    char text[200];
+    (void)snprintf(text, sizeof text,
+                   "vehicle: quad\ncontroller: pid\nchecks: {no_crash: true}\nduration: 2\nevents:\n- %s\n", event);
+    nx_scenario *scenario;
+    nx_flights *flights;
+    const nx_identity *found;
+    OK(nx_scenario_parse("s.yaml", text, &scenario, &error));
+    nx_launch launch = nx_scenario_launch(scenario);
+    launch.model = quad(1, "pid").model;
+    OK(nx_flights_create(&launch, &flights, &error));
+    OK(nx_identify(nx_flights_run(flights), &found, &error));
+    nx_identity identity = *found;
+    nx_flights_destroy(flights);
+    nx_scenario_destroy(scenario);
+    return identity;
+}
+
+static void a_later_release_knows_its_snapshot_by_what_its_file_says(void **state) {
+    (void)state;
+    nx_identity then = identity_with("{at: 1, set: {/quad/airframe.physics:mass: 1.5}}");
+    nx_identity same = identity_with("at: 1 # s\n  set: {/quad/airframe.physics:mass: 1.5}");
+    nx_identity other = identity_with("{at: 1, set: {/quad/airframe.physics:mass: 1.6}}");
+    assert_int_not_equal(then.inputs, then.fingerprint); // which follows the kernels
+    assert_int_equal(then.inputs, same.inputs);
+    assert_int_not_equal(then.inputs, other.inputs);
+}
+
 static void a_gpu_gives_the_cpus_table(void **state) {
     (void)state;
     nx_scenario *scenario;
@@ -127,6 +156,7 @@ static void its_ring_compiles_for_a_gpu(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_world_alone_has_its_row_of_the_batch),
+        scratch_test(a_later_release_knows_its_snapshot_by_what_its_file_says),
         scratch_test(a_gpu_gives_the_cpus_table),
         scratch_test(its_ring_compiles_for_a_gpu),
     };

@@ -1,6 +1,7 @@
 #include "launch/scenario/watch.h"
 
 #include "core/epoch.h"
+#include "core/hash.h"
 #include "launch/attributes/timed_changes.h"
 #include "launch/overrides.h"
 #include "launch/worlds/outcomes.h"
@@ -194,6 +195,13 @@ static nx_status add_epoch(const nx_builder *b, const nx_part **part) {
     return NX_OK;
 }
 
+static uint64_t hash_yaml(uint64_t hash, const nx_yaml *value) {
+    hash = nx_hash_text(nx_hash_text(hash, value->key ? value->key : ""), value->text ? value->text : "");
+    for (const nx_yaml *inner = value->first; inner; inner = inner->next)
+        hash = hash_yaml(hash, inner);
+    return nx_hash_word(hash, value->count);
+}
+
 nx_status nx_add_watch(const nx_builder *b) {
     const nx_scenario *scenario = b->launch->scenario;
     if (!scenario)
@@ -202,6 +210,7 @@ nx_status nx_add_watch(const nx_builder *b) {
     if (!watch)
         return nx_out_of_memory(b->error);
     watch->goals = count_goals(b->built);
+    watch->script_hash = hash_yaml(0, scenario->root);
     b->built->watch = watch;
     watch->aloft = b->built->vehicle.in_the_air ? -INFINITY : b->built->vehicle.start[2] + NX_LIFT_OFF;
     NX_TRY(px4_flies(b->model) ? add_epoch(b, &watch->epoch) : NX_OK);

@@ -14,6 +14,7 @@ typedef struct nx_watch {
     const nx_part *epoch;                  // under PX4; else null. See core/epoch.h
     double aloft;                          // m: the height over which it flies
     size_t goals;                          // the mission's waypoints, or its plan's items
+    uint64_t script_hash;                  // of what the scenario's file says, whatever its layout
 } nx_watch;
 
 // Gives PX4 the scenario's parameters, or refuses what needs a PX4 where none flies. Call it after the overrides.

@@ -3,6 +3,7 @@
 #include "core/float_mode.h"
 #include "core/hash.h"
 #include "launch/receipt/setting_values.h"
+#include "launch/scenario/watch.h"
 #include "launch/snapshots/fingerprint.h"
 
 #include <stdio.h>
@@ -63,8 +64,7 @@ static nx_status make_identity(nx_run *run, nx_identity *identity, nx_error *err
     json_t *defaults = nx_settings_json(NULL, &plain);
     NX_TRY(nx_json_adopt(&run->arena, defaults, error));
     NX_TRY(nx_fingerprint(&run->built, &identity->fingerprint, error));
-    // A scenario's events are no settings.
-    identity->inputs = run->built.watch ? identity->fingerprint : hash_inputs(run, defaults);
+    identity->inputs = hash_inputs(run, defaults) + (run->built.watch ? run->built.watch->script_hash : 0);
     (void)snprintf(identity->release, sizeof identity->release, "%s", nx_version());
     return NX_OK;
 }
