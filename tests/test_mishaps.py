@@ -155,6 +155,15 @@ def test_a_kill(name, inputs, tmp_path):
         assert trial.succeed() == expected
 
 
+@pytest.mark.parametrize("line", ["compose --vehicle quad --scene empty -o new.nxmodel", "schemas"])
+def test_a_write_past_the_file_size_limit_is_an_error(nexus, tmp_path, line):
+    assert nexus(*line.replace("new.", "old.").split(), cwd=tmp_path).returncode == 0  # which fills the cache
+    done = nexus("-c", f'ulimit -f 1; exec "$0" {line} > out.txt', COMMAND, command="sh", cwd=tmp_path)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
+    assert "File too large" in done.stderr
+    assert not list(tmp_path.glob("new*"))
+
+
 # ---- The cache ----
 
 

@@ -1,6 +1,7 @@
 #include <nexus_command.h>
 
 #include "cli/commands.h"
+#include "cli/signals.h"
 
 const cli_command *const cli_commands[] = {
 #define COMMAND(name, summary) &(name),
@@ -20,6 +21,7 @@ static int dispatch(const cli_options *options) {
 }
 
 int cli_main(int argc, char **argv, const nx_maker *maker) {
+    cli_survive_file_limit();
     if (argc < 2) {
         cli_print_commands(stderr);
         return CLI_BAD_USAGE;

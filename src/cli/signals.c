@@ -51,8 +51,9 @@ static void handle(int number, void (*handler)(int)) {
     sigaction(number, &action, NULL);
 }
 
+void cli_survive_file_limit(void) { handle(SIGXFSZ, ignore); }
+
 void cli_catch_signals(void) {
-    handle(SIGXFSZ, ignore); // so that a write past `ulimit -f` fails as on a full disk
     handle(SIGALRM, on_alarm);
     handle(SIGINT, on_stop_signal);
     handle(SIGTERM, on_stop_signal);

@@ -4,6 +4,8 @@
 
 #include <nexus/run.h>
 
+// A write past `ulimit -f` then fails as on a full disk.
+void cli_survive_file_limit(void);
 // Call it before building the run. A build that goes on for long after a signal is killed.
 void cli_catch_signals(void);
 // Kills nothing: the command's runs each ask cli_caught_signal, through their listeners.
