@@ -102,7 +102,7 @@ class Folder:
     def run(self, *layers, vehicle="vehicle.usda", script=None):
         names = [self.write(f"layer{i}.usda", text) for i, text in enumerate(layers)]
         command = [sys.executable, "-I", script or self.package / "importer/__main__.py", "out", vehicle, "scene.usda"]
-        return subprocess.run([*command, *names], cwd=self.path, capture_output=True, text=True, check=False)
+        return subprocess.run([*command, *names], cwd=self.path, capture_output=True, errors="replace", check=False)
 
     def model(self, *layers, **options):
         result = self.run(*layers, **options)
@@ -133,6 +133,15 @@ def package(tmp_path_factory):
 @pytest.fixture
 def folder(tmp_path, package):
     return Folder(tmp_path, package)
+
+
+@pytest.mark.parametrize("name", ["env*", os.fsdecode(b"env\xe9")])
+def test_an_install_whose_path_openusd_cannot_take_is_named(package, tmp_path, name):
+    moved = shutil.copytree(package, tmp_path / name)
+    (tmp_path / "work").mkdir()
+    folder = Folder(tmp_path / "work", moved)
+    folder.vehicle("")
+    assert "install nexus elsewhere" in folder.refusal()
 
 
 def test_values_schemas_and_fallbacks(folder):

@@ -1,6 +1,7 @@
 """One import, from the files' paths to the model file."""
 
 import gc
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +26,9 @@ SEEING_TYPES = ("Camera", "OmniLidar")
 
 def register_schemas(package: Path) -> list[Path]:
     """Returns the files that give schemas' fallbacks."""
+    if re.search("[*\udc80-\udcff]", str(package)):  # it takes a * for a pattern, and then finds nothing
+        cause = "OpenUSD loads no schemas from a path that holds a * or is not UTF-8"
+        raise Refusal(package, cause, "install nexus elsewhere", Status.SYSTEM)
     newton = [package / "schemas/newton" / name for name in ("plugInfo.json", "generatedSchema.usda")]
     for path in newton:
         if not path.is_file():
