@@ -269,6 +269,20 @@ def test_a_feed_names_no_file_outside_its_folder(flown, tmp_path):
     assert "other.npy, which lies outside it" in done.stderr
 
 
+@pytest.mark.parametrize("kind", ["pipe", "huge"])
+def test_a_folders_model_file_is_not_read_without_a_bound(tmp_path, kind):
+    from nexus_uav.viewer import errors, model
+
+    path = tmp_path / "model.nxmodel"
+    if kind == "pipe":
+        os.mkfifo(path)
+    else:
+        path.write_bytes(model.HEADER.pack(model.MAGIC, 1, 8, 1 << 40, b""))
+        os.truncate(path, 1 << 40)
+    with pytest.raises(errors.Failure, match="not a whole model file"):
+        model.Model(path)
+
+
 def test_a_killed_run_leaves_a_file_with_all_but_its_last_second(tmp_path):
     path = tmp_path / "run/nexus.rrd"
     words = [COMMAND, "run", *QUAD, "--max-steps", "100000", "--rtf", "1", "--log", "--run-dir", path.parent]
