@@ -4,6 +4,7 @@ A flight is compared within a tolerance, since a release may change bits.
 """
 
 import csv
+import hashlib
 import json
 import re
 import shutil
@@ -20,12 +21,27 @@ from stored import EARLIER, earlier_snapshot, edit_feed, edit_model, edit_tensor
 from sweep_rig import CHARGE, rows
 
 SAMPLES = Path(__file__).with_name("samples")
+ASSETS = SAMPLES.parents[1] / "assets"
+VEHICLES = SAMPLES.parents[1] / "examples/vehicles"
 QUAD = SAMPLES / "model/1/quad.nxmodel"
 TRIP = {"controller": "pid", "waypoints": [(0, 0, 3), (6, 2, 3)]}
 FLIGHTS = {
     "quad": TRIP
     | {"estimator": "ekf", "worlds": 2, "start": (0, 0, 2), "vary": {"/quad/airframe.physics:mass": (1.3, 1.7)}},
     "seeing": TRIP,
+}
+HOP = {"model": QUAD, "start": (0, 0, 2), "waypoints": [(1, 0, 2)]}
+MECHANISMS = "dc_quad", "slung_load", "stabilised_gimbal", "tilt_rotor"
+# For the names of the slots of the other shipped components.
+PARTS = {
+    **{name: HOP | {"controller": name} for name in ("mpc", "nmpc")},
+    **{name: HOP | {"controller": "pid", "guidance": name} for name in ("min_snap", "jerk_limited")},
+    "policy": HOP | {"controller": "policy", "policy": SAMPLES / "policy/1/goto.safetensors"},
+    **{name: {"model": QUAD, "controller": "pid", "task": name} for name in ("goto", "track", "race")},
+    **{
+        name: HOP | {"controller": "pid", "model": SAMPLES / f"snapshot/1/{name}.nxmodel"}
+        for name in (*MECHANISMS, "ranging")
+    },
 }
 TRAINING = ["--task", "goto", "--hidden", "16,16", "--worlds", "16", "-o", "goto.safetensors"]
 
@@ -76,6 +92,16 @@ def test_no_sample_holds_a_path_of_the_machine_that_made_it():
             assert found == b"/home/pilot", path
 
 
+def asset_hashes():
+    files = (path for path in sorted(ASSETS.rglob("*")) if path.is_file() and path.name != "catalog.yaml")
+    return {str(path.relative_to(ASSETS)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def test_a_bundled_asset_never_changes():
+    """Receipts and snapshots know it by its hash. Give a better one a new name, which make.py adds to the list."""
+    assert asset_hashes() == json.loads((SAMPLES / "assets.json").read_text())
+
+
 # ---- Model files ----
 
 
@@ -120,6 +146,20 @@ def test_a_snapshot_flies_on(name):
         np.testing.assert_allclose(positions(sim), expected["then"], atol=1e-5)
         sim.sleep(1)
         np.testing.assert_allclose(positions(sim), expected["a second later"], atol=5e-3)
+
+
+@pytest.mark.parametrize("name", FLIGHTS | PARTS)
+def test_each_slot_of_a_snapshot_comes_back_under_its_name(name):
+    """A slot that is renamed would start afresh, which a flight may not show."""
+    sample = (SAMPLES / f"snapshot/1/{name}.snapshot").read_bytes()
+    with Sim(**PARTS.get(name) or FLIGHTS[name] | {"model": QUAD.with_stem(name)}) as sim:
+        sim.restore(sample)
+        then, now = (
+            dict(zip(names, values.T.tolist(), strict=True))
+            for _, names, values in map(slots_of, (sample, sim.snapshot()))
+        )
+    assert then.keys() <= now.keys()
+    assert then.items() <= now.items()
 
 
 @pytest.mark.parametrize(
@@ -320,6 +360,19 @@ def test_a_checkpoint_goes_on_with_what_it_had_learned(nexus, copy):
     done = nexus("train", "--model", QUAD, *TRAINING, "--resume", cwd=copy("checkpoint/1"))
     assert re.search(r"after 4[5-9]\d of 500 iterations", done.stderr), done.stderr
     assert float(re.search(r"succeeds in ([\d.]+)%", done.stdout)[1]) > 90
+
+
+def test_a_checkpoint_keeps_the_horizon_and_the_rate_that_were_the_defaults(nexus, copy):
+    folder = copy("checkpoint/1")
+
+    def with_other_defaults(note, _):
+        settings = note["settings"].replace("40 --learning-rate 0.008", "41 --learning-rate 0.00125")
+        return note | {"settings": settings, "horizon": 41, "learning_rate": 0.00125}
+
+    rewrite(folder / "goto.checkpoint", lambda data: edit_tensor_file(data, with_other_defaults))
+    done = nexus("train", "--model", QUAD, *TRAINING, "--resume", cwd=folder)
+    assert done.returncode == 0, done.stderr
+    assert b"--horizon 41 --learning-rate 0.00125" in (folder / "goto.safetensors").read_bytes()
 
 
 def test_a_later_checkpoint_is_refused_and_kept(nexus, copy):

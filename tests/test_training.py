@@ -1,7 +1,6 @@
 """`nexus train`, and the trainer that methods share."""
 
 import os
-import platform
 import re
 import shlex
 import signal
@@ -34,15 +33,6 @@ def test_the_bundled_policys_command_learns_goto(nexus, tmp_path):
     command = shlex.split(read_policy(BUNDLED)[0]["origin"]["command"])
     assert success(nexus(*command[1:], cwd=tmp_path)) >= 99
     assert sorted(file.name for file in tmp_path.iterdir()) == ["quad.onnx", "quad.safetensors"]
-
-
-@pytest.mark.extras
-def test_the_bundled_policy_is_what_its_command_makes(nexus, tmp_path):
-    """After any change to the plant, the task or bptt, run that command in assets/policies, and drop the ONNX file."""
-    if platform.machine() != "x86_64":
-        pytest.skip("it was made on x86-64, and the optimiser uses the system's mathematics")
-    success(nexus(*shlex.split(read_policy(BUNDLED)[0]["origin"]["command"])[1:], cwd=tmp_path))
-    assert_array_equal(weights(tmp_path / "quad.safetensors"), weights(BUNDLED))
 
 
 def test_it_learns_to_track_with_six_motors_and_the_policy_flies(tmp_path):

@@ -58,6 +58,8 @@ NX_API const nx_trainer_facts *nx_trainer_describe(const nx_trainer *trainer); /
 
 // The method bptt, from begin to finish or to a stop. It back-propagates through the simulator, on the CPU.
 NX_API nx_status nx_train_by_bptt(nx_trainer *trainer, nx_error *error);
+// Its default for a task, by name.
+NX_API double nx_task_learning_rate(const char *task);
 // The result, or how to resume, for the user. It lives as long as the trainer.
 NX_API const char *nx_trainer_summary(nx_trainer *trainer);
 

@@ -16,9 +16,7 @@
 #include <string.h>
 
 enum { WORLDS = 32, ITERATIONS = 500, MOST_WORLDS = 1 << 16, WIDEST_BLOCK = 16 };
-static const double SHORTEST_WINDOW_S = 0.8, LONGEST_WINDOW_S = 2, LEARNING_RATE = 0.008;
-static const double GOTO_LEARNING_RATE =
-    0.005;                         // which leaves fewer seeds short of their goals; `race` needs the larger
+static const double SHORTEST_WINDOW_S = 0.8, LONGEST_WINDOW_S = 2;
 static const double EPISODE_S = 4; // most of a longer one would be spent at the goal
 static const float WARM_UP = 20, MEAN_SHARE = 0.3f, SQUARE_SHARE = 0.03f;
 static const float LONGEST_ADJOINT = 8; // times the usual, so that one tumbling world does not steer the rest
@@ -100,12 +98,13 @@ static nx_status choose_settings(bptt *self, nx_error *error) {
                        WIDEST_BLOCK, MOST_WORLDS);
     self->worlds = (size_t)worlds;
     double horizon = ceil(choose_window(trainer) * rate);
-    double learning_rate = strcmp(trainer->facts.conventions.task, "goto") == 0 ? GOTO_LEARNING_RATE : LEARNING_RATE;
-    NX_TRY(nx_recall_setting(trainer, "--horizon", &horizon, error));
-    NX_TRY(nx_recall_setting(trainer, "--learning-rate", &learning_rate, error));
+    double learning_rate = nx_task_learning_rate(trainer->facts.conventions.task);
+    NX_TRY(nx_recall_choices(trainer, &horizon, &learning_rate, error));
     self->horizon = asked->horizon ? (size_t)asked->horizon : (size_t)fmin(ceil(horizon), 1000);
     self->iterations = asked->iterations ? asked->iterations : ITERATIONS;
     self->learning_rate = asked->learning_rate != 0 ? asked->learning_rate : learning_rate;
+    trainer->training.horizon = (int64_t)self->horizon; // for the checkpoint
+    trainer->training.learning_rate = self->learning_rate;
     self->windows = (int64_t)ceil(fmin(EPISODE_S, trainer->duration) * rate / (double)self->horizon);
     return NX_OK;
 }

@@ -4,7 +4,6 @@
 #include "launch/readers/json.h"
 #include "launch/snapshots/identity.h"
 #include "learn/trainer.h"
-#include "system/numbers.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -25,10 +24,11 @@ nx_status nx_trainer_save(nx_trainer *self, const nx_saved_piece *pieces, size_t
     for (size_t i = 0; i < count; i++)
         json_object_set_new(sums, pieces[i].name, json_integer(checksum(pieces[i].bytes, pieces[i].size)));
     json_t *about =
-        json_pack("{s:i, s:o, s:o*, s:s, s:s, s:o, s:o, s:I, s:I, s:f}", "version", VERSION, "sums", sums, "command",
-                  json_string(self->training.command), "settings", self->settings, "nexus", flight->release, "flight",
-                  hex(flight->fingerprint), "inputs", hex(flight->inputs), "done", (json_int_t)self->facts.done,
-                  "steps", (json_int_t)self->facts.steps, "seconds", self->facts.seconds);
+        json_pack("{s:i, s:o, s:o*, s:s, s:s, s:o, s:o, s:I, s:I, s:f, s:I, s:f}", "version", VERSION, "sums", sums,
+                  "command", json_string(self->training.command), "settings", self->settings, "nexus", flight->release,
+                  "flight", hex(flight->fingerprint), "inputs", hex(flight->inputs), "done",
+                  (json_int_t)self->facts.done, "steps", (json_int_t)self->facts.steps, "seconds", self->facts.seconds,
+                  "horizon", (json_int_t)self->training.horizon, "learning_rate", self->training.learning_rate);
     char *note = json_dumps(about, 0);
     nx_tensor *tensors = calloc(count + 1, sizeof *tensors);
     for (size_t i = 0; tensors && i < count; i++)
@@ -58,14 +58,17 @@ static nx_status read_note(nx_trainer *self, json_t **about, nx_error *error) {
     return NX_OK;
 }
 
-nx_status nx_recall_setting(nx_trainer *self, const char *flag, double *value, nx_error *error) {
+// Leaves `value` unless the note has a positive number of at most `most`.
+static void recall(const json_t *about, const char *key, double most, double *value) {
+    double number = json_number_value(json_object_get(about, key));
+    *value = number > 0 && number <= most ? number : *value;
+}
+
+nx_status nx_recall_choices(nx_trainer *self, double *horizon, double *learning_rate, nx_error *error) {
     json_t *about = NULL;
     NX_TRY(self->training.resume ? read_note(self, &about, error) : NX_OK);
-    const char *found = strstr(nx_json_text(about, "settings"), flag), *text = found ? found + strlen(flag) : "";
-    double number = 0;
-    text += *text == ' ';
-    if (nx_parse_numbers(text, strcspn(text, " "), &number, 1, &(size_t){0}) && number > 0 && number <= 1e9)
-        *value = number;
+    recall(about, "horizon", 1e4, horizon);
+    recall(about, "learning_rate", 1, learning_rate);
     return NX_OK;
 }
 

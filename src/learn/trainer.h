@@ -27,9 +27,9 @@ struct nx_trainer {
     bool has_aim;
 };
 
-// Where the training resumes, gives the number that its checkpoint has for `flag`, so that a default may change
-// between releases. Else it leaves `value`.
-nx_status nx_recall_setting(nx_trainer *self, const char *flag, double *value, nx_error *error);
+// Where the training resumes, gives the two that its checkpoint has from `training`, so that a default may change
+// between releases. Else it leaves them.
+nx_status nx_recall_choices(nx_trainer *self, double *horizon, double *learning_rate, nx_error *error);
 // Refuses to go on from a checkpoint of another training.
 nx_status nx_open_checkpoint(nx_trainer *self, nx_error *error);
 // For a piece whose size may differ between releases.

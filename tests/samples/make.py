@@ -17,7 +17,7 @@ import nexus_uav  # noqa: E402
 from camera_rig import RING, camera, lidar, room  # noqa: E402
 from scenes import write_scene  # noqa: E402
 from stored import EARLIER, earlier_snapshot, edit_feed, edit_model, edit_tensor_file, hash_of, slots_of  # noqa: E402
-from test_samples import FLIGHTS, TRAINING, positions  # noqa: E402
+from test_samples import FLIGHTS, MECHANISMS, PARTS, TRAINING, VEHICLES, asset_hashes, positions  # noqa: E402
 
 SCENARIO = """\
 model: quad.nxmodel
@@ -30,6 +30,10 @@ checks:
   battery_above: 0.5
 """
 EYES = camera("int nexus:width = 8", "int nexus:height = 6", "bool nexus:depth = true"), lidar(*RING)
+RANGING = [
+    f'def Sphere "{name.lower()}" (prepend apiSchemas = ["Nexus{name}API"]) {{}}'
+    for name in ("Rangefinder", "OpticalFlow")
+]
 
 
 def nexus(*words):
@@ -38,7 +42,8 @@ def nexus(*words):
 
 def anonymous(value):
     """With no path of this machine, and of the earlier release."""
-    text = json.dumps(value).replace(os.getcwd(), "/home/pilot/project").replace(nexus_uav.__version__, EARLIER)
+    text = json.dumps(value).replace(os.getcwd(), "/home/pilot/project").replace(str(VEHICLES), "/home/pilot/project")
+    text = text.replace(nexus_uav.__version__, EARLIER)
     return json.loads(re.sub(r'/[^":]*/(?=assets/|site-packages/|schemas/|nexus_uav/)', "/opt/nexus/", text))
 
 
@@ -47,22 +52,34 @@ def anonymous_model(path):
 
 
 def keep(name, *paths):
-    if (folder := SAMPLES / name).exists():
-        return
-    folder.mkdir(parents=True)
+    (folder := SAMPLES / name).mkdir(parents=True, exist_ok=True)
     for path in map(Path, paths):
-        (shutil.copytree if path.is_dir() else shutil.copyfile)(path, folder / path.name)
-    for path in folder.rglob("*.json"):
-        path.write_text(json.dumps(anonymous(json.loads(path.read_text())), indent=1) + "\n")
+        if (kept := folder / path.name).exists():
+            continue
+        (shutil.copytree if path.is_dir() else shutil.copyfile)(path, kept)
+        for each in (each for each in (kept, *kept.rglob("*")) if each.suffix == ".json"):
+            each.write_text(json.dumps(anonymous(json.loads(each.read_text())), indent=1) + "\n")
+
+
+def list_assets():
+    path = SAMPLES / "assets.json"
+    path.write_text(json.dumps(asset_hashes() | json.loads(path.read_text()), indent=1) + "\n")
 
 
 def make_models():
-    Path("eyes.usda").write_text('#usda 1.0\nover "quad" {\nover "airframe" {\n' + "\n".join(EYES) + "\n}\n}\n")
+    for name, prims in ("eyes", EYES), ("ranging", RANGING):
+        Path(f"{name}.usda").write_text('#usda 1.0\nover "quad" {\nover "airframe" {\n' + "\n".join(prims) + "\n}\n}\n")
     write_scene(Path("room.usda"), *room())
-    for name, more in ("quad", ("--scene", "empty")), ("seeing", ("--scene", "room.usda", "--layer", "eyes.usda")):
-        nexus("compose", "--vehicle", "quad", *more, "-o", f"{name}.nxmodel")
+    models = {
+        "quad": ("quad", "empty"),
+        "seeing": ("quad", "room.usda", "--layer", "eyes.usda"),
+        "ranging": ("quad", "empty", "--layer", "ranging.usda"),
+        **{name: (VEHICLES / f"{name}.usda", "empty") for name in MECHANISMS},
+    }
+    for name, (vehicle, scene, *more) in models.items():
+        nexus("compose", "--vehicle", vehicle, "--scene", scene, *more, "-o", f"{name}.nxmodel")
         anonymous_model(Path(f"{name}.nxmodel"))
-    keep("model/1", "quad.nxmodel", "seeing.nxmodel")
+        keep("model/1" if name in FLIGHTS else "snapshot/1", f"{name}.nxmodel")
     shutil.copytree(SAMPLES / "model/1", ".", dirs_exist_ok=True)
 
 
@@ -77,6 +94,11 @@ def make_snapshots():
             expected[name] = {"then": then, "a second later": positions(sim).tolist()}
     Path("positions.json").write_text(json.dumps(expected))
     keep("snapshot/1", "positions.json", *(f"{name}.snapshot" for name in FLIGHTS))
+    for name, launch in PARTS.items():
+        with nexus_uav.Sim(**launch) as sim:
+            sim.sleep(0.2)
+            Path(f"{name}.snapshot").write_bytes(earlier_snapshot(*slots_of(sim.snapshot())))
+        keep("snapshot/1", f"{name}.snapshot")
 
 
 def make_runs():
@@ -128,5 +150,5 @@ if __name__ == "__main__":
     import nexus_uav.sweeps._parquet
 
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        for make in make_models, make_snapshots, make_runs, make_scenarios, make_training:
+        for make in list_assets, make_models, make_runs, make_scenarios, make_training, make_snapshots:
             make()

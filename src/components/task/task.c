@@ -1,6 +1,7 @@
 // What all tasks share: their signals' types, and their conventions.
 #include <nexus/authored.h>
 #include <nexus/task.h>
+#include <nexus/train.h>
 
 #include <math.h>
 #include <stdio.h>
@@ -26,15 +27,27 @@ void nx_build_task(nx_task *task, const nx_build *build) {
     task->tick = (float)build->tick;
 }
 
-// What each shipped task observes before the last action.
+#define USUAL_LEARNING_RATE 0.008
+
+// What each shipped task observes before the last action, and the rate that it learns best at. The smaller leaves
+// fewer seeds short of their goals, but is too slow for a race.
 static const struct {
     const char *task, *parts;
     size_t count;
-} sights[] = {
-    {"goto", NX_GOAL_OBSERVATION, NX_GOAL_OBSERVATIONS},
-    {"track", NX_GOAL_OBSERVATION " goal_velocity[3]/2 goal_acceleration[3]/4", NX_GOAL_OBSERVATIONS + 6},
-    {"race", NX_GOAL_OBSERVATION " gate_axis[3] next_gap[3]<2", NX_GOAL_OBSERVATIONS + 6},
+    double learning_rate;
+} shipped[] = {
+    {"goto", NX_GOAL_OBSERVATION, NX_GOAL_OBSERVATIONS, 0.005},
+    {"track", NX_GOAL_OBSERVATION " goal_velocity[3]/2 goal_acceleration[3]/4", NX_GOAL_OBSERVATIONS + 6,
+     USUAL_LEARNING_RATE},
+    {"race", NX_GOAL_OBSERVATION " gate_axis[3] next_gap[3]<2", NX_GOAL_OBSERVATIONS + 6, USUAL_LEARNING_RATE},
 };
+
+double nx_task_learning_rate(const char *task) {
+    for (size_t i = 0; i < NX_COUNT(shipped); i++)
+        if (strcmp(shipped[i].task, task) == 0)
+            return shipped[i].learning_rate;
+    return USUAL_LEARNING_RATE;
+}
 
 // Each in turn, by its bearing from their middle and its spin from above. A payload changes neither.
 static void describe_motors(const nx_vehicle *vehicle, char *text, size_t size) {
@@ -61,11 +74,11 @@ nx_conventions nx_conventions_of(const char *task, size_t observations, nx_actio
     nx_conventions made = {.observations = observations, .actions = actions, .action_kind = kind, .rate = rate};
     (void)snprintf(made.task, sizeof made.task, "%s", task);
     (void)snprintf(made.observation, sizeof made.observation, "%s[%zu]", made.task, observations);
-    for (size_t i = 0; i < NX_COUNT(sights); i++) {
-        size_t count = sights[i].count + actions;
-        if (strcmp(sights[i].task, task) != 0 || (observations && observations != count))
+    for (size_t i = 0; i < NX_COUNT(shipped); i++) {
+        size_t count = shipped[i].count + actions;
+        if (strcmp(shipped[i].task, task) != 0 || (observations && observations != count))
             continue;
-        (void)snprintf(made.observation, sizeof made.observation, "%s action[%zu]", sights[i].parts, actions);
+        (void)snprintf(made.observation, sizeof made.observation, "%s action[%zu]", shipped[i].parts, actions);
         made.observations = count;
     }
     if (kind == NX_ACTION_MOTORS)
