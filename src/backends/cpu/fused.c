@@ -5,6 +5,9 @@
 // Of a routine, outside its regions. Longer code outgrows the processor's cache of decoded instructions, and kernels,
 // which loop, are quicker. With 16 lanes the kernels wait for memory more, and so gain later.
 enum { MOST_INSTRUCTIONS = 2400, MOST_FOR_AVX512 = 5600 };
+// Likewise the nodes of a region, such as contact or a gimbal's drives. A block that keeps running a larger one is
+// quicker on its kernels.
+enum { MOST_IN_A_REGION = 1000, MOST_IN_A_REGION_FOR_AVX512 = 2800 };
 
 typedef struct fuser {
     const nx_layout *layout;
@@ -13,7 +16,7 @@ typedef struct fuser {
     nx_home *homes;           // by slot
     nx_traced *area, *before; // likewise
     nx_store *stores;
-    uint32_t most_instructions;
+    nx_variant variant;
 } fuser;
 
 static nx_traced read_slot(fuser *self, nx_slot slot) {
@@ -35,7 +38,8 @@ static void load(fuser *self, bool lone) {
 
 static bool is_heavy_flag(const fuser *self, nx_slot slot) {
     return nx_bank_of(self->homes[slot]) == NX_FUSED_AREA &&
-           self->graph.region_sizes[slot] > self->most_instructions / 2;
+           self->graph.region_sizes[slot] >
+               (self->variant == NX_AVX512 ? MOST_IN_A_REGION_FOR_AVX512 : MOST_IN_A_REGION);
 }
 
 // The routine writes the stored slots and heavy flags that the segment changes, and with `all` the other slots too.
@@ -70,8 +74,8 @@ static bool trace_routines(fuser *self, const nx_segment *segment, bool lone, nx
     return true;
 }
 
-static bool trace(nx_arena *arena, const nx_layout *layout, const nx_segment *segment, bool lone,
-                  uint32_t most_instructions, nx_fused *made) {
+static bool trace(nx_arena *arena, const nx_layout *layout, const nx_segment *segment, bool lone, nx_variant variant,
+                  nx_fused *made) {
     nx_arena scratch = {0};
     fuser self = {layout,
                   arena,
@@ -80,7 +84,7 @@ static bool trace(nx_arena *arena, const nx_layout *layout, const nx_segment *se
                   NX_NEW(&scratch, nx_traced, layout->slot_count),
                   NX_NEW(&scratch, nx_traced, layout->slot_count),
                   NX_NEW(&scratch, nx_store, layout->slot_count),
-                  most_instructions};
+                  variant};
     bool traced = self.graph.region_sizes && self.homes && self.area && self.before && self.stores &&
                   trace_routines(&self, segment, lone, made);
     nx_arena_free(&scratch);
@@ -95,12 +99,12 @@ static bool is_in_the_tick(const nx_layout *layout, size_t segment) {
     return opened;
 }
 
-static bool is_short(const nx_routine *routine, uint32_t most) {
+static bool is_short(const nx_routine *routine, nx_variant variant) {
     uint32_t count = 0;
     for (uint32_t at = 0; at < routine->instruction_count; at++, count++)
         if (routine->instructions[at].op == NX_DO_IF)
             at = routine->instructions[at].value;
-    return count <= most;
+    return count <= (variant == NX_AVX512 ? MOST_FOR_AVX512 : MOST_INSTRUCTIONS);
 }
 
 static void release(void *fused) {
@@ -110,9 +114,8 @@ static void release(void *fused) {
 
 const nx_fused *nx_fuse(nx_arena *arena, const nx_layout *layout, size_t segment, nx_variant variant, bool lone) {
     nx_fused *made = variant >= NX_FMA && is_in_the_tick(layout, segment) ? NX_NEW(arena, nx_fused, 1) : NULL;
-    uint32_t most = variant == NX_AVX512 ? MOST_FOR_AVX512 : MOST_INSTRUCTIONS;
-    if (!made || !trace(arena, layout, &layout->segments[segment], lone, most, made) ||
-        !is_short(&made->tick_routine, most) || nx_arena_adopt(arena, made, release, NULL) != NX_OK)
+    if (!made || !trace(arena, layout, &layout->segments[segment], lone, variant, made) ||
+        !is_short(&made->tick_routine, variant) || nx_arena_adopt(arena, made, release, NULL) != NX_OK)
         return NULL;
     made->derive = nx_make_runnable(&made->derive_routine, variant, arena);
     made->tick = nx_make_runnable(&made->tick_routine, variant, arena);
