@@ -45,7 +45,10 @@ static void write_model(slice input) {
         char magic[8];
         uint32_t version, index_size;
         uint64_t file_size;
-    } header = {"NXMODEL\n", NX_MODEL_VERSION, (uint32_t)size, sizeof header + 64 + size + input.size};
+    } header = {{'N', 'X', 'M', 'O', 'D', 'E', 'L', '\n'},
+                NX_MODEL_VERSION,
+                (uint32_t)size,
+                sizeof header + 64 + size + input.size};
     char sha256[NX_SHA256_SIZE];
     nx_sha256(body, size + input.size, sha256);
     write_file("input", (slice[]){SLICE_OF(header), {(uint8_t *)sha256, 64}, {body, size + input.size}}, 3);

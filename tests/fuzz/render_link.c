@@ -23,7 +23,7 @@ static void say_all(int socket) {
             char magic[4];
             uint32_t head_size;
             json_int_t body_size;
-        } prefix = {"NXRL", (uint32_t)strlen(text), json_integer_value(json_object_get(head, "size"))};
+        } prefix = {{'N', 'X', 'R', 'L'}, (uint32_t)strlen(text), json_integer_value(json_object_get(head, "size"))};
         slice body = take(&rest, (size_t)prefix.body_size);
         struct iovec parts[] = {{&prefix, sizeof prefix}, {text, prefix.head_size}, {(void *)body.at, body.size}};
         (void)sendmsg(socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 3}, MSG_DONTWAIT | MSG_NOSIGNAL);
