@@ -13,9 +13,9 @@ pytest.importorskip("mujoco")
 
 import px4_rig
 from conftest import ROOT
-from mechanisms import Link, write_mechanism
+from mechanisms import Link, Tether, write_mechanism
 from nexus_uav import Sim
-from plant import WEIGHTLESS, degrees_between, rotation, setting
+from plant import DT, WEIGHTLESS, degrees_between, rotation, setting
 from usd_text import applying, over, write
 from vehicles import G, box, collider, ring, sensor, turn
 
@@ -29,6 +29,11 @@ JOINT = "vehicle/joints/arm_joint"
 
 def joint_rows(flight, name=JOINT):
     return flight[name]["q"].squeeze(), flight[name]["qd"].squeeze()
+
+
+def hashes_of(flight):
+    with (flight.folder / "worlds.csv").open() as table:
+        return [world["state_hash"] for world in csv.DictReader(table)]
 
 
 # ---- The examples ----
@@ -101,11 +106,7 @@ def test_lanes_give_the_bits_of_one_world(fly, name):
     args = (*varied, "--vary", "/quad/airframe.physics:mass=1.2:1.5", "--waypoint", "0,0,1.5", "--waypoint", "0,0,0")
 
     def hashes(*more):
-        with (
-            fly(*args, "--worlds", 19, "--max-steps", 1500, "--record", *more, vehicle=EXAMPLES[name]).folder
-            / "worlds.csv"
-        ).open() as table:
-            return [world["state_hash"] for world in csv.DictReader(table)]
+        return hashes_of(fly(*args, "--worlds", 19, "--max-steps", 1500, "--record", *more, vehicle=EXAMPLES[name]))
 
     alone = hashes("--lanes", 1)
     assert len(set(alone)) == 19
@@ -219,23 +220,83 @@ def test_friction_holds_up_to_its_effort(play, tmp_path, effort, slips):
     assert slips or abs(q).max() < 1e-6
 
 
-def fly_chain(fly, tmp_path, **more):
-    """Each joint's q and qd by tick, as twenty links hang from a vehicle that flies 4 m."""
-    links = [Link("base", 1.5, (0.02, 0.025, 0.04), rotors=ring())]
+def tag(name, x, **more):
+    return Link(name, 0.01, (1e-5,) * 3, (x, 0, 0.02), "base", anchor=(x, 0, 0), axis=0, **more)
+
+
+ACCELERATING = ['uniform token drive:angular:physics:type = "acceleration"']
+BESIDES = {  # links and tethers
+    "nothing": ([], []),
+    "ground": ([], []),
+    "mimic": ([tag("leader", 0.1), tag("twin", -0.1, mimic=("leader", 0, 1))], []),
+    "cone": ([tag("ball", 0.1, kind="Spherical", cone=0.2)], []),
+    "acceleration": ([tag("servo", 0.1, drive={"stiffness": 1, "damping": 1}, joint_lines=ACCELERATING)], []),
+    "tether": (
+        [Link("load", 0.1, (1e-4,) * 3, (0, 0, 1.7))],
+        [Tether("rope", ("link19", "load"), ((0, 0, 1.2), (0, 0, 1.7)), 0.5)],
+    ),
+}
+
+
+def fly_chain(fly, tmp_path, besides="nothing", **more):
+    """Each joint's q and qd by tick, of twenty links under a vehicle that flies 4 m, or over one that stands."""
+    stands = besides == "ground"
+    step = np.array((0.005, 0, -0.06) if stands else (0, 0, 0.06))
+    links = [Link("base", 1.5, (0.02, 0.025, 0.04), rotors=ring(), lines=[box((0.6, 0.6, 0.04))] * stands)]
     for i in range(20):
-        at, anchor = (0, 0, 0.06 * (i + 1)), (0, 0, 0.06 * i + 0.03)
+        at, anchor = step * (i + 1), step * (i + 0.5)
         links.append(Link(f"link{i}", 0.02, (2e-5,) * 3, at, links[-1].name, anchor=anchor, axis=i % 2, **more))
-    route = ("--start", "0,0,20", "--waypoint", "4,0,20", "--max-steps", 500, "--record")
-    flight = fly(*route, vehicle=write_mechanism(tmp_path / "chain.usda", links))
+    route = ("--waypoint", "0,0,0") if stands else ("--start", "0,0,20", "--waypoint", "4,0,20")
+    others, tethers = BESIDES[besides]
+    vehicle = write_mechanism(tmp_path / "chain.usda", links + others, tethers)
+    flight = fly(*route, "--max-steps", 500, "--record", vehicle=vehicle)
     return np.stack([joint_rows(flight, f"vehicle/joints/link{i}_joint") for i in range(20)], axis=-1)
 
 
-@pytest.mark.parametrize("stiffness", [1, 1e6])
-def test_a_cap_that_is_never_reached_changes_nothing_in_a_long_chain(fly, tmp_path, stiffness):
+@pytest.mark.parametrize(
+    ("stiffness", "besides"), [(1, "nothing"), (1e6, "nothing"), *((1e4, b) for b in list(BESIDES)[1:])]
+)
+def test_a_cap_that_is_never_reached_changes_nothing_in_a_long_chain(fly, tmp_path, stiffness, besides):
     drive = {"stiffness": stiffness, "damping": stiffness / 50}
-    free = fly_chain(fly, tmp_path, drive=drive)
+    free = fly_chain(fly, tmp_path, besides, drive=drive)
+    capped = fly_chain(fly, tmp_path, besides, drive=drive | {"maxForce": 50})
     assert abs(free[0]).max() > 0.01 / stiffness
-    assert_allclose(fly_chain(fly, tmp_path, drive=drive | {"maxForce": 50}), free, atol=1e-4)
+    for ours, wanted in zip(capped, free, strict=True):
+        assert_allclose(ours, wanted, atol=1e-3 * abs(wanted).max())
+
+
+@pytest.mark.parametrize("besides", ["nothing", "mimic"])
+def test_a_long_stiff_chain_comes_to_rest_after_straining_at_its_caps(fly, tmp_path, besides):
+    drive = {"stiffness": 1e6, "damping": 2e4, "targetPosition": 0.1, "maxForce": 5}
+    q, qd = fly_chain(fly, tmp_path, besides, drive=drive)
+    assert 0.11 < q.max() < 0.25  # with no cap it does not overshoot
+    assert_allclose(q[400:], 0.1, atol=1e-5)
+    assert abs(qd[400:]).max() < 1e-3
+
+
+def capped_leg(tmp_path):
+    drive, foot = {"stiffness": 1e6, "damping": 1e4, "maxForce": 60}, [box((0.4, 0.4, 0.02))]
+    leg = Link("arm", 0.2, (0.003, 0.003, 0.005), (0, 0, 0.3), "base", "Prismatic", drive=drive, lines=foot)
+    return write_mechanism(tmp_path / "leg.usda", [Link("base", 2, (0.02, 0.02, 0.04)), leg])
+
+
+def test_a_stiff_leg_meets_a_blow_with_no_more_than_its_cap(play, tmp_path):
+    flight = play(capped_leg(tmp_path), 2, "--start", "0,0,0.51")
+    rising = flight["vehicle/body/base"]["linear_velocity"][:100, 2]  # it bounces, and lands again askew
+    assert_allclose(2 * (np.diff(rising).max() / DT + G), 60, rtol=1e-3)
+    assert_allclose(joint_rows(flight)[0].min(), -0.2 * G / (60 / 2 - G), rtol=0.1)
+    # It starts and ends at rest, so a substep that is solved twice must count once.
+    assert_allclose(flight["vehicle/contact/arm/contact"]["force"][1:, 2].mean(), 2.2 * G, rtol=2e-3)
+
+
+def test_lanes_give_the_bits_of_one_world_where_some_reach_their_cap(fly):
+    varied = ("--vary", "/quad/Physics/pitch.drive:angular:physics:maxForce=0.001:0.5", "--worlds", 19)
+    aimed = ("--at", "0.1:/quad/Physics/pitch.drive:angular:physics:targetPosition=20")
+    aimed += ("--at", "1:/quad/Physics/pitch.drive:angular:physics:targetPosition=0")
+    args = (*varied, *aimed, "--max-steps", 400, "--record")
+    alone = hashes_of(fly(*args, "--lanes", 1, vehicle=EXAMPLES["gimbal"]))
+    assert len(set(alone)) == 19
+    assert hashes_of(fly(*args, vehicle=EXAMPLES["gimbal"])) == alone
 
 
 def test_a_long_chain_that_is_pressed_against_its_limits_lies_still(fly, tmp_path):

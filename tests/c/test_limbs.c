@@ -11,18 +11,20 @@ static void write_link(FILE *file, int number, const char *kind, const char *mor
     (void)fprintf(file,
                   "def Sphere \"link%d\" (apiSchemas = [\"PhysicsRigidBodyAPI\", \"PhysicsMassAPI\"%s]) {\n"
                   "double radius = 0.01\nfloat physics:mass = 0.01\n}\n"
-                  "def Physics%sJoint \"joint%d\" (apiSchemas = [\"NewtonJointAPI\"]) {\n%s\n"
+                  "def Physics%sJoint \"joint%d\" (apiSchemas = [\"NewtonJointAPI\"%s]) {\n%s\n"
                   "rel physics:body1 = </quad/link%d>\n",
-                  number, number <= JOINTS - LEGS ? "" : ", \"PhysicsCollisionAPI\"", kind, number, more, number);
+                  number, number <= JOINTS - LEGS ? "" : ", \"PhysicsCollisionAPI\"", kind, number,
+                  strstr(more, "drive:") ? ", \"PhysicsDriveAPI:angular\"" : "", more, number);
     (void)(number > LEGS ? fprintf(file, "rel physics:body0 = </quad/link%d>\n}\n", number - LEGS)
                          : fprintf(file, "rel physics:body0 = </quad/airframe>\n}\n"));
 }
 
 static void write_legs(const char *path) {
-    static const char *const kinds[][2] = {{"Distance", "float physics:maxDistance = 1"},
-                                           {"Revolute", "float physics:upperLimit = 30"},
-                                           {"Prismatic", "float newton:friction = 1"},
-                                           {"Spherical", "float physics:coneAngle0Limit = 30"}};
+    static const char *const kinds[][2] = {
+        {"Distance", "float physics:maxDistance = 1"},
+        {"Revolute", "float physics:upperLimit = 30\nfloat drive:angular:physics:maxForce = 1"},
+        {"Prismatic", "float newton:friction = 1"},
+        {"Spherical", "float physics:coneAngle0Limit = 30"}};
     FILE *file = open_file(path, "w");
     (void)fputs("#usda 1.0\nover \"quad\" {\n", file);
     for (int number = 1; number <= JOINTS; number++) {

@@ -52,10 +52,10 @@ static nx_status add_limb(const nx_builder *b, size_t index) {
     return nx_limb_can_touch(&airframe->colliders, index) ? nx_add_touches(b, index) : NX_OK;
 }
 
-static nx_status add_solver(const nx_builder *b, nx_wanted_part asked, bool again, const nx_part **added) {
+static nx_status add_solver(const nx_builder *b, nx_wanted_part asked, nx_solve solve, const nx_part **added) {
     nx_build build = nx_build_of(b, asked);
     build.context = asked.context;
-    asked.component = nx_tree_solver_part(b->arena, &build, again);
+    asked.component = nx_tree_solver_part(b->arena, &build, solve);
     return asked.component ? nx_add_wanted(b, asked, added) : nx_out_of_memory(b->error);
 }
 
@@ -68,17 +68,39 @@ nx_status nx_add_trees(const nx_builder *b) {
     for (size_t i = 0; i < airframe->tether_count; i++)
         NX_TRY(nx_add_wanted(b, (nx_wanted_part){&nx_tether_part, airframe->tethers[i].prim, true, .context = &context},
                              NULL));
-    nx_wanted_part asked = {&nx_tree_kick_part, airframe->bodies[0].prim, .context = airframe, .whole_vehicle = true};
+    nx_wanted_part asked = {&nx_tree_caps_part, airframe->bodies[0].prim, .context = airframe, .whole_vehicle = true};
     NX_TRY(nx_add_wanted(b, asked, NULL));
-    NX_TRY(add_solver(b, asked, false, &built->contact));
+    asked.component = &nx_tree_kick_part;
+    NX_TRY(nx_add_wanted(b, asked, NULL));
+    NX_TRY(add_solver(b, asked, NX_SOLVE_FIRST, &built->contact));
+    asked.component = &nx_tree_retry_part;
+    NX_TRY(nx_add_wanted(b, asked, NULL));
+    NX_TRY(add_solver(b, asked, NX_SOLVE_RETRY, NULL));
     for (int i = 0; i < NX_FURTHER_SWEEPS && nx_searches_of(&built->scene); i++) {
         asked.component = i ? &nx_tree_course_again_part : &nx_tree_course_part;
         NX_TRY(nx_add_wanted(b, asked, NULL));
         NX_TRY(nx_add_further_sweep(b));
-        NX_TRY(add_solver(b, asked, true, NULL));
+        NX_TRY(add_solver(b, asked, NX_SOLVE_AGAIN, NULL));
     }
     asked.component = &nx_tree_drift_part;
     return nx_add_wanted(b, asked, &built->trees);
+}
+
+static bool has_port(const nx_part *part, const char *name, const nx_type *type) {
+    const nx_port *port = nx_find_port(part->declared.component, name);
+    return port && port->type == type;
+}
+
+void nx_drop_unused_retry(const nx_builder *b) {
+    static const nx_component idle = {.name = "caps", .role = NX_ROLE_STEP, .size = sizeof(nx_tree)};
+    const nx_assembly *assembly = b->built->assembly;
+    nx_part *const *parts = assembly->parts, *const *end = parts + assembly->part_count;
+    for (nx_part *const *part = parts; part < end; part++)
+        if (has_port(*part, "cap", &nx_cap_type) && !has_port(*part, "speeds", &nx_tree_type)) // a joint's own
+            return;
+    for (nx_part *const *part = parts; part < end; part++)
+        if (has_port(*part, "unkicked", &nx_tree_type) || has_port(*part, "retrying", &nx_tree_type))
+            (*part)->declared.component = &idle;
 }
 
 nx_status nx_add_joint_histories(const nx_builder *b) {

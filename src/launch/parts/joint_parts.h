@@ -13,5 +13,7 @@ nx_status nx_add_trees(const nx_builder *b);
 nx_status nx_add_joint_histories(const nx_builder *b);
 // Refuses a gimbal's motor that takes another joint's command.
 nx_status nx_check_gimbal_channels(const nx_builder *b);
+// Once features are settled: a vehicle whose drives can have no cap loses the parts that retry a substep.
+void nx_drop_unused_retry(const nx_builder *b);
 
 #endif

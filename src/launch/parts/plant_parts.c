@@ -101,6 +101,7 @@ nx_status nx_settle_features(const nx_builder *b) {
 }
 
 nx_status nx_finish_plant(const nx_builder *b) {
+    nx_drop_unused_retry(b);
     NX_TRY(nx_check_gimbal_channels(b));
     NX_TRY(nx_add_strikes(b));
     NX_TRY(nx_add_air(b));

@@ -22,6 +22,7 @@ typedef struct one_freedom {
     nx_joint_load *joint_load;
     nx_joint_load *at_zero; // the load where q and qd are 0
     nx_bounds *bounds;
+    nx_cap *cap;
     soft_limit *spring;
     nx_mimic *mimic;
     int drive_type;
@@ -34,21 +35,17 @@ enum { FORCE, ACCELERATION };
 
 NX_INLINE nx_real in_si(nx_real value, float unit) { return nx_clamp_size(value, nx_lit(NX_FAR)) * nx_lit(unit); }
 
-NX_INLINE nx_drive scale_gains(nx_drive drive, nx_real factor) {
-    return (nx_drive){drive.stiffness * factor, drive.damping * factor, drive.target, drive.target_speed};
-}
-
 NX_KERNEL(derive_freedom, one_freedom) {
     const freedom_attributes *given = self->attributes;
     const float per_unit = self->effort_unit / self->unit;
     nx_real zero = nx_lit(0), far = nx_lit(NX_FAR);
-    nx_drive drive = scale_gains(given->drive, nx_lit(self->drive_type == FORCE ? per_unit : 1));
+    nx_drive drive = nx_scale_gains(given->drive, nx_lit(self->drive_type == FORCE ? per_unit : 1));
     drive.target = in_si(drive.target, self->unit);
     drive.target_speed = in_si(drive.target_speed, self->unit);
-    // A drive that is no row of the solver is part of the load.
+    // A drive that is never a row of the solver is part of the load.
     nx_real in_row =
         self->drive_type == FORCE ? nx_select(nx_less(given->most_effort, far), nx_lit(1), zero) : nx_lit(1);
-    nx_drive in_load = scale_gains(drive, nx_lit(1) - in_row);
+    nx_drive in_load = nx_scale_gains(drive, nx_lit(1) - in_row);
     *self->at_zero = (nx_joint_load){nx_fma(in_load.stiffness, drive.target, in_load.damping * drive.target_speed),
                                      in_load.stiffness, in_load.damping + in_si(given->damping, per_unit)};
     *self->freedom = (nx_freedom){in_si(given->armature, self->inertia_unit), nx_lit(self->start)};
@@ -63,7 +60,7 @@ NX_KERNEL(derive_freedom, one_freedom) {
                                     nx_select(gives, far, high),
                                     in_si(given->top_speed, self->unit),
                                     in_si(given->friction, self->effort_unit),
-                                    scale_gains(drive, in_row),
+                                    nx_scale_gains(drive, in_row),
                                     in_si(given->most_effort, self->effort_unit),
                                     nx_lit(self->drive_type == ACCELERATION)};
     if (self->mimic)
@@ -94,6 +91,7 @@ const nx_type nx_joint_load_type = {.name = "joint load", .size = sizeof(nx_join
 const nx_type nx_freedom_type = {.name = "freedom", .size = sizeof(nx_freedom)};
 const nx_type nx_travel_type = {.name = "travel", .size = sizeof(nx_travel)};
 const nx_type nx_bounds_type = {.name = "bounds", .size = sizeof(nx_bounds)};
+const nx_type nx_cap_type = {.name = "cap", .size = sizeof(nx_cap)};
 const nx_type nx_mimic_type = {.name = "mimic", .size = sizeof(nx_mimic)};
 
 // Of all the angles that the authored pose stands for, the one nearest to the range.
@@ -142,7 +140,7 @@ static nx_status check_freedom(const void *instance, const void *attributes, con
     return NX_OK;
 }
 
-enum { BOUNDS = 1, SPRING = 2 };
+enum { BOUNDS = 1, SPRING = 2, CAP = 4 };
 static const char *const drive_types[] = {[FORCE] = "force", [ACCELERATION] = "acceleration", NULL};
 
 #define REAL(name, member) name, NX_FLOAT, offsetof(freedom_attributes, member)
@@ -157,7 +155,7 @@ static const nx_attribute of_all[] = {
     {REAL("drive:*:physics:targetVelocity", drive.target_speed), .unit = "*/s",
      .meaning = "The speed that it aims for."},
     {REAL("drive:*:physics:maxForce", most_effort), NX_DEFAULT(INFINITY), NX_NOT_NEGATIVE, .unit = "effort",
-     .meaning = "A cap on the drive's force or torque.", .features = BOUNDS},
+     .meaning = "A cap on the drive's force or torque.", .features = BOUNDS | CAP},
     {"drive:*:physics:type", NX_TOKEN, offsetof(one_freedom, drive_type), .choices = drive_types,
      .meaning = "Whether the gains give an effort or an acceleration.", .features = BOUNDS},
     {REAL("newton:armature", armature), NX_DEFAULT(0), NX_NOT_NEGATIVE, .unit = "stage inertia",
@@ -194,6 +192,7 @@ static const nx_port ports[] = {
     {NX_OUTPUT(one_freedom, joint_load, nx_joint_load_type), .lifetime = NX_SCRATCH},
     {NX_OWN(one_freedom, at_zero, NX_DERIVED)},
     {NX_OUTPUT(one_freedom, bounds, nx_bounds_type), .lifetime = NX_DERIVED, .features = BOUNDS},
+    {NX_OUTPUT(one_freedom, cap, nx_cap_type), .features = CAP},
     {NX_OWN(one_freedom, spring, NX_DERIVED), .features = SPRING},
     {NX_OUTPUT(one_freedom, mimic, nx_mimic_type), .lifetime = NX_DERIVED},
 };

@@ -24,6 +24,16 @@ typedef struct nx_drive {
     nx_real stiffness, damping, target, target_speed;
 } nx_drive;
 
+NX_INLINE nx_drive nx_scale_gains(nx_drive drive, nx_real factor) {
+    return (nx_drive){drive.stiffness * factor, drive.damping * factor, drive.target, drive.target_speed};
+}
+
+// Of a drive that may have a cap; see tree_caps.h. Each is 1 or 0.
+typedef struct nx_cap {
+    nx_real strained; // the last solve left it at its cap
+    nx_real in_kick;  // in this substep
+} nx_cap;
+
 // All that makes a freedom a row of the solver.
 typedef struct nx_bounds {
     nx_real low, high, top_speed;
@@ -84,8 +94,8 @@ typedef struct nx_joint_context {
     const nx_limb *limb; // null for a tether or a rotor's joint
 } nx_joint_context;
 
-extern const nx_type nx_freedom_type, nx_travel_type, nx_bounds_type, nx_mimic_type, nx_turn_type, nx_cone_type,
-    nx_tether_span_type;
+extern const nx_type nx_freedom_type, nx_travel_type, nx_bounds_type, nx_cap_type, nx_mimic_type, nx_turn_type,
+    nx_cone_type, nx_tether_span_type;
 
 // freedom.c. The descriptor for one freedom of a limb's joint, with the names that USD gives its attributes there.
 const nx_component *nx_freedom_part(nx_arena *arena, const nx_limb *limb, size_t index); // an nx_joint_context

@@ -2,7 +2,7 @@
 #ifndef NX_PHYSICS_LIMBS_ROW_LAWS_H
 #define NX_PHYSICS_LIMBS_ROW_LAWS_H
 
-#include "physics/limbs/tree.h"
+#include "physics/limbs/tree_caps.h"
 
 typedef struct nx_speed_range {
     nx_real low, high;
@@ -47,14 +47,9 @@ NX_INLINE nx_mask nx_may_touch(const nx_tree *tree) {
 }
 
 // Positive for friction or a drive, which act at any speed.
-NX_INLINE nx_real nx_steady_action(const nx_bounds *bounds) {
-    return bounds->friction + bounds->drive.stiffness + bounds->drive.damping;
-}
-
-// The effort of a row's drive if the freedom stopped, and without its cap.
-NX_INLINE nx_real nx_pull_at_rest(const nx_tree *tree, size_t joint) {
-    nx_drive drive = tree->bounds[joint]->drive;
-    return nx_fma(drive.stiffness, drive.target - tree->joint[joint]->q, drive.damping * drive.target_speed);
+NX_INLINE nx_real nx_steady_action(const nx_tree *tree, size_t joint) {
+    nx_drive drive = nx_drive_in_row(tree, joint);
+    return tree->bounds[joint]->friction + drive.stiffness + drive.damping;
 }
 
 #endif

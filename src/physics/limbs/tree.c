@@ -84,6 +84,7 @@ nx_status nx_build_tree(void *instance, const nx_build *build) {
     }
     self->touch_count = touchers * self->law.touch_count;
     self->row_count = freedoms + balls + mimics + airframe->tether_count;
+    self->unkicked_count = 1 + self->speed_count + self->row_count + airframe->rotor_count;
     plan_rows(self, airframe, build->vehicle);
     for (size_t i = 0; i < airframe->rotor_count; i++)
         self->rotor_limbs[i] = airframe->bodies[nx_first_rotor(airframe) + i].limb;

@@ -69,13 +69,16 @@ typedef struct nx_tree {
     nx_real *impulses;           // by row: the last substep's, from which this one starts
     nx_vec3 *pushes;             // the same by touch, in world axes
     nx_int *guessing, *unsolved; // the second is 0 where a guess has solved the rows
+    nx_real *unkicked;           // what a kick and a solve change, as it was before them
+    nx_int *retrying;
     nx_int *constrained, *touching, *deflected;
     const nx_real *crash_speed;
     nx_real *impact_speed;
     nx_int *impact_limb; // the one that had it
     bool again;          // a second solve in one substep, which adds to the first and carries no impulses
+    bool retries;        // a solve that replaces the first
     float substep, tick_rate;
-    size_t speed_count, limb_count, row_count, touch_count;
+    size_t speed_count, limb_count, row_count, touch_count, unkicked_count;
 
     size_t limbs, rotors, freedoms, balls, tethers, touchers; // the lengths of these lists
     nx_motion *motion[NX_MAX_LIMBS];
@@ -88,7 +91,8 @@ typedef struct nx_tree {
     nx_joint_state *joint[NX_MAX_FREEDOMS];
     nx_travel *travel[NX_MAX_FREEDOMS];
     const nx_joint_load *joint_load[NX_MAX_FREEDOMS];
-    const nx_bounds *bounds[NX_MAX_FREEDOMS]; // null for none, like the next
+    const nx_bounds *bounds[NX_MAX_FREEDOMS]; // null for none, like the next two
+    nx_cap *cap[NX_MAX_FREEDOMS];
     const nx_mimic *mimic[NX_MAX_FREEDOMS];
     nx_quat *turn[NX_MAX_LIMBS];
     const nx_cone *cone[NX_MAX_LIMBS];
@@ -209,8 +213,11 @@ extern const nx_type nx_tree_type;
 extern const nx_component nx_tree_kick_part, nx_tree_drift_part;
 extern const nx_component nx_tree_course_part, nx_tree_course_again_part; // among obstacles, between two solves
 extern const nx_component nx_tree_placing_part;                           // after a task has put the base at its start
+extern const nx_component nx_tree_caps_part,
+    nx_tree_retry_part; // for capped drives: before the kick, and after the solver
+typedef enum nx_solve { NX_SOLVE_FIRST, NX_SOLVE_RETRY, NX_SOLVE_AGAIN } nx_solve;
 // Null when memory runs out.
-const nx_component *nx_tree_solver_part(nx_arena *arena, const nx_build *build, bool again);
+const nx_component *nx_tree_solver_part(nx_arena *arena, const nx_build *build, nx_solve solve);
 nx_status nx_build_tree(void *instance, const nx_build *build);
 
 // How far the tree of a floating limb reaches below the vehicle's origin, at an attitude.
@@ -231,6 +238,13 @@ nx_dvec nx_shift_of_load(const nx_tree *solver, const nx_airframe *airframe, con
                          double floor);
 
 #define NX_TREE_ARRAY(kind, member, how_many) kind(nx_tree, member, nx_tree_type), .count = NX_MEMBER(nx_tree, how_many)
+#define NX_TREE_PART(part_name, port_list, stage_list, builder)                                                        \
+    {.name = (part_name),                                                                                              \
+     .role = NX_ROLE_STEP,                                                                                             \
+     .size = sizeof(nx_tree),                                                                                          \
+     NX_TABLE(port, port_list),                                                                                        \
+     NX_TABLE(stage, stage_list),                                                                                      \
+     .build = (builder)}
 #define NX_TREE_LIST(member, type, how_many) NX_LIST(nx_tree, member, type, how_many)
 #endif
 

@@ -9,10 +9,10 @@
 #define NX_CREEP 1e-4f // rad/s or m/s: what rounding gives a freedom that is held
 
 typedef struct nx_row_guess {
-    nx_real effort, slope;    // at the speed that it has, and how fast that falls with the speed
-    nx_real pull, pull_slope; // the drive's without its cap, at rest
-    nx_real side;             // of the cap that the drive is at, as 1 or -1; else 0
-    nx_real friction;         // what sliding takes off
+    nx_real effort, slope; // at the speed that it has, and how fast that falls with the speed
+    nx_pull pull;
+    nx_real side;     // of the cap that the drive is at, as 1 or -1; else 0
+    nx_real friction; // what sliding takes off
     nx_speed_range range;
     nx_int holds;
     nx_real held_speed;
@@ -27,7 +27,7 @@ NX_INLINE nx_mask nx_is_worth_a_guess(const nx_tree *tree) {
         const nx_bounds *bounds = tree->bounds[j];
         if (!bounds)
             continue;
-        acting = acting + (nx_abs(*impulse++) + nx_steady_action(bounds));
+        acting = acting + (nx_abs(*impulse++) + nx_steady_action(tree, j));
         accelerating = accelerating + bounds->accelerates;
     }
     return nx_and(nx_and(nx_less(nx_lit(0), acting), nx_equal(accelerating, nx_lit(0))), nx_not(nx_may_touch(tree)));
@@ -60,24 +60,21 @@ NX_INLINE nx_row_guess nx_guess_row(const nx_tree *tree, size_t joint, nx_real l
             last = last_impulse * nx_lit(1 / tree->substep);
     nx_row_guess guess;
     guess.range = nx_range_of_freedom(tree, joint);
-    guess.pull = nx_pull_at_rest(tree, joint);
-    guess.pull_slope = nx_fma(bounds->drive.stiffness, nx_lit(tree->substep), bounds->drive.damping);
+    guess.pull = nx_pull_of(tree, joint, nx_drive_in_row(tree, joint));
     guess.friction = nx_with_sign_of(bounds->friction, speed);
-    nx_real pull = nx_fma(-guess.pull_slope, speed, guess.pull), drive = nx_clamp_size(pull, bounds->most_effort);
+    nx_real pull = nx_pull_at(guess.pull, speed), drive = nx_clamp_size(pull, bounds->most_effort);
     nx_guess_hold(&guess, bounds->friction, speed, last - drive, nx_abs(drive) * nx_lit(0.05f));
-    // A stiff drive's pull at the last speed says little, unless it was near its cap then.
-    nx_mask strained = nx_at_most(bounds->most_effort * nx_lit(0.9f), nx_abs(last + guess.friction));
-    guess.side = nx_select(strained, nx_side_of_cap(bounds, pull), zero);
+    guess.side = nx_side_of_cap(bounds, pull);
     nx_mask yields = nx_equal(guess.side, zero), holds = nx_not(nx_is_zero(guess.holds));
     guess.effort = nx_select(holds, firm * (guess.held_speed - speed), nx_select(yields, pull, drive) - guess.friction);
-    guess.slope = nx_select(holds, firm, nx_select(yields, guess.pull_slope, zero));
+    guess.slope = nx_select(holds, firm, nx_select(yields, guess.pull.slope, zero));
     return guess;
 }
 
 // `speed` is the one that the kick gave, and `effort` what a hold would take. The guess's effort becomes the row's.
 NX_INLINE nx_mask nx_bears_out(const nx_bounds *bounds, nx_row_guess *guess, nx_real speed, nx_real effort) {
     const nx_real creep = nx_lit(NX_CREEP);
-    nx_real pull = nx_fma(-guess->pull_slope, speed, guess->pull), drive = nx_clamp_size(pull, bounds->most_effort);
+    nx_real pull = nx_pull_at(guess->pull, speed), drive = nx_clamp_size(pull, bounds->most_effort);
     nx_mask same_law = nx_and(nx_equal(nx_side_of_cap(bounds, pull), guess->side),
                               nx_equal(nx_with_sign_of(bounds->friction, speed), guess->friction));
     nx_mask within = nx_and(nx_at_most(guess->range.low, speed), nx_at_most(speed, guess->range.high));

@@ -103,8 +103,12 @@ NX_INLINE freedom_load load_on(const nx_tree *self, size_t joint) {
     nx_joint_load load = *self->joint_load[joint];
     nx_real dt = nx_lit(self->substep), slope = nx_fma(load.stiffness, dt, load.damping);
     nx_real speed = self->speeds[self->freedom_plans[joint].speed].value;
-    return (freedom_load){nx_fma(-slope, speed, nx_fma(load.damping, self->joint[joint]->qd, load.effort)),
-                          nx_fma(slope, dt, self->freedom[joint]->armature)};
+    nx_real effort = nx_fma(load.damping, self->joint[joint]->qd, load.effort);
+    if (self->cap[joint]) {
+        nx_pull pull = nx_pull_of(self, joint, nx_drive_in_kick(self, joint));
+        effort = effort + pull.at_rest, slope = slope + pull.slope;
+    }
+    return (freedom_load){nx_fma(-slope, speed, effort), nx_fma(slope, dt, self->freedom[joint]->armature)};
 }
 
 NX_INLINE void fold_into_parent(const nx_tree *self, size_t index, kick *work) {
@@ -244,37 +248,83 @@ NX_KERNEL(kick_by_guess, nx_tree) {
         right = nx_and(right, nx_bears_out(self->bounds[j], &guesses[row++], self->speeds[i].value + change, effort));
     }
     keep_kick(self, &work, right);
-    for (size_t i = 0; i < rows; i++)
-        self->impulses[i] =
-            nx_select(right, nx_carried_by_row(self->impulses[i], guesses[i].effort * dt), self->impulses[i]);
+    for (size_t j = 0, row = 0; row < rows; j++) {
+        if (!self->bounds[j])
+            continue;
+        nx_real *impulse = &self->impulses[row];
+        const nx_row_guess *guess = &guesses[row++];
+        *impulse = nx_select(right, nx_carried_by_row(*impulse, guess->effort * dt), *impulse);
+        if (self->cap[j])
+            self->cap[j]->strained = nx_abs(guess->side); // the solver sets it anew after a wrong guess
+    }
     *self->unsolved = nx_flag(nx_not(right));
+}
+
+// ---- Capped drives ----
+
+NX_INLINE nx_real *unkicked_place(const nx_tree *self, size_t i) {
+    if (i < self->speed_count)
+        return &self->speeds[i].change;
+    i -= self->speed_count;
+    if (i < self->row_count)
+        return &self->impulses[i];
+    i -= self->row_count;
+    return i < self->rotors ? &self->spin[i]->absolute_speed : self->begun;
+}
+
+// An acceleration drive is always a row.
+NX_KERNEL(place_capped_drives, nx_tree) {
+    for (size_t j = 0; j < self->freedoms; j++)
+        if (self->cap[j])
+            self->cap[j]->in_kick = nx_lit(1) - nx_max(self->cap[j]->strained, self->bounds[j]->accelerates);
+    for (size_t i = 0; i < self->unkicked_count; i++)
+        self->unkicked[i] = *unkicked_place(self, i);
+}
+
+NX_KERNEL(look_for_overload, nx_tree) { *self->retrying = nx_flag(nx_needs_retry(self)); }
+
+NX_KERNEL(retry_kick, nx_tree) {
+    for (size_t j = 0; j < self->freedoms; j++)
+        if (self->cap[j])
+            self->cap[j]->in_kick = nx_select(nx_is_overloaded(self, j), nx_lit(0), self->cap[j]->in_kick);
+    for (size_t i = 0; i < self->unkicked_count; i++)
+        *unkicked_place(self, i) = self->unkicked[i];
+    kick_trees_body(self);
 }
 
 #if NX_HOST
 enum { GUESS_BYTES = NX_MAX_FREEDOMS * sizeof(nx_row_guess) / sizeof(nx_real) * NX_REAL_BYTES };
 
+// clang-format off
+#define CAP_PORTS                                                                                                      \
+    {NX_TREE_LIST(spin, nx_spin_type, rotors), .updates = true},                                                       \
+    {NX_TREE_LIST(freedom, nx_freedom_type, freedoms)},                                                                \
+    {NX_TREE_LIST(bounds, nx_bounds_type, freedoms), .optional = true},                                                \
+    {NX_TREE_LIST(cap, nx_cap_type, freedoms), .optional = true, .updates = true},                                     \
+    {NX_TREE_ARRAY(NX_UPDATE, impulses, row_count)}
+#define KICK_PORTS                                                                                                     \
+    CAP_PORTS,                                                                                                         \
+    {NX_INPUT(nx_tree, gravity, nx_gravity_type)},                                                                     \
+    {NX_TREE_LIST(motion, nx_motion_type, limbs)},                                                                     \
+    {NX_TREE_LIST(mass, nx_mass_properties_type, limbs)},                                                              \
+    {NX_TREE_LIST(wrench, nx_wrench_type, limbs)},                                                                     \
+    {NX_TREE_LIST(hub, nx_hub_type, rotors)},                                                                          \
+    {NX_TREE_LIST(shaft, nx_shaft_type, rotors)},                                                                      \
+    {NX_TREE_LIST(joint, nx_joint_state_type, freedoms), .optional = true},                                            \
+    {NX_TREE_LIST(travel, nx_travel_type, freedoms), .optional = true},                                                \
+    {NX_TREE_LIST(joint_load, nx_joint_load_type, freedoms), .optional = true}
+// clang-format on
+
 static const nx_port ports[] = {
-    {NX_INPUT(nx_tree, gravity, nx_gravity_type)},
+    KICK_PORTS,
     {NX_TREE_ARRAY(NX_OUTPUT, speeds, speed_count)},
     {NX_OUTPUT(nx_tree, begun, nx_tree_type)},
     {NX_TREE_ARRAY(NX_OUTPUT, ahead, speed_count), .lifetime = NX_SCRATCH},
     {NX_TREE_ARRAY(NX_OUTPUT, pivots, speed_count), .lifetime = NX_SCRATCH},
     {NX_TREE_ARRAY(NX_OUTPUT, offsets, limb_count), .lifetime = NX_SCRATCH},
-    {NX_TREE_LIST(motion, nx_motion_type, limbs)},
-    {NX_TREE_LIST(mass, nx_mass_properties_type, limbs)},
-    {NX_TREE_LIST(wrench, nx_wrench_type, limbs)},
-    {NX_TREE_LIST(hub, nx_hub_type, rotors)},
-    {NX_TREE_LIST(shaft, nx_shaft_type, rotors)},
-    {NX_TREE_LIST(spin, nx_spin_type, rotors), .updates = true},
-    {NX_TREE_LIST(freedom, nx_freedom_type, freedoms)},
-    {NX_TREE_LIST(joint, nx_joint_state_type, freedoms), .optional = true},
-    {NX_TREE_LIST(travel, nx_travel_type, freedoms), .optional = true},
-    {NX_TREE_LIST(joint_load, nx_joint_load_type, freedoms), .optional = true},
-    {NX_TREE_LIST(bounds, nx_bounds_type, freedoms), .optional = true},
     {NX_TREE_LIST(turn, nx_turn_type, balls)},
     {NX_TREE_LIST(cone, nx_cone_type, balls), .optional = true},
     {NX_TREE_LIST(near, nx_near_type, touchers)},
-    {NX_TREE_ARRAY(NX_UPDATE, impulses, row_count)},
     {NX_OWN(nx_tree, guessing, NX_SCRATCH)},
     {NX_OUTPUT(nx_tree, unsolved, nx_tree_type), .lifetime = NX_SCRATCH},
 };
@@ -287,4 +337,27 @@ const nx_component nx_tree_kick_part = {.name = "limbs",
                                         NX_TABLE(port, ports),
                                         NX_TABLE(stage, stages),
                                         .build = nx_build_tree};
+
+static const nx_port caps_ports[] = {
+    CAP_PORTS,
+    {NX_TREE_ARRAY(NX_INPUT, speeds, speed_count)},
+    {NX_INPUT(nx_tree, begun, nx_tree_type)},
+    {NX_TREE_ARRAY(NX_OUTPUT, unkicked, unkicked_count), .lifetime = NX_SCRATCH},
+};
+static const nx_stage caps_stages[] = {{.name = "place", .kernel = &place_capped_drives}};
+const nx_component nx_tree_caps_part = NX_TREE_PART("caps", caps_ports, caps_stages, nx_build_tree);
+
+static const nx_port retry_ports[] = {
+    KICK_PORTS,
+    {NX_TREE_ARRAY(NX_UPDATE, speeds, speed_count)},
+    {NX_UPDATE(nx_tree, begun, nx_tree_type)},
+    {NX_TREE_ARRAY(NX_UPDATE, ahead, speed_count)},
+    {NX_TREE_ARRAY(NX_UPDATE, pivots, speed_count)},
+    {NX_TREE_ARRAY(NX_UPDATE, offsets, limb_count)},
+    {NX_TREE_ARRAY(NX_INPUT, unkicked, unkicked_count)},
+    {NX_OUTPUT(nx_tree, retrying, nx_tree_type), .lifetime = NX_SCRATCH},
+};
+static const nx_stage retry_stages[] = {{.name = "look", .kernel = &look_for_overload},
+                                        {.name = "kick", .kernel = &retry_kick, .when = "retrying"}};
+const nx_component nx_tree_retry_part = NX_TREE_PART("caps", retry_ports, retry_stages, nx_build_tree);
 #endif

@@ -11,9 +11,10 @@ typedef struct nx_row {
     nx_real speed;         // before any impulse
     nx_real give, inertia; // the speed that a unit impulse adds, and its inverse
     nx_speed_range range;
-    nx_real impulse;
+    nx_real impulse, reached; // the second is the speed that it last came to
     // A freedom's own row only. The first three are changes of speed: by friction, the drive at rest, and its cap.
     bool of_freedom;
+    size_t joint;
     nx_real friction, pull, most_pull, yield;
 } nx_row;
 
@@ -93,7 +94,7 @@ NX_INLINE void nx_add_freedom_row(nx_solver *solver, size_t limb, size_t k) {
     nx_row *row = nx_open_row(solver, &tree->paths[limb]);
     nx_add_joint_to_row(tree, row, limb, along);
     nx_close_row(solver, row);
-    nx_drive drive = bounds->drive;
+    nx_pull pull = nx_pull_of(tree, joint, nx_drive_in_row(tree, joint));
     nx_real step = row->give * dt, gain = nx_select(nx_less(nx_lit(0), bounds->accelerates), dt, step);
     row->range = nx_range_of_freedom(tree, joint);
     if (tree->again && tree->plans[limb].kind == NX_REVOLUTE) {
@@ -103,10 +104,11 @@ NX_INLINE void nx_add_freedom_row(nx_solver *solver, size_t limb, size_t k) {
         row->range = (nx_speed_range){nx_clamp_size(row->range.low, fastest), nx_clamp_size(row->range.high, fastest)};
     }
     row->of_freedom = !tree->again; // friction and the drive act once
+    row->joint = joint;
     row->friction = bounds->friction * step;
-    row->pull = nx_pull_at_rest(tree, joint) * gain;
+    row->pull = pull.at_rest * gain;
     row->most_pull = bounds->most_effort * step;
-    row->yield = nx_lit(1) / nx_fma(nx_fma(drive.stiffness, dt, drive.damping), gain, nx_lit(1));
+    row->yield = nx_lit(1) / nx_fma(pull.slope, gain, nx_lit(1));
 }
 
 NX_INLINE void nx_add_mimic_row(nx_solver *solver, size_t limb) {
@@ -207,7 +209,8 @@ NX_OUTLINED void nx_relax_rows(nx_solver *solver) {
             speed = nx_clamp(nx_after_friction(row, alone + row->pull) * row->yield,
                              nx_after_friction(row, alone - row->most_pull),
                              nx_after_friction(row, alone + row->most_pull));
-        nx_real impulse = (nx_clamp(speed, row->range.low, row->range.high) - alone) * row->inertia;
+        row->reached = nx_clamp(speed, row->range.low, row->range.high);
+        nx_real impulse = (row->reached - alone) * row->inertia;
         nx_push_row(solver, row, impulse - row->impulse);
         row->impulse = impulse;
     }
@@ -228,8 +231,12 @@ NX_OUTLINED void nx_apply_impulses(nx_solver *solver) {
     nx_spread(tree, solver->shares);
     for (size_t i = 0; i < tree->speed_count; i++)
         tree->speeds[i].change = tree->speeds[i].change + solver->shares[i];
-    for (size_t i = 0; i < solver->row_count && !tree->again; i++)
-        tree->impulses[i] = nx_carried_by_row(tree->impulses[i], solver->rows[i].impulse);
+    for (size_t i = 0; i < solver->row_count && !tree->again; i++) {
+        const nx_row *row = &solver->rows[i];
+        tree->impulses[i] = nx_carried_by_row(tree->impulses[i], row->impulse);
+        if (row->of_freedom && tree->cap[row->joint])
+            tree->cap[row->joint]->strained = nx_strain_of_row(tree, row->joint, row->reached);
+    }
 }
 
 #endif

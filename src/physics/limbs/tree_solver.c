@@ -2,7 +2,7 @@
 #include "physics/contact/touch_rows.h"
 #include "physics/limbs/tree_rows.h"
 
-enum { ROW_BYTES = 13 * NX_REAL_BYTES, TOUCH_BYTES = 39 * NX_REAL_BYTES };
+enum { ROW_BYTES = 14 * NX_REAL_BYTES, TOUCH_BYTES = 39 * NX_REAL_BYTES };
 static_assert(sizeof(nx_row) <= ROW_BYTES && sizeof(nx_touch_rows) <= TOUCH_BYTES, "the room is large enough");
 
 // Gives the place for the touches' rows.
@@ -17,6 +17,7 @@ typedef struct toucher {
     size_t limb, index; // the second among the touchers
     nx_mask near;
     nx_real mass;       // of its tree
+    nx_real impact;     // its hardest
     nx_spatial applied; // of its touches' impulses, what has passed up the tree
     nx_touch_rows *slots;
 } toucher;
@@ -72,8 +73,7 @@ NX_INLINE nx_touch touch_of(const nx_tree *self, const toucher *limb, size_t slo
     return nx_touch_if(limb->near, self->touches[limb->index][slot]);
 }
 
-// Gives the limb's hardest impact.
-NX_INLINE nx_real add_touches(nx_solver *solver, toucher *limb) {
+NX_INLINE void add_touches(nx_solver *solver, toucher *limb) {
     const nx_tree *self = solver->tree;
     limb->mass = nx_lit(0);
     limb->applied = nx_spatial_zero();
@@ -83,16 +83,15 @@ NX_INLINE nx_real add_touches(nx_solver *solver, toucher *limb) {
     nx_mobility mobility;
     mobility.twist = solver->twists[limb->limb];
     find_compliance(self, limb, mobility.compliance);
-    nx_real impact = nx_lit(0);
+    limb->impact = nx_lit(0);
     for (size_t k = 0; k < self->law.touch_count; k++) {
         nx_touch touch = touch_of(self, limb, k);
         nx_vec3 arm = nx_from_anchor(self, limb->limb, nx_add(self->mass[limb->limb]->centre, touch.arm));
         nx_vec3 last = self->again ? nx_vec_zero() : self->pushes[limb->index * self->law.touch_count + k];
         nx_make_touch_rows(&self->law, &mobility, touch, arm, last, &limb->slots[k]);
-        impact = nx_max(limb->slots[k].law.impact, impact);
+        limb->impact = nx_max(limb->slots[k].law.impact, limb->impact);
     }
     pass_touches_up(solver, limb);
-    return impact;
 }
 
 // By floating limb: whether tethers still hold it to the base. A load that was let go is no part of the vehicle.
@@ -127,11 +126,13 @@ NX_INLINE void relax_touches(nx_solver *solver, int pass, toucher *limb) {
 // Added to a force, it changes no bit.
 NX_INLINE nx_vec3 no_impulse(void) { return nx_vec(nx_lit(-0.f), nx_lit(-0.f), nx_lit(-0.f)); }
 
-NX_INLINE void report_touches(const nx_tree *self, const toucher *limb) {
+NX_INLINE void report_touches(const nx_tree *self, const toucher *limb, nx_mask stands) {
     for (size_t k = 0; k < self->law.touch_count; k++) {
-        nx_vec3 impulse = nx_vec_select(limb->near, nx_impulse_of_rows(&limb->slots[k]), no_impulse());
-        if (!self->again)
-            self->pushes[limb->index * self->law.touch_count + k] = impulse;
+        nx_vec3 impulse = nx_vec_select(nx_and(limb->near, stands), nx_impulse_of_rows(&limb->slots[k]), no_impulse());
+        if (!self->again) {
+            nx_vec3 *push = &self->pushes[limb->index * self->law.touch_count + k];
+            *push = nx_vec_select(nx_or(stands, nx_not(limb->near)), impulse, *push);
+        }
         nx_report_touch(self->contact[limb->index], self->motion[limb->limb], touch_of(self, limb, k),
                         nx_scale(impulse, limb->mass * nx_lit(self->tick_rate)));
     }
@@ -156,7 +157,7 @@ NX_INLINE size_t list_touchers(const nx_tree *self, nx_touch_rows *slots, touche
 
 NX_INLINE nx_mask binds(const nx_tree *self, size_t joint, nx_real speed) {
     nx_speed_range range = nx_range_of_freedom(self, joint);
-    return nx_or(nx_less(nx_lit(0), nx_steady_action(self->bounds[joint])),
+    return nx_or(nx_less(nx_lit(0), nx_steady_action(self, joint)),
                  nx_or(nx_less(speed, range.low), nx_less(range.high, speed)));
 }
 
@@ -168,6 +169,12 @@ NX_KERNEL(look_for_rows, nx_tree) {
             bound = nx_or(bound, binds(self, j, nx_kicked(self, self->freedom_plans[j].speed)));
     *self->touching = nx_flag(touching);
     *self->constrained = nx_int_select(nx_and(bound, nx_not(touching)), *self->unsolved, nx_int_lit(0));
+}
+
+NX_KERNEL(look_for_retry, nx_tree) {
+    nx_mask touching = nx_may_touch(self);
+    *self->touching = nx_int_select(touching, *self->retrying, nx_int_lit(0));
+    *self->constrained = nx_int_select(touching, nx_int_lit(0), *self->retrying);
 }
 
 NX_KERNEL(solve_rows, nx_tree) {
@@ -188,19 +195,22 @@ NX_KERNEL(solve_touches, nx_tree) {
     size_t count = list_touchers(self, open_solver(self, &solver), limbs);
     nx_find_twists(self, solver.twists);
     nx_add_rows(&solver);
-    find_held(self, held);
-    for (size_t i = 0; i < count; i++) {
-        nx_real impact = add_touches(&solver, &limbs[i]);
-        judge_impact(self, limbs[i].limb, nx_select(held[self->plans[limbs[i].limb].root], impact, nx_lit(0)));
-    }
+    for (size_t i = 0; i < count; i++)
+        add_touches(&solver, &limbs[i]);
     for (int pass = 0; pass < nx_touch_passes(&self->law); pass++) {
         nx_relax_rows(&solver);
         for (size_t i = 0; i < count; i++)
             relax_touches(&solver, pass, &limbs[i]);
     }
     nx_apply_impulses(&solver);
-    for (size_t i = 0; i < count; i++)
-        report_touches(self, &limbs[i]);
+    // A solve that will be retried leaves no mark.
+    nx_mask stands = self->again || self->retries ? nx_is_zero(nx_int_lit(0)) : nx_not(nx_needs_retry(self));
+    find_held(self, held);
+    for (const toucher *limb = limbs; limb < limbs + count; limb++) {
+        nx_mask counts = nx_and(stands, held[self->plans[limb->limb].root]);
+        judge_impact(self, limb->limb, nx_select(counts, limb->impact, nx_lit(0)));
+        report_touches(self, limb, stands);
+    }
 }
 
 // The limbs were swept along their courses from before the kick. A blow, a tether that snaps taut or a stiff drive may
@@ -237,22 +247,20 @@ NX_KERNEL(follow_courses, nx_tree) {
     {NX_TREE_LIST(freedom, nx_freedom_type, freedoms)},                                                                \
     {NX_TREE_LIST(joint, nx_joint_state_type, freedoms), .optional = true},                                            \
     {NX_TREE_LIST(bounds, nx_bounds_type, freedoms), .optional = true},                                                \
+    {NX_TREE_LIST(cap, nx_cap_type, freedoms), .optional = true, .updates = true},                                     \
     {NX_TREE_LIST(mimic, nx_mimic_type, freedoms), .optional = true},                                                  \
     {NX_TREE_LIST(turn, nx_turn_type, balls)},                                                                         \
     {NX_TREE_LIST(cone, nx_cone_type, balls), .optional = true},                                                       \
     {NX_TREE_LIST(span, nx_tether_span_type, tethers)},                                                                \
     {NX_TREE_LIST(touches, nx_touch_type, touchers)},                                                                  \
     {NX_TREE_LIST(contact, nx_contact_type, touchers), .updates = true}
-#define PART(port_list, stage_list, builder)                                                                           \
-    {.name = "solver", .role = NX_ROLE_STEP, .size = sizeof(nx_tree), NX_TABLE(port, port_list),                       \
-     NX_TABLE(stage, stage_list), .build = (builder)}
 // clang-format on
 
 static const nx_port ports[] = {
     SOLVER_PORTS,
     {NX_INPUT(nx_tree, unsolved, nx_tree_type)},
     {NX_TREE_ARRAY(NX_OUTPUT, impulses, row_count)},
-    {NX_STATE(nx_tree, pushes), .count = NX_MEMBER(nx_tree, touch_count)},
+    {NX_TREE_ARRAY(NX_OUTPUT, pushes, touch_count)},
     {NX_OUTPUT(nx_tree, impact_speed, nx_constant_type)},
     {NX_OUTPUT(nx_tree, impact_limb, nx_tree_type)},
     {NX_OWN(nx_tree, constrained, NX_SCRATCH)},
@@ -262,12 +270,26 @@ static const nx_stage stages[] = {{.name = "look", .kernel = &look_for_rows},
                                   {.name = "constrain", .kernel = &solve_rows, .when = "constrained"},
                                   {.name = "touch", .kernel = &solve_touches, .when = "touching"}};
 
+static const nx_port retry_ports[] = {
+    SOLVER_PORTS,
+    {NX_INPUT(nx_tree, retrying, nx_tree_type)},
+    {NX_TREE_ARRAY(NX_UPDATE, impulses, row_count)},
+    {NX_TREE_ARRAY(NX_UPDATE, pushes, touch_count)},
+    {NX_UPDATE(nx_tree, impact_speed, nx_constant_type)},
+    {NX_UPDATE(nx_tree, impact_limb, nx_tree_type)},
+    {NX_OWN(nx_tree, constrained, NX_SCRATCH)},
+    {NX_OWN(nx_tree, touching, NX_SCRATCH)},
+};
+static const nx_stage retry_stages[] = {{.name = "look anew", .kernel = &look_for_retry},
+                                        {.name = "constrain anew", .kernel = &solve_rows, .when = "constrained"},
+                                        {.name = "touch anew", .kernel = &solve_touches, .when = "touching"}};
+
 static const nx_port course_ports[] = {COURSE_PORTS,
                                        {NX_TREE_ARRAY(NX_INPUT, speeds, speed_count)},
                                        {NX_TREE_LIST(motion, nx_motion_type, limbs), .updates = true},
                                        {NX_OUTPUT(nx_tree, deflected, nx_near_type), .lifetime = NX_SCRATCH}};
 static const nx_stage course_stages[] = {{.name = "follow", .kernel = &follow_courses}};
-const nx_component nx_tree_course_part = PART(course_ports, course_stages, nx_build_tree);
+const nx_component nx_tree_course_part = NX_TREE_PART("solver", course_ports, course_stages, nx_build_tree);
 
 static const nx_port course_again_ports[] = {COURSE_PORTS,
                                              {NX_TREE_ARRAY(NX_INPUT, speeds, speed_count)},
@@ -275,7 +297,8 @@ static const nx_port course_again_ports[] = {COURSE_PORTS,
                                              {NX_UPDATE(nx_tree, deflected, nx_near_type)}};
 static const nx_stage course_again_stages[] = {
     {.name = "follow again", .kernel = &follow_courses, .when = "deflected"}};
-const nx_component nx_tree_course_again_part = PART(course_again_ports, course_again_stages, nx_build_tree);
+const nx_component nx_tree_course_again_part =
+    NX_TREE_PART("solver", course_again_ports, course_again_stages, nx_build_tree);
 
 static const nx_port again_ports[] = {SOLVER_PORTS,
                                       {NX_UPDATE(nx_tree, impact_speed, nx_constant_type)},
@@ -288,14 +311,21 @@ static nx_status build_again(void *instance, const nx_build *build) {
     return nx_build_tree(instance, build);
 }
 
-const nx_component *nx_tree_solver_part(nx_arena *arena, const nx_build *build, bool again) {
-    static const nx_component first = PART(ports, stages, nx_build_tree);
-    static const nx_component second = PART(again_ports, again_stages, build_again);
+static nx_status build_retry(void *instance, const nx_build *build) {
+    ((nx_tree *)instance)->retries = true;
+    return nx_build_tree(instance, build);
+}
+
+const nx_component *nx_tree_solver_part(nx_arena *arena, const nx_build *build, nx_solve solve) {
+    static const nx_component parts[] = {
+        [NX_SOLVE_FIRST] = NX_TREE_PART("solver", ports, stages, nx_build_tree),
+        [NX_SOLVE_RETRY] = NX_TREE_PART("solver", retry_ports, retry_stages, build_retry),
+        [NX_SOLVE_AGAIN] = NX_TREE_PART("solver", again_ports, again_stages, build_again)};
     nx_component *part = NX_NEW(arena, nx_component, 1);
     nx_tree plan = {0};
     if (!part || nx_build_tree(&plan, build) != NX_OK)
         return NULL;
-    *part = again ? second : first;
+    *part = parts[solve];
     part->size += NX_REAL_BYTES + plan.row_count * (ROW_BYTES + plan.speed_count * NX_REAL_BYTES) +
                   plan.touch_count * TOUCH_BYTES;
     return part;
