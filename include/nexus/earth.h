@@ -9,9 +9,6 @@ typedef struct nx_geodetic {
     double altitude;            // m above sea level
 } nx_geodetic;
 
-// In a controls file, starts the line under the header that gives the origin a flight moved to, in the order above.
-#define NX_CONTROLS_ORIGIN "# geodeticOrigin "
-
 // The place that lies `offset` (m, world axes) from `origin`, on the WGS84 ellipsoid.
 NX_API nx_geodetic nx_geodetic_at(nx_geodetic origin, const double offset[3]);
 // Its inverse, for a place on the origin's side of the poles.

@@ -3,7 +3,8 @@
 //
 // A run calls, in this order: build; check_pin; reserve; each component's connect; each peer's start; the start
 // pass; attached, until it is true; ticks, and alive between them; each peer's stop; each component's close.
-// Stop and close follow whatever failed, once for each part that was built. A run that has a peer has one world.
+// Once the run is built, stop and close follow whatever failed. A refused build has neither, so it takes hold of
+// nothing. A run that has a peer has one world.
 // <nexus/child.h> starts the process, and docs/peers.md tells more.
 #ifndef NEXUS_PEER_H
 #define NEXUS_PEER_H

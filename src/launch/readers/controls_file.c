@@ -1,6 +1,7 @@
 #include "launch/readers/controls_file.h"
 
 #include "launch/readers/csv.h"
+#include "peers/px4/controls_log.h"
 #include "system/file.h"
 #include "system/numbers.h"
 

@@ -9,6 +9,9 @@
 #include <limits.h>
 #include <locale.h>
 
+// Starts the line under the header that gives the origin a flight moved to: latitude, longitude and altitude.
+#define NX_CONTROLS_ORIGIN "# geodeticOrigin "
+
 enum { NX_CONTROLS_CELL_SIZE = 32 };
 
 typedef struct nx_controls_log {
