@@ -24,7 +24,10 @@ RANGE_AND_FLOW = over(
     f'def Sphere "Range" ({applying("NexusRangefinderAPI")}) {{}}\n'
     f'def Sphere "Flow" ({applying("NexusOpticalFlowAPI")}) {{}}',
 )
-CAPPED = over("/quad/Physics/pitch", "float drive:angular:physics:maxForce = 0.02")
+CAPPED = over(
+    "/quad/Physics/pitch",
+    "float drive:angular:physics:maxForce = 0.01\nfloat drive:angular:physics:targetPosition = 30",
+)
 # A vehicle, a scene and a layer.
 MODELS = {
     "plain": ("quad", "empty", without_realism("quad")),

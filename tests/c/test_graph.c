@@ -233,14 +233,10 @@ static int tear_down(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(equal_work_is_one_node_and_dead_work_is_none),
-        TEST(the_order_of_nodes_is_not_that_of_their_tracing),
-        TEST(unstored_slots_fold_with_denormals_flushed),
-        TEST(derive_is_traced_only_where_attributes_vary),
-        TEST(a_conditional_call_merges_what_it_changes),
-        TEST(a_call_that_never_runs_leaves_nothing),
-        TEST(a_long_kernel_keeps_every_step_in_order),
-        TEST(simplifying_changes_no_bit),
+        TEST(equal_work_is_one_node_and_dead_work_is_none), TEST(the_order_of_nodes_is_not_that_of_their_tracing),
+        TEST(unstored_slots_fold_with_denormals_flushed),   TEST(derive_is_traced_only_where_attributes_vary),
+        TEST(a_conditional_call_merges_what_it_changes),    TEST(a_call_that_never_runs_leaves_nothing),
+        TEST(a_long_kernel_keeps_every_step_in_order),      TEST(simplifying_changes_no_bit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
