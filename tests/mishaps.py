@@ -26,7 +26,7 @@ with Sim(model="quad.nxmodel", controller="pid", record=True, run_dir="run", wor
         sim.sleep(0.5)
         sim.snapshot("old.snapshot")
 """
-OLD = {"old.json": b'{"old": 1}', "old.xml": b"<old/>", "nexus.catalog.yaml": b"# mine\nvehicles: {}\n"}
+OLD = {"old.json": b'{\n  "control_steps": 1\n}', "old.xml": b"<old/>", "nexus.catalog.yaml": b"# mine\nvehicles: {}\n"}
 
 
 @dataclass(frozen=True)

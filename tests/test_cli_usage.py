@@ -106,7 +106,7 @@ def test_control_characters_in_a_value_are_spelt_out(nexus, flag, typed, shown):
 
 def test_stats_do_not_replace_the_launch_file(nexus, tmp_path):
     (file := tmp_path / "launch.yaml").write_text("seed: 1\n")
-    assert "is a file that this run reads" in nexus(*FLIGHT, "--launch", file, "--stats-json", file).stderr
+    assert "other than a run's figures" in nexus(*FLIGHT, "--launch", file, "--stats-json", file).stderr
     assert file.read_text() == "seed: 1\n"
 
 

@@ -3,6 +3,7 @@
 Nothing is lost, nothing is left running, and the next run works. NEXUS_MISHAP_ROUNDS asks for more moments.
 """
 
+import argparse
 import contextlib
 import json
 import locale
@@ -128,6 +129,68 @@ def test_a_full_disk(name, inputs, small_disk):
         assert trial.succeed() == expected
 
 
+def test_a_disk_with_no_room_at_all(nexus, small_disk, tmp_path):
+    place, seen, enter = small_disk
+
+    def run(*more, cache=tmp_path / "cache"):
+        env = {"NEXUS_CACHE_DIR": str(cache), "NEXUS_PYTHON": PYTHON}
+        return nexus(*enter[1:], COMMAND, *HOVER, *more, command=enter[0], env=env)
+
+    with (seen / "ballast").open("wb") as ballast:
+        os.posix_fallocate(ballast.fileno(), 0, free_pages(seen) * PAGE)
+    done = run("--run-dir", tmp_path / "run", cache=place / "cache")
+    assert done.returncode == 0, done.stderr
+    assert "name another place with --run-dir" in run("--run-dir", place / "run").stderr
+    assert not list((seen / "run").iterdir())
+    (seen / "ballast").unlink()
+    assert run("--run-dir", place / "run").returncode == 0
+
+
+@pytest.mark.parametrize("words", [HOVER, ("plan", *HOVER[1:], "--json"), ("list",), ("--help",), ("schemas",)])
+def test_output_that_is_lost_is_an_error(nexus, words):
+    done = nexus("-c", '"$0" "$@" > /dev/full', COMMAND, *words, command="sh")
+    assert done.returncode == 1
+    assert done.stderr.count("nexus: ") == 1, done.stderr
+
+
+# ---- A slip of the fingers ----
+
+
+@pytest.mark.parametrize(
+    "words", [(*HOVER, "--stats-json"), (*HOVER, "--trace"), ("compose", *HOVER[1:5], "-o")], ids=lambda each: each[-1]
+)
+def test_a_result_replaces_only_its_like(nexus, tmp_path, words):
+    (mine := tmp_path / "package.json").write_text('{\n  "name": "mine"\n}')
+    assert "holds something other than" in nexus(*words, mine).stderr
+    assert "mine" in mine.read_text()
+    mine.write_text("")
+    assert [nexus(*words, mine).returncode for _ in range(2)] == [0, 0]
+
+
+def test_a_script_replaces_no_file_of_another_kind(tmp_path):
+    (mine := tmp_path / "notes.txt").write_text("mine")
+    with nexus_uav.Sim(model=SAMPLES / "model/1/quad.nxmodel", controller="pid") as sim:
+        with pytest.raises(ValueError, match="other than a snapshot"):
+            sim.snapshot(mine)
+        with pytest.raises(ValueError, match="other than a run's figures"):
+            nexus_uav.save_run_artifacts(sim, argparse.Namespace(stats_json=mine))
+    assert mine.read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["receipt.json", "worlds.csv"])
+def test_figures_replace_no_file_of_their_own_run(nexus, tmp_path, name):
+    done = nexus(*HOVER, "--record", "--run-dir", tmp_path / "run", "--stats-json", tmp_path / "run" / name)
+    assert "other than a run's figures" in done.stderr
+
+
+@pytest.mark.parametrize("flag", ["--stats-json", "--trace"])
+def test_a_pipe_needs_a_reader(nexus, tmp_path, flag):
+    os.mkfifo(pipe := tmp_path / "pipe.json")
+    assert "nothing reads it" in nexus(*HOVER, flag, pipe, timeout=60).stderr
+    done = nexus(*HOVER, flag, "/dev/stdout")
+    assert (done.returncode, done.stdout[0]) == (0, "{")
+
+
 # ---- A kill ----
 
 
@@ -217,7 +280,13 @@ def test_a_read_only_cache_costs_only_time_or_is_named(nexus, tmp_path):
     done = nexus(*plain[1:], "run", "--model", SAMPLES / "model/1/quad.nxmodel", *HOVER[5:], command=plain[0], env=env)
     assert "Permission denied" in done.stderr
     assert "NEXUS_CACHE_DIR" in done.stderr
-    assert not list(cache.iterdir())
+    (tmp := tmp_path / "tmp").mkdir()
+    work = lay_out(tmp_path / "work", "record")
+    options = {"command": plain[0], "env": env | {"TMPDIR": str(tmp)}, "cwd": work}
+    nexus(*plain[1:], "sweep", "low.yaml", "--worlds", 12, "--run-dir", "swept", **options)
+    assert len((work / "swept/flights.csv").read_text().splitlines()) == 13
+    assert "1 failed" in nexus(*plain[1:], "test", "low.yaml", "--worlds", 12, "--keep", "kept", **options).stdout
+    assert not [*cache.iterdir(), *tmp.iterdir()]
 
 
 def test_the_cache_is_pruned_of_all_but_results(nexus, tmp_path):

@@ -40,11 +40,20 @@ def save_run_artifacts(sim: Sim, args: argparse.Namespace, stats: Mapping[str, A
     """Writes `stats`, or else the run's results, where --stats-json says."""
     if path := getattr(args, "stats_json", None):
         text = json.dumps(sim.results() if stats is None else dict(stats), indent=2, default=_plain)
+        _check_holds_figures(Path(path))
         if os.path.islink(path) or Path(path).is_char_device() or Path(path).is_fifo():  # such as /dev/stdout
             Path(path).write_text(text, encoding="utf-8")
         else:
             with whole_file(Path(path), replace=True) as file:
                 file.write(text.encode())
+
+
+def _check_holds_figures(path: Path) -> None:
+    """A script chooses its own, so any JSON object may be an earlier run's."""
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(1) not in b"{":
+                raise ValueError(f"{path}: it holds something other than a run's figures; name another file")
 
 
 def _plain(value: Any) -> Any:

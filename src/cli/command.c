@@ -3,6 +3,9 @@
 #include "cli/commands.h"
 #include "cli/signals.h"
 
+#include <errno.h>
+#include <string.h>
+
 const cli_command *const cli_commands[] = {
 #define COMMAND(name, summary) &(name),
 #include "cli/commands.inc"
@@ -20,6 +23,17 @@ static int dispatch(const cli_options *options) {
     return 0;
 }
 
+// Printing fails unseen, as on a full disk.
+static int check_output(void) {
+    errno = 0;
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return 0;
+    nx_error error;
+    nx_fail(&error, NX_SYSTEM, "the standard output: it cannot be written (%s); send it elsewhere, or free some space",
+            errno ? strerror(errno) : "a part is lost");
+    return cli_exit_code(error.status, &error);
+}
+
 int cli_main(int argc, char **argv, const nx_maker *maker) {
     cli_survive_file_limit();
     if (argc < 2) {
@@ -35,5 +49,5 @@ int cli_main(int argc, char **argv, const nx_maker *maker) {
     if (status != NX_OK && options.command->refused)
         options.command->refused(argv, &error);
     cli_free_options(&options);
-    return status == NX_INVALID ? CLI_BAD_USAGE : code;
+    return status == NX_INVALID ? CLI_BAD_USAGE : code ? code : check_output();
 }

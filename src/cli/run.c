@@ -67,15 +67,10 @@ static nx_status fly_and_report(nx_run *run, const cli_options *options, cli_rep
     return status == NX_OK ? reported : status;
 }
 
-// Before the run is built. The launch file is no member of the launch, so it is checked as a launch's only file.
-static nx_status check_stats_path(const cli_options *options, nx_error *error) {
-    NX_TRY(cli_check_stats_path(options->stats_json, &options->launch, options->launch.run_dir != NULL, error));
-    return cli_check_stats_path(options->stats_json, &(nx_launch){.model = options->launch_file}, true, error);
-}
-
 static int run_launch(const cli_options *options) {
     nx_error error;
-    if (options->stats_json && check_stats_path(options, &error) != NX_OK)
+    if (options->stats_json &&
+        cli_check_stats_path(options->stats_json, &options->launch, options->launch.run_dir != NULL, &error) != NX_OK)
         return cli_exit_code(error.status, &error);
 
     cli_catch_signals();

@@ -53,11 +53,16 @@ static bool is_an_input(const char *path, const nx_launch *launch) {
     return found;
 }
 
+static nx_status check_kind(const char *path, nx_error *error) {
+    return nx_check_replaceable(path, "{\n  \"control_steps\":", "a run's figures", error);
+}
+
 nx_status cli_check_stats_path(const char *path, const nx_launch *launch, bool folder_pending, nx_error *error) {
     if (is_an_input(path, launch))
         return nx_fail(error, NX_INVALID, "--stats-json: %s is a file that this run reads; name another", path);
     if (is_same_file(path, launch->trace))
         return nx_fail(error, NX_INVALID, "--stats-json: %s is also the file of --trace; name another", path);
+    NX_TRY(check_kind(path, error));
     int cause = probe(path);
     return !cause || (cause == ENOENT && folder_pending) ? NX_OK : cannot_write(path, cause, error);
 }
@@ -98,21 +103,29 @@ static json_t *figures(const cli_report *report) {
     return all;
 }
 
-// A link, a device such as /dev/stdout, and a file that can't be replaced are written in place. False leaves the cause
-// in errno.
-static bool save(const json_t *all, const char *path) {
+static nx_status write_in_place(const char *text, const char *path, nx_error *error) {
+    FILE *file;
+    NX_TRY(nx_open_in_place(path, &file, error));
+    bool written = fputs(text, file) != EOF;
+    return fclose(file) == 0 && written ? NX_OK : cannot_write(path, errno, error);
+}
+
+// A link, a device such as /dev/stdout, and a file that can't be replaced are written in place.
+static nx_status save(const char *text, const char *path, nx_error *error) {
     struct stat about;
+    NX_TRY(check_kind(path, error)); // again, as the run has written its own files since
     if (lstat(path, &about) == 0 && !S_ISREG(about.st_mode))
-        return json_dump_file(all, path, JSON_INDENT(2)) == 0;
-    char *text = json_dumps(all, JSON_INDENT(2));
-    bool saved = text && nx_replace_file(path, text, strlen(text), NULL) == NX_OK;
-    free(text);
-    return saved || ((errno == EACCES || errno == EBUSY) && json_dump_file(all, path, JSON_INDENT(2)) == 0);
+        return write_in_place(text, path, error);
+    if (nx_replace_file(path, text, strlen(text), NULL) == NX_OK)
+        return NX_OK;
+    return errno == EACCES || errno == EBUSY ? write_in_place(text, path, error) : cannot_write(path, errno, error);
 }
 
 nx_status cli_write_stats(const cli_report *report, const char *path, nx_error *error) {
     json_t *all = figures(report);
-    int failed = !save(all, path), cause = errno;
+    char *text = json_dumps(all, JSON_INDENT(2));
     json_decref(all);
-    return failed ? cannot_write(path, cause, error) : NX_OK;
+    nx_status status = text ? save(text, path, error) : nx_out_of_memory(error);
+    free(text);
+    return status;
 }

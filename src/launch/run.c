@@ -18,8 +18,10 @@
 #include "launch/sources.h"
 #include "launch/worlds/episodes.h"
 
+#include <nexus/files.h>
 #include <nexus/launch_file.h>
 
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -36,12 +38,34 @@ static nx_status start_recording(nx_run *run, const nx_launch *launch, nx_error 
     return NX_OK;
 }
 
-static nx_status open_folder(nx_run *run, const nx_launch *launch, nx_error *error) {
+// A folder whose receipt cannot be written is given up, so that the next run may take it.
+static nx_status take_folder(nx_run *run, const char *named, nx_error *error) {
     const char *cache_dir = NULL;
-    if (!launch->run_dir)
-        NX_TRY(nx_cache_dir(&run->arena, &cache_dir, error));
-    NX_TRY(nx_make_run_folder(&run->arena, launch->run_dir, cache_dir, &run->folder, error));
-    NX_TRY(nx_write_receipt(run, error));
+    NX_TRY(named ? NX_OK : nx_cache_dir(&run->arena, &cache_dir, error));
+    NX_TRY(nx_make_run_folder(&run->arena, named, cache_dir, &run->folder, error));
+    if (nx_write_receipt(run, NULL) == NX_OK)
+        return NX_OK;
+    const char *folder = run->folder;
+    run->folder = NULL;
+    return nx_give_up_folder(folder, !named, errno, error);
+}
+
+// A scenario's flights only work in theirs, so a cache that takes none does not stop them.
+static bool take_temporary_folder(nx_run *run) {
+    const char *place = getenv("TMPDIR");
+    char *made = nx_arena_format(&run->arena, "%s/nexus-XXXXXX", place && *place ? place : "/tmp");
+    if (!made || !mkdtemp(made))
+        return false;
+    bool taken = take_folder(run, made, NULL) == NX_OK;
+    if (!taken)
+        (void)nx_remove_all(made);
+    return taken;
+}
+
+static nx_status open_folder(nx_run *run, const nx_launch *launch, nx_error *error) {
+    nx_status status = take_folder(run, launch->run_dir, error);
+    if (status != NX_OK && (launch->run_dir || !launch->scenario || !take_temporary_folder(run)))
+        return status;
     return run->built.ring.layout.recorded ? start_recording(run, launch, error) : NX_OK;
 }
 

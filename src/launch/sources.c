@@ -126,10 +126,10 @@ nx_status nx_load_model(nx_arena *arena, const nx_launch *launch, nx_model *mode
 }
 
 static nx_status save_model(const nx_model *model, const char *path, nx_error *error) {
-    // A slip of the fingers must not cost a user their vehicle.
     const char *suffix = strrchr(path, '.');
     if (suffix && strncasecmp(suffix, ".usd", 4) == 0)
         return nx_fail(error, NX_INVALID, "%s: a model file is no USD file; name it with .nxmodel", path);
+    NX_TRY(nx_check_replaceable(path, "NXMODEL", "a model file", error));
     return nx_replace_file(path, model->bytes, model->size, error);
 }
 

@@ -114,9 +114,12 @@ static nx_status rebuild(nx_model *model, nx_arena *arena, const nx_import *impo
     int file = mkostemps(draft, (int)strlen(NX_DRAFT_SUFFIX), O_CLOEXEC);
     if (file < 0)
         return import_to_memory(model, arena, import, error);
-    nx_status status = nx_run_importer(arena, import, draft, error);
-    bool is_full = status == NX_SYSTEM && (lseek(file, 0, SEEK_END) < 0 || !nx_write_all(file, "", 1));
     close(file);
+    nx_error why;
+    nx_status status = nx_run_importer(arena, import, draft, &why);
+    bool is_full = status != NX_OK && strstr(why.message, strrchr(draft, '/')); // it blames the draft
+    if (status != NX_OK && error)
+        *error = why;
     if (status == NX_OK)
         status = nx_model_open(model, draft, error);
     if (status != NX_OK || rename(draft, path) != 0)

@@ -91,6 +91,32 @@ bool nx_remove_all(const char *path) {
 
 // ---- Replacing a file ----
 
+nx_status nx_check_replaceable(const char *path, const char *opening, const char *kind, nx_error *error) {
+    struct stat about;
+    if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size == 0)
+        return NX_OK;
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return nx_cannot_read(path, errno, error);
+    char start[64] = "";
+    bool is_its_like = fread(start, 1, sizeof start - 1, file) && strncmp(start, opening, strlen(opening)) == 0;
+    (void)fclose(file);
+    return is_its_like
+               ? NX_OK
+               : nx_fail(error, NX_INVALID, "%s: it holds something other than %s; name another file", path, kind);
+}
+
+nx_status nx_open_in_place(const char *path, FILE **file, nx_error *error) {
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_CLOEXEC, 0666);
+    if (descriptor >= 0 && fcntl(descriptor, F_SETFL, 0) == 0 && (*file = fdopen(descriptor, "w")))
+        return NX_OK;
+    int cause = errno;
+    nx_close_descriptor(&descriptor);
+    if (cause == ENXIO)
+        return nx_fail(error, NX_INVALID, "%s: nothing reads it; start its reader first, or name a regular file", path);
+    return nx_fail(error, NX_SYSTEM, "%s: it cannot be written (%s); name another file", path, strerror(cause));
+}
+
 bool nx_is_draft(const char *path) {
     const char *suffix = strrchr(path, '.');
     return suffix && strcmp(suffix, NX_DRAFT_SUFFIX) == 0;

@@ -107,3 +107,13 @@ nx_status nx_make_run_folder(nx_arena *arena, const char *named, const char *cac
         return nx_fail(error, NX_EXISTS, "%s: is a file; name a new or empty folder with --run-dir", named);
     return take_folder(arena, named, folder, error);
 }
+
+nx_status nx_give_up_folder(const char *folder, bool in_cache, int cause, nx_error *error) {
+    char receipt[PATH_MAX + sizeof "/" NX_RECEIPT_FILE];
+    (void)snprintf(receipt, sizeof receipt, "%s/" NX_RECEIPT_FILE, folder);
+    (void)unlink(receipt);
+    if (in_cache)
+        (void)rmdir(folder);
+    return nx_fail(error, NX_SYSTEM, "%.700s: it cannot be written (%s); free some disk, or name another place with %s",
+                   receipt, strerror(cause), in_cache ? "--run-dir or NEXUS_CACHE_DIR" : "--run-dir");
+}

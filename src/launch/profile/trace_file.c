@@ -45,20 +45,9 @@ static nx_status cannot_write(const char *path, int cause, nx_error *error) {
 
 nx_status nx_check_trace_path(const char *path, nx_error *error) {
     struct stat about;
-    if (stat(path, &about) != 0)
-        return NX_OK;
-    if (S_ISDIR(about.st_mode))
+    if (stat(path, &about) == 0 && S_ISDIR(about.st_mode))
         return cannot_write(path, EISDIR, error);
-    if (!S_ISREG(about.st_mode) || about.st_size == 0)
-        return NX_OK;
-    char start[sizeof OPENING] = "";
-    FILE *file = fopen(path, "re");
-    bool is_a_trace = file && fgets(start, sizeof start, file) && strcmp(start, OPENING) == 0;
-    if (file)
-        (void)fclose(file);
-    return is_a_trace
-               ? NX_OK
-               : nx_fail(error, NX_INVALID, "--trace: %s holds something other than a trace; name another file", path);
+    return nx_check_replaceable(path, OPENING, "a trace", error);
 }
 
 // A pipe or a device is opened now. A file is left as it is until the end, so only its place is checked.
@@ -66,7 +55,7 @@ static nx_status open_stream(nx_arena *arena, nx_trace_file *self, nx_error *err
     struct stat about;
     bool exists = stat(self->path, &about) == 0;
     if (exists && !S_ISREG(about.st_mode))
-        return (self->file = fopen(self->path, "ae")) ? NX_OK : cannot_write(self->path, errno, error);
+        return nx_open_in_place(self->path, &self->file, error);
     char real[PATH_MAX];
     if (exists ? !realpath(self->path, real) || access(real, W_OK) != 0 : errno != ENOENT)
         return cannot_write(self->path, errno, error);

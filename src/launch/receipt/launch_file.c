@@ -1,7 +1,6 @@
 // Filling a launch from a launch file and a receipt. The caller is stronger than the first, and that than the second.
 #include <nexus/launch_file.h>
 
-#include "launch/readers/paths.h"
 #include "launch/receipt/consent.h"
 #include "launch/receipt/old_receipt.h"
 #include "launch/receipt/setting_values.h"
@@ -9,7 +8,6 @@
 
 #include <libgen.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct filler {
     nx_launch_file file; // first, for the caller
@@ -78,17 +76,6 @@ static nx_status read_own(filler *self, const nx_yaml *value, const char **text)
     return value->kind == NX_YAML_NULL ? NX_OK : nx_yaml_expect(value, NX_YAML_TEXT, self->error);
 }
 
-static bool holds_figures(nx_arena *arena, const char *path) {
-    char *text;
-    size_t size;
-    if (nx_read_text_file(arena, path, &text, &size, NULL) != NX_OK)
-        return false;
-    json_t *all = json_loadb(text, size, 0, NULL);
-    bool holds = !size || json_object_get(all, "control_steps");
-    json_decref(all);
-    return holds;
-}
-
 static nx_status read_stats_json(filler *self, const nx_yaml *value) {
     NX_TRY(read_own(self, value, &self->file.stats_json));
     const char *place = self->file.stats_json, *suffix = place ? strrchr(place, '.') : NULL;
@@ -98,12 +85,8 @@ static nx_status read_stats_json(filler *self, const nx_yaml *value) {
         return nx_yaml_fail(value, self->error, "%s is no JSON file; end its name in .json", place);
     // The command takes a leading ~ as it stands.
     const char *typed = *place == '~' ? nx_arena_format(&self->arena, "./%s", place) : place;
-    NX_TRY(typed ? nx_check_place(&self->arena, value->file, "--stats-json", typed, self->error)
-                 : nx_out_of_memory(self->error));
-    if (access(place, F_OK) == 0 && !holds_figures(&self->arena, place))
-        return nx_yaml_fail(value, self->error, "%s holds something other than a run's figures; name another file",
-                            place);
-    return NX_OK;
+    return typed ? nx_check_place(&self->arena, value->file, "--stats-json", typed, self->error)
+                 : nx_out_of_memory(self->error);
 }
 
 static nx_status read_key(filler *self, const nx_yaml *value, const char *folder) {

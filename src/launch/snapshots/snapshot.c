@@ -224,6 +224,7 @@ nx_status nx_run_restore(nx_run *run, const void *bytes, size_t size, nx_error *
 }
 
 nx_status nx_run_snapshot_file(nx_run *run, const char *path, nx_error *error) {
+    NX_TRY(nx_check_replaceable(path, MAGIC, "a snapshot", error));
     size_t size = nx_run_snapshot_size(run);
     void *bytes = malloc(size);
     nx_status status = bytes ? nx_run_snapshot(run, bytes, size, error) : nx_out_of_memory(error);
