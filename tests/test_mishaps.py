@@ -22,6 +22,7 @@ import nexus_uav
 import px4_rig
 from conftest import COMMAND
 from mishaps import COMMANDS, QUICK, SAMPLES, assert_done, assert_nothing_runs, assert_whole, clear, contents, lay_out
+from sweep_rig import rows
 from warm_importer import PYTHON
 
 own_network = px4_rig.own_network
@@ -370,10 +371,11 @@ def test_a_host_with_a_decimal_comma_gets_the_same_files_and_words(german, tmp_p
         with pytest.raises(ValueError, match=r"-0\.5 is out of range"):
             nexus_uav.Sim(**flight | {"set": {"/quad.nexus:crashSpeed": -0.5}}).__enter__()
         nexus_uav.sweep("low.yaml", 40, run_dir="swept")
-        nexus_uav.replay("sample", 0, run_dir="again")
+        failed = next(row for row in rows(Path("sample")) if row["verdict"] == "fail")
+        reason = nexus_uav.replay("sample", int(failed["world"]), run_dir="again").reason
         assert_whole(Path())
         texts = "run/receipt.json", "run/frames/cam/frames.csv", "swept/sweep.json", "swept/report.html"
-        return contents(Path()), [Path(name).read_text() for name in texts]
+        return reason, contents(Path()), [Path(name).read_text() for name in texts]
 
     expected = work()
     german()

@@ -260,11 +260,11 @@ def test_numpy_takes_a_signal_of_all_worlds():
 
 
 def test_ctrl_c_cuts_a_pacing_sleep_short():
-    with quad(controller="pid", rtf=1e-4) as sim, pytest.raises(KeyboardInterrupt):
+    with quad(controller="pid", rtf=1e-3, dt=0.02) as sim, pytest.raises(KeyboardInterrupt):
         began = time.monotonic()
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
         sim.run()
-    assert time.monotonic() - began < 20  # a tick lasts 40 s
+    assert time.monotonic() - began < 15  # a tick lasts 20 s
 
 
 # ---- Messages ----

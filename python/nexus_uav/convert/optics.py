@@ -67,8 +67,8 @@ def _lidar(name: str, scan: Element, pose: Array, notes: Notes) -> Sensor:
         "instantLidar": Value(True),
         "rotPatternFiringResDeg": Value(step),
         "startAzimuthOffsetDeg": Value(float(azimuths[0])),
-        "validStartAzimuthDeg": Value(float(azimuths[0] - step / 2)),
-        "validEndAzimuthDeg": Value(float(azimuths[-1] + step / 2)),
+        "validStartAzimuthDeg": Value(-step / 2),  # these two count from that
+        "validEndAzimuthDeg": Value(float(azimuths[-1] - azimuths[0] + step / 2)),
         "emitterState:s001:elevationDeg": Value(elevations.round(5).tolist()),
         "nearRangeM": Value(limits[0]),
         "farRangeM": Value(limits[1]),

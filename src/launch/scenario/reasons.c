@@ -1,4 +1,5 @@
 // Why a flight did not pass, in words.
+#include "core/format.h"
 #include "launch/scenario/blame.h"
 #include "launch/scenario/flights.h"
 #include "launch/scenario/watch.h"
@@ -22,7 +23,7 @@ NX_PRINTF(3, 4) static void add_line(const account *self, const nx_yaml *where, 
     char line[NX_REASON_SIZE];
     va_list values;
     va_start(values, format);
-    (void)vsnprintf(line, sizeof line, format, values);
+    (void)nx_format_list(line, sizeof line, format, values);
     va_end(values);
     size_t used = strlen(self->text);
     (void)snprintf(self->text + used, NX_REASON_SIZE - used, "%s%s:%zu: %.1500s", used ? "\n" : "", where->file,

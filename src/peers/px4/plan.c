@@ -1,4 +1,5 @@
 // Reading a QGroundControl plan.
+#include "core/format.h"
 #include "peers/px4/items.h"
 #include "peers/px4/mavlink.h"
 #include "system/file.h"
@@ -26,7 +27,7 @@ NX_PRINTF(2, 3) static nx_status refuse(const reader *self, const char *format, 
     char cause[512];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
+    (void)nx_format_list(cause, sizeof cause, format, arguments);
     va_end(arguments);
     return nx_fail(self->error, NX_INVALID, "%s: %s %s", self->path, self->where, cause);
 }

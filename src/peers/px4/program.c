@@ -14,7 +14,7 @@
     "  install its package: https://docs.px4.io/main/en/simulation/px4_sitl_prebuilt_packages\n"                       \
     "  build it with `make px4_sitl`, and set NEXUS_PX4_SITL_REF to that tree\n"                                       \
     "  start Docker or Podman, and set NEXUS_PX4_SITL_REF to an image such as " OFFICIAL_IMAGE "\n"                    \
-    "or fly without it: add --controller pid"
+    "  or fly without it: add --controller pid"
 
 static bool join(char path[PATH_MAX], const char *folder, const char *name) {
     return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
