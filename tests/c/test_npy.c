@@ -14,7 +14,7 @@ typedef struct __attribute__((packed)) row {
 } row;
 
 static const nx_column COLUMNS[] = {{"t", NX_FLOAT64, 0, 0}, {"position", NX_FLOAT32, 3, 8}, {"fix", NX_INT32, 0, 20}};
-static const nx_history HISTORY = {"vehicle/gps", COLUMNS, NX_COUNT(COLUMNS), sizeof(row)};
+static const nx_history HISTORY = {"vehicle/gps", COLUMNS, NX_COUNT(COLUMNS), .row_size = sizeof(row)};
 
 static row row_at(size_t index) { return (row){0.004 * (double)index, {1, 2, (float)index}, (int32_t)index}; }
 
@@ -110,7 +110,7 @@ static void refuses_columns_that_numpy_would_misread(void **state) {
     const nx_column seconds[] = {{"it's", NX_FLOAT32, 0, 8}, {"t", NX_FLOAT32, 0, 8}, {"gap", NX_FLOAT32, 0, 12}};
     for (size_t i = 0; i < NX_COUNT(seconds); i++) {
         nx_npy npy;
-        nx_history history = {"key", (nx_column[]){COLUMNS[0], seconds[i]}, 2, seconds[i].offset + 4};
+        nx_history history = {"key", (nx_column[]){COLUMNS[0], seconds[i]}, 2, .row_size = seconds[i].offset + 4};
         assert_int_equal(nx_npy_create(&npy, "bad.npy", &history, NULL), NX_INVALID);
     }
 }
