@@ -67,7 +67,7 @@ static nx_status take_off(subject *self, nx_error *error) {
 }
 
 static nx_status prepare_loop(subject *self, nx_error *error) {
-    NX_TRY(nx_run_signal(self->run, "vehicle/body/airframe", "position", &self->position, error));
+    NX_TRY(nx_run_signal(self->run, "vehicle/body/base", "position", &self->position, error));
     NX_TRY(allocate(self, PLACES, self->position->size, error));
     return take_off(self, error);
 }

@@ -35,7 +35,7 @@ def mpc_speed() -> Iterator[Row]:
     for work, vehicle, samples, more in (
         *(("`mpc`", "quad", samples, {}) for samples in (16, 64, 640)),
         ("`mpc`, AVX2", "quad", 64, {"lanes": 8}),
-        ("`mpc`, with 12 rotors", subjects.twelve_rotors()["vehicle"], 64, {"scene": "empty"}),
+        ("`mpc`, with 12 rotors and no obstacles", subjects.twelve_rotors()["vehicle"], 64, {"scene": "empty"}),
     ):
         launch = {"vehicle": vehicle, "scene": "slalom", "set": [f"mpc.nexus:samples={samples}"], "max_steps": 1000}
         speeds = {name: DT / cost for name, cost in costs(ONE_CORE | SLALOM | launch | more).items()}

@@ -48,9 +48,9 @@ def our_script(state: str, cases: str, *arguments: object) -> dict[str, float]:
 
 
 def from_python() -> Iterator[Row]:
-    script = "import time; began = time.perf_counter(); import nexus_uav; print(time.perf_counter() - began)"
+    script = "import time; t = time.perf_counter(); from nexus_uav import Sim; print(time.perf_counter() - t)"
     imported = min(tries(lambda: float(run(sys.executable, "-c", script))))
-    yield Row("`import nexus_uav`", "", {PYTHON: imported}, "s", most=0.15)
+    yield Row("`from nexus_uav import Sim`", "", {PYTHON: imported}, "s", most=0.15)
     mujoco = Rival("MuJoCo", min(started("mujoco")[0] for _ in range(1 + Settings.repeats)))
     jax = {"JAX_COMPILATION_CACHE_DIR": scratch("jax"), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": 0}
     for state in STARTS:  # the first fills the rival's cache
