@@ -174,7 +174,7 @@ def plugin(name):
 
 
 def test_mavsdk_flies_it_on_wall_time_at_full_speed(launch, layer):
-    run = launch(*FOR_EVER, "--record", *layer(params("NAV_DLL_ACT=2", "SIM_BAT_MIN_PCT=100")))
+    run = launch(*FOR_EVER, *STEADY, "--record", *layer(params("NAV_DLL_ACT=2", "SIM_BAT_MIN_PCT=100")))
     sdk, system = connect(run)
     with sdk, Client(14550) as station:
         telemetry, action = plugin("telemetry").Telemetry(system), plugin("action").Action(system)
