@@ -158,7 +158,9 @@ fuzz: tested
 	    NEXUS_FUZZER="$(CURDIR)/build/fuzz/nexus_uav/tests/fuzz" $(PYTEST) -n 0 -s tests/test_fuzz.py
 
 # A finding aborts, since a test of bad input would take the default exit status of 1 for a clean refusal.
-SANITIZER_OPTIONS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1 \
+# gcc 12's sanitizers misread a loaded library's thread-local block that lies 16 bytes into a page, and crash. The block
+# comes from malloc, so it is checked without intercept_tls_get_addr too.
+SANITIZER_OPTIONS := ASAN_OPTIONS=abort_on_error=1:allocator_may_return_null=1:intercept_tls_get_addr=0 \
                      UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
 
 # mypy reads the types of the packages that our source imports, which are among the tests'.

@@ -14,7 +14,7 @@ from test_fuzz import compose
 from usd_text import BODY, over, write
 
 BUILD = Path(os.environ["NEXUS_RACE_BUILD"])
-OPTIONS = "halt_on_error=1:exitcode=66:second_deadlock_stack=1"
+OPTIONS = "halt_on_error=1:exitcode=66:second_deadlock_stack=1:intercept_tls_get_addr=0"  # the Makefile says why
 UNSEEN = "race:libnexus-embree.so\nrace:libnexus-tbb.so\n"  # these order their threads in code that is not watched
 THREADS = ("--threads", 3, "--device", "cpu")
 PID = ("run", "--model", "quad.nxmodel", "--controller", "pid", *HOP)
