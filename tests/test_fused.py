@@ -70,3 +70,13 @@ def test_live_values_crashes_resets_and_restores(flight, monkeypatch):
     assert fused
     monkeypatch.setenv("NEXUS_CPU", "portable")
     assert story(FLIGHTS[flight]) == (False, hashes)
+
+
+def test_a_tick_that_would_never_leave_its_kernels_makes_no_code():
+    gimbal = ROOT / "examples/vehicles/gimbal.usda"
+    with Sim(gimbal, scene="empty", controller="pid", guidance="external", keep_rows=0) as sim:
+        sim.step()
+        gc.collect()
+        before = generated_code()
+        sim.step(60_000)
+        assert (sim.outcomes()["ticks"][0], generated_code()) == (60_001, before)

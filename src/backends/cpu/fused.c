@@ -42,11 +42,36 @@ static bool is_heavy_flag(const fuser *self, nx_slot slot) {
                (self->variant == NX_AVX512 ? MOST_IN_A_REGION_FOR_AVX512 : MOST_IN_A_REGION);
 }
 
+// Whether `flag` stands set unless a heavy region has run.
+static bool falls_back_from_a_heavy_region(const fuser *self, nx_traced flag) {
+    if (!flag.graph || self->graph.out_of_memory)
+        return false;
+    nx_node merge = self->graph.nodes[flag.word];
+    if (merge.op != NX_OP_MERGE)
+        return false;
+    nx_node unchanged = self->graph.nodes[merge.operands[2]];
+    for (nx_slot slot = 0; unchanged.op == NX_OP_LITERAL && unchanged.value && slot < self->layout->slot_count; slot++)
+        if (is_heavy_flag(self, slot) && nx_same(nx_where_wanted(&self->graph, nx_is_set(self->area[slot])),
+                                                 (nx_traced){flag.graph, merge.operands[0]}))
+            return true;
+    return false;
+}
+
+// As a gimbal is, which is kicked either by a guess or plainly. No block would ever leave its kernels.
+static bool is_always_heavy(const fuser *self) {
+    for (nx_slot slot = 0; slot < self->layout->slot_count; slot++)
+        if (is_heavy_flag(self, slot) && falls_back_from_a_heavy_region(self, self->area[slot]))
+            return true;
+    return false;
+}
+
 // The routine writes the stored slots and heavy flags that the segment changes, and with `all` the other slots too.
 static bool trace_routine(fuser *self, const nx_segment *segment, bool all, nx_routine *routine) {
     const nx_layout *layout = self->layout;
     memcpy(self->before, self->area, layout->slot_count * sizeof *self->area);
     nx_trace_calls(&self->graph, layout, segment, self->area);
+    if (is_always_heavy(self))
+        return false;
     nx_routine_request request = {&self->graph, self->stores, .in_place = true, layout->searches, .tuned = true};
     for (nx_slot slot = 0; slot < layout->slot_count; slot++) {
         bool is_kept = all || nx_bank_of(self->homes[slot]) == NX_FUSED_BLOCK || is_heavy_flag(self, slot);
