@@ -262,3 +262,10 @@ def test_a_required_value_cannot_be_varied_to_its_default(refusal, quads):
 def test_a_second_battery_is_refused(refusal, tmp_path):
     vehicle = write_quad(tmp_path / "two.usda", "dc", pack(), pack("spare"))
     assert "/vehicle/spare: /vehicle/pack is a battery too" in refusal(vehicle=vehicle)
+
+
+def test_a_crash_with_an_empty_battery_blames_the_battery(nexus):
+    flight = "run", "--vehicle", "quad", "--scene", "empty", "--controller", "pid", "--waypoint", "0,0,60"
+    done = nexus(*flight, "--set", "battery.nexus:charge=0.005")
+    assert done.returncode == 1
+    assert "with an empty battery; shorten the flight" in done.stderr

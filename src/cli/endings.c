@@ -1,6 +1,7 @@
 // Why the only world of `nexus run` ended badly, and what to do about it.
 #include "cli/report.h"
 
+#include <nexus/power.h>
 #include <nexus/trajectory.h>
 
 #include <inttypes.h>
@@ -21,6 +22,12 @@ static nx_status check_stop(const cli_report *report, nx_error *error) {
 
 static nx_status explain_crash(const cli_report *report, const char *when, nx_error *error) {
     const nx_outcome *outcome = &report->outcome;
+    nx_battery_sample battery;
+    if (cli_read_signal(report, "/battery", &battery, sizeof battery) && battery.remaining <= 0)
+        return nx_fail(error, NX_INVALID,
+                       "the vehicle crashed %s, with an empty battery; shorten the flight, or raise the battery's "
+                       "nexus:capacity or nexus:charge",
+                       when);
     if (outcome->struck)
         return nx_fail(error, NX_INVALID,
                        "the vehicle crashed %s: a spinning propeller struck something; keep it clear of the ground "
