@@ -287,7 +287,16 @@ def test_a_read_only_cache_costs_only_time_or_is_named(nexus, tmp_path):
     nexus(*plain[1:], "sweep", "low.yaml", "--worlds", 12, "--run-dir", "swept", **options)
     assert len((work / "swept/flights.csv").read_text().splitlines()) == 13
     assert "1 failed" in nexus(*plain[1:], "test", "low.yaml", "--worlds", 12, "--keep", "kept", **options).stdout
+    done = nexus(*plain[1:], *COMMANDS["train"].words[1:], **options)
+    assert done.returncode == 0, done.stderr
     assert not [*cache.iterdir(), *tmp.iterdir()]
+
+
+def test_a_training_leaves_no_folders_in_the_cache(nexus, tmp_path):
+    work = lay_out(tmp_path / "work", "train")
+    done = nexus(*COMMANDS["train"].words[1:], cwd=work, env={"NEXUS_CACHE_DIR": str(tmp_path / "cache")})
+    assert done.returncode == 0, done.stderr
+    assert not list((tmp_path / "cache/logs").iterdir())
 
 
 def test_the_cache_is_pruned_of_all_but_results(nexus, tmp_path):

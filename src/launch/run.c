@@ -50,7 +50,7 @@ static nx_status take_folder(nx_run *run, const char *named, nx_error *error) {
     return nx_give_up_folder(folder, !named, errno, error);
 }
 
-// A scenario's flights only work in theirs, so a cache that takes none does not stop them.
+// The flights of a scenario or a training only work in theirs, so a cache that takes none does not stop them.
 static bool take_temporary_folder(nx_run *run) {
     const char *place = getenv("TMPDIR");
     char *made = nx_arena_format(&run->arena, "%s/nexus-XXXXXX", place && *place ? place : "/tmp");
@@ -63,8 +63,10 @@ static bool take_temporary_folder(nx_run *run) {
 }
 
 static nx_status open_folder(nx_run *run, const nx_launch *launch, nx_error *error) {
+    run->drops_folder = run->blind && !launch->run_dir && !run->feed;
+    bool only_works_there = run->drops_folder || (launch->scenario && !launch->run_dir);
     nx_status status = take_folder(run, launch->run_dir, error);
-    if (status != NX_OK && (launch->run_dir || !launch->scenario || !take_temporary_folder(run)))
+    if (status != NX_OK && !(only_works_there && take_temporary_folder(run)))
         return status;
     return run->built.ring.layout.recorded ? start_recording(run, launch, error) : NX_OK;
 }
@@ -243,6 +245,8 @@ void nx_run_destroy(nx_run *run) {
     if (!run)
         return;
     nx_run_finish(run, NULL);
+    if (run->drops_folder && run->folder)
+        (void)nx_remove_all(run->folder);
     if (run->loop.backend)
         run->loop.backend->destroy(run->loop.backend);
     nx_free_recorder(&run->recorder);

@@ -29,6 +29,7 @@ struct nx_run {
     nx_profiler *profiler;   // or null
     bool plain;              // it has stepped before, and has no peer and no profiler
     bool blind;              // see nx_create_blind_run
+    bool drops_folder;       // nothing in it is of use once the run is over
     struct nx_feed *feed;    // or null
     // Made when first needed.
     nx_decoder **decoders; // by history
@@ -40,6 +41,7 @@ struct nx_run {
 };
 
 // For a caller that reads no frames: it renders none, unless a host stage or a peer might read them.
+// Unless the launch names its folder or records, it leaves none.
 nx_status nx_create_blind_run(const nx_launch *launch, nx_run **run, nx_error *error);
 // Builds a run as far as its ring, with no backend, folder or peer. Destroy it even after a failure.
 nx_status nx_build_only(nx_launch launch, nx_run **run, nx_error *error);
