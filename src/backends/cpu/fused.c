@@ -36,10 +36,12 @@ static void load(fuser *self, bool lone) {
     }
 }
 
+static uint32_t most_in_a_region(const fuser *self) {
+    return self->variant == NX_AVX512 ? MOST_IN_A_REGION_FOR_AVX512 : MOST_IN_A_REGION;
+}
+
 static bool is_heavy_flag(const fuser *self, nx_slot slot) {
-    return nx_bank_of(self->homes[slot]) == NX_FUSED_AREA &&
-           self->graph.region_sizes[slot] >
-               (self->variant == NX_AVX512 ? MOST_IN_A_REGION_FOR_AVX512 : MOST_IN_A_REGION);
+    return nx_bank_of(self->homes[slot]) == NX_FUSED_AREA && self->graph.region_sizes[slot] > most_in_a_region(self);
 }
 
 // Whether `flag` stands set unless a heavy region has run.
@@ -73,6 +75,7 @@ static bool trace_routine(fuser *self, const nx_segment *segment, bool all, nx_r
     if (is_always_heavy(self))
         return false;
     nx_routine_request request = {&self->graph, self->stores, .in_place = true, layout->searches, .tuned = true};
+    request.rare_region = most_in_a_region(self);
     for (nx_slot slot = 0; slot < layout->slot_count; slot++) {
         bool is_kept = all || nx_bank_of(self->homes[slot]) == NX_FUSED_BLOCK || is_heavy_flag(self, slot);
         if (!is_kept || nx_same(self->area[slot], self->before[slot]))

@@ -69,9 +69,12 @@ static void vacate(compiler *self, int which) {
 // Passes over the registers in `kept`.
 static int take_register(compiler *self, uint32_t kept) {
     int best = __builtin_ctz(~kept);
-    for (int which = best; which < self->register_count; which++)
-        if (!(kept >> which & 1) && self->next_use[self->now.holds[which]] > self->next_use[self->now.holds[best]])
-            best = which;
+    uint32_t farthest = self->next_use[self->now.holds[best]];
+    for (int which = best + 1; which < self->register_count && farthest != NEVER; which++) {
+        uint32_t use = self->next_use[self->now.holds[which]];
+        if (!(kept >> which & 1) && use > farthest)
+            best = which, farthest = use;
+    }
     vacate(self, best);
     return best;
 }

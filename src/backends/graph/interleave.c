@@ -132,7 +132,7 @@ static void reorder(player self, nx_instruction *instructions, uint32_t count) {
     }
 }
 
-bool nx_interleave(nx_routine *routine, uint32_t first_store, nx_arena *scratch) {
+bool nx_interleave(nx_routine *routine, uint32_t first_store, uint32_t rare_region, nx_arena *scratch) {
     size_t count = first_store;
     player self = {NX_NEW(scratch, nx_instruction, count), NX_NEW(scratch, unit, count),
                    NX_NEW(scratch, edge, 3 * count + 1), NX_NEW(scratch, uint32_t, routine->value_count),
@@ -141,7 +141,7 @@ bool nx_interleave(nx_routine *routine, uint32_t first_store, nx_arena *scratch)
         return false;
     for (uint32_t at = 0, inside = 0; at < first_store; at++) {
         inside = routine->instructions[at].op == NX_DO_IF ? at + 1 : inside;
-        if (routine->instructions[at].op == NX_DO_END)
+        if (routine->instructions[at].op == NX_DO_END && (!rare_region || at - inside <= rare_region))
             reorder(self, routine->instructions + inside, at - inside);
     }
     reorder(self, routine->instructions, first_store);

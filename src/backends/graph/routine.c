@@ -278,8 +278,8 @@ static void schedule(scheduler *self, nx_arena *scratch) {
     uint32_t first_store = self->made.instruction_count;
     add_stores(self);
     if (self->request.tuned && !self->out_of_memory)
-        self->out_of_memory =
-            !nx_interleave(&self->made, first_store, scratch) || !nx_drop_copies(&self->made, first_store, scratch);
+        self->out_of_memory = !nx_interleave(&self->made, first_store, self->request.rare_region, scratch) ||
+                              !nx_drop_copies(&self->made, first_store, scratch);
     close_regions(&self->made);
     self->out_of_memory = self->out_of_memory || !place_temporaries(&self->made, scratch);
 }

@@ -63,7 +63,8 @@ typedef struct nx_routine_request {
     nx_cuts cuts;
     bool in_place; // it may write cells that it reads, so it writes last
     const nx_search *const *searches;
-    bool tuned; // for a CPU; see graph/tuning.h
+    bool tuned;           // for a CPU; see graph/tuning.h
+    uint32_t rare_region; // or 0. A region of more instructions seldom runs, and would not repay its tuning
 } nx_routine_request;
 
 nx_status nx_make_routine(nx_routine_request request, nx_arena *arena, nx_routine *routine, nx_error *error);
