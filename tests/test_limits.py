@@ -59,6 +59,7 @@ CONSTANTS = {
     "A download": "transfer.c:LIMIT_MIB",
     "A receipt": "old_receipt.c:MAX_RECEIPT_MIB",
     "A plan": "px4.h:NX_PX4_LARGEST_PLAN px4.h:NX_PX4_MOST_ITEMS",
+    "The JSON of a plan, a receipt or a sweep's record": "json_file.c:MOST_VALUES",
     "Controls": "controls_file.h:NX_CONTROLS_MAX_MIB controls_file.h:NX_CONTROLS_MAX_CHANNELS",
     "A plugin": "cite.c:LARGEST_MIB",
     "A safetensors policy": "policy_file.c:MOST_POLICY_BYTES policy.h:NX_MAX_LAYERS search.h:NX_MAX_SEARCH_VALUES",
@@ -227,6 +228,9 @@ def test_yaml_and_json_that_swell(refused):
         assert words in refused("run", "--launch", save("launch.yaml", text))
     assert "depth" in refused("run", "--receipt", save("deep.json", "[" * 500_000))
     assert "depth" in refused(*FLIGHT, "--fake", "px4_sitl", "--plan", "deep.json")
+    dense = save("dense.json", "[" + "{}," * 5_000_000 + "{}]")  # whose tree would take 1.2 GB
+    for flags in (("run", "--receipt"), (*FLIGHT, "--fake", "px4_sitl", "--plan")):
+        assert "dense.json: it has over 1000000 values" in refused(*flags, dense, gib=1)
 
 
 def test_a_merge_key_adds_what_a_mapping_lacks(tmp_path):

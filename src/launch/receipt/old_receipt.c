@@ -2,7 +2,7 @@
 
 #include "launch/outputs/folders.h"
 #include "launch/readers/paths.h"
-#include "system/file.h"
+#include "system/json_file.h"
 #include "system/sha256.h"
 
 #include <sys/stat.h>
@@ -17,9 +17,7 @@ static nx_status load(nx_arena *arena, const char *path, json_t **root, nx_error
     NX_TRY(nx_read_file_within(arena, path, MAX_RECEIPT_MIB, &text, &size, error));
     if (strlen(text) != size)
         return nx_fail(error, NX_INVALID, "%s: it is not UTF-8 text; save it as UTF-8", path);
-    json_error_t why;
-    if (!(*root = json_loads(text + nx_byte_order_mark(text), JSON_REJECT_DUPLICATES, &why)))
-        return nx_fail(error, NX_INVALID, "%s:%d: it is not JSON in UTF-8 (%s); " REMEDY, path, why.line, why.text);
+    NX_TRY(nx_parse_json_file(path, text, size, 0, REMEDY, root, error));
     return nx_json_adopt(arena, *root, error);
 }
 

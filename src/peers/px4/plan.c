@@ -3,6 +3,7 @@
 #include "peers/px4/items.h"
 #include "peers/px4/mavlink.h"
 #include "system/file.h"
+#include "system/json_file.h"
 
 #include <errno.h>
 #include <float.h>
@@ -304,13 +305,9 @@ static nx_status parse(const char *path, int file, size_t size, json_t **root, n
     if (!text)
         return nx_out_of_memory(error);
     nx_status status = read(file, text, size) == (ssize_t)size ? NX_OK : nx_cannot_read(path, errno, error);
-    size_t mark = nx_byte_order_mark(text);
-    json_error_t fault;
-    if (status == NX_OK &&
-        !(*root = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &fault)))
-        status =
-            nx_fail(error, NX_INVALID, "%s:%d: is not JSON in UTF-8 (%s); give a .plan file that QGroundControl saved",
-                    path, fault.line, fault.text);
+    if (status == NX_OK)
+        status = nx_parse_json_file(path, text, size, JSON_DECODE_INT_AS_REAL,
+                                    "give a .plan file that QGroundControl saved", root, error);
     free(text);
     return status;
 }
