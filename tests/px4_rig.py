@@ -17,6 +17,7 @@ import pytest
 
 from conftest import COMMAND, Flight
 from usd_text import over, write
+from waiting import until
 
 PIN = os.environ.get("NEXUS_PX4_SITL_REF", "")
 CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
@@ -98,14 +99,6 @@ def ulog(flight):
     assert not log.dropouts
     assert not log.file_corruption
     return log
-
-
-def until(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited too long"
-        time.sleep(0.01)
-    return result
 
 
 class Running:

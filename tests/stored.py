@@ -32,6 +32,11 @@ def edit_model(data, edit):
     return MODEL_HEADER.pack(magic, version, len(text), MODEL_HEADER.size + len(body), digest) + body
 
 
+def sealed(content):
+    """As nx_seal."""
+    return content + hashlib.sha256(content).hexdigest().encode() + b"\0"
+
+
 def slots_of(snapshot):
     """What comes before the slots, their names, and their values as [world, slot]."""
     count, _, worlds = struct.unpack_from("<IQq", snapshot, 12)

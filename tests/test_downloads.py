@@ -6,7 +6,6 @@ import io
 import json
 import signal
 import subprocess
-import time
 import zipfile
 
 import pytest
@@ -14,6 +13,7 @@ import pytest
 from asset_server import answering, certificate, server, serving  # noqa: F401
 from conftest import COMMAND
 from usd_text import BODY, over
+from waiting import until
 
 LAYER = ("#usda 1.0\n" + over(BODY, "float physics:mass = 1.5") + "\n# padding" * 20000).encode()
 WRONG = LAYER.replace(b"1.5", b"9.5")
@@ -63,10 +63,7 @@ class Project:
         )
 
     def await_half(self):
-        deadline = time.monotonic() + 30
-        while not (self.part.exists() and self.part.stat().st_size == HALF):
-            assert time.monotonic() < deadline
-            time.sleep(0.005)
+        until(lambda: self.part.exists() and self.part.stat().st_size == HALF)
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import nexus_uav
 from conftest import COMMAND, ROOT
 from nexus_uav import Component, Signal, Sim, Stage, sim_argparser
+from waiting import until
 
 TOUR = ("--waypoint", "0,0,2", "--waypoint", "3,0,2")
 AIRFRAME = "vehicle/body/airframe"
@@ -99,13 +100,6 @@ def flown(command, tmp_path):
     return run
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
 def test_a_slow_writer_gets_every_row_and_no_bit_changes(flown, writers, tmp_path):
     writers(save="echo; sleep 0.5; cat > save")
     flight = ("--repeat", "--max-steps", 60_000, "--rtf", 0)
@@ -181,7 +175,7 @@ def test_ctrl_c_ends_a_run_whose_writer_is_stuck(command, model, writers, tmp_pa
     )
     both = command("--log", "--repeat"), [sys.executable, "-c", script, model]
     runs = [subprocess.Popen(words, stderr=subprocess.PIPE, text=True) for words in both]
-    wait_until(lambda: (tmp_path / "stuck").exists() and (tmp_path / "stuck").read_text() == "\n\n")
+    until(lambda: (tmp_path / "stuck").exists() and (tmp_path / "stuck").read_text() == "\n\n")
     time.sleep(0.5)  # for their queues to fill
     for run in runs:
         run.send_signal(signal.SIGINT)
@@ -215,7 +209,7 @@ def test_a_run_outlives_its_viewer(command, writers, tmp_path, line, noted):
     writers(view=line)
     words = command("--log", "--view", "--rtf", 0, "--repeat", "--max-steps", 100_000)
     with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as run:
-        wait_until(lambda: (tmp_path / "save").exists() and b"DONE{" in ending_of(tmp_path / "save"))
+        until(lambda: (tmp_path / "save").exists() and b"DONE{" in ending_of(tmp_path / "save"))
         (tmp_path / "release").touch()
         assert ("goes on without the viewer" in run.communicate()[1]) == noted
     assert run.returncode == 0
@@ -240,9 +234,9 @@ def test_a_writer_that_dies_fails_the_run_naming_the_file(flown, writers, tmp_pa
 def test_a_signal_to_the_group_spares_the_writer(command, writers, tmp_path, number):
     writers(save="echo; cat > save; touch ended")
     with subprocess.Popen(command("--log", "--repeat", "--rtf", 10), start_new_session=True) as run:
-        wait_until(lambda: (tmp_path / "save").exists() and (tmp_path / "save").stat().st_size > 100_000)
+        until(lambda: (tmp_path / "save").exists() and (tmp_path / "save").stat().st_size > 100_000)
         os.killpg(run.pid, number)
-    wait_until((tmp_path / "ended").exists)
+    until((tmp_path / "ended").exists)
     assert (Feed(tmp_path / "save").messages[-1][0] == "DONE") == (number == signal.SIGINT)
 
 
@@ -252,7 +246,7 @@ def test_rows_reach_the_writer_while_a_script_pauses(model, writers, tmp_path):
         for _ in range(300):
             sim.step()
         rows, saved = sim[AIRFRAME].history().tobytes(), tmp_path / "save"
-        wait_until(lambda: saved.exists() and b"ROWS" in saved.read_bytes() and Feed(saved).rows()[AIRFRAME] == rows)
+        until(lambda: saved.exists() and b"ROWS" in saved.read_bytes() and Feed(saved).rows()[AIRFRAME] == rows)
     assert sim.artifacts()["rrd"] == str(sim.run_dir / "nexus.rrd")
 
 
@@ -377,7 +371,7 @@ def test_a_killed_run_leaves_a_file_that_lacks_under_a_second(model, tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", script, model, tmp_path / "a.rrd"], capture_output=True, check=False)
     assert done.returncode == -signal.SIGKILL, done.stderr
-    wait_until(lambda: not is_running(int(done.stdout)))
+    until(lambda: not is_running(int(done.stdout)))
     chunks = [each for each in reader(tmp_path / "a.rrd").stream() if each.entity_path == f"/sim/{AIRFRAME}/position"]
     times = [each.to_record_batch()["sim_time"].to_numpy() for each in chunks if not each.is_static]
     assert np.concatenate(times).max() > np.timedelta64(1, "s")

@@ -20,9 +20,11 @@ import pytest
 
 import px4_rig
 from nexus_uav import Sim
-from px4_rig import FAKE, FOR_EVER, HOP, Client, open_sockets, params, turned, until
+from px4_rig import FAKE, FOR_EVER, HOP, Client, open_sockets, params, turned
+from stored import sealed
 from usd_text import applying
 from vehicles import ring, write_vehicle
+from waiting import until
 
 autopilot, launch, layer = px4_rig.autopilot, px4_rig.launch, px4_rig.layer
 own_network, real_px4 = px4_rig.own_network, px4_rig.real_px4
@@ -312,20 +314,34 @@ def test_another_binary_is_not_run_in_place_of_the_pinned_one(nexus, mock, tmp_p
     assert f"{patched} is not {patched.with_suffix('')}" in refused_pin(nexus, tmp_path, patched)
 
 
-def test_the_receipt_holds_what_the_store_brought(fly, mock, tmp_path):
+def test_the_store_reaches_the_receipt_unless_it_is_damaged(fly, nexus, mock, tmp_path):
+    env = {**mock, "NEXUS_CACHE_DIR": str(tmp_path / "cache")}
+
     def entry(*flags):
-        env = {**mock, "NEXUS_CACHE_DIR": str(tmp_path / "cache")}
         peer = fly("--max-steps", 1, *flags, controller=None, env=env).receipt["peers"]["px4_sitl"]
         return {name: value for name, value in peer.items() if name.startswith("stored")}
 
+    def plant(files):
+        for instance in range(32):  # another test may have taken the last one since
+            store.with_name(str(instance)).mkdir(exist_ok=True)
+            for name, content in files.items():
+                (store.with_name(str(instance)) / name).write_bytes(content)
+
     assert not entry()
     (store,) = tmp_path.glob("cache/px4_sitl/store/*/*")
-    for instance in range(32):  # another test may have taken the last one since
-        store.with_name(str(instance)).mkdir(exist_ok=True)
-        (store.with_name(str(instance)) / "parameters").write_text("MPC_XY_CRUISE=3.5\n")
-        (store.with_name(str(instance)) / "fence").write_bytes(bytes(40))
+    sound = {"parameters": sealed(b"MPC_XY_CRUISE=3.5\n"), "fence": sealed(bytes(40)), "rally": sealed(b"")}
+    plant(sound)
     fence = hashlib.sha256(bytes(40)).hexdigest()
     assert entry() == {"stored_parameters": "MPC_XY_CRUISE=3.5\n", "stored_fence_sha256": fence}
+    for name, content in (
+        ("parameters", sound["parameters"].replace(b"3.5", b"7.5")),
+        ("fence", b"\1" + sound["fence"][1:]),
+        ("fence", b""),
+    ):
+        plant(sound | {name: content})
+        done = nexus("run", "--vehicle", "quad", "--scene", "empty", "--max-steps", 1, env=env)
+        assert done.returncode == 1
+        assert f"{name}: this file of PX4's store is damaged; add --clean" in done.stderr
     assert not entry("--clean")
 
 

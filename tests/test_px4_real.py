@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 
 import px4_rig
-from px4_rig import FOR_EVER, HOP, PIN, Client, params, turned, ulog, until
+from px4_rig import FOR_EVER, HOP, PIN, Client, params, turned, ulog
+from stored import sealed
 from vehicles import ring, sensor, write_vehicle
+from waiting import until
 
 launch, layer, real_px4 = px4_rig.launch, px4_rig.layer, px4_rig.real_px4
 pytestmark = pytest.mark.usefixtures("real_px4")
@@ -204,7 +206,7 @@ def test_a_stored_fence_that_px4_refuses_fails_the_run(launch, tmp_path):
     (store,) = tmp_path.glob("cache/px4_sitl/store/*/*")
     item = pytest.importorskip("pymavlink.dialects.v20.common").MAVLink_mission_item_int_message.unpacker
     unknown_command = item.pack(0, 0, 0, 0, 0, 0, 0, 0, 60000, 1, 1, 0, 0, 1, 1)
-    (store / "fence").write_bytes(unknown_command.ljust(40, b"\0"))
+    (store / "fence").write_bytes(sealed(unknown_command.ljust(40, b"\0")))
     assert "PX4 refused the fence" in launch("--max-steps", 2000, env=env).finish(code=1).done.stderr
 
 

@@ -15,6 +15,7 @@ from nexus_uav import Component, ContainerPeer, Image, Peer, Registry, RunError,
 from packages import prim, schema
 from test_python_components import Scripted, flown, spec_example
 from usd_text import BODY, IMU
+from waiting import until
 
 RADIO = "int nexus:channel = 3\nrel nexus:inputs:imu\nrel nexus:inputs:frame\nrel nexus:serial:uart"
 COMPANION = ROOT / "examples/companion/layer.usda"
@@ -256,9 +257,8 @@ def test_the_companions_fake_speaks_its_link(site, radio):
         while not (heard := link.parse_char(line.read(1))):
             pass
         link.local_position_ned_send(0, 1, 2, -3, 0, 0, 0)
-        log, deadline = sim.run_dir / "companion/console.log", time.monotonic() + 20
-        while not log.read_text() and time.monotonic() < deadline:
-            time.sleep(0.01)
+        log = sim.run_dir / "companion/console.log"
+        until(log.read_text)
     assert (heard.get_type(), heard.get_srcComponent()) == ("HEARTBEAT", 191)
     assert log.read_text() == "position 1.00 2.00 -3.00\n"
 

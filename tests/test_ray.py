@@ -14,9 +14,9 @@ import pytest
 import px4_rig
 import sweep_rig
 from conftest import COMMAND
-from px4_rig import until
 from scenario_rig import NO_CRASH, PX4
 from sweep_rig import PLANTED, outputs
+from waiting import until
 
 pytestmark = [pytest.mark.extras, pytest.mark.hands_over]
 sweep, own_network = sweep_rig.sweep, px4_rig.own_network

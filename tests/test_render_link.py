@@ -12,9 +12,10 @@ import pytest
 
 from conftest import COMMAND
 from nexus_uav import RunError, Sim
-from px4_rig import real_px4, until  # noqa: F401
+from px4_rig import real_px4  # noqa: F401
 from shell import blocks
 from usd_text import ASSETS, applying, over, write
+from waiting import until
 
 CAMERA = """
 int nexus:width = 48

@@ -17,6 +17,7 @@ import pytest
 
 from conftest import COMMAND
 from usd_text import BODY
+from waiting import until
 
 QUAD = ("--vehicle", "quad", "--scene", "empty", "--controller", "pid")
 LAPS = ("--waypoint", "0,0,2", "--waypoint", "3,0,2", "--repeat")
@@ -40,13 +41,6 @@ def running(*args, **options):
             yield process
         finally:
             process.kill()
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 # ---- Seeds and pace ----
@@ -189,7 +183,7 @@ def test_a_signal_stops_a_run_with_whole_files(fly, tmp_path, number):
     folder, path = tmp_path / "stopped", tmp_path / "stopped.json"
     hearing = {"preexec_fn": lambda: signal.signal(number, signal.SIG_DFL)}  # the suite may run under nohup
     with running(*LAPS, "--rtf", 400, "--record", "--run-dir", folder, "--stats-json", path, **hearing) as process:
-        wait_for(has_rows(folder))
+        until(has_rows(folder))
         process.send_signal(number)
         summary, errors = process.communicate(timeout=60)
     assert (process.returncode, errors) == (0, "")
@@ -202,7 +196,7 @@ def test_a_signal_stops_a_run_with_whole_files(fly, tmp_path, number):
 
 def test_a_signal_that_cuts_a_mission_short_shows_in_the_exit_code(tmp_path):
     with running("--waypoint", "9000,0,2", "--rtf", 400, "--record", "--run-dir", tmp_path) as process:
-        wait_for(has_rows(tmp_path))
+        until(has_rows(tmp_path))
         process.terminate()
         assert "a signal cut the mission short" in process.communicate(timeout=60)[0]
     assert process.returncode == 128 + signal.SIGTERM
@@ -211,7 +205,7 @@ def test_a_signal_that_cuts_a_mission_short_shows_in_the_exit_code(tmp_path):
 def test_a_killed_run_leaves_readable_files(fly, tmp_path):
     folder = tmp_path / "killed"
     with running(*LAPS, "--rtf", 400, "--record", "--run-dir", folder):
-        wait_for(has_rows(folder))
+        until(has_rows(folder))
     assert json.loads((folder / "receipt.json").read_text())["vehicle"] == "quad"
     left = histories(folder)
     whole = fly(*LAPS, "--record", "--max-steps", max(map(len, left.values())))

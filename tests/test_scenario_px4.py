@@ -10,8 +10,9 @@ import pytest
 
 import px4_rig
 import scenario_rig
-from px4_rig import FAKE, until
+from px4_rig import FAKE
 from scenario_rig import EXAMPLES, NO_CRASH, PX4
+from waiting import until
 
 judge, own_network, real_px4, autopilot = scenario_rig.judge, px4_rig.own_network, px4_rig.real_px4, px4_rig.autopilot
 pytestmark = pytest.mark.usefixtures("own_network")

@@ -14,9 +14,9 @@ import nexus_uav
 import sweep_rig
 from conftest import COMMAND
 from nexus_uav.sweeps._cluster import fly_rows, read_files
-from px4_rig import until
 from sweep_rig import CHARGE, PLANTED, Page, outputs, rows
 from usd_text import over, write
+from waiting import until
 
 sweep = sweep_rig.sweep
 

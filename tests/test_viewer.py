@@ -22,6 +22,7 @@ import nexus_uav
 from conftest import COMMAND, ROOT
 from nexus_uav import Sim
 from test_feed import Feed, Talker
+from waiting import until
 
 chunks = pytest.importorskip("rerun.chunk", reason="needs rerun-sdk")
 pytestmark = pytest.mark.filterwarnings("ignore:RRD file has no footer")
@@ -83,13 +84,6 @@ def window(tmp_path, monkeypatch):
         monkeypatch.setenv("DISPLAY", ":none")
 
     return stand_in
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def turned(quaternion, points):
@@ -287,7 +281,7 @@ def test_a_killed_run_leaves_a_file_with_all_but_its_last_second(tmp_path):
     path = tmp_path / "run/nexus.rrd"
     words = [COMMAND, "run", *QUAD, "--max-steps", "100000", "--rtf", "1", "--log", "--run-dir", path.parent]
     with subprocess.Popen(words, stdout=subprocess.DEVNULL) as run:
-        wait_for(lambda: path.exists() and path.stat().st_size)
+        until(lambda: path.exists() and path.stat().st_size)
         time.sleep(2)
         [writer] = map(int, Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split())
         os.kill(writer, signal.SIGKILL)  # the worst case: it can't finish the file
@@ -335,7 +329,7 @@ def test_the_live_viewer_gets_the_flight_as_it_goes_on_loopback_with_analytics_o
     live = tmp_path / "live.rrd"
     with subprocess.Popen([*words, "--run-dir", tmp_path / "run"], env=env) as run:
         try:
-            wait_for(lambda: live.exists() and b"reached waypoint 2" in live.read_bytes())
+            until(lambda: live.exists() and b"reached waypoint 2" in live.read_bytes())
             assert run.poll() is None
         finally:
             run.terminate()

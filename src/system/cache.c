@@ -1,7 +1,7 @@
 #include "system/cache.h"
 
 #include "system/file.h"
-#include "system/sha256.h"
+#include "system/sealed.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -9,9 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
-enum { DAY_S = 24 * 3600, LARGEST_FILE = 1 << 30 };
+enum { DAY_S = 24 * 3600 };
 
 // ---- Pruning ----
 
@@ -82,30 +81,20 @@ void nx_prune(const char *folder, nx_allowance allowance) {
 
 void nx_mark_used(const char *path) { (void)utimensat(AT_FDCWD, path, NULL, 0); }
 
-// ---- Files that end with their hash ----
+// ---- Reading and writing ----
 
 const void *nx_read_cached(nx_arena *arena, const char *path, size_t *size) {
-    int file;
-    if (nx_open_file(path, &file, size, NULL) != NX_OK)
-        return NULL;
-    char hash[NX_SHA256_SIZE], *bytes = *size > sizeof hash && *size < LARGEST_FILE ? NX_NEW(arena, char, *size) : NULL;
-    bool whole = bytes && read(file, bytes, *size) == (ssize_t)*size;
-    close(file);
-    if (!whole)
-        return NULL;
-    nx_sha256(bytes, *size -= sizeof hash, hash);
-    if (memcmp(bytes + *size, hash, sizeof hash) != 0)
-        return NULL;
-    nx_mark_used(path);
+    const void *bytes = nx_read_sealed(arena, path, size);
+    if (bytes)
+        nx_mark_used(path);
     return bytes;
 }
 
 void nx_write_cached(nx_arena *arena, const char *path, const void *bytes, size_t size, nx_allowance allowance) {
     const char *folder = nx_arena_format(arena, "%.*s", (int)(strrchr(path, '/') - path), path);
-    char *sealed = NX_NEW(arena, char, size + NX_SHA256_SIZE);
+    const void *sealed = nx_seal(arena, bytes, &size);
     if (!sealed || !folder || nx_make_folders(folder, NULL) != NX_OK)
         return;
     nx_prune(folder, allowance);
-    nx_sha256(memcpy(sealed, bytes, size), size, sealed + size);
-    (void)nx_replace_file_unsynced(path, sealed, size + NX_SHA256_SIZE, NULL);
+    (void)nx_replace_file_unsynced(path, sealed, size, NULL);
 }

@@ -1,12 +1,13 @@
 #include "peers/px4/kept.h"
 
 #include "system/file.h"
+#include "system/sealed.h"
 #include "system/sha256.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 const char *const nx_upload_names[NX_UPLOAD_KINDS] = {"mission", "fence", "rally"};
@@ -20,34 +21,47 @@ static nx_status refuse_damaged(const char *path, nx_error *error) {
     return nx_fail(error, NX_INVALID, "%s: this file of PX4's store is damaged; add --clean to empty the store", path);
 }
 
-static nx_status read_parameters(nx_px4_kept *kept, nx_error *error) {
-    char path[PATH_MAX], line[256];
-    path_of(kept, "parameters", path);
-    FILE *file = fopen(path, "re");
-    if (!file)
+// Leaves `content` null if there is no such file.
+static nx_status read_file(nx_px4_kept *kept, const char *path, void **content, size_t *size, nx_error *error) {
+    if (access(path, R_OK) != 0)
         return errno == ENOENT ? NX_OK : nx_cannot_read(path, errno, error);
-    bool sound = true;
-    for (nx_px4_parameter parameter; sound && fgets(line, sizeof line, file);)
-        if ((sound = !nx_parse_parameter(line, &parameter)))
-            nx_put_parameter(&kept->parameters, parameter.name, parameter.value);
-    (void)fclose(file);
-    return sound ? NX_OK : refuse_damaged(path, error);
+    return (*content = nx_read_sealed(&kept->arena, path, size)) ? NX_OK : refuse_damaged(path, error);
+}
+
+static nx_status write_file(const nx_px4_kept *kept, const char *name, const void *content, size_t size,
+                            nx_error *error) {
+    char path[PATH_MAX];
+    path_of(kept, name, path);
+    nx_arena arena = {0};
+    const void *sealed = nx_seal(&arena, content, &size);
+    nx_status status = sealed ? nx_replace_file(path, sealed, size, error) : nx_out_of_memory(error);
+    nx_arena_free(&arena);
+    return status;
+}
+
+static nx_status read_parameters(nx_px4_kept *kept, nx_error *error) {
+    char path[PATH_MAX];
+    path_of(kept, "parameters", path);
+    void *text = NULL;
+    NX_TRY(read_file(kept, path, &text, &(size_t){0}, error));
+    for (char *rest = text, *line; (line = strsep(&rest, "\n")) && *line;) {
+        nx_px4_parameter parameter;
+        if (nx_parse_parameter(line, &parameter))
+            return refuse_damaged(path, error);
+        nx_put_parameter(&kept->parameters, parameter.name, parameter.value);
+    }
+    return NX_OK;
 }
 
 static nx_status read_upload(nx_px4_kept *kept, int kind, nx_error *error) {
     char path[PATH_MAX];
     path_of(kept, nx_upload_names[kind], path);
-    if (access(path, F_OK) != 0)
-        return NX_OK;
-    int file;
-    size_t size;
-    NX_TRY(nx_open_file(path, &file, &size, error));
+    void *items = NULL;
+    size_t size = 0;
+    NX_TRY(read_file(kept, path, &items, &size, error));
     nx_kept_items *upload = &kept->uploads[kind];
-    upload->count = size / sizeof *upload->items;
-    bool sound = size % sizeof *upload->items == 0 && upload->count <= UINT16_MAX &&
-                 (upload->items = malloc(size + 1)) && read(file, upload->items, size) == (ssize_t)size;
-    close(file);
-    return sound ? NX_OK : refuse_damaged(path, error);
+    *upload = (nx_kept_items){items, size / sizeof *upload->items};
+    return size % sizeof *upload->items == 0 && upload->count <= UINT16_MAX ? NX_OK : refuse_damaged(path, error);
 }
 
 // A NAME=value and a line break for each, in at most PARAMETERS_SIZE bytes. Gives the length.
@@ -60,16 +74,13 @@ static size_t print_parameters(const nx_px4_parameters *parameters, char *text) 
 }
 
 nx_status nx_keep_parameter(nx_px4_kept *kept, nx_px4_parameter parameter, nx_error *error) {
-    char path[PATH_MAX], text[PARAMETERS_SIZE];
+    char text[PARAMETERS_SIZE];
     nx_put_parameter(&kept->parameters, parameter.name, parameter.value);
-    path_of(kept, "parameters", path);
-    return nx_replace_file(path, text, print_parameters(&kept->parameters, text), error);
+    return write_file(kept, "parameters", text, print_parameters(&kept->parameters, text), error);
 }
 
 nx_status nx_keep_upload(const nx_px4_kept *kept, int kind, nx_kept_items upload, nx_error *error) {
-    char path[PATH_MAX];
-    path_of(kept, nx_upload_names[kind], path);
-    return nx_replace_file(path, upload.items, upload.count * sizeof *upload.items, error);
+    return write_file(kept, nx_upload_names[kind], upload.items, upload.count * sizeof *upload.items, error);
 }
 
 static nx_status put_in_receipt(const nx_px4_kept *kept, const nx_context *context, nx_error *error) {
@@ -117,7 +128,4 @@ nx_status nx_read_kept(nx_px4_kept *kept, const nx_context *context, const char 
     return put_in_receipt(kept, context, error);
 }
 
-void nx_free_kept(nx_px4_kept *kept) {
-    for (int kind = 0; kind < NX_UPLOAD_KINDS; kind++)
-        free(kept->uploads[kind].items);
-}
+void nx_free_kept(nx_px4_kept *kept) { nx_arena_free(&kept->arena); }

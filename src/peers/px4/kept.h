@@ -1,7 +1,8 @@
-// The files of PX4's store. Parameters are lines of NAME=value; an upload is its MISSION_ITEM_INT payloads.
+// The sealed files of PX4's store. Parameters are lines of NAME=value; an upload is its MISSION_ITEM_INT payloads.
 #ifndef NX_PEERS_PX4_KEPT_H
 #define NX_PEERS_PX4_KEPT_H
 
+#include "core/arena.h"
 #include "peers/px4/mavlink.h"
 #include "peers/px4/parameters.h"
 
@@ -17,6 +18,7 @@ typedef struct nx_kept_items {
 
 // It starts zeroed.
 typedef struct nx_px4_kept {
+    nx_arena arena;
     const char *folder;
     nx_px4_parameters parameters;
     nx_kept_items uploads[NX_UPLOAD_KINDS]; // as the run found them
