@@ -40,6 +40,14 @@ def learner_of(ppo, settings=None, **changes):
     return learner
 
 
+def test_our_elu_has_the_values_and_slopes_of_pytorchs(torch):
+    elu = importlib.import_module("nexus_uav.training.ppo_networks").elu
+    values = torch.tensor([-1e30, -100, 0, 100, 1e30, *np.linspace(-5, 5, 100)], dtype=torch.float32).requires_grad_()
+    found, wanted = elu(values), torch.nn.functional.elu(values)
+    assert_allclose(found.detach(), wanted.detach(), atol=2e-7)
+    assert_allclose(*(torch.autograd.grad(each.sum(), values)[0] for each in (found, wanted)), atol=2e-7)
+
+
 def test_advantages_are_the_sums_that_define_them(torch, ppo):
     draws, horizon, discount, smoothing = np.random.default_rng(1), 9, 0.9, 0.7
     reward, final, values = (draws.normal(size=(horizon + more, 40)) for more in (0, 0, 1))

@@ -14,7 +14,17 @@ from torch.nn import functional
 from nexus_uav.training import Layer
 
 ADAM_DECAYS, ADAM_EPSILON, LONGEST_GRADIENT = (0.9, 0.99), 1e-8, 1.0
-FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {"elu": functional.elu, "relu": functional.relu}
+
+
+def elu(values: Tensor) -> Tensor:
+    """PyTorch's own is one kernel on a GPU. On a CPU it calls expm1, which with AVX-512 is far slower than exp."""
+    if values.is_cuda:
+        return functional.elu(values)
+    positive = values.relu()
+    return (values - positive).exp() - 1 + positive
+
+
+FUNCTIONS: dict[str, Callable[[Tensor], Tensor]] = {"elu": elu, "relu": functional.relu}
 
 
 class Network:
